@@ -1,0 +1,151 @@
+//! Messages between a client and the hub. A connection carries one call; hanging up cancels it.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::link::{Program, SendOutcome};
+use crate::{Address, Environment, Secret, Size, State, Status, Token};
+
+pub const MAX_TEXT_BYTES: usize = 1 << 20;
+pub const MAX_LABEL_CHARS: usize = 48;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Call {
+    pub secret: Secret,
+    pub request: Request,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Request {
+    Launch { launch: Box<Launch>, origin: Origin },
+    List,
+    ListClosed,
+    /// After the reply, terminal frames and [`ViewEvent`]s flow both ways.
+    Attach { label: String, size: Size, typing: bool },
+    Send { label: String, text: String, now: bool },
+    Keys { label: String, keys: Vec<String> },
+    Wait { label: String, states: Vec<State>, text: Option<String> },
+    Screen { label: String, history: bool },
+    Capture { label: String },
+    Answer { label: String, choice: Choice, dialog: Option<u64> },
+    Close { label: String },
+    Connections { label: Option<String> },
+    CloseConnection { name: String, label: Option<String> },
+    Stop,
+    SetToken { token: Token, value: Secret, project: Option<Origin> },
+    Tokens { origin: Origin },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Reply {
+    Done,
+    Launched { label: String },
+    Tabs { tabs: Vec<TabInfo> },
+    ClosedTabs { tabs: Vec<ClosedTab> },
+    Sent { outcome: SendOutcome },
+    State { state: State },
+    Text { text: String },
+    Path { path: String },
+    Closed { tabs: Vec<ClosedTab> },
+    Connections { connections: Vec<Connection> },
+    Tokens { tokens: Vec<TokenInfo> },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum ViewEvent {
+    Resize { size: Size },
+    /// The tab is gone, and this is the last frame.
+    Closed { tab: Box<ClosedTab> },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Launch {
+    pub program: Program,
+    pub label: Option<String>,
+    pub address: Option<Address>,
+    pub beside: Option<String>,
+    pub workspace: bool,
+    pub offline: bool,
+}
+
+/// The shell that a command was typed in.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub folder: String,
+    pub environment: Environment,
+    pub size: Size,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Choice {
+    Allow,
+    Deny,
+    /// A choice's number or text.
+    Named(String),
+}
+
+/// One element of `list --json`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TabInfo {
+    pub label: String,
+    pub kind: String,
+    pub program: String,
+    #[serde(flatten)]
+    pub status: Status,
+    pub host: Option<String>,
+    pub address: Option<Address>,
+    pub cwd: Option<String>,
+    pub workspace: bool,
+    pub commit: Option<String>,
+    pub team: String,
+    pub queued: usize,
+    pub notices: Vec<String>,
+    pub recording: String,
+    pub since: Timestamp,
+    pub unread: bool,
+}
+
+/// One element of `list --closed --json`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ClosedTab {
+    pub label: String,
+    pub program: String,
+    pub address: Option<Address>,
+    pub closed: Timestamp,
+    /// Why it closed, if nobody asked it to.
+    pub failure: Option<String>,
+    /// Where its work went, in sentences.
+    pub rescue: Vec<String>,
+    pub recording: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Connection {
+    pub name: String,
+    pub tabs: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TokenInfo {
+    pub name: Token,
+    pub source: Option<String>,
+    pub problem: Option<String>,
+}
+
+/// Labels become parts of file names and git refs.
+pub fn check_label(label: &str) -> Result<(), String> {
+    let is_valid = label.starts_with(char::is_alphanumeric)
+        && label.chars().all(|each| each.is_alphanumeric() || "-_.".contains(each))
+        && label.chars().count() <= MAX_LABEL_CHARS
+        && !label.contains("..");
+    is_valid.then_some(()).ok_or_else(|| {
+        format!(
+            "Invalid label \"{}\". Use up to {MAX_LABEL_CHARS} letters, digits and - _ . and start with a letter or digit.",
+            crate::plain_line(label)
+        )
+    })
+}

@@ -1,0 +1,52 @@
+//! Why a request failed: a code for programs and a message for people.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub code: FailureCode,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureCode {
+    Usage,
+    TimedOut,
+    /// The link to the host ended before the reply came.
+    Disconnected,
+    #[serde(other)]
+    Failed,
+}
+
+impl Failure {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self::with_code(FailureCode::Failed, message)
+    }
+
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self::with_code(FailureCode::Usage, message)
+    }
+
+    pub fn with_code(code: FailureCode, message: impl Into<String>) -> Self {
+        Self { code, message: message.into() }
+    }
+}
+
+/// Keeps the code of a `Failure` that travelled inside another error.
+impl From<anyhow::Error> for Failure {
+    fn from(error: anyhow::Error) -> Self {
+        let code = error.downcast_ref::<Self>().map_or(FailureCode::Failed, |inner| inner.code);
+        Self::with_code(code, format!("{error:#}"))
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Failure {}

@@ -1,0 +1,158 @@
+//! Messages between the hub and a host. They are the same for the local host and a remote one.
+
+use serde::{Deserialize, Serialize};
+
+use crate::client::{Choice, Reply, Request};
+use crate::{Environment, Failure, SendId, Size, Status, TabId, Tokens, WorkspaceId};
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum ToHost {
+    Request { id: u64, request: Box<HostRequest> },
+    /// Opens a terminal stream. Only a typing viewer sets the size.
+    View { stream: u32, tab: TabId, size: Size, typing: bool, knows_history: bool },
+    Resize { stream: u32, size: Size },
+    Credit { stream: u32, cost: usize },
+    Unview { stream: u32 },
+    /// The tab's output before `offset` is on the hub's disk; `cost` returns to the link's window.
+    Recorded { tab: TabId, offset: u64, cost: usize },
+    CallReply { call: u64, result: Box<Result<Reply, Failure>> },
+    Ping,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum HostRequest {
+    /// The first request on a link. With no `linger_seconds`, the host waits for a hub for ever.
+    Hello { linger_seconds: Option<u64> },
+    /// Makes the workspace, or returns it if it exists.
+    OpenWorkspace(WorkspaceSpec),
+    /// Rescues and deletes a workspace whose tabs are closed.
+    CloseWorkspace { id: WorkspaceId },
+    Start(StartSpec),
+    /// A repeat of an id is answered with what became of the first.
+    Send { tab: TabId, id: SendId, text: String, now: bool },
+    Keys { tab: TabId, keys: Vec<String> },
+    Answer { tab: TabId, dialog: u64, choice: Choice },
+    /// With `newer_than`, the reply waits until the screen has changed from that version.
+    ReadScreen { tab: TabId, history: bool, newer_than: Option<u64> },
+    Close { tab: TabId },
+    Shutdown,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum HostReply {
+    Done,
+    Hello { tabs: Vec<TabId> },
+    Workspace(WorkspaceInfo),
+    WorkspaceClosed(Rescue),
+    Started { notices: Vec<String> },
+    Send { outcome: SendOutcome },
+    Screen { text: String, version: u64 },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum FromHost {
+    Reply { id: u64, result: Result<HostReply, Failure> },
+    Status { tab: TabId, status: Status },
+    /// A send that was held has come to its end.
+    SendEnded { tab: TabId, id: SendId, outcome: SendOutcome },
+    /// Keys that cost this much have reached the program.
+    Credit { stream: u32, cost: usize },
+    /// `janus` was run inside a tab.
+    Call { call: u64, tab: TabId, request: Box<Request> },
+    CallAbandoned { call: u64 },
+    Pong,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "outcome", rename_all = "snake_case")]
+pub enum SendOutcome {
+    Delivered,
+    Queued { reason: String },
+    /// It may or may not have been submitted, and is never typed again unasked.
+    Unconfirmed { reason: String },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WorkspaceSpec {
+    pub id: WorkspaceId,
+    pub label: String,
+    /// The repository to clone; with none, the first one above the login directory.
+    pub source: Option<String>,
+    pub identity: GitIdentity,
+    /// With none, git runs with the environment of a fresh login.
+    pub environment: Option<Environment>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct GitIdentity {
+    pub name: Option<String>,
+    pub email: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WorkspaceInfo {
+    pub path: String,
+    pub source: String,
+    pub commit: String,
+    /// Where in `source` a rescue will put its refs.
+    pub rescue_prefix: String,
+}
+
+/// What became of a closed workspace's work. All empty means that it held none.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Rescue {
+    pub source: String,
+    pub refs: Vec<String>,
+    /// The folder that ignored files were moved to.
+    pub ignored_files: Option<String>,
+    pub kept: Option<KeptFolder>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KeptFolder {
+    pub path: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StartSpec {
+    pub tab: TabId,
+    pub program: Program,
+    pub place: Place,
+    /// With none, the environment of a fresh login.
+    pub environment: Option<Environment>,
+    pub size: Size,
+    /// The hub's notices, to show in the terminal with the host's own.
+    pub notices: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Place {
+    Folder { path: String },
+    /// `forwarded` is false when the tokens were read on the host's own machine.
+    Workspace { id: WorkspaceId, tokens: Tokens, forwarded: bool },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Program {
+    Shell,
+    Harness(HarnessSpec),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct HarnessSpec {
+    pub name: String,
+    /// From the settings. Empty means the usual command of the CLI called `name`.
+    pub command: Vec<String>,
+    pub args: Vec<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub prompt: Option<String>,
+    pub allow_all: bool,
+}

@@ -1,0 +1,137 @@
+//! What clients, the hub and hosts all say about a tab.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// A terminal's size, always within what the screen model can hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "UncheckedSize")]
+pub struct Size {
+    columns: u16,
+    rows: u16,
+}
+
+#[derive(Deserialize)]
+struct UncheckedSize {
+    columns: u16,
+    rows: u16,
+}
+
+impl Size {
+    pub fn new(columns: u16, rows: u16) -> Self {
+        Self { columns: columns.clamp(8, 1000), rows: rows.clamp(2, 500) }
+    }
+
+    pub fn columns(self) -> u16 {
+        self.columns
+    }
+
+    pub fn rows(self) -> u16 {
+        self.rows
+    }
+}
+
+impl Default for Size {
+    fn default() -> Self {
+        Self::new(120, 40)
+    }
+}
+
+impl From<UncheckedSize> for Size {
+    fn from(size: UncheckedSize) -> Self {
+        Self::new(size.columns, size.rows)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    #[default]
+    Provisioning,
+    Working,
+    Idle,
+    Waiting,
+    Reconnecting,
+    Asleep,
+    Stopped,
+    Offline,
+}
+
+impl State {
+    pub const ALL: [Self; 8] = [
+        Self::Provisioning,
+        Self::Working,
+        Self::Idle,
+        Self::Waiting,
+        Self::Reconnecting,
+        Self::Asleep,
+        Self::Stopped,
+        Self::Offline,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Provisioning => "provisioning",
+            Self::Working => "working",
+            Self::Idle => "idle",
+            Self::Waiting => "waiting",
+            Self::Reconnecting => "reconnecting",
+            Self::Asleep => "asleep",
+            Self::Stopped => "stopped",
+            Self::Offline => "offline",
+        }
+    }
+
+    /// Whether no process runs, and none will until someone asks.
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Asleep | Self::Stopped | Self::Offline)
+    }
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// How the last turn ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Done,
+    Error,
+    Interrupted,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Status {
+    pub state: State,
+    pub reason: Option<String>,
+    /// The evidence that decided the state.
+    pub signal: Option<String>,
+    pub outcome: Option<Outcome>,
+    pub pid: Option<u32>,
+    pub conversation: Option<String>,
+    pub request: Option<Dialog>,
+}
+
+impl Status {
+    pub fn new(state: State, reason: impl Into<String>) -> Self {
+        Self { state, reason: Some(reason.into()), ..Self::default() }
+    }
+}
+
+/// A question that a program has put to a person.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Dialog {
+    /// Differs for each request in a tab, so that an answer cannot land on the next one.
+    pub id: u64,
+    pub text: String,
+    pub choices: Vec<String>,
+}
+
+/// Makes text from a user, an agent or another machine safe to print on one line of a terminal.
+pub fn plain_line(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}

@@ -1,0 +1,137 @@
+//! A terminal's screen: bytes go in; state, replies and what viewers should see come out.
+//!
+//! Viewers never get the program's bytes as they came. They get the *display stream*: whole
+//! characters and sequences only, less every query and all that a snapshot could not restore.
+
+mod canvas;
+mod csi;
+mod modes;
+mod osc;
+mod report;
+mod row;
+mod scanner;
+mod scrollback;
+mod snapshot;
+mod terminal;
+mod viewer;
+
+use janus_protocol::Size;
+
+pub use modes::RESTORE_DEFAULTS;
+pub use report::{Blocker, Report, Reported};
+pub use row::Row;
+pub use viewer::Viewer;
+
+use scanner::Scanner;
+use terminal::Terminal;
+
+/// What a piece of output asks of the screen's owner.
+#[derive(Debug, Default, PartialEq)]
+pub struct Effects {
+    /// The display stream, for viewers and the recording.
+    pub display: Vec<u8>,
+    /// Answers to queries, for the program.
+    pub replies: Vec<u8>,
+    /// The newest request to set the clipboard, for the viewer that types.
+    pub clipboard: Option<Vec<u8>>,
+    /// What the program said about itself (OSC 7501).
+    pub reports: Vec<Report>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cursor {
+    pub row: usize,
+    pub column: usize,
+}
+
+pub struct Screen {
+    scanner: Scanner,
+    terminal: Terminal,
+}
+
+impl Screen {
+    pub fn new(size: Size, scrollback_lines: usize) -> Self {
+        Self { scanner: Scanner::default(), terminal: Terminal::new(size, scrollback_lines) }
+    }
+
+    /// Takes the program's next bytes, which may end anywhere.
+    pub fn feed(&mut self, bytes: &[u8]) -> Effects {
+        let mut effects = Effects { display: Vec::with_capacity(bytes.len()), ..Effects::default() };
+        self.scanner.scan(bytes, |token| self.terminal.apply(token, &mut effects));
+        effects
+    }
+
+    pub fn size(&self) -> Size {
+        self.terminal.canvas.size()
+    }
+
+    pub fn resize(&mut self, size: Size) {
+        self.terminal.canvas.resize(size);
+    }
+
+    pub fn cursor(&self) -> Cursor {
+        let point = self.terminal.canvas.grid().cursor.point;
+        Cursor { row: point.line.0 as usize, column: point.column.0 }
+    }
+
+    pub fn title(&self) -> &str {
+        &self.terminal.title
+    }
+
+    pub fn wants_bracketed_paste(&self) -> bool {
+        self.terminal.modes.is_set(modes::BRACKETED_PASTE)
+    }
+
+    pub fn wants_application_cursor_keys(&self) -> bool {
+        self.terminal.modes.is_set(modes::APPLICATION_CURSOR_KEYS)
+    }
+
+    /// Whether the program has begun a synchronised update and not ended it.
+    pub fn is_mid_frame(&self) -> bool {
+        self.terminal.modes.is_set(modes::SYNCHRONISED_UPDATE)
+    }
+
+    pub fn row(&self, index: usize) -> Row<'_> {
+        Row::of(self.terminal.canvas.grid(), index)
+    }
+
+    pub fn rows(&self) -> impl DoubleEndedIterator<Item = Row<'_>> + ExactSizeIterator {
+        (0..usize::from(self.size().rows())).map(|index| self.row(index))
+    }
+
+    /// The visible text. A line that the terminal wrapped is one line here.
+    pub fn text(&self) -> String {
+        self.text_after(String::new())
+    }
+
+    /// The scrollback, then the visible text.
+    pub fn text_with_history(&self) -> String {
+        self.text_after(self.terminal.canvas.scrollback.text())
+    }
+
+    fn text_after(&self, mut text: String) -> String {
+        for row in self.rows() {
+            if row.is_wrapped() {
+                text.push_str(&row.padded_text());
+            } else {
+                text.push_str(&row.text());
+                text.push('\n');
+            }
+        }
+        text.truncate(text.trim_end().len());
+        if !text.is_empty() {
+            text.push('\n');
+        }
+        text
+    }
+
+    /// Sequences that rebuild the scrollback, both screens and all modes in a terminal of this size.
+    pub fn snapshot(&self) -> Vec<u8> {
+        snapshot::full(&self.terminal, 0)
+    }
+
+    /// Sequences that draw what fits of the visible screen in a terminal of any size.
+    pub fn repaint(&self, window: Size) -> Vec<u8> {
+        snapshot::visible(&self.terminal, window)
+    }
+}

@@ -1,0 +1,122 @@
+//! Rows that left the screen, kept as compressed text and colour sequences.
+//!
+//! A wrapped row is stored without a line break, so a viewer of any width wraps it anew.
+
+use std::collections::VecDeque;
+
+use crate::row::Row;
+use crate::scanner::{Scanner, Token};
+
+const BLOCK_BYTES: usize = 32 << 10;
+/// Bounds memory when every row is unusually heavy; the oldest rows then go early.
+const MAX_MEAN_ROW_BYTES: usize = 1 << 10;
+const LINE_ENDS: u8 = b'\n';
+const LINE_GOES_ON: u8 = 0x1f;
+
+struct Block {
+    packed: Box<[u8]>,
+    bytes: usize,
+    /// The number of the row after this block's last.
+    end: u64,
+}
+
+pub struct Scrollback {
+    limit: usize,
+    blocks: VecDeque<Block>,
+    block_bytes: usize,
+    newest: Vec<u8>,
+    /// Rows are numbered from the start of the terminal; `start..end` are stored.
+    start: u64,
+    end: u64,
+}
+
+impl Scrollback {
+    pub fn new(limit: usize) -> Self {
+        Self { limit, blocks: VecDeque::new(), block_bytes: 0, newest: Vec::new(), start: 0, end: 0 }
+    }
+
+    /// How many rows have ever left the screen.
+    pub fn end(&self) -> u64 {
+        self.end
+    }
+
+    pub fn push(&mut self, row: Row) {
+        if row.is_wrapped() {
+            row.without_wrap_padding().encode(&mut self.newest);
+            self.newest.push(LINE_GOES_ON);
+        } else {
+            row.trimmed().encode(&mut self.newest);
+            self.newest.push(LINE_ENDS);
+        }
+        self.end += 1;
+        if self.newest.len() >= BLOCK_BYTES {
+            self.seal_block();
+        }
+    }
+
+    fn seal_block(&mut self) {
+        let packed = lz4_flex::block::compress(&self.newest).as_slice().into();
+        self.blocks.push_back(Block { packed, bytes: self.newest.len(), end: self.end });
+        self.block_bytes += self.newest.len();
+        self.newest.clear();
+        let max_bytes = self.limit * MAX_MEAN_ROW_BYTES + 2 * BLOCK_BYTES;
+        while let Some(oldest) = self.blocks.front()
+            && (oldest.end <= self.first_kept() || self.block_bytes > max_bytes)
+        {
+            self.start = oldest.end;
+            self.block_bytes -= oldest.bytes;
+            self.blocks.pop_front();
+        }
+    }
+
+    pub fn clear(&mut self) {
+        *self = Self { start: self.end, end: self.end, ..Self::new(self.limit) };
+    }
+
+    fn first_kept(&self) -> u64 {
+        self.end.saturating_sub(self.limit as u64)
+    }
+
+    /// Writes the rows from number `from` on, as a terminal should receive them.
+    pub fn replay(&self, from: u64, out: &mut Vec<u8>) {
+        let from = from.max(self.first_kept());
+        let mut first = self.start;
+        for block in &self.blocks {
+            if block.end > from {
+                let rows = lz4_flex::block::decompress(&block.packed, block.bytes);
+                replay_rows(&rows.unwrap_or_default(), from.saturating_sub(first), out);
+            }
+            first = block.end;
+        }
+        replay_rows(&self.newest, from.saturating_sub(first), out);
+    }
+
+    pub fn text(&self) -> String {
+        let mut styled = Vec::new();
+        self.replay(0, &mut styled);
+        let mut text = String::new();
+        Scanner::default().scan(&styled, |token| match token {
+            Token::Ascii(bytes) => text.extend(bytes.iter().map(|&byte| char::from(byte))),
+            Token::Unicode(characters) => text.push_str(characters),
+            Token::Control(b'\n') => {
+                text.truncate(text.trim_end_matches(' ').len());
+                text.push('\n');
+            }
+            _ => {}
+        });
+        text
+    }
+}
+
+fn replay_rows(rows: &[u8], skip: u64, out: &mut Vec<u8>) {
+    let mut start = 0;
+    for (index, end) in memchr::memchr2_iter(LINE_ENDS, LINE_GOES_ON, rows).enumerate() {
+        if index as u64 >= skip {
+            out.extend_from_slice(&rows[start..end]);
+            if rows[end] == LINE_ENDS {
+                out.extend_from_slice(b"\r\n");
+            }
+        }
+        start = end + 1;
+    }
+}

@@ -1,0 +1,154 @@
+//! What to send one viewer next, so that it is never far behind and never holds the program up.
+//!
+//! A viewer that keeps pace gets the display stream. One that falls behind, or whose window has
+//! another size, gets pictures of the visible screen instead. When the output calms down it gets
+//! the scrollback that it missed, and is back on the stream.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use janus_protocol::{Size, VIEW_WINDOW, frame_cost};
+
+use crate::modes::RESTORE_DEFAULTS;
+use crate::{Screen, snapshot};
+
+/// How much of the stream may wait behind the window before the viewer skips.
+const MAX_BACKLOG_BYTES: usize = 64 << 10;
+const MAX_PIECE_BYTES: usize = 16 << 10;
+const PICTURE_INTERVAL: Duration = Duration::from_millis(16);
+/// Output below this between two pictures is no longer a flood.
+const CALM_BYTES: usize = 8 << 10;
+
+enum Mode {
+    Streaming { backlog: usize },
+    Skipping(Skipping),
+}
+
+struct Skipping {
+    /// The first scrollback row that the viewer lacks.
+    history_from: u64,
+    unseen_bytes: usize,
+    last_picture: Option<Instant>,
+    shown_modes: Option<Vec<u8>>,
+}
+
+pub struct Viewer {
+    window: Size,
+    mode: Mode,
+    outbox: VecDeque<u8>,
+    in_flight: usize,
+}
+
+impl Viewer {
+    /// `knows_history` is for a viewer that returns, so that its scrollback is not doubled.
+    pub fn new(screen: &Screen, window: Size, knows_history: bool) -> Self {
+        let from = if knows_history { history_end(screen) } else { 0 };
+        Self { window, mode: skipping(from), outbox: VecDeque::new(), in_flight: 0 }
+    }
+
+    pub fn window(&self) -> Size {
+        self.window
+    }
+
+    /// Call after this viewer's window or the screen changed size.
+    pub fn redraw(&mut self, screen: &Screen, window: Size) {
+        self.window = window;
+        self.mode = skipping(match &self.mode {
+            Mode::Streaming { .. } => history_end(screen),
+            Mode::Skipping(skipping) => skipping.history_from,
+        });
+    }
+
+    /// Takes the display stream that brought `screen` to its present state.
+    pub fn show(&mut self, screen: &Screen, display: &[u8]) {
+        match &mut self.mode {
+            Mode::Skipping(skipping) => skipping.unseen_bytes += display.len(),
+            Mode::Streaming { backlog } => {
+                self.outbox.extend(display);
+                *backlog += display.len();
+                if *backlog > MAX_BACKLOG_BYTES {
+                    self.mode = Mode::Skipping(Skipping {
+                        unseen_bytes: *backlog,
+                        ..Skipping::from(history_end(screen))
+                    });
+                }
+            }
+        }
+    }
+
+    /// Passes on a sequence that is no part of the screen, unless the viewer is far behind.
+    pub fn pass(&mut self, sequence: &[u8]) {
+        if self.outbox.len() <= MAX_BACKLOG_BYTES {
+            self.outbox.extend(sequence);
+        }
+    }
+
+    /// The viewer has taken pieces that cost this much.
+    pub fn credit(&mut self, cost: usize) {
+        self.in_flight = self.in_flight.saturating_sub(cost);
+    }
+
+    pub fn next_piece(&mut self, screen: &Screen, now: Instant) -> Option<Vec<u8>> {
+        if self.due(screen, now).is_some_and(|due| due <= now) {
+            self.catch_up(screen, now);
+        }
+        if self.outbox.is_empty() || self.in_flight >= VIEW_WINDOW {
+            return None;
+        }
+        let piece: Vec<u8> = self.outbox.drain(..self.outbox.len().min(MAX_PIECE_BYTES)).collect();
+        self.in_flight += frame_cost(piece.len());
+        if let Mode::Streaming { backlog } = &mut self.mode {
+            *backlog = self.outbox.len().min(*backlog);
+        }
+        if self.outbox.is_empty() {
+            self.outbox.shrink_to(MAX_PIECE_BYTES);
+        }
+        Some(piece)
+    }
+
+    /// When `next_piece` will have something new without further output or credit.
+    pub fn due(&self, screen: &Screen, now: Instant) -> Option<Instant> {
+        let Mode::Skipping(skipping) = &self.mode else { return None };
+        if self.in_flight > 0 || !self.outbox.is_empty() {
+            return None;
+        }
+        match skipping.last_picture {
+            None => Some(now),
+            Some(_) if skipping.unseen_bytes == 0 && self.window != screen.size() => None,
+            Some(last) => Some(last + PICTURE_INTERVAL),
+        }
+    }
+
+    fn catch_up(&mut self, screen: &Screen, now: Instant) {
+        let Mode::Skipping(skipping) = &mut self.mode else { return };
+        if self.window == screen.size() && skipping.unseen_bytes < CALM_BYTES {
+            self.outbox = snapshot::full(&screen.terminal, skipping.history_from).into();
+            self.mode = Mode::Streaming { backlog: 0 };
+            return;
+        }
+        let mut modes = Vec::from(RESTORE_DEFAULTS);
+        screen.terminal.modes.encode(&mut modes);
+        // Setting a mode again is not silent: a terminal may answer with a focus report.
+        if skipping.shown_modes.as_ref() != Some(&modes) {
+            self.outbox.extend(&modes);
+            skipping.shown_modes = Some(modes);
+        }
+        self.outbox.extend(screen.repaint(self.window));
+        skipping.unseen_bytes = 0;
+        skipping.last_picture = Some(now);
+    }
+}
+
+impl From<u64> for Skipping {
+    fn from(history_from: u64) -> Self {
+        Self { history_from, unseen_bytes: 0, last_picture: None, shown_modes: None }
+    }
+}
+
+fn skipping(history_from: u64) -> Mode {
+    Mode::Skipping(history_from.into())
+}
+
+fn history_end(screen: &Screen) -> u64 {
+    screen.terminal.canvas.scrollback.end()
+}

@@ -1,0 +1,172 @@
+//! A viewer that joins at any moment ends up with what the program's own terminal holds.
+
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use janus_protocol::{Size, frame_cost};
+use janus_screen::{Screen, Viewer};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::RngSeed;
+
+const HISTORY: usize = 10_000;
+
+fn piece() -> impl Strategy<Value = Vec<u8>> {
+    let fixed = [
+        "\r\n", "\r\n", "\n", "\r", "\t", "\x08", "漢字", "😀", "e\u{301}", "é", "\x1b7", "\x1b8", "\x1bM",
+        "\x1bD", "\x1bE", "\x1bH", "\x1b=", "\x1b(0", "\x1b(B", "\x1b)0", "\x0e", "\x0f", "\x1bc", "\x1b#8",
+        "\x1b[m", "\x1b[1;31m", "\x1b[44m", "\x1b[7;4:3m", "\x1b[38;2;1;22;233m", "\x1b[48;5;200m",
+        "\x1b[58;5;3m", "\x1b[92;2;9m", "\x1b[!p", "\x1b[4h", "\x1b[4l", "\x1b[>5u", "\x1b[<u", "\x1b[=3u",
+        "\x1b[>4;2m", "\x1b[5 q", "\x1b[6n", "\x1b[c", "\x1b]2;title\x07", "\x1b]11;?\x1b\\",
+        "\x1b]4;1;#ff0000\x07", "\x1b]104\x07", "\x1b]8;;https://example.com\x1b\\", "\x1b]8;;\x1b\\",
+        "\x1bP+q544e\x1b\\", "\x1b_Gi=1\x1b\\", "\x1b[22t", "\x1b[23t",
+    ];
+    let modes = [1, 6, 7, 12, 25, 47, 1000, 1003, 1004, 1006, 1049, 1049, 2004, 2026];
+    let text = prop_oneof![
+        6 => "[a-z ]{1,30}",
+        8 => select(fixed.to_vec()).prop_map(String::from),
+        4 => (0..14, "[@A-GI-MPSTXZbdg]").prop_map(|(count, action)| format!("\x1b[{count}{action}")),
+        2 => (0..9, 0..22, "[Hr]").prop_map(|(row, column, action)| format!("\x1b[{row};{column}{action}")),
+        2 => (select(modes.to_vec()), "[hl]").prop_map(|(mode, action)| format!("\x1b[?{mode}{action}")),
+    ];
+    prop_oneof![20 => text.prop_map(String::into_bytes), 1 => vec(any::<u8>(), 1..4)]
+}
+
+fn output() -> impl Strategy<Value = Bytes> {
+    vec(piece(), 0..80).prop_map(|pieces| pieces.concat().into())
+}
+
+fn size() -> impl Strategy<Value = Size> {
+    (8u16..20, 2u16..8).prop_map(|(columns, rows)| Size::new(columns, rows))
+}
+
+/// The end of a snapshot: margins, cursor, pen, modes, title and colours.
+fn modes(screen: &Screen) -> String {
+    let snapshot = String::from_utf8(screen.snapshot()).expect("snapshots are UTF-8");
+    snapshot.rsplit("\x1b7").take(1).collect()
+}
+
+/// Every visible cell with its colours, and the cursor.
+fn picture(screen: &Screen) -> String {
+    String::from_utf8(screen.repaint(screen.size())).expect("pictures are UTF-8")
+}
+
+fn assert_alike(copy: &Screen, original: &Screen) {
+    assert_eq!(picture(copy), picture(original));
+    assert_eq!(modes(copy), modes(original));
+    let characters = |screen: &Screen| screen.text_with_history().replace([' ', '\n'], "");
+    assert_eq!(characters(copy), characters(original));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: std::env::var("PROPTEST_CASES").map_or(1000, |cases| cases.parse().expect("a number")),
+        rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn a_snapshot_rebuilds_the_screen_wherever_the_input_is_cut(
+        output in output(), cut in any::<Index>(), size in size(),
+    ) {
+        let (before, after) = output.split_at(cut.index(output.len() + 1));
+        let (mut original, mut late) = (Screen::new(size, HISTORY), Screen::new(size, HISTORY));
+        original.feed(before);
+        let mut replies = late.feed(&original.snapshot()).replies;
+        assert_alike(&late, &original);
+        replies.extend(late.feed(&original.feed(after).display).replies);
+        assert_alike(&late, &original);
+        // Brings out what was hidden: the saved cursors, the tab stops and the primary screen.
+        for probe in ["\x1b8", "\r\t", "\x1b[?1049l"] {
+            late.feed(&original.feed(probe.as_bytes()).display);
+            assert_alike(&late, &original);
+        }
+        prop_assert!(replies.is_empty(), "a query reached the viewer");
+    }
+
+    #[test]
+    fn how_output_is_split_into_reads_changes_nothing(output in output(), read in 1usize..9, size in size()) {
+        let (mut whole, mut split) = (Screen::new(size, HISTORY), Screen::new(size, HISTORY));
+        let expected = whole.feed(&output).display;
+        let display: Vec<u8> = output.chunks(read).flat_map(|bytes| split.feed(bytes).display).collect();
+        prop_assert_eq!(String::from_utf8(display).unwrap(), String::from_utf8(expected).unwrap());
+        prop_assert_eq!(picture(&split), picture(&whole));
+    }
+
+    #[test]
+    fn a_snapshot_rebuilds_a_screen_that_was_resized(steps in vec((output(), size()), 1..4)) {
+        let mut original = Screen::new(Size::new(12, 4), HISTORY);
+        for (output, size) in steps {
+            original.feed(&output);
+            original.resize(size);
+        }
+        let mut late = Screen::new(original.size(), HISTORY);
+        late.feed(&original.snapshot());
+        prop_assert_eq!(picture(&late), picture(&original));
+    }
+}
+
+#[test]
+fn a_snapshot_restores_the_screen_behind_an_alternate_one() {
+    let mut original = Screen::new(Size::new(20, 3), HISTORY);
+    original.feed(b"old\r\none\r\n\x1b[31mtwo\r\n$ vim\x1b[?1049h\x1b[Heditor");
+    let mut late = Screen::new(original.size(), HISTORY);
+    late.feed(&original.snapshot());
+    assert_eq!(late.text(), "editor\n");
+
+    late.feed(&original.feed(b"\x1b[?1049l!").display);
+    assert_eq!(late.text_with_history(), "old\none\ntwo\n$ vim!\n");
+    assert_alike(&late, &original);
+}
+
+/// Delivers to `terminal` until the viewer has nothing more; returns how many bytes that took.
+fn settle(viewer: &mut Viewer, screen: &Screen, terminal: &mut Screen) -> usize {
+    let (mut now, mut total) = (Instant::now(), 0);
+    for _ in 0..4 {
+        now += Duration::from_secs(1);
+        while let Some(piece) = viewer.next_piece(screen, now) {
+            terminal.feed(&piece);
+            viewer.credit(frame_cost(piece.len()));
+            total += piece.len();
+        }
+    }
+    total
+}
+
+#[test]
+fn a_stalled_viewer_skips_the_flood_and_then_has_the_same_screen_and_scrollback() {
+    let size = Size::new(40, 5);
+    let (mut screen, mut terminal) = (Screen::new(size, 500), Screen::new(size, 500));
+    let mut viewer = Viewer::new(&screen, size, false);
+    settle(&mut viewer, &screen, &mut terminal);
+    for number in 0..300_000 {
+        let display = screen.feed(format!("line {number}\r\n").as_bytes()).display;
+        viewer.show(&screen, &display);
+    }
+    assert!(settle(&mut viewer, &screen, &mut terminal) < 100_000);
+    assert_eq!(terminal.text_with_history(), screen.text_with_history());
+}
+
+#[test]
+fn a_short_skip_leaves_no_hole_and_no_double_in_the_scrollback() {
+    let size = Size::new(40, 5);
+    let (mut screen, mut terminal) = (Screen::new(size, HISTORY), Screen::new(size, HISTORY));
+    let mut viewer = Viewer::new(&screen, size, false);
+    settle(&mut viewer, &screen, &mut terminal);
+    let lines: Vec<_> = (0..9000).map(|number| format!("this is line {number}\n")).collect();
+    for line in &lines {
+        let display = screen.feed(line.replace('\n', "\r\n").as_bytes()).display;
+        viewer.show(&screen, &display);
+    }
+    settle(&mut viewer, &screen, &mut terminal);
+    assert_eq!(terminal.text_with_history(), lines.concat());
+}
+
+#[test]
+fn a_smaller_window_shows_the_rows_around_the_cursor_unwrapped() {
+    let mut screen = Screen::new(Size::new(30, 10), HISTORY);
+    screen.feed(b"first\r\nsecond line is a long one\r\n$ ");
+    let mut terminal = Screen::new(Size::new(11, 2), HISTORY);
+    settle(&mut Viewer::new(&screen, terminal.size(), false), &screen, &mut terminal);
+    assert_eq!(terminal.text_with_history(), "second line\n$\n");
+}
