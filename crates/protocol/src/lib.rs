@@ -11,6 +11,7 @@ mod frame;
 pub mod greeting;
 mod ids;
 pub mod link;
+pub mod login;
 pub mod relay;
 mod secret;
 mod tab;

@@ -1,9 +1,17 @@
 //! Messages between the hub and a host. They are the same for the local host and a remote one.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::client::{Choice, Reply, Request};
 use crate::{Environment, Failure, SendId, Size, Status, TabId, Tokens, WorkspaceId};
+
+/// The hub pings each remote host this often, and either side gives a silent link up.
+pub const PING_INTERVAL: Duration = Duration::from_secs(10);
+pub const SILENCE_LIMIT: Duration = Duration::from_secs(90);
+/// How much numbered output may be in flight on a link, counted by [`crate::frame_cost`].
+pub const LOG_WINDOW: usize = 128 << 10;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]

@@ -74,6 +74,10 @@ impl Screen {
         Cursor { row: point.line.0 as usize, column: point.column.0 }
     }
 
+    pub fn shows_cursor(&self) -> bool {
+        self.terminal.modes.is_set(modes::CURSOR_VISIBLE)
+    }
+
     pub fn title(&self) -> &str {
         &self.terminal.title
     }

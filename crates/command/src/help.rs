@@ -1,0 +1,134 @@
+//! The one help text.
+
+struct Topic {
+    /// Its first word is the command's name.
+    usage: &'static str,
+    summary: &'static str,
+    details: &'static str,
+}
+
+const TOPICS: &[Topic] = &[
+    Topic {
+        usage: "harness <name> [as <label>] [on <address>] [options] [with <prompt>]",
+        summary: "Open an agent CLI",
+        details: "\
+<name> is claude, or a program named under harnesses in config.yaml.
+
+  on <address>      Run on [user@]host[:path], in a fresh clone of that machine's repository
+  beside <label>    Share that tab's workspace and connection
+  -w                Run in a fresh clone on this machine
+  -y                Allow each permission request, once
+  --model <name>    The model
+  --effort <level>  The reasoning effort
+  --project <dir>   Launch as if from that folder
+  -d                Print the label and return, instead of attaching
+  with <prompt>     The first prompt: every word that follows",
+    },
+    Topic {
+        usage: "agent [<label>] [on <address> | beside <label>] [-w] [-d]",
+        summary: "Open a shell",
+        details: "The options mean what they do for harness.",
+    },
+    Topic {
+        usage: "list [--closed] [--json]",
+        summary: "Show every tab, on every machine",
+        details: "--closed shows closed tabs, with their recordings and rescued work.",
+    },
+    Topic {
+        usage: "attach <label> [--view]",
+        summary: "Watch and type; Ctrl+] then d leaves",
+        details: "--view sends no keys and never resizes the tab. Ctrl+] twice types Ctrl+].",
+    },
+    Topic {
+        usage: "send <label> [--now] <text...>",
+        summary: "Submit text when the tab can take it",
+        details: "\
+Prints delivered or queued: <reason>, or fails as unconfirmed. A lone - reads standard input.
+--now does not wait for the end of a turn or command. Nothing is typed into a dialog or a draft.",
+    },
+    Topic {
+        usage: "keys <label> <key...>",
+        summary: "Press keys at once",
+        details: "\
+Enter, Esc, Tab, BTab, Space, Backspace, Delete, Insert, Up, Down, Left, Right, Home, End, PageUp,
+PageDown, F1 to F12, C-<letter> and M-<key> are names. Any other word is typed.",
+    },
+    Topic {
+        usage: "wait <label> [--for <state>,...] [--text <text>] [--timeout <seconds>]",
+        summary: "Wait for a state or for text, and print the state",
+        details: "\
+With neither, waits until what was sent has been worked through or the tab waits for a person.
+With both, waits until both hold. Exits 124 on a timeout, and 1 if the tab fails or closes.",
+    },
+    Topic {
+        usage: "answer <label> [--request <id>] allow|deny|<choice>",
+        summary: "Answer the open permission request or question",
+        details: "\
+<choice> is a choice's number or text, as list shows them. allow never picks \"always\".
+With --request, the answer is refused unless that request of list --json is still the open one.",
+    },
+    Topic {
+        usage: "screen <label> [--history]",
+        summary: "Print the screen as text",
+        details: "--history prints the scrollback first.",
+    },
+    Topic {
+        usage: "harness capture <label>",
+        summary: "Write the screen to a local file and print its path",
+        details: "",
+    },
+    Topic {
+        usage: "close <label>",
+        summary: "End a tab and all that it started",
+        details: "A workspace goes with its last tab. Work that exists only there is rescued first.",
+    },
+    Topic {
+        usage: "connection list [in <label>] [--json]",
+        summary: "Show ssh sessions and terminals",
+        details: "",
+    },
+    Topic {
+        usage: "connection close <kind>:<id> [in <label>]",
+        summary: "Close a connection and every tab that uses it",
+        details: "",
+    },
+    Topic {
+        usage: "token set <name> [--project]",
+        summary: "Store a token for workspaces, read from standard input",
+        details: "<name> is github, claude, codex, opencode or gemini.",
+    },
+    Topic {
+        usage: "token list [--json]",
+        summary: "Show where each token comes from, never its value",
+        details: "",
+    },
+    Topic { usage: "stop", summary: "Close every tab and end the hub", details: "" },
+];
+
+fn topics(name: &str) -> impl Iterator<Item = &Topic> {
+    TOPICS.iter().filter(move |topic| topic.usage.split(' ').next() == Some(name))
+}
+
+pub fn help() -> String {
+    let mut text = String::from(
+        "Janus runs coding agents in terminals, here or on any machine that ssh reaches.\n\n  \
+         janus harness claude on devbox with fix the tests\n\nCommands:\n",
+    );
+    for topic in TOPICS {
+        let name = topic.usage.split(['<', '[']).next().unwrap_or_default();
+        text += &format!("  {name:18}{}\n", topic.summary);
+    }
+    text + "\nRun `janus help <command>` for a command's options."
+}
+
+pub fn help_for(name: &str) -> Option<String> {
+    let pages = topics(name).map(|topic| {
+        format!("janus {}\n\n{}.\n{}", topic.usage, topic.summary, topic.details).trim_end().to_owned()
+    });
+    Some(pages.collect::<Vec<_>>().join("\n\n")).filter(|text| !text.is_empty())
+}
+
+pub fn usage_of(name: &str) -> String {
+    let lines: Vec<_> = topics(name).map(|topic| format!("janus {}", topic.usage)).collect();
+    format!("Usage: {}", lines.join("\n       "))
+}

@@ -1,0 +1,71 @@
+//! `harness` and `agent`, whose clauses come in any order.
+
+use janus_protocol::client::{Launch, check_label};
+use janus_protocol::link::{HarnessSpec, Program};
+
+use crate::Command;
+use crate::words::Words;
+
+const ON_USAGE: &str = "Usage: on <[user@]host[:path]>.";
+
+pub fn harness(words: &mut Words) -> Result<Command, String> {
+    let name = words.operand()?.into();
+    // The prompt is set aside first, so that nothing in it is read as a clause.
+    let prompt = words.split_off("with").map(|prompt| prompt.join(" "));
+    if prompt.as_ref().is_some_and(|prompt| prompt.trim().is_empty()) {
+        return Err("Usage: with <prompt>.".into());
+    }
+    clauses(words, Program::Harness(HarnessSpec { name, prompt, ..HarnessSpec::default() }))
+}
+
+pub fn agent(words: &mut Words) -> Result<Command, String> {
+    clauses(words, Program::Shell)
+}
+
+fn clauses(words: &mut Words, mut program: Program) -> Result<Command, String> {
+    let (mut label, mut address, mut beside, mut project) = (None, None, None, None);
+    let (mut workspace, mut offline, mut detached) = (false, false, false);
+    while let Some(word) = words.next() {
+        let (name, attached) = match word.split_once('=') {
+            Some((name, value)) if name.starts_with("--") => (name, Some(value)),
+            _ => (word, None),
+        };
+        let mut value = |usage: &str| {
+            let value = attached.or_else(|| words.next()).filter(|value| !value.is_empty());
+            value.map(String::from).ok_or_else(|| usage.to_owned())
+        };
+        let keyword = if name.starts_with('-') { name.into() } else { name.to_ascii_lowercase() };
+        match (keyword.as_str(), &mut program, attached) {
+            ("on", ..) => once(&mut address, value(ON_USAGE)?.parse()?, "on")?,
+            ("as", ..) => once(&mut label, value("Usage: as <label>.")?, "a label")?,
+            ("beside", ..) => once(&mut beside, value("Usage: beside <label>.")?, "beside")?,
+            ("--project", ..) => once(&mut project, value("Usage: --project <folder>.")?, name)?,
+            ("--model", Program::Harness(spec), _) => {
+                once(&mut spec.model, value("Usage: --model <name>.")?, name)?;
+            }
+            ("--effort", Program::Harness(spec), _) => {
+                once(&mut spec.effort, value("Usage: --effort <level>.")?, name)?;
+            }
+            ("-y" | "--yes", Program::Harness(spec), None) => spec.allow_all = true,
+            ("-w" | "--workspace", _, None) => workspace = true,
+            ("--no-workspace", _, None) => workspace = false,
+            ("--offline", _, None) => offline = true,
+            ("-d" | "--detach", _, None) => detached = true,
+            (_, Program::Shell, _) if label.is_none() && !word.starts_with('-') => {
+                label = Some(word.into());
+            }
+            _ => return Err(words.unexpected(word)),
+        }
+    }
+    label.as_deref().map(check_label).transpose()?;
+    if beside.is_some() && (address.is_some() || project.is_some()) {
+        return Err("beside shares the other tab's machine and project, so it takes neither on nor --project.".into());
+    }
+    let workspace = workspace || address.is_some();
+    let launch = Launch { program, label, address, beside, workspace, offline };
+    Ok(Command::Launch { launch, project, detached })
+}
+
+fn once<T>(slot: &mut Option<T>, value: T, what: &str) -> Result<(), String> {
+    slot.replace(value).map_or(Ok(()), |_| Err(format!("Give {what} only once.")))
+}

@@ -1,0 +1,146 @@
+//! The command language: words in, a [`Command`] or a usage error out. No I/O.
+
+mod help;
+mod launch;
+mod words;
+
+use std::time::Duration;
+
+use janus_protocol::client::{Choice, Launch, Request};
+use janus_protocol::{State, Token};
+
+pub use help::{help, help_for};
+use words::Words;
+
+const MAX_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Command {
+    /// Needs nothing from the place where it was typed. `json` asks for the reply as JSON.
+    Ask { request: Request, json: bool },
+    Launch { launch: Launch, project: Option<String>, detached: bool },
+    Attach { label: String, typing: bool },
+    /// With no `text`, it comes from standard input.
+    Send { label: String, text: Option<String>, now: bool },
+    Wait { request: Request, timeout: Option<Duration> },
+    Stop,
+    SetToken { token: Token, in_project: bool },
+    ListTokens { json: bool },
+    Help(String),
+    Version,
+}
+
+/// The error is the text to show.
+pub fn parse(words: &[String]) -> Result<Command, String> {
+    let Some((name, rest)) = words.split_first() else { return Ok(Command::Help(help())) };
+    let mut words = Words::new(name, rest);
+    if words.asks_for_help()
+        && let Some(text) = help_for(name)
+    {
+        return Ok(Command::Help(text));
+    }
+    let command = match name.as_str() {
+        "help" | "--help" | "-h" => Command::Help(match words.next() {
+            Some(topic) => help_for(topic).ok_or_else(|| unknown(topic))?,
+            None => help(),
+        }),
+        "--version" | "-V" => Command::Version,
+        "harness" if words.next_is("capture") => ask(Request::Capture { label: words.label()? }),
+        "harness" => launch::harness(&mut words)?,
+        "agent" => launch::agent(&mut words)?,
+        "list" => {
+            let request = if words.flag("--closed") { Request::ListClosed } else { Request::List };
+            Command::Ask { request, json: words.flag("--json") }
+        }
+        "attach" => Command::Attach { typing: !words.flag("--view"), label: words.label()? },
+        "send" => send(&mut words)?,
+        "keys" => ask(Request::Keys { label: words.label()?, keys: words.rest()? }),
+        "wait" => wait(&mut words)?,
+        "screen" => ask(Request::Screen { history: words.flag("--history"), label: words.label()? }),
+        "answer" => answer(&mut words)?,
+        "close" => ask(Request::Close { label: words.label()? }),
+        "connection" => connection(&mut words)?,
+        "stop" => Command::Stop,
+        "token" => token(&mut words)?,
+        _ => return Err(unknown(name)),
+    };
+    words.end()?;
+    Ok(command)
+}
+
+fn unknown(name: &str) -> String {
+    format!("Unknown command {name:?}. Run `janus help` for the list.")
+}
+
+fn ask(request: Request) -> Command {
+    Command::Ask { request, json: false }
+}
+
+/// Options count only ahead of the text, so that the text may hold anything.
+fn send(words: &mut Words) -> Result<Command, String> {
+    let now_first = words.next_is("--now");
+    let label = words.label()?;
+    let now = now_first || words.next_is("--now");
+    let is_literal = words.next_is("--");
+    let text = words.rest()?.join(" ");
+    Ok(Command::Send { label, now, text: (is_literal || text != "-").then_some(text) })
+}
+
+fn wait(words: &mut Words) -> Result<Command, String> {
+    let text = words.value("--text")?.map(String::from);
+    let states = words.value("--for")?.into_iter().flat_map(|names| names.split(','));
+    let states = states.map(state).collect::<Result<_, _>>()?;
+    let timeout = words.value("--timeout")?.map(|seconds| {
+        let timeout = seconds.parse().ok().and_then(|number| Duration::try_from_secs_f64(number).ok());
+        let timeout = timeout.map(|timeout| timeout.min(MAX_TIMEOUT));
+        timeout.ok_or_else(|| format!("--timeout takes a number of seconds, not {seconds:?}."))
+    });
+    let timeout = timeout.transpose()?;
+    Ok(Command::Wait { request: Request::Wait { label: words.label()?, states, text }, timeout })
+}
+
+fn state(name: &str) -> Result<State, String> {
+    State::ALL.into_iter().find(|state| state.name().eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
+        format!("Unknown state {name:?}. The states are {}.", State::ALL.map(State::name).join(", "))
+    })
+}
+
+fn answer(words: &mut Words) -> Result<Command, String> {
+    let dialog = words.value("--request")?.map(|id| id.parse().map_err(|_| words.usage()));
+    let (dialog, label) = (dialog.transpose()?, words.label()?);
+    let text = words.rest()?.join(" ");
+    let choice = match text.to_lowercase().as_str() {
+        "allow" => Choice::Allow,
+        "deny" => Choice::Deny,
+        _ => Choice::Named(text),
+    };
+    Ok(ask(Request::Answer { label, choice, dialog }))
+}
+
+fn connection(words: &mut Words) -> Result<Command, String> {
+    let label = words.value("in")?.map(String::from);
+    if words.next_is("list") {
+        Ok(Command::Ask { request: Request::Connections { label }, json: words.flag("--json") })
+    } else if words.next_is("close") {
+        Ok(ask(Request::CloseConnection { name: words.operand()?.into(), label }))
+    } else {
+        Err(words.usage())
+    }
+}
+
+fn token(words: &mut Words) -> Result<Command, String> {
+    if words.next_is("list") {
+        return Ok(Command::ListTokens { json: words.flag("--json") });
+    } else if !words.next_is("set") {
+        return Err(words.usage());
+    }
+    let in_project = words.flag("--project");
+    let name = words.operand()?;
+    let token = Token::ALL.into_iter().find(|token| token.name() == name || token.file_name() == name);
+    // Neither error repeats the word, which may be the token itself.
+    let token = token.ok_or_else(|| format!("The tokens are {}.", Token::ALL.map(Token::name).join(", ")))?;
+    match words.next() {
+        Some(_) => Err("The token is read from standard input, so that it stays out of `ps`.".into()),
+        None => Ok(Command::SetToken { token, in_project }),
+    }
+}

@@ -1,0 +1,124 @@
+//! Answers a dialog as a person would: moves the mark, sees that it moved, and presses Enter.
+//!
+//! Each key is pressed only while the request that the answer was meant for is still the open one.
+
+use std::cmp::Ordering;
+use std::time::{Duration, Instant};
+
+use janus_protocol::client::Choice;
+
+use crate::menu::Menu;
+use crate::watcher::{Need, Watcher};
+use crate::{Action, Moment, keys};
+
+/// CLIs ignore keys just after a dialog opens, and a person's key may be about to close it.
+const SETTLE: Duration = Duration::from_millis(400);
+const KEY_TIMEOUT: Duration = Duration::from_secs(3);
+const MENU_TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_KEYS: usize = 40;
+pub const GONE: &str = "That request is no longer open, so nothing was answered.";
+
+struct Job {
+    dialog: u64,
+    choice: Choice,
+    began: Instant,
+    pressed: Option<Pressed>,
+    keys: usize,
+}
+
+struct Pressed {
+    at: Instant,
+    /// Where the mark was, if the key was meant to move it.
+    moved_from: Option<usize>,
+}
+
+#[derive(Default)]
+pub struct Answering(Option<Job>);
+
+impl Answering {
+    pub fn begin(&mut self, watcher: &Watcher, dialog: u64, choice: Choice, now: Instant) -> Result<(), String> {
+        if self.0.is_some() {
+            return Err("Another answer came first.".into());
+        } else if !is_open(watcher, dialog) {
+            return Err(GONE.into());
+        }
+        self.0 = Some(Job { dialog, choice, began: now, pressed: None, keys: 0 });
+        Ok(())
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.0.is_some()
+    }
+
+    pub fn abandon(&mut self) -> Option<Action> {
+        Some(Action::Answered(self.0.take()?.result_when_closed()))
+    }
+
+    pub fn advance(&mut self, watcher: &mut Watcher, moment: &Moment, out: &mut Vec<Action>) {
+        if let Some(result) = self.0.as_mut().and_then(|job| job.advance(watcher, moment, out)) {
+            self.0 = None;
+            out.push(Action::Answered(result));
+        }
+    }
+}
+
+fn is_open(watcher: &Watcher, dialog: u64) -> bool {
+    watcher.status.request.as_ref().is_some_and(|open| open.id == dialog)
+}
+
+impl Job {
+    fn result_when_closed(&self) -> Result<(), String> {
+        match self.pressed {
+            Some(Pressed { moved_from: None, .. }) => Ok(()),
+            _ => Err(GONE.into()),
+        }
+    }
+
+    fn advance(&mut self, watcher: &mut Watcher, moment: &Moment, out: &mut Vec<Action>) -> Option<Result<(), String>> {
+        let now = moment.now;
+        if !is_open(watcher, self.dialog) {
+            return Some(self.result_when_closed());
+        }
+        let selected = watcher.menu.as_ref().map(|menu| menu.selected);
+        if let Some(pressed) = &self.pressed
+            && (pressed.moved_from.is_none() || selected.is_none() || pressed.moved_from == selected)
+        {
+            if now - pressed.at < KEY_TIMEOUT {
+                return None;
+            }
+            watcher.close_dialog();
+            return Some(Err("The key was pressed, but the same request still shows. Attach to see why.".into()));
+        }
+        let Some(menu) = &watcher.menu else {
+            let complaint = "The tab shows no choices that Janus can read. Attach to it, or use `janus keys`.";
+            return (now - self.began >= MENU_TIMEOUT).then(|| Err(complaint.into()));
+        };
+        let (key, moved_from) = match self.next_key(menu, watcher.need) {
+            Ok(step) => step,
+            Err(complaint) => return Some(Err(complaint)),
+        };
+        let is_settled = now - watcher.dialog_since.max(watcher.last_key.unwrap_or(watcher.dialog_since)) >= SETTLE;
+        if is_settled && !(moment.has_unread_input)() {
+            out.push(Action::Type(keys::encode(key, moment.screen)));
+            self.pressed = Some(Pressed { at: now, moved_from });
+            self.keys += 1;
+        }
+        None
+    }
+
+    fn next_key(&self, menu: &Menu, need: Option<Need>) -> Result<(&'static str, Option<usize>), String> {
+        let is_question = need == Some(Need::Question) && !matches!(self.choice, Choice::Named(_));
+        let target = menu.position(&self.choice).filter(|_| !is_question && self.keys < MAX_KEYS);
+        match target.map(|target| target.cmp(&menu.selected)) {
+            Some(Ordering::Less) => Ok((menu.arrows[0], Some(menu.selected))),
+            Some(Ordering::Greater) => Ok((menu.arrows[1], Some(menu.selected))),
+            Some(Ordering::Equal) => Ok(("Enter", None)),
+            None if self.choice == Choice::Deny => Ok(("Esc", None)),
+            None => {
+                let titles = menu.titles().into_iter().enumerate();
+                let list: String = titles.map(|(index, title)| format!("\n  {}. {title}", index + 1)).collect();
+                Err(format!("That is not one of the choices. Answer with a number:{list}"))
+            }
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! Claude Code.
+
+mod first_run;
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use janus_protocol::Environment;
+use janus_screen::{Report, Screen};
+
+use super::{Activity, Cli, Setup, Sight, Timing, texts};
+use crate::Moment;
+use crate::menu::{Menu, is_rule};
+use crate::watcher::Need;
+
+/// A longer paste, or one of several lines, is marked for the model as not the user's own words.
+const MAX_PASTE_CHARS: usize = 500;
+/// Linux refuses one argument of 128 KiB.
+const MAX_ARGUMENT_BYTES: usize = 100_000;
+/// The spinner in the title turns about once a second, so an older one is stale.
+const SPINNER_LIFE: Duration = Duration::from_millis(1500);
+
+pub struct Claude;
+
+impl Cli for Claude {
+    fn name(&self) -> &'static str {
+        "claude"
+    }
+
+    fn prepare(&self, setup: &mut Setup) -> Result<()> {
+        if let Err(error) = first_run::prepare(setup) {
+            setup.notices.push(format!("Claude Code may ask its first-run questions: {error:#}"));
+        }
+        setup.option("--model", setup.spec.model.as_deref());
+        setup.option("--effort", setup.spec.effort.as_deref());
+        if let Some(prompt) = setup.prompt.take_if(|prompt| prompt.len() <= MAX_ARGUMENT_BYTES) {
+            setup.command.extend(["--".into(), prompt]);
+        }
+        Ok(())
+    }
+
+    fn forget_workspace(&self, folder: &Path, environment: &Environment) {
+        let _ = first_run::forget(folder, environment);
+    }
+
+    fn install_command(&self) -> Option<&'static str> {
+        Some("npm install -g @anthropic-ai/claude-code")
+    }
+
+    fn markers(&self) -> &'static [&'static str] {
+        &[
+            "CLAUDECODE", "CLAUDE_PID", "CLAUDE_EFFORT", "CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE",
+            "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_CHILD_NOTES_DIR", "CLAUDE_CODE_SESSION_ID",
+            "CLAUDE_CODE_SESSION_ATTENDED", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_EXECPATH",
+            "CLAUDE_CODE_SSE_PORT", "CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN",
+            "CLAUDE_CODE_PERSONS_COREDUMP_FILTER", "CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS",
+        ]
+    }
+
+    fn look(&self, moment: &Moment, timing: &Timing) -> Sight {
+        let rows = texts(moment.screen);
+        let Some((input, footer)) = input_box(moment.screen, &rows) else {
+            return match Menu::find(&rows) {
+                Some(menu) => Sight::dialog(need_of(&menu), menu),
+                None => Sight::new(Activity::Unknown, "screen"),
+            };
+        };
+        let spins = moment.screen.title().starts_with(['◐', '◑']) && timing.title_age < SPINNER_LIFE;
+        let sight = if spins {
+            Sight::new(Activity::Working, "title")
+        } else if footer.iter().any(|row| row.contains("esc to interrupt")) {
+            Sight::new(Activity::Working, "screen")
+        } else {
+            Sight::new(Activity::Idle, "screen")
+        };
+        Sight { input: Some(input), ..sight }
+    }
+
+    fn asks_for_trust(&self, report: &Report) -> bool {
+        report.message.as_deref() == Some("trust this folder")
+    }
+
+    fn pastes(&self, text: &str) -> Vec<String> {
+        let text = format!("{text} ");
+        let lines = text.split_inclusive('\n').map(|line| line.chars().collect::<Vec<_>>());
+        lines.flat_map(|line| line.chunks(MAX_PASTE_CHARS).map(String::from_iter).collect::<Vec<_>>()).collect()
+    }
+}
+
+/// The text between the two lowest rules, if it starts with the prompt mark, and the rows below.
+/// A reply cannot pass for the box, since replies are indented.
+fn input_box<'a>(screen: &Screen, rows: &'a [String]) -> Option<(String, &'a [String])> {
+    let is_edge = |row: &String| is_rule(row) && row.starts_with('─');
+    let bottom = rows.iter().rposition(is_edge)?;
+    let top = rows[..bottom].iter().rposition(is_edge)?;
+    let text: String = (top + 1..bottom).map(|row| screen.row(row).text_without_hints()).collect();
+    let is_box = rows[top + 1].starts_with(['❯', '!']);
+    is_box.then(|| (text.trim_start_matches('❯').trim().into(), &rows[bottom + 1..]))
+}
+
+fn need_of(menu: &Menu) -> Need {
+    if menu.question.contains("Trust this folder?") {
+        Need::Trust
+    } else if menu.question.starts_with("Ask ·") {
+        Need::Question
+    } else if menu.question.lines().last().is_some_and(|line| line.starts_with("Do you want to")) {
+        Need::Permission
+    } else {
+        Need::Dialog
+    }
+}

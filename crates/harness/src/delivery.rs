@@ -1,0 +1,296 @@
+//! Submits messages: each once, whole, alone and in order, or says that it could not.
+//!
+//! The text is typed, and Enter follows only once the program has read the text and shows no
+//! dialog. A fixed delay would not do, since a busy program reads both at once and takes the Enter
+//! for part of the paste.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use janus_protocol::client::MAX_TEXT_BYTES;
+use janus_protocol::link::SendOutcome;
+use janus_protocol::{SendId, State};
+use janus_screen::Screen;
+
+use crate::draft::cursor_line;
+use crate::watcher::Watcher;
+use crate::{Action, Moment};
+
+const REMEMBERED_OUTCOMES: usize = 1024;
+/// The longest that a person's keys are kept waiting.
+const KEYBOARD_HOLD: Duration = Duration::from_secs(3);
+/// After this the sender hears that the message is still on its way.
+const SLOW: Duration = Duration::from_secs(15);
+const SHOW_TIMEOUT: Duration = Duration::from_secs(10);
+const ENTER_RETRY: Duration = Duration::from_secs(2);
+const MAX_ENTERS: u32 = 4;
+/// A system that edits lines drops what exceeds 1,024 bytes on macOS and 4,095 on Linux.
+const LINE_PIECE_BYTES: usize = 1000;
+/// In the middle of a line, this hands over what was typed so far and adds nothing.
+const FLUSH_LINE: u8 = 0x04;
+const TAIL_CHARS: usize = 12;
+
+/// Returns the text as it will be typed.
+pub fn check_text(text: &str) -> Result<String, String> {
+    if text.len() > MAX_TEXT_BYTES {
+        return Err("The text is over 1 MiB. Put it in a file, and send the file's name.".into());
+    }
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    match text.chars().find(|&each| each.is_control() && each != '\n' && each != '\t') {
+        Some(control) => Err(format!(
+            "The text holds the control character {control:?}, which would act as a key. Use `janus keys` for keys."
+        )),
+        None if text.trim().is_empty() => Err("The text is empty. `janus keys <label> Enter` presses Enter.".into()),
+        None => Ok(text.trim_end_matches('\n').into()),
+    }
+}
+
+struct Message {
+    id: SendId,
+    text: String,
+    now: bool,
+}
+
+/// The first message in the queue, once it has been typed.
+struct Attempt {
+    typed: Instant,
+    line_before: String,
+    /// Since when the program has had it all, and what its input box has shown.
+    taken: Option<(Instant, Option<String>)>,
+    met_dialog: bool,
+    met_person: bool,
+    enter: Option<Enter>,
+}
+
+struct Enter {
+    pressed: Instant,
+    count: u32,
+    was_in_turn: bool,
+}
+
+enum Progress {
+    Pending,
+    Retype,
+    Ended(SendOutcome),
+}
+
+#[derive(Default)]
+pub struct Delivery {
+    queue: VecDeque<Message>,
+    attempt: Option<Attempt>,
+    held: Option<String>,
+    outcomes: VecDeque<(SendId, SendOutcome)>,
+}
+
+impl Delivery {
+    pub fn accept(&mut self, id: SendId, text: String, now: bool) -> Option<SendOutcome> {
+        if let Some((_, outcome)) = self.outcomes.iter().find(|(done, _)| *done == id) {
+            return Some(outcome.clone());
+        }
+        if self.queue.iter().all(|message| message.id != id) {
+            // `now` overtakes the messages that wait for the turn's end.
+            let typed = usize::from(self.attempt.is_some());
+            let overtaken = self.queue.iter().skip(typed).position(|other| now && !other.now);
+            let place = overtaken.map_or(self.queue.len(), |index| index + typed);
+            self.queue.insert(place, Message { id, text, now });
+        }
+        None
+    }
+
+    pub fn why_held(&self, id: SendId, now: Instant) -> Option<String> {
+        if self.queue.front().is_some_and(|first| first.id != id) {
+            return Some(self.held.clone().unwrap_or_else(|| "behind an earlier message".into()));
+        }
+        let is_slow = self.attempt.as_ref().is_some_and(|attempt| now - attempt.typed > SLOW);
+        self.held.clone().or_else(|| is_slow.then(|| "the program has not read it yet".into()))
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.attempt.is_some() && self.held.is_none()
+    }
+
+    pub fn is_typing(&self, now: Instant) -> bool {
+        self.attempt.as_ref().is_some_and(|attempt| {
+            attempt.enter.is_none() && !attempt.met_dialog && now - attempt.typed < KEYBOARD_HOLD
+        })
+    }
+
+    pub fn saw_key(&mut self, state: State) {
+        if let Some(attempt) = &mut self.attempt {
+            attempt.met_person |= state != State::Waiting;
+        }
+    }
+
+    pub fn abandon(&mut self) -> Option<Action> {
+        let outcome = match self.attempt.take()?.enter {
+            // Such as `exit`.
+            Some(_) => SendOutcome::Delivered,
+            None => unconfirmed("the program ended before Enter was pressed"),
+        };
+        self.finish(outcome)
+    }
+
+    fn finish(&mut self, outcome: SendOutcome) -> Option<Action> {
+        let id = self.queue.pop_front()?.id;
+        if self.outcomes.len() == REMEMBERED_OUTCOMES {
+            self.outcomes.pop_front();
+        }
+        self.outcomes.push_back((id, outcome.clone()));
+        Some(Action::SendEnded(id, outcome))
+    }
+
+    pub fn advance(&mut self, watcher: &mut Watcher, has_draft: bool, moment: &Moment, out: &mut Vec<Action>) {
+        self.held = None;
+        let Some(message) = self.queue.front() else { return };
+        let Some(attempt) = &mut self.attempt else {
+            self.held = obstacle(watcher, message.now, has_draft);
+            if self.held.is_none() {
+                out.push(Action::Type(keystrokes(&message.text, watcher, moment)));
+                watcher.last_activity = moment.now;
+                self.attempt = Some(Attempt::new(moment));
+            }
+            return;
+        };
+        let progress = if attempt.enter.is_some() {
+            attempt.confirm(&message.text, watcher, moment, out)
+        } else if watcher.status.state == State::Waiting {
+            (attempt.met_dialog, attempt.taken) = (true, None);
+            self.held = obstacle(watcher, message.now, false);
+            Progress::Pending
+        } else {
+            attempt.submit(&message.text, watcher, moment, out)
+        };
+        match progress {
+            Progress::Pending => {}
+            Progress::Retype => self.attempt = None,
+            Progress::Ended(outcome) => {
+                self.attempt = None;
+                watcher.last_activity = moment.now;
+                out.extend(self.finish(outcome));
+            }
+        }
+    }
+}
+
+fn obstacle(watcher: &Watcher, now: bool, has_draft: bool) -> Option<String> {
+    match watcher.status.state {
+        State::Provisioning => Some("starting".into()),
+        State::Waiting => Some(format!("waiting for {}", watcher.status.reason.as_deref()?)),
+        State::Working if !now => Some("working".into()),
+        _ if watcher.cli.has_input_box() && watcher.input.is_none() => Some("the input box is hidden".into()),
+        _ => has_draft.then(|| "there is a draft in the input".into()),
+    }
+}
+
+fn keystrokes(text: &str, watcher: &Watcher, moment: &Moment) -> Vec<u8> {
+    if moment.screen.wants_bracketed_paste() {
+        let pastes = watcher.cli.pastes(text).into_iter().map(|piece| format!("\x1b[200~{piece}\x1b[201~"));
+        return pastes.collect::<String>().into();
+    } else if !moment.discipline.by_line {
+        return text.into();
+    }
+    let pieces = |line: &str| line.as_bytes().chunks(LINE_PIECE_BYTES).collect::<Vec<_>>().join(&FLUSH_LINE);
+    text.split('\n').map(pieces).collect::<Vec<_>>().join(&b'\n')
+}
+
+impl Attempt {
+    fn new(moment: &Moment) -> Self {
+        Self {
+            typed: moment.now,
+            line_before: cursor_line(moment.screen),
+            taken: None,
+            met_dialog: false,
+            met_person: false,
+            enter: None,
+        }
+    }
+
+    fn submit(&mut self, text: &str, watcher: &mut Watcher, moment: &Moment, out: &mut Vec<Action>) -> Progress {
+        if self.met_person {
+            return Progress::Ended(unconfirmed("someone typed before it could be submitted"));
+        }
+        if (moment.has_unread_input)() || self.taken.as_ref().is_some_and(|(_, shown)| *shown != watcher.input) {
+            self.taken = None;
+            return Progress::Pending;
+        }
+        let steady_for = moment.now - self.taken.get_or_insert((moment.now, watcher.input.clone())).0;
+        if steady_for < watcher.cli.enter_gap() {
+            return Progress::Pending;
+        }
+        let is_shown = is_in_input(text, watcher, moment.screen);
+        if self.met_dialog && !is_shown {
+            // No Enter was pressed, so with the input as it was, typing again cannot double anything.
+            let is_untouched = match &watcher.input {
+                Some(input) => input.is_empty(),
+                None => cursor_line(moment.screen) == self.line_before,
+            };
+            return match (steady_for < ENTER_RETRY, is_untouched) {
+                (true, _) => Progress::Pending,
+                (false, true) => Progress::Retype,
+                (false, false) => Progress::Ended(unconfirmed("a dialog opened while it was typed")),
+            };
+        }
+        if watcher.cli.has_input_box() && !is_shown {
+            return match steady_for < SHOW_TIMEOUT {
+                true => Progress::Pending,
+                false => Progress::Ended(unconfirmed("the text never showed in the input box")),
+            };
+        }
+        self.press_enter(watcher, moment, out);
+        Progress::Pending
+    }
+
+    fn press_enter(&mut self, watcher: &mut Watcher, moment: &Moment, out: &mut Vec<Action>) {
+        let count = self.enter.as_ref().map_or(0, |enter| enter.count) + 1;
+        self.enter = Some(Enter { pressed: moment.now, count, was_in_turn: watcher.is_in_turn });
+        out.push(Action::Type(watcher.cli.submit_key(watcher.is_in_turn).into()));
+        watcher.expect_turn(moment.now);
+    }
+
+    fn confirm(&mut self, text: &str, watcher: &mut Watcher, moment: &Moment, out: &mut Vec<Action>) -> Progress {
+        let Some(enter) = &self.enter else { return Progress::Pending };
+        // A line editor in the system has taken the line, whether or not the program reads yet.
+        if !moment.discipline.by_line && (moment.has_unread_input)() {
+            return Progress::Pending;
+        }
+        let waited = moment.now - enter.pressed;
+        let has_begun = watcher.is_in_turn && !enter.was_in_turn;
+        let is_submitted = if watcher.cli.has_input_box() {
+            watcher.input.as_ref().map_or(watcher.status.state == State::Waiting, String::is_empty)
+        } else {
+            let has_reacted = watcher.last_output > enter.pressed || waited >= ENTER_RETRY;
+            has_reacted && (watcher.cli.is_shell() || !is_in_input(text, watcher, moment.screen))
+        };
+        if has_begun || is_submitted {
+            watcher.expect_turn(moment.now);
+            return Progress::Ended(SendOutcome::Delivered);
+        }
+        if waited >= ENTER_RETRY {
+            let may_retry = watcher.input.is_some() && watcher.status.state != State::Waiting && !self.met_person;
+            if may_retry && enter.count < MAX_ENTERS {
+                self.press_enter(watcher, moment, out);
+            } else if waited >= ENTER_RETRY * 2 {
+                return Progress::Ended(unconfirmed("the text is still in the input"));
+            }
+        }
+        Progress::Pending
+    }
+}
+
+/// Whether the input box holds anything, or else the text's end stands right before the cursor.
+fn is_in_input(text: &str, watcher: &Watcher, screen: &Screen) -> bool {
+    if watcher.cli.has_input_box() {
+        return watcher.input.as_ref().is_some_and(|input| !input.is_empty());
+    }
+    let cursor = screen.cursor();
+    let shown = screen.row(cursor.row).before(cursor.column + 1).text();
+    let backwards = |text: &str| -> Vec<char> {
+        text.chars().rev().filter(|each| !each.is_whitespace()).take(TAIL_CHARS).collect()
+    };
+    let (shown, tail) = (backwards(&shown), backwards(text.lines().last().unwrap_or_default()));
+    !shown.is_empty() && shown.iter().zip(&tail).all(|(one, other)| one == other)
+}
+
+fn unconfirmed(reason: &str) -> SendOutcome {
+    SendOutcome::Unconfirmed { reason: reason.into() }
+}

@@ -1,0 +1,52 @@
+//! Whether a person has typed something and not submitted it.
+
+use std::time::{Duration, Instant};
+
+use janus_protocol::State;
+use janus_screen::Screen;
+
+use crate::Moment;
+use crate::keys::Key;
+use crate::watcher::Watcher;
+
+/// A key counts as a draft until the program has had time to show it.
+const ECHO_TIME: Duration = Duration::from_millis(300);
+
+#[derive(Default)]
+pub struct Draft {
+    /// The cursor's line before the first key.
+    empty_line: Option<String>,
+    last_key: Option<Instant>,
+}
+
+impl Draft {
+    pub fn saw_key(&mut self, key: Key, screen: &Screen, now: Instant) {
+        if matches!(key, Key::Enter | Key::Cancel) {
+            *self = Self::default();
+        } else {
+            self.empty_line.get_or_insert_with(|| cursor_line(screen));
+            self.last_key = Some(now);
+        }
+    }
+
+    pub fn exists(&mut self, watcher: &Watcher, moment: &Moment) -> bool {
+        if self.last_key.is_some_and(|key| moment.now - key < ECHO_TIME) {
+            return true;
+        }
+        if let Some(input) = &watcher.input {
+            return !input.is_empty();
+        }
+        // Keys for a full-screen job, such as the `q` that ends a pager, are no draft at the prompt.
+        let went_to_a_job = watcher.cli.is_shell()
+            && watcher.status.state == State::Working
+            && !moment.discipline.by_line;
+        if went_to_a_job || self.empty_line.as_ref().is_some_and(|line| *line == cursor_line(moment.screen)) {
+            self.empty_line = None;
+        }
+        self.empty_line.is_some()
+    }
+}
+
+pub fn cursor_line(screen: &Screen) -> String {
+    screen.row(screen.cursor().row).text()
+}

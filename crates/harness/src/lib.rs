@@ -1,0 +1,136 @@
+//! What Janus knows about the programs in its tabs: how to start them, what state they are in, and
+//! how to give them text and answers.
+//!
+//! [`Agent`] decides, given a screen and a time; its owner does the typing. All that is particular
+//! to one program is in its module under `cli`.
+
+mod answering;
+mod cli;
+mod delivery;
+mod draft;
+pub mod keys;
+mod markers;
+mod menu;
+mod reports;
+mod watcher;
+
+use std::time::{Duration, Instant};
+
+use janus_protocol::client::Choice;
+use janus_protocol::link::SendOutcome;
+use janus_protocol::{SendId, State, Status};
+use janus_screen::{Report, Screen};
+use janus_sys::Discipline;
+
+pub use cli::{Cli, Setup, for_program, forget_workspace, known_names};
+pub use delivery::check_text;
+pub use markers::remove_markers;
+
+use answering::Answering;
+use delivery::Delivery;
+use draft::Draft;
+use watcher::Watcher;
+
+/// After any output or key the screen is read often, then seldom, then not at all.
+const ALERT: (Duration, Duration) = (Duration::from_millis(500), Duration::from_millis(25));
+const WATCHFUL: (Duration, Duration) = (Duration::from_secs(3), Duration::from_millis(200));
+
+/// A terminal as it is now.
+pub struct Moment<'a> {
+    pub screen: &'a Screen,
+    pub discipline: Discipline,
+    /// A job that the tab's program started has the terminal.
+    pub has_foreground_job: bool,
+    /// Asked only while typing, since it costs system calls.
+    pub has_unread_input: &'a dyn Fn() -> bool,
+    pub now: Instant,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Action {
+    Type(Vec<u8>),
+    SendEnded(SendId, SendOutcome),
+    /// Ends the call to [`Agent::answer`].
+    Answered(Result<(), String>),
+}
+
+pub struct Agent {
+    watcher: Watcher,
+    draft: Draft,
+    delivery: Delivery,
+    answering: Answering,
+}
+
+impl Agent {
+    pub fn new(cli: &'static dyn Cli, has_first_prompt: bool, now: Instant) -> Self {
+        Self {
+            watcher: Watcher::new(cli, has_first_prompt, now),
+            draft: Draft::default(),
+            delivery: Delivery::default(),
+            answering: Answering::default(),
+        }
+    }
+
+    pub fn status(&self) -> &Status {
+        &self.watcher.status
+    }
+
+    pub fn saw_output(&mut self, reports: Vec<Report>, now: Instant) {
+        self.watcher.saw_output(reports, now);
+    }
+
+    /// A person's keys are on their way to the program.
+    pub fn saw_keys(&mut self, bytes: &[u8], screen: &Screen, now: Instant) {
+        let Some(key) = keys::classify(bytes) else { return };
+        self.watcher.saw_key(key, now);
+        self.delivery.saw_key(self.watcher.status.state);
+        if self.watcher.status.state != State::Waiting {
+            self.draft.saw_key(key, screen, now);
+        }
+    }
+
+    /// Whether a person's keys should wait a moment, because they would land inside a message.
+    pub fn is_typing(&self, now: Instant) -> bool {
+        self.delivery.is_typing(now)
+    }
+
+    /// Returns the outcome if this id has been through already.
+    pub fn send(&mut self, id: SendId, text: String, now: bool) -> Option<SendOutcome> {
+        self.delivery.accept(id, text, now)
+    }
+
+    /// Why this send has not been typed; `None` while it is on its way.
+    pub fn why_held(&self, id: SendId, now: Instant) -> Option<String> {
+        self.delivery.why_held(id, now)
+    }
+
+    pub fn answer(&mut self, dialog: u64, choice: Choice, now: Instant) -> Result<(), String> {
+        self.answering.begin(&self.watcher, dialog, choice, now)
+    }
+
+    pub fn advance(&mut self, moment: &Moment) -> Vec<Action> {
+        let mut actions = Vec::new();
+        self.watcher.read(moment);
+        let has_draft = self.draft.exists(&self.watcher, moment);
+        self.answering.advance(&mut self.watcher, moment, &mut actions);
+        self.delivery.advance(&mut self.watcher, has_draft, moment, &mut actions);
+        actions
+    }
+
+    /// The program has ended: what was half done is reported, and the rest stays with the hub.
+    pub fn abandon(&mut self) -> Vec<Action> {
+        self.answering.abandon().into_iter().chain(self.delivery.abandon()).collect()
+    }
+
+    /// When to call [`Self::advance`] if nothing else happens.
+    pub fn next_look(&self, now: Instant) -> Option<Instant> {
+        let quiet = now - self.watcher.last_activity;
+        if quiet < ALERT.0 || self.answering.is_busy() {
+            Some(now + ALERT.1)
+        } else if quiet < WATCHFUL.0 || self.watcher.is_unsettled() || self.delivery.is_busy() {
+            Some(now + WATCHFUL.1)
+        } else {
+            None
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! A list of choices on the screen, with a mark on the selected one.
+
+use janus_protocol::client::Choice;
+
+const MARKS: [char; 5] = ['❯', '›', '●', '>', '▶'];
+const BORDERS: [char; 3] = ['│', '┃', '║'];
+const MAX_QUESTION_ROWS: usize = 16;
+const YES: [&str; 3] = ["yes", "allow", "trust"];
+const NO: [&str; 4] = ["no", "deny", "reject", "don't"];
+/// A choice with one of these allows more than the one request.
+const LASTING: [&str; 9] =
+    ["always", "again", "session", "all", "auto", "auto-accept", "future", "parent", "permanently"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Menu {
+    pub question: String,
+    pub choices: Vec<String>,
+    pub selected: usize,
+    /// The keys that move to the previous and the next choice.
+    pub arrows: [&'static str; 2],
+    /// The rows of the first choice and the last.
+    pub rows: (usize, usize),
+}
+
+struct Line {
+    is_marked: bool,
+    /// Where the text begins, past any mark.
+    indent: usize,
+    number: Option<usize>,
+    text: String,
+}
+
+impl Line {
+    fn parse(row: &str) -> Self {
+        let row = row.replace(BORDERS, " ");
+        let start = row.trim_start();
+        let unmarked = start.strip_prefix(MARKS).filter(|rest| rest.starts_with(char::is_whitespace));
+        let rest = unmarked.map_or(start, str::trim_start);
+        let numbered = rest.split_once(". ").and_then(|(digits, text)| Some((digits.parse().ok()?, text)));
+        Self {
+            is_marked: unmarked.is_some(),
+            indent: row.chars().count() - rest.chars().count(),
+            number: numbered.map(|(number, _)| number),
+            text: numbered.map_or(rest, |(_, text)| text).trim().into(),
+        }
+    }
+}
+
+impl Menu {
+    /// The menu around the lowest mark on the screen.
+    pub fn find(rows: &[String]) -> Option<Self> {
+        let lines: Vec<_> = rows.iter().map(|row| Line::parse(row)).collect();
+        let marked_row = lines.iter().rposition(|line| line.is_marked)?;
+        let marked = &lines[marked_row];
+        let is_choice = |row: &usize| {
+            let line = &lines[*row];
+            line.indent == marked.indent && line.number.is_some() == marked.number.is_some()
+        };
+        // Numbered choices may have descriptions and gaps between them.
+        let belongs = |row: &usize| match marked.number {
+            Some(_) => is_choice(row) || lines[*row].indent > marked.indent || lines[*row].text.is_empty(),
+            None => is_choice(row) && !lines[*row].text.is_empty(),
+        };
+        let mut found: Vec<_> = (0..marked_row).rev().take_while(belongs).filter(is_choice).collect();
+        found.reverse();
+        let selected = found.len();
+        found.extend((marked_row..lines.len()).take_while(belongs).filter(is_choice));
+        let &[first, .., last] = &found[..] else { return None };
+        let choices = found.iter().map(|&row| {
+            let continued = lines[row + 1..]
+                .iter()
+                .take_while(|line| line.indent > marked.indent && !line.text.is_empty());
+            continued.fold(lines[row].text.clone(), |text, line| format!("{text}\n{}", line.text))
+        });
+        Some(Self {
+            question: question_above(&rows[..first]),
+            choices: choices.collect(),
+            selected,
+            arrows: ["Up", "Down"],
+            rows: (first, last),
+        })
+    }
+
+    /// Each choice without its description.
+    pub fn titles(&self) -> Vec<String> {
+        self.choices.iter().map(|choice| choice.lines().next().unwrap_or_default().into()).collect()
+    }
+
+    pub fn position(&self, choice: &Choice) -> Option<usize> {
+        let choices: Vec<_> = self.choices.iter().map(|choice| choice.to_lowercase()).collect();
+        let begins_with = |text: &str, firsts: &[&str]| words(text).take(1).any(|word| firsts.contains(&word));
+        match choice {
+            Choice::Allow => choices.iter().position(|text| {
+                begins_with(text, &YES) && !words(text).any(|word| LASTING.contains(&word))
+            }),
+            Choice::Deny => choices.iter().position(|text| begins_with(text, &NO)),
+            Choice::Named(name) => {
+                let name = name.to_lowercase();
+                let exact = choices.iter().position(|text| text.lines().next() == Some(&name));
+                let numbered = name.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
+                let mut begun = (0..choices.len()).filter(|&index| choices[index].starts_with(&name));
+                let only_begun = begun.next().filter(|_| begun.next().is_none());
+                exact.or(numbered.filter(|&index| index < choices.len())).or(only_begun)
+            }
+        }
+    }
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|each: char| !each.is_alphanumeric() && !"'-".contains(each))
+}
+
+/// The text between the dialog's top edge and its choices.
+pub fn question_above(rows: &[String]) -> String {
+    let inside = rows.iter().rev().take_while(|row| !is_rule(row)).take(MAX_QUESTION_ROWS);
+    let texts = inside.map(|row| row.replace(BORDERS, " ").trim().to_owned());
+    let mut texts: Vec<_> = texts.filter(|text| text.contains(char::is_alphanumeric)).collect();
+    texts.reverse();
+    texts.join("\n")
+}
+
+pub fn is_rule(row: &str) -> bool {
+    row.trim_start().trim_start_matches(['╭', '┌', '╰', '└']).starts_with("────")
+}

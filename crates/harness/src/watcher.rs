@@ -1,0 +1,264 @@
+//! Decides a tab's state: from what the program reports, else from what its screen shows.
+
+use std::time::{Duration, Instant};
+
+use janus_protocol::{Dialog, Outcome, State, Status};
+use janus_screen::{Blocker, Report, Reported};
+
+use crate::Moment;
+use crate::cli::{Activity, Cli, Sight, Timing};
+use crate::keys::Key;
+use crate::menu::Menu;
+use crate::reports::Reports;
+
+const REPORTED: &str = "osc7501";
+/// A CLI says that it is idle just before it takes up its first prompt.
+const FIRST_PROMPT_GRACE: Duration = Duration::from_secs(5);
+/// A screen can look idle for an instant between two parts of a turn.
+const IDLE_DEBOUNCE: Duration = Duration::from_millis(200);
+/// How long a screen that nothing recognises must stand still to count as a dialog.
+const UNKNOWN_WHILE_STARTING: Duration = Duration::from_secs(2);
+const UNKNOWN_LATER: Duration = Duration::from_millis(400);
+const LONGEST_FRAME: Duration = Duration::from_millis(200);
+
+/// What a waiting tab waits for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Need {
+    Permission,
+    Trust,
+    Question,
+    SignIn,
+    Password,
+    Dialog,
+}
+
+impl Need {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Permission => "permission",
+            Self::Trust => "trust",
+            Self::Question => "question",
+            Self::SignIn => "sign-in",
+            Self::Password => "password",
+            Self::Dialog => "dialog",
+        }
+    }
+}
+
+pub struct Watcher {
+    pub cli: &'static dyn Cli,
+    pub status: Status,
+    pub need: Option<Need>,
+    pub menu: Option<Menu>,
+    /// The text in the program's input box, if it shows one that its module knows.
+    pub input: Option<String>,
+    /// Whether a turn runs, on the program's own evidence.
+    pub is_in_turn: bool,
+    pub last_activity: Instant,
+    pub last_output: Instant,
+    pub last_key: Option<Instant>,
+    pub dialog_since: Instant,
+    reports: Reports,
+    started: Instant,
+    title: (String, Instant),
+    idle_since: Option<Instant>,
+    /// Something was submitted: the tab counts as working until it has been idle this long.
+    grace: Option<Duration>,
+    was_interrupted: bool,
+    dialog_id: u64,
+    dialog_message: Option<String>,
+}
+
+impl Watcher {
+    pub fn new(cli: &'static dyn Cli, has_first_prompt: bool, now: Instant) -> Self {
+        Self {
+            cli,
+            status: Status::new(State::Provisioning, "starting"),
+            need: None,
+            menu: None,
+            input: None,
+            is_in_turn: false,
+            last_activity: now,
+            last_output: now,
+            last_key: None,
+            dialog_since: now,
+            reports: Reports::default(),
+            started: now,
+            title: (String::new(), now),
+            idle_since: None,
+            grace: has_first_prompt.then_some(FIRST_PROMPT_GRACE),
+            was_interrupted: false,
+            dialog_id: 0,
+            dialog_message: None,
+        }
+    }
+
+    pub fn saw_output(&mut self, reports: Vec<Report>, now: Instant) {
+        (self.last_output, self.last_activity) = (now, now);
+        // One by one, since a whole turn or a whole dialog can come and go within one read.
+        for report in reports {
+            self.reports.apply(report);
+            match self.reports.strongest().map(|report| report.state) {
+                Some(Reported::Blocked(_)) => continue,
+                Some(Reported::Working) => self.begin_turn(),
+                Some(Reported::Done) => self.end_turn(Outcome::Done),
+                Some(Reported::Error) => self.end_turn(Outcome::Error),
+                Some(Reported::Idle) if self.is_in_turn => self.end_turn(Outcome::Interrupted),
+                _ => {}
+            }
+            self.close_dialog();
+        }
+    }
+
+    pub fn saw_key(&mut self, key: Key, now: Instant) {
+        (self.last_key, self.last_activity) = (Some(now), now);
+        self.was_interrupted |= matches!(key, Key::Escape | Key::Cancel);
+        if key == Key::Enter && self.cli.is_shell() {
+            self.expect_turn(now);
+        }
+    }
+
+    /// Enter was pressed, and the program may need a moment to show that it works.
+    pub fn expect_turn(&mut self, now: Instant) {
+        self.last_activity = now;
+        if self.status.state == State::Idle {
+            self.status.state = State::Working;
+            self.grace = Some(self.cli.turn_grace());
+            self.idle_since = None;
+        }
+    }
+
+    pub fn is_unsettled(&self) -> bool {
+        self.grace.is_some() && self.status.state == State::Working
+    }
+
+    /// The next dialog is another request, even if it looks the same.
+    pub fn close_dialog(&mut self) {
+        self.status.request = None;
+    }
+
+    fn begin_turn(&mut self) {
+        self.was_interrupted &= self.is_in_turn;
+        (self.is_in_turn, self.grace) = (true, None);
+    }
+
+    fn end_turn(&mut self, outcome: Outcome) {
+        if self.is_in_turn {
+            self.grace = None;
+        }
+        self.is_in_turn = false;
+        self.status.outcome = (!self.cli.is_shell()).then_some(outcome);
+    }
+
+    pub fn read(&mut self, moment: &Moment) {
+        let now = moment.now;
+        if moment.screen.title() != self.title.0 {
+            self.title = (moment.screen.title().into(), now);
+        }
+        let timing = Timing {
+            quiet: now - self.last_output,
+            title_age: now - self.title.1,
+            running: now - self.started,
+        };
+        let is_torn = moment.screen.is_mid_frame() && timing.quiet < LONGEST_FRAME;
+        let sight = if is_torn { Sight::default() } else { self.cli.look(moment, &timing) };
+        if !is_torn {
+            (self.menu, self.input) = (sight.menu.clone(), sight.input.clone());
+        }
+        if self.cli.is_shell() && sight.activity == Activity::Idle {
+            // The program that reported has gone, perhaps without a word.
+            self.reports = Reports::default();
+        }
+        match self.reports.strongest().cloned() {
+            Some(report) => self.follow_report(report, &sight, now),
+            None => self.follow_screen(&sight, &timing, moment),
+        }
+    }
+
+    fn follow_report(&mut self, report: Report, sight: &Sight, now: Instant) {
+        match (report.state, sight.activity) {
+            (Reported::Blocked(blocker), seen) => {
+                let need = match (blocker, seen) {
+                    (_, Activity::Waiting(Need::Trust)) => Need::Trust,
+                    _ if self.cli.asks_for_trust(&report) => Need::Trust,
+                    (Blocker::Permission, _) => Need::Permission,
+                    (Blocker::Question, _) => Need::Question,
+                    (Blocker::Auth, _) => Need::SignIn,
+                    (Blocker::Other, _) => Need::Dialog,
+                };
+                self.wait(need, report.message, REPORTED, now);
+            }
+            (Reported::Working, _) => self.enter(State::Working, REPORTED),
+            // Some dialogs go unreported, and a message typed into one would answer it.
+            (_, Activity::Waiting(need)) => self.wait(need, None, sight.signal, now),
+            _ => self.rest(REPORTED, now),
+        }
+    }
+
+    fn follow_screen(&mut self, sight: &Sight, timing: &Timing, moment: &Moment) {
+        let now = moment.now;
+        match sight.activity {
+            Activity::Waiting(need) => self.wait(need, None, sight.signal, now),
+            Activity::Working => {
+                self.begin_turn();
+                self.enter(State::Working, sight.signal);
+            }
+            Activity::Idle => {
+                let idle_for = now - *self.idle_since.get_or_insert(now);
+                if self.is_in_turn && (idle_for >= IDLE_DEBOUNCE || self.cli.is_shell()) {
+                    let unseen = if self.was_interrupted { Outcome::Interrupted } else { Outcome::Done };
+                    self.end_turn(sight.outcome.unwrap_or(unseen));
+                }
+                if !self.is_in_turn {
+                    self.rest(sight.signal, now);
+                }
+            }
+            Activity::Unclear => self.idle_since = None,
+            Activity::Unknown => {
+                let is_starting = self.status.state == State::Provisioning;
+                let patience = if is_starting { UNKNOWN_WHILE_STARTING } else { UNKNOWN_LATER };
+                if timing.quiet >= patience && !moment.screen.text().is_empty() {
+                    self.wait(Need::Dialog, None, sight.signal, now);
+                }
+            }
+        }
+    }
+
+    fn rest(&mut self, signal: &'static str, now: Instant) {
+        let idle_since = self.idle_since.unwrap_or(now);
+        self.grace = self.grace.filter(|&grace| now - idle_since < grace);
+        self.enter(if self.grace.is_some() { State::Working } else { State::Idle }, signal);
+        self.idle_since = Some(idle_since);
+    }
+
+    fn enter(&mut self, state: State, signal: &'static str) {
+        (self.status.state, self.status.reason) = (state, None);
+        self.status.signal = Some(signal.into());
+        (self.need, self.idle_since) = (None, None);
+        self.close_dialog();
+    }
+
+    fn wait(&mut self, need: Need, message: Option<String>, signal: &'static str, now: Instant) {
+        let earlier = self.status.request.take();
+        self.enter(State::Waiting, signal);
+        let question = self.menu.as_ref().map(|menu| menu.question.clone());
+        let choices = self.menu.as_ref().map(Menu::titles).unwrap_or_default();
+        let text = question.clone().or(message.clone()).unwrap_or_default();
+        // A report says when the request changes. Without one, only the screen can.
+        let is_same = earlier.is_some_and(|earlier| {
+            let is_redrawn = earlier.text == text || earlier.choices.is_empty() || choices.is_empty();
+            message == self.dialog_message && (message.is_some() || is_redrawn)
+        });
+        if !is_same {
+            self.dialog_id += 1;
+            self.dialog_since = now;
+        }
+        let summary = message.clone().or(question).map(|text| text.replace('\n', " · "));
+        self.status.reason = Some(match summary.filter(|summary| !summary.is_empty()) {
+            Some(summary) => format!("{}: {summary}", need.name()),
+            None => need.name().into(),
+        });
+        self.status.request = Some(Dialog { id: self.dialog_id, text, choices });
+        (self.need, self.dialog_message) = (Some(need), message);
+    }
+}

@@ -1,0 +1,124 @@
+//! Runs git in one folder, in such a way that the repository's hooks and monitor do not run.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::{Output, Stdio};
+
+use anyhow::{Context, Result, bail};
+use janus_protocol::Environment;
+use janus_sys::Confinement;
+use tokio::io::AsyncWriteExt;
+
+const SETTINGS: [&str; 6] = [
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "commit.gpgSign=false",
+    "protocol.file.allow=always",
+];
+
+#[derive(Clone)]
+pub struct Git {
+    folder: PathBuf,
+    environment: Environment,
+    confinement: Confinement,
+}
+
+impl Git {
+    pub fn new(folder: &Path, environment: &Environment, confinement: Confinement) -> Self {
+        let mut environment = environment.clone();
+        environment.retain(|name| !Self::points_at_a_repository(name));
+        environment.set("GIT_TERMINAL_PROMPT", "0");
+        environment.set("LC_ALL", "C");
+        Self { folder: folder.into(), environment, confinement }
+    }
+
+    /// Whether git sets this variable for its hooks, to name the repository that they serve.
+    pub fn points_at_a_repository(variable: &str) -> bool {
+        matches!(
+            variable,
+            "GIT_DIR"
+                | "GIT_WORK_TREE"
+                | "GIT_INDEX_FILE"
+                | "GIT_COMMON_DIR"
+                | "GIT_OBJECT_DIRECTORY"
+                | "GIT_ALTERNATE_OBJECT_DIRECTORIES"
+                | "GIT_NAMESPACE"
+                | "GIT_PREFIX"
+        )
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn with(&self, variable: &str, value: impl AsRef<OsStr>) -> Self {
+        let mut git = self.clone();
+        git.environment.set(variable, value.as_ref());
+        git
+    }
+
+    /// For the repository at `folder` itself. If that one is broken, git must fail and not act on
+    /// one further up.
+    pub fn exactly_at(&self, folder: &Path) -> Self {
+        let mut git = Self { folder: folder.into(), ..self.clone() };
+        git.environment.retain(|name| !Self::points_at_a_repository(name));
+        git.with("GIT_DIR", folder.join(".git")).with("GIT_WORK_TREE", folder)
+    }
+
+    /// The output as text, without its last line break.
+    pub async fn text(&self, args: &[&str]) -> Result<String> {
+        self.text_given(args, "").await
+    }
+
+    pub async fn text_given(&self, args: &[&str], input: &str) -> Result<String> {
+        let output = self.bytes_given(args, input.as_bytes()).await?;
+        let text = String::from_utf8(output).context("git printed a name that is not UTF-8")?;
+        Ok(text.strip_suffix('\n').unwrap_or(&text).into())
+    }
+
+    pub async fn bytes_given(&self, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+        let output = self.run(args, input).await?;
+        if !output.status.success() {
+            bail!("git {} failed: {}", args[0], String::from_utf8_lossy(&output.stderr).trim());
+        }
+        Ok(output.stdout)
+    }
+
+    /// For commands that say "there is none" with status 1.
+    pub async fn find(&self, args: &[&str]) -> Result<Option<String>> {
+        let output = self.run(args, &[]).await?;
+        match output.status.code() {
+            Some(0) => Ok(Some(String::from_utf8_lossy(&output.stdout).trim_end().into())),
+            Some(1) => Ok(None),
+            _ => bail!("git {} failed: {}", args[0], String::from_utf8_lossy(&output.stderr).trim()),
+        }
+    }
+
+    /// The top of the repository around the folder.
+    pub async fn root(&self) -> Result<Option<PathBuf>> {
+        match self.text(&["rev-parse", "--show-toplevel"]).await {
+            Ok(root) => Ok(Some(root.into())),
+            Err(error) if error.to_string().contains("not a git repository") => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn run(&self, args: &[&str], input: &[u8]) -> Result<Output> {
+        let mut child = janus_sys::command("git", &self.environment, &self.folder, &self.confinement)?
+            .args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
+            .args(args)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true)
+            .spawn()
+            .context("Cannot run git")?;
+        let mut stdin = child.stdin.take().context("no pipe")?;
+        let write = async move { stdin.write_all(input).await };
+        // If git stops reading early, its own status says why.
+        let (_, output) = tokio::join!(write, child.wait_with_output());
+        Ok(output?)
+    }
+}

@@ -1,0 +1,82 @@
+//! What the hub and a host both need from their machine: `JANUS_HOME`, settings, tokens and git.
+
+mod git;
+mod mask;
+mod settings;
+pub mod tokens;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use janus_protocol::{Environment, HostId};
+use janus_sys::files;
+
+pub use git::Git;
+pub use mask::{Mask, MaskedStream};
+pub use settings::{Driver, Harness, Recording, Settings};
+
+/// Set in every tab: where `janus` run there finds its host, and how it proves which tab it is.
+pub const TAB_SOCKET: &str = "JANUS_TAB_SOCKET";
+pub const TAB_SECRET: &str = "JANUS_TAB_SECRET";
+
+/// What a login gets before any start-up file runs.
+const LOGIN_VARIABLES: [&str; 11] = [
+    "HOME", "USER", "LOGNAME", "SHELL", "PATH", "LANG", "TZ", "TMPDIR", "XDG_RUNTIME_DIR",
+    "DBUS_SESSION_BUS_ADDRESS", "SSH_AUTH_SOCK",
+];
+
+pub fn own_environment() -> Environment {
+    std::env::vars_os().collect()
+}
+
+#[derive(Clone, Debug)]
+pub struct Home(PathBuf);
+
+impl Home {
+    pub fn locate() -> Result<Self> {
+        let path = match std::env::var_os("JANUS_HOME").filter(|path| !path.is_empty()) {
+            Some(path) => PathBuf::from(path),
+            None => std::env::home_dir().context("Set HOME or JANUS_HOME.")?.join(".janus"),
+        };
+        anyhow::ensure!(path.to_str().is_some(), "JANUS_HOME must be valid UTF-8.");
+        Ok(Self(std::path::absolute(path)?))
+    }
+
+    /// A folder in the home, made if need be.
+    pub fn folder(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
+        let folder = self.0.join(name);
+        files::create_private_folder(&folder)
+            .with_context(|| format!("Cannot create {}", folder.display()))?;
+        Ok(folder)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn hub(&self) -> PathBuf {
+        self.0.join("hub")
+    }
+
+    /// What a person's client shows the hub.
+    pub fn hub_secret(&self) -> PathBuf {
+        self.hub().join("secret")
+    }
+
+    pub fn host(&self, id: HostId) -> PathBuf {
+        self.0.join("hosts").join(id.to_string())
+    }
+
+    pub fn settings(&self) -> Result<Settings> {
+        Settings::read(&self.0.join("config.yaml"))
+    }
+
+    /// For the hub and the local host, which outlive the shell that started them and must keep
+    /// neither its credentials nor its markers.
+    pub fn daemon_environment(&self) -> Environment {
+        let mut environment = own_environment();
+        environment.retain(|name| LOGIN_VARIABLES.contains(&name) || name.starts_with("LC_"));
+        environment.set("JANUS_HOME", &self.0);
+        environment
+    }
+}

@@ -1,0 +1,75 @@
+//! Replaces known secrets with asterisks in whatever is about to be written to disk.
+
+use std::sync::{Arc, PoisonError, RwLock};
+
+use janus_protocol::Secret;
+use memchr::memmem::Finder;
+
+/// Anything shorter would blank ordinary words.
+const MIN_SECRET_BYTES: usize = 8;
+
+/// A growing set of secrets. Clones share it.
+#[derive(Clone, Default)]
+pub struct Mask(Arc<RwLock<Vec<Finder<'static>>>>);
+
+impl Mask {
+    pub fn learn(&self, secret: &Secret) {
+        let secret = secret.expose().as_bytes();
+        let mut known = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        if secret.len() >= MIN_SECRET_BYTES && known.iter().all(|other| other.needle() != secret) {
+            known.push(Finder::new(secret).into_owned());
+            known.sort_by_key(|finder| std::cmp::Reverse(finder.needle().len()));
+        }
+    }
+
+    pub fn text(&self, text: &str) -> String {
+        let mut bytes = Vec::from(text);
+        self.blank(&mut bytes);
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+
+    /// Returns how many of the last bytes could be the start of a secret.
+    fn blank(&self, bytes: &mut [u8]) -> usize {
+        let known = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        for finder in known.iter() {
+            let mut from = 0;
+            while let Some(found) = finder.find(&bytes[from..]) {
+                let start = from + found;
+                from = start + finder.needle().len();
+                bytes[start..from].fill(b'*');
+            }
+        }
+        let starts = known.iter().filter_map(|finder| {
+            let secret = finder.needle();
+            (1..secret.len().min(bytes.len() + 1)).rfind(|&length| bytes.ends_with(&secret[..length]))
+        });
+        starts.max().unwrap_or(0)
+    }
+}
+
+/// Masks output that comes in pieces, where a secret may straddle two.
+pub struct MaskedStream {
+    mask: Mask,
+    held: Vec<u8>,
+}
+
+impl MaskedStream {
+    pub fn new(mask: Mask) -> Self {
+        Self { mask, held: Vec::new() }
+    }
+
+    pub fn push(&mut self, piece: &[u8]) -> Vec<u8> {
+        let mut bytes = [&self.held, piece].concat();
+        let undecided = self.mask.blank(&mut bytes);
+        self.held = bytes.split_off(bytes.len() - undecided);
+        bytes
+    }
+
+    pub fn held_bytes(&self) -> usize {
+        self.held.len()
+    }
+
+    pub fn finish(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.held)
+    }
+}

@@ -1,0 +1,147 @@
+//! `config.yaml`. It is read anew for each launch, so a change needs no restart.
+
+use std::collections::BTreeMap;
+use std::io::{ErrorKind, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use bytesize::ByteSize;
+use serde::de::{Deserializer, Error, Visitor};
+use serde::Deserialize;
+
+const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_SCROLLBACK_LINES: usize = 100_000;
+const MIN_RECORDING_BYTES: u64 = 256 << 10;
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    #[serde(deserialize_with = "section")]
+    pub terminal: Terminal,
+    #[serde(deserialize_with = "section")]
+    pub recording: Recording,
+    #[serde(deserialize_with = "section")]
+    pub workspace: Workspace,
+    #[serde(deserialize_with = "section")]
+    pub harnesses: BTreeMap<String, Harness>,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Terminal {
+    pub driver: Driver,
+    #[serde(deserialize_with = "scrollback")]
+    pub scrollback: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Driver {
+    #[serde(alias = "conpty")]
+    Builtin,
+    Tmux,
+    None,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Recording {
+    #[serde(deserialize_with = "recording_limit")]
+    pub tab_limit: u64,
+    #[serde(deserialize_with = "recording_limit")]
+    pub total_limit: u64,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Workspace {
+    pub isolation: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Harness {
+    pub command: Vec<String>,
+    pub args: Vec<String>,
+}
+
+impl Default for Terminal {
+    fn default() -> Self {
+        Self { driver: Driver::Builtin, scrollback: 10_000 }
+    }
+}
+
+impl Default for Recording {
+    fn default() -> Self {
+        Self { tab_limit: 64 << 20, total_limit: 2 << 30 }
+    }
+}
+
+impl Default for Workspace {
+    fn default() -> Self {
+        Self { isolation: true }
+    }
+}
+
+impl Settings {
+    pub(crate) fn read(path: &Path) -> Result<Self> {
+        let read = || {
+            let file = match std::fs::File::open(path) {
+                Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
+                file => file?,
+            };
+            let mut text = String::new();
+            file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text).context("save it as UTF-8")?;
+            ensure!(text.len() as u64 <= MAX_FILE_BYTES, "it is larger than 1 MiB");
+            Self::parse(&text)
+        };
+        read().with_context(|| format!("Cannot use {}", path.display()))
+    }
+
+    pub fn parse(text: &str) -> Result<Self> {
+        let settings: Option<Self> =
+            serde_saphyr::from_str(text).map_err(|error| anyhow!("{}", error.without_snippet()))?;
+        Ok(settings.unwrap_or_default())
+    }
+}
+
+/// A heading with every line under it commented out is null in YAML.
+fn section<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(input: D) -> Result<T, D::Error> {
+    Option::deserialize(input).map(Option::unwrap_or_default)
+}
+
+/// Checks a value while the parser still stands on it, so that the error names its line.
+struct Checked<T> {
+    expected: &'static str,
+    parse: fn(&str) -> Option<T>,
+}
+
+impl<T> Visitor<'_> for Checked<T> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(self.expected)
+    }
+
+    fn visit_str<E: Error>(self, text: &str) -> Result<T, E> {
+        (self.parse)(text).ok_or_else(|| E::custom(format!("`{text}` is not {}", self.expected)))
+    }
+
+    fn visit_u64<E: Error>(self, number: u64) -> Result<T, E> {
+        self.visit_str(&number.to_string())
+    }
+}
+
+fn scrollback<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Error> {
+    input.deserialize_any(Checked {
+        expected: "a number of lines from 0 to 100000",
+        parse: |text| text.parse().ok().filter(|&lines| lines <= MAX_SCROLLBACK_LINES),
+    })
+}
+
+fn recording_limit<'de, D: Deserializer<'de>>(input: D) -> Result<u64, D::Error> {
+    input.deserialize_any(Checked {
+        expected: "a size of 256KiB or more, such as 64MB",
+        parse: |text| Some(text.parse::<ByteSize>().ok()?.0).filter(|&size| size >= MIN_RECORDING_BYTES),
+    })
+}

@@ -1,0 +1,105 @@
+//! Each tab's own socket, through which `janus` run inside the tab reaches the hub as that tab.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use anyhow::Result;
+use janus_protocol::client::{Call, Reply, Request};
+use janus_protocol::link::FromHost;
+use janus_protocol::wire::{Reader, Writer};
+use janus_protocol::{Failure, Secret, TabId, VERSION, greeting};
+use janus_sys::{Listener, Stream, locked};
+use tokio::sync::oneshot;
+use tokio::task::JoinSet;
+
+use crate::Host;
+
+const MAX_CALLS_PER_TAB: usize = 64;
+const NO_HUB: &str = "This tab's hub is not connected. Try again when it is.";
+
+type Answer = Result<Reply, Failure>;
+
+pub struct Door {
+    tab: TabId,
+    listener: Listener,
+    pub path: PathBuf,
+    pub secret: Secret,
+}
+
+impl Door {
+    pub fn open(host: &Host, tab: TabId) -> Result<Self> {
+        let path = host.folder.join(tab.to_string());
+        Ok(Self { tab, listener: Listener::bind(&path)?, path, secret: Secret::random() })
+    }
+
+    pub async fn serve(self, host: Arc<Host>) {
+        let mut calls = JoinSet::new();
+        loop {
+            tokio::select! {
+                Ok(stream) = self.listener.accept(), if calls.len() < MAX_CALLS_PER_TAB => {
+                    calls.spawn(serve_call(host.clone(), self.tab, self.secret.clone(), stream));
+                }
+                Some(_) = calls.join_next() => {}
+                else => tokio::time::sleep(crate::ACCEPT_BACKOFF).await,
+            }
+        }
+    }
+}
+
+async fn serve_call(host: Arc<Host>, tab: TabId, secret: Secret, mut stream: Stream) -> Result<()> {
+    anyhow::ensure!(greeting::exchange(&mut stream).await? == VERSION);
+    let (input, output) = tokio::io::split(stream);
+    let mut reader = Reader::new(input);
+    let call: Call = reader.message().await?;
+    let answer = if call.secret == secret {
+        tokio::select! {
+            answer = host.calls.forward(&host, tab, call.request) => answer,
+            _ = reader.next() => return Ok(()),
+        }
+    } else {
+        Err(Failure::new("That is not this tab's secret."))
+    };
+    Ok(Writer::new(output).message(&answer).await?)
+}
+
+/// Calls that the hub has yet to answer.
+#[derive(Default)]
+pub struct Calls {
+    next: AtomicU64,
+    waiting: Mutex<HashMap<u64, oneshot::Sender<Answer>>>,
+}
+
+impl Calls {
+    async fn forward(&self, host: &Host, tab: TabId, request: Request) -> Answer {
+        let link = host.uplink.current().ok_or_else(|| Failure::new(NO_HUB))?;
+        let (sender, answer) = oneshot::channel();
+        let call = self.next.fetch_add(1, Ordering::Relaxed);
+        locked(&self.waiting).insert(call, sender);
+        let _hang_up = HangUp { host, call };
+        link.tell(&FromHost::Call { call, tab, request: Box::new(request) });
+        let answer = link.ended.run_until_cancelled(answer).await;
+        answer.and_then(Result::ok).unwrap_or_else(|| Err(Failure::new(NO_HUB)))
+    }
+
+    pub fn complete(&self, call: u64, answer: Answer) {
+        if let Some(sender) = locked(&self.waiting).remove(&call) {
+            let _ = sender.send(answer);
+        }
+    }
+}
+
+/// Tells the hub when a caller leaves before its answer.
+struct HangUp<'a> {
+    host: &'a Host,
+    call: u64,
+}
+
+impl Drop for HangUp<'_> {
+    fn drop(&mut self) {
+        if locked(&self.host.calls.waiting).remove(&self.call).is_some() {
+            self.host.uplink.tell(&FromHost::CallAbandoned { call: self.call });
+        }
+    }
+}

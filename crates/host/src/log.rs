@@ -1,0 +1,173 @@
+//! Each tab's numbered output, kept until the hub has recorded it.
+//!
+//! It follows the live stream at lower priority, under one window for the whole link. When a tab's
+//! buffer overflows its oldest output goes, and the hub sees the gap in the numbers.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Mutex;
+use std::time::Duration;
+
+use bytes::Bytes;
+use janus_protocol::link::LOG_WINDOW;
+use janus_protocol::{Body, LogEntry, LogEvent, TabId, frame_cost};
+use janus_sys::locked;
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
+
+use crate::uplink::Link;
+
+const MAX_BUFFER_BYTES: usize = 16 << 20;
+/// What an entry takes up besides its bytes.
+const ENTRY_OVERHEAD: usize = 96;
+const MAX_ENTRY_BYTES: usize = 32 << 10;
+/// A trickle is gathered this long, so that an echo is not followed at once by its own record.
+const GATHER: Duration = Duration::from_millis(20);
+/// How long a closing tab waits for the hub to record a little more.
+const FLUSH_PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(Default)]
+struct Log {
+    entries: VecDeque<LogEntry>,
+    /// How many of them are on their way to the hub.
+    sent: usize,
+    weight: usize,
+    end: u64,
+}
+
+impl Log {
+    fn push(&mut self, at: u64, event: LogEvent) {
+        let entry = LogEntry { offset: self.end, at, event };
+        self.end = entry.end();
+        self.weight += entry.length() + ENTRY_OVERHEAD;
+        self.entries.push_back(entry);
+        while self.weight > MAX_BUFFER_BYTES {
+            self.drop_oldest();
+        }
+    }
+
+    fn drop_oldest(&mut self) {
+        if let Some(entry) = self.entries.pop_front() {
+            self.weight -= entry.length() + ENTRY_OVERHEAD;
+            self.sent = self.sent.saturating_sub(1);
+        }
+    }
+
+    /// Joins small pieces from the same moment, which would each cost a frame.
+    fn next_unsent(&mut self) -> Option<LogEntry> {
+        let mut first = self.entries.get(self.sent)?.clone();
+        self.sent += 1;
+        if let LogEvent::Output(bytes) = &mut first.event {
+            let mut joined = Vec::new();
+            while let Some(LogEntry { at, event: LogEvent::Output(more), .. }) = self.entries.get(self.sent)
+                && at.saturating_sub(first.at) < GATHER.as_millis() as u64
+                && bytes.len() + joined.len() + more.len() <= MAX_ENTRY_BYTES
+            {
+                joined.extend_from_slice(more);
+                self.sent += 1;
+            }
+            if !joined.is_empty() {
+                *bytes = [&bytes[..], &joined].concat().into();
+            }
+        }
+        Some(first)
+    }
+}
+
+#[derive(Default)]
+struct Shared {
+    logs: HashMap<TabId, Log>,
+    /// Tabs with unsent output, served in turn.
+    turns: VecDeque<TabId>,
+    in_flight: usize,
+    link: Option<Link>,
+}
+
+impl Shared {
+    fn send(&mut self) {
+        let Some(link) = self.link.as_ref().filter(|link| !link.ended.is_cancelled()) else { return };
+        while self.in_flight < LOG_WINDOW
+            && let Some(tab) = self.turns.pop_front()
+        {
+            if let Some(entry) = self.logs.get_mut(&tab).and_then(Log::next_unsent) {
+                self.in_flight += frame_cost(entry.length());
+                link.send(Body::Log { tab, entry });
+                self.turns.push_back(tab);
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Logs {
+    shared: Mutex<Shared>,
+    appended: Notify,
+    acknowledged: Notify,
+}
+
+impl Logs {
+    pub fn append(&self, tab: TabId, at: u64, event: LogEvent) {
+        let mut shared = locked(&self.shared);
+        let log = shared.logs.entry(tab).or_default();
+        match event {
+            LogEvent::Output(bytes) => bytes
+                .chunks(MAX_ENTRY_BYTES)
+                .for_each(|piece| log.push(at, LogEvent::Output(Bytes::copy_from_slice(piece)))),
+            resize => log.push(at, resize),
+        }
+        if !shared.turns.contains(&tab) {
+            shared.turns.push_back(tab);
+            self.appended.notify_one();
+        }
+    }
+
+    /// A new link gets all that was never acknowledged.
+    pub fn rewind(&self, link: &Link) {
+        let mut shared = locked(&self.shared);
+        shared.logs.values_mut().for_each(|log| log.sent = 0);
+        shared.turns = shared.logs.keys().copied().collect();
+        (shared.in_flight, shared.link) = (0, Some(link.clone()));
+        shared.send();
+    }
+
+    pub async fn pump(&self) {
+        loop {
+            self.appended.notified().await;
+            sleep(GATHER).await;
+            locked(&self.shared).send();
+        }
+    }
+
+    pub fn acknowledge(&self, tab: TabId, offset: u64, cost: usize) {
+        let mut shared = locked(&self.shared);
+        shared.in_flight = shared.in_flight.saturating_sub(cost);
+        if let Some(log) = shared.logs.get_mut(&tab) {
+            while log.entries.front().is_some_and(|entry| entry.end() <= offset) {
+                log.drop_oldest();
+            }
+            if log.entries.is_empty() {
+                log.entries.shrink_to(16);
+            }
+        }
+        shared.send();
+        self.acknowledged.notify_waiters();
+    }
+
+    /// Forgets a tab, after giving the hub a fair chance to record its last output.
+    pub async fn retire(&self, tab: TabId) {
+        let _ = timeout(FLUSH_PATIENCE, async {
+            loop {
+                let acknowledged = self.acknowledged.notified();
+                let is_owed = |shared: &Shared| {
+                    shared.link.as_ref().is_some_and(|link| !link.ended.is_cancelled())
+                        && shared.logs.get(&tab).is_some_and(|log| !log.entries.is_empty())
+                };
+                if !is_owed(&locked(&self.shared)) {
+                    return;
+                }
+                acknowledged.await;
+            }
+        })
+        .await;
+        locked(&self.shared).logs.remove(&tab);
+    }
+}

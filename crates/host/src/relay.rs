@@ -1,0 +1,92 @@
+//! `janus remote-serve`: joins the channels of one ssh session to the hosts on this machine.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result};
+use bytes::BytesMut;
+use janus_home::Home;
+use janus_protocol::relay::{FromRelay, ToRelay, packets};
+use janus_protocol::wire::{QUEUE_FRAMES, Reader, Writer};
+use janus_protocol::{Body, Codec, Frame, HostId, VERSION, greeting};
+use janus_sys::{ATOMIC_WRITE_BYTES, Descriptor, daemon};
+use tokio::io::AsyncWriteExt;
+use tokio::sync::mpsc;
+use tokio_util::codec::Encoder;
+
+const OUTPUT_FRAMES: usize = 16;
+
+pub async fn serve(home: Home) -> Result<()> {
+    let not_by_ssh = "remote-serve is for ssh to start";
+    let mut output = Descriptor::standard_output().context(not_by_ssh)?;
+    let input = Reader::new(Descriptor::standard_input().context(not_by_ssh)?);
+    output.write_all(&greeting::encode(VERSION)).await?;
+    let (to_hub, for_hub) = mpsc::channel(OUTPUT_FRAMES);
+    tokio::select! {
+        result = route(home, input, to_hub) => result,
+        result = write_packets(for_hub, output) => result,
+    }
+}
+
+async fn write_packets(mut frames: mpsc::Receiver<Frame>, mut output: Descriptor) -> Result<()> {
+    let mut bytes = BytesMut::new();
+    while let Some(frame) = frames.recv().await {
+        Codec.encode(frame, &mut bytes)?;
+        for packet in packets(&bytes, ATOMIC_WRITE_BYTES) {
+            output.write_all(&packet).await?;
+        }
+        bytes.clear();
+    }
+    Ok(())
+}
+
+async fn route(home: Home, mut input: Reader<Descriptor>, to_hub: mpsc::Sender<Frame>) -> Result<()> {
+    let mut channels = HashMap::<u16, mpsc::Sender<Frame>>::new();
+    while let Some(Frame { channel, body }) = input.next().await? {
+        if channel == 0 {
+            let ToRelay::Join { channel, host, start } = body.parse()?;
+            let (to_host, for_host) = mpsc::channel(QUEUE_FRAMES);
+            channels.insert(channel, to_host);
+            let (home, to_hub) = (home.clone(), to_hub.clone());
+            tokio::spawn(async move {
+                let ended = join(&home, host, start, channel, for_host, &to_hub).await;
+                let reason = ended.err().map_or("its host ended".into(), |error| format!("{error:#}"));
+                let _ = to_hub.send(Body::control(&FromRelay::Left { channel, reason }).into()).await;
+            });
+        } else if channels.get(&channel).is_some_and(|to_host| to_host.try_send(body.into()).is_err()) {
+            // A host that has stopped reading must not hold up the others.
+            channels.remove(&channel);
+        }
+    }
+    Ok(())
+}
+
+async fn join(
+    home: &Home,
+    host: HostId,
+    start: bool,
+    channel: u16,
+    for_host: mpsc::Receiver<Frame>,
+    to_hub: &mpsc::Sender<Frame>,
+) -> Result<()> {
+    anyhow::ensure!(host != HostId::LOCAL, "that host belongs to this machine's own hub");
+    let folder = home.host(host);
+    let peer = if start {
+        let args = ["host-serve", &host.to_string()];
+        daemon::connect_or_start(&folder, &args, &janus_home::own_environment()).await?
+    } else {
+        daemon::connect(&folder).await?.context("its host no longer runs")?
+    };
+    to_hub.send(Body::control(&FromRelay::Joined { channel, version: peer.version }).into()).await?;
+    let (input, output) = tokio::io::split(peer.stream);
+    let upstream = async {
+        let mut reader = Reader::new(input);
+        while let Some(frame) = reader.next().await? {
+            to_hub.send(Frame { channel, ..frame }).await?;
+        }
+        Ok(())
+    };
+    tokio::select! {
+        result = upstream => result,
+        result = Writer::new(output).drain(for_host) => Ok(result?),
+    }
+}

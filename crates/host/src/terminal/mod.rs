@@ -1,0 +1,327 @@
+//! The one task that owns a terminal: it parses the output once, answers queries, keeps the state,
+//! types what is queued, and gives each viewer its snapshot and its stream in one step.
+
+mod input;
+mod views;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use janus_harness::{Action, Agent, Moment, keys};
+use janus_home::{Mask, MaskedStream};
+use janus_protocol::client::Choice;
+use janus_protocol::link::{FromHost, HostReply, SendOutcome};
+use janus_protocol::{Failure, LogEvent, SendId, Size, State, Status, TabId};
+use janus_screen::Screen;
+use janus_sys::Pty;
+use tokio::process::Child;
+use tokio::sync::{mpsc, watch};
+use tokio::time::{sleep_until, timeout};
+use tokio_util::sync::CancellationToken;
+
+use crate::Host;
+use crate::launch::{FirstPrompt, Process};
+use crate::uplink::{Link, Responder};
+use input::Input;
+use views::Views;
+
+/// Small enough that a flood cannot keep a thread from other terminals.
+const READ_BYTES: usize = 32 << 10;
+/// The state is read at most this often, however fast the output comes.
+const LOOK_INTERVAL: Duration = Duration::from_millis(10);
+const LAST_WORDS: Duration = Duration::from_millis(100);
+const MAX_SCREEN_WAITERS: usize = 256;
+/// JSON can be several times the size of its text, and must fit a frame.
+const MAX_SCREEN_TEXT_BYTES: usize = 7 << 20;
+
+pub enum Order {
+    /// A new link wants the status.
+    Report,
+    View { link: Link, stream: u32, order: ViewOrder },
+    Send { id: SendId, text: String, now: bool, responder: Responder },
+    Keys { keys: Vec<String>, responder: Responder },
+    Answer { dialog: u64, choice: Choice, responder: Responder },
+    ReadScreen { history: bool, newer_than: Option<u64>, responder: Responder },
+}
+
+pub enum ViewOrder {
+    Open { size: Size, typing: bool, knows_history: bool },
+    Resize(Size),
+    Credit(usize),
+    Keys(Bytes),
+    Close,
+}
+
+pub struct Terminal {
+    host: Arc<Host>,
+    tab: TabId,
+    child: Child,
+    pty: Pty,
+    is_open: bool,
+    /// The program's process, while it runs.
+    leader: watch::Sender<Option<u32>>,
+    exit: Option<String>,
+    started: Instant,
+    screen: Screen,
+    version: u64,
+    mask: Mask,
+    recorded: MaskedStream,
+    agent: Agent,
+    next_look: Option<Instant>,
+    published: Option<Status>,
+    input: Input,
+    views: Views,
+    senders: Vec<(SendId, Responder)>,
+    answerer: Option<Responder>,
+    screen_waiters: Vec<(u64, Responder)>,
+}
+
+impl Terminal {
+    pub fn new(host: Arc<Host>, tab: TabId, process: Process) -> Self {
+        let now = Instant::now();
+        let has_prompt = matches!(process.first_prompt, FirstPrompt::InArguments);
+        let mut terminal = Self {
+            host,
+            tab,
+            leader: watch::Sender::new(process.child.id()),
+            child: process.child,
+            pty: process.pty,
+            is_open: true,
+            exit: None,
+            started: now,
+            screen: Screen::new(process.size, process.scrollback),
+            version: 0,
+            recorded: MaskedStream::new(process.mask.clone()),
+            mask: process.mask,
+            agent: Agent::new(process.cli, has_prompt, now),
+            next_look: Some(now),
+            published: None,
+            input: Input::default(),
+            views: Views::default(),
+            senders: Vec::new(),
+            answerer: None,
+            screen_waiters: Vec::new(),
+        };
+        terminal.record(LogEvent::Resize(process.size));
+        for notice in process.notices {
+            terminal.show(format!("\x1b[2m{}\x1b[0m\r\n", janus_protocol::plain_line(&notice)).as_bytes());
+        }
+        if let FirstPrompt::ToSend(text) = process.first_prompt {
+            terminal.agent.send(SendId::random(), text, false);
+        }
+        terminal
+    }
+
+    pub fn leader(&self) -> watch::Receiver<Option<u32>> {
+        self.leader.subscribe()
+    }
+
+    pub async fn run(mut self, mut orders: mpsc::Receiver<Order>, finished: CancellationToken) {
+        loop {
+            let now = Instant::now();
+            if self.next_look.is_some_and(|due| due <= now) {
+                self.look(now);
+            }
+            self.views.flush(&self.screen, now);
+            let wake = self.next_look.into_iter().chain(self.views.due(&self.screen, now)).min();
+            let typing = self.input.next(self.agent.is_typing(now));
+            tokio::select! {
+                biased;
+                written = self.pty.write_some(typing), if !typing.is_empty() => self.input.advance(written.ok()),
+                Some(order) = orders.recv() => self.obey(order),
+                () = finished.cancelled() => break,
+                status = self.child.wait(), if self.exit.is_none() => {
+                    self.leader.send_replace(None);
+                    self.read_last_words().await;
+                    self.end(status.map_or_else(|error| error.to_string(), janus_sys::describe_exit));
+                }
+                output = self.pty.read_ready(READ_BYTES), if self.is_open => {
+                    self.take_output(&output.unwrap_or_default());
+                    tokio::task::consume_budget().await;
+                }
+                () = sleep_until(wake.unwrap_or(now).into()), if wake.is_some() => {}
+            }
+        }
+        self.read_last_words().await;
+        let rest = self.recorded.finish();
+        self.record(LogEvent::Output(rest.into()));
+    }
+
+    async fn read_last_words(&mut self) {
+        let _ = timeout(LAST_WORDS, async {
+            while self.is_open {
+                let output = self.pty.read_ready(READ_BYTES).await;
+                self.take_output(&output.unwrap_or_default());
+                tokio::task::yield_now().await;
+            }
+        })
+        .await;
+    }
+
+    fn take_output(&mut self, output: &[u8]) {
+        self.is_open = !output.is_empty();
+        let effects = self.show(output);
+        self.input.reply(effects.replies);
+        if let Some(clipboard) = effects.clipboard {
+            self.views.copy(&clipboard);
+        }
+        let now = Instant::now();
+        self.agent.saw_output(effects.reports, now);
+        self.look_soon(now);
+    }
+
+    fn show(&mut self, output: &[u8]) -> janus_screen::Effects {
+        let effects = self.screen.feed(output);
+        self.version += 1;
+        self.views.show(&self.screen, &effects.display);
+        let masked = self.recorded.push(&effects.display);
+        self.record(LogEvent::Output(masked.into()));
+        effects
+    }
+
+    fn record(&self, event: LogEvent) {
+        self.host.logs.append(self.tab, self.started.elapsed().as_millis() as u64, event);
+    }
+
+    fn look_soon(&mut self, now: Instant) {
+        self.next_look = self.next_look.into_iter().chain([now + LOOK_INTERVAL]).min();
+    }
+
+    fn look(&mut self, now: Instant) {
+        let actions = if self.exit.is_some() {
+            self.agent.abandon()
+        } else {
+            self.agent.advance(&Moment {
+                screen: &self.screen,
+                discipline: self.pty.discipline(),
+                has_foreground_job: self.pty.foreground_job().is_some_and(|job| Some(job) != self.child.id()),
+                has_unread_input: &|| self.input.is_pending() || self.pty.has_unread_input(),
+                now,
+            })
+        };
+        // The status goes first, so that whoever hears "delivered" finds the tab working.
+        self.publish();
+        actions.into_iter().for_each(|action| self.act(action));
+        for (id, responder) in std::mem::take(&mut self.senders) {
+            match self.exit.clone().or_else(|| self.agent.why_held(id, now)) {
+                Some(reason) => responder.reply(Ok(HostReply::Send { outcome: SendOutcome::Queued { reason } })),
+                None => self.senders.push((id, responder)),
+            }
+        }
+        let version = self.version;
+        for (_, responder) in self.screen_waiters.extract_if(.., |(seen, _)| *seen != version).collect::<Vec<_>>() {
+            self.read_screen(false, responder);
+        }
+        self.next_look = self.agent.next_look(now).filter(|_| self.exit.is_none());
+    }
+
+    fn act(&mut self, action: Action) {
+        match action {
+            Action::Type(bytes) => self.input.push(bytes),
+            Action::SendEnded(id, outcome) => {
+                self.host.uplink.tell(&FromHost::SendEnded { tab: self.tab, id, outcome: outcome.clone() });
+                for (_, responder) in self.senders.extract_if(.., |(waited, _)| *waited == id) {
+                    responder.reply(Ok(HostReply::Send { outcome: outcome.clone() }));
+                }
+            }
+            Action::Answered(result) => {
+                if let Some(responder) = self.answerer.take() {
+                    responder.reply(result.map(|()| HostReply::Done).map_err(Failure::new));
+                }
+            }
+        }
+    }
+
+    fn publish(&mut self) {
+        let live = self.agent.status();
+        let status = match &self.exit {
+            None => Status { pid: self.child.id(), ..live.clone() },
+            Some(exit) => Status {
+                outcome: live.outcome,
+                conversation: live.conversation.clone(),
+                ..Status::new(State::Offline, exit)
+            },
+        };
+        if self.published.as_ref() != Some(&status) {
+            self.host.uplink.tell(&FromHost::Status { tab: self.tab, status: status.clone() });
+            self.published = Some(status);
+        }
+    }
+
+    fn end(&mut self, how: String) {
+        self.exit = Some(how);
+        self.input = Input::default();
+        let rest = self.recorded.finish();
+        self.record(LogEvent::Output(rest.into()));
+        self.look(Instant::now());
+    }
+
+    fn obey(&mut self, order: Order) {
+        let now = Instant::now();
+        match order {
+            Order::Report => {
+                self.published = None;
+                self.publish();
+            }
+            Order::View { link, stream, order } => self.view(link, stream, order, now),
+            Order::Send { id, text, now: at_once, responder } => match self.agent.send(id, text, at_once) {
+                Some(outcome) => responder.reply(Ok(HostReply::Send { outcome })),
+                None => {
+                    self.senders.push((id, responder));
+                    self.look(now);
+                }
+            },
+            Order::Keys { responder, .. } if self.exit.is_some() => responder.fail("The tab's program has ended."),
+            Order::Keys { responder, .. } if self.input.is_full() => {
+                responder.fail("The program is not reading its input.");
+            }
+            Order::Keys { keys, responder } => {
+                keys.iter().for_each(|key| self.press(keys::encode(key, &self.screen), None, now));
+                self.publish();
+                responder.reply(Ok(HostReply::Done));
+            }
+            Order::Answer { dialog, choice, responder } => match self.agent.answer(dialog, choice, now) {
+                Err(complaint) => responder.fail(complaint),
+                Ok(()) => {
+                    self.answerer = Some(responder);
+                    self.look(now);
+                }
+            },
+            Order::ReadScreen { newer_than: Some(seen), responder, .. } if seen == self.version => {
+                if self.screen_waiters.len() == MAX_SCREEN_WAITERS {
+                    let (_, oldest) = self.screen_waiters.remove(0);
+                    self.read_screen(false, oldest);
+                }
+                self.screen_waiters.push((seen, responder));
+            }
+            Order::ReadScreen { history, responder, .. } => self.read_screen(history, responder),
+        }
+    }
+
+    fn read_screen(&self, history: bool, responder: Responder) {
+        let text = if history { self.screen.text_with_history() } else { self.screen.text() };
+        let text = &text[text.ceil_char_boundary(text.len().saturating_sub(MAX_SCREEN_TEXT_BYTES))..];
+        responder.reply(Ok(HostReply::Screen { text: self.mask.text(text), version: self.version }));
+    }
+
+    fn press(&mut self, bytes: Vec<u8>, from: Option<(Link, u32)>, now: Instant) {
+        self.agent.saw_keys(&bytes, &self.screen, now);
+        self.input.press(bytes, from);
+        self.look_soon(now);
+    }
+
+    fn view(&mut self, link: Link, stream: u32, order: ViewOrder, now: Instant) {
+        if let Some(keys) = self.views.obey(&link, stream, order, &self.screen) {
+            self.press(keys.into(), Some((link, stream)), now);
+        }
+        if let Some(size) = self.views.wanted_size().filter(|&size| size != self.screen.size()) {
+            let _ = self.pty.resize(size);
+            self.screen.resize(size);
+            self.version += 1;
+            self.record(LogEvent::Resize(size));
+            self.views.redraw(&self.screen);
+            self.look_soon(now);
+        }
+    }
+}

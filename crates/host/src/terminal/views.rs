@@ -1,0 +1,73 @@
+//! A terminal's viewers. The one that typed last sets the size and gets the clipboard.
+
+use std::time::Instant;
+
+use bytes::Bytes;
+use janus_protocol::{Body, Size};
+use janus_screen::{Screen, Viewer};
+
+use super::ViewOrder;
+use crate::uplink::Link;
+
+struct View {
+    link: Link,
+    stream: u32,
+    typing: bool,
+    viewer: Viewer,
+}
+
+/// In the order that they last typed or arrived.
+#[derive(Default)]
+pub struct Views(Vec<View>);
+
+impl Views {
+    /// Returns keys that are to reach the program.
+    pub fn obey(&mut self, link: &Link, stream: u32, order: ViewOrder, screen: &Screen) -> Option<Bytes> {
+        let index = self.0.iter().position(|view| view.stream == stream && view.link.is(link));
+        match order {
+            ViewOrder::Open { size, typing, knows_history } => {
+                let viewer = Viewer::new(screen, size, knows_history);
+                self.0.push(View { link: link.clone(), stream, typing, viewer });
+            }
+            ViewOrder::Resize(size) => self.0[index?].viewer.redraw(screen, size),
+            ViewOrder::Credit(cost) => self.0[index?].viewer.credit(cost),
+            ViewOrder::Close => drop(self.0.remove(index?)),
+            ViewOrder::Keys(keys) => {
+                let index = index.filter(|&index| self.0[index].typing)?;
+                self.0[index..].rotate_left(1);
+                return Some(keys);
+            }
+        }
+        None
+    }
+
+    pub fn wanted_size(&self) -> Option<Size> {
+        self.0.iter().rfind(|view| view.typing).map(|view| view.viewer.window())
+    }
+
+    pub fn redraw(&mut self, screen: &Screen) {
+        self.0.iter_mut().for_each(|view| view.viewer.redraw(screen, view.viewer.window()));
+    }
+
+    pub fn show(&mut self, screen: &Screen, display: &[u8]) {
+        self.0.iter_mut().for_each(|view| view.viewer.show(screen, display));
+    }
+
+    pub fn copy(&mut self, sequence: &[u8]) {
+        if let Some(view) = self.0.iter_mut().rfind(|view| view.typing) {
+            view.viewer.pass(sequence);
+        }
+    }
+
+    pub fn flush(&mut self, screen: &Screen, now: Instant) {
+        for view in &mut self.0 {
+            while let Some(piece) = view.viewer.next_piece(screen, now) {
+                view.link.send(Body::Terminal { stream: view.stream, bytes: piece.into() });
+            }
+        }
+    }
+
+    pub fn due(&self, screen: &Screen, now: Instant) -> Option<Instant> {
+        self.0.iter().filter_map(|view| view.viewer.due(screen, now)).min()
+    }
+}

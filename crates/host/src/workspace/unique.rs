@@ -1,0 +1,78 @@
+//! Finds work that a bundle cannot carry: in nested repositories, submodules, worktrees and LFS.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+use janus_home::Git;
+
+const SUBMODULE_MODE: &str = "160000 ";
+
+/// Fails, saying where, if there is any. `git`'s index must hold all of the working tree.
+pub async fn check(git: &Git, source: &Git) -> Result<()> {
+    let worktrees = git.text(&["worktree", "list", "--porcelain"]).await?;
+    let mut linked = worktrees.lines().filter_map(|line| line.strip_prefix("worktree ")).skip(1);
+    if let Some(path) = linked.find(|path| Path::new(path).exists()) {
+        bail!("the worktree {path} depends on it");
+    }
+    if let Some(path) = git.text(&["ls-files", "--others", "--exclude-standard"]).await?.lines().next() {
+        bail!("{path} is a nested repository with no commit");
+    }
+    check_nested(git).await?;
+    for folder in folders_with_head(&git.folder().join(".git/modules")) {
+        check_commits(&git.exactly_at(git.folder()).with("GIT_DIR", &folder), &folder).await?;
+    }
+    let objects = git.folder().join(".git/lfs/objects");
+    let shared = source.folder().join(source.text(&["rev-parse", "--git-common-dir"]).await?).join("lfs/objects");
+    ensure!(is_copied(&objects, &shared)?, "it holds LFS objects that the source lacks");
+    Ok(())
+}
+
+async fn check_nested(git: &Git) -> Result<()> {
+    let entries = git.bytes_given(&["ls-files", "-z", "--stage"], &[]).await?;
+    for entry in entries.split(|&byte| byte == 0).filter(|entry| entry.starts_with(SUBMODULE_MODE.as_bytes())) {
+        let name = str::from_utf8(entry)?.split_once('\t').map_or("", |(_, name)| name);
+        let folder = git.folder().join(name);
+        if !folder.join(".git").exists() {
+            // Git does not look inside the folder of a submodule that was never checked out.
+            let is_empty = fs::read_dir(&folder).map_or(true, |mut entries| entries.next().is_none());
+            ensure!(is_empty, "the submodule folder {name} holds files");
+            continue;
+        }
+        let nested = git.exactly_at(&folder);
+        let changes = nested.text(&["status", "--porcelain", "--ignored", "--untracked-files=normal"]).await?;
+        ensure!(changes.is_empty(), "the nested repository {name} has uncommitted files");
+        check_commits(&nested, &folder).await?;
+        Box::pin(check_nested(&nested)).await?;
+    }
+    Ok(())
+}
+
+async fn check_commits(git: &Git, place: &Path) -> Result<()> {
+    let unpushed = git.text(&["rev-list", "--max-count=1", "--all", "--not", "--remotes"]).await?;
+    ensure!(unpushed.is_empty(), "the nested repository {} has commits of its own", place.display());
+    Ok(())
+}
+
+/// The git folders of submodules, which outlive their checkouts.
+fn folders_with_head(folder: &Path) -> Vec<PathBuf> {
+    if folder.join("HEAD").is_file() {
+        return [vec![folder.into()], folders_with_head(&folder.join("modules"))].concat();
+    }
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+    folders.flat_map(|entry| folders_with_head(&entry.path())).collect()
+}
+
+fn is_copied(path: &Path, copy: &Path) -> Result<bool> {
+    if !path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
+        return Ok(!path.exists() || copy.exists());
+    }
+    for entry in fs::read_dir(path)? {
+        let name = entry?.file_name();
+        if !is_copied(&path.join(&name), &copy.join(&name))? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}

@@ -1,0 +1,116 @@
+//! A background process that starts on demand, once, and is reached through a socket in its folder.
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use janus_protocol::{Environment, greeting};
+use tokio::io::AsyncReadExt;
+use tokio::task::spawn_blocking;
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::{Confinement, Listener, Stream, files, platform};
+
+const SOCKET: &str = "socket";
+/// Held for as long as the daemon lives.
+const LIFE_LOCK: &str = "lock";
+/// Held by whoever is starting the daemon.
+const START_LOCK: &str = "start";
+const LOG: &str = "log";
+const MAX_LOG_BYTES: u64 = 1 << 20;
+const PATIENCE: Duration = Duration::from_secs(30);
+const RECHECK: Duration = Duration::from_millis(10);
+
+pub struct Peer {
+    pub stream: Stream,
+    pub version: u32,
+}
+
+/// This program's path, as it was before any upgrade replaced the file.
+pub fn own_program() -> Result<&'static Path> {
+    static PATH: OnceLock<Option<PathBuf>> = OnceLock::new();
+    PATH.get_or_init(|| std::env::current_exe().ok()).as_deref().context("Cannot find the janus program.")
+}
+
+/// `None` if no daemon runs.
+pub async fn connect(folder: &Path) -> Result<Option<Peer>> {
+    let Ok(mut stream) = crate::connect(&folder.join(SOCKET)).await else { return Ok(None) };
+    let greeted = timeout(PATIENCE, greeting::exchange(&mut stream)).await.with_context(|| {
+        format!("The janus process behind {} does not answer.", folder.display())
+    })?;
+    // One that is exiting accepts the connection and drops it.
+    Ok(greeted.ok().map(|version| Peer { stream, version }))
+}
+
+pub async fn connect_or_start(folder: &Path, args: &[&str], environment: &Environment) -> Result<Peer> {
+    if let Some(peer) = connect(folder).await? {
+        return Ok(peer);
+    }
+    files::create_private_folder(folder).with_context(|| format!("Cannot create {}", folder.display()))?;
+    let turn = files::lock_file(&folder.join(START_LOCK))?;
+    let _turn = spawn_blocking(move || turn.lock().map(|()| turn)).await??;
+    if let Some(peer) = connect(folder).await? {
+        return Ok(peer);
+    }
+    let log = folder.join(LOG);
+    if fs::metadata(&log).is_ok_and(|log| log.len() > MAX_LOG_BYTES) {
+        fs::remove_file(&log)?;
+    }
+    let mut child = crate::command(own_program()?, environment, folder, &Confinement::Account)?
+        .args(args)
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(files::append(&log)?)
+        .spawn()?;
+    let mut complaint = String::new();
+    child.stdout.take().context("no pipe")?.read_to_string(&mut complaint).await?;
+    if !complaint.is_empty() {
+        bail!("{}", complaint.trim_end());
+    }
+    connect(folder).await?.with_context(|| format!("janus {} did not start. See {}.", args[0], log.display()))
+}
+
+/// Returns once no daemon runs in `folder`.
+pub async fn wait_for_exit(folder: &Path) -> Result<()> {
+    if folder.exists() {
+        take_life_lock(folder).await?;
+    }
+    Ok(())
+}
+
+async fn take_life_lock(folder: &Path) -> Result<File> {
+    let lock = files::lock_file(&folder.join(LIFE_LOCK))?;
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        match lock.try_lock() {
+            Ok(()) => return Ok(lock),
+            Err(TryLockError::WouldBlock) if Instant::now() < deadline => sleep(RECHECK).await,
+            Err(error) => bail!("Another janus process holds {}: {error}", folder.display()),
+        }
+    }
+}
+
+/// The daemon's side. Nobody else can hold it for the same folder.
+pub struct Seat {
+    folder: PathBuf,
+    _lock: File,
+}
+
+impl Seat {
+    /// Waits for a predecessor that is still exiting.
+    pub async fn take(folder: &Path) -> Result<Self> {
+        own_program()?;
+        files::create_private_folder(folder)?;
+        Ok(Self { folder: folder.into(), _lock: take_life_lock(folder).await? })
+    }
+
+    /// Tells the starter that the daemon is up, by closing standard output.
+    pub fn listen(&self) -> Result<Listener> {
+        let listener = Listener::bind(&self.folder.join(SOCKET))?;
+        platform::close_standard_output()?;
+        Ok(listener)
+    }
+}

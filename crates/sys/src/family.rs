@@ -1,0 +1,67 @@
+//! Every process that a tab has started, however it detached itself.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use janus_protocol::{TabId, WorkspaceId};
+use tokio::process::Command;
+use tokio::time::{Instant, sleep};
+
+use crate::platform;
+
+const GRACE: Duration = Duration::from_secs(2);
+const KILL_TIMEOUT: Duration = Duration::from_secs(5);
+const RECHECK: Duration = Duration::from_millis(15);
+const TAB_BITS: u64 = (1 << 24) - 1;
+/// Far above any real limit, and below "unlimited".
+const MARK_FLOOR: u64 = 1 << 61;
+
+/// The mark follows from the ids alone, so a host can end what a crashed one left behind.
+#[derive(Clone, Copy, Debug)]
+pub struct Family {
+    mark: u64,
+    ignored_bits: u64,
+}
+
+impl Family {
+    pub fn of_tab(tab: TabId, workspace: Option<WorkspaceId>) -> Self {
+        let group = workspace.map_or_else(|| bits(&tab.to_string()), |id| bits(&id.to_string()));
+        Self { mark: group & !TAB_BITS | bits(&tab.to_string()) & TAB_BITS, ignored_bits: 0 }
+    }
+
+    /// The families of all tabs in a workspace.
+    pub fn of_workspace(id: WorkspaceId) -> Self {
+        Self { mark: bits(&id.to_string()), ignored_bits: TAB_BITS }
+    }
+
+    pub fn enrol(self, command: &mut Command) {
+        platform::mark(command, self.mark);
+    }
+
+    /// Hangs up on them all, then kills what is left. `leader` is the first process, if it still
+    /// runs: its session counts too.
+    pub async fn end(self, leader: Option<u32>) -> Result<()> {
+        let start = Instant::now();
+        let mut warned = false;
+        loop {
+            let is_member = move |mark: u64| (mark ^ self.mark) & !self.ignored_bits == 0;
+            let members =
+                tokio::task::spawn_blocking(move || platform::find_family(leader, is_member)).await?;
+            if members.is_empty() {
+                return Ok(());
+            } else if start.elapsed() > GRACE + KILL_TIMEOUT {
+                bail!("these processes could not be ended: {members:?}");
+            } else if start.elapsed() > GRACE {
+                members.into_iter().for_each(platform::kill);
+            } else if !warned {
+                members.into_iter().for_each(|pid| platform::hang_up(pid, leader));
+                warned = true;
+            }
+            sleep(RECHECK).await;
+        }
+    }
+}
+
+fn bits(id: &str) -> u64 {
+    u64::from_str_radix(id, 16).unwrap_or_default() % MARK_FLOOR + MARK_FLOOR
+}

@@ -1,0 +1,53 @@
+//! Files and folders that only their owner can read.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Write};
+use std::path::Path;
+
+pub use crate::platform::{create_private_folder, private_file};
+use crate::platform::make_writable;
+
+/// Replaces `path` in one step: after a power cut it is wholly old or wholly new.
+pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    let draft = path.with_added_extension(format!("{}.new", std::process::id()));
+    let mut file = private_file().write(true).create(true).truncate(true).open(&draft)?;
+    let written =
+        file.write_all(content).and_then(|()| file.sync_all()).and_then(|()| fs::rename(&draft, path));
+    if written.is_err() {
+        let _ = fs::remove_file(&draft);
+    }
+    written
+}
+
+pub fn append(path: &Path) -> io::Result<File> {
+    private_file().append(true).create(true).open(path)
+}
+
+/// Opens a file that exists to be locked.
+pub fn lock_file(path: &Path) -> io::Result<File> {
+    let mut options: OpenOptions = private_file();
+    options.write(true).create(true).truncate(false).open(path)
+}
+
+/// Deletes a tree, read-only folders included. Links are removed, never followed.
+pub fn remove_tree(path: &Path) -> io::Result<()> {
+    match fs::remove_dir_all(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            unlock_folders(path)?;
+            fs::remove_dir_all(path)
+        }
+        other => other,
+    }
+}
+
+fn unlock_folders(folder: &Path) -> io::Result<()> {
+    make_writable(folder)?;
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            unlock_folders(&entry.path())?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,32 @@
+//! All that differs between operating systems: terminals, sockets, processes and private files.
+
+pub mod daemon;
+mod family;
+pub mod files;
+mod spawn;
+
+#[cfg_attr(unix, path = "unix/mod.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod platform;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use family::Family;
+pub use platform::{
+    ATOMIC_WRITE_BYTES, Descriptor, Listener, Pty, RawTerminal, Stream, Tty, connect, describe_exit,
+    terminal_size,
+};
+pub use spawn::{Confinement, command, find_program};
+
+/// How a terminal treats what is typed, as the program in it has asked.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Discipline {
+    /// The program gets whole lines, which the system edits.
+    pub by_line: bool,
+    pub echoes: bool,
+}
+
+/// Locks even after a panic elsewhere, so that one failed task does not fail all the others.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,33 @@
+//! Linux and macOS.
+
+mod descriptor;
+mod process;
+mod pty;
+mod socket;
+mod terminal;
+
+use std::fs::{DirBuilder, OpenOptions, Permissions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::path::Path;
+
+pub use descriptor::{ATOMIC_WRITE_BYTES, Descriptor, close_standard_output};
+pub use process::{describe_exit, detach, find_family, hang_up, kill, mark};
+pub use pty::{Pty, Tty};
+pub use socket::{Listener, Stream, connect};
+pub use terminal::{RawTerminal, terminal_size};
+
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Creates files for the owner alone, and refuses to open a link.
+pub fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.mode(0o600).custom_flags(libc::O_NOFOLLOW);
+    options
+}
+
+pub fn make_writable(folder: &Path) -> io::Result<()> {
+    std::fs::set_permissions(folder, Permissions::from_mode(0o700))
+}

@@ -1,0 +1,100 @@
+//! Pseudo-terminals.
+#![allow(unsafe_code)]
+
+use std::ffi::CString;
+use std::io;
+use std::ops::Deref;
+use std::os::fd::OwnedFd;
+use std::process::Stdio;
+
+use janus_protocol::Size;
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::fs::{Mode, OFlags};
+use rustix::pty::{self, OpenptFlags};
+use rustix::termios::{self, InputModes, LocalModes, OptionalActions, Winsize};
+use tokio::process::Command;
+
+use super::Descriptor;
+use crate::Discipline;
+
+/// Janus's end of a terminal.
+pub struct Pty {
+    master: Descriptor,
+    tty_name: CString,
+}
+
+/// The program's end.
+pub struct Tty(OwnedFd);
+
+impl Pty {
+    pub fn open(size: Size) -> io::Result<(Self, Tty)> {
+        #[cfg(target_os = "linux")]
+        let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+        #[cfg(not(target_os = "linux"))]
+        let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY;
+        let master = pty::openpt(flags)?;
+        pty::grantpt(&master)?;
+        pty::unlockpt(&master)?;
+        let tty_name = pty::ptsname(&master, Vec::new())?;
+        let tty = open_tty(&tty_name)?;
+        // Without this, Backspace in a plain line takes one byte off a character.
+        let mut modes = termios::tcgetattr(&tty)?;
+        modes.input_modes |= InputModes::IUTF8;
+        termios::tcsetattr(&tty, OptionalActions::Now, &modes)?;
+        let pty = Self { master: Descriptor::new(master)?, tty_name };
+        pty.resize(size)?;
+        Ok((pty, Tty(tty)))
+    }
+
+    pub fn resize(&self, size: Size) -> io::Result<()> {
+        let size = Winsize { ws_row: size.rows(), ws_col: size.columns(), ws_xpixel: 0, ws_ypixel: 0 };
+        Ok(termios::tcsetwinsize(self.fd(), size)?)
+    }
+
+    /// The leader of the job that has the terminal.
+    pub fn foreground_job(&self) -> Option<u32> {
+        termios::tcgetpgrp(self.fd()).ok().map(|pid| pid.as_raw_pid() as u32)
+    }
+
+    pub fn discipline(&self) -> Discipline {
+        termios::tcgetattr(self.fd()).map_or(Discipline::default(), |modes| Discipline {
+            by_line: modes.local_modes.contains(LocalModes::ICANON),
+            echoes: modes.local_modes.contains(LocalModes::ECHO),
+        })
+    }
+
+    /// Whether the program could read something now. Unlike FIONREAD, a poll also counts bytes
+    /// that are still on their way through the kernel.
+    pub fn has_unread_input(&self) -> bool {
+        open_tty(&self.tty_name).is_ok_and(|tty| {
+            let mut polled = [PollFd::new(&tty, PollFlags::IN)];
+            rustix::event::poll(&mut polled, Some(&Timespec::default())).is_ok()
+                && polled[0].revents().contains(PollFlags::IN)
+        })
+    }
+}
+
+impl Deref for Pty {
+    type Target = Descriptor;
+
+    fn deref(&self) -> &Descriptor {
+        &self.master
+    }
+}
+
+fn open_tty(name: &CString) -> io::Result<OwnedFd> {
+    Ok(rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty())?)
+}
+
+impl Tty {
+    /// Makes this the command's terminal and all three of its standard streams. The caller may
+    /// then point standard input and output elsewhere.
+    pub fn connect(self, command: &mut Command) -> io::Result<()> {
+        command.stdin(self.0.try_clone()?).stdout(self.0.try_clone()?).stderr(Stdio::from(self.0));
+        // SAFETY: the closure makes one system call, on the standard error set above.
+        unsafe {
+            command.pre_exec(|| Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stderr())?));
+        }
+        Ok(())
+    }
+}
