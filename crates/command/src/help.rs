@@ -123,7 +123,9 @@ pub fn help() -> String {
 
 pub fn help_for(name: &str) -> Option<String> {
     let pages = topics(name).map(|topic| {
-        format!("janus {}\n\n{}.\n{}", topic.usage, topic.summary, topic.details).trim_end().to_owned()
+        format!("janus {}\n\n{}.\n{}", topic.usage, topic.summary, topic.details)
+            .trim_end()
+            .to_owned()
     });
     Some(pages.collect::<Vec<_>>().join("\n\n")).filter(|text| !text.is_empty())
 }

@@ -17,15 +17,37 @@ const MAX_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
     /// Needs nothing from the place where it was typed. `json` asks for the reply as JSON.
-    Ask { request: Request, json: bool },
-    Launch { launch: Launch, project: Option<String>, detached: bool },
-    Attach { label: String, typing: bool },
+    Ask {
+        request: Request,
+        json: bool,
+    },
+    Launch {
+        launch: Launch,
+        project: Option<String>,
+        detached: bool,
+    },
+    Attach {
+        label: String,
+        typing: bool,
+    },
     /// With no `text`, it comes from standard input.
-    Send { label: String, text: Option<String>, now: bool },
-    Wait { request: Request, timeout: Option<Duration> },
+    Send {
+        label: String,
+        text: Option<String>,
+        now: bool,
+    },
+    Wait {
+        request: Request,
+        timeout: Option<Duration>,
+    },
     Stop,
-    SetToken { token: Token, in_project: bool },
-    ListTokens { json: bool },
+    SetToken {
+        token: Token,
+        in_project: bool,
+    },
+    ListTokens {
+        json: bool,
+    },
     Help(String),
     Version,
 }
@@ -56,7 +78,9 @@ pub fn parse(words: &[String]) -> Result<Command, String> {
         "send" => send(&mut words)?,
         "keys" => ask(Request::Keys { label: words.label()?, keys: words.rest()? }),
         "wait" => wait(&mut words)?,
-        "screen" => ask(Request::Screen { history: words.flag("--history"), label: words.label()? }),
+        "screen" => {
+            ask(Request::Screen { history: words.flag("--history"), label: words.label()? })
+        }
         "answer" => answer(&mut words)?,
         "close" => ask(Request::Close { label: words.label()? }),
         "connection" => connection(&mut words)?,
@@ -91,7 +115,8 @@ fn wait(words: &mut Words) -> Result<Command, String> {
     let states = words.value("--for")?.into_iter().flat_map(|names| names.split(','));
     let states = states.map(state).collect::<Result<_, _>>()?;
     let timeout = words.value("--timeout")?.map(|seconds| {
-        let timeout = seconds.parse().ok().and_then(|number| Duration::try_from_secs_f64(number).ok());
+        let timeout =
+            seconds.parse().ok().and_then(|number| Duration::try_from_secs_f64(number).ok());
         let timeout = timeout.map(|timeout| timeout.min(MAX_TIMEOUT));
         timeout.ok_or_else(|| format!("--timeout takes a number of seconds, not {seconds:?}."))
     });
@@ -100,9 +125,14 @@ fn wait(words: &mut Words) -> Result<Command, String> {
 }
 
 fn state(name: &str) -> Result<State, String> {
-    State::ALL.into_iter().find(|state| state.name().eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
-        format!("Unknown state {name:?}. The states are {}.", State::ALL.map(State::name).join(", "))
-    })
+    State::ALL.into_iter().find(|state| state.name().eq_ignore_ascii_case(name.trim())).ok_or_else(
+        || {
+            format!(
+                "Unknown state {name:?}. The states are {}.",
+                State::ALL.map(State::name).join(", ")
+            )
+        },
+    )
 }
 
 fn answer(words: &mut Words) -> Result<Command, String> {
@@ -136,11 +166,15 @@ fn token(words: &mut Words) -> Result<Command, String> {
     }
     let in_project = words.flag("--project");
     let name = words.operand()?;
-    let token = Token::ALL.into_iter().find(|token| token.name() == name || token.file_name() == name);
+    let token =
+        Token::ALL.into_iter().find(|token| token.name() == name || token.file_name() == name);
     // Neither error repeats the word, which may be the token itself.
-    let token = token.ok_or_else(|| format!("The tokens are {}.", Token::ALL.map(Token::name).join(", ")))?;
+    let token = token
+        .ok_or_else(|| format!("The tokens are {}.", Token::ALL.map(Token::name).join(", ")))?;
     match words.next() {
-        Some(_) => Err("The token is read from standard input, so that it stays out of `ps`.".into()),
+        Some(_) => {
+            Err("The token is read from standard input, so that it stays out of `ps`.".into())
+        }
         None => Ok(Command::SetToken { token, in_project }),
     }
 }

@@ -68,7 +68,9 @@ impl<'a> Words<'a> {
             if word.eq_ignore_ascii_case(name) {
                 self.rest.remove(index);
                 return self.rest.remove(index).map(Some).ok_or_else(|| self.usage());
-            } else if let Some(value) = word.strip_prefix(name).and_then(|rest| rest.strip_prefix('=')) {
+            } else if let Some(value) =
+                word.strip_prefix(name).and_then(|rest| rest.strip_prefix('='))
+            {
                 self.rest.remove(index);
                 return Ok(Some(value));
             }

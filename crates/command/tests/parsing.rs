@@ -40,7 +40,8 @@ fn the_four_address_forms_and_a_colon_that_starts_a_path() {
 
 #[test]
 fn a_bad_address_is_refused_by_name() {
-    let bad = ["dev box", "a:b:c", "a:b@c", "@a", "a@", ":x", "a;b", "$(x)", "é", "-oX", "a@-x", "-J@a"];
+    let bad =
+        ["dev box", "a:b:c", "a:b@c", "@a", "a@", ":x", "a;b", "$(x)", "é", "-oX", "a@-x", "-J@a"];
     for text in bad {
         let message = format!(
             "Invalid remote address \"{text}\". Use [user@]host[:path] with letters, digits, and . - _ / ~ only."
@@ -65,7 +66,9 @@ fn on_turns_the_workspace_on() {
 
 #[test]
 fn what_follows_a_sends_label_is_text() {
-    let send = |text: Option<&str>, now| Ok(Command::Send { label: "a".into(), text: text.map(Into::into), now });
+    let send = |text: Option<&str>, now| {
+        Ok(Command::Send { label: "a".into(), text: text.map(Into::into), now })
+    };
     assert_eq!(parse_line("send a run --now --help"), send(Some("run --now --help"), false));
     assert_eq!(parse_line("send a --now -"), send(None, true));
     assert_eq!(parse_line("send a -- --now"), send(Some("--now"), false));
@@ -90,8 +93,30 @@ fn mistakes_name_the_culprit() {
 }
 
 const VOCABULARY: [&str; 24] = [
-    "harness", "agent", "send", "wait", "answer", "connection", "token", "list", "help", "on", "ON", "as",
-    "with", "beside", "in", "close", "set", "--for", "--timeout", "1e400", "-w", "--model=", "devbox", "",
+    "harness",
+    "agent",
+    "send",
+    "wait",
+    "answer",
+    "connection",
+    "token",
+    "list",
+    "help",
+    "on",
+    "ON",
+    "as",
+    "with",
+    "beside",
+    "in",
+    "close",
+    "set",
+    "--for",
+    "--timeout",
+    "1e400",
+    "-w",
+    "--model=",
+    "devbox",
+    "",
 ];
 
 proptest! {

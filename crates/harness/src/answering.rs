@@ -24,6 +24,7 @@ struct Job {
     began: Instant,
     pressed: Option<Pressed>,
     keys: usize,
+    has_retried: bool,
 }
 
 struct Pressed {
@@ -36,13 +37,20 @@ struct Pressed {
 pub struct Answering(Option<Job>);
 
 impl Answering {
-    pub fn begin(&mut self, watcher: &Watcher, dialog: u64, choice: Choice, now: Instant) -> Result<(), String> {
+    pub fn begin(
+        &mut self,
+        watcher: &Watcher,
+        dialog: u64,
+        choice: Choice,
+        now: Instant,
+    ) -> Result<(), String> {
         if self.0.is_some() {
             return Err("Another answer came first.".into());
         } else if !is_open(watcher, dialog) {
             return Err(GONE.into());
         }
-        self.0 = Some(Job { dialog, choice, began: now, pressed: None, keys: 0 });
+        self.0 =
+            Some(Job { dialog, choice, began: now, pressed: None, keys: 0, has_retried: false });
         Ok(())
     }
 
@@ -74,30 +82,46 @@ impl Job {
         }
     }
 
-    fn advance(&mut self, watcher: &mut Watcher, moment: &Moment, out: &mut Vec<Action>) -> Option<Result<(), String>> {
+    fn advance(
+        &mut self,
+        watcher: &mut Watcher,
+        moment: &Moment,
+        out: &mut Vec<Action>,
+    ) -> Option<Result<(), String>> {
         let now = moment.now;
         if !is_open(watcher, self.dialog) {
             return Some(self.result_when_closed());
         }
         let selected = watcher.menu.as_ref().map(|menu| menu.selected);
         if let Some(pressed) = &self.pressed
-            && (pressed.moved_from.is_none() || selected.is_none() || pressed.moved_from == selected)
+            && (pressed.moved_from.is_none()
+                || selected.is_none()
+                || pressed.moved_from == selected)
         {
             if now - pressed.at < KEY_TIMEOUT {
                 return None;
+            } else if pressed.moved_from.is_none() || self.has_retried {
+                watcher.close_dialog();
+                return Some(Err(
+                    "The key was pressed, but the same request still shows. Attach to see why."
+                        .into(),
+                ));
             }
-            watcher.close_dialog();
-            return Some(Err("The key was pressed, but the same request still shows. Attach to see why.".into()));
+            // An arrow answers nothing, so one that was ignored can be pressed again.
+            self.has_retried = true;
         }
         let Some(menu) = &watcher.menu else {
-            let complaint = "The tab shows no choices that Janus can read. Attach to it, or use `janus keys`.";
+            let complaint =
+                "The tab shows no choices that Janus can read. Attach to it, or use `janus keys`.";
             return (now - self.began >= MENU_TIMEOUT).then(|| Err(complaint.into()));
         };
         let (key, moved_from) = match self.next_key(menu, watcher.need) {
             Ok(step) => step,
             Err(complaint) => return Some(Err(complaint)),
         };
-        let is_settled = now - watcher.dialog_since.max(watcher.last_key.unwrap_or(watcher.dialog_since)) >= SETTLE;
+        let is_settled = now
+            - watcher.dialog_since.max(watcher.last_key.unwrap_or(watcher.dialog_since))
+            >= SETTLE;
         if is_settled && !(moment.has_unread_input)() {
             out.push(Action::Type(keys::encode(key, moment.screen)));
             self.pressed = Some(Pressed { at: now, moved_from });
@@ -106,7 +130,11 @@ impl Job {
         None
     }
 
-    fn next_key(&self, menu: &Menu, need: Option<Need>) -> Result<(&'static str, Option<usize>), String> {
+    fn next_key(
+        &self,
+        menu: &Menu,
+        need: Option<Need>,
+    ) -> Result<(&'static str, Option<usize>), String> {
         let is_question = need == Some(Need::Question) && !matches!(self.choice, Choice::Named(_));
         let target = menu.position(&self.choice).filter(|_| !is_question && self.keys < MAX_KEYS);
         match target.map(|target| target.cmp(&menu.selected)) {
@@ -116,7 +144,8 @@ impl Job {
             None if self.choice == Choice::Deny => Ok(("Esc", None)),
             None => {
                 let titles = menu.titles().into_iter().enumerate();
-                let list: String = titles.map(|(index, title)| format!("\n  {}. {title}", index + 1)).collect();
+                let list: String =
+                    titles.map(|(index, title)| format!("\n  {}. {title}", index + 1)).collect();
                 Err(format!("That is not one of the choices. Answer with a number:{list}"))
             }
         }

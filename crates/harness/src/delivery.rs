@@ -40,7 +40,9 @@ pub fn check_text(text: &str) -> Result<String, String> {
         Some(control) => Err(format!(
             "The text holds the control character {control:?}, which would act as a key. Use `janus keys` for keys."
         )),
-        None if text.trim().is_empty() => Err("The text is empty. `janus keys <label> Enter` presses Enter.".into()),
+        None if text.trim().is_empty() => {
+            Err("The text is empty. `janus keys <label> Enter` presses Enter.".into())
+        }
         None => Ok(text.trim_end_matches('\n').into()),
     }
 }
@@ -88,11 +90,7 @@ impl Delivery {
             return Some(outcome.clone());
         }
         if self.queue.iter().all(|message| message.id != id) {
-            // `now` overtakes the messages that wait for the turn's end.
-            let typed = usize::from(self.attempt.is_some());
-            let overtaken = self.queue.iter().skip(typed).position(|other| now && !other.now);
-            let place = overtaken.map_or(self.queue.len(), |index| index + typed);
-            self.queue.insert(place, Message { id, text, now });
+            self.queue.push_back(Message { id, text, now });
         }
         None
     }
@@ -139,8 +137,22 @@ impl Delivery {
         Some(Action::SendEnded(id, outcome))
     }
 
-    pub fn advance(&mut self, watcher: &mut Watcher, has_draft: bool, moment: &Moment, out: &mut Vec<Action>) {
+    pub fn advance(
+        &mut self,
+        watcher: &mut Watcher,
+        has_draft: bool,
+        moment: &Moment,
+        out: &mut Vec<Action>,
+    ) {
         self.held = None;
+        // `now` overtakes only messages that wait for the turn's end.
+        if self.attempt.is_none()
+            && watcher.is_in_turn
+            && obstacle(watcher, true, has_draft).is_none()
+            && let Some(urgent) = self.queue.iter().position(|message| message.now)
+        {
+            self.queue.make_contiguous()[..=urgent].rotate_right(1);
+        }
         let Some(message) = self.queue.front() else { return };
         let Some(attempt) = &mut self.attempt else {
             self.held = obstacle(watcher, message.now, has_draft);
@@ -177,19 +189,23 @@ fn obstacle(watcher: &Watcher, now: bool, has_draft: bool) -> Option<String> {
         State::Provisioning => Some("starting".into()),
         State::Waiting => Some(format!("waiting for {}", watcher.status.reason.as_deref()?)),
         State::Working if !now => Some("working".into()),
-        _ if watcher.cli.has_input_box() && watcher.input.is_none() => Some("the input box is hidden".into()),
+        _ if watcher.cli.has_input_box() && watcher.input.is_none() => {
+            Some("the input box is hidden".into())
+        }
         _ => has_draft.then(|| "there is a draft in the input".into()),
     }
 }
 
 fn keystrokes(text: &str, watcher: &Watcher, moment: &Moment) -> Vec<u8> {
     if moment.screen.wants_bracketed_paste() {
-        let pastes = watcher.cli.pastes(text).into_iter().map(|piece| format!("\x1b[200~{piece}\x1b[201~"));
+        let pastes =
+            watcher.cli.pastes(text).into_iter().map(|piece| format!("\x1b[200~{piece}\x1b[201~"));
         return pastes.collect::<String>().into();
     } else if !moment.discipline.by_line {
         return text.into();
     }
-    let pieces = |line: &str| line.as_bytes().chunks(LINE_PIECE_BYTES).collect::<Vec<_>>().join(&FLUSH_LINE);
+    let pieces =
+        |line: &str| line.as_bytes().chunks(LINE_PIECE_BYTES).collect::<Vec<_>>().join(&FLUSH_LINE);
     text.split('\n').map(pieces).collect::<Vec<_>>().join(&b'\n')
 }
 
@@ -205,15 +221,24 @@ impl Attempt {
         }
     }
 
-    fn submit(&mut self, text: &str, watcher: &mut Watcher, moment: &Moment, out: &mut Vec<Action>) -> Progress {
+    fn submit(
+        &mut self,
+        text: &str,
+        watcher: &mut Watcher,
+        moment: &Moment,
+        out: &mut Vec<Action>,
+    ) -> Progress {
         if self.met_person {
             return Progress::Ended(unconfirmed("someone typed before it could be submitted"));
         }
-        if (moment.has_unread_input)() || self.taken.as_ref().is_some_and(|(_, shown)| *shown != watcher.input) {
+        if (moment.has_unread_input)()
+            || self.taken.as_ref().is_some_and(|(_, shown)| *shown != watcher.input)
+        {
             self.taken = None;
             return Progress::Pending;
         }
-        let steady_for = moment.now - self.taken.get_or_insert((moment.now, watcher.input.clone())).0;
+        let steady_for =
+            moment.now - self.taken.get_or_insert((moment.now, watcher.input.clone())).0;
         if steady_for < watcher.cli.enter_gap() {
             return Progress::Pending;
         }
@@ -227,7 +252,9 @@ impl Attempt {
             return match (steady_for < ENTER_RETRY, is_untouched) {
                 (true, _) => Progress::Pending,
                 (false, true) => Progress::Retype,
-                (false, false) => Progress::Ended(unconfirmed("a dialog opened while it was typed")),
+                (false, false) => {
+                    Progress::Ended(unconfirmed("a dialog opened while it was typed"))
+                }
             };
         }
         if watcher.cli.has_input_box() && !is_shown {
@@ -247,7 +274,13 @@ impl Attempt {
         watcher.expect_turn(moment.now);
     }
 
-    fn confirm(&mut self, text: &str, watcher: &mut Watcher, moment: &Moment, out: &mut Vec<Action>) -> Progress {
+    fn confirm(
+        &mut self,
+        text: &str,
+        watcher: &mut Watcher,
+        moment: &Moment,
+        out: &mut Vec<Action>,
+    ) -> Progress {
         let Some(enter) = &self.enter else { return Progress::Pending };
         // A line editor in the system has taken the line, whether or not the program reads yet.
         if !moment.discipline.by_line && (moment.has_unread_input)() {
@@ -266,7 +299,9 @@ impl Attempt {
             return Progress::Ended(SendOutcome::Delivered);
         }
         if waited >= ENTER_RETRY {
-            let may_retry = watcher.input.is_some() && watcher.status.state != State::Waiting && !self.met_person;
+            let may_retry = watcher.input.is_some()
+                && watcher.status.state != State::Waiting
+                && !self.met_person;
             if may_retry && enter.count < MAX_ENTERS {
                 self.press_enter(watcher, moment, out);
             } else if waited >= ENTER_RETRY * 2 {

@@ -2,7 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use janus_protocol::State;
 use janus_screen::Screen;
 
 use crate::Moment;
@@ -36,11 +35,7 @@ impl Draft {
         if let Some(input) = &watcher.input {
             return !input.is_empty();
         }
-        // Keys for a full-screen job, such as the `q` that ends a pager, are no draft at the prompt.
-        let went_to_a_job = watcher.cli.is_shell()
-            && watcher.status.state == State::Working
-            && !moment.discipline.by_line;
-        if went_to_a_job || self.empty_line.as_ref().is_some_and(|line| *line == cursor_line(moment.screen)) {
+        if self.empty_line.as_ref().is_some_and(|line| *line == cursor_line(moment.screen)) {
             self.empty_line = None;
         }
         self.empty_line.is_some()

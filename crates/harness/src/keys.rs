@@ -3,11 +3,28 @@
 use janus_screen::Screen;
 
 const NAMED: [(&str, &str); 23] = [
-    ("Enter", "\r"), ("Esc", "\x1b"), ("Escape", "\x1b"), ("Tab", "\t"), ("BTab", "\x1b[Z"),
-    ("Space", " "), ("Backspace", "\x7f"), ("Insert", "\x1b[2~"), ("Delete", "\x1b[3~"),
-    ("PageUp", "\x1b[5~"), ("PageDown", "\x1b[6~"), ("F1", "\x1bOP"), ("F2", "\x1bOQ"),
-    ("F3", "\x1bOR"), ("F4", "\x1bOS"), ("F5", "\x1b[15~"), ("F6", "\x1b[17~"), ("F7", "\x1b[18~"),
-    ("F8", "\x1b[19~"), ("F9", "\x1b[20~"), ("F10", "\x1b[21~"), ("F11", "\x1b[23~"),
+    ("Enter", "\r"),
+    ("Esc", "\x1b"),
+    ("Escape", "\x1b"),
+    ("Tab", "\t"),
+    ("BTab", "\x1b[Z"),
+    ("Space", " "),
+    ("Backspace", "\x7f"),
+    ("Insert", "\x1b[2~"),
+    ("Delete", "\x1b[3~"),
+    ("PageUp", "\x1b[5~"),
+    ("PageDown", "\x1b[6~"),
+    ("F1", "\x1bOP"),
+    ("F2", "\x1bOQ"),
+    ("F3", "\x1bOR"),
+    ("F4", "\x1bOS"),
+    ("F5", "\x1b[15~"),
+    ("F6", "\x1b[17~"),
+    ("F7", "\x1b[18~"),
+    ("F8", "\x1b[19~"),
+    ("F9", "\x1b[20~"),
+    ("F10", "\x1b[21~"),
+    ("F11", "\x1b[23~"),
     ("F12", "\x1b[24~"),
 ];
 const CURSOR: [(&str, u8); 6] =
@@ -23,7 +40,11 @@ fn named(word: &str, screen: &Screen) -> Option<Vec<u8>> {
         return Some(bytes.as_bytes().into());
     }
     if let Some(&(_, last)) = CURSOR.iter().find(|(name, _)| *name == word) {
-        return Some(vec![0x1b, if screen.wants_application_cursor_keys() { b'O' } else { b'[' }, last]);
+        return Some(vec![
+            0x1b,
+            if screen.wants_application_cursor_keys() { b'O' } else { b'[' },
+            last,
+        ]);
     }
     match word.split_at_checked(2)? {
         ("C-", "Space") => Some(vec![0]),
@@ -32,7 +53,8 @@ fn named(word: &str, screen: &Screen) -> Option<Vec<u8>> {
             _ => None,
         },
         ("M-", key) if !key.starts_with("M-") => {
-            let bytes = named(key, screen).or_else(|| (key.chars().count() == 1).then(|| key.into()))?;
+            let bytes =
+                named(key, screen).or_else(|| (key.chars().count() == 1).then(|| key.into()))?;
             Some([&[0x1b], &bytes[..]].concat())
         }
         _ => None,
@@ -46,13 +68,19 @@ pub enum Key {
     Escape,
     /// Ctrl-C.
     Cancel,
+    Text,
     Other,
 }
 
 /// `None` for what a terminal sends of its own accord: focus and mouse reports.
 pub fn classify(bytes: &[u8]) -> Option<Key> {
-    let ends_with = |endings: &[&str]| endings.iter().any(|ending| bytes.ends_with(ending.as_bytes()));
-    if bytes.is_empty() || ["\x1b[I", "\x1b[O", "\x1b[<", "\x1b[M"].iter().any(|start| bytes.starts_with(start.as_bytes())) {
+    let ends_with =
+        |endings: &[&str]| endings.iter().any(|ending| bytes.ends_with(ending.as_bytes()));
+    if bytes.is_empty()
+        || ["\x1b[I", "\x1b[O", "\x1b[<", "\x1b[M"]
+            .iter()
+            .any(|start| bytes.starts_with(start.as_bytes()))
+    {
         None
     } else if ends_with(&["\r", "\n", "\x1b[13u"]) {
         Some(Key::Enter)
@@ -60,7 +88,9 @@ pub fn classify(bytes: &[u8]) -> Option<Key> {
         Some(Key::Escape)
     } else if ends_with(&["\x03", "\x1b[99;5u", "\x1b[27;5;99~"]) {
         Some(Key::Cancel)
-    } else {
+    } else if bytes.iter().any(u8::is_ascii_control) && !bytes.starts_with(b"\x1b[200~") {
         Some(Key::Other)
+    } else {
+        Some(Key::Text)
     }
 }

@@ -29,6 +29,7 @@ pub use markers::remove_markers;
 use answering::Answering;
 use delivery::Delivery;
 use draft::Draft;
+use keys::Key;
 use watcher::Watcher;
 
 /// After any output or key the screen is read often, then seldom, then not at all.
@@ -80,12 +81,16 @@ impl Agent {
     }
 
     /// A person's keys are on their way to the program.
-    pub fn saw_keys(&mut self, bytes: &[u8], screen: &Screen, now: Instant) {
+    pub fn saw_keys(&mut self, bytes: &[u8], moment: &Moment) {
         let Some(key) = keys::classify(bytes) else { return };
-        self.watcher.saw_key(key, now);
+        self.watcher.saw_key(key, moment.now);
         self.delivery.saw_key(self.watcher.status.state);
-        if self.watcher.status.state != State::Waiting {
-            self.draft.saw_key(key, screen, now);
+        // A shell's job takes these for itself. Only text typed ahead reaches the next prompt.
+        let is_for_a_job = self.watcher.cli.is_shell()
+            && moment.has_foreground_job
+            && (!moment.discipline.by_line || key == Key::Other);
+        if self.watcher.status.state != State::Waiting && !is_for_a_job {
+            self.draft.saw_key(key, moment.screen, moment.now);
         }
     }
 

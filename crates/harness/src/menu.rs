@@ -34,9 +34,11 @@ impl Line {
     fn parse(row: &str) -> Self {
         let row = row.replace(BORDERS, " ");
         let start = row.trim_start();
-        let unmarked = start.strip_prefix(MARKS).filter(|rest| rest.starts_with(char::is_whitespace));
+        let unmarked =
+            start.strip_prefix(MARKS).filter(|rest| rest.starts_with(char::is_whitespace));
         let rest = unmarked.map_or(start, str::trim_start);
-        let numbered = rest.split_once(". ").and_then(|(digits, text)| Some((digits.parse().ok()?, text)));
+        let numbered =
+            rest.split_once(". ").and_then(|(digits, text)| Some((digits.parse().ok()?, text)));
         Self {
             is_marked: unmarked.is_some(),
             indent: row.chars().count() - rest.chars().count(),
@@ -58,13 +60,18 @@ impl Menu {
         };
         // Numbered choices may have descriptions and gaps between them.
         let belongs = |row: &usize| match marked.number {
-            Some(_) => is_choice(row) || lines[*row].indent > marked.indent || lines[*row].text.is_empty(),
+            Some(_) => {
+                is_choice(row) || lines[*row].indent > marked.indent || lines[*row].text.is_empty()
+            }
             None => is_choice(row) && !lines[*row].text.is_empty(),
         };
-        let mut found: Vec<_> = (0..marked_row).rev().take_while(belongs).filter(is_choice).collect();
+        let mut found: Vec<_> =
+            (0..marked_row).rev().take_while(belongs).filter(is_choice).collect();
         found.reverse();
         let selected = found.len();
         found.extend((marked_row..lines.len()).take_while(belongs).filter(is_choice));
+        // Several marks are a list of earlier prompts, or a quotation.
+        found.iter().all(|&row| row == marked_row || !lines[row].is_marked).then_some(())?;
         let &[first, .., last] = &found[..] else { return None };
         let choices = found.iter().map(|&row| {
             let continued = lines[row + 1..]
@@ -88,7 +95,8 @@ impl Menu {
 
     pub fn position(&self, choice: &Choice) -> Option<usize> {
         let choices: Vec<_> = self.choices.iter().map(|choice| choice.to_lowercase()).collect();
-        let begins_with = |text: &str, firsts: &[&str]| words(text).take(1).any(|word| firsts.contains(&word));
+        let begins_with =
+            |text: &str, firsts: &[&str]| words(text).take(1).any(|word| firsts.contains(&word));
         match choice {
             Choice::Allow => choices.iter().position(|text| {
                 begins_with(text, &YES) && !words(text).any(|word| LASTING.contains(&word))
@@ -98,7 +106,8 @@ impl Menu {
                 let name = name.to_lowercase();
                 let exact = choices.iter().position(|text| text.lines().next() == Some(&name));
                 let numbered = name.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
-                let mut begun = (0..choices.len()).filter(|&index| choices[index].starts_with(&name));
+                let mut begun =
+                    (0..choices.len()).filter(|&index| choices[index].starts_with(&name));
                 let only_begun = begun.next().filter(|_| begun.next().is_none());
                 exact.or(numbered.filter(|&index| index < choices.len())).or(only_begun)
             }

@@ -11,7 +11,9 @@ impl Reports {
     pub fn apply(&mut self, report: Report) {
         if report.state == Reported::Clear {
             let below = format!("{}/", report.id);
-            self.0.retain(|old| !(report.id.is_empty() || old.id == report.id || old.id.starts_with(&below)));
+            self.0.retain(|old| {
+                !(report.id.is_empty() || old.id == report.id || old.id.starts_with(&below))
+            });
             return;
         }
         self.0.retain(|old| old.id != report.id);

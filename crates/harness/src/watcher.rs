@@ -19,6 +19,8 @@ const IDLE_DEBOUNCE: Duration = Duration::from_millis(200);
 /// How long a screen that nothing recognises must stand still to count as a dialog.
 const UNKNOWN_WHILE_STARTING: Duration = Duration::from_secs(2);
 const UNKNOWN_LATER: Duration = Duration::from_millis(400);
+/// A dialog stays on the screen for a moment after the program has reported that it is over.
+const REDRAW_LAG: Duration = Duration::from_millis(400);
 const LONGEST_FRAME: Duration = Duration::from_millis(200);
 
 /// What a waiting tab waits for.
@@ -59,6 +61,7 @@ pub struct Watcher {
     pub last_key: Option<Instant>,
     pub dialog_since: Instant,
     reports: Reports,
+    last_report: Instant,
     started: Instant,
     title: (String, Instant),
     idle_since: Option<Instant>,
@@ -83,6 +86,7 @@ impl Watcher {
             last_key: None,
             dialog_since: now,
             reports: Reports::default(),
+            last_report: now,
             started: now,
             title: (String::new(), now),
             idle_since: None,
@@ -98,6 +102,7 @@ impl Watcher {
         // One by one, since a whole turn or a whole dialog can come and go within one read.
         for report in reports {
             self.reports.apply(report);
+            self.last_report = now;
             match self.reports.strongest().map(|report| report.state) {
                 Some(Reported::Blocked(_)) => continue,
                 Some(Reported::Working) => self.begin_turn(),
@@ -163,6 +168,9 @@ impl Watcher {
         let is_torn = moment.screen.is_mid_frame() && timing.quiet < LONGEST_FRAME;
         let sight = if is_torn { Sight::default() } else { self.cli.look(moment, &timing) };
         if !is_torn {
+            if self.menu.is_none() {
+                self.dialog_since = now;
+            }
             (self.menu, self.input) = (sight.menu.clone(), sight.input.clone());
         }
         if self.cli.is_shell() && sight.activity == Activity::Idle {
@@ -189,6 +197,11 @@ impl Watcher {
                 self.wait(need, report.message, REPORTED, now);
             }
             (Reported::Working, _) => self.enter(State::Working, REPORTED),
+            (_, Activity::Waiting(_)) if now - self.last_report < REDRAW_LAG => {
+                if self.status.state == State::Waiting {
+                    self.enter(State::Working, REPORTED);
+                }
+            }
             // Some dialogs go unreported, and a message typed into one would answer it.
             (_, Activity::Waiting(need)) => self.wait(need, None, sight.signal, now),
             _ => self.rest(REPORTED, now),
@@ -206,7 +219,8 @@ impl Watcher {
             Activity::Idle => {
                 let idle_for = now - *self.idle_since.get_or_insert(now);
                 if self.is_in_turn && (idle_for >= IDLE_DEBOUNCE || self.cli.is_shell()) {
-                    let unseen = if self.was_interrupted { Outcome::Interrupted } else { Outcome::Done };
+                    let unseen =
+                        if self.was_interrupted { Outcome::Interrupted } else { Outcome::Done };
                     self.end_turn(sight.outcome.unwrap_or(unseen));
                 }
                 if !self.is_in_turn {
@@ -246,7 +260,8 @@ impl Watcher {
         let text = question.clone().or(message.clone()).unwrap_or_default();
         // A report says when the request changes. Without one, only the screen can.
         let is_same = earlier.is_some_and(|earlier| {
-            let is_redrawn = earlier.text == text || earlier.choices.is_empty() || choices.is_empty();
+            let is_redrawn =
+                earlier.text == text || earlier.choices.is_empty() || choices.is_empty();
             message == self.dialog_message && (message.is_some() || is_redrawn)
         });
         if !is_same {

@@ -92,7 +92,9 @@ impl Git {
         match output.status.code() {
             Some(0) => Ok(Some(String::from_utf8_lossy(&output.stdout).trim_end().into())),
             Some(1) => Ok(None),
-            _ => bail!("git {} failed: {}", args[0], String::from_utf8_lossy(&output.stderr).trim()),
+            _ => {
+                bail!("git {} failed: {}", args[0], String::from_utf8_lossy(&output.stderr).trim())
+            }
         }
     }
 
@@ -106,15 +108,16 @@ impl Git {
     }
 
     async fn run(&self, args: &[&str], input: &[u8]) -> Result<Output> {
-        let mut child = janus_sys::command("git", &self.environment, &self.folder, &self.confinement)?
-            .args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
-            .args(args)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .kill_on_drop(true)
-            .spawn()
-            .context("Cannot run git")?;
+        let mut child =
+            janus_sys::command("git", &self.environment, &self.folder, &self.confinement)?
+                .args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
+                .args(args)
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped())
+                .kill_on_drop(true)
+                .spawn()
+                .context("Cannot run git")?;
         let mut stdin = child.stdin.take().context("no pipe")?;
         let write = async move { stdin.write_all(input).await };
         // If git stops reading early, its own status says why.

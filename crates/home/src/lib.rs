@@ -21,8 +21,17 @@ pub const TAB_SECRET: &str = "JANUS_TAB_SECRET";
 
 /// What a login gets before any start-up file runs.
 const LOGIN_VARIABLES: [&str; 11] = [
-    "HOME", "USER", "LOGNAME", "SHELL", "PATH", "LANG", "TZ", "TMPDIR", "XDG_RUNTIME_DIR",
-    "DBUS_SESSION_BUS_ADDRESS", "SSH_AUTH_SOCK",
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "SHELL",
+    "PATH",
+    "LANG",
+    "TZ",
+    "TMPDIR",
+    "XDG_RUNTIME_DIR",
+    "DBUS_SESSION_BUS_ADDRESS",
+    "SSH_AUTH_SOCK",
 ];
 
 pub fn own_environment() -> Environment {

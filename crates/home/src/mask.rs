@@ -41,7 +41,8 @@ impl Mask {
         }
         let starts = known.iter().filter_map(|finder| {
             let secret = finder.needle();
-            (1..secret.len().min(bytes.len() + 1)).rfind(|&length| bytes.ends_with(&secret[..length]))
+            (1..secret.len().min(bytes.len() + 1))
+                .rfind(|&length| bytes.ends_with(&secret[..length]))
         });
         starts.max().unwrap_or(0)
     }

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::io::{ErrorKind, Read};
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use bytesize::ByteSize;
-use serde::de::{Deserializer, Error, Visitor};
 use serde::Deserialize;
+use serde::de::{Deserializer, Error, Visitor};
 
+const DAY: Duration = Duration::from_secs(24 * 3600);
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_SCROLLBACK_LINES: usize = 100_000;
 const MIN_RECORDING_BYTES: u64 = 256 << 10;
@@ -18,6 +20,8 @@ const MIN_RECORDING_BYTES: u64 = 256 << 10;
 pub struct Settings {
     #[serde(deserialize_with = "section")]
     pub terminal: Terminal,
+    #[serde(deserialize_with = "section")]
+    pub remote: Remote,
     #[serde(deserialize_with = "section")]
     pub recording: Recording,
     #[serde(deserialize_with = "section")]
@@ -41,6 +45,13 @@ pub enum Driver {
     Builtin,
     Tmux,
     None,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Remote {
+    #[serde(deserialize_with = "linger")]
+    pub linger: Duration,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -68,6 +79,12 @@ pub struct Harness {
 impl Default for Terminal {
     fn default() -> Self {
         Self { driver: Driver::Builtin, scrollback: 10_000 }
+    }
+}
+
+impl Default for Remote {
+    fn default() -> Self {
+        Self { linger: DAY * 7 }
     }
 }
 
@@ -106,7 +123,9 @@ impl Settings {
 }
 
 /// A heading with every line under it commented out is null in YAML.
-fn section<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(input: D) -> Result<T, D::Error> {
+fn section<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    input: D,
+) -> Result<T, D::Error> {
     Option::deserialize(input).map(Option::unwrap_or_default)
 }
 
@@ -139,9 +158,18 @@ fn scrollback<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Error> {
     })
 }
 
+fn linger<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
+    input.deserialize_any(Checked {
+        expected: "0 or a time of up to a year, such as 90s, 30m, 12h or 7d",
+        parse: |text| humantime::parse_duration(text).ok().filter(|&linger| linger <= DAY * 366),
+    })
+}
+
 fn recording_limit<'de, D: Deserializer<'de>>(input: D) -> Result<u64, D::Error> {
     input.deserialize_any(Checked {
         expected: "a size of 256KiB or more, such as 64MB",
-        parse: |text| Some(text.parse::<ByteSize>().ok()?.0).filter(|&size| size >= MIN_RECORDING_BYTES),
+        parse: |text| {
+            Some(text.parse::<ByteSize>().ok()?.0).filter(|&size| size >= MIN_RECORDING_BYTES)
+        },
     })
 }

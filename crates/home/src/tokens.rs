@@ -90,7 +90,8 @@ async fn guard_project_file(git: &Git, token: Token) -> Result<()> {
         );
     }
     if git.find(&["check-ignore", "--", &name]).await?.is_none() {
-        let rules = git.folder().join(git.text(&["rev-parse", "--git-path", "info/exclude"]).await?);
+        let rules =
+            git.folder().join(git.text(&["rev-parse", "--git-path", "info/exclude"]).await?);
         fs::create_dir_all(rules.parent().unwrap_or(&rules))?;
         writeln!(fs::File::options().append(true).create(true).open(rules)?, "\n{IGNORE_RULE}")?;
     }
@@ -112,7 +113,10 @@ fn read(path: PathBuf) -> Result<Option<Found>> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         file => {
             let mut text = String::new();
-            file?.take(MAX_TOKEN_BYTES + 1).read_to_string(&mut text).context("save it as UTF-8")?;
+            file?
+                .take(MAX_TOKEN_BYTES + 1)
+                .read_to_string(&mut text)
+                .context("save it as UTF-8")?;
             parse(&text).map(Some)
         }
     };

@@ -58,7 +58,8 @@ fn a_secret_is_masked_wherever_the_output_is_cut() {
     let output = b"CAN CANARY-123 and CANARY-123CANARY";
     for piece in 1..output.len() {
         let mut stream = MaskedStream::new(mask.clone());
-        let mut written: Vec<u8> = output.chunks(piece).flat_map(|bytes| stream.push(bytes)).collect();
+        let mut written: Vec<u8> =
+            output.chunks(piece).flat_map(|bytes| stream.push(bytes)).collect();
         written.extend(stream.finish());
         assert_eq!(written, b"CAN ********** and **********CANARY");
     }

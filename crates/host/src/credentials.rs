@@ -5,15 +5,15 @@ use janus_home::tokens::TokenFiles;
 use janus_home::{Git, Home};
 use janus_protocol::{Environment, Token, Tokens};
 
-const OWN_GITHUB: &str = "github token: none forwarded from the initiating project, using this machine's own";
+const OWN_GITHUB: &str =
+    "github token: none forwarded from the initiating project, using this machine's own";
 const NO_GITHUB: &str =
     "github token: none configured on either machine, so none was injected for git push or gh";
 
 /// Git consults this setting for that scheme and host only.
 const HELPER_SETTING: &str = "credential.https://github.com.helper";
 /// `printf` is built into the shell, so the token is in no command line.
-const HELPER: &str =
-    r#"!answer() { test "$1" = get && printf 'username=x-access-token\npassword=%s\n' "$GH_TOKEN"; }; answer"#;
+const HELPER: &str = r#"!answer() { test "$1" = get && printf 'username=x-access-token\npassword=%s\n' "$GH_TOKEN"; }; answer"#;
 
 /// Adds this machine's own token wherever none was forwarded. Returns the notice for the tab.
 pub async fn fall_back(tokens: &mut Tokens, home: &Home, source: &Git) -> Result<Option<String>> {
@@ -40,7 +40,8 @@ pub fn inject(tokens: &Tokens, environment: &mut Environment) {
 }
 
 fn add_git_setting(environment: &mut Environment, key: &str, value: &str) {
-    let index: usize = environment.text("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0);
+    let index: usize =
+        environment.text("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0);
     environment.set(format!("GIT_CONFIG_KEY_{index}"), key);
     environment.set(format!("GIT_CONFIG_VALUE_{index}"), value);
     environment.set("GIT_CONFIG_COUNT", (index + 1).to_string());

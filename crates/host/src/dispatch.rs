@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
-use janus_protocol::link::{FromHost, HostReply, HostRequest, SILENCE_LIMIT, ToHost};
+use anyhow::{Result, bail, ensure};
+use janus_protocol::link::{FromHost, HOST_SILENCE_LIMIT, HostReply, HostRequest, ToHost};
 use janus_protocol::wire::{QUEUE_FRAMES, Reader, Writer};
 use janus_protocol::{Body, Failure, HostId, TabId, VERSION, greeting};
 use janus_sys::{Stream, locked};
@@ -25,7 +25,8 @@ pub async fn serve(host: Arc<Host>, mut stream: Stream) {
     let (input, output) = tokio::io::split(stream);
     let (queue, queued) = mpsc::channel(QUEUE_FRAMES);
     let link = Link { queue, ended: CancellationToken::new() };
-    let mut dispatcher = Dispatcher { host: host.clone(), link: link.clone(), streams: HashMap::new() };
+    let mut dispatcher =
+        Dispatcher { host: host.clone(), link: link.clone(), streams: HashMap::new() };
     tokio::select! {
         result = dispatcher.read(Reader::new(input)) => if let Err(error) = result {
             eprintln!("link dropped: {error:#}");
@@ -35,7 +36,9 @@ pub async fn serve(host: Arc<Host>, mut stream: Stream) {
     }
     link.ended.cancel();
     for (stream, tab) in dispatcher.streams {
-        host.tabs.order(tab, Order::View { link: link.clone(), stream, order: ViewOrder::Close }).await;
+        host.tabs
+            .order(tab, Order::View { link: link.clone(), stream, order: ViewOrder::Close })
+            .await;
     }
 }
 
@@ -50,11 +53,19 @@ impl Dispatcher {
         loop {
             let frame = match self.host.id {
                 HostId::LOCAL => reader.next().await?,
-                _ => timeout(SILENCE_LIMIT, reader.next()).await??,
+                _ => {
+                    let listening_since = Instant::now();
+                    let frame = timeout(HOST_SILENCE_LIMIT, reader.next()).await;
+                    // Also when it was this process that stood still: what waited is stale.
+                    ensure!(listening_since.elapsed() < HOST_SILENCE_LIMIT, "it went silent");
+                    frame??
+                }
             };
             match frame.map(|frame| frame.body) {
                 None => return Ok(()),
-                Some(Body::Terminal { stream, bytes }) => self.view(stream, ViewOrder::Keys(bytes)).await,
+                Some(Body::Terminal { stream, bytes }) => {
+                    self.view(stream, ViewOrder::Keys(bytes)).await
+                }
                 Some(Body::Log { .. }) => bail!("the hub sent output"),
                 Some(body) => self.message(body.parse()?).await,
             }
@@ -69,7 +80,9 @@ impl Dispatcher {
 
     async fn message(&mut self, message: ToHost) {
         match message {
-            ToHost::Request { id, request } => self.request(*request, Responder::new(&self.link, id)).await,
+            ToHost::Request { id, request } => {
+                self.request(*request, Responder::new(&self.link, id)).await
+            }
             ToHost::View { stream, tab, size, typing, knows_history } => {
                 self.streams.insert(stream, tab);
                 self.view(stream, ViewOrder::Open { size, typing, knows_history }).await;
@@ -100,6 +113,10 @@ impl Dispatcher {
                 }
                 return responder.reply(Ok(HostReply::Hello { tabs }));
             }
+            HostRequest::Linger { seconds } => {
+                *locked(&host.linger) = seconds.map(Duration::from_secs);
+                return responder.reply(Ok(HostReply::Done));
+            }
             HostRequest::OpenWorkspace(spec) => {
                 let opened = host.workspaces.open(host.clone(), spec);
                 return respond(responder, async { Ok(HostReply::Workspace(opened.await?)) });
@@ -114,9 +131,13 @@ impl Dispatcher {
                 return respond(responder, async { closed.await.map(|()| HostReply::Done) });
             }
             HostRequest::Shutdown => return host.shutdown.cancel(),
-            HostRequest::Send { tab, id, text, now } => (tab, Order::Send { id, text, now, responder }),
+            HostRequest::Send { tab, id, text, now } => {
+                (tab, Order::Send { id, text, now, responder })
+            }
             HostRequest::Keys { tab, keys } => (tab, Order::Keys { keys, responder }),
-            HostRequest::Answer { tab, dialog, choice } => (tab, Order::Answer { dialog, choice, responder }),
+            HostRequest::Answer { tab, dialog, choice } => {
+                (tab, Order::Answer { dialog, choice, responder })
+            }
             HostRequest::ReadScreen { tab, history, newer_than } => {
                 (tab, Order::ReadScreen { history, newer_than, responder })
             }

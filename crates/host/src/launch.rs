@@ -22,25 +22,24 @@ pub struct Process {
     pub cli: &'static dyn Cli,
     pub size: Size,
     pub scrollback: usize,
+    pub heading: Vec<String>,
     pub notices: Vec<String>,
     pub mask: Mask,
-    pub first_prompt: FirstPrompt,
-}
-
-pub enum FirstPrompt {
-    None,
-    InArguments,
-    ToSend(String),
+    pub has_prompt: bool,
 }
 
 pub async fn launch(host: &Host, spec: StartSpec) -> Result<(Process, Door)> {
     let settings = host.home.settings()?;
     match settings.terminal.driver {
         Driver::Builtin => {}
-        Driver::Tmux => bail!("The tmux driver is not available. Set terminal.driver to builtin in config.yaml."),
-        Driver::None => bail!("no_terminal: terminal.driver is none. Set it to builtin in config.yaml."),
+        Driver::Tmux => bail!(
+            "The tmux driver is not available. Set terminal.driver to builtin in config.yaml."
+        ),
+        Driver::None => {
+            bail!("no_terminal: terminal.driver is none. Set it to builtin in config.yaml.")
+        }
     }
-    let (mut notices, mask) = (spec.notices, Mask::default());
+    let (mut notices, mask) = (Vec::new(), Mask::default());
     let mut environment = match spec.environment {
         Some(environment) => environment,
         None => host.login.environment(&mut notices).await,
@@ -52,7 +51,10 @@ pub async fn launch(host: &Host, spec: StartSpec) -> Result<(Process, Door)> {
         Place::Workspace { id, mut tokens, forwarded } => {
             let workspace = host.workspaces.get(id).await?;
             if forwarded {
-                notices.extend(credentials::fall_back(&mut tokens, &host.home, &workspace.source_git()).await?);
+                notices.extend(
+                    credentials::fall_back(&mut tokens, &host.home, &workspace.source_git())
+                        .await?,
+                );
             }
             tokens.values().for_each(|token| mask.learn(token));
             environment.retain(|name| !Git::points_at_a_repository(name));
@@ -71,12 +73,20 @@ pub async fn launch(host: &Host, spec: StartSpec) -> Result<(Process, Door)> {
         Program::Harness(harness) => harness,
         Program::Shell => HarnessSpec::default(),
     };
-    let program = if harness.command.is_empty() { vec![harness.name.clone()] } else { harness.command.clone() };
+    let program = if harness.command.is_empty() {
+        vec![harness.name.clone()]
+    } else {
+        harness.command.clone()
+    };
     if !cli.is_shell() && janus_sys::find_program(&program[0], &environment, &folder).is_none() {
-        let advice = cli.install_command().map_or("Check its command in config.yaml.".into(), |command| {
-            format!("Install it there with: {command}")
-        });
-        bail!("{} was not found on the PATH of the machine that runs this tab. {advice}", program[0]);
+        let advice =
+            cli.install_command().map_or("Check its command in config.yaml.".into(), |command| {
+                format!("Install it there with: {command}")
+            });
+        bail!(
+            "{} was not found on the PATH of the machine that runs this tab. {advice}",
+            program[0]
+        );
     }
     let mut setup = Setup {
         spec: &harness,
@@ -84,23 +94,33 @@ pub async fn launch(host: &Host, spec: StartSpec) -> Result<(Process, Door)> {
         source: source.as_deref(),
         environment,
         command: [program, harness.args.clone()].concat(),
-        prompt: harness.prompt.clone(),
         notices,
     };
     tokio::task::block_in_place(|| cli.prepare(&mut setup))?;
 
     let (pty, tty) = Pty::open(spec.size).context("Cannot open a terminal")?;
-    let mut command = janus_sys::command(&setup.command[0], &setup.environment, &folder, &confinement)?;
+    let mut command =
+        janus_sys::command(&setup.command[0], &setup.environment, &folder, &confinement)?;
     family.enrol(command.args(&setup.command[1..]));
     tty.connect(&mut command)?;
     let child = command.spawn().with_context(|| format!("Cannot start {}", setup.command[0]))?;
-    let first_prompt = match (setup.prompt, &harness.prompt) {
-        (Some(text), _) => FirstPrompt::ToSend(text),
-        (None, Some(_)) => FirstPrompt::InArguments,
-        (None, None) => FirstPrompt::None,
-    };
+    let has_prompt = harness.prompt.is_some();
     let (size, scrollback, notices) = (spec.size, settings.terminal.scrollback, setup.notices);
-    Ok((Process { child, pty, family, cli, size, scrollback, notices, mask, first_prompt }, door))
+    Ok((
+        Process {
+            child,
+            pty,
+            family,
+            cli,
+            size,
+            scrollback,
+            heading: spec.heading,
+            notices,
+            mask,
+            has_prompt,
+        },
+        door,
+    ))
 }
 
 fn describe_terminal(environment: &mut Environment, door: &Door) {

@@ -30,6 +30,8 @@ struct Log {
     entries: VecDeque<LogEntry>,
     /// How many of them are on their way to the hub.
     sent: usize,
+    /// The hub may answer with an offset short of the last entry's end, so replies are counted.
+    unanswered: usize,
     weight: usize,
     end: u64,
 }
@@ -55,10 +57,11 @@ impl Log {
     /// Joins small pieces from the same moment, which would each cost a frame.
     fn next_unsent(&mut self) -> Option<LogEntry> {
         let mut first = self.entries.get(self.sent)?.clone();
-        self.sent += 1;
+        (self.sent, self.unanswered) = (self.sent + 1, self.unanswered + 1);
         if let LogEvent::Output(bytes) = &mut first.event {
             let mut joined = Vec::new();
-            while let Some(LogEntry { at, event: LogEvent::Output(more), .. }) = self.entries.get(self.sent)
+            while let Some(LogEntry { at, event: LogEvent::Output(more), .. }) =
+                self.entries.get(self.sent)
                 && at.saturating_sub(first.at) < GATHER.as_millis() as u64
                 && bytes.len() + joined.len() + more.len() <= MAX_ENTRY_BYTES
             {
@@ -84,7 +87,9 @@ struct Shared {
 
 impl Shared {
     fn send(&mut self) {
-        let Some(link) = self.link.as_ref().filter(|link| !link.ended.is_cancelled()) else { return };
+        let Some(link) = self.link.as_ref().filter(|link| !link.ended.is_cancelled()) else {
+            return;
+        };
         while self.in_flight < LOG_WINDOW
             && let Some(tab) = self.turns.pop_front()
         {
@@ -123,7 +128,7 @@ impl Logs {
     /// A new link gets all that was never acknowledged.
     pub fn rewind(&self, link: &Link) {
         let mut shared = locked(&self.shared);
-        shared.logs.values_mut().for_each(|log| log.sent = 0);
+        shared.logs.values_mut().for_each(|log| (log.sent, log.unanswered) = (0, 0));
         shared.turns = shared.logs.keys().copied().collect();
         (shared.in_flight, shared.link) = (0, Some(link.clone()));
         shared.send();
@@ -141,6 +146,7 @@ impl Logs {
         let mut shared = locked(&self.shared);
         shared.in_flight = shared.in_flight.saturating_sub(cost);
         if let Some(log) = shared.logs.get_mut(&tab) {
+            log.unanswered = log.unanswered.saturating_sub(1);
             while log.entries.front().is_some_and(|entry| entry.end() <= offset) {
                 log.drop_oldest();
             }
@@ -159,7 +165,10 @@ impl Logs {
                 let acknowledged = self.acknowledged.notified();
                 let is_owed = |shared: &Shared| {
                     shared.link.as_ref().is_some_and(|link| !link.ended.is_cancelled())
-                        && shared.logs.get(&tab).is_some_and(|log| !log.entries.is_empty())
+                        && shared
+                            .logs
+                            .get(&tab)
+                            .is_some_and(|log| log.unanswered > 0 || log.sent < log.entries.len())
                 };
                 if !is_owed(&locked(&self.shared)) {
                     return;

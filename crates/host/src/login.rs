@@ -39,7 +39,9 @@ impl Login {
         };
         *latest = Some((at, probed.clone()));
         probed.unwrap_or_else(|reason| {
-            notices.push(format!("login: {reason}, so variables from your start-up files are missing"));
+            notices.push(format!(
+                "login: {reason}, so variables from your start-up files are missing"
+            ));
             janus_home::own_environment()
         })
     }

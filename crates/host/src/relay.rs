@@ -39,20 +39,29 @@ async fn write_packets(mut frames: mpsc::Receiver<Frame>, mut output: Descriptor
     Ok(())
 }
 
-async fn route(home: Home, mut input: Reader<Descriptor>, to_hub: mpsc::Sender<Frame>) -> Result<()> {
+async fn route(
+    home: Home,
+    mut input: Reader<Descriptor>,
+    to_hub: mpsc::Sender<Frame>,
+) -> Result<()> {
     let mut channels = HashMap::<u16, mpsc::Sender<Frame>>::new();
     while let Some(Frame { channel, body }) = input.next().await? {
         if channel == 0 {
-            let ToRelay::Join { channel, host, start } = body.parse()?;
+            let ToRelay::Join { channel, host } = body.parse()?;
             let (to_host, for_host) = mpsc::channel(QUEUE_FRAMES);
             channels.insert(channel, to_host);
             let (home, to_hub) = (home.clone(), to_hub.clone());
             tokio::spawn(async move {
-                let ended = join(&home, host, start, channel, for_host, &to_hub).await;
-                let reason = ended.err().map_or("its host ended".into(), |error| format!("{error:#}"));
-                let _ = to_hub.send(Body::control(&FromRelay::Left { channel, reason }).into()).await;
+                let ended = join(&home, host, channel, for_host, &to_hub).await;
+                let reason =
+                    ended.err().map_or("its host ended".into(), |error| format!("{error:#}"));
+                let _ =
+                    to_hub.send(Body::control(&FromRelay::Left { channel, reason }).into()).await;
             });
-        } else if channels.get(&channel).is_some_and(|to_host| to_host.try_send(body.into()).is_err()) {
+        } else if channels
+            .get(&channel)
+            .is_some_and(|to_host| to_host.try_send(body.into()).is_err())
+        {
             // A host that has stopped reading must not hold up the others.
             channels.remove(&channel);
         }
@@ -63,20 +72,17 @@ async fn route(home: Home, mut input: Reader<Descriptor>, to_hub: mpsc::Sender<F
 async fn join(
     home: &Home,
     host: HostId,
-    start: bool,
     channel: u16,
     for_host: mpsc::Receiver<Frame>,
     to_hub: &mpsc::Sender<Frame>,
 ) -> Result<()> {
     anyhow::ensure!(host != HostId::LOCAL, "that host belongs to this machine's own hub");
-    let folder = home.host(host);
-    let peer = if start {
-        let args = ["host-serve", &host.to_string()];
-        daemon::connect_or_start(&folder, &args, &janus_home::own_environment()).await?
-    } else {
-        daemon::connect(&folder).await?.context("its host no longer runs")?
-    };
-    to_hub.send(Body::control(&FromRelay::Joined { channel, version: peer.version }).into()).await?;
+    let args = ["host-serve", &host.to_string()];
+    let peer =
+        daemon::connect_or_start(&home.host(host), &args, &janus_home::own_environment()).await?;
+    to_hub
+        .send(Body::control(&FromRelay::Joined { channel, version: peer.version }).into())
+        .await?;
     let (input, output) = tokio::io::split(peer.stream);
     let upstream = async {
         let mut reader = Reader::new(input);

@@ -91,7 +91,10 @@ async fn live(
     };
     let (process, door) = match launched {
         Ok(launched) => launched,
-        Err(error) => return Ok(responder.reply(Err(error.into()))),
+        Err(error) => {
+            responder.reply(Err(error.into()));
+            return Ok(());
+        }
     };
     responder.reply(Ok(HostReply::Started { notices: process.notices.clone() }));
     let _door = AbortOnDropHandle::new(tokio::spawn(door.serve(host.clone())));

@@ -18,23 +18,70 @@ pub struct Call {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Request {
-    Launch { launch: Box<Launch>, origin: Origin },
+    Launch {
+        launch: Box<Launch>,
+        origin: Origin,
+    },
     List,
     ListClosed,
     /// After the reply, terminal frames and [`ViewEvent`]s flow both ways.
-    Attach { label: String, size: Size, typing: bool },
-    Send { label: String, text: String, now: bool },
-    Keys { label: String, keys: Vec<String> },
-    Wait { label: String, states: Vec<State>, text: Option<String> },
-    Screen { label: String, history: bool },
-    Capture { label: String },
-    Answer { label: String, choice: Choice, dialog: Option<u64> },
-    Close { label: String },
-    Connections { label: Option<String> },
-    CloseConnection { name: String, label: Option<String> },
+    Attach {
+        label: String,
+        size: Size,
+        typing: bool,
+    },
+    Send {
+        label: String,
+        text: String,
+        now: bool,
+    },
+    Keys {
+        label: String,
+        keys: Vec<String>,
+    },
+    Wait {
+        label: String,
+        states: Vec<State>,
+        text: Option<String>,
+    },
+    Screen {
+        label: String,
+        history: bool,
+    },
+    Capture {
+        label: String,
+    },
+    Answer {
+        label: String,
+        choice: Choice,
+        dialog: Option<u64>,
+    },
+    Close {
+        label: String,
+    },
+    Connections {
+        label: Option<String>,
+    },
+    CloseConnection {
+        name: String,
+        label: Option<String>,
+    },
     Stop,
-    SetToken { token: Token, value: Secret, project: Option<Origin> },
-    Tokens { origin: Origin },
+    SetToken {
+        token: Token,
+        value: Secret,
+        project: Option<Origin>,
+    },
+    Tokens {
+        origin: Origin,
+    },
+}
+
+impl Request {
+    /// These keep their form in every version, so that an upgrade never strands a running hub.
+    pub fn never_changes(&self) -> bool {
+        matches!(self, Self::List | Self::Close { .. } | Self::Stop)
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -56,9 +103,17 @@ pub enum Reply {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum ViewEvent {
-    Resize { size: Size },
+    Resize {
+        size: Size,
+    },
+    /// The program has ended, and this is the last frame.
+    Ended {
+        status: Status,
+    },
     /// The tab is gone, and this is the last frame.
-    Closed { tab: Box<ClosedTab> },
+    Closed {
+        tab: Box<ClosedTab>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -104,9 +159,18 @@ pub struct TabInfo {
     pub team: String,
     pub queued: usize,
     pub notices: Vec<String>,
-    pub recording: String,
+    pub recording: Option<String>,
     pub since: Timestamp,
     pub unread: bool,
+}
+
+impl TabInfo {
+    /// Without what the tab shows or asks, and without paths on other machines.
+    pub fn for_teammate(self) -> Self {
+        let status =
+            Status { state: self.status.state, outcome: self.status.outcome, ..Status::default() };
+        Self { status, address: None, cwd: None, notices: Vec::new(), recording: None, ..self }
+    }
 }
 
 /// One element of `list --closed --json`.

@@ -34,8 +34,14 @@ pub struct Frame {
 pub enum Body {
     Control(Bytes),
     /// Keys one way, what to show the other way.
-    Terminal { stream: u32, bytes: Bytes },
-    Log { tab: TabId, entry: LogEntry },
+    Terminal {
+        stream: u32,
+        bytes: Bytes,
+    },
+    Log {
+        tab: TabId,
+        entry: LogEntry,
+    },
 }
 
 /// A piece of a tab's numbered output.

@@ -11,7 +11,9 @@ pub(crate) fn random() -> u64 {
 
 macro_rules! id {
     ($name:ident) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+        #[derive(
+            Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+        )]
         #[serde(into = "String", try_from = "String")]
         pub struct $name(pub(crate) u64);
 

@@ -7,24 +7,50 @@ use serde::{Deserialize, Serialize};
 use crate::client::{Choice, Reply, Request};
 use crate::{Environment, Failure, SendId, Size, Status, TabId, Tokens, WorkspaceId};
 
-/// The hub pings each remote host this often, and either side gives a silent link up.
-pub const PING_INTERVAL: Duration = Duration::from_secs(10);
-pub const SILENCE_LIMIT: Duration = Duration::from_secs(90);
+pub const PING_INTERVAL: Duration = Duration::from_secs(2);
+/// A remote host gives a silent link up before the hub does. So once a tab says `reconnecting`,
+/// keys that are still stuck in the old link can no longer reach it.
+pub const HOST_SILENCE_LIMIT: Duration = Duration::from_secs(12);
+pub const HUB_SILENCE_LIMIT: Duration = Duration::from_secs(15);
 /// How much numbered output may be in flight on a link, counted by [`crate::frame_cost`].
 pub const LOG_WINDOW: usize = 128 << 10;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum ToHost {
-    Request { id: u64, request: Box<HostRequest> },
+    Request {
+        id: u64,
+        request: Box<HostRequest>,
+    },
     /// Opens a terminal stream. Only a typing viewer sets the size.
-    View { stream: u32, tab: TabId, size: Size, typing: bool, knows_history: bool },
-    Resize { stream: u32, size: Size },
-    Credit { stream: u32, cost: usize },
-    Unview { stream: u32 },
+    View {
+        stream: u32,
+        tab: TabId,
+        size: Size,
+        typing: bool,
+        knows_history: bool,
+    },
+    Resize {
+        stream: u32,
+        size: Size,
+    },
+    Credit {
+        stream: u32,
+        cost: usize,
+    },
+    Unview {
+        stream: u32,
+    },
     /// The tab's output before `offset` is on the hub's disk; `cost` returns to the link's window.
-    Recorded { tab: TabId, offset: u64, cost: usize },
-    CallReply { call: u64, result: Box<Result<Reply, Failure>> },
+    Recorded {
+        tab: TabId,
+        offset: u64,
+        cost: usize,
+    },
+    CallReply {
+        call: u64,
+        result: Box<Result<Reply, Failure>>,
+    },
     Ping,
 }
 
@@ -32,19 +58,44 @@ pub enum ToHost {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum HostRequest {
     /// The first request on a link. With no `linger_seconds`, the host waits for a hub for ever.
-    Hello { linger_seconds: Option<u64> },
+    Hello {
+        linger_seconds: Option<u64>,
+    },
+    Linger {
+        seconds: Option<u64>,
+    },
     /// Makes the workspace, or returns it if it exists.
     OpenWorkspace(WorkspaceSpec),
     /// Rescues and deletes a workspace whose tabs are closed.
-    CloseWorkspace { id: WorkspaceId },
+    CloseWorkspace {
+        id: WorkspaceId,
+    },
     Start(StartSpec),
     /// A repeat of an id is answered with what became of the first.
-    Send { tab: TabId, id: SendId, text: String, now: bool },
-    Keys { tab: TabId, keys: Vec<String> },
-    Answer { tab: TabId, dialog: u64, choice: Choice },
+    Send {
+        tab: TabId,
+        id: SendId,
+        text: String,
+        now: bool,
+    },
+    Keys {
+        tab: TabId,
+        keys: Vec<String>,
+    },
+    Answer {
+        tab: TabId,
+        dialog: u64,
+        choice: Choice,
+    },
     /// With `newer_than`, the reply waits until the screen has changed from that version.
-    ReadScreen { tab: TabId, history: bool, newer_than: Option<u64> },
-    Close { tab: TabId },
+    ReadScreen {
+        tab: TabId,
+        history: bool,
+        newer_than: Option<u64>,
+    },
+    Close {
+        tab: TabId,
+    },
     Shutdown,
 }
 
@@ -60,18 +111,43 @@ pub enum HostReply {
     Screen { text: String, version: u64 },
 }
 
+impl HostReply {
+    pub fn unexpected(&self) -> Failure {
+        Failure::new("The host's reply does not fit the request.")
+    }
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum FromHost {
-    Reply { id: u64, result: Result<HostReply, Failure> },
-    Status { tab: TabId, status: Status },
+    Reply {
+        id: u64,
+        result: Result<HostReply, Failure>,
+    },
+    Status {
+        tab: TabId,
+        status: Status,
+    },
     /// A send that was held has come to its end.
-    SendEnded { tab: TabId, id: SendId, outcome: SendOutcome },
+    SendEnded {
+        tab: TabId,
+        id: SendId,
+        outcome: SendOutcome,
+    },
     /// Keys that cost this much have reached the program.
-    Credit { stream: u32, cost: usize },
+    Credit {
+        stream: u32,
+        cost: usize,
+    },
     /// `janus` was run inside a tab.
-    Call { call: u64, tab: TabId, request: Box<Request> },
-    CallAbandoned { call: u64 },
+    Call {
+        call: u64,
+        tab: TabId,
+        request: Box<Request>,
+    },
+    CallAbandoned {
+        call: u64,
+    },
     Pong,
 }
 
@@ -79,9 +155,13 @@ pub enum FromHost {
 #[serde(tag = "outcome", rename_all = "snake_case")]
 pub enum SendOutcome {
     Delivered,
-    Queued { reason: String },
+    Queued {
+        reason: String,
+    },
     /// It may or may not have been submitted, and is never typed again unasked.
-    Unconfirmed { reason: String },
+    Unconfirmed {
+        reason: String,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -134,16 +214,22 @@ pub struct StartSpec {
     /// With none, the environment of a fresh login.
     pub environment: Option<Environment>,
     pub size: Size,
-    /// The hub's notices, to show in the terminal with the host's own.
-    pub notices: Vec<String>,
+    /// Lines to show in the terminal ahead of the host's notices.
+    pub heading: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Place {
-    Folder { path: String },
+    Folder {
+        path: String,
+    },
     /// `forwarded` is false when the tokens were read on the host's own machine.
-    Workspace { id: WorkspaceId, tokens: Tokens, forwarded: bool },
+    Workspace {
+        id: WorkspaceId,
+        tokens: Tokens,
+        forwarded: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

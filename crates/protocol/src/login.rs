@@ -14,7 +14,9 @@ pub const PROBE_VARIABLES: [(&str, &str); 2] = [("TERM", "dumb"), ("TMUX", "/dev
 /// file replaced the shell with another, which has lost `-c` and reads commands instead. That one
 /// is started again as an interactive shell; in fish, `$0` is empty.
 pub fn probe_input(question: &str) -> String {
-    format!("\n\n\ntest -z \"$0\" && exec fish -i -c '{question}'; exec \"$0\" -i -c '{question}'\n")
+    format!(
+        "\n\n\ntest -z \"$0\" && exec fish -i -c '{question}'; exec \"$0\" -i -c '{question}'\n"
+    )
 }
 
 /// The command that ssh runs. The account's shell may be any, so this is one quoted argument for

@@ -11,8 +11,8 @@ use crate::{HostId, greeting};
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum ToRelay {
-    /// Connects a channel to a host, starting that host if `start` is set and it does not run.
-    Join { channel: u16, host: HostId, start: bool },
+    /// Connects a channel to a host, which is started if it does not run.
+    Join { channel: u16, host: HostId },
 }
 
 #[derive(Debug, Serialize, Deserialize)]

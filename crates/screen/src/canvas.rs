@@ -241,6 +241,13 @@ impl Canvas {
         self.region = region;
     }
 
+    pub fn has_own_tab_stops(&self) -> bool {
+        self.tab_stops
+            .iter()
+            .enumerate()
+            .any(|(column, &is_stop)| is_stop != is_default_tab_stop(column))
+    }
+
     pub fn tab_forward(&mut self, count: usize) {
         let mut stops = (self.cursor_column() + 1..self.columns()).filter(|&at| self.tab_stops[at]);
         let column = stops.nth(count - 1).unwrap_or(self.columns() - 1);

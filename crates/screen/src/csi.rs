@@ -19,8 +19,15 @@ const ALTERNATE_SCREEN: [u16; 3] = [47, 1047, 1049];
 const MAX_SAVED_TITLES: usize = 8;
 const CELL_PIXELS: (usize, usize) = (8, 16);
 const SOFT_RESET: [&[u8]; 9] = [
-    b"\x1b[?6l", b"\x1b[r", b"\x1b[4l", b"\x1b[?7h", b"\x1b[?25h", b"\x1b[?1l", b"\x1b[0m",
-    b"\x1b[H", b"\x1b[s",
+    b"\x1b[?6l",
+    b"\x1b[r",
+    b"\x1b[4l",
+    b"\x1b[?7h",
+    b"\x1b[?25h",
+    b"\x1b[?1l",
+    b"\x1b[0m",
+    b"\x1b[H",
+    b"\x1b[s",
 ];
 
 struct Csi<'a> {
@@ -42,7 +49,9 @@ impl<'a> Csi<'a> {
     fn numbers(&self) -> impl Iterator<Item = u16> {
         self.parameters.split(|&byte| byte == b';').map(|field| {
             let digits = field.iter().take_while(|byte| byte.is_ascii_digit());
-            digits.fold(0u16, |sum, digit| sum.saturating_mul(10).saturating_add((digit - b'0').into()))
+            digits.fold(0u16, |sum, digit| {
+                sum.saturating_mul(10).saturating_add((digit - b'0').into())
+            })
         })
     }
 
@@ -79,7 +88,9 @@ impl Terminal {
             (None, b"J") if csi.number(0) == 3 => canvas.scrollback.clear(),
             (None, b"P") => {
                 // The emulator would also blank cells to the left of the cursor.
-                canvas.term.delete_chars(csi.count().min(canvas.columns() - canvas.cursor_column()));
+                canvas
+                    .term
+                    .delete_chars(csi.count().min(canvas.columns() - canvas.cursor_column()));
                 canvas.mend_wide_characters();
             }
             (None, b"@" | b"X" | b"K" | b"J") => {
@@ -219,14 +230,18 @@ impl Terminal {
         let _ = match (csi.prefix, csi.action, csi.number(0)) {
             (None, b"c", 0) => write!(out, "\x1b[?62;22c"),
             (Some(b'>'), b"c", 0) => write!(out, "\x1b[>1;4000;0c"),
-            (Some(b'>'), b"q", 0) => write!(out, "\x1bP>|janus {}\x1b\\", env!("CARGO_PKG_VERSION")),
+            (Some(b'>'), b"q", 0) => {
+                write!(out, "\x1bP>|janus {}\x1b\\", env!("CARGO_PKG_VERSION"))
+            }
             (None, b"n", 5) => write!(out, "\x1b[0n"),
             (None | Some(b'?'), b"n", 6) => {
                 let row = canvas.cursor_row().saturating_sub(canvas.addressable_rows().start);
                 let prefix = if csi.prefix.is_some() { "?" } else { "" };
                 write!(out, "\x1b[{prefix}{};{}R", row + 1, canvas.cursor_column() + 1)
             }
-            (None, b"t", 14) => write!(out, "\x1b[4;{};{}t", rows * cell_height, columns * cell_width),
+            (None, b"t", 14) => {
+                write!(out, "\x1b[4;{};{}t", rows * cell_height, columns * cell_width)
+            }
             (None, b"t", 16) => write!(out, "\x1b[6;{cell_height};{cell_width}t"),
             (None, b"t", 18) => write!(out, "\x1b[8;{rows};{columns}t"),
             (Some(b'?'), b"u", _) => write!(out, "\x1b[?{}u", self.modes.keyboard.flags),

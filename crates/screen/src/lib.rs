@@ -56,7 +56,8 @@ impl Screen {
 
     /// Takes the program's next bytes, which may end anywhere.
     pub fn feed(&mut self, bytes: &[u8]) -> Effects {
-        let mut effects = Effects { display: Vec::with_capacity(bytes.len()), ..Effects::default() };
+        let mut effects =
+            Effects { display: Vec::with_capacity(bytes.len()), ..Effects::default() };
         self.scanner.scan(bytes, |token| self.terminal.apply(token, &mut effects));
         effects
     }
@@ -132,6 +133,26 @@ impl Screen {
     /// Sequences that rebuild the scrollback, both screens and all modes in a terminal of this size.
     pub fn snapshot(&self) -> Vec<u8> {
         snapshot::full(&self.terminal, 0)
+    }
+
+    /// Sequences that return a terminal which has been shown this screen's stream to its defaults,
+    /// with the cursor on a fresh line below the text.
+    pub fn undo(mut self) -> Vec<u8> {
+        let mut effects = Effects::default();
+        self.terminal.switch_screen(false, &mut effects);
+        self.terminal.reset_palette(&mut effects);
+        let last_text = self.rows().rposition(|row| !row.is_blank());
+        let place = last_text.map_or("\x1b[H".into(), |row| format!("\x1b[{}H\r\n", row + 1));
+        let mut out = effects.display;
+        out.extend(format!("\x1b[?2026l\x1b[?6l{RESTORE_DEFAULTS}").bytes());
+        if self.terminal.canvas.has_own_tab_stops() {
+            snapshot::set_tab_stops(
+                (0..self.size().columns().into()).map(canvas::is_default_tab_stop),
+                &mut out,
+            );
+        }
+        out.extend(place.bytes());
+        out
     }
 
     /// Sequences that draw what fits of the visible screen in a terminal of any size.

@@ -58,8 +58,8 @@ impl Modes {
         } else if on && MOUSE_ENCODING.contains(&mode) {
             self.private.retain(|other, _| !MOUSE_ENCODING.contains(other));
         }
-        let is_default_everywhere = on == (mode == CURSOR_VISIBLE)
-            && !matches!(mode, CURSOR_BLINKS | WHEEL_SENDS_ARROWS);
+        let is_default_everywhere =
+            on == (mode == CURSOR_VISIBLE) && !matches!(mode, CURSOR_BLINKS | WHEEL_SENDS_ARROWS);
         if is_default_everywhere {
             self.private.remove(&mode);
         } else {

@@ -40,7 +40,9 @@ impl Terminal {
                 let name = &code[1..].trim_start_matches('0');
                 let indices: Vec<_> = rest.split_terminator(';').take(256).collect();
                 self.reset_colors(effects, |color| match color.split_once(';') {
-                    Some((_, index)) => *name == "4" && (rest.is_empty() || indices.contains(&index)),
+                    Some((_, index)) => {
+                        *name == "4" && (rest.is_empty() || indices.contains(&index))
+                    }
                     None => color == *name,
                 });
             }
@@ -55,7 +57,9 @@ impl Terminal {
             "52" => {
                 if let Some((_, data)) = rest.split_once(';')
                     && !data.is_empty()
-                    && data.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte))
+                    && data
+                        .bytes()
+                        .all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte))
                 {
                     effects.clipboard = Some(format!("\x1b]52;c;{data}\x07").into_bytes());
                 }

@@ -115,7 +115,8 @@ impl<'a> Row<'a> {
                 pen = cell;
             }
             if link.is_some() || cell.extra.is_some() {
-                let next = cell.hyperlink().filter(|_| out.len() - start < MAX_ROW_BYTES_WITH_LINKS);
+                let next =
+                    cell.hyperlink().filter(|_| out.len() - start < MAX_ROW_BYTES_WITH_LINKS);
                 if next.as_ref().map(|link| link.uri()) != link.as_ref().map(uri) {
                     encode_link(next.as_ref().map(uri), out);
                     link = next;
@@ -202,7 +203,8 @@ fn encode_style(cell: &Cell, out: &mut Vec<u8>) {
 }
 
 fn encode_color(color: Color, base: u8, out: &mut Vec<u8>) {
-    let mut parameters = |values: &[u8]| values.iter().for_each(|&value| push_parameter(value, out));
+    let mut parameters =
+        |values: &[u8]| values.iter().for_each(|&value| push_parameter(value, out));
     match color {
         Color::Named(name) => match name as usize {
             index @ 0..8 => parameters(&[base + index as u8]),

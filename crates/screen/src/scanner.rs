@@ -21,7 +21,10 @@ pub enum Token<'a> {
     Escape(&'a [u8]),
     /// Whole, from ESC to the final byte.
     Csi(&'a [u8]),
-    Osc { body: &'a [u8], terminator: &'static str },
+    Osc {
+        body: &'a [u8],
+        terminator: &'static str,
+    },
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]

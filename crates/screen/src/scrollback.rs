@@ -32,7 +32,14 @@ pub struct Scrollback {
 
 impl Scrollback {
     pub fn new(limit: usize) -> Self {
-        Self { limit, blocks: VecDeque::new(), block_bytes: 0, newest: Vec::new(), start: 0, end: 0 }
+        Self {
+            limit,
+            blocks: VecDeque::new(),
+            block_bytes: 0,
+            newest: Vec::new(),
+            start: 0,
+            end: 0,
+        }
     }
 
     /// How many rows have ever left the screen.

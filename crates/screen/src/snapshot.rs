@@ -8,7 +8,7 @@ use alacritty_terminal::term::TermMode;
 use alacritty_terminal::term::cell::Cell;
 use janus_protocol::Size;
 
-use crate::canvas::{Canvas, Grid, is_default_tab_stop};
+use crate::canvas::{Canvas, Grid};
 use crate::modes::{RESTORE_DEFAULTS, SYNCHRONISED_UPDATE, encode_private_mode};
 use crate::row::{Row, encode_pen};
 use crate::terminal::Terminal;
@@ -121,12 +121,15 @@ fn paint(grid: &Grid, out: &mut Vec<u8>) {
 }
 
 fn restore_tab_stops(canvas: &Canvas, out: &mut Vec<u8>) {
-    let stops = canvas.tab_stops.iter().enumerate();
-    if stops.clone().any(|(column, &is_stop)| is_stop != is_default_tab_stop(column)) {
-        out.extend_from_slice(b"\x1b[3g");
-        for (column, _) in stops.filter(|(_, is_stop)| **is_stop) {
-            let _ = write!(out, "\x1b[{}G\x1bH", column + 1);
-        }
+    if canvas.has_own_tab_stops() {
+        set_tab_stops(canvas.tab_stops.iter().copied(), out);
+    }
+}
+
+pub fn set_tab_stops(stops: impl Iterator<Item = bool>, out: &mut Vec<u8>) {
+    out.extend_from_slice(b"\x1b[3g");
+    for (column, _) in stops.enumerate().filter(|&(_, is_stop)| is_stop) {
+        let _ = write!(out, "\x1b[{}G\x1bH", column + 1);
     }
 }
 

@@ -15,7 +15,9 @@ fn text_after(output: &str) -> String {
 
 #[test]
 fn queries_are_answered_in_order_and_never_shown() {
-    let effects = screen().feed(b"ab\x1b]7501;?\x07\x1b[6n\x1b]11;?\x07\x1b[?2026$p\x1b[?u\x1b[c\x1b[21t\x1bP$qm\x1b\\");
+    let effects = screen().feed(
+        b"ab\x1b]7501;?\x07\x1b[6n\x1b]11;?\x07\x1b[?2026$p\x1b[?u\x1b[c\x1b[21t\x1bP$qm\x1b\\",
+    );
     assert_eq!(effects.display, b"ab");
     assert_eq!(
         String::from_utf8(effects.replies).unwrap(),

@@ -32,7 +32,9 @@ pub struct Peer {
 /// This program's path, as it was before any upgrade replaced the file.
 pub fn own_program() -> Result<&'static Path> {
     static PATH: OnceLock<Option<PathBuf>> = OnceLock::new();
-    PATH.get_or_init(|| std::env::current_exe().ok()).as_deref().context("Cannot find the janus program.")
+    PATH.get_or_init(|| std::env::current_exe().ok())
+        .as_deref()
+        .context("Cannot find the janus program.")
 }
 
 /// `None` if no daemon runs.
@@ -45,11 +47,16 @@ pub async fn connect(folder: &Path) -> Result<Option<Peer>> {
     Ok(greeted.ok().map(|version| Peer { stream, version }))
 }
 
-pub async fn connect_or_start(folder: &Path, args: &[&str], environment: &Environment) -> Result<Peer> {
+pub async fn connect_or_start(
+    folder: &Path,
+    args: &[&str],
+    environment: &Environment,
+) -> Result<Peer> {
     if let Some(peer) = connect(folder).await? {
         return Ok(peer);
     }
-    files::create_private_folder(folder).with_context(|| format!("Cannot create {}", folder.display()))?;
+    files::create_private_folder(folder)
+        .with_context(|| format!("Cannot create {}", folder.display()))?;
     let turn = files::lock_file(&folder.join(START_LOCK))?;
     let _turn = spawn_blocking(move || turn.lock().map(|()| turn)).await??;
     if let Some(peer) = connect(folder).await? {
@@ -70,7 +77,9 @@ pub async fn connect_or_start(folder: &Path, args: &[&str], environment: &Enviro
     if !complaint.is_empty() {
         bail!("{}", complaint.trim_end());
     }
-    connect(folder).await?.with_context(|| format!("janus {} did not start. See {}.", args[0], log.display()))
+    connect(folder)
+        .await?
+        .with_context(|| format!("janus {} did not start. See {}.", args[0], log.display()))
 }
 
 /// Returns once no daemon runs in `folder`.

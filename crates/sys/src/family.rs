@@ -46,7 +46,8 @@ impl Family {
         loop {
             let is_member = move |mark: u64| (mark ^ self.mark) & !self.ignored_bits == 0;
             let members =
-                tokio::task::spawn_blocking(move || platform::find_family(leader, is_member)).await?;
+                tokio::task::spawn_blocking(move || platform::find_family(leader, is_member))
+                    .await?;
             if members.is_empty() {
                 return Ok(());
             } else if start.elapsed() > GRACE + KILL_TIMEOUT {

@@ -4,15 +4,17 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::Path;
 
-pub use crate::platform::{create_private_folder, private_file};
 use crate::platform::make_writable;
+pub use crate::platform::{create_private_folder, private_file};
 
 /// Replaces `path` in one step: after a power cut it is wholly old or wholly new.
 pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     let draft = path.with_added_extension(format!("{}.new", std::process::id()));
     let mut file = private_file().write(true).create(true).truncate(true).open(&draft)?;
-    let written =
-        file.write_all(content).and_then(|()| file.sync_all()).and_then(|()| fs::rename(&draft, path));
+    let written = file
+        .write_all(content)
+        .and_then(|()| file.sync_all())
+        .and_then(|()| fs::rename(&draft, path));
     if written.is_err() {
         let _ = fs::remove_file(&draft);
     }

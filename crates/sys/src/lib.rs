@@ -13,8 +13,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use family::Family;
 pub use platform::{
-    ATOMIC_WRITE_BYTES, Descriptor, Listener, Pty, RawTerminal, Stream, Tty, connect, describe_exit,
-    terminal_size,
+    ATOMIC_WRITE_BYTES, Descriptor, Listener, Pty, RawTerminal, Stream, Tty, connect,
+    describe_exit, terminal_size,
 };
 pub use spawn::{Confinement, command, find_program};
 

@@ -16,6 +16,9 @@ use crate::Moment;
 use crate::menu::Menu;
 use crate::watcher::Need;
 
+/// Linux refuses one argument of 128 KiB.
+const MAX_ARGUMENT_BYTES: usize = 100_000;
+
 pub const KNOWN: [&dyn Cli; 1] = [&claude::Claude];
 
 pub fn known_names() -> impl Iterator<Item = &'static str> {
@@ -44,8 +47,6 @@ pub struct Setup<'a> {
     pub environment: Environment,
     /// The program and its arguments.
     pub command: Vec<String>,
-    /// A first prompt that the module has not put in `command` is sent once the program is ready.
-    pub prompt: Option<String>,
     pub notices: Vec<String>,
 }
 
@@ -106,6 +107,11 @@ pub trait Cli: Sync {
     fn name(&self) -> &'static str;
 
     fn prepare(&self, setup: &mut Setup) -> Result<()>;
+
+    /// Whether `prepare` can put this first prompt in the arguments. If not, it is sent.
+    fn takes_prompt(&self, prompt: &str) -> bool {
+        prompt.len() <= MAX_ARGUMENT_BYTES
+    }
 
     /// Undoes what `prepare` left outside a workspace that has been deleted.
     fn forget_workspace(&self, _folder: &Path, _environment: &Environment) {}

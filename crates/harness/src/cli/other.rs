@@ -28,6 +28,10 @@ impl Cli for Other {
         setup.refuse("--effort", &setup.spec.effort)
     }
 
+    fn takes_prompt(&self, _: &str) -> bool {
+        false
+    }
+
     fn look(&self, moment: &Moment, timing: &Timing) -> Sight {
         if let Some(sight) = password_prompt(moment) {
             return sight;
@@ -36,13 +40,16 @@ impl Cli for Other {
         let last_text = rows.iter().rposition(|row| !row.is_empty());
         // A menu with a prompt below it has been answered, or is only quoted.
         let is_open = |menu: &Menu| {
-            let has_prompt_below = cursor.row > menu.rows.1 && !rows[cursor.row].is_empty() && moment.screen.shows_cursor();
+            let has_prompt_below = cursor.row > menu.rows.1
+                && !rows[cursor.row].is_empty()
+                && moment.screen.shows_cursor();
             !has_prompt_below && last_text <= Some(menu.rows.1 + HINT_ROWS)
         };
         if let Some(menu) = Menu::find(&rows).filter(is_open) {
             return Sight::dialog(Need::Dialog, menu);
         }
-        let has_started = timing.running >= START_LIMIT || last_text.is_some() && timing.quiet >= START_QUIET;
+        let has_started =
+            timing.running >= START_LIMIT || last_text.is_some() && timing.quiet >= START_QUIET;
         Sight::new(if has_started { Activity::Idle } else { Activity::Unclear }, "none")
     }
 

@@ -44,7 +44,8 @@ impl Input {
     }
 
     fn piece(&mut self, bytes: Vec<u8>, from: Option<(Link, u32)>) -> Option<Piece> {
-        let piece = Some(Piece { bytes, written: 0, from }).filter(|piece| !piece.bytes.is_empty())?;
+        let piece =
+            Some(Piece { bytes, written: 0, from }).filter(|piece| !piece.bytes.is_empty())?;
         self.weight += piece.bytes.len() + PIECE_OVERHEAD;
         Some(piece)
     }

@@ -21,7 +21,7 @@ use tokio::time::{sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::Host;
-use crate::launch::{FirstPrompt, Process};
+use crate::launch::Process;
 use crate::uplink::{Link, Responder};
 use input::Input;
 use views::Views;
@@ -38,11 +38,31 @@ const MAX_SCREEN_TEXT_BYTES: usize = 7 << 20;
 pub enum Order {
     /// A new link wants the status.
     Report,
-    View { link: Link, stream: u32, order: ViewOrder },
-    Send { id: SendId, text: String, now: bool, responder: Responder },
-    Keys { keys: Vec<String>, responder: Responder },
-    Answer { dialog: u64, choice: Choice, responder: Responder },
-    ReadScreen { history: bool, newer_than: Option<u64>, responder: Responder },
+    View {
+        link: Link,
+        stream: u32,
+        order: ViewOrder,
+    },
+    Send {
+        id: SendId,
+        text: String,
+        now: bool,
+        responder: Responder,
+    },
+    Keys {
+        keys: Vec<String>,
+        responder: Responder,
+    },
+    Answer {
+        dialog: u64,
+        choice: Choice,
+        responder: Responder,
+    },
+    ReadScreen {
+        history: bool,
+        newer_than: Option<u64>,
+        responder: Responder,
+    },
 }
 
 pub enum ViewOrder {
@@ -80,7 +100,6 @@ pub struct Terminal {
 impl Terminal {
     pub fn new(host: Arc<Host>, tab: TabId, process: Process) -> Self {
         let now = Instant::now();
-        let has_prompt = matches!(process.first_prompt, FirstPrompt::InArguments);
         let mut terminal = Self {
             host,
             tab,
@@ -94,7 +113,7 @@ impl Terminal {
             version: 0,
             recorded: MaskedStream::new(process.mask.clone()),
             mask: process.mask,
-            agent: Agent::new(process.cli, has_prompt, now),
+            agent: Agent::new(process.cli, process.has_prompt, now),
             next_look: Some(now),
             published: None,
             input: Input::default(),
@@ -104,11 +123,10 @@ impl Terminal {
             screen_waiters: Vec::new(),
         };
         terminal.record(LogEvent::Resize(process.size));
-        for notice in process.notices {
-            terminal.show(format!("\x1b[2m{}\x1b[0m\r\n", janus_protocol::plain_line(&notice)).as_bytes());
-        }
-        if let FirstPrompt::ToSend(text) = process.first_prompt {
-            terminal.agent.send(SendId::random(), text, false);
+        for notice in process.heading.into_iter().chain(process.notices) {
+            terminal.show(
+                format!("\x1b[2m{}\x1b[0m\r\n", janus_protocol::plain_line(&notice)).as_bytes(),
+            );
         }
         terminal
     }
@@ -192,35 +210,51 @@ impl Terminal {
         let actions = if self.exit.is_some() {
             self.agent.abandon()
         } else {
-            self.agent.advance(&Moment {
-                screen: &self.screen,
-                discipline: self.pty.discipline(),
-                has_foreground_job: self.pty.foreground_job().is_some_and(|job| Some(job) != self.child.id()),
-                has_unread_input: &|| self.input.is_pending() || self.pty.has_unread_input(),
-                now,
-            })
+            self.with_moment(now, Agent::advance)
         };
         // The status goes first, so that whoever hears "delivered" finds the tab working.
         self.publish();
         actions.into_iter().for_each(|action| self.act(action));
         for (id, responder) in std::mem::take(&mut self.senders) {
             match self.exit.clone().or_else(|| self.agent.why_held(id, now)) {
-                Some(reason) => responder.reply(Ok(HostReply::Send { outcome: SendOutcome::Queued { reason } })),
+                Some(reason) => {
+                    responder.reply(Ok(HostReply::Send { outcome: SendOutcome::Queued { reason } }))
+                }
                 None => self.senders.push((id, responder)),
             }
         }
         let version = self.version;
-        for (_, responder) in self.screen_waiters.extract_if(.., |(seen, _)| *seen != version).collect::<Vec<_>>() {
+        for (_, responder) in
+            self.screen_waiters.extract_if(.., |(seen, _)| *seen != version).collect::<Vec<_>>()
+        {
             self.read_screen(false, responder);
         }
         self.next_look = self.agent.next_look(now).filter(|_| self.exit.is_none());
+    }
+
+    fn with_moment<T>(&mut self, now: Instant, step: impl FnOnce(&mut Agent, &Moment) -> T) -> T {
+        let moment = Moment {
+            screen: &self.screen,
+            discipline: self.pty.discipline(),
+            has_foreground_job: self
+                .pty
+                .foreground_job()
+                .is_some_and(|job| Some(job) != self.child.id()),
+            has_unread_input: &|| self.input.is_pending() || self.pty.has_unread_input(),
+            now,
+        };
+        step(&mut self.agent, &moment)
     }
 
     fn act(&mut self, action: Action) {
         match action {
             Action::Type(bytes) => self.input.push(bytes),
             Action::SendEnded(id, outcome) => {
-                self.host.uplink.tell(&FromHost::SendEnded { tab: self.tab, id, outcome: outcome.clone() });
+                self.host.uplink.tell(&FromHost::SendEnded {
+                    tab: self.tab,
+                    id,
+                    outcome: outcome.clone(),
+                });
                 for (_, responder) in self.senders.extract_if(.., |(waited, _)| *waited == id) {
                     responder.reply(Ok(HostReply::Send { outcome: outcome.clone() }));
                 }
@@ -265,14 +299,21 @@ impl Terminal {
                 self.publish();
             }
             Order::View { link, stream, order } => self.view(link, stream, order, now),
-            Order::Send { id, text, now: at_once, responder } => match self.agent.send(id, text, at_once) {
-                Some(outcome) => responder.reply(Ok(HostReply::Send { outcome })),
-                None => {
-                    self.senders.push((id, responder));
-                    self.look(now);
+            Order::Send { id, text, now: at_once, responder } => {
+                match self.agent.send(id, text, at_once) {
+                    Some(outcome) => {
+                        self.senders.push((id, responder));
+                        self.act(Action::SendEnded(id, outcome));
+                    }
+                    None => {
+                        self.senders.push((id, responder));
+                        self.look(now);
+                    }
                 }
-            },
-            Order::Keys { responder, .. } if self.exit.is_some() => responder.fail("The tab's program has ended."),
+            }
+            Order::Keys { responder, .. } if self.exit.is_some() => {
+                responder.fail("The tab's program has ended.")
+            }
             Order::Keys { responder, .. } if self.input.is_full() => {
                 responder.fail("The program is not reading its input.");
             }
@@ -281,13 +322,15 @@ impl Terminal {
                 self.publish();
                 responder.reply(Ok(HostReply::Done));
             }
-            Order::Answer { dialog, choice, responder } => match self.agent.answer(dialog, choice, now) {
-                Err(complaint) => responder.fail(complaint),
-                Ok(()) => {
-                    self.answerer = Some(responder);
-                    self.look(now);
+            Order::Answer { dialog, choice, responder } => {
+                match self.agent.answer(dialog, choice, now) {
+                    Err(complaint) => responder.fail(complaint),
+                    Ok(()) => {
+                        self.answerer = Some(responder);
+                        self.look(now);
+                    }
                 }
-            },
+            }
             Order::ReadScreen { newer_than: Some(seen), responder, .. } if seen == self.version => {
                 if self.screen_waiters.len() == MAX_SCREEN_WAITERS {
                     let (_, oldest) = self.screen_waiters.remove(0);
@@ -301,12 +344,14 @@ impl Terminal {
 
     fn read_screen(&self, history: bool, responder: Responder) {
         let text = if history { self.screen.text_with_history() } else { self.screen.text() };
-        let text = &text[text.ceil_char_boundary(text.len().saturating_sub(MAX_SCREEN_TEXT_BYTES))..];
-        responder.reply(Ok(HostReply::Screen { text: self.mask.text(text), version: self.version }));
+        let text =
+            &text[text.ceil_char_boundary(text.len().saturating_sub(MAX_SCREEN_TEXT_BYTES))..];
+        responder
+            .reply(Ok(HostReply::Screen { text: self.mask.text(text), version: self.version }));
     }
 
     fn press(&mut self, bytes: Vec<u8>, from: Option<(Link, u32)>, now: Instant) {
-        self.agent.saw_keys(&bytes, &self.screen, now);
+        self.with_moment(now, |agent, moment| agent.saw_keys(&bytes, moment));
         self.input.press(bytes, from);
         self.look_soon(now);
     }

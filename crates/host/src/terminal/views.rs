@@ -22,7 +22,13 @@ pub struct Views(Vec<View>);
 
 impl Views {
     /// Returns keys that are to reach the program.
-    pub fn obey(&mut self, link: &Link, stream: u32, order: ViewOrder, screen: &Screen) -> Option<Bytes> {
+    pub fn obey(
+        &mut self,
+        link: &Link,
+        stream: u32,
+        order: ViewOrder,
+        screen: &Screen,
+    ) -> Option<Bytes> {
         let index = self.0.iter().position(|view| view.stream == stream && view.link.is(link));
         match order {
             ViewOrder::Open { size, typing, knows_history } => {

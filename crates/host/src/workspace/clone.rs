@@ -48,7 +48,9 @@ impl Source {
             git.find(&["rev-parse", "--quiet", "--verify", "HEAD^{commit}"]),
         )?;
         let Some(origin) = origin else { bail!("{root} has no \"origin\" remote.") };
-        let Some(commit) = commit else { bail!("{root} has no commit yet. Make one, then launch again.") };
+        let Some(commit) = commit else {
+            bail!("{root} has no commit yet. Make one, then launch again.")
+        };
         Ok(Self { git, root, commit, origin })
     }
 
@@ -56,31 +58,50 @@ impl Source {
         let outside = Git::new(&workspace.path(), &workspace.environment, workspace.confinement());
         // Copied, never linked or borrowed, so that nothing done inside can alter the source.
         let options = ["--quiet", "--no-checkout", "--no-hardlinks", "--dissociate"];
-        outside.text(&[&["clone"], &options[..], &["--origin", TEMPORARY_REMOTE, "--", &self.root, "."]].concat()).await?;
+        outside
+            .text(
+                &[&["clone"], &options[..], &["--origin", TEMPORARY_REMOTE, "--", &self.root, "."]]
+                    .concat(),
+            )
+            .await?;
 
         let git = workspace.git().with("GIT_LFS_SKIP_SMUDGE", "1");
         git.text(&["remote", "remove", TEMPORARY_REMOTE]).await?;
         git.text(&["remote", "add", "--", "origin", &self.portable_url(&self.origin)]).await?;
         let format = "--format=%(if)%(symref)%(then)%(else)create %(refname) %(objectname)%(end)";
         let refs = self.git.text(&["for-each-ref", format, "refs/remotes/origin/"]).await?;
-        let updates: String = refs.lines().filter(|line| !line.is_empty()).map(|line| format!("{line}\n")).collect();
+        let updates: String =
+            refs.lines().filter(|line| !line.is_empty()).map(|line| format!("{line}\n")).collect();
         git.text_given(&["update-ref", "--stdin"], &updates).await?;
-        if let Some(default) = self.git.find(&["symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"]).await? {
+        if let Some(default) =
+            self.git.find(&["symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"]).await?
+        {
             git.text(&["symbolic-ref", "refs/remotes/origin/HEAD", &default]).await?;
         }
 
         let head = self.git.find(&["symbolic-ref", "--quiet", "HEAD"]).await?;
         let branch = head.as_deref().and_then(|head| head.strip_prefix("refs/heads/"));
         let identity = [("user.name", &identity.name), ("user.email", &identity.email)];
-        let identity = identity.into_iter().filter_map(|(key, value)| Some((key.into(), value.clone()?)));
+        let identity =
+            identity.into_iter().filter_map(|(key, value)| Some((key.into(), value.clone()?)));
         for (key, value) in self.inherited_settings(branch).await?.into_iter().chain(identity) {
             git.text(&["config", "--", &key, &value]).await?;
         }
         let target = branch.map_or(vec!["--detach"], |branch| vec!["-B", branch]);
-        git.text(&[&["checkout", "--quiet", "--force", "--no-recurse-submodules"], &target[..], &[&self.commit]].concat())
-            .await?;
+        git.text(
+            &[
+                &["checkout", "--quiet", "--force", "--no-recurse-submodules"],
+                &target[..],
+                &[&self.commit],
+            ]
+            .concat(),
+        )
+        .await?;
 
-        let rules = self.git.folder().join(self.git.text(&["rev-parse", "--git-path", "info/exclude"]).await?);
+        let rules = self
+            .git
+            .folder()
+            .join(self.git.text(&["rev-parse", "--git-path", "info/exclude"]).await?);
         if let Ok(rules) = fs::read(rules) {
             fs::create_dir_all(workspace.path().join(".git/info"))?;
             fs::write(workspace.path().join(".git/info/exclude"), rules)?;
@@ -92,12 +113,19 @@ impl Source {
     async fn inherited_settings(&self, branch: Option<&str>) -> Result<Vec<(String, String)>> {
         let listing = self.git.text(&["config", "--local", "--null", "--list"]).await?;
         let all: Vec<_> = listing.split('\0').filter_map(|entry| entry.split_once('\n')).collect();
-        let tracking = branch.map(|branch| [format!("branch.{branch}.remote"), format!("branch.{branch}.merge")]);
+        let tracking = branch
+            .map(|branch| [format!("branch.{branch}.remote"), format!("branch.{branch}.merge")]);
         let tracking = tracking.filter(|[remote, _]| all.contains(&(remote, "origin")));
         let inherited = all.iter().filter_map(|&(key, value)| match key {
             "remote.origin.pushurl" => Some((key.into(), self.portable_url(value))),
-            "remote.origin.promisor" | "remote.origin.partialclonefilter" => Some((key.into(), value.into())),
-            _ => tracking.iter().flatten().any(|tracked| tracked == key).then(|| (key.into(), value.into())),
+            "remote.origin.promisor" | "remote.origin.partialclonefilter" => {
+                Some((key.into(), value.into()))
+            }
+            _ => tracking
+                .iter()
+                .flatten()
+                .any(|tracked| tracked == key)
+                .then(|| (key.into(), value.into())),
         });
         Ok(inherited.collect())
     }
@@ -105,8 +133,15 @@ impl Source {
     /// Without credentials, and meaning the same from another folder.
     fn portable_url(&self, url: &str) -> String {
         let Some((scheme, rest)) = url.split_once("://") else {
-            let is_path = url.split('/').next().is_some_and(|first| !first.contains(':') && !first.starts_with('~'));
-            return if is_path { Path::new(&self.root).join(url).display().to_string() } else { url.into() };
+            let is_path = url
+                .split('/')
+                .next()
+                .is_some_and(|first| !first.contains(':') && !first.starts_with('~'));
+            return if is_path {
+                Path::new(&self.root).join(url).display().to_string()
+            } else {
+                url.into()
+            };
         };
         let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
         match authority.rsplit_once('@') {

@@ -40,7 +40,8 @@ impl Workspace {
     }
 
     fn git(&self) -> Git {
-        Git::new(&self.claim.folder, &self.environment, self.confinement()).exactly_at(&self.claim.folder)
+        Git::new(&self.claim.folder, &self.environment, self.confinement())
+            .exactly_at(&self.claim.folder)
     }
 
     fn rescue_prefix(&self) -> String {
@@ -49,7 +50,12 @@ impl Workspace {
 
     fn info(&self) -> WorkspaceInfo {
         let Record { source, commit, .. } = self.claim.record.clone();
-        WorkspaceInfo { path: self.path().display().to_string(), source, commit, rescue_prefix: self.rescue_prefix() }
+        WorkspaceInfo {
+            path: self.path().display().to_string(),
+            source,
+            commit,
+            rescue_prefix: self.rescue_prefix(),
+        }
     }
 
     async fn create(host: &Host, spec: WorkspaceSpec, closing: &CancellationToken) -> Result<Self> {
@@ -57,7 +63,8 @@ impl Workspace {
         let source = clone::Source::find(spec.source.as_deref(), &environment).await?;
         let record = Record::new(&spec, host.id, &source)?;
         let workspace = Self { claim: Claim::create(&host.home, record)?, environment };
-        let cloned = closing.run_until_cancelled(source.clone_into(&workspace, &spec.identity)).await;
+        let cloned =
+            closing.run_until_cancelled(source.clone_into(&workspace, &spec.identity)).await;
         if let Err(error) = cloned.context("The tab was closed.").flatten() {
             workspace.delete()?;
             return Err(error);
@@ -78,7 +85,9 @@ impl Workspace {
             if self.claim.folder.exists() {
                 rescue::rescue(self, &host.home, &mut report).await?;
             }
-            block_in_place(|| janus_harness::forget_workspace(&self.claim.folder, &self.environment));
+            block_in_place(|| {
+                janus_harness::forget_workspace(&self.claim.folder, &self.environment)
+            });
             self.delete()
         };
         if let Err(error) = closed.await {
@@ -113,7 +122,11 @@ impl Workspaces {
         self.slot(id).workspace.lock().await.clone().context("The workspace is gone.")
     }
 
-    pub fn open(&self, host: Arc<Host>, spec: WorkspaceSpec) -> impl Future<Output = Result<WorkspaceInfo>> + use<> {
+    pub fn open(
+        &self,
+        host: Arc<Host>,
+        spec: WorkspaceSpec,
+    ) -> impl Future<Output = Result<WorkspaceInfo>> + use<> {
         let slot = self.slot(spec.id);
         if spec.environment.is_none() {
             // The tab will want this next, and a login can take as long as a clone.
@@ -130,7 +143,11 @@ impl Workspaces {
         }
     }
 
-    pub fn close(&self, host: Arc<Host>, id: WorkspaceId) -> impl Future<Output = Result<Rescue>> + use<> {
+    pub fn close(
+        &self,
+        host: Arc<Host>,
+        id: WorkspaceId,
+    ) -> impl Future<Output = Result<Rescue>> + use<> {
         let slot = self.slot(id);
         slot.closing.cancel();
         async move {
@@ -138,8 +155,9 @@ impl Workspaces {
             let workspace = match held.take() {
                 Some(workspace) => Some(workspace),
                 // One that an earlier host made.
-                None => Claim::adopt(&host.home, id)?
-                    .map(|claim| Arc::new(Workspace { claim, environment: janus_home::own_environment() })),
+                None => Claim::adopt(&host.home, id)?.map(|claim| {
+                    Arc::new(Workspace { claim, environment: janus_home::own_environment() })
+                }),
             };
             let report = match workspace {
                 Some(workspace) => workspace.close(&host).await,

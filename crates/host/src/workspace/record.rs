@@ -28,7 +28,13 @@ impl Record {
     pub fn new(spec: &WorkspaceSpec, owner: HostId, source: &Source) -> Result<Self> {
         check_label(&spec.label).map_err(|complaint| anyhow!(complaint))?;
         let name = format!("{}-{}", spec.label, spec.id.short());
-        Ok(Self { id: spec.id, name, owner, source: source.root.clone(), commit: source.commit.clone() })
+        Ok(Self {
+            id: spec.id,
+            name,
+            owner,
+            source: source.root.clone(),
+            commit: source.commit.clone(),
+        })
     }
 }
 
@@ -49,7 +55,11 @@ impl Claim {
     }
 
     pub fn adopt(home: &Home, id: WorkspaceId) -> Result<Option<Self>> {
-        let paths = fs::read_dir(home.path().join(FOLDER)).into_iter().flatten().flatten().map(|entry| entry.path());
+        let paths = fs::read_dir(home.path().join(FOLDER))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
         let mut records = paths
             .filter(|path| path.extension().is_some_and(|extension| extension == "json"))
             .filter_map(|path| serde_json::from_slice::<Record>(&fs::read(path).ok()?).ok());

@@ -14,9 +14,25 @@ use super::{Workspace, unique};
 /// Where the refs are gathered in the workspace, on their way into the bundle.
 const STAGE: &str = "refs/janus/leaving/";
 const REBUILDABLE: [&str; 19] = [
-    "target", "node_modules", ".venv", "venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache",
-    ".tox", ".gradle", ".next", ".nuxt", ".turbo", ".parcel-cache", ".svelte-kit", ".zig-cache", ".dart_tool",
-    "Pods", ".terraform",
+    "target",
+    "node_modules",
+    ".venv",
+    "venv",
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".tox",
+    ".gradle",
+    ".next",
+    ".nuxt",
+    ".turbo",
+    ".parcel-cache",
+    ".svelte-kit",
+    ".zig-cache",
+    ".dart_tool",
+    "Pods",
+    ".terraform",
 ];
 
 /// A name under the rescue's prefix, and the object that it should hold.
@@ -33,7 +49,8 @@ pub async fn rescue(workspace: &Workspace, home: &Home, report: &mut Rescue) -> 
 
     let mut unsaved = Vec::new();
     for (name, object) in tips {
-        if !is_reachable(&source, &object, "--all").await && !is_pushed(&git, &name, &object).await {
+        if !is_reachable(&source, &object, "--all").await && !is_pushed(&git, &name, &object).await
+        {
             unsaved.push((name, object));
         }
     }
@@ -42,7 +59,12 @@ pub async fn rescue(workspace: &Workspace, home: &Home, report: &mut Rescue) -> 
         report.refs = unsaved.iter().map(|(name, _)| workspace.rescue_prefix() + name).collect();
     }
     unique::check(&fresh, &source).await?;
-    move_ignored_files(&fresh, &home.path().join("rescue").join(&workspace.claim.record.name), report).await
+    move_ignored_files(
+        &fresh,
+        &home.path().join("rescue").join(&workspace.claim.record.name),
+        report,
+    )
+    .await
 }
 
 /// Branches, tags, stashes, a detached HEAD, and detached commits that were left behind.
@@ -53,18 +75,32 @@ async fn history_tips(git: &Git, head: Option<&str>) -> Result<Vec<Tip>> {
         if name == "stash" {
             let stashes = git.text(&["rev-list", "--walk-reflogs", "refs/stash"]).await?;
             let stashes = if stashes.is_empty() { object } else { &stashes };
-            tips.extend(stashes.lines().enumerate().map(|(index, id)| (format!("stash/{index}"), id.into())));
+            tips.extend(
+                stashes
+                    .lines()
+                    .enumerate()
+                    .map(|(index, id)| (format!("stash/{index}"), id.into())),
+            );
         } else if !name.starts_with("remotes/") && !format!("refs/{name}").starts_with(STAGE) {
             tips.push((name.into(), object.into()));
         }
     }
     let Some(head) = head else { return Ok(tips) };
-    let moves = git.text(&["log", "--walk-reflogs", "--no-show-signature", "--format=%gs", "HEAD", "--"]).await?;
-    let left = moves.lines().filter_map(|line| line.strip_prefix("checkout: moving from ")?.split(' ').next());
+    let moves = git
+        .text(&["log", "--walk-reflogs", "--no-show-signature", "--format=%gs", "HEAD", "--"])
+        .await?;
+    let left = moves
+        .lines()
+        .filter_map(|line| line.strip_prefix("checkout: moving from ")?.split(' ').next());
     let mut seen = HashSet::new();
     for commit in [head].into_iter().chain(left.filter(|name| name.len() == head.len())) {
-        let exists = git.find(&["rev-parse", "--quiet", "--verify", &format!("{commit}^{{commit}}")]).await?;
-        if exists.as_deref() == Some(commit) && seen.insert(commit) && !is_reachable(git, commit, "--branches").await {
+        let exists = git
+            .find(&["rev-parse", "--quiet", "--verify", &format!("{commit}^{{commit}}")])
+            .await?;
+        if exists.as_deref() == Some(commit)
+            && seen.insert(commit)
+            && !is_reachable(git, commit, "--branches").await
+        {
             tips.push((format!("detached/{}", &commit[..12]), commit.into()));
         }
     }
@@ -87,11 +123,15 @@ async fn uncommitted_tips(git: &Git, fresh: &Git, head: Option<&str>) -> Result<
         let staged = git.with("GIT_INDEX_FILE", copy);
         // The sides of an unfinished merge are in commits already.
         if staged.text(&["ls-files", "--unmerged"]).await?.is_empty() {
-            trees.extend(Some(("staged", staged.text(&["write-tree"]).await?)).filter(|(_, tree)| *tree != work));
+            trees.extend(
+                Some(("staged", staged.text(&["write-tree"]).await?))
+                    .filter(|(_, tree)| *tree != work),
+            );
         }
     }
     let author = ["AUTHOR", "COMMITTER"].iter().fold(git.clone(), |git, role| {
-        git.with(&format!("GIT_{role}_NAME"), "Janus").with(&format!("GIT_{role}_EMAIL"), "janus@localhost")
+        git.with(&format!("GIT_{role}_NAME"), "Janus")
+            .with(&format!("GIT_{role}_EMAIL"), "janus@localhost")
     });
     let mut tips = Vec::new();
     for (name, tree) in trees.into_iter().filter(|(_, tree)| *tree != committed) {
@@ -105,7 +145,9 @@ async fn uncommitted_tips(git: &Git, fresh: &Git, head: Option<&str>) -> Result<
 /// A failed check counts as "no".
 async fn is_reachable(git: &Git, object: &str, from: &str) -> bool {
     let git = git.with("GIT_NO_LAZY_FETCH", "1");
-    git.text(&["rev-list", "--max-count=1", object, "--not", from, "--"]).await.is_ok_and(|beyond| beyond.is_empty())
+    git.text(&["rev-list", "--max-count=1", object, "--not", from, "--"])
+        .await
+        .is_ok_and(|beyond| beyond.is_empty())
 }
 
 async fn is_pushed(git: &Git, name: &str, object: &str) -> bool {
@@ -115,7 +157,8 @@ async fn is_pushed(git: &Git, name: &str, object: &str) -> bool {
 /// A bundle is inert data: the source never runs git against the workspace's own settings.
 async fn transfer(workspace: &Workspace, tips: &[Tip]) -> Result<()> {
     let (git, source) = (workspace.git(), workspace.source_git());
-    let updates: String = tips.iter().map(|(name, object)| format!("update {STAGE}{name} {object}\n")).collect();
+    let updates: String =
+        tips.iter().map(|(name, object)| format!("update {STAGE}{name} {object}\n")).collect();
     git.text_given(&["update-ref", "--stdin"], &updates).await?;
     let mut revisions: String = tips.iter().map(|(name, _)| format!("{STAGE}{name}\n")).collect();
     let base = &workspace.claim.record.commit;
@@ -125,9 +168,13 @@ async fn transfer(workspace: &Workspace, tips: &[Tip]) -> Result<()> {
     let bundle = workspace.path().join(".git/janus-rescue.bundle").display().to_string();
     git.text_given(&["bundle", "create", "--quiet", &bundle, "--stdin"], &revisions).await?;
     let prefix = workspace.rescue_prefix();
-    let options = ["--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules"];
-    source.text(&[&["fetch"], &options[..], &[&bundle, &format!("+{STAGE}*:{prefix}*")]].concat()).await?;
-    let saved = source.text(&["for-each-ref", "--format=%(refname) %(objectname)", &prefix]).await?;
+    let options =
+        ["--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules"];
+    source
+        .text(&[&["fetch"], &options[..], &[&bundle, &format!("+{STAGE}*:{prefix}*")]].concat())
+        .await?;
+    let saved =
+        source.text(&["for-each-ref", "--format=%(refname) %(objectname)", &prefix]).await?;
     for (name, object) in tips {
         let expected = format!("{prefix}{name} {object}");
         ensure!(saved.lines().any(|line| line == expected), "{name} did not arrive in the source");
@@ -137,9 +184,14 @@ async fn transfer(workspace: &Workspace, tips: &[Tip]) -> Result<()> {
 
 /// They often hold secrets, such as `.env`, so they never go into git.
 async fn move_ignored_files(git: &Git, target: &Path, report: &mut Rescue) -> Result<()> {
-    let listing = git.text(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]).await?;
+    let listing = git
+        .text(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])
+        .await?;
     for name in listing.split_terminator('\0') {
-        move_unless_rebuildable(&git.folder().join(name.trim_end_matches('/')), &target.join(name.trim_end_matches('/')))?;
+        move_unless_rebuildable(
+            &git.folder().join(name.trim_end_matches('/')),
+            &target.join(name.trim_end_matches('/')),
+        )?;
     }
     report.ignored_files = target.exists().then(|| target.display().to_string());
     Ok(())

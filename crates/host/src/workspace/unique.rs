@@ -15,7 +15,9 @@ pub async fn check(git: &Git, source: &Git) -> Result<()> {
     if let Some(path) = linked.find(|path| Path::new(path).exists()) {
         bail!("the worktree {path} depends on it");
     }
-    if let Some(path) = git.text(&["ls-files", "--others", "--exclude-standard"]).await?.lines().next() {
+    if let Some(path) =
+        git.text(&["ls-files", "--others", "--exclude-standard"]).await?.lines().next()
+    {
         bail!("{path} is a nested repository with no commit");
     }
     check_nested(git).await?;
@@ -23,24 +25,33 @@ pub async fn check(git: &Git, source: &Git) -> Result<()> {
         check_commits(&git.exactly_at(git.folder()).with("GIT_DIR", &folder), &folder).await?;
     }
     let objects = git.folder().join(".git/lfs/objects");
-    let shared = source.folder().join(source.text(&["rev-parse", "--git-common-dir"]).await?).join("lfs/objects");
+    let shared = source
+        .folder()
+        .join(source.text(&["rev-parse", "--git-common-dir"]).await?)
+        .join("lfs/objects");
     ensure!(is_copied(&objects, &shared)?, "it holds LFS objects that the source lacks");
     Ok(())
 }
 
 async fn check_nested(git: &Git) -> Result<()> {
     let entries = git.bytes_given(&["ls-files", "-z", "--stage"], &[]).await?;
-    for entry in entries.split(|&byte| byte == 0).filter(|entry| entry.starts_with(SUBMODULE_MODE.as_bytes())) {
+    for entry in entries
+        .split(|&byte| byte == 0)
+        .filter(|entry| entry.starts_with(SUBMODULE_MODE.as_bytes()))
+    {
         let name = str::from_utf8(entry)?.split_once('\t').map_or("", |(_, name)| name);
         let folder = git.folder().join(name);
         if !folder.join(".git").exists() {
             // Git does not look inside the folder of a submodule that was never checked out.
-            let is_empty = fs::read_dir(&folder).map_or(true, |mut entries| entries.next().is_none());
+            let is_empty =
+                fs::read_dir(&folder).map_or(true, |mut entries| entries.next().is_none());
             ensure!(is_empty, "the submodule folder {name} holds files");
             continue;
         }
         let nested = git.exactly_at(&folder);
-        let changes = nested.text(&["status", "--porcelain", "--ignored", "--untracked-files=normal"]).await?;
+        let changes = nested
+            .text(&["status", "--porcelain", "--ignored", "--untracked-files=normal"])
+            .await?;
         ensure!(changes.is_empty(), "the nested repository {name} has uncommitted files");
         check_commits(&nested, &folder).await?;
         Box::pin(check_nested(&nested)).await?;
@@ -50,7 +61,11 @@ async fn check_nested(git: &Git) -> Result<()> {
 
 async fn check_commits(git: &Git, place: &Path) -> Result<()> {
     let unpushed = git.text(&["rev-list", "--max-count=1", "--all", "--not", "--remotes"]).await?;
-    ensure!(unpushed.is_empty(), "the nested repository {} has commits of its own", place.display());
+    ensure!(
+        unpushed.is_empty(),
+        "the nested repository {} has commits of its own",
+        place.display()
+    );
     Ok(())
 }
 

@@ -77,7 +77,11 @@ impl Descriptor {
 }
 
 impl AsyncRead for Descriptor {
-    fn poll_read(self: Pin<&mut Self>, cx: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        cx: &mut Context,
+        buffer: &mut ReadBuf,
+    ) -> Poll<io::Result<()>> {
         loop {
             let mut readiness = ready!(self.0.poll_read_ready(cx))?;
             let space = buffer.initialize_unfilled();

@@ -47,7 +47,8 @@ impl Pty {
     }
 
     pub fn resize(&self, size: Size) -> io::Result<()> {
-        let size = Winsize { ws_row: size.rows(), ws_col: size.columns(), ws_xpixel: 0, ws_ypixel: 0 };
+        let size =
+            Winsize { ws_row: size.rows(), ws_col: size.columns(), ws_xpixel: 0, ws_ypixel: 0 };
         Ok(termios::tcsetwinsize(self.fd(), size)?)
     }
 

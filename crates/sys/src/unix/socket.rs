@@ -55,7 +55,8 @@ fn shorten(path: &Path) -> io::Result<(PathBuf, Option<File>)> {
             if cfg!(target_os = "linux") && path.as_os_str().len() > MAX_PATH_BYTES =>
         {
             let folder = File::open(folder)?;
-            let address = Path::new("/proc/self/fd").join(folder.as_raw_fd().to_string()).join(name);
+            let address =
+                Path::new("/proc/self/fd").join(folder.as_raw_fd().to_string()).join(name);
             Ok((address, Some(folder)))
         }
         _ => Ok((path.into(), None)),

@@ -45,7 +45,10 @@ fn key(folder: &Path) -> String {
 }
 
 fn edit(environment: &Environment, change: impl Fn(&mut Map<String, Value>)) -> Result<()> {
-    let folder = environment.text("CLAUDE_CONFIG_DIR").or(environment.text("HOME")).context("HOME is not set")?;
+    let folder = environment
+        .text("CLAUDE_CONFIG_DIR")
+        .or(environment.text("HOME"))
+        .context("HOME is not set")?;
     let path = Path::new(folder).join(".claude.json");
     let changed = || -> Result<_> {
         let before: Map<String, Value> = match fs::read(&path) {

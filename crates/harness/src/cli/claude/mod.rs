@@ -16,8 +16,6 @@ use crate::watcher::Need;
 
 /// A longer paste, or one of several lines, is marked for the model as not the user's own words.
 const MAX_PASTE_CHARS: usize = 500;
-/// Linux refuses one argument of 128 KiB.
-const MAX_ARGUMENT_BYTES: usize = 100_000;
 /// The spinner in the title turns about once a second, so an older one is stale.
 const SPINNER_LIFE: Duration = Duration::from_millis(1500);
 
@@ -34,7 +32,7 @@ impl Cli for Claude {
         }
         setup.option("--model", setup.spec.model.as_deref());
         setup.option("--effort", setup.spec.effort.as_deref());
-        if let Some(prompt) = setup.prompt.take_if(|prompt| prompt.len() <= MAX_ARGUMENT_BYTES) {
+        if let Some(prompt) = setup.spec.prompt.clone() {
             setup.command.extend(["--".into(), prompt]);
         }
         Ok(())
@@ -50,11 +48,22 @@ impl Cli for Claude {
 
     fn markers(&self) -> &'static [&'static str] {
         &[
-            "CLAUDECODE", "CLAUDE_PID", "CLAUDE_EFFORT", "CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE",
-            "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_CHILD_NOTES_DIR", "CLAUDE_CODE_SESSION_ID",
-            "CLAUDE_CODE_SESSION_ATTENDED", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_EXECPATH",
-            "CLAUDE_CODE_SSE_PORT", "CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN",
-            "CLAUDE_CODE_PERSONS_COREDUMP_FILTER", "CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS",
+            "CLAUDECODE",
+            "CLAUDE_PID",
+            "CLAUDE_EFFORT",
+            "CLAUDE_PROJECT_DIR",
+            "CLAUDE_ENV_FILE",
+            "CLAUDE_CODE_CHILD_SESSION",
+            "CLAUDE_CODE_CHILD_NOTES_DIR",
+            "CLAUDE_CODE_SESSION_ID",
+            "CLAUDE_CODE_SESSION_ATTENDED",
+            "CLAUDE_CODE_ENTRYPOINT",
+            "CLAUDE_CODE_EXECPATH",
+            "CLAUDE_CODE_SSE_PORT",
+            "CLAUDE_CODE_MESSAGING_SOCKET",
+            "CLAUDE_CODE_MESSAGING_TOKEN",
+            "CLAUDE_CODE_PERSONS_COREDUMP_FILTER",
+            "CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS",
         ]
     }
 
@@ -66,7 +75,8 @@ impl Cli for Claude {
                 None => Sight::new(Activity::Unknown, "screen"),
             };
         };
-        let spins = moment.screen.title().starts_with(['◐', '◑']) && timing.title_age < SPINNER_LIFE;
+        let spins =
+            moment.screen.title().starts_with(['◐', '◑']) && timing.title_age < SPINNER_LIFE;
         let sight = if spins {
             Sight::new(Activity::Working, "title")
         } else if footer.iter().any(|row| row.contains("esc to interrupt")) {
@@ -84,7 +94,11 @@ impl Cli for Claude {
     fn pastes(&self, text: &str) -> Vec<String> {
         let text = format!("{text} ");
         let lines = text.split_inclusive('\n').map(|line| line.chars().collect::<Vec<_>>());
-        lines.flat_map(|line| line.chunks(MAX_PASTE_CHARS).map(String::from_iter).collect::<Vec<_>>()).collect()
+        lines
+            .flat_map(|line| {
+                line.chunks(MAX_PASTE_CHARS).map(String::from_iter).collect::<Vec<_>>()
+            })
+            .collect()
     }
 }
 

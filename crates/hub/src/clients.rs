@@ -1,0 +1,36 @@
+//! A person's client on the hub's own socket.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use janus_protocol::client::{Call, Reply, Request};
+use janus_protocol::wire::{Reader, Writer};
+use janus_protocol::{Failure, VERSION, greeting};
+use janus_sys::Stream;
+
+use crate::requests::{self, Caller};
+use crate::{Hub, viewing};
+
+pub async fn serve(hub: Arc<Hub>, mut stream: Stream) -> Result<()> {
+    let version = greeting::exchange(&mut stream).await?;
+    let (input, output) = tokio::io::split(stream);
+    let (mut reader, mut writer) = (Reader::new(input), Writer::new(output));
+    let call: Call = reader.message().await?;
+    ensure!(version == VERSION || call.request.never_changes());
+    let answer = match call.request {
+        _ if call.secret != hub.secret => Err(Failure::new("That is not this hub's secret.")),
+        Request::Attach { label, size, typing } => match hub.registry.find(&label) {
+            Ok(tab) => {
+                writer.message(&Ok::<_, Failure>(Reply::Done)).await?;
+                let viewing = viewing::serve(&tab, size, typing, reader, writer);
+                return hub.exiting.run_until_cancelled(viewing).await.unwrap_or(Ok(()));
+            }
+            Err(error) => Err(error.into()),
+        },
+        request => tokio::select! {
+            answer = requests::answer(&hub, Caller::Person, request) => answer,
+            _ = reader.next() => return Ok(()),
+        },
+    };
+    Ok(writer.message(&answer).await?)
+}

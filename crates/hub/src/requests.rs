@@ -1,0 +1,153 @@
+//! Every request comes through here, with its caller: the one place that decides who may do what.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use janus_home::tokens::{self, TokenFiles};
+use janus_protocol::client::{Choice, Origin, Reply, Request, TokenInfo};
+use janus_protocol::link::HostRequest;
+use janus_protocol::{Failure, Secret, Token};
+use janus_sys::files;
+
+use crate::project::Project;
+use crate::tab::{Body, Tab};
+use crate::{Hub, closing, connections, launch, sends, waiting};
+
+pub enum Caller {
+    /// It showed the secret in `JANUS_HOME`.
+    Person,
+    /// A link vouches for it, and speaks only for its own tabs.
+    Tab(Arc<Tab>),
+}
+
+pub async fn answer(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result<Reply, Failure> {
+    // A local tab runs as the user, so refusing it anything would protect nothing.
+    let confined = match caller {
+        Caller::Tab(tab) if tab.read(|state| state.record.address.is_some()) => tab,
+        _ => return Ok(perform(hub, request).await?),
+    };
+    match request {
+        Request::List => {
+            let project = confined.read(|state| state.record.project.clone());
+            let team = hub
+                .registry
+                .tabs()
+                .into_iter()
+                .filter(|tab| tab.read(|state| state.record.project == project));
+            Ok(Reply::Tabs { tabs: team.map(|tab| tab.info(hub).for_teammate()).collect() })
+        }
+        Request::Launch { .. } => {
+            Err(Failure::new("A remote tab cannot launch a tab. Launch it from your own machine."))
+        }
+        _ => {
+            Err(Failure::new("A remote tab may only list its team. Run this on your own machine."))
+        }
+    }
+}
+
+async fn perform(hub: &Arc<Hub>, request: Request) -> Result<Reply> {
+    let find = |label: &str| hub.registry.find(label);
+    Ok(match request {
+        Request::Launch { launch, origin } => {
+            Reply::Launched { label: launch::launch(hub, *launch, origin).await? }
+        }
+        Request::List => {
+            Reply::Tabs { tabs: hub.registry.tabs().iter().map(|tab| tab.info(hub)).collect() }
+        }
+        Request::ListClosed => Reply::ClosedTabs { tabs: hub.store.closed_tabs(None).await? },
+        Request::Attach { .. } => {
+            bail!("attach does not work inside a tab. Run it in another terminal.")
+        }
+        Request::Send { label, text, now } => {
+            Reply::Sent { outcome: sends::send(hub, &*find(&label)?, &text, now).await? }
+        }
+        Request::Keys { label, keys } => {
+            find(&label)?.press(keys).await?;
+            Reply::Done
+        }
+        Request::Wait { label, states, text } => {
+            Reply::State { state: waiting::wait(hub, &label, &states, text.as_deref()).await? }
+        }
+        Request::Screen { label, history } => {
+            let tab = find(&label)?;
+            tab.mark_read();
+            Reply::Text { text: tab.screen(history, None).await?.0 }
+        }
+        Request::Capture { label } => capture(hub, &*find(&label)?).await?,
+        Request::Answer { label, choice, dialog } => {
+            settle(&*find(&label)?, choice, dialog).await?
+        }
+        Request::Close { label } => {
+            Reply::Closed { tabs: closing::close_all(hub, vec![find(&label)?]).await }
+        }
+        Request::Connections { label } => {
+            Reply::Connections { connections: connections::list(hub, label.as_deref())? }
+        }
+        Request::CloseConnection { name, label } => Reply::Closed {
+            tabs: closing::close_all(hub, connections::users(hub, &name, label.as_deref())?).await,
+        },
+        Request::Stop => Reply::Closed { tabs: closing::stop(hub).await },
+        Request::SetToken { token, value, project } => {
+            set_token(hub, token, value, project).await?
+        }
+        Request::Tokens { origin } => list_tokens(hub, origin).await?,
+    })
+}
+
+async fn capture(hub: &Hub, tab: &Tab) -> Result<Reply> {
+    if matches!(tab.body(), Body::SignIn(_)) {
+        bail!(
+            "{} is signing in, and a sign-in is never written to disk. `janus screen` shows it.",
+            tab.label
+        );
+    }
+    let (text, _) = tab.screen(false, None).await?;
+    let time = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ");
+    let path = hub.home.folder("captures")?.join(format!("{}-{time}.txt", tab.label));
+    files::replace(&path, hub.mask.text(&text).as_bytes())
+        .with_context(|| format!("Cannot write {}", path.display()))?;
+    Ok(Reply::Path { path: path.display().to_string() })
+}
+
+async fn settle(tab: &Tab, choice: Choice, dialog: Option<u64>) -> Result<Reply> {
+    let status = tab.read(|state| state.status.clone());
+    let (Body::Hosted(host), Some(open)) = (tab.body(), status.request) else {
+        bail!("{} has no open request: it is {}. Nothing was answered.", tab.label, status.state);
+    };
+    host.request(HostRequest::Answer { tab: tab.id, dialog: dialog.unwrap_or(open.id), choice })
+        .await?;
+    Ok(Reply::Done)
+}
+
+async fn set_token(
+    hub: &Hub,
+    token: Token,
+    value: Secret,
+    project: Option<Origin>,
+) -> Result<Reply> {
+    let value = tokens::parse(value.expose()).context("The token was not stored")?;
+    hub.mask.learn(&value);
+    let git = match project {
+        Some(origin) => Some(
+            Project::find(&origin)
+                .await?
+                .git
+                .context("--project needs a git repository. Run it in one.")?,
+        ),
+        None => None,
+    };
+    let path = TokenFiles { home: &hub.home, project: git.as_ref() }.store(token, &value).await?;
+    Ok(Reply::Path { path: path.display().to_string() })
+}
+
+async fn list_tokens(hub: &Hub, origin: Origin) -> Result<Reply> {
+    let project = Project::find(&origin).await?;
+    let mut tokens = Vec::new();
+    for name in Token::ALL {
+        let found = project.token_files(&hub.home).find(name).await;
+        let problem = found.as_ref().err().map(|error| format!("{error:#}"));
+        let source = found.ok().flatten().map(|found| found.path.display().to_string());
+        tokens.push(TokenInfo { name, source, problem });
+    }
+    Ok(Reply::Tokens { tokens })
+}

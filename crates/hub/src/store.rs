@@ -1,0 +1,194 @@
+//! What must last, in SQLite. One thread does all the work, in the order that it was asked for.
+
+use std::collections::VecDeque;
+use std::path::Path;
+use std::sync::mpsc;
+
+use anyhow::{Context, Result, ensure};
+use janus_home::Mask;
+use janus_protocol::client::ClosedTab;
+use janus_protocol::{SendId, TabId};
+use janus_sys::files;
+use rusqlite::{Connection, params};
+use tokio::sync::oneshot;
+
+use crate::sends::Queued;
+use crate::tab::Record;
+
+/// The store's version is how many of these have run. A released one is never edited.
+const MIGRATIONS: [&str; 1] = ["
+    CREATE TABLE tabs (
+        id TEXT PRIMARY KEY,
+        label TEXT NOT NULL,
+        record TEXT NOT NULL,
+        closed TEXT,
+        is_cleaned_up INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE INDEX tabs_by_label ON tabs (label);
+    CREATE TABLE sends (
+        id TEXT PRIMARY KEY,
+        tab TEXT NOT NULL REFERENCES tabs,
+        text TEXT NOT NULL,
+        now INTEGER NOT NULL,
+        is_masked INTEGER NOT NULL,
+        unconfirmed TEXT
+    );
+    CREATE INDEX sends_by_tab ON sends (tab);
+"];
+const MAX_JOBS: usize = 4096;
+const MAX_CLOSED_LISTED: u32 = 1000;
+
+type Job = Box<dyn FnOnce(&Connection) + Send>;
+
+pub struct Store(mpsc::SyncSender<Job>);
+
+impl Store {
+    pub fn open(path: &Path) -> Result<Self> {
+        let database = open(path).with_context(|| format!("Cannot use {}", path.display()))?;
+        let (sender, jobs) = mpsc::sync_channel::<Job>(MAX_JOBS);
+        std::thread::Builder::new()
+            .name("store".into())
+            .spawn(move || jobs.into_iter().for_each(|job| job(&database)))?;
+        Ok(Self(sender))
+    }
+
+    /// The job is queued when this returns, whether or not anyone waits for it.
+    fn run<T: Send + 'static, J>(&self, job: J) -> impl Future<Output = Result<T>> + use<T, J>
+    where
+        J: FnOnce(&Connection) -> Result<T> + Send + 'static,
+    {
+        let (sender, result) = oneshot::channel();
+        let _ = self.0.send(Box::new(move |database| {
+            if let Err(Err(error)) = sender.send(job(database)) {
+                eprintln!("store: {error:#}");
+            }
+        }));
+        async { result.await.context("The store has failed")? }
+    }
+
+    fn write(&self, job: impl FnOnce(&Connection) -> rusqlite::Result<usize> + Send + 'static) {
+        drop(self.run(|database| Ok(job(database)?)));
+    }
+
+    pub async fn flush(&self) -> Result<()> {
+        self.run(|_| Ok(())).await
+    }
+
+    pub fn save_tab(&self, record: &Record, mask: &Mask) {
+        let (id, label) = (record.id.to_string(), record.label.clone());
+        let json = mask.text(&serde_json::to_string(record).unwrap_or_default());
+        self.write(move |database| {
+            let sql = "INSERT INTO tabs (id, label, record) VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET record = ?3";
+            database.execute(sql, [id, label, json])
+        });
+    }
+
+    pub fn close_tab(&self, id: TabId, closed: &ClosedTab, is_cleaned_up: bool) {
+        let json = serde_json::to_string(closed).unwrap_or_default();
+        self.write(move |database| {
+            database.execute(
+                "UPDATE tabs SET closed = ?2, is_cleaned_up = ?3 WHERE id = ?1",
+                params![id.to_string(), json, is_cleaned_up],
+            )
+        });
+    }
+
+    /// The open tabs, and the closed ones that a host may still run.
+    pub async fn unfinished_tabs(&self) -> Result<Vec<(Record, Option<String>)>> {
+        self.run(|database| {
+            let mut query = database.prepare(
+                "SELECT record, closed FROM tabs WHERE NOT is_cleaned_up ORDER BY rowid",
+            )?;
+            query
+                .query_and_then([], |row| {
+                    Ok((serde_json::from_str(row.get_ref(0)?.as_str()?)?, row.get(1)?))
+                })?
+                .collect()
+        })
+        .await
+    }
+
+    /// Oldest first.
+    pub async fn closed_tabs(&self, label: Option<String>) -> Result<Vec<ClosedTab>> {
+        self.run(move |database| {
+            let mut query = database.prepare(
+                "SELECT closed FROM tabs WHERE closed IS NOT NULL AND (?1 IS NULL OR label = ?1) ORDER BY rowid DESC LIMIT ?2",
+            )?;
+            let rows = query.query_and_then(params![label, MAX_CLOSED_LISTED], |row| Ok(serde_json::from_str(row.get_ref(0)?.as_str()?)?));
+            let mut tabs = rows?.collect::<Result<Vec<ClosedTab>>>()?;
+            tabs.sort_by_key(|tab| tab.closed);
+            Ok(tabs)
+        })
+        .await
+    }
+
+    pub fn add_send(
+        &self,
+        tab: TabId,
+        message: &Queued,
+        mask: &Mask,
+    ) -> impl Future<Output = Result<()>> + use<> {
+        let text = mask.text(&message.text);
+        let row =
+            (message.id.to_string(), tab.to_string(), message.now, text != message.text, text);
+        self.run(move |database| {
+            database.execute(
+                "INSERT INTO sends (id, tab, now, is_masked, text) VALUES (?, ?, ?, ?, ?)",
+                row,
+            )?;
+            Ok(())
+        })
+    }
+
+    pub fn remove_send(&self, id: SendId) {
+        self.write(move |database| {
+            database.execute("DELETE FROM sends WHERE id = ?", [id.to_string()])
+        });
+    }
+
+    pub fn keep_send(&self, id: SendId, reason: String) {
+        self.write(move |database| {
+            database.execute(
+                "UPDATE sends SET unconfirmed = ?2 WHERE id = ?1",
+                [id.to_string(), reason],
+            )
+        });
+    }
+
+    /// A message that held a token was stored without it, and cannot be typed as it was meant.
+    pub async fn queue(&self, tab: TabId) -> Result<VecDeque<Queued>> {
+        self.run(move |database| {
+            let tab = [tab.to_string()];
+            database.execute(
+                "UPDATE sends SET unconfirmed = 'it held a token, and the hub restarted' WHERE tab = ? AND is_masked AND unconfirmed IS NULL",
+                tab.clone(),
+            )?;
+            let mut query = database.prepare("SELECT id, text, now FROM sends WHERE tab = ? AND unconfirmed IS NULL ORDER BY rowid")?;
+            let read = |row: &rusqlite::Row| Ok(Queued { id: row.get::<_, String>(0)?.try_into()?, text: row.get(1)?, now: row.get(2)? });
+            query.query_and_then(tab, read)?.collect()
+        })
+        .await
+    }
+}
+
+fn open(path: &Path) -> Result<Connection> {
+    // SQLite gives its side files the mode of this one.
+    files::lock_file(path)?;
+    let mut database = Connection::open(path)?;
+    let version: u32 = database.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    ensure!(
+        version as usize <= MIGRATIONS.len(),
+        "it has format version {version}, and this janus knows up to {}. It was left as it is. Update janus.",
+        MIGRATIONS.len()
+    );
+    database.execute_batch(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;",
+    )?;
+    for (number, migration) in (1..).zip(MIGRATIONS).skip(version as usize) {
+        let step = database.transaction()?;
+        step.execute_batch(migration)?;
+        step.pragma_update(None, "user_version", number)?;
+        step.commit()?;
+    }
+    Ok(database)
+}

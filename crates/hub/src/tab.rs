@@ -1,0 +1,244 @@
+//! A tab as the hub knows it.
+
+use std::collections::VecDeque;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use janus_protocol::client::{ClosedTab, TabInfo};
+use janus_protocol::link::{HostReply, HostRequest, Program, WorkspaceInfo};
+use janus_protocol::{Address, HostId, State, Status, TabId, WorkspaceId};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use crate::Hub;
+use crate::link::HostClient;
+use crate::pane::Pane;
+use crate::sends::Queued;
+
+const MAX_NOTICES: usize = 20;
+
+/// What the store keeps. It holds no secret.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    pub id: TabId,
+    pub label: String,
+    pub created: Timestamp,
+    pub program: Program,
+    pub project: String,
+    pub host: HostId,
+    pub address: Option<Address>,
+    pub workspace: Option<WorkspaceId>,
+    pub clone: Option<WorkspaceInfo>,
+    pub cwd: Option<String>,
+    pub has_started: bool,
+    pub notices: Vec<String>,
+}
+
+impl Record {
+    pub fn program_name(&self) -> &str {
+        match &self.program {
+            Program::Harness(spec) => &spec.name,
+            Program::Shell => "shell",
+        }
+    }
+
+    pub fn recording_name(&self) -> String {
+        format!("{}-{}-{}", self.created.strftime("%Y%m%d"), self.label, self.id.short())
+    }
+}
+
+/// What a viewer of the tab sees, and where its keys go.
+#[derive(Clone)]
+pub enum Body {
+    Hosted(HostClient),
+    SignIn(Arc<Pane>),
+    /// A still picture. Keys go nowhere.
+    Still(Arc<Pane>),
+}
+
+impl PartialEq for Body {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Hosted(one), Self::Hosted(other)) => one.is(other),
+            (Self::SignIn(one), Self::SignIn(other)) | (Self::Still(one), Self::Still(other)) => {
+                Arc::ptr_eq(one, other)
+            }
+            _ => false,
+        }
+    }
+}
+
+pub struct TabState {
+    pub record: Record,
+    pub status: Status,
+    pub body: Body,
+    pub queue: VecDeque<Queued>,
+    pub viewers: usize,
+    /// How often each state has been entered, so that a waiter misses no short one.
+    pub entries: [u64; State::ALL.len()],
+    /// Why the launch failed or the tab was lost.
+    pub failure: Option<String>,
+    pub closed: Option<ClosedTab>,
+    since: Timestamp,
+    unread: bool,
+}
+
+impl TabState {
+    pub fn set_status(&mut self, status: Status) {
+        if status.state != self.status.state {
+            self.entries[status.state as usize] += 1;
+            self.since = Timestamp::now();
+            let has_news = status.state == State::Waiting
+                || self.status.state == State::Working
+                    && matches!(status.state, State::Idle | State::Offline);
+            self.unread |= has_news && self.viewers == 0;
+        }
+        self.status = status;
+    }
+
+    /// For the states that the hub decides, in which nothing is known of the process.
+    pub fn enter(&mut self, state: State, reason: impl Into<String>) {
+        let Status { outcome, conversation, pid, .. } = self.status.clone();
+        let pid = pid.filter(|_| !state.has_ended());
+        self.set_status(Status { outcome, conversation, pid, ..Status::new(state, reason) });
+    }
+
+    pub fn add_notice(&mut self, notice: String) {
+        if !self.record.notices.contains(&notice) {
+            self.record.notices.push(notice);
+            let excess = self.record.notices.len().saturating_sub(MAX_NOTICES);
+            self.record.notices.drain(..excess);
+        }
+    }
+}
+
+pub struct Tab {
+    pub id: TabId,
+    pub label: String,
+    pub host: HostId,
+    pub workspace: Option<WorkspaceId>,
+    pub closing: CancellationToken,
+    state: watch::Sender<TabState>,
+}
+
+impl Tab {
+    pub fn new(record: Record, status: Status, body: Body) -> Arc<Self> {
+        Arc::new(Self {
+            id: record.id,
+            label: record.label.clone(),
+            host: record.host,
+            workspace: record.workspace,
+            closing: CancellationToken::new(),
+            state: watch::Sender::new(TabState {
+                record,
+                status,
+                body,
+                queue: VecDeque::new(),
+                viewers: 0,
+                entries: Default::default(),
+                failure: None,
+                closed: None,
+                since: Timestamp::now(),
+                unread: false,
+            }),
+        })
+    }
+
+    pub fn read<T>(&self, read: impl FnOnce(&TabState) -> T) -> T {
+        read(&self.state.borrow())
+    }
+
+    pub fn change<T>(&self, change: impl FnOnce(&mut TabState) -> T) -> T {
+        let mut result = None;
+        self.state.send_modify(|state| result = Some(change(state)));
+        result.expect("send_modify runs its closure")
+    }
+
+    /// Changes the record, and has it stored.
+    pub fn amend<T>(&self, hub: &Hub, change: impl FnOnce(&mut TabState) -> T) -> T {
+        self.change(|state| {
+            let result = change(state);
+            hub.store.save_tab(&state.record, &hub.mask);
+            result
+        })
+    }
+
+    /// Returns the first `Some` that `check` gives, now or after any change.
+    pub async fn until<T>(&self, mut check: impl FnMut(&TabState) -> Option<T>) -> T {
+        let mut changes = self.state.subscribe();
+        loop {
+            if let Some(found) = check(&changes.borrow_and_update()) {
+                return found;
+            }
+            let _ = changes.changed().await;
+        }
+    }
+
+    pub fn body(&self) -> Body {
+        self.read(|state| state.body.clone())
+    }
+
+    pub async fn leaves(&self, body: &Body) {
+        self.until(|state| (state.body != *body).then_some(())).await;
+    }
+
+    pub fn mark_read(&self) {
+        self.change(|state| state.unread = false);
+    }
+
+    /// The text and its version. With `newer_than`, waits for another version.
+    pub async fn screen(&self, history: bool, newer_than: Option<u64>) -> Result<(String, u64)> {
+        match self.body() {
+            Body::SignIn(pane) | Body::Still(pane) => Ok(pane.text(history, newer_than).await),
+            Body::Hosted(host) => match host
+                .request(HostRequest::ReadScreen { tab: self.id, history, newer_than })
+                .await?
+            {
+                HostReply::Screen { text, version } => {
+                    Ok((text.replace(|each: char| each.is_control() && each != '\n', ""), version))
+                }
+                other => Err(other.unexpected().into()),
+            },
+        }
+    }
+
+    pub async fn press(&self, keys: Vec<String>) -> Result<()> {
+        match self.body() {
+            Body::Hosted(host) => {
+                drop(host.request(HostRequest::Keys { tab: self.id, keys }).await?)
+            }
+            Body::SignIn(pane) if pane.press_named(&keys) => {}
+            _ => bail!(
+                "{} is {}, so it takes no keys.",
+                self.label,
+                self.read(|state| state.status.state)
+            ),
+        }
+        Ok(())
+    }
+
+    pub fn info(&self, hub: &Hub) -> TabInfo {
+        self.read(|TabState { record, status, queue, since, unread, .. }| TabInfo {
+            label: record.label.clone(),
+            kind: if record.program == Program::Shell { "agent" } else { "harness" }.into(),
+            program: record.program_name().into(),
+            status: status.clone(),
+            host: record.address.as_ref().map(|address| address.host().into()),
+            address: record.address.clone(),
+            cwd: record.cwd.clone(),
+            workspace: record.workspace.is_some(),
+            commit: record.clone.as_ref().map(|clone| clone.commit.clone()),
+            team: Path::new(&record.project)
+                .file_name()
+                .map_or("/".into(), |name| name.display().to_string()),
+            queued: queue.len(),
+            notices: record.notices.clone(),
+            recording: Some(hub.recorder.path(&record.recording_name()).display().to_string()),
+            since: *since,
+            unread: *unread,
+        })
+    }
+}

@@ -1,0 +1,166 @@
+//! Connects a client's terminal to a tab, and keeps it connected as the tab's body changes.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use bytes::Bytes;
+use janus_protocol::client::ViewEvent;
+use janus_protocol::link::ToHost;
+use janus_protocol::wire::{Reader, Writer};
+use janus_protocol::{self as protocol, Size, VIEW_WINDOW, frame_cost};
+use janus_screen::RESTORE_DEFAULTS;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::time::timeout;
+
+use crate::link::{HostClient, StreamEvent};
+use crate::pane::Pane;
+use crate::tab::{Body, Tab};
+
+/// Time for a program's last output to arrive after the news that it has ended.
+const LAST_OUTPUT: Duration = Duration::from_millis(250);
+const MAX_KEYS_BYTES: usize = 16 << 10;
+
+enum Input {
+    Keys(Bytes),
+    Resize(Size),
+}
+
+struct Viewer<'a, R, W> {
+    tab: &'a Tab,
+    size: Size,
+    typing: bool,
+    knows_history: bool,
+    reader: Reader<R>,
+    writer: Writer<W>,
+}
+
+/// Runs a closure when dropped, since any await here may be the last.
+struct Finally<F: FnMut()>(F);
+
+impl<F: FnMut()> Drop for Finally<F> {
+    fn drop(&mut self) {
+        self.0();
+    }
+}
+
+pub async fn serve(
+    tab: &Tab,
+    size: Size,
+    typing: bool,
+    reader: Reader<impl AsyncRead + Unpin>,
+    writer: Writer<impl AsyncWrite + Unpin>,
+) -> Result<()> {
+    tab.mark_read();
+    tab.change(|state| state.viewers += 1);
+    let _leave = Finally(|| tab.change(|state| state.viewers -= 1));
+    let mut viewer = Viewer { tab, size, typing, knows_history: false, reader, writer };
+    let farewell = async {
+        let event = tab.until(|state| match &state.closed {
+            Some(closed) => Some(ViewEvent::Closed { tab: Box::new(closed.clone()) }),
+            None if tab.closing.is_cancelled() => None,
+            None => state
+                .status
+                .state
+                .has_ended()
+                .then(|| ViewEvent::Ended { status: state.status.clone() }),
+        });
+        let event = event.await;
+        tokio::time::sleep(LAST_OUTPUT).await;
+        event
+    };
+    let event = tokio::select! {
+        result = viewer.follow() => return result,
+        event = farewell => event,
+    };
+    Ok(timeout(LAST_OUTPUT * 20, viewer.writer.message(&event)).await??)
+}
+
+impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'_, R, W> {
+    /// Ends when the client leaves.
+    async fn follow(&mut self) -> Result<()> {
+        let tab = self.tab;
+        loop {
+            let body = tab.body();
+            let watch = async {
+                match &body {
+                    Body::Hosted(host) => self.watch_host(host).await,
+                    Body::SignIn(pane) | Body::Still(pane) => self.watch_pane(pane).await,
+                }
+            };
+            tokio::select! {
+                result = watch => return result,
+                () = tab.leaves(&body) => {}
+            }
+        }
+    }
+
+    async fn input(reader: &mut Reader<R>) -> Result<Input> {
+        match reader.next().await?.map(|frame| frame.body) {
+            Some(protocol::Body::Terminal { bytes, .. }) if bytes.len() <= MAX_KEYS_BYTES => {
+                Ok(Input::Keys(bytes))
+            }
+            Some(body) => match body.parse()? {
+                ViewEvent::Resize { size } => Ok(Input::Resize(size)),
+                _ => anyhow::bail!("that is not a viewer's message"),
+            },
+            None => anyhow::bail!("the viewer left"),
+        }
+    }
+
+    async fn show(&mut self, bytes: impl Into<Bytes>) -> Result<()> {
+        Ok(self.writer.send(protocol::Body::Terminal { stream: 0, bytes: bytes.into() }).await?)
+    }
+
+    async fn watch_host(&mut self, host: &HostClient) -> Result<()> {
+        let (stream, mut events) = host.open_stream();
+        let _close = Finally(|| host.close_stream(stream));
+        let Self { size, typing, knows_history, .. } = *self;
+        host.tell(&ToHost::View { stream, tab: self.tab.id, size, typing, knows_history });
+        let mut typed = 0;
+        loop {
+            tokio::select! {
+                Some(event) = events.recv() => match event {
+                    StreamEvent::Show(bytes) => {
+                        let cost = frame_cost(bytes.len());
+                        self.knows_history = true;
+                        self.show(bytes).await?;
+                        host.credit(stream, cost);
+                    }
+                    StreamEvent::Credit(cost) => typed -= cost,
+                },
+                input = Self::input(&mut self.reader), if typed < VIEW_WINDOW => match input? {
+                    Input::Keys(bytes) if typing => {
+                        typed += frame_cost(bytes.len());
+                        host.type_into(stream, bytes);
+                    }
+                    Input::Keys(_) => {}
+                    Input::Resize(size) => {
+                        self.size = size;
+                        host.tell(&ToHost::Resize { stream, size });
+                    }
+                },
+                else => return Ok(()),
+            }
+        }
+    }
+
+    async fn watch_pane(&mut self, pane: &Pane) -> Result<()> {
+        // The program's modes would turn a click or Enter into an escape sequence at ssh's prompt.
+        self.show(RESTORE_DEFAULTS).await?;
+        let mut changes = pane.changes();
+        let mut resized = true;
+        loop {
+            if std::mem::take(&mut resized) {
+                pane.fit(self.size);
+            }
+            tokio::select! {
+                _ = changes.changed() => self.show(pane.read(|screen| screen.repaint(self.size))).await?,
+                input = Self::input(&mut self.reader) => match input? {
+                    Input::Keys(bytes) if self.typing => drop(pane.press(bytes.into())),
+                    Input::Keys(_) => {}
+                    Input::Resize(size) => (self.size, resized) = (size, true),
+                },
+            }
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! `attach`.
+
+use anyhow::{Result, bail, ensure};
+use janus_console::{Attachment, Ending};
+use janus_protocol::client::{Reply, Request, ViewEvent};
+
+use super::is_at_terminal;
+use crate::{hub, print};
+
+pub async fn run(label: &str, typing: bool) -> Result<()> {
+    ensure!(is_at_terminal(), "attach needs a terminal. `janus screen {label}` prints the screen.");
+    let size = janus_sys::terminal_size().unwrap_or_default();
+    let request = |size| Request::Attach { label: label.into(), size, typing };
+    let (_, mut connection) = hub::open(request(size)).await?;
+    let mut attachment = Attachment::open(size).await?;
+    let ending = loop {
+        let ending = attachment.run(connection.reader, connection.writer).await;
+        if matches!(ending, Ending::Disconnected)
+            && hub::returns().await
+            && let Ok((_, again)) = hub::open(request(attachment.size())).await
+        {
+            connection = again;
+        } else {
+            break ending;
+        }
+    };
+    attachment.close().await;
+    match ending {
+        Ending::Told(ViewEvent::Closed { tab }) => match &tab.failure {
+            // The message is on the screen already.
+            Some(_) => bail!("{}", print::closing_report(&tab).trim_end()),
+            None => print::text(&print::closing_report(&tab)),
+        },
+        Ending::Told(ViewEvent::Ended { status }) => {
+            let reason = status.reason.map(|reason| format!(": {reason}")).unwrap_or_default();
+            print::text(&format!(
+                "{label} is {}{reason}. `janus close {label}` removes it.",
+                status.state
+            ))
+        }
+        Ending::Left => farewell(label).await,
+        _ => bail!("The hub has ended. `janus attach {label}` starts another."),
+    }
+}
+
+/// A full-screen program covers the notices at the top of its terminal, so they are said here too.
+async fn farewell(label: &str) -> Result<()> {
+    let mut text = format!("{label} keeps running. `janus attach {label}` returns to it.\n");
+    if let Reply::Tabs { tabs } = hub::ask(Request::List).await? {
+        let notices = tabs.iter().filter(|tab| tab.label == label).flat_map(|tab| &tab.notices);
+        text.extend(notices.map(|notice| format!("  {notice}\n")));
+    }
+    print::text(&text)
+}

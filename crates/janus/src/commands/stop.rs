@@ -1,0 +1,37 @@
+//! `stop`.
+
+use anyhow::{Result, ensure};
+use janus_home::Home;
+use janus_protocol::State;
+use janus_protocol::client::{Reply, Request};
+use janus_sys::daemon;
+
+use super::is_at_terminal;
+use crate::{hub, print};
+
+pub async fn run() -> Result<()> {
+    if is_at_terminal()
+        && let Reply::Tabs { tabs } = hub::ask(Request::List).await?
+    {
+        let working: Vec<_> = tabs
+            .iter()
+            .filter(|tab| tab.status.state == State::Working)
+            .map(|tab| tab.label.as_str())
+            .collect();
+        ensure!(
+            working.is_empty()
+                || confirm(&format!("Still working: {}. Stop anyway?", working.join(", ")))?,
+            "Nothing was stopped."
+        );
+    }
+    let reply = hub::ask(Request::Stop).await?;
+    daemon::wait_for_exit(&Home::locate()?.hub()).await?;
+    print::reply(reply, false)
+}
+
+pub fn confirm(question: &str) -> Result<bool> {
+    eprint!("{question} [y/N] ");
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer)?;
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}

@@ -1,0 +1,106 @@
+//! Reaches the hub: directly for a person, through the tab's own socket inside a tab.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use janus_home::{Home, TAB_SECRET, TAB_SOCKET};
+use janus_protocol::client::{Call, Origin, Reply, Request};
+use janus_protocol::wire::{Reader, Writer};
+use janus_protocol::{Failure, FailureCode, Secret, VERSION, greeting};
+use janus_sys::Stream;
+use janus_sys::daemon::{self, Peer};
+use tokio::io::{ReadHalf, WriteHalf};
+
+const RESTART_CHECKS: usize = 30;
+const RESTART_CHECK_INTERVAL: Duration = Duration::from_millis(100);
+
+pub struct Connection {
+    pub reader: Reader<ReadHalf<Stream>>,
+    pub writer: Writer<WriteHalf<Stream>>,
+}
+
+/// The tab that this command runs in. A `JANUS_HOME` of another hub means that hub instead.
+pub fn own_tab() -> Option<(PathBuf, Secret)> {
+    let socket = PathBuf::from(std::env::var_os(TAB_SOCKET)?);
+    let secret = Secret::new(std::env::var(TAB_SECRET).ok()?);
+    let is_elsewhere = std::env::var_os("JANUS_HOME").is_some()
+        && Home::locate().is_ok_and(|home| !socket.starts_with(home.path()));
+    (!is_elsewhere).then_some((socket, secret))
+}
+
+/// Whether another hub soon replaces one that went away. None is started, as it may have been stopped.
+pub async fn returns() -> bool {
+    let Ok(home) = Home::locate() else { return false };
+    for _ in 0..RESTART_CHECKS {
+        tokio::time::sleep(RESTART_CHECK_INTERVAL).await;
+        if daemon::connect(&home.hub()).await.is_ok_and(|peer| peer.is_some()) {
+            return true;
+        }
+    }
+    false
+}
+
+async fn connect() -> Result<(Peer, Secret)> {
+    if let Some((socket, secret)) = own_tab() {
+        let mut stream = janus_sys::connect(&socket).await.with_context(|| {
+            format!("The tab that this shell was started in is gone. Unset {TAB_SOCKET} to act as yourself")
+        })?;
+        let version = greeting::exchange(&mut stream).await?;
+        return Ok((Peer { stream, version }, secret));
+    }
+    let home = Home::locate()?;
+    let peer =
+        daemon::connect_or_start(&home.hub(), &["hub-serve"], &home.daemon_environment()).await?;
+    let secret =
+        std::fs::read_to_string(home.hub_secret()).context("Cannot read the hub's secret")?;
+    Ok((peer, Secret::new(secret)))
+}
+
+pub async fn open(request: Request) -> Result<(Reply, Connection)> {
+    let (Peer { stream, version }, secret) = connect().await?;
+    if version != VERSION && !request.never_changes() {
+        let advice = if version < VERSION {
+            "Run `janus restart`; agents keep running."
+        } else {
+            "Update this janus."
+        };
+        bail!(
+            "The running hub speaks protocol version {version}; this janus speaks {VERSION}. {advice}"
+        );
+    }
+    let (input, output) = tokio::io::split(stream);
+    let mut connection = Connection { reader: Reader::new(input), writer: Writer::new(output) };
+    let exchange = async {
+        connection.writer.message(&Call { secret, request }).await?;
+        connection.reader.message::<Result<Reply, Failure>>().await
+    };
+    let lost = |error| {
+        Failure::with_code(
+            FailureCode::Disconnected,
+            format!("The hub ended before it answered: {error}."),
+        )
+    };
+    let reply = exchange.await.map_err(lost)??;
+    Ok((reply, connection))
+}
+
+pub async fn ask(request: Request) -> Result<Reply> {
+    Ok(open(request).await?.0)
+}
+
+/// This shell, as if it stood in `folder`.
+pub fn origin(folder: Option<&str>) -> Result<Origin> {
+    let folder = Path::new(folder.unwrap_or("."));
+    let path = folder
+        .canonicalize()
+        .with_context(|| format!("Cannot use the folder {}", folder.display()))?;
+    Ok(Origin {
+        folder: path
+            .to_str()
+            .with_context(|| format!("The name of {} is not valid UTF-8.", path.display()))?
+            .into(),
+        environment: janus_home::own_environment(),
+        size: janus_sys::terminal_size().unwrap_or_default(),
+    })
+}

@@ -1,0 +1,42 @@
+//! The `janus` binary.
+
+mod commands;
+mod hub;
+mod print;
+mod roles;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use janus_protocol::{Failure, FailureCode};
+
+fn main() -> ExitCode {
+    let Err(error) = run() else { return ExitCode::SUCCESS };
+    if error
+        .downcast_ref::<print::ClosedOutput>()
+        .is_some_and(|closed| closed.0.kind() == ErrorKind::BrokenPipe)
+    {
+        return ExitCode::SUCCESS;
+    }
+    let failure = Failure::from(error);
+    eprintln!("{}", print::plain_lines(&failure.message));
+    ExitCode::from(match failure.code {
+        FailureCode::Usage => 2,
+        FailureCode::TimedOut => 124,
+        _ => 1,
+    })
+}
+
+fn run() -> Result<()> {
+    let words = std::env::args_os().skip(1).map(|word| {
+        word.into_string()
+            .map_err(|word| Failure::usage(format!("The argument {word:?} is not valid UTF-8.")))
+    });
+    let words = words.collect::<Result<Vec<_>, _>>()?;
+    if let Some(result) = roles::run(&words) {
+        return result;
+    }
+    let command = janus_command::parse(&words).map_err(Failure::usage)?;
+    roles::single_threaded(commands::run(command))
+}

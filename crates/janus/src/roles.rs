@@ -1,0 +1,46 @@
+//! The processes that Janus and ssh start, rather than people.
+
+use anyhow::Result;
+use janus_home::Home;
+use tokio::runtime::{Builder, Runtime};
+
+/// Enough that a flooding terminal leaves a thread for the others.
+const HOST_THREADS: std::ops::RangeInclusive<usize> = 2..=4;
+
+pub fn run(words: &[String]) -> Option<Result<()>> {
+    let words: Vec<_> = words.iter().map(String::as_str).collect();
+    Some(match words[..] {
+        ["remote-serve"] => {
+            single_threaded(async { janus_host::relay::serve(Home::locate()?).await })
+        }
+        ["print-environment"] => janus_host::login::report().map(|report| println!("{report}")),
+        ["hub-serve"] => {
+            tell_starter(single_threaded(async { janus_hub::serve(Home::locate()?).await }))
+        }
+        ["host-serve", id] => tell_starter(host(id)),
+        _ => return None,
+    })
+}
+
+fn host(id: &str) -> Result<()> {
+    let threads = std::thread::available_parallelism()?
+        .get()
+        .clamp(*HOST_THREADS.start(), *HOST_THREADS.end());
+    let runtime = Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    finish(runtime, janus_host::serve(Home::locate()?, id.to_owned().try_into()?))
+}
+
+pub fn single_threaded(work: impl Future<Output = Result<()>>) -> Result<()> {
+    finish(Builder::new_current_thread().enable_all().build()?, work)
+}
+
+fn finish(runtime: Runtime, work: impl Future<Output = Result<()>>) -> Result<()> {
+    let result = runtime.block_on(work);
+    runtime.shutdown_background();
+    result
+}
+
+/// Until a daemon listens, its standard output leads to the command that started it.
+fn tell_starter(result: Result<()>) -> Result<()> {
+    result.inspect_err(|error| println!("{error:#}"))
+}

@@ -1,0 +1,103 @@
+//! What a program finds in its terminal.
+
+use janus_testkit::{Ran, World, assert_contains, assert_lacks, until};
+
+/// F13.
+#[test]
+fn no_tab_inherits_the_markers_of_what_launched_it() {
+    let mut world = World::remote();
+    let markers = [
+        "CLAUDECODE",
+        "CLAUDE_CODE_CHILD_SESSION",
+        "CLAUDE_CODE_SESSION_ID",
+        "TERM_PROGRAM",
+        "TMUX",
+        "KITTY_PID",
+    ];
+    markers.iter().for_each(|name| world.laptop.set(name, "inherited"));
+    world.laptop.set("CLAUDE_CODE_OAUTH_TOKEN", "configured");
+    world.laptop.set("ONLY_FIRST", "inherited");
+    world.janus("list");
+    world.laptop.environment.retain(|(name, _)| name != "ONLY_FIRST");
+    world.devbox.append(".bash_profile", "export FROM_LOGIN=yes\n");
+
+    let local = world.in_tab(&world.open("agent"), "env");
+    let remote = world.in_tab(&world.open("agent on devbox"), "env");
+    for environment in [&local, &remote] {
+        assert_lacks(environment, "inherited");
+        assert_lacks(environment, "TMUX=");
+        assert_contains(environment, "TERM=xterm-256color");
+    }
+    assert_contains(local, "CLAUDE_CODE_OAUTH_TOKEN=configured");
+    assert_contains(&remote, "FROM_LOGIN=yes");
+    assert_lacks(remote, "configured");
+}
+
+#[test]
+fn ctrl_c_works_even_if_the_hub_was_started_with_it_ignored() {
+    let world = World::local();
+    world.laptop.sh("trap '' INT; exec 7>held; janus agent a");
+    world.wait_for("a", "idle");
+    assert_lacks(world.in_tab("a", "ls -l /proc/$$/fd"), "held");
+    world.janus("send a sleep 999");
+    until(|| world.processes(&world.laptop, "sleep 999"), |found| !found.is_empty());
+    world.janus("keys a C-c");
+    assert_eq!(world.settle("a"), "idle");
+}
+
+#[test]
+fn text_reaches_the_program_exactly() {
+    let world = World::remote();
+    let text = format!(
+        "-x \"$(touch pwned)\" `id` \\n 'é漢😀'\ttab; #{{x}} !!\n\n{} end",
+        "long ".repeat(3000)
+    );
+    for (place, _) in crate::both_places(&world) {
+        let label = world.open(&format!("agent {place}"));
+        world.janus(&format!("send {label} cat > got"));
+        let file = world.path(&label, "cwd").join("got");
+        until(|| file.exists(), |exists| *exists);
+        let saved_on_windows = format!("\u{feff}{text}\n").replace('\n', "\r\n");
+        assert_eq!(
+            Ran::of(
+                &mut world.command(&["send", &label, "--now", "-"]),
+                saved_on_windows.as_bytes()
+            )
+            .ok(),
+            "delivered"
+        );
+        world.janus(&format!("keys {label} Up Space Enter é Enter C-d"));
+        world.settle(&label);
+        assert_eq!(std::fs::read_to_string(&file).unwrap(), format!("{text}\n\x1b[A \né\n"));
+        assert!(!file.with_file_name("pwned").exists());
+    }
+}
+
+/// F30.
+#[test]
+fn a_query_is_answered_once_with_any_number_of_viewers() {
+    let world = World::remote();
+    world.open("agent a on devbox");
+    let mut windows = Vec::new();
+    for (round, viewers) in [0, 1, 3].into_iter().enumerate() {
+        windows.resize_with(viewers, || world.window(120, 40, "janus attach a"));
+        windows.iter().for_each(|window| drop(window.wait_text("$")));
+        let script = format!(
+            r"stty raw -echo; printf '\e[H\e[c\e[6n\e]11;?\aasked {round}%s' .; sed '/~/q' > replies; stty sane"
+        );
+        world.run(&["send", "a", &script]).ok();
+        world.wait_text("a", &format!("asked {round}."));
+        let late = world.window(120, 40, "janus attach a");
+        // A viewer's own reply would be sent ahead of its key.
+        for window in windows.iter().chain([&late]) {
+            window.wait_text(&format!("asked {round}."));
+            window.keys(&["k"]);
+        }
+        late.keys(&["C-]", "d"]);
+        late.wait_text("[exit 0]");
+        world.janus("keys a ~ C-j");
+        world.settle("a");
+        let replies = world.devbox.read(world.path("a", "cwd").join("replies")).replace('k', "");
+        assert_eq!(replies, "\x1b[?62;22c\x1b[1;1R\x1b]11;rgb:0000/0000/0000\x07~\n");
+    }
+}

@@ -1,0 +1,119 @@
+//! The real agent CLIs that `scripts/test` installed, pointed at the scripted model.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use crate::{Machine, Model, World};
+
+pub const AGENTS: [&str; 4] = ["claude", "codex", "opencode", "gemini"];
+
+impl World {
+    /// Sets the CLI up on both machines as for someone who is signed in and trusts the project.
+    pub fn use_agent(&mut self, name: &str) -> Model {
+        let model = Model::start();
+        for machine in [&mut self.laptop, &mut self.devbox] {
+            machine.install_agent(name, &model);
+            machine.sign_in(name, &model);
+        }
+        self.settings("harnesses:\n  claude: {args: [--permission-mode, manual]}\n");
+        model
+    }
+}
+
+impl Machine {
+    /// Both in the environment of commands and in that of a login.
+    pub fn export(&mut self, variables: &[(&str, &str)]) {
+        for (name, value) in variables {
+            self.set(name, value);
+            self.append(".bash_profile", &format!("export {name}='{value}'\n"));
+        }
+    }
+
+    /// The program, and only the settings that keep it on loopback.
+    pub fn install_agent(&mut self, name: &str, model: &Model) {
+        let interfaces = std::fs::read_to_string("/proc/self/net/dev").unwrap();
+        let routes = std::fs::read_to_string("/proc/self/net/route").unwrap();
+        assert!(
+            routes.lines().count() <= 1,
+            "agent CLIs run only without a network: use scripts/test\n{interfaces}"
+        );
+        let tools = PathBuf::from(std::env::var_os("JANUS_TEST_TOOLS").expect("use scripts/test"));
+        let program = tools.join("bin").join(name);
+        assert!(program.exists(), "{name} is not installed: use scripts/test");
+        self.install(name, &program);
+        self.install("node", &tools.join("bin/node"));
+        let url = model.url();
+        match name {
+            "claude" => self.export(&[
+                ("ANTHROPIC_BASE_URL", &url),
+                ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+                ("DISABLE_AUTOUPDATER", "1"),
+            ]),
+            "codex" => {
+                let settings = format!(
+                    "openai_base_url = \"{url}/v1\"\ncheck_for_update_on_startup = false\nanalytics.enabled = false\n\
+                     features.plugins = false\n"
+                );
+                self.write(".codex/config.toml", settings);
+            }
+            "opencode" => {
+                let provider = json!({"npm": "@ai-sdk/openai-compatible", "models": {"first": {}, "second": {}},
+                    "options": {"baseURL": format!("{url}/v1"), "apiKey": "{env:OPENCODE_API_KEY}"}});
+                let settings = json!({"model": "scripted/first", "autoupdate": false, "provider": {"scripted": provider},
+                    "permission": {"bash": "ask", "edit": "ask"}});
+                self.write(".config/opencode/opencode.json", settings.to_string());
+                let switches = [
+                    "OPENCODE_DISABLE_MODELS_FETCH",
+                    "OPENCODE_DISABLE_LSP_DOWNLOAD",
+                    "OPENCODE_DISABLE_DEFAULT_PLUGINS",
+                ];
+                self.export(&switches.map(|name| (name, "1")));
+                self.export(&[("npm_config_offline", "true")]);
+            }
+            _ => {
+                self.export(&[("GOOGLE_GEMINI_BASE_URL", &url)]);
+                self.write(".gemini/settings.json", gemini_settings(json!({})));
+            }
+        }
+    }
+
+    fn sign_in(&mut self, name: &str, model: &Model) {
+        let project = self.project.canonicalize().unwrap();
+        let project = Path::to_str(&project).unwrap();
+        match name {
+            "claude" => {
+                let state = json!({"hasCompletedOnboarding": true, "projects": {project: {"hasTrustDialogAccepted": true}}});
+                self.write(".claude.json", state.to_string());
+                self.export(&[("ANTHROPIC_AUTH_TOKEN", "made-up-key")]);
+            }
+            "codex" => {
+                let provider = format!(
+                    "model_provider = \"scripted\"\n[model_providers.scripted]\nname = \"Scripted\"\nbase_url = \"{}/v1\"\n\
+                     env_key = \"SCRIPTED_KEY\"\n[projects.\"{project}\"]\ntrust_level = \"trusted\"\n",
+                    model.url()
+                );
+                self.append(".codex/config.toml", &provider);
+                self.export(&[("SCRIPTED_KEY", "made-up-key")]);
+            }
+            "opencode" => self.export(&[("OPENCODE_API_KEY", "made-up-key")]),
+            _ => {
+                self.write(
+                    ".gemini/settings.json",
+                    gemini_settings(json!({"auth": {"selectedType": "gemini-api-key"}})),
+                );
+                self.write(
+                    ".gemini/trustedFolders.json",
+                    json!({project: "TRUST_FOLDER"}).to_string(),
+                );
+                self.export(&[("GEMINI_API_KEY", "made-up-key")]);
+            }
+        }
+    }
+}
+
+fn gemini_settings(security: serde_json::Value) -> String {
+    let general = json!({"enableAutoUpdate": false, "enableAutoUpdateNotification": false});
+    json!({"security": security, "general": general, "privacy": {"usageStatisticsEnabled": false}})
+        .to_string()
+}

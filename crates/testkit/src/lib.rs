@@ -1,0 +1,60 @@
+//! Scratch machines, servers and a stand-in agent for Janus's tests.
+//!
+//! Everything here panics on failure, with what a reader needs to see why.
+
+mod account;
+mod agents;
+mod github;
+mod machine;
+mod model;
+pub mod processes;
+mod server;
+mod sshd;
+mod tmux;
+mod world;
+
+use std::fmt::Debug;
+use std::time::{Duration, Instant};
+
+pub use account::Account;
+pub use agents::AGENTS;
+pub use github::GitHub;
+pub use machine::{Machine, Ran};
+pub use model::Model;
+pub use tmux::Window;
+pub use world::{World, built};
+
+/// Long enough for a busy two-core machine. A passing test never waits this long.
+pub const DEADLINE: Duration = Duration::from_secs(25);
+
+/// Waits until `probe` gives `Ok`, for what has no event to wait on. Its error is shown at the deadline.
+#[track_caller]
+pub fn eventually<T, E: Debug>(mut probe: impl FnMut() -> Result<T, E>) -> T {
+    let deadline = Instant::now() + DEADLINE;
+    loop {
+        match probe() {
+            Ok(found) => return found,
+            Err(last) if Instant::now() > deadline => panic!("never came true; last saw {last:#?}"),
+            Err(_) => std::thread::sleep(Duration::from_millis(25)),
+        }
+    }
+}
+
+/// Waits until what `read` gives passes `check`.
+#[track_caller]
+pub fn until<T: Debug>(mut read: impl FnMut() -> T, check: impl Fn(&T) -> bool) -> T {
+    eventually(|| {
+        let value = read();
+        if check(&value) { Ok(value) } else { Err(value) }
+    })
+}
+
+#[track_caller]
+pub fn assert_contains(text: impl AsRef<str>, part: &str) {
+    assert!(text.as_ref().contains(part), "{part:?} is not in:\n{}", text.as_ref());
+}
+
+#[track_caller]
+pub fn assert_lacks(text: impl AsRef<str>, part: &str) {
+    assert!(!text.as_ref().contains(part), "{part:?} is in:\n{}", text.as_ref());
+}

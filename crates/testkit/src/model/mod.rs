@@ -1,0 +1,142 @@
+//! A scripted model server for the real agent CLIs. The newest prompt says what the model does:
+//!
+//! | Prompt | The model |
+//! |---|---|
+//! | `say TEXT` | replies with the text; `\n` in it is a line break |
+//! | `run COMMAND` | calls the shell tool, then replies `done: <output>` |
+//! | `edit FILE` | changes `old` to `new` in the file |
+//! | `ask` | asks the user to choose Red or Blue |
+//! | `hold` | says `thinking`, then nothing until [`Model::release`] |
+//! | `recall` | replies `first: <the conversation's first prompt>` |
+//! | `fail` | answers with HTTP status 400 |
+//!
+//! Anything else gets `ok`.
+
+mod dialects;
+mod script;
+
+use std::convert::Infallible;
+use std::sync::{Arc, Mutex};
+
+use axum::body::{Body, Bytes};
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use axum::response::{IntoResponse, Response};
+use axum::{Json, Router};
+use futures_util::{StreamExt, stream};
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+use crate::server::Server;
+use dialects::Dialect;
+use script::{Conversation, Move};
+
+/// A request that was a step in a conversation, rather than a title or the like.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub key: String,
+    pub model: String,
+    pub effort: Option<String>,
+    pub prompts: Vec<String>,
+    /// It carries a tool's result, so its newest prompt has been seen before.
+    pub is_continuation: bool,
+}
+
+#[derive(Default)]
+struct Shared {
+    steps: Mutex<Vec<Step>>,
+    releases: watch::Sender<usize>,
+}
+
+pub struct Model {
+    shared: Arc<Shared>,
+    server: Server,
+}
+
+impl Model {
+    pub fn start() -> Self {
+        let shared = Arc::<Shared>::default();
+        Self {
+            server: Server::start(Router::new().fallback(serve).with_state(shared.clone())),
+            shared,
+        }
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://127.0.0.1:{}", self.server.port)
+    }
+
+    pub fn steps(&self) -> Vec<Step> {
+        self.shared.steps.lock().unwrap().clone()
+    }
+
+    /// The prompt of each turn, in order.
+    pub fn prompts(&self) -> Vec<String> {
+        self.steps()
+            .into_iter()
+            .filter(|step| !step.is_continuation)
+            .filter_map(|mut step| step.prompts.pop())
+            .collect()
+    }
+
+    /// Waits until a `hold` is under way.
+    #[track_caller]
+    pub fn await_hold(&self) {
+        crate::until(|| self.shared.releases.receiver_count(), |holders| *holders > 0);
+    }
+
+    pub fn release(&self) {
+        self.shared.releases.send_modify(|count| *count += 1);
+    }
+}
+
+async fn serve(State(shared): State<Arc<Shared>>, request: Parts, body: Bytes) -> Response {
+    let path = request.uri.path();
+    let (Some(dialect), Ok(body)) = (Dialect::at(path), serde_json::from_slice::<Value>(&body))
+    else {
+        return match path.to_lowercase().replace('_', "").ends_with("counttokens") {
+            true => Json(json!({"input_tokens": 100, "totalTokens": 100})).into_response(),
+            // Codex tries a WebSocket first, and falls back only on this status.
+            false if request.headers.contains_key("upgrade") => {
+                StatusCode::UPGRADE_REQUIRED.into_response()
+            }
+            false => StatusCode::NOT_FOUND.into_response(),
+        };
+    };
+    let conversation = Conversation::read(&body);
+    if !conversation.is_aside {
+        let key = ["x-api-key", "x-goog-api-key", "authorization"]
+            .iter()
+            .find_map(|name| request.headers.get(*name));
+        let effort = ["/output_config/effort", "/reasoning/effort", "/reasoning_effort"]
+            .iter()
+            .find_map(|at| body.pointer(at));
+        shared.steps.lock().unwrap().push(Step {
+            key: key.map_or("", |key| key.to_str().unwrap()).trim_start_matches("Bearer ").into(),
+            model: body["model"].as_str().unwrap_or(path).into(),
+            effort: effort.and_then(Value::as_str).map(Into::into),
+            prompts: conversation.prompts.clone(),
+            is_continuation: !conversation.results.is_empty(),
+        });
+    }
+    let next = conversation.next_move();
+    if next == Move::Fail {
+        let error = json!({"type": "error", "error": {"type": "invalid_request_error", "code": 400, "message": "scripted failure"}});
+        return (StatusCode::BAD_REQUEST, Json(error)).into_response();
+    }
+    let reply = dialect.reply(&next, &body);
+    if body["stream"] != true && !path.contains("stream") {
+        return Json(reply.whole).into_response();
+    }
+    let mut hold = (next == Move::Hold).then(|| shared.releases.subscribe());
+    let closing = async move {
+        if let Some(hold) = &mut hold {
+            let _ = hold.changed().await;
+        }
+        reply.closing
+    };
+    let events =
+        stream::iter([reply.opening]).chain(stream::once(closing)).map(Ok::<_, Infallible>);
+    ([("content-type", "text/event-stream")], Body::from_stream(events)).into_response()
+}

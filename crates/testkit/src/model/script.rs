@@ -1,0 +1,196 @@
+//! Reads a conversation out of a request in any dialect, and decides the model's next move.
+
+use serde_json::{Value, json};
+
+/// What the CLIs add to a prompt, or send as if the user had typed it.
+const ADDED_TAGS: [&str; 4] =
+    ["system-reminder", "session_context", "environment_context", "hook_context"];
+const NOT_TYPED: [&str; 6] = [
+    "<command-",
+    "<local-command",
+    "<turn_aborted",
+    "<user_instructions",
+    "# AGENTS.md",
+    "[Request interrupted",
+];
+const RESULT_TAIL_CHARS: usize = 100;
+
+#[derive(PartialEq)]
+pub enum Move {
+    Say(String),
+    /// Free-form tools take a string.
+    Call(&'static str, Value),
+    Hold,
+    Fail,
+}
+
+#[derive(Default)]
+pub struct Conversation {
+    pub prompts: Vec<String>,
+    /// Of the tools called since the newest prompt.
+    pub results: Vec<String>,
+    /// A request for a title or a routing decision.
+    pub is_aside: bool,
+    wants_json: bool,
+    tools: Vec<String>,
+}
+
+impl Conversation {
+    pub fn read(body: &Value) -> Self {
+        let mut conversation = Self::default();
+        conversation.collect_tools(&body["tools"]);
+        for item in ["messages", "input", "contents"].iter().flat_map(|name| list(&body[name])) {
+            conversation.collect_tools(&item["tools"]);
+            if item["role"] == "tool" {
+                conversation.results.push(text(&item["content"]));
+            } else if let Some(output) = item.get("output") {
+                conversation.results.push(text(output));
+            } else if item["role"] == "user" {
+                list(item.get("parts").unwrap_or(&item["content"]))
+                    .for_each(|part| conversation.take(part));
+            }
+        }
+        let formats =
+            ["/output_config/format", "/text/format", "/generationConfig/responseMimeType"];
+        conversation.wants_json = formats
+            .iter()
+            .filter_map(|at| body.pointer(at))
+            .any(|format| format.to_string().contains("json"));
+        conversation.is_aside = conversation.wants_json || conversation.tools.is_empty();
+        conversation
+    }
+
+    fn collect_tools(&mut self, tools: &Value) {
+        for tool in list(tools) {
+            self.tools.extend(
+                tool["name"].as_str().or(tool["function"]["name"].as_str()).map(Into::into),
+            );
+            ["functionDeclarations", "tools"]
+                .iter()
+                .for_each(|nested| self.collect_tools(&tool[nested]));
+        }
+    }
+
+    fn take(&mut self, part: &Value) {
+        if part["type"] == "tool_result" {
+            return self.results.push(text(&part["content"]));
+        } else if let Some(response) = part.get("functionResponse") {
+            return self.results.push(response["response"].to_string());
+        }
+        let mut prompt = text(part);
+        for tag in ADDED_TAGS {
+            while let Some((before, rest)) = prompt.split_once(&format!("<{tag}>")) {
+                prompt = format!(
+                    "{before}{}",
+                    rest.split_once(&format!("</{tag}>")).map_or("", |(_, after)| after)
+                );
+            }
+        }
+        let prompt = prompt.trim();
+        if !prompt.is_empty() && !NOT_TYPED.iter().any(|start| prompt.starts_with(start)) {
+            self.prompts.push(prompt.into());
+            self.results.clear();
+        }
+    }
+
+    pub fn next_move(&self) -> Move {
+        if self.wants_json {
+            let decision = json!({"title": "A title", "next_speaker": "user", "reasoning": "", "model_choice": "flash",
+                "complexity_reasoning": "", "complexity_score": 1});
+            return Move::Say(decision.to_string());
+        } else if self.is_aside {
+            return Move::Say("A title".into());
+        }
+        let line = self
+            .prompts
+            .last()
+            .and_then(|prompt| prompt.lines().next())
+            .unwrap_or_default()
+            .trim_start_matches('-');
+        let (verb, rest) = line.split_once(' ').unwrap_or((line, ""));
+        // Claude Code edits only a file that it has read.
+        let must_read = usize::from(verb == "edit" && self.tools.iter().any(|tool| tool == "Read"));
+        if let Some(result) = self.results[must_read.min(self.results.len())..].last() {
+            let words: Vec<char> =
+                result.split_whitespace().collect::<Vec<_>>().join(" ").chars().collect();
+            return Move::Say(format!(
+                "done: {}",
+                String::from_iter(&words[words.len().saturating_sub(RESULT_TAIL_CHARS)..])
+            ));
+        }
+        match verb {
+            "say" => Move::Say(rest.replace("\\n", "\n")),
+            "recall" => Move::Say(format!("first: {}", self.prompts[0])),
+            "hold" => Move::Hold,
+            "fail" => Move::Fail,
+            "edit" if self.results.len() < must_read => {
+                Move::Call("Read", json!({"file_path": rest}))
+            }
+            "run" | "edit" | "ask" => {
+                let offered = calls(verb, rest)
+                    .into_iter()
+                    .find(|(name, _)| self.tools.iter().any(|tool| tool == name));
+                offered.map_or(Move::Say(format!("no tool to {verb}")), |(name, input)| {
+                    Move::Call(name, input)
+                })
+            }
+            _ => Move::Say("ok".into()),
+        }
+    }
+}
+
+/// The same act as each CLI's tool spells it.
+fn calls(verb: &str, argument: &str) -> Vec<(&'static str, Value)> {
+    let shell = json!({"command": argument, "description": "A scripted command"});
+    let escalated = json!({"cmd": argument, "sandbox_permissions": "require_escalated", "justification": "The script says so"});
+    let patch =
+        format!("*** Begin Patch\n*** Update File: {argument}\n@@\n-old\n+new\n*** End Patch\n");
+    let question = |extra: &str, value: Value| {
+        let colours = json!([{"label": "Red", "description": "warm"}, {"label": "Blue", "description": "cold"}]);
+        let mut question =
+            json!({"question": "Which colour?", "header": "Colour", "options": colours});
+        question[extra] = value;
+        json!({"questions": [question]})
+    };
+    match verb {
+        "run" => vec![
+            ("Bash", shell.clone()),
+            ("bash", shell.clone()),
+            ("run_shell_command", shell),
+            ("exec", format!("text((await tools.exec_command({escalated})).output)").into()),
+            ("exec_command", escalated),
+        ],
+        "edit" => vec![
+            ("Edit", json!({"file_path": argument, "old_string": "old", "new_string": "new"})),
+            (
+                "replace",
+                json!({"file_path": argument, "old_string": "old", "new_string": "new", "instruction": "Renew"}),
+            ),
+            ("edit", json!({"filePath": argument, "oldString": "old", "newString": "new"})),
+            ("exec", format!("text(await tools.apply_patch({}))", json!(patch)).into()),
+            ("apply_patch", patch.clone().into()),
+            ("exec_command", json!({"cmd": format!("apply_patch <<'END'\n{patch}END")})),
+        ],
+        _ => vec![
+            ("AskUserQuestion", question("multiSelect", false.into())),
+            ("question", question("multiple", false.into())),
+            ("ask_user", question("type", "choice".into())),
+            ("request_user_input", question("id", "colour".into())),
+        ],
+    }
+}
+
+fn list(value: &Value) -> std::slice::Iter<'_, Value> {
+    match value {
+        Value::Array(items) => items.iter(),
+        Value::Null => [].iter(),
+        one => std::slice::from_ref(one).iter(),
+    }
+}
+
+fn text(value: &Value) -> String {
+    list(value)
+        .filter_map(|part| part.as_str().or(part["text"].as_str()))
+        .collect::<Vec<_>>()
+        .join("\n")
+}

@@ -1,0 +1,59 @@
+//! The processes that one test started, known by the scratch folder in their environment.
+
+use std::fs;
+use std::path::Path;
+
+pub use rustix::process::Signal;
+use rustix::process::{Pid, kill_process};
+
+#[derive(Clone, Debug)]
+pub struct Process {
+    pub pid: u32,
+    pub command: String,
+}
+
+pub fn read(pid: u32, file: &str) -> String {
+    String::from_utf8_lossy(&fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default()).into()
+}
+
+/// Those whose HOME lies in `folder`.
+pub fn at_home_in(folder: &Path) -> Vec<Process> {
+    let pids = fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    let is_ours = |pid: &u32| {
+        let environment = read(*pid, "environ");
+        environment
+            .split('\0')
+            .filter_map(|entry| entry.strip_prefix("HOME="))
+            .any(|home| Path::new(home).starts_with(folder))
+    };
+    pids.filter(is_ours)
+        .map(|pid| Process { pid, command: read(pid, "cmdline").replace('\0', " ") })
+        .collect()
+}
+
+pub fn children(pid: u32) -> Vec<u32> {
+    read(pid, &format!("task/{pid}/children"))
+        .split_whitespace()
+        .filter_map(|child| child.parse().ok())
+        .collect()
+}
+
+pub fn is_alive(pid: u32) -> bool {
+    read(pid, "stat").rsplit_once(") ").is_some_and(|(_, fields)| !fields.starts_with('Z'))
+}
+
+pub fn signal(pid: u32, signal: Signal) {
+    let _ = kill_process(Pid::from_raw(pid as i32).unwrap(), signal);
+}
+
+/// A field of `/proc/<pid>/<file>` that is given in kB, in bytes.
+pub fn memory(pid: u32, file: &str, field: &str) -> u64 {
+    let text = read(pid, file);
+    let value = text.lines().find_map(|line| {
+        line.strip_prefix(field)?.trim_start_matches(':').split_whitespace().next()
+    });
+    value.unwrap().parse::<u64>().unwrap() << 10
+}

@@ -1,0 +1,21 @@
+//! An HTTP server on loopback that lives as long as its owner.
+
+use axum::Router;
+use tokio::net::TcpListener;
+use tokio::runtime::{Builder, Runtime};
+
+pub struct Server {
+    pub runtime: Runtime,
+    pub port: u16,
+}
+
+impl Server {
+    pub fn start(router: Router) -> Self {
+        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
+        let port = listener.local_addr().unwrap().port();
+        let router = router.layer(axum::extract::DefaultBodyLimit::disable());
+        runtime.spawn(async { axum::serve(listener, router).await });
+        Self { runtime, port }
+    }
+}

@@ -1,0 +1,278 @@
+//! A laptop and a devbox in one scratch folder, and the `janus` commands that tests keep typing.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::processes::{self, Process, Signal};
+use crate::sshd::Sshd;
+use crate::{Account, DEADLINE, Machine, Ran, Window, until};
+
+pub struct World {
+    pub laptop: Machine,
+    /// Its home is its project, so that a bare `on devbox` finds the repository.
+    pub devbox: Machine,
+    sshd: OnceLock<Sshd>,
+    root: TempDir,
+}
+
+/// A program of this workspace, built beside the running test or tool.
+pub fn built(name: &str) -> PathBuf {
+    let own = std::env::current_exe().unwrap();
+    let path =
+        own.ancestors().skip(1).take(2).map(|folder| folder.join(name)).find(|path| path.is_file());
+    path.unwrap_or_else(|| panic!("{name} is not built: run scripts/test"))
+}
+
+impl World {
+    /// Without an sshd.
+    pub fn local() -> Self {
+        let root = tempfile::Builder::new().prefix("janus-").tempdir().unwrap();
+        let path = root.path().canonicalize().unwrap();
+        let (laptop, devbox) =
+            (Machine::new(path.join("laptop"), "proj"), Machine::new(path.join("devbox"), "."));
+        for machine in [&laptop, &devbox] {
+            machine.install("janus", &built("janus"));
+            machine.install("stand-in", &built("stand-in"));
+        }
+        laptop.write(".gitconfig", "[user]\nname = Laptop User\nemail = laptop@example.com\n");
+        laptop.sh(
+            "git init -q -b main; echo old > README.md; printf '.env\\ntarget/\\n' > .gitignore; git add .; git commit -qm First
+             git clone -q --bare . ../../origin.git; git remote add origin \"$(cd ../../origin.git; pwd)\"; git fetch -q",
+        );
+        Self { laptop, devbox, sshd: OnceLock::new(), root }
+    }
+
+    pub fn remote() -> Self {
+        Self::remote_with("")
+    }
+
+    pub fn remote_with(sshd_configuration: &str) -> Self {
+        let world = Self::local();
+        world.devbox.sh(&format!(
+            "git init -q -b main; git remote add origin {}/origin.git; git fetch -q; git checkout -q main; echo '/.*' >> .git/info/exclude",
+            world.root().display()
+        ));
+        let sshd =
+            world.sshd.get_or_init(|| Sshd::start(&world.root().join("sshd"), sshd_configuration));
+        sshd.serve(&world.devbox);
+        world.laptop.write(".ssh/config", sshd.client_configuration());
+        world.laptop.install_script("ssh", "exec /usr/bin/ssh -F \"$HOME/.ssh/config\" \"$@\"");
+        world
+    }
+
+    /// The devbox becomes this account's.
+    pub fn hand_devbox_to(&self, account: &Account) {
+        std::fs::set_permissions(self.root(), std::fs::Permissions::from_mode(0o755)).unwrap();
+        // The build folder may be closed to other users.
+        std::fs::remove_file(self.devbox.bin.join("janus")).unwrap();
+        self.devbox.sh(&format!(
+            "cp {} .tools/janus; chown -Rh {} .",
+            built("janus").display(),
+            account.name
+        ));
+    }
+
+    pub fn root(&self) -> PathBuf {
+        self.root.path().canonicalize().unwrap()
+    }
+
+    /// For the devbox's next sign-ins.
+    pub fn set_on_devbox(&mut self, name: &str, value: &str) {
+        self.devbox.set(name, value);
+        self.sshd.get().unwrap().serve(&self.devbox);
+    }
+
+    /// Ahead of the aliases, so that it wins.
+    pub fn configure_ssh(&self, lines: &str) {
+        self.laptop.write(".ssh/config", format!("{lines}\n{}", self.laptop.read(".ssh/config")));
+    }
+
+    pub fn sign_ins(&self) -> usize {
+        self.sshd.get().unwrap().log().matches("Accepted ").count()
+    }
+
+    pub fn refusals(&self) -> usize {
+        self.sshd.get().unwrap().log().matches("[preauth]").count()
+    }
+
+    pub fn settings(&self, yaml: &str) {
+        self.laptop.write(".janus/config.yaml", yaml);
+    }
+
+    pub fn command(&self, words: &[&str]) -> Command {
+        let mut command = self.laptop.command("timeout");
+        command.args([&(DEADLINE.as_secs() * 2).to_string(), "janus"]).args(words);
+        command
+    }
+
+    pub fn run(&self, words: &[&str]) -> Ran {
+        Ran::of(&mut self.command(words), b"")
+    }
+
+    /// The words are split at spaces.
+    pub fn try_janus(&self, line: &str) -> Ran {
+        self.run(&line.split(' ').collect::<Vec<_>>())
+    }
+
+    #[track_caller]
+    pub fn janus(&self, line: &str) -> String {
+        self.try_janus(line).ok()
+    }
+
+    #[track_caller]
+    pub fn json(&self, line: &str) -> Vec<Value> {
+        serde_json::from_str(&self.janus(&format!("{line} --json"))).unwrap()
+    }
+
+    pub fn labels(&self) -> Vec<String> {
+        self.json("list").iter().map(|tab| tab["label"].as_str().unwrap().into()).collect()
+    }
+
+    #[track_caller]
+    pub fn tab(&self, label: &str) -> Value {
+        let tabs = self.json("list");
+        tabs.iter()
+            .find(|tab| tab["label"] == label)
+            .unwrap_or_else(|| panic!("no {label} in {tabs:#?}"))
+            .clone()
+    }
+
+    pub fn pid(&self, label: &str) -> u32 {
+        self.tab(label)["pid"].as_u64().unwrap() as u32
+    }
+
+    pub fn path(&self, label: &str, field: &str) -> PathBuf {
+        self.tab(label)[field].as_str().unwrap().into()
+    }
+
+    /// Waits with the given options, and shows the tab if that fails.
+    #[track_caller]
+    pub fn wait_with(&self, label: &str, options: &[&str]) -> String {
+        let waited = self.run(
+            &[&["wait", label, "--timeout", &DEADLINE.as_secs().to_string()], options].concat(),
+        );
+        let context = || {
+            format!("{}\n{}", self.try_janus("list").stdout, self.run(&["screen", label]).stdout)
+        };
+        assert_eq!(waited.code, Some(0), "wait {options:?}: {}\n{}", waited.stderr, context());
+        waited.stdout
+    }
+
+    /// Until the tab has worked through what it was sent.
+    #[track_caller]
+    pub fn settle(&self, label: &str) -> String {
+        self.wait_with(label, &[])
+    }
+
+    #[track_caller]
+    pub fn wait_for(&self, label: &str, state: &str) {
+        self.wait_with(label, &["--for", state]);
+    }
+
+    #[track_caller]
+    pub fn wait_text(&self, label: &str, text: &str) {
+        self.wait_with(label, &["--text", text]);
+    }
+
+    /// Launches a tab, waits until it is idle and returns its label.
+    #[track_caller]
+    pub fn open(&self, line: &str) -> String {
+        let label = self.janus(line);
+        self.wait_for(&label, "idle");
+        label
+    }
+
+    /// The message that a launch fails with.
+    #[track_caller]
+    pub fn failure_of(&self, line: &str) -> String {
+        self.run(&["wait", &self.janus(line), "--timeout", &DEADLINE.as_secs().to_string()])
+            .failed(1)
+    }
+
+    /// Runs a script in a shell tab and returns what it printed.
+    #[track_caller]
+    pub fn in_tab(&self, label: &str, script: &str) -> String {
+        let output = tempfile::NamedTempFile::new_in(self.root()).unwrap();
+        self.run(&["send", label, &format!("{{ {script}; }} >{} 2>&1", output.path().display())])
+            .ok();
+        assert_eq!(self.settle(label), "idle");
+        std::fs::read_to_string(output.path()).unwrap().trim_end().into()
+    }
+
+    /// A terminal on the laptop, running a shell command.
+    pub fn window(&self, columns: u16, rows: u16, command: &str) -> Window {
+        Window::open(&self.laptop, columns, rows, command)
+    }
+
+    pub fn processes(&self, machine: &Machine, containing: &str) -> Vec<Process> {
+        processes::at_home_in(&machine.home)
+            .into_iter()
+            .filter(|process| process.command.contains(containing))
+            .collect()
+    }
+
+    /// Signals the matching processes, of which there must be some.
+    #[track_caller]
+    pub fn signal(&self, machine: &Machine, containing: &str, signal: Signal) {
+        let found = self.processes(machine, containing);
+        assert!(!found.is_empty(), "no process has {containing:?}");
+        found.iter().for_each(|process| processes::signal(process.pid, signal));
+        if signal == Signal::KILL {
+            until(
+                || found.iter().any(|process| processes::is_alive(process.pid)),
+                |is_alive| !is_alive,
+            );
+        }
+    }
+
+    /// No process, host or workspace remains on the devbox, and no ssh on the laptop.
+    #[track_caller]
+    pub fn assert_nothing_left(&self) {
+        until(
+            || {
+                [self.processes(&self.devbox, ""), self.processes(&self.laptop, "/usr/bin/ssh")]
+                    .concat()
+            },
+            Vec::is_empty,
+        );
+        for folder in [".janus/hosts", ".janus/workspaces"] {
+            let left: Vec<_> =
+                std::fs::read_dir(self.devbox.home.join(folder)).into_iter().flatten().collect();
+            assert!(left.is_empty(), "{left:?}");
+        }
+    }
+
+    /// All the output in a recording, which must be well formed.
+    pub fn recorded(&self, path: &Path) -> String {
+        let text = std::fs::read_to_string(path).unwrap_or_default();
+        let whole_lines = text.split_inclusive('\n').filter(|line| line.ends_with('\n')).skip(1);
+        let events =
+            whole_lines.map(|line| serde_json::from_str::<(f64, String, String)>(line).unwrap());
+        events.filter(|(_, code, _)| code == "o").map(|(_, _, data)| data).collect()
+    }
+}
+
+impl Drop for World {
+    fn drop(&mut self) {
+        drop(self.sshd.take());
+        let started = || processes::at_home_in(&self.root());
+        for _ in 0..20 {
+            let left = started();
+            if left.is_empty() {
+                break;
+            }
+            left.iter().for_each(|process| processes::signal(process.pid, Signal::KILL));
+        }
+        if std::thread::panicking() {
+            for machine in [&self.laptop, &self.devbox] {
+                let logs = machine.files(".janus").into_iter().filter(|path| path.ends_with("log"));
+                logs.for_each(|log| eprint!("{}", machine.read(log)));
+            }
+        }
+    }
+}
