@@ -12,7 +12,7 @@ const TOPICS: &[Topic] = &[
         usage: "harness <name> [as <label>] [on <address>] [options] [with <prompt>]",
         summary: "Open an agent CLI",
         details: "\
-<name> is claude, or a program named under harnesses in config.yaml.
+<name> is claude, codex, opencode, gemini, or a program named under harnesses in config.yaml.
 
   on <address>      Run on [user@]host[:path], in a fresh clone of that machine's repository
   beside <label>    Share that tab's workspace and connection
@@ -47,6 +47,12 @@ Prints delivered or queued: <reason>, or fails as unconfirmed. A lone - reads st
 --now does not wait for the end of a turn or command. Nothing is typed into a dialog or a draft.",
     },
     Topic {
+        usage: "queue <label> [--json]",
+        summary: "Show the messages that wait, and the unconfirmed ones",
+        details: "",
+    },
+    Topic { usage: "queue clear <label>", summary: "Drop them", details: "" },
+    Topic {
         usage: "keys <label> <key...>",
         summary: "Press keys at once",
         details: "\
@@ -78,6 +84,11 @@ With --request, the answer is refused unless that request of list --json is stil
         details: "",
     },
     Topic {
+        usage: "harness transcript <label> [--json]",
+        summary: "Print the conversation",
+        details: "It works for a closed tab too.",
+    },
+    Topic {
         usage: "close <label>",
         summary: "End a tab and all that it started",
         details: "A workspace goes with its last tab. Work that exists only there is rescued first.",
@@ -102,6 +113,11 @@ With --request, the answer is refused unless that request of list --json is stil
         summary: "Show where each token comes from, never its value",
         details: "",
     },
+    Topic {
+        usage: "doctor [on <address>]",
+        summary: "Check a machine, and say what to do about what is missing",
+        details: "Exits 1 if no workspace could be launched there.",
+    },
     Topic { usage: "stop", summary: "Close every tab and end the hub", details: "" },
 ];
 
@@ -116,7 +132,7 @@ pub fn help() -> String {
     );
     for topic in TOPICS {
         let name = topic.usage.split(['<', '[']).next().unwrap_or_default();
-        text += &format!("  {name:18}{}\n", topic.summary);
+        text += &format!("  {name:20}{}\n", topic.summary);
     }
     text + "\nRun `janus help <command>` for a command's options."
 }

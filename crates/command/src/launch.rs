@@ -1,5 +1,6 @@
 //! `harness` and `agent`, whose clauses come in any order.
 
+use janus_protocol::Address;
 use janus_protocol::client::{Launch, check_label};
 use janus_protocol::link::{HarnessSpec, Program};
 
@@ -20,6 +21,11 @@ pub fn harness(words: &mut Words) -> Result<Command, String> {
 
 pub fn agent(words: &mut Words) -> Result<Command, String> {
     clauses(words, Program::Shell)
+}
+
+/// An `on` clause by itself.
+pub fn address(words: &mut Words) -> Result<Option<Address>, String> {
+    words.next_is("on").then(|| words.next().ok_or(ON_USAGE)?.parse()).transpose()
 }
 
 fn clauses(words: &mut Words, mut program: Program) -> Result<Command, String> {

@@ -7,7 +7,7 @@ mod words;
 use std::time::Duration;
 
 use janus_protocol::client::{Choice, Launch, Request};
-use janus_protocol::{State, Token};
+use janus_protocol::{Address, State, Token};
 
 pub use help::{help, help_for};
 use words::Words;
@@ -40,6 +40,13 @@ pub enum Command {
         request: Request,
         timeout: Option<Duration>,
     },
+    Transcript {
+        label: String,
+        json: bool,
+    },
+    Doctor {
+        address: Option<Address>,
+    },
     Stop,
     SetToken {
         token: Token,
@@ -68,6 +75,9 @@ pub fn parse(words: &[String]) -> Result<Command, String> {
         }),
         "--version" | "-V" => Command::Version,
         "harness" if words.next_is("capture") => ask(Request::Capture { label: words.label()? }),
+        "harness" if words.next_is("transcript") => {
+            Command::Transcript { json: words.flag("--json"), label: words.label()? }
+        }
         "harness" => launch::harness(&mut words)?,
         "agent" => launch::agent(&mut words)?,
         "list" => {
@@ -76,6 +86,8 @@ pub fn parse(words: &[String]) -> Result<Command, String> {
         }
         "attach" => Command::Attach { typing: !words.flag("--view"), label: words.label()? },
         "send" => send(&mut words)?,
+        "queue" => queue(&mut words)?,
+        "doctor" => Command::Doctor { address: launch::address(&mut words)? },
         "keys" => ask(Request::Keys { label: words.label()?, keys: words.rest()? }),
         "wait" => wait(&mut words)?,
         "screen" => {
@@ -108,6 +120,16 @@ fn send(words: &mut Words) -> Result<Command, String> {
     let is_literal = words.next_is("--");
     let text = words.rest()?.join(" ");
     Ok(Command::Send { label, now, text: (is_literal || text != "-").then_some(text) })
+}
+
+fn queue(words: &mut Words) -> Result<Command, String> {
+    if words.next_is("clear") {
+        return Ok(ask(Request::ClearQueue { label: words.label()? }));
+    }
+    Ok(Command::Ask {
+        json: words.flag("--json"),
+        request: Request::Queue { label: words.label()? },
+    })
 }
 
 fn wait(words: &mut Words) -> Result<Command, String> {

@@ -16,7 +16,8 @@ const SETTLE: Duration = Duration::from_millis(400);
 const KEY_TIMEOUT: Duration = Duration::from_secs(3);
 const MENU_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_KEYS: usize = 40;
-pub const GONE: &str = "That request is no longer open, so nothing was answered.";
+const IGNORED: &str = "The key was pressed, but the same request still shows. Attach to see why.";
+const GONE: &str = "That request is no longer open, so nothing was answered.";
 
 struct Job {
     dialog: u64,
@@ -25,6 +26,8 @@ struct Job {
     pressed: Option<Pressed>,
     keys: usize,
     has_retried: bool,
+    /// What `-y` is allowing, if this answer is its own.
+    automatic: Option<String>,
 }
 
 struct Pressed {
@@ -33,10 +36,18 @@ struct Pressed {
     moved_from: Option<usize>,
 }
 
-#[derive(Default)]
-pub struct Answering(Option<Job>);
+pub struct Answering {
+    job: Option<Job>,
+    allows_all: bool,
+    /// The last request that `-y` took on. One that it cannot settle is left to a person.
+    tried: Option<u64>,
+}
 
 impl Answering {
+    pub fn new(allows_all: bool) -> Self {
+        Self { job: None, allows_all, tried: None }
+    }
+
     pub fn begin(
         &mut self,
         watcher: &Watcher,
@@ -44,28 +55,54 @@ impl Answering {
         choice: Choice,
         now: Instant,
     ) -> Result<(), String> {
-        if self.0.is_some() {
+        if self.job.is_some() {
             return Err("Another answer came first.".into());
         } else if !is_open(watcher, dialog) {
             return Err(GONE.into());
         }
-        self.0 =
-            Some(Job { dialog, choice, began: now, pressed: None, keys: 0, has_retried: false });
+        self.job = Some(Job {
+            dialog,
+            choice,
+            began: now,
+            pressed: None,
+            keys: 0,
+            has_retried: false,
+            automatic: None,
+        });
         Ok(())
     }
 
     pub fn is_busy(&self) -> bool {
-        self.0.is_some()
+        self.job.is_some()
+    }
+
+    pub fn is_automatic(&self) -> bool {
+        self.job.as_ref().is_some_and(|job| job.automatic.is_some())
     }
 
     pub fn abandon(&mut self) -> Option<Action> {
-        Some(Action::Answered(self.0.take()?.result_when_closed()))
+        let job = self.job.take()?;
+        job.conclusion(job.result_when_closed())
     }
 
     pub fn advance(&mut self, watcher: &mut Watcher, moment: &Moment, out: &mut Vec<Action>) {
-        if let Some(result) = self.0.as_mut().and_then(|job| job.advance(watcher, moment, out)) {
-            self.0 = None;
-            out.push(Action::Answered(result));
+        if let Some(job) = &mut self.job
+            && let Some(result) = job.advance(watcher, moment, out)
+        {
+            // A key that changed nothing would change nothing the next time either.
+            self.allows_all &= job.automatic.is_none()
+                || result.as_ref().err().is_none_or(|error| error != IGNORED);
+            out.extend(job.conclusion(result));
+            self.job = None;
+        }
+        if let Some(open) =
+            watcher.status.request.as_ref().filter(|open| Some(open.id) != self.tried)
+            && self.allows_all
+            && watcher.need == Some(Need::Permission)
+            && self.begin(watcher, open.id, Choice::Allow, moment.now).is_ok()
+        {
+            self.tried = Some(open.id);
+            self.job.iter_mut().for_each(|job| job.automatic = Some(open.text.clone()));
         }
     }
 }
@@ -75,6 +112,13 @@ fn is_open(watcher: &Watcher, dialog: u64) -> bool {
 }
 
 impl Job {
+    fn conclusion(&self, result: Result<(), String>) -> Option<Action> {
+        match &self.automatic {
+            Some(request) => result.ok().map(|()| Action::Allowed(request.clone())),
+            None => Some(Action::Answered(result)),
+        }
+    }
+
     fn result_when_closed(&self) -> Result<(), String> {
         match self.pressed {
             Some(Pressed { moved_from: None, .. }) => Ok(()),
@@ -102,10 +146,7 @@ impl Job {
                 return None;
             } else if pressed.moved_from.is_none() || self.has_retried {
                 watcher.close_dialog();
-                return Some(Err(
-                    "The key was pressed, but the same request still shows. Attach to see why."
-                        .into(),
-                ));
+                return Some(Err(IGNORED.into()));
             }
             // An arrow answers nothing, so one that was ignored can be pressed again.
             self.has_retried = true;
@@ -115,6 +156,7 @@ impl Job {
                 "The tab shows no choices that Janus can read. Attach to it, or use `janus keys`.";
             return (now - self.began >= MENU_TIMEOUT).then(|| Err(complaint.into()));
         };
+        self.automatic.iter_mut().for_each(|request| request.clone_from(&menu.question));
         let (key, moved_from) = match self.next_key(menu, watcher.need) {
             Ok(step) => step,
             Err(complaint) => return Some(Err(complaint)),

@@ -95,6 +95,15 @@ impl Delivery {
         None
     }
 
+    pub fn withdraw(&mut self, ids: &[SendId]) -> Vec<SendId> {
+        let typed = self.queue.front().filter(|_| self.attempt.is_some()).map(|message| message.id);
+        let is_done = |id: &SendId| self.outcomes.iter().any(|(done, _)| done == id);
+        let withdrawn: Vec<_> =
+            ids.iter().copied().filter(|id| Some(*id) != typed && !is_done(id)).collect();
+        self.queue.retain(|message| !withdrawn.contains(&message.id));
+        withdrawn
+    }
+
     pub fn why_held(&self, id: SendId, now: Instant) -> Option<String> {
         if self.queue.front().is_some_and(|first| first.id != id) {
             return Some(self.held.clone().unwrap_or_else(|| "behind an earlier message".into()));

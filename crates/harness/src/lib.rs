@@ -11,6 +11,7 @@ mod draft;
 pub mod keys;
 mod markers;
 mod menu;
+mod record;
 mod reports;
 mod watcher;
 
@@ -18,19 +19,22 @@ use std::time::{Duration, Instant};
 
 use janus_protocol::client::Choice;
 use janus_protocol::link::SendOutcome;
-use janus_protocol::{SendId, State, Status};
+use janus_protocol::{Outcome, SendId, State, Status};
 use janus_screen::{Report, Screen};
 use janus_sys::Discipline;
 
-pub use cli::{Cli, Setup, for_program, forget_workspace, known_names};
+pub use cli::{
+    Cli, KNOWN, Listener, PROGRAM_VARIABLE, Setup, for_program, forget_workspace, known_names,
+};
 pub use delivery::check_text;
 pub use markers::remove_markers;
+pub use record::{Batch, is_conversation_id};
 
 use answering::Answering;
 use delivery::Delivery;
 use draft::Draft;
 use keys::Key;
-use watcher::Watcher;
+use watcher::{Need, Watcher};
 
 /// After any output or key the screen is read often, then seldom, then not at all.
 const ALERT: (Duration, Duration) = (Duration::from_millis(500), Duration::from_millis(25));
@@ -53,6 +57,33 @@ pub enum Action {
     SendEnded(SendId, SendOutcome),
     /// Ends the call to [`Agent::answer`].
     Answered(Result<(), String>),
+    /// `-y` has allowed this request.
+    Allowed(String),
+    /// A trust dialog has closed, one way or the other.
+    TrustDecided,
+}
+
+/// What a CLI says about itself outside its terminal.
+#[derive(Debug, PartialEq)]
+pub enum Event {
+    TurnBegan,
+    TurnEnded(Outcome),
+    /// No more events will come.
+    Silenced,
+    Conversation(Option<String>),
+    /// The CLI shows no conversation, which at rest means that it has left its last one.
+    LeftConversation,
+    /// From a session hook, with the CLI's word for why the conversation opened.
+    Hook {
+        id: String,
+        cause: String,
+    },
+}
+
+pub struct Options {
+    pub has_first_prompt: bool,
+    /// `-y`.
+    pub allows_all: bool,
 }
 
 pub struct Agent {
@@ -60,20 +91,36 @@ pub struct Agent {
     draft: Draft,
     delivery: Delivery,
     answering: Answering,
+    is_asked_for_trust: bool,
 }
 
 impl Agent {
-    pub fn new(cli: &'static dyn Cli, has_first_prompt: bool, now: Instant) -> Self {
+    pub fn new(cli: &'static dyn Cli, options: &Options, now: Instant) -> Self {
         Self {
-            watcher: Watcher::new(cli, has_first_prompt, now),
+            watcher: Watcher::new(cli, options.has_first_prompt, now),
             draft: Draft::default(),
             delivery: Delivery::default(),
-            answering: Answering::default(),
+            answering: Answering::new(options.allows_all),
+            is_asked_for_trust: false,
         }
     }
 
-    pub fn status(&self) -> &Status {
-        &self.watcher.status
+    /// A request that `-y` is about to allow needs no person, so the tab is not waiting.
+    pub fn status(&self) -> Status {
+        let status = self.watcher.status.clone();
+        if self.answering.is_automatic() && self.watcher.need == Some(Need::Permission) {
+            return Status { state: State::Working, reason: None, request: None, ..status };
+        }
+        status
+    }
+
+    pub fn saw_event(&mut self, event: Event, now: Instant) {
+        self.watcher.saw_event(event, now);
+    }
+
+    /// Returns the sends that had not been typed yet, and now never will be.
+    pub fn withdraw(&mut self, ids: &[SendId]) -> Vec<SendId> {
+        self.delivery.withdraw(ids)
     }
 
     pub fn saw_output(&mut self, reports: Vec<Report>, now: Instant) {
@@ -116,6 +163,13 @@ impl Agent {
     pub fn advance(&mut self, moment: &Moment) -> Vec<Action> {
         let mut actions = Vec::new();
         self.watcher.read(moment);
+        match (self.watcher.need, self.watcher.status.state) {
+            (Some(Need::Trust), _) => self.is_asked_for_trust = true,
+            (_, State::Provisioning) => {}
+            _ => actions.extend(
+                std::mem::take(&mut self.is_asked_for_trust).then_some(Action::TrustDecided),
+            ),
+        }
         let has_draft = self.draft.exists(&self.watcher, moment);
         self.answering.advance(&mut self.watcher, moment, &mut actions);
         self.delivery.advance(&mut self.watcher, has_draft, moment, &mut actions);

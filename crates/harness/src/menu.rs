@@ -4,7 +4,7 @@ use janus_protocol::client::Choice;
 
 const MARKS: [char; 5] = ['❯', '›', '●', '>', '▶'];
 const BORDERS: [char; 3] = ['│', '┃', '║'];
-const MAX_QUESTION_ROWS: usize = 16;
+const MAX_QUESTION_ROWS: usize = 60;
 const YES: [&str; 3] = ["yes", "allow", "trust"];
 const NO: [&str; 4] = ["no", "deny", "reject", "don't"];
 /// A choice with one of these allows more than the one request.
@@ -98,9 +98,13 @@ impl Menu {
         let begins_with =
             |text: &str, firsts: &[&str]| words(text).take(1).any(|word| firsts.contains(&word));
         match choice {
-            Choice::Allow => choices.iter().position(|text| {
-                begins_with(text, &YES) && !words(text).any(|word| LASTING.contains(&word))
-            }),
+            // The narrowest yes comes first in every CLI. A folder's name, in brackets, says nothing.
+            Choice::Allow => {
+                choices.iter().position(|text| begins_with(text, &YES)).filter(|&index| {
+                    !words(choices[index].split('(').next().unwrap_or_default())
+                        .any(|word| LASTING.contains(&word))
+                })
+            }
             Choice::Deny => choices.iter().position(|text| begins_with(text, &NO)),
             Choice::Named(name) => {
                 let name = name.to_lowercase();
@@ -121,7 +125,12 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 
 /// The text between the dialog's top edge and its choices.
 pub fn question_above(rows: &[String]) -> String {
-    let inside = rows.iter().rev().take_while(|row| !is_rule(row)).take(MAX_QUESTION_ROWS);
+    let is_earlier_talk = |row: &String| row.starts_with(['›', '•', '❯']);
+    let inside = rows
+        .iter()
+        .rev()
+        .take_while(|row| !is_rule(row) && !is_earlier_talk(row))
+        .take(MAX_QUESTION_ROWS);
     let texts = inside.map(|row| row.replace(BORDERS, " ").trim().to_owned());
     let mut texts: Vec<_> = texts.filter(|text| text.contains(char::is_alphanumeric)).collect();
     texts.reverse();

@@ -5,15 +5,16 @@ use std::time::{Duration, Instant};
 use janus_protocol::{Dialog, Outcome, State, Status};
 use janus_screen::{Blocker, Report, Reported};
 
-use crate::Moment;
 use crate::cli::{Activity, Cli, Sight, Timing};
 use crate::keys::Key;
 use crate::menu::Menu;
 use crate::reports::Reports;
+use crate::{Event, Moment};
 
 const REPORTED: &str = "osc7501";
+const EVENTS: &str = "events";
 /// A CLI says that it is idle just before it takes up its first prompt.
-const FIRST_PROMPT_GRACE: Duration = Duration::from_secs(5);
+const FIRST_PROMPT_GRACE: Duration = Duration::from_secs(15);
 /// A screen can look idle for an instant between two parts of a turn.
 const IDLE_DEBOUNCE: Duration = Duration::from_millis(200);
 /// How long a screen that nothing recognises must stand still to count as a dialog.
@@ -67,6 +68,8 @@ pub struct Watcher {
     idle_since: Option<Instant>,
     /// Something was submitted: the tab counts as working until it has been idle this long.
     grace: Option<Duration>,
+    /// The CLI's event stream says when turns begin and end, so its screen is not asked.
+    has_events: bool,
     was_interrupted: bool,
     dialog_id: u64,
     dialog_message: Option<String>,
@@ -91,6 +94,7 @@ impl Watcher {
             title: (String::new(), now),
             idle_since: None,
             grace: has_first_prompt.then_some(FIRST_PROMPT_GRACE),
+            has_events: false,
             was_interrupted: false,
             dialog_id: 0,
             dialog_message: None,
@@ -112,6 +116,38 @@ impl Watcher {
                 _ => {}
             }
             self.close_dialog();
+        }
+    }
+
+    pub fn saw_event(&mut self, event: Event, now: Instant) {
+        self.last_activity = now;
+        match event {
+            Event::TurnBegan => {
+                self.has_events = true;
+                self.begin_turn();
+            }
+            Event::TurnEnded(outcome) if self.is_in_turn => self.end_turn(outcome),
+            Event::TurnEnded(_) => {}
+            Event::Silenced => self.has_events = false,
+            Event::Conversation(id) => self.status.conversation = id,
+            Event::LeftConversation
+                if self.status.state != State::Provisioning && !self.is_in_turn =>
+            {
+                self.status.conversation = None
+            }
+            Event::LeftConversation => {}
+            // A CLI that the agent itself runs can inherit the hook. It always starts up, and does
+            // so in mid-turn.
+            Event::Hook { id, cause } => {
+                let is_own = match cause.as_str() {
+                    "clear" => true,
+                    "startup" => self.status.conversation.is_none(),
+                    _ => !self.is_in_turn || self.status.conversation.is_none(),
+                };
+                if is_own {
+                    self.status.conversation = Some(id);
+                }
+            }
         }
     }
 
@@ -202,6 +238,12 @@ impl Watcher {
                     self.enter(State::Working, REPORTED);
                 }
             }
+            (_, Activity::Unknown)
+                if self.status.state != State::Provisioning
+                    && now - self.last_output >= UNKNOWN_LATER =>
+            {
+                self.wait(Need::Dialog, None, sight.signal, now);
+            }
             // Some dialogs go unreported, and a message typed into one would answer it.
             (_, Activity::Waiting(need)) => self.wait(need, None, sight.signal, now),
             _ => self.rest(REPORTED, now),
@@ -212,6 +254,8 @@ impl Watcher {
         let now = moment.now;
         match sight.activity {
             Activity::Waiting(need) => self.wait(need, None, sight.signal, now),
+            _ if self.has_events && self.is_in_turn => self.enter(State::Working, EVENTS),
+            Activity::Working | Activity::Idle if self.has_events => self.rest(EVENTS, now),
             Activity::Working => {
                 self.begin_turn();
                 self.enter(State::Working, sight.signal);
@@ -223,9 +267,15 @@ impl Watcher {
                         if self.was_interrupted { Outcome::Interrupted } else { Outcome::Done };
                     self.end_turn(sight.outcome.unwrap_or(unseen));
                 }
-                if !self.is_in_turn {
+                let is_ready =
+                    self.status.state != State::Provisioning || idle_for >= self.cli.start_settle();
+                if !self.is_in_turn && is_ready {
                     self.rest(sight.signal, now);
                 }
+            }
+            Activity::Starting => {
+                self.enter(State::Provisioning, sight.signal);
+                self.status.reason = Some("starting".into());
             }
             Activity::Unclear => self.idle_since = None,
             Activity::Unknown => {

@@ -17,7 +17,8 @@ pub use settings::{Driver, Harness, Recording, Settings};
 
 /// Set in every tab: where `janus` run there finds its host, and how it proves which tab it is.
 pub const TAB_SOCKET: &str = "JANUS_TAB_SOCKET";
-pub const TAB_SECRET: &str = "JANUS_TAB_SECRET";
+/// Agent CLIs hide variables with SECRET, KEY or TOKEN in their names from the commands they run.
+pub const TAB_SECRET: &str = "JANUS_TAB_PROOF";
 
 /// What a login gets before any start-up file runs.
 const LOGIN_VARIABLES: [&str; 11] = [

@@ -6,12 +6,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
+use janus_harness::{Event, is_conversation_id};
 use janus_protocol::client::{Call, Reply, Request};
 use janus_protocol::link::FromHost;
 use janus_protocol::wire::{Reader, Writer};
 use janus_protocol::{Failure, Secret, TabId, VERSION, greeting};
 use janus_sys::{Listener, Stream, locked};
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
 use crate::Host;
@@ -26,12 +27,19 @@ pub struct Door {
     listener: Listener,
     pub path: PathBuf,
     pub secret: Secret,
+    pub hooks: Option<mpsc::Sender<Event>>,
 }
 
 impl Door {
     pub fn open(host: &Host, tab: TabId) -> Result<Self> {
         let path = host.folder.join(tab.to_string());
-        Ok(Self { tab, listener: Listener::bind(&path)?, path, secret: Secret::random() })
+        Ok(Self {
+            tab,
+            listener: Listener::bind(&path)?,
+            path,
+            secret: Secret::random(),
+            hooks: None,
+        })
     }
 
     pub async fn serve(self, host: Arc<Host>) {
@@ -39,7 +47,7 @@ impl Door {
         loop {
             tokio::select! {
                 Ok(stream) = self.listener.accept(), if calls.len() < MAX_CALLS_PER_TAB => {
-                    calls.spawn(serve_call(host.clone(), self.tab, self.secret.clone(), stream));
+                    calls.spawn(serve_call(host.clone(), self.tab, self.secret.clone(), self.hooks.clone(), stream));
                 }
                 Some(_) = calls.join_next() => {}
                 else => tokio::time::sleep(crate::ACCEPT_BACKOFF).await,
@@ -48,18 +56,29 @@ impl Door {
     }
 }
 
-async fn serve_call(host: Arc<Host>, tab: TabId, secret: Secret, mut stream: Stream) -> Result<()> {
+async fn serve_call(
+    host: Arc<Host>,
+    tab: TabId,
+    secret: Secret,
+    hooks: Option<mpsc::Sender<Event>>,
+    mut stream: Stream,
+) -> Result<()> {
     anyhow::ensure!(greeting::exchange(&mut stream).await? == VERSION);
     let (input, output) = tokio::io::split(stream);
     let mut reader = Reader::new(input);
     let call: Call = reader.message().await?;
-    let answer = if call.secret == secret {
-        tokio::select! {
-            answer = host.calls.forward(&host, tab, call.request) => answer,
-            _ = reader.next() => return Ok(()),
+    let answer = match call.request {
+        _ if call.secret != secret => Err(Failure::new("That is not this tab's secret.")),
+        Request::Conversation { id, cause } => {
+            if let Some(hooks) = hooks.filter(|_| is_conversation_id(&id)) {
+                hooks.send(Event::Hook { id, cause }).await?;
+            }
+            Ok(Reply::Done)
         }
-    } else {
-        Err(Failure::new("That is not this tab's secret."))
+        request => tokio::select! {
+            answer = host.calls.forward(&host, tab, request) => answer,
+            _ = reader.next() => return Ok(()),
+        },
     };
     Ok(Writer::new(output).message(&answer).await?)
 }

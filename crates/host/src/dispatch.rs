@@ -134,6 +134,10 @@ impl Dispatcher {
             HostRequest::Send { tab, id, text, now } => {
                 (tab, Order::Send { id, text, now, responder })
             }
+            HostRequest::Withdraw { tab, ids } => (tab, Order::Withdraw { ids, responder }),
+            HostRequest::ReadFeed { tab, bookmark, wait } => {
+                (tab, Order::ReadFeed { bookmark, wait, responder })
+            }
             HostRequest::Keys { tab, keys } => (tab, Order::Keys { keys, responder }),
             HostRequest::Answer { tab, dialog, choice } => {
                 (tab, Order::Answer { dialog, choice, responder })

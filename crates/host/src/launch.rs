@@ -1,16 +1,19 @@
 //! Turns a request for a tab into a running process on a terminal.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use janus_harness::{Cli, Setup};
-use janus_home::{Driver, Git, Mask, TAB_SECRET, TAB_SOCKET};
+use janus_harness::{Cli, Event, Options, PROGRAM_VARIABLE, Setup};
+use janus_home::{Driver, Git, Mask, Settings, TAB_SECRET, TAB_SOCKET};
 use janus_protocol::link::{HarnessSpec, Place, Program, StartSpec};
 use janus_protocol::{Environment, Size};
 use janus_sys::{Confinement, Family, Pty};
 use tokio::process::Child;
+use tokio::task::block_in_place;
 
 use crate::calls::Door;
+use crate::terminal::{Companion, ScratchFile};
+use crate::trust::Trust;
 use crate::{Host, credentials};
 
 const NO_ISOLATION: &str = "isolation: none, so this workspace can reach all that its account can";
@@ -19,13 +22,26 @@ pub struct Process {
     pub child: Child,
     pub pty: Pty,
     pub family: Family,
-    pub cli: &'static dyn Cli,
+    pub companion: Companion,
+    pub options: Options,
     pub size: Size,
     pub scrollback: usize,
     pub heading: Vec<String>,
     pub notices: Vec<String>,
     pub mask: Mask,
-    pub has_prompt: bool,
+}
+
+/// Where the program runs, and with what.
+struct Site {
+    folder: PathBuf,
+    environment: Environment,
+    confinement: Confinement,
+    family: Family,
+    trust: Option<Trust>,
+    is_trusted: bool,
+    has_token: bool,
+    mask: Mask,
+    notices: Vec<String>,
 }
 
 pub async fn launch(host: &Host, spec: StartSpec) -> Result<(Process, Door)> {
@@ -39,46 +55,117 @@ pub async fn launch(host: &Host, spec: StartSpec) -> Result<(Process, Door)> {
             bail!("no_terminal: terminal.driver is none. Set it to builtin in config.yaml.")
         }
     }
-    let (mut notices, mask) = (Vec::new(), Mask::default());
-    let mut environment = match spec.environment {
-        Some(environment) => environment,
-        None => host.login.environment(&mut notices).await,
-    };
-    let (folder, source, confinement, family) = match spec.place {
-        Place::Folder { path } => {
-            (PathBuf::from(path), None, Confinement::Account, Family::of_tab(spec.tab, None))
-        }
-        Place::Workspace { id, mut tokens, forwarded } => {
-            let workspace = host.workspaces.get(id).await?;
-            if forwarded {
-                notices.extend(
-                    credentials::fall_back(&mut tokens, &host.home, &workspace.source_git())
-                        .await?,
-                );
-            }
-            tokens.values().for_each(|token| mask.learn(token));
-            environment.retain(|name| !Git::points_at_a_repository(name));
-            credentials::inject(&tokens, &mut environment);
-            notices.extend(settings.workspace.isolation.then(|| NO_ISOLATION.into()));
-            let source = Some(workspace.source_git().folder().to_owned());
-            (workspace.path(), source, workspace.confinement(), Family::of_tab(spec.tab, Some(id)))
-        }
-    };
-
-    let door = Door::open(host, spec.tab)?;
-    describe_terminal(&mut environment, &door);
-    environment.set("PWD", &folder);
     let cli = janus_harness::for_program(&spec.program);
+    let site = Site::prepare(host, &spec, cli, &settings).await?;
     let harness = match spec.program {
         Program::Harness(harness) => harness,
         Program::Shell => HarnessSpec::default(),
     };
+    let mut door = Door::open(host, spec.tab)?;
+    let scratch_file = ScratchFile(door.path.with_extension("json"));
+    let mut setup = Setup {
+        spec: &harness,
+        folder: &site.folder,
+        is_trusted: site.is_trusted,
+        has_token: site.has_token,
+        scratch_file: &scratch_file.0,
+        resume: None,
+        conversation: None,
+        listener: None,
+        command: command_of(cli, &harness, &site)?,
+        environment: in_a_tab(site.environment, &site.folder, &door)?,
+        notices: site.notices,
+    };
+    block_in_place(|| cli.prepare(&mut setup))?;
+    let Setup { command: words, environment, conversation, listener, notices, .. } = setup;
+
+    let (pty, tty) = Pty::open(spec.size).context("Cannot open a terminal")?;
+    let mut command = janus_sys::command(&words[0], &environment, &site.folder, &site.confinement)?;
+    site.family.enrol(command.args(&words[1..]));
+    tty.connect(&mut command)?;
+    let child = command.spawn().with_context(|| format!("Cannot start {}", words[0]))?;
+    let (companion, events) = Companion::new(cli, environment, listener, site.trust, scratch_file);
+    let _ = events.try_send(Event::Conversation(conversation));
+    door.hooks = Some(events);
+    let process = Process {
+        child,
+        pty,
+        family: site.family,
+        companion,
+        options: Options {
+            has_first_prompt: harness.prompt.is_some(),
+            allows_all: harness.allow_all,
+        },
+        size: spec.size,
+        scrollback: settings.terminal.scrollback,
+        heading: spec.heading,
+        notices,
+        mask: site.mask,
+    };
+    Ok((process, door))
+}
+
+impl Site {
+    async fn prepare(
+        host: &Host,
+        spec: &StartSpec,
+        cli: &'static dyn Cli,
+        settings: &Settings,
+    ) -> Result<Self> {
+        let mut notices = Vec::new();
+        let environment = match spec.environment.clone() {
+            Some(environment) => environment,
+            None => host.login.environment(&mut notices).await,
+        };
+        let mut site = Self {
+            folder: PathBuf::new(),
+            environment,
+            confinement: Confinement::Account,
+            family: Family::of_tab(spec.tab, None),
+            trust: None,
+            is_trusted: false,
+            has_token: false,
+            mask: Mask::default(),
+            notices,
+        };
+        match spec.place.clone() {
+            Place::Folder { path } => site.folder = path.into(),
+            Place::Workspace { id, mut tokens, forwarded, is_trusted } => {
+                let workspace = host.workspaces.get(id).await?;
+                let source = workspace.source_git();
+                if forwarded {
+                    site.notices
+                        .extend(credentials::fall_back(&mut tokens, &host.home, &source).await?);
+                }
+                site.notices.extend(settings.workspace.isolation.then(|| NO_ISOLATION.into()));
+                tokens.values().for_each(|token| site.mask.learn(token));
+                site.environment.retain(|name| !Git::points_at_a_repository(name));
+                credentials::inject(&tokens, &mut site.environment);
+                site.has_token = cli.token().is_some_and(|token| tokens.contains_key(&token));
+                (site.folder, site.confinement) = (workspace.path(), workspace.confinement());
+                site.family = Family::of_tab(spec.tab, Some(id));
+                let trust = site.trust.insert(Trust::new(
+                    &host.home,
+                    cli,
+                    source.folder().into(),
+                    workspace.path(),
+                ));
+                site.is_trusted = trust.holds(&site.environment, is_trusted);
+            }
+        }
+        Ok(site)
+    }
+}
+
+fn command_of(cli: &dyn Cli, harness: &HarnessSpec, site: &Site) -> Result<Vec<String>> {
     let program = if harness.command.is_empty() {
         vec![harness.name.clone()]
     } else {
         harness.command.clone()
     };
-    if !cli.is_shell() && janus_sys::find_program(&program[0], &environment, &folder).is_none() {
+    if !cli.is_shell()
+        && janus_sys::find_program(&program[0], &site.environment, &site.folder).is_none()
+    {
         let advice =
             cli.install_command().map_or("Check its command in config.yaml.".into(), |command| {
                 format!("Install it there with: {command}")
@@ -88,49 +175,20 @@ pub async fn launch(host: &Host, spec: StartSpec) -> Result<(Process, Door)> {
             program[0]
         );
     }
-    let mut setup = Setup {
-        spec: &harness,
-        folder: &folder,
-        source: source.as_deref(),
-        environment,
-        command: [program, harness.args.clone()].concat(),
-        notices,
-    };
-    tokio::task::block_in_place(|| cli.prepare(&mut setup))?;
-
-    let (pty, tty) = Pty::open(spec.size).context("Cannot open a terminal")?;
-    let mut command =
-        janus_sys::command(&setup.command[0], &setup.environment, &folder, &confinement)?;
-    family.enrol(command.args(&setup.command[1..]));
-    tty.connect(&mut command)?;
-    let child = command.spawn().with_context(|| format!("Cannot start {}", setup.command[0]))?;
-    let has_prompt = harness.prompt.is_some();
-    let (size, scrollback, notices) = (spec.size, settings.terminal.scrollback, setup.notices);
-    Ok((
-        Process {
-            child,
-            pty,
-            family,
-            cli,
-            size,
-            scrollback,
-            heading: spec.heading,
-            notices,
-            mask,
-            has_prompt,
-        },
-        door,
-    ))
+    Ok([program, harness.args.clone()].concat())
 }
 
-fn describe_terminal(environment: &mut Environment, door: &Door) {
-    janus_harness::remove_markers(environment);
+fn in_a_tab(mut environment: Environment, folder: &Path, door: &Door) -> Result<Environment> {
+    janus_harness::remove_markers(&mut environment);
+    environment.set("PWD", folder);
     environment.set("TERM", "xterm-256color");
     environment.set("COLORTERM", "truecolor");
     environment.set(TAB_SOCKET, &door.path);
     environment.set(TAB_SECRET, door.secret.expose());
+    environment.set(PROGRAM_VARIABLE, janus_sys::daemon::own_program()?);
     // The screen is UTF-8, and sshd often sets no locale at all.
     if ["LC_ALL", "LC_CTYPE", "LANG"].iter().all(|name| environment.text(name).is_none()) {
         environment.set("LANG", "C.UTF-8");
     }
+    Ok(environment)
 }

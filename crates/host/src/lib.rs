@@ -6,12 +6,15 @@
 mod calls;
 mod credentials;
 mod dispatch;
+pub mod doctor;
 mod launch;
 mod log;
 pub mod login;
 pub mod relay;
+mod scribe;
 mod tabs;
 mod terminal;
+mod trust;
 mod uplink;
 mod workspace;
 

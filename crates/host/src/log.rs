@@ -22,6 +22,8 @@ const ENTRY_OVERHEAD: usize = 96;
 const MAX_ENTRY_BYTES: usize = 32 << 10;
 /// A trickle is gathered this long, so that an echo is not followed at once by its own record.
 const GATHER: Duration = Duration::from_millis(20);
+const BEHIND_BYTES: usize = 1 << 20;
+const CATCH_UP: Duration = Duration::from_millis(5);
 /// How long a closing tab waits for the hub to record a little more.
 const FLUSH_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -86,6 +88,10 @@ struct Shared {
 }
 
 impl Shared {
+    fn is_linked(&self) -> bool {
+        self.link.as_ref().is_some_and(|link| !link.ended.is_cancelled())
+    }
+
     fn send(&mut self) {
         let Some(link) = self.link.as_ref().filter(|link| !link.ended.is_cancelled()) else {
             return;
@@ -158,13 +164,24 @@ impl Logs {
         self.acknowledged.notify_waiters();
     }
 
+    /// Gives the recorder a moment if it is far behind. Never more, so a stalled hub stalls no agent.
+    pub async fn let_recorder_catch_up(&self, tab: TabId) {
+        let acknowledged = self.acknowledged.notified();
+        let is_behind = |shared: &Shared| {
+            shared.is_linked() && shared.logs.get(&tab).is_some_and(|log| log.weight > BEHIND_BYTES)
+        };
+        if is_behind(&locked(&self.shared)) {
+            let _ = timeout(CATCH_UP, acknowledged).await;
+        }
+    }
+
     /// Forgets a tab, after giving the hub a fair chance to record its last output.
     pub async fn retire(&self, tab: TabId) {
         let _ = timeout(FLUSH_PATIENCE, async {
             loop {
                 let acknowledged = self.acknowledged.notified();
                 let is_owed = |shared: &Shared| {
-                    shared.link.as_ref().is_some_and(|link| !link.ended.is_cancelled())
+                    shared.is_linked()
                         && shared
                             .logs
                             .get(&tab)

@@ -98,10 +98,10 @@ async fn live(
     };
     responder.reply(Ok(HostReply::Started { notices: process.notices.clone() }));
     let _door = AbortOnDropHandle::new(tokio::spawn(door.serve(host.clone())));
-    let (family, finished) = (process.family, CancellationToken::new());
+    let family = process.family;
     let terminal = Terminal::new(host.clone(), tab, process);
-    let leader = terminal.leader();
-    let mut running = tokio::spawn(terminal.run(orders, finished.clone()));
+    let (leader, finished) = (terminal.leader(), terminal.finished.clone());
+    let mut running = tokio::spawn(terminal.run(orders));
     if closing.run_until_cancelled(&mut running).await.is_some() {
         let status = Status::new(State::Offline, "its terminal failed; the host's log says how");
         host.uplink.tell(&FromHost::Status { tab, status });

@@ -46,6 +46,22 @@ impl Responder {
         self.send(result);
     }
 
+    /// For work that only reads, and so can be dropped with the link or at `until`.
+    pub fn reply_later(
+        self,
+        work: impl Future<Output = anyhow::Result<HostReply>> + Send + 'static,
+        until: CancellationToken,
+    ) {
+        let Some((link, _)) = self.pending.clone() else { return };
+        tokio::spawn(async move {
+            if let Some(Some(result)) =
+                link.ended.run_until_cancelled(until.run_until_cancelled(work)).await
+            {
+                self.reply(result.map_err(Failure::from));
+            }
+        });
+    }
+
     pub fn fail(self, message: impl Into<String>) {
         self.reply(Err(Failure::new(message)));
     }

@@ -10,10 +10,10 @@ use janus_protocol::link::{HostReply, HostRequest, Rescue};
 use janus_protocol::{FailureCode, HostId, State, plain_line};
 use jiff::Timestamp;
 
-use crate::Hub;
 use crate::pane::Pane;
 use crate::session::Session;
 use crate::tab::{Body, Record, Tab};
+use crate::{Hub, feed};
 
 /// How long a failed tab stays, showing why.
 const FAILURE_SHOWN: Duration = Duration::from_secs(4);
@@ -104,6 +104,9 @@ async fn retire(hub: &Hub, tab: &Tab, closed: &ClosedTab, is_clean: bool) {
 /// Returns where the work went.
 async fn clean_up(hub: &Hub, tab: &Tab, record: &Record, session: Option<&Session>) -> Vec<String> {
     let mut report = Vec::new();
+    if let Some(host) = session.and_then(Session::client).filter(|_| record.has_started) {
+        feed::catch_up(hub, tab, &host).await;
+    }
     let ended = insist(session, || HostRequest::Close { tab: tab.id }).await;
     report.extend(
         ended

@@ -151,6 +151,9 @@ fn place(
         clone: None,
         cwd: (!has_workspace).then(|| origin.folder.clone()),
         has_started: false,
+        conversation: None,
+        bookmark: Default::default(),
+        tokens: None,
         notices: Vec::new(),
     };
     let Some(Record { host, address, workspace, cwd, label, .. }) = shared else { return Ok(own) };
@@ -171,7 +174,7 @@ fn learn_secrets(hub: &Hub, tokens: &Tokens, environment: &Environment) {
 }
 
 impl Start {
-    async fn run(self, hub: &Hub, tab: &Tab, session: &Session) -> Result<()> {
+    async fn run(self, hub: &Arc<Hub>, tab: &Arc<Tab>, session: &Session) -> Result<()> {
         let client = session.connected().await?;
         let record = tab.read(|state| state.record.clone());
         let is_local = record.address.is_none();
@@ -180,7 +183,8 @@ impl Start {
         let place = match tab.workspace {
             Some(id) => {
                 heading = self.open_workspace(hub, tab, &client, id, environment.clone()).await?;
-                Place::Workspace { id, tokens: self.tokens, forwarded: !is_local }
+                let is_trusted = !is_local && self.is_trusted_here(tab).await;
+                Place::Workspace { id, tokens: self.tokens, forwarded: !is_local, is_trusted }
             }
             None => Place::Folder { path: record.cwd.context("The tab has no folder.")? },
         };
@@ -198,8 +202,17 @@ impl Start {
             state.record.has_started = true;
             notices.into_iter().for_each(|notice| state.add_notice(notice));
         });
-        sends::connect(tab, &client);
+        sends::connect(hub, tab, &client);
         session.establish(&client).await
+    }
+
+    /// Trust in the launching project carries over to another copy of the same repository.
+    async fn is_trusted_here(&self, tab: &Tab) -> bool {
+        let cli = janus_harness::for_program(&self.program);
+        let origin =
+            tab.read(|state| state.record.clone.as_ref().map(|clone| clone.origin.clone()));
+        cli.trusts(self.project.root.as_ref(), &self.origin.environment) == Some(true)
+            && self.project.has_origin(&origin.unwrap_or_default()).await
     }
 
     /// Returns the lines that tell a viewer where the tab is.

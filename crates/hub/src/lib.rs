@@ -4,6 +4,7 @@
 mod clients;
 mod closing;
 mod connections;
+mod feed;
 mod launch;
 mod link;
 mod pane;
@@ -28,6 +29,8 @@ use janus_sys::daemon::Seat;
 use janus_sys::files;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+
+pub use link::ssh_arguments;
 
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
 /// Time for the last replies to reach their clients.

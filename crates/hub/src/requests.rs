@@ -11,7 +11,7 @@ use janus_sys::files;
 
 use crate::project::Project;
 use crate::tab::{Body, Tab};
-use crate::{Hub, closing, connections, launch, sends, waiting};
+use crate::{Hub, closing, connections, feed, launch, sends, waiting};
 
 pub enum Caller {
     /// It showed the secret in `JANUS_HOME`.
@@ -60,6 +60,17 @@ async fn perform(hub: &Arc<Hub>, request: Request) -> Result<Reply> {
         }
         Request::Send { label, text, now } => {
             Reply::Sent { outcome: sends::send(hub, &*find(&label)?, &text, now).await? }
+        }
+        Request::Queue { label } => {
+            Reply::Queue { messages: hub.store.messages(find(&label)?.id).await? }
+        }
+        Request::ClearQueue { label } => {
+            sends::clear(hub, &*find(&label)?).await?;
+            Reply::Done
+        }
+        Request::Transcript { label, after } => feed::transcript(hub, &label, after).await?,
+        Request::Conversation { .. } => {
+            bail!("Only a hook inside a tab can name its conversation.")
         }
         Request::Keys { label, keys } => {
             find(&label)?.press(keys).await?;

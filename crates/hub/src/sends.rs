@@ -1,5 +1,7 @@
 //! A tab's queue of messages. Each is stored before `send` returns, and leaves only with an outcome.
 
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
 use janus_protocol::link::{HostReply, HostRequest, SendOutcome};
 use janus_protocol::{Failure, SendId, State};
@@ -8,6 +10,7 @@ use crate::Hub;
 use crate::link::HostClient;
 use crate::tab::{Body, Tab};
 
+const UNCONFIRMED: &str = "send: a message is unconfirmed: ";
 const MAX_QUEUED: usize = 1000;
 const MAX_QUEUED_BYTES: usize = 16 << 20;
 
@@ -15,20 +18,20 @@ pub struct Queued {
     pub id: SendId,
     pub text: String,
     pub now: bool,
+    /// A host has been given it, or may have been.
+    pub is_with_host: bool,
 }
 
 impl Queued {
-    fn request(&self, tab: &Tab) -> HostRequest {
+    fn request(&mut self, tab: &Tab) -> HostRequest {
+        self.is_with_host = true;
         HostRequest::Send { tab: tab.id, id: self.id, text: self.text.clone(), now: self.now }
     }
 }
 
 pub async fn send(hub: &Hub, tab: &Tab, text: &str, now: bool) -> Result<SendOutcome> {
-    let message = Queued {
-        id: SendId::random(),
-        text: janus_harness::check_text(text).map_err(Failure::usage)?,
-        now,
-    };
+    let text = janus_harness::check_text(text).map_err(Failure::usage)?;
+    let mut message = Queued { id: SendId::random(), text, now, is_with_host: false };
     let (stored, forwarded) = tab.change(|state| {
         ensure!(
             !tab.closing.is_cancelled(),
@@ -68,13 +71,14 @@ pub async fn send(hub: &Hub, tab: &Tab, text: &str, now: bool) -> Result<SendOut
 }
 
 /// The tab runs behind this link. The host ignores the messages that it already has.
-pub fn connect(tab: &Tab, host: &HostClient) {
+pub fn connect(hub: &Arc<Hub>, tab: &Arc<Tab>, host: &HostClient) {
     let body = Body::Hosted(host.clone());
     if tab.body() != body {
         tab.change(|state| {
-            state.queue.iter().for_each(|message| drop(host.request(message.request(tab))));
+            state.queue.iter_mut().for_each(|message| drop(host.request(message.request(tab))));
             state.body = body;
         });
+        crate::feed::follow(hub, tab, host);
     }
 }
 
@@ -87,9 +91,46 @@ pub fn ended(hub: &Hub, tab: &Tab, id: SendId, outcome: &SendOutcome) {
         SendOutcome::Unconfirmed { reason } => {
             hub.store.keep_send(id, hub.mask.text(reason));
             tab.amend(hub, |state| {
-                state.add_notice(format!("send: a message is unconfirmed: {reason}"))
+                state.add_notice(format!(
+                    "{UNCONFIRMED}{reason}. `janus queue {}` has its text",
+                    tab.label
+                ))
             });
         }
         _ => hub.store.remove_send(id),
     }
+}
+
+/// Drops the waiting messages and the unconfirmed ones. Fails if some are past taking back.
+pub async fn clear(hub: &Hub, tab: &Tab) -> Result<()> {
+    let queued = |wanted: fn(&Queued) -> bool| {
+        tab.read(|state| {
+            state
+                .queue
+                .iter()
+                .filter(|message| wanted(message))
+                .map(|message| message.id)
+                .collect::<Vec<_>>()
+        })
+    };
+    let (all, mut cleared) = (queued(|_| true), queued(|message| !message.is_with_host));
+    if let Body::Hosted(host) = tab.body()
+        && let HostReply::Withdrawn { ids } =
+            host.request(HostRequest::Withdraw { tab: tab.id, ids: all.clone() }).await?
+    {
+        cleared.extend(ids.into_iter().filter(|id| all.contains(id)));
+    }
+    cleared.iter().for_each(|&id| hub.store.remove_send(id));
+    hub.store.forget_unconfirmed(tab.id);
+    let left = tab.amend(hub, |state| {
+        state.record.notices.retain(|notice| !notice.starts_with(UNCONFIRMED));
+        state.queue.retain(|message| !cleared.contains(&message.id));
+        state.queue.iter().filter(|message| all.contains(&message.id)).count()
+    });
+    hub.store.flush().await?;
+    ensure!(
+        left == 0,
+        "{left} of the messages could not be taken back: they are being typed, or their host is out of reach."
+    );
+    Ok(())
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use janus_protocol::client::{ClosedTab, TabInfo};
+use janus_protocol::feed::{Bookmark, Usage};
 use janus_protocol::link::{HostReply, HostRequest, Program, WorkspaceInfo};
 use janus_protocol::{Address, HostId, State, Status, TabId, WorkspaceId};
 use jiff::Timestamp;
@@ -34,6 +35,9 @@ pub struct Record {
     pub clone: Option<WorkspaceInfo>,
     pub cwd: Option<String>,
     pub has_started: bool,
+    pub conversation: Option<String>,
+    pub bookmark: Bookmark,
+    pub tokens: Option<Usage>,
     pub notices: Vec<String>,
 }
 
@@ -235,6 +239,7 @@ impl Tab {
                 .file_name()
                 .map_or("/".into(), |name| name.display().to_string()),
             queued: queue.len(),
+            tokens: record.tokens,
             notices: record.notices.clone(),
             recording: Some(hub.recorder.path(&record.recording_name()).display().to_string()),
             since: *since,

@@ -23,7 +23,7 @@ pub struct Connection {
 /// The tab that this command runs in. A `JANUS_HOME` of another hub means that hub instead.
 pub fn own_tab() -> Option<(PathBuf, Secret)> {
     let socket = PathBuf::from(std::env::var_os(TAB_SOCKET)?);
-    let secret = Secret::new(std::env::var(TAB_SECRET).ok()?);
+    let secret = Secret::new(std::env::var(TAB_SECRET).unwrap_or_default());
     let is_elsewhere = std::env::var_os("JANUS_HOME").is_some()
         && Home::locate().is_ok_and(|home| !socket.starts_with(home.path()));
     (!is_elsewhere).then_some((socket, secret))

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use anyhow::{Result, bail};
 use janus_protocol::client::{ClosedTab, Reply, TabInfo};
+use janus_protocol::feed::Entry;
 use janus_protocol::link::SendOutcome;
 use janus_protocol::plain_line;
 use jiff::Timestamp;
@@ -50,6 +51,19 @@ pub fn reply(reply: Reply, as_json: bool) -> Result<()> {
         Reply::Sent { outcome: SendOutcome::Unconfirmed { reason } } => {
             bail!("unconfirmed: {reason}. Look at the tab before you send it again.")
         }
+        Reply::Transcript { entries, .. } => {
+            listing(&entries, as_json, |entries| entries.iter().map(entry).collect())?
+        }
+        Reply::Queue { messages } => listing(&messages, as_json, |messages| {
+            let blocks = messages.iter().map(|message| {
+                let state = message
+                    .unconfirmed
+                    .as_ref()
+                    .map_or("queued".into(), |reason| format!("unconfirmed: {reason}"));
+                format!("{state}\n{}", indented(&message.text))
+            });
+            blocks.collect()
+        })?,
         Reply::Closed { tabs } => tabs.iter().map(closing_report).collect(),
         Reply::Tabs { tabs } => listing(&tabs, as_json, open_tabs)?,
         Reply::ClosedTabs { tabs } => listing(&tabs, as_json, closed_tabs)?,
@@ -68,6 +82,23 @@ pub fn reply(reply: Reply, as_json: bool) -> Result<()> {
             table(&["TOKEN", "SOURCE"], rows.collect())
         })?,
     })
+}
+
+fn entry(entry: &Entry) -> String {
+    let output = |output: &Option<String>| indented(output.as_deref().unwrap_or_default());
+    match entry {
+        Entry::Prompt { text } => format!("> {}\n\n", text.replace('\n', "\n> ")),
+        Entry::Reply { text } => format!("{text}\n\n"),
+        Entry::Command { command, output: text } => format!("$ {command}\n{}\n", output(text)),
+        Entry::Tool { name, input, output: text } => format!("{name} {input}\n{}\n", output(text)),
+        Entry::Edit { path, diff } => format!("Edit {path}\n{}\n", indented(diff)),
+        Entry::Notice { text } => format!("[{}]\n\n", text.replace('\n', " · ")),
+        Entry::Usage(_) => String::new(),
+    }
+}
+
+fn indented(text: &str) -> String {
+    text.lines().map(|line| format!("    {line}\n")).collect()
 }
 
 pub fn closing_report(tab: &ClosedTab) -> String {

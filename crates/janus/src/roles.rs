@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use janus_home::Home;
+use janus_protocol::client::Request;
 use tokio::runtime::{Builder, Runtime};
 
 /// Enough that a flooding terminal leaves a thread for the others.
@@ -13,6 +14,12 @@ pub fn run(words: &[String]) -> Option<Result<()>> {
         ["remote-serve"] => {
             single_threaded(async { janus_host::relay::serve(Home::locate()?).await })
         }
+        ["remote-doctor"] => single_threaded(crate::commands::serve_doctor()),
+        ["hook"] => {
+            // Whatever a hook prints, or any failure of it, would show in the agent's conversation.
+            let _ = single_threaded(hook());
+            Ok(())
+        }
         ["print-environment"] => janus_host::login::report().map(|report| println!("{report}")),
         ["hub-serve"] => {
             tell_starter(single_threaded(async { janus_hub::serve(Home::locate()?).await }))
@@ -20,6 +27,16 @@ pub fn run(words: &[String]) -> Option<Result<()>> {
         ["host-serve", id] => tell_starter(host(id)),
         _ => return None,
     })
+}
+
+/// Run by an agent CLI when it opens a conversation.
+async fn hook() -> Result<()> {
+    let input: serde_json::Value = serde_json::from_reader(std::io::stdin().lock())?;
+    let field = |name: &str| input[name].as_str().unwrap_or_default().to_owned();
+    anyhow::ensure!(crate::hub::own_tab().is_some());
+    crate::hub::ask(Request::Conversation { id: field("session_id"), cause: field("source") })
+        .await
+        .map(drop)
 }
 
 fn host(id: &str) -> Result<()> {

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::feed::{Entry, Usage};
 use crate::link::{Program, SendOutcome};
 use crate::{Address, Environment, Secret, Size, State, Status, Token};
 
@@ -34,6 +35,22 @@ pub enum Request {
         label: String,
         text: String,
         now: bool,
+    },
+    Queue {
+        label: String,
+    },
+    ClearQueue {
+        label: String,
+    },
+    /// One page: the entries after number `after`.
+    Transcript {
+        label: String,
+        after: i64,
+    },
+    /// From an agent CLI's hook. The tab's host takes it; the hub never sees it.
+    Conversation {
+        id: String,
+        cause: String,
     },
     Keys {
         label: String,
@@ -88,16 +105,44 @@ impl Request {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Reply {
     Done,
-    Launched { label: String },
-    Tabs { tabs: Vec<TabInfo> },
-    ClosedTabs { tabs: Vec<ClosedTab> },
-    Sent { outcome: SendOutcome },
-    State { state: State },
-    Text { text: String },
-    Path { path: String },
-    Closed { tabs: Vec<ClosedTab> },
-    Connections { connections: Vec<Connection> },
-    Tokens { tokens: Vec<TokenInfo> },
+    Launched {
+        label: String,
+    },
+    Tabs {
+        tabs: Vec<TabInfo>,
+    },
+    ClosedTabs {
+        tabs: Vec<ClosedTab>,
+    },
+    Sent {
+        outcome: SendOutcome,
+    },
+    Queue {
+        messages: Vec<QueuedMessage>,
+    },
+    /// With `more`, another page follows that entry.
+    Transcript {
+        entries: Vec<Entry>,
+        more: Option<i64>,
+    },
+    State {
+        state: State,
+    },
+    Text {
+        text: String,
+    },
+    Path {
+        path: String,
+    },
+    Closed {
+        tabs: Vec<ClosedTab>,
+    },
+    Connections {
+        connections: Vec<Connection>,
+    },
+    Tokens {
+        tokens: Vec<TokenInfo>,
+    },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -158,6 +203,7 @@ pub struct TabInfo {
     pub commit: Option<String>,
     pub team: String,
     pub queued: usize,
+    pub tokens: Option<Usage>,
     pub notices: Vec<String>,
     pub recording: Option<String>,
     pub since: Timestamp,
@@ -185,6 +231,13 @@ pub struct ClosedTab {
     /// Where its work went, in sentences.
     pub rescue: Vec<String>,
     pub recording: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct QueuedMessage {
+    pub text: String,
+    /// Why it is not known whether this was submitted. Such a message is kept, and never retyped.
+    pub unconfirmed: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

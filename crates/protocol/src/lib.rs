@@ -7,6 +7,7 @@ mod address;
 pub mod client;
 mod environment;
 mod failure;
+pub mod feed;
 mod frame;
 pub mod greeting;
 mod ids;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::client::{Choice, Reply, Request};
+use crate::feed::{Bookmark, Update};
 use crate::{Environment, Failure, SendId, Size, Status, TabId, Tokens, WorkspaceId};
 
 pub const PING_INTERVAL: Duration = Duration::from_secs(2);
@@ -78,6 +79,17 @@ pub enum HostRequest {
         text: String,
         now: bool,
     },
+    /// Takes these sends back, unless they have been typed.
+    Withdraw {
+        tab: TabId,
+        ids: Vec<SendId>,
+    },
+    /// With `wait`, the reply comes once there is something past the bookmark.
+    ReadFeed {
+        tab: TabId,
+        bookmark: Bookmark,
+        wait: bool,
+    },
     Keys {
         tab: TabId,
         keys: Vec<String>,
@@ -108,6 +120,8 @@ pub enum HostReply {
     WorkspaceClosed(Rescue),
     Started { notices: Vec<String> },
     Send { outcome: SendOutcome },
+    Withdrawn { ids: Vec<SendId> },
+    Feed { updates: Vec<Update>, bookmark: Bookmark },
     Screen { text: String, version: u64 },
 }
 
@@ -186,6 +200,8 @@ pub struct WorkspaceInfo {
     pub path: String,
     pub source: String,
     pub commit: String,
+    /// Without credentials.
+    pub origin: String,
     /// Where in `source` a rescue will put its refs.
     pub rescue_prefix: String,
 }
@@ -225,10 +241,12 @@ pub enum Place {
         path: String,
     },
     /// `forwarded` is false when the tokens were read on the host's own machine.
+    /// `is_trusted` says that the user trusts this repository in this CLI on the hub's machine.
     Workspace {
         id: WorkspaceId,
         tokens: Tokens,
         forwarded: bool,
+        is_trusted: bool,
     },
 }
 

@@ -19,9 +19,9 @@ pub fn probe_input(question: &str) -> String {
     )
 }
 
-/// The command that ssh runs. The account's shell may be any, so this is one quoted argument for
+/// The command that ssh runs to start `janus <role>`. The account's shell may be any, so this is one quoted argument for
 /// `sh`, with no `!`, line break, single quote or doubled backslash in it.
-pub fn remote_command() -> String {
+pub fn remote_command(role: &str) -> String {
     let variables = PROBE_VARIABLES.map(|(name, value)| format!("{name}={value}")).join(" ");
     let ticks = (1..=PATIENCE_SECONDS).map(|tick| tick.to_string()).collect::<Vec<_>>().join(" ");
     let script = [
@@ -35,7 +35,7 @@ pub fn remote_command() -> String {
         r#"found=$({ login "$@" & timer & } </dev/null 2>/dev/null | LC_ALL=C sed -n -e "/JANUS_FOUND:/{" -e "s/.*JANUS_FOUND://p" -e q -e "}")"#.into(),
         r#"export PATH="${found:+$found:}$PATH:$HOME/.cargo/bin:$HOME/.local/bin""#.into(),
         format!("command -v janus >/dev/null || exit {NOT_FOUND}"),
-        "exec janus remote-serve".into(),
+        format!("exec janus {role}"),
     ];
     format!("exec /bin/sh -c '{}'", script.join("; "))
 }

@@ -61,6 +61,11 @@ impl<'a> Row<'a> {
         self.cells.last().is_some_and(|cell| cell.flags.contains(Flags::WRAPLINE))
     }
 
+    /// Can only be compared: some programs mark a choice by its background alone.
+    pub fn background(self, column: usize) -> impl PartialEq {
+        self.cells.get(column).map(|cell| cell.bg)
+    }
+
     pub fn text(self) -> String {
         let mut text = self.padded_text();
         text.truncate(text.trim_end_matches(' ').len());

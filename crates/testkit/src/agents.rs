@@ -78,7 +78,7 @@ impl Machine {
         }
     }
 
-    fn sign_in(&mut self, name: &str, model: &Model) {
+    pub fn sign_in(&mut self, name: &str, model: &Model) {
         let project = self.project.canonicalize().unwrap();
         let project = Path::to_str(&project).unwrap();
         match name {

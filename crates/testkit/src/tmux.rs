@@ -53,8 +53,15 @@ impl Window {
 
     /// With colours and the cursor.
     pub fn picture(&self) -> String {
-        self.tmux(&["capture-pane", "-p", "-e"])
-            + &self.format("\n#{cursor_x},#{cursor_y} #{cursor_flag}")
+        // Row by row, and without what ends a row: tmux tells a written blank from an erased one.
+        let rows: Vec<_> = (0..self.format("#{pane_height}").parse().unwrap())
+            .map(|row: u16| row.to_string())
+            .collect();
+        let captures =
+            rows.iter().flat_map(|row| ["capture-pane", "-p", "-e", "-S", row, "-E", row, ";"]);
+        let cursor = ["display-message", "-p", "#{cursor_x},#{cursor_y} #{cursor_flag}"];
+        let picture = self.tmux(&captures.chain(cursor).collect::<Vec<_>>());
+        picture.lines().map(without_final_colours).collect::<Vec<_>>().join("\n")
     }
 
     pub fn history(&self) -> String {
@@ -68,6 +75,18 @@ impl Window {
     #[track_caller]
     pub fn wait_text(&self, text: &str) -> String {
         until(|| self.text(), |screen| screen.contains(text))
+    }
+}
+
+fn without_final_colours(row: &str) -> &str {
+    match row.trim_end().rsplit_once("\x1b[") {
+        Some((rest, last))
+            if last.trim_start_matches(|each: char| each.is_ascii_digit() || each == ';')
+                == "m" =>
+        {
+            without_final_colours(rest)
+        }
+        _ => row.trim_end(),
     }
 }
 

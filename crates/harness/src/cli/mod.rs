@@ -1,25 +1,31 @@
 //! One module for each kind of program. Nothing outside them names an agent CLI.
 
 mod claude;
+mod codex;
+mod gemini;
+mod opencode;
 mod other;
 mod shell;
 
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use janus_protocol::link::{HarnessSpec, Program};
-use janus_protocol::{Environment, Outcome};
+use janus_protocol::{Environment, Outcome, Token};
 use janus_screen::{Report, Screen};
 
-use crate::Moment;
 use crate::menu::Menu;
+use crate::record::Batch;
 use crate::watcher::Need;
+use crate::{Event, Moment};
 
 /// Linux refuses one argument of 128 KiB.
 const MAX_ARGUMENT_BYTES: usize = 100_000;
 
-pub const KNOWN: [&dyn Cli; 1] = [&claude::Claude];
+pub const KNOWN: [&dyn Cli; 4] =
+    [&claude::Claude, &codex::Codex, &opencode::OpenCode, &gemini::Gemini];
 
 pub fn known_names() -> impl Iterator<Item = &'static str> {
     KNOWN.into_iter().map(Cli::name)
@@ -38,12 +44,27 @@ pub fn forget_workspace(folder: &Path, environment: &Environment) {
     KNOWN.iter().for_each(|cli| cli.forget_workspace(folder, environment));
 }
 
+/// Runs on a thread of its own and passes events on, until the callback returns false.
+pub type Listener = Box<dyn FnOnce(&dyn Fn(Option<Event>) -> bool) + Send>;
+
+/// The variable that holds the path of `janus` in a tab.
+pub const PROGRAM_VARIABLE: &str = "JANUS_TAB_PROGRAM";
+
 /// A launch, for the program's module to complete.
 pub struct Setup<'a> {
     pub spec: &'a HarnessSpec,
     pub folder: &'a Path,
-    /// The repository that `folder` is a clone of, if it is a workspace.
-    pub source: Option<&'a Path>,
+    /// `folder` is a fresh clone of a repository that the user trusts in this CLI.
+    pub is_trusted: bool,
+    /// Janus has put this CLI's token in the environment.
+    pub has_token: bool,
+    /// A path that the module may write a file to. It is deleted with the tab.
+    pub scratch_file: &'a Path,
+    /// The conversation to open again.
+    pub resume: Option<&'a str>,
+    /// The conversation's id, if the module knows it from the start.
+    pub conversation: Option<String>,
+    pub listener: Option<Listener>,
     pub environment: Environment,
     /// The program and its arguments.
     pub command: Vec<String>,
@@ -53,6 +74,22 @@ pub struct Setup<'a> {
 impl Setup<'_> {
     fn option(&mut self, name: &str, value: Option<&str>) {
         self.command.extend(value.map(|value| format!("{name}={value}")));
+    }
+
+    /// For a CLI with `--resume` and `--session-id`. The user's own arguments may pick one instead.
+    fn choose_conversation(&mut self) {
+        let names = ["--resume", "-r", "--continue", "-c", "--session-id"];
+        let is_chosen = self
+            .command
+            .iter()
+            .any(|word| names.contains(&word.split('=').next().unwrap_or_default()));
+        if self.resume.is_some() {
+            self.option("--resume", self.resume);
+        } else if !is_chosen {
+            let id = uuid::Uuid::new_v4().to_string();
+            self.option("--session-id", Some(&id));
+            self.conversation = Some(id);
+        }
     }
 
     fn refuse(&self, option: &str, value: &Option<String>) -> Result<()> {
@@ -75,6 +112,7 @@ pub enum Activity {
     Working,
     Idle,
     Waiting(Need),
+    Starting,
     /// In passing, so the state stays as it is.
     #[default]
     Unclear,
@@ -116,6 +154,28 @@ pub trait Cli: Sync {
     /// Undoes what `prepare` left outside a workspace that has been deleted.
     fn forget_workspace(&self, _folder: &Path, _environment: &Environment) {}
 
+    fn token(&self) -> Option<Token> {
+        None
+    }
+
+    /// What the user has told this CLI about the folder, if anything.
+    fn trusts(&self, _folder: &Path, _environment: &Environment) -> Option<bool> {
+        None
+    }
+
+    /// The conversation that this window title names.
+    fn conversation_in_title(&self, _title: &str, _environment: &Environment) -> Option<Event> {
+        None
+    }
+
+    fn find_record(&self, _conversation: &str, _environment: &Environment) -> Option<PathBuf> {
+        None
+    }
+
+    fn read_record(&self, _path: &Path, _conversation: &str, position: u64) -> Result<Batch> {
+        Ok(Batch::at(position))
+    }
+
     fn install_command(&self) -> Option<&'static str> {
         None
     }
@@ -146,6 +206,11 @@ pub trait Cli: Sync {
         vec![format!("{text} ")]
     }
 
+    /// How long it must look idle after starting before it can be believed.
+    fn start_settle(&self) -> Duration {
+        Duration::ZERO
+    }
+
     /// How long the input must stand still for Enter to count as a key of its own.
     fn enter_gap(&self) -> Duration {
         Duration::from_millis(150)
@@ -163,4 +228,45 @@ pub trait Cli: Sync {
 
 fn texts(screen: &Screen) -> Vec<String> {
     screen.rows().map(|row| row.text()).collect()
+}
+
+/// The folder that `variable` names, else `default` in the home.
+fn config_folder(environment: &Environment, variable: &str, default: &str) -> Option<PathBuf> {
+    environment
+        .text(variable)
+        .map(PathBuf::from)
+        .or_else(|| Some(Path::new(environment.text("HOME")?).join(default)))
+}
+
+/// The last names first, which for dated ones is the newest.
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> =
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.sort_by(|one, other| other.cmp(one));
+    paths
+}
+
+fn read_json(path: &Path) -> Option<serde_json::Value> {
+    serde_json::from_str(fs::read_to_string(path).ok()?.trim_start_matches('\u{feff}')).ok()
+}
+
+/// Adds the hook through which Claude Code and Gemini CLI name each conversation that they open.
+fn add_session_hook(settings: &mut serde_json::Value) -> Result<()> {
+    use serde_json::json;
+    let hook =
+        json!({"hooks": [{"type": "command", "command": format!("\"${PROGRAM_VARIABLE}\" hook")}]});
+    let hooks = settings
+        .as_object_mut()
+        .and_then(|settings| settings.entry("hooks").or_insert(json!({})).as_object_mut());
+    let starts =
+        hooks.and_then(|hooks| hooks.entry("SessionStart").or_insert(json!([])).as_array_mut());
+    starts.context("its hooks are not in the usual form")?.push(hook);
+    Ok(())
+}
+
+/// How the turn ended, by the lowest of these rows that says.
+fn outcome_in(rows: &[String], signs: &[(&str, Outcome)]) -> Option<Outcome> {
+    rows.iter().rev().find_map(|row| {
+        signs.iter().find(|(start, _)| row.starts_with(start)).map(|&(_, outcome)| outcome)
+    })
 }

@@ -1,6 +1,7 @@
 //! The one task that owns a terminal: it parses the output once, answers queries, keeps the state,
 //! types what is queued, and gives each viewer its snapshot and its stream in one step.
 
+mod companion;
 mod input;
 mod views;
 
@@ -11,8 +12,9 @@ use bytes::Bytes;
 use janus_harness::{Action, Agent, Moment, keys};
 use janus_home::{Mask, MaskedStream};
 use janus_protocol::client::Choice;
+use janus_protocol::feed::Bookmark;
 use janus_protocol::link::{FromHost, HostReply, SendOutcome};
-use janus_protocol::{Failure, LogEvent, SendId, Size, State, Status, TabId};
+use janus_protocol::{Failure, HostId, LogEvent, SendId, Size, State, Status, TabId};
 use janus_screen::Screen;
 use janus_sys::Pty;
 use tokio::process::Child;
@@ -23,6 +25,7 @@ use tokio_util::sync::CancellationToken;
 use crate::Host;
 use crate::launch::Process;
 use crate::uplink::{Link, Responder};
+pub use companion::{Companion, ScratchFile};
 use input::Input;
 use views::Views;
 
@@ -47,6 +50,15 @@ pub enum Order {
         id: SendId,
         text: String,
         now: bool,
+        responder: Responder,
+    },
+    Withdraw {
+        ids: Vec<SendId>,
+        responder: Responder,
+    },
+    ReadFeed {
+        bookmark: Bookmark,
+        wait: bool,
         responder: Responder,
     },
     Keys {
@@ -82,12 +94,15 @@ pub struct Terminal {
     /// The program's process, while it runs.
     leader: watch::Sender<Option<u32>>,
     exit: Option<String>,
+    /// Cancelled once the tab is closed and its processes have ended.
+    pub finished: CancellationToken,
     started: Instant,
     screen: Screen,
     version: u64,
     mask: Mask,
     recorded: MaskedStream,
     agent: Agent,
+    companion: Companion,
     next_look: Option<Instant>,
     published: Option<Status>,
     input: Input,
@@ -108,12 +123,14 @@ impl Terminal {
             pty: process.pty,
             is_open: true,
             exit: None,
+            finished: CancellationToken::new(),
             started: now,
             screen: Screen::new(process.size, process.scrollback),
             version: 0,
             recorded: MaskedStream::new(process.mask.clone()),
             mask: process.mask,
-            agent: Agent::new(process.cli, process.has_prompt, now),
+            agent: Agent::new(process.companion.cli, &process.options, now),
+            companion: process.companion,
             next_look: Some(now),
             published: None,
             input: Input::default(),
@@ -135,7 +152,7 @@ impl Terminal {
         self.leader.subscribe()
     }
 
-    pub async fn run(mut self, mut orders: mpsc::Receiver<Order>, finished: CancellationToken) {
+    pub async fn run(mut self, mut orders: mpsc::Receiver<Order>) {
         loop {
             let now = Instant::now();
             if self.next_look.is_some_and(|due| due <= now) {
@@ -148,7 +165,12 @@ impl Terminal {
                 biased;
                 written = self.pty.write_some(typing), if !typing.is_empty() => self.input.advance(written.ok()),
                 Some(order) = orders.recv() => self.obey(order),
-                () = finished.cancelled() => break,
+                Some(event) = self.companion.events.recv() => {
+                    let now = Instant::now();
+                    self.agent.saw_event(event, now);
+                    self.look_soon(now);
+                }
+                () = self.finished.cancelled() => break,
                 status = self.child.wait(), if self.exit.is_none() => {
                     self.leader.send_replace(None);
                     self.read_last_words().await;
@@ -156,6 +178,10 @@ impl Terminal {
                 }
                 output = self.pty.read_ready(READ_BYTES), if self.is_open => {
                     self.take_output(&output.unwrap_or_default());
+                    // Only the CPU limits a local recording. A slow network must not slow an agent.
+                    if self.host.id == HostId::LOCAL {
+                        self.host.logs.let_recorder_catch_up(self.tab).await;
+                    }
                     tokio::task::consume_budget().await;
                 }
                 () = sleep_until(wake.unwrap_or(now).into()), if wake.is_some() => {}
@@ -207,6 +233,7 @@ impl Terminal {
     }
 
     fn look(&mut self, now: Instant) {
+        self.companion.read_title(self.screen.title(), &mut self.agent, now);
         let actions = if self.exit.is_some() {
             self.agent.abandon()
         } else {
@@ -259,6 +286,10 @@ impl Terminal {
                     responder.reply(Ok(HostReply::Send { outcome: outcome.clone() }));
                 }
             }
+            Action::Allowed(request) => {
+                self.companion.scribe.note(format!("Allowed once by -y: {request}"))
+            }
+            Action::TrustDecided => self.companion.remember_trust(),
             Action::Answered(result) => {
                 if let Some(responder) = self.answerer.take() {
                     responder.reply(result.map(|()| HostReply::Done).map_err(Failure::new));
@@ -269,11 +300,12 @@ impl Terminal {
 
     fn publish(&mut self) {
         let live = self.agent.status();
+        self.companion.scribe.stir(live.conversation.as_deref());
         let status = match &self.exit {
-            None => Status { pid: self.child.id(), ..live.clone() },
+            None => Status { pid: self.child.id(), ..live },
             Some(exit) => Status {
                 outcome: live.outcome,
-                conversation: live.conversation.clone(),
+                conversation: live.conversation,
                 ..Status::new(State::Offline, exit)
             },
         };
@@ -310,6 +342,19 @@ impl Terminal {
                         self.look(now);
                     }
                 }
+            }
+            Order::Withdraw { ids, responder } => {
+                let ids = self.agent.withdraw(&ids);
+                self.senders
+                    .extract_if(.., |(id, _)| ids.contains(id))
+                    .for_each(|(_, sender)| sender.fail("The queue was cleared."));
+                responder.reply(Ok(HostReply::Withdrawn { ids }));
+            }
+            Order::ReadFeed { bookmark, wait, responder } => {
+                responder.reply_later(
+                    self.companion.scribe.clone().read(bookmark, wait),
+                    self.finished.clone(),
+                );
             }
             Order::Keys { responder, .. } if self.exit.is_some() => {
                 responder.fail("The tab's program has ended.")

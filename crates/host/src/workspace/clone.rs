@@ -14,7 +14,7 @@ use super::Workspace;
 const TEMPORARY_REMOTE: &str = "janus-source";
 
 pub struct Source {
-    git: Git,
+    pub git: Git,
     pub root: String,
     pub commit: String,
     origin: String,
@@ -54,6 +54,10 @@ impl Source {
         Ok(Self { git, root, commit, origin })
     }
 
+    pub fn origin(&self) -> String {
+        self.portable_url(&self.origin)
+    }
+
     pub async fn clone_into(&self, workspace: &Workspace, identity: &GitIdentity) -> Result<()> {
         let outside = Git::new(&workspace.path(), &workspace.environment, workspace.confinement());
         // Copied, never linked or borrowed, so that nothing done inside can alter the source.
@@ -67,7 +71,7 @@ impl Source {
 
         let git = workspace.git().with("GIT_LFS_SKIP_SMUDGE", "1");
         git.text(&["remote", "remove", TEMPORARY_REMOTE]).await?;
-        git.text(&["remote", "add", "--", "origin", &self.portable_url(&self.origin)]).await?;
+        git.text(&["remote", "add", "--", "origin", &self.origin()]).await?;
         let format = "--format=%(if)%(symref)%(then)%(else)create %(refname) %(objectname)%(end)";
         let refs = self.git.text(&["for-each-ref", format, "refs/remotes/origin/"]).await?;
         let updates: String =

@@ -18,6 +18,7 @@ use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
 use crate::Host;
+pub use clone::Source;
 use record::{Claim, Record};
 
 pub struct Workspace {
@@ -49,18 +50,19 @@ impl Workspace {
     }
 
     fn info(&self) -> WorkspaceInfo {
-        let Record { source, commit, .. } = self.claim.record.clone();
+        let Record { source, commit, origin, .. } = self.claim.record.clone();
         WorkspaceInfo {
             path: self.path().display().to_string(),
             source,
             commit,
+            origin,
             rescue_prefix: self.rescue_prefix(),
         }
     }
 
     async fn create(host: &Host, spec: WorkspaceSpec, closing: &CancellationToken) -> Result<Self> {
         let environment = spec.environment.clone().unwrap_or_else(janus_home::own_environment);
-        let source = clone::Source::find(spec.source.as_deref(), &environment).await?;
+        let source = Source::find(spec.source.as_deref(), &environment).await?;
         let record = Record::new(&spec, host.id, &source)?;
         let workspace = Self { claim: Claim::create(&host.home, record)?, environment };
         let cloned =

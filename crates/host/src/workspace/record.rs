@@ -22,6 +22,7 @@ pub struct Record {
     pub owner: HostId,
     pub source: String,
     pub commit: String,
+    pub origin: String,
 }
 
 impl Record {
@@ -34,6 +35,7 @@ impl Record {
             owner,
             source: source.root.clone(),
             commit: source.commit.clone(),
+            origin: source.origin(),
         })
     }
 }

@@ -169,7 +169,14 @@ async fn command(address: &Address, environment: &Environment) -> Result<Command
         janus_sys::command("ssh", &environment, home, &Confinement::Account)
             .context("Install the OpenSSH client")
     };
-    let settings = ssh()?
+    let mut command = ssh()?;
+    command.args(arguments(ssh()?, address, "remote-serve").await?);
+    Ok(command)
+}
+
+/// What makes `ssh` run `janus <role>` at the address. It is first asked what it supports.
+pub async fn arguments(mut ssh: Command, address: &Address, role: &str) -> Result<Vec<String>> {
+    let settings = ssh
         .args(["-G", "--", address.destination()])
         .stdin(Stdio::null())
         .kill_on_drop(true)
@@ -184,10 +191,9 @@ async fn command(address: &Address, environment: &Environment) -> Result<Command
         .map(|(name, value)| format!("{name}={value}"));
     let patience = (value_of("connecttimeout") == Some("none")).then_some(CONNECT_TIMEOUT);
     let options = OPTIONS.into_iter().chain(patience).map(String::from).chain(newer);
-    let mut command = ssh()?;
-    command.arg("-T").args(options.flat_map(|option| ["-o".into(), option]));
-    command.args(["--", address.destination(), &login::remote_command()]);
-    Ok(command)
+    let target =
+        ["-T", "--", address.destination(), &login::remote_command(role)].map(String::from);
+    Ok(options.flat_map(|option| ["-o".into(), option]).chain(target).collect())
 }
 
 struct SignIn<'a> {

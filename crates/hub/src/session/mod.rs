@@ -243,7 +243,7 @@ impl Session {
         };
         for tab in self.tabs(hub) {
             if running.contains(&tab.id) {
-                sends::connect(&tab, client);
+                sends::connect(hub, &tab, client);
             } else if tab.read(|state| state.record.has_started && !state.status.state.has_ended())
             {
                 tab.change(|state| {

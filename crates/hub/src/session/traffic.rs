@@ -108,7 +108,14 @@ impl Traffic<'_> {
             self.hub.registry.hosted_by(self.host, tab).filter(|tab| !tab.closing.is_cancelled())
         {
             // The status can overtake the reply that says the tab runs. Whoever sees it may type at once.
-            sends::connect(&tab, self.client);
+            sends::connect(self.hub, &tab, self.client);
+            let conversation = status.conversation.clone();
+            // While it starts, the host may not know the conversation yet.
+            if status.state != State::Provisioning
+                && tab.read(|state| state.record.conversation != conversation)
+            {
+                tab.amend(self.hub, |state| state.record.conversation = conversation);
+            }
             tab.change(|state| state.set_status(status));
         }
         Ok(())

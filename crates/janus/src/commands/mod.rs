@@ -1,10 +1,12 @@
 //! A file for each command that does more than ask the hub and print its reply.
 
 mod attach;
+mod doctor;
 mod launch;
 mod send;
 mod stop;
 mod token;
+mod transcript;
 mod wait;
 
 use std::io::IsTerminal;
@@ -13,6 +15,8 @@ use anyhow::Result;
 use janus_command::Command;
 use janus_protocol::VERSION;
 use janus_protocol::client::Request;
+
+pub use doctor::serve as serve_doctor;
 
 use crate::{hub, print};
 
@@ -25,6 +29,8 @@ pub async fn run(command: Command) -> Result<()> {
         Command::Attach { label, typing } => attach::run(&label, typing).await,
         Command::Send { label, text, now } => send::run(label, text, now).await,
         Command::Wait { request, timeout } => wait::run(request, timeout).await,
+        Command::Transcript { label, json } => transcript::run(label, json).await,
+        Command::Doctor { address } => doctor::run(address).await,
         Command::Stop => stop::run().await,
         Command::SetToken { token, in_project } => token::set(token, in_project).await,
         Command::ListTokens { json } => {

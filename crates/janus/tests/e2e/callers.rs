@@ -15,7 +15,7 @@ fn a_local_tab_drives_others_through_its_own_socket() {
     );
     assert!(world.laptop.project.join("done").exists());
     assert_contains(
-        world.in_tab("lead", "JANUS_TAB_SECRET=guess janus list"),
+        world.in_tab("lead", "JANUS_TAB_PROOF=guess janus list"),
         "not this tab's secret",
     );
 }

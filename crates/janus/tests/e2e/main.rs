@@ -2,8 +2,10 @@
 //! it links once.
 #![allow(clippy::unwrap_used)]
 
+mod agents;
 mod attach;
 mod callers;
+mod doctor;
 mod failures;
 mod login_shells;
 mod main_job;

@@ -1,5 +1,6 @@
 //! `send` and `answer` against a stand-in that makes the races happen.
 
+use janus_testkit::processes::Signal;
 use janus_testkit::{World, assert_contains};
 
 use crate::{both_places, heard, use_stand_in};
@@ -92,4 +93,79 @@ fn a_send_is_not_typed_into_a_shells_password_prompt() {
     assert_eq!(world.janus("send a --now echo $secret > got"), "queued: waiting for password");
     world.janus("keys a typed Enter");
     janus_testkit::until(|| world.laptop.read("proj/got"), |text| text == "typed\n");
+}
+
+/// F7.
+#[test]
+fn a_draft_holds_a_send_until_it_is_gone() {
+    let world = World::local();
+    use_stand_in(&world, "");
+    for label in [world.open("harness stand-in"), world.open("agent")] {
+        world.janus(&format!("keys {label} half-typed"));
+        assert_eq!(
+            world.janus(&format!("send {label} echo alone $((6*7))")),
+            "queued: there is a draft in the input"
+        );
+        world.janus(&format!("keys {label} C-u"));
+        world.settle(&label);
+    }
+    assert_eq!(heard(&world.laptop), ["echo alone $((6*7))"]);
+    assert_contains(world.janus("screen agent"), "\nalone 42");
+}
+
+#[test]
+fn an_answer_never_lands_on_the_next_request_and_the_first_one_wins() {
+    let world = World::remote();
+    use_stand_in(&world, "");
+    world.janus("harness stand-in as a on devbox with ask 3");
+    world.settle("a");
+    let open = || world.tab("a")["request"]["id"].clone();
+    let first = open();
+    let results = std::thread::scope(|scope| {
+        let answer = || world.try_janus(&format!("answer a --request {first} allow")).code;
+        [scope.spawn(answer), scope.spawn(answer)].map(|answer| answer.join().unwrap())
+    });
+    assert!(results.contains(&Some(0)) && results.contains(&Some(1)), "{results:?}");
+
+    let second = open();
+    world.janus("keys a Down Down Enter");
+    world.try_janus(&format!("answer a --request {second} allow")).failed(1);
+    assert_eq!(heard(&world.devbox), ["ask 3", "answer yes", "answer no"]);
+    assert_eq!(world.tab("a")["state"], "waiting");
+}
+
+#[test]
+fn yes_allows_each_request_once_in_the_host_while_the_hub_stands_still() {
+    let world = World::local();
+    use_stand_in(&world, "");
+    world.open("harness stand-in as a -y");
+    world.janus("send a ask 3");
+    world.signal(&world.laptop, "hub-serve", Signal::STOP);
+    janus_testkit::until(|| heard(&world.laptop), |heard| heard[1..] == ["answer yes"; 3]);
+    world.signal(&world.laptop, "hub-serve", Signal::CONT);
+    world.settle("a");
+    assert_eq!(
+        world.janus("harness transcript a").matches("[Allowed once by -y: Proceed?]").count(),
+        3
+    );
+}
+
+#[test]
+fn a_message_that_is_not_taken_is_reported_kept_and_never_retyped() {
+    let world = World::local();
+    world.laptop.install_script(
+        "deaf",
+        r"stty raw -echo; printf '> '; while :; do head -c 1 | tee -a ~/typed | tr -d '\r'; done",
+    );
+    world.settings("harnesses: {deaf: {command: [deaf]}}");
+    world.open("harness deaf");
+    assert_contains(
+        world.try_janus("send deaf hello").failed(1),
+        "unconfirmed: the text is still in the input",
+    );
+    assert_eq!(world.janus("queue deaf"), "unconfirmed: the text is still in the input\n    hello");
+    assert_contains(world.janus("list"), "a message is unconfirmed");
+    assert_eq!(world.laptop.read("typed"), "hello\r");
+    world.janus("queue clear deaf");
+    assert!(world.json("queue deaf").is_empty() && world.tab("deaf")["notices"][0].is_null());
 }

@@ -9,27 +9,36 @@ use anyhow::{Context, Result, bail};
 use janus_protocol::Environment;
 use serde_json::{Map, Value, json};
 
-use crate::cli::Setup;
+use crate::cli::{Setup, config_folder, read_json};
 
 const TRUSTED: &str = "hasTrustDialogAccepted";
 const LOCK_TIMEOUT: Duration = Duration::from_secs(3);
 const LOCK_RECHECK: Duration = Duration::from_millis(20);
 
-/// A clone is as trusted as its source, and a token needs no onboarding.
 pub fn prepare(setup: &Setup) -> Result<()> {
-    let Some(source) = setup.source else { return Ok(()) };
-    let has_token = setup.environment.text("CLAUDE_CODE_OAUTH_TOKEN").is_some();
+    if !setup.has_token && !setup.is_trusted {
+        return Ok(());
+    }
     edit(&setup.environment, |state| {
-        if has_token {
+        if setup.has_token {
             state.insert("hasCompletedOnboarding".into(), true.into());
         }
-        if let Some(Value::Object(projects)) = state.get_mut("projects")
-            && projects.get(&key(source)).is_some_and(|project| project[TRUSTED] == true)
+        if setup.is_trusted
+            && let Value::Object(projects) = state.entry("projects").or_insert(json!({}))
             && let Value::Object(project) = projects.entry(key(setup.folder)).or_insert(json!({}))
         {
             project.insert(TRUSTED.into(), true.into());
         }
     })
+}
+
+pub fn is_trusted(folder: &Path, environment: &Environment) -> bool {
+    let state = path(environment).and_then(|path| read_json(&path));
+    state.is_some_and(|state| state["projects"][key(folder)][TRUSTED] == true)
+}
+
+fn path(environment: &Environment) -> Option<PathBuf> {
+    Some(config_folder(environment, "CLAUDE_CONFIG_DIR", "")?.join(".claude.json"))
 }
 
 pub fn forget(folder: &Path, environment: &Environment) -> Result<()> {
@@ -45,11 +54,7 @@ fn key(folder: &Path) -> String {
 }
 
 fn edit(environment: &Environment, change: impl Fn(&mut Map<String, Value>)) -> Result<()> {
-    let folder = environment
-        .text("CLAUDE_CONFIG_DIR")
-        .or(environment.text("HOME"))
-        .context("HOME is not set")?;
-    let path = Path::new(folder).join(".claude.json");
+    let path = path(environment).context("HOME is not set")?;
     let changed = || -> Result<_> {
         let before: Map<String, Value> = match fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Map::new(),

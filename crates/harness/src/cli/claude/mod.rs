@@ -1,23 +1,35 @@
 //! Claude Code.
 
 mod first_run;
+mod record;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Result;
-use janus_protocol::Environment;
+use anyhow::{Context, Result};
+use janus_protocol::{Environment, Outcome, Token};
 use janus_screen::{Report, Screen};
 
-use super::{Activity, Cli, Setup, Sight, Timing, texts};
+use super::{
+    Activity, Cli, Setup, Sight, Timing, add_session_hook, config_folder, entries, outcome_in,
+    read_json, texts,
+};
 use crate::Moment;
 use crate::menu::{Menu, is_rule};
+use crate::record::{Batch, read_lines};
 use crate::watcher::Need;
 
 /// A longer paste, or one of several lines, is marked for the model as not the user's own words.
 const MAX_PASTE_CHARS: usize = 500;
 /// The spinner in the title turns about once a second, so an older one is stale.
 const SPINNER_LIFE: Duration = Duration::from_millis(1500);
+
+const TURN_ENDINGS: [(&str, Outcome); 4] = [
+    ("  ⎿ \u{a0}Interrupted", Outcome::Interrupted),
+    ("  ⎿  Interrupted", Outcome::Interrupted),
+    ("● API Error", Outcome::Error),
+    ("❯", Outcome::Done),
+];
 
 pub struct Claude;
 
@@ -30,6 +42,8 @@ impl Cli for Claude {
         if let Err(error) = first_run::prepare(setup) {
             setup.notices.push(format!("Claude Code may ask its first-run questions: {error:#}"));
         }
+        pass_hook(setup)?;
+        setup.choose_conversation();
         setup.option("--model", setup.spec.model.as_deref());
         setup.option("--effort", setup.spec.effort.as_deref());
         if let Some(prompt) = setup.spec.prompt.clone() {
@@ -40,6 +54,26 @@ impl Cli for Claude {
 
     fn forget_workspace(&self, folder: &Path, environment: &Environment) {
         let _ = first_run::forget(folder, environment);
+    }
+
+    fn token(&self) -> Option<Token> {
+        Some(Token::Claude)
+    }
+
+    fn trusts(&self, folder: &Path, environment: &Environment) -> Option<bool> {
+        first_run::is_trusted(folder, environment).then_some(true)
+    }
+
+    fn find_record(&self, conversation: &str, environment: &Environment) -> Option<PathBuf> {
+        let projects = config_folder(environment, "CLAUDE_CONFIG_DIR", ".claude")?.join("projects");
+        entries(&projects)
+            .into_iter()
+            .map(|project| project.join(format!("{conversation}.jsonl")))
+            .find(|path| path.exists())
+    }
+
+    fn read_record(&self, path: &Path, _: &str, position: u64) -> Result<Batch> {
+        read_lines(path, position, record::read_row)
     }
 
     fn install_command(&self) -> Option<&'static str> {
@@ -81,10 +115,13 @@ impl Cli for Claude {
             Sight::new(Activity::Working, "title")
         } else if footer.iter().any(|row| row.contains("esc to interrupt")) {
             Sight::new(Activity::Working, "screen")
+        } else if footer.iter().any(|row| row.contains("Not logged in")) {
+            Sight::new(Activity::Waiting(Need::SignIn), "screen")
         } else {
             Sight::new(Activity::Idle, "screen")
         };
-        Sight { input: Some(input), ..sight }
+        let above = &rows[..rows.iter().rposition(|row| row.starts_with('❯')).unwrap_or(0)];
+        Sight { input: Some(input), outcome: outcome_in(above, &TURN_ENDINGS), ..sight }
     }
 
     fn asks_for_trust(&self, report: &Report) -> bool {
@@ -102,6 +139,27 @@ impl Cli for Claude {
     }
 }
 
+/// Only the last `--settings` counts, so the user's own is folded into ours.
+fn pass_hook(setup: &mut Setup) -> Result<()> {
+    let mut words = setup
+        .command
+        .windows(2)
+        .filter(|pair| pair[0] == "--settings")
+        .map(|pair| pair[1].as_str());
+    let own = words
+        .next_back()
+        .or_else(|| setup.command.iter().find_map(|word| word.strip_prefix("--settings=")));
+    let mut settings = match own {
+        Some(own) => serde_json::from_str(own).ok().or_else(|| read_json(&setup.folder.join(own))),
+        None => Some(serde_json::json!({})),
+    }
+    .context("The --settings in claude's args is neither JSON nor a JSON file.")?;
+    add_session_hook(&mut settings)?;
+    janus_sys::files::replace(setup.scratch_file, settings.to_string().as_bytes())?;
+    setup.option("--settings", setup.scratch_file.to_str());
+    Ok(())
+}
+
 /// The text between the two lowest rules, if it starts with the prompt mark, and the rows below.
 /// A reply cannot pass for the box, since replies are indented.
 fn input_box<'a>(screen: &Screen, rows: &'a [String]) -> Option<(String, &'a [String])> {
@@ -116,6 +174,8 @@ fn input_box<'a>(screen: &Screen, rows: &'a [String]) -> Option<(String, &'a [St
 fn need_of(menu: &Menu) -> Need {
     if menu.question.contains("Trust this folder?") {
         Need::Trust
+    } else if menu.question.contains("login method") {
+        Need::SignIn
     } else if menu.question.starts_with("Ask ·") {
         Need::Question
     } else if menu.question.lines().last().is_some_and(|line| line.starts_with("Do you want to")) {

@@ -1,18 +1,19 @@
 //! What must last, in SQLite. One thread does all the work, in the order that it was asked for.
 
-use std::collections::VecDeque;
+mod feeds;
+mod sends;
+
 use std::path::Path;
 use std::sync::mpsc;
 
 use anyhow::{Context, Result, ensure};
 use janus_home::Mask;
+use janus_protocol::TabId;
 use janus_protocol::client::ClosedTab;
-use janus_protocol::{SendId, TabId};
 use janus_sys::files;
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, OptionalExtension, params};
 use tokio::sync::oneshot;
 
-use crate::sends::Queued;
 use crate::tab::Record;
 
 /// The store's version is how many of these have run. A released one is never edited.
@@ -34,6 +35,15 @@ const MIGRATIONS: [&str; 1] = ["
         unconfirmed TEXT
     );
     CREATE INDEX sends_by_tab ON sends (tab);
+    CREATE TABLE feed (
+        number INTEGER PRIMARY KEY,
+        tab TEXT NOT NULL REFERENCES tabs,
+        key TEXT NOT NULL,
+        entry TEXT NOT NULL,
+        UNIQUE (tab, key)
+    );
+    CREATE INDEX feed_by_tab ON feed (tab);
+    CREATE INDEX feed_usage ON feed (tab) WHERE entry ->> 'kind' = 'usage';
 "];
 const MAX_JOBS: usize = 4096;
 const MAX_CLOSED_LISTED: u32 = 1000;
@@ -122,50 +132,12 @@ impl Store {
         .await
     }
 
-    pub fn add_send(
-        &self,
-        tab: TabId,
-        message: &Queued,
-        mask: &Mask,
-    ) -> impl Future<Output = Result<()>> + use<> {
-        let text = mask.text(&message.text);
-        let row =
-            (message.id.to_string(), tab.to_string(), message.now, text != message.text, text);
+    pub async fn latest_tab(&self, label: String) -> Result<Option<TabId>> {
         self.run(move |database| {
-            database.execute(
-                "INSERT INTO sends (id, tab, now, is_masked, text) VALUES (?, ?, ?, ?, ?)",
-                row,
-            )?;
-            Ok(())
-        })
-    }
-
-    pub fn remove_send(&self, id: SendId) {
-        self.write(move |database| {
-            database.execute("DELETE FROM sends WHERE id = ?", [id.to_string()])
-        });
-    }
-
-    pub fn keep_send(&self, id: SendId, reason: String) {
-        self.write(move |database| {
-            database.execute(
-                "UPDATE sends SET unconfirmed = ?2 WHERE id = ?1",
-                [id.to_string(), reason],
-            )
-        });
-    }
-
-    /// A message that held a token was stored without it, and cannot be typed as it was meant.
-    pub async fn queue(&self, tab: TabId) -> Result<VecDeque<Queued>> {
-        self.run(move |database| {
-            let tab = [tab.to_string()];
-            database.execute(
-                "UPDATE sends SET unconfirmed = 'it held a token, and the hub restarted' WHERE tab = ? AND is_masked AND unconfirmed IS NULL",
-                tab.clone(),
-            )?;
-            let mut query = database.prepare("SELECT id, text, now FROM sends WHERE tab = ? AND unconfirmed IS NULL ORDER BY rowid")?;
-            let read = |row: &rusqlite::Row| Ok(Queued { id: row.get::<_, String>(0)?.try_into()?, text: row.get(1)?, now: row.get(2)? });
-            query.query_and_then(tab, read)?.collect()
+            let sql = "SELECT id FROM tabs WHERE label = ? ORDER BY rowid DESC LIMIT 1";
+            let id: Option<String> =
+                database.query_row(sql, [label], |row| row.get(0)).optional()?;
+            Ok(id.map(TabId::try_from).transpose()?)
         })
         .await
     }

@@ -1,0 +1,174 @@
+//! Codex.
+
+mod record;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use janus_protocol::{Environment, Token};
+use janus_screen::{Report, Screen};
+use toml::{Table, Value};
+
+use super::{Activity, Cli, Setup, Sight, Timing, config_folder, entries, texts};
+use crate::menu::Menu;
+use crate::record::{Batch, read_lines};
+use crate::watcher::Need;
+use crate::{Event, Moment};
+
+/// The title is the one place where Codex names its conversation with no hook to approve. Being in
+/// the tab's own terminal, it also cannot come from another Codex.
+const TITLE: &str = r#"tui.terminal_title=["spinner","project","session-id"]"#;
+const DEFAULT_URL: &str = "https://api.openai.com/v1";
+/// Enough of an id to tell conversations apart. The title cuts it short.
+const MIN_ID_PREFIX: usize = 24;
+/// Its spinner and the sparkles in its empty input box.
+const BRAILLE: std::ops::RangeInclusive<char> = '\u{2800}'..='\u{28ff}';
+
+pub struct Codex;
+
+impl Cli for Codex {
+    fn name(&self) -> &'static str {
+        "codex"
+    }
+
+    fn prepare(&self, setup: &mut Setup) -> Result<()> {
+        let mut settings = vec![TITLE.to_owned()];
+        settings.extend(
+            setup
+                .spec
+                .effort
+                .as_deref()
+                .map(|effort| format!("model_reasoning_effort={}", Value::from(effort))),
+        );
+        if setup.is_trusted {
+            let folder = Value::from(setup.folder.to_string_lossy().as_ref());
+            settings.push(format!("projects={{{folder}={{trust_level=\"trusted\"}}}}"));
+        }
+        let own = configuration(&setup.environment).unwrap_or_default();
+        if setup.has_token
+            && own.get("model_provider").is_none_or(|provider| provider.as_str() == Some("openai"))
+        {
+            // The built-in provider ignores the variable, and signing in would write the key to disk.
+            let url = own
+                .get("openai_base_url")
+                .and_then(Value::as_str)
+                .or(setup.environment.text("OPENAI_BASE_URL"));
+            let url = Value::from(url.unwrap_or(DEFAULT_URL));
+            settings.push("model_provider=\"janus\"".into());
+            settings.push(format!("model_providers.janus={{name=\"OpenAI\",base_url={url},env_key=\"OPENAI_API_KEY\"}}"));
+        }
+        // A shared daemon would run this tab with another's environment, and outlive it.
+        if !setup.command.iter().any(|word| word == "--no-daemon") {
+            setup.command.push("--no-daemon".into());
+        }
+        settings.iter().for_each(|setting| setup.option("--config", Some(setting)));
+        setup.option("--model", setup.spec.model.as_deref());
+        if let Some(id) = setup.resume {
+            setup.option("--cd", setup.folder.to_str());
+            setup.command.extend(["resume".into(), id.into()]);
+        } else if let Some(prompt) = setup.spec.prompt.clone() {
+            setup.command.extend(["--".into(), prompt]);
+        }
+        Ok(())
+    }
+
+    fn token(&self) -> Option<Token> {
+        Some(Token::Codex)
+    }
+
+    fn trusts(&self, folder: &Path, environment: &Environment) -> Option<bool> {
+        let level = configuration(environment)?
+            .get("projects")?
+            .get(folder.to_str()?)?
+            .get("trust_level")?
+            .clone();
+        Some(level.as_str() == Some("trusted"))
+    }
+
+    fn conversation_in_title(&self, title: &str, environment: &Environment) -> Option<Event> {
+        let prefix = title.rsplit(' ').next()?.trim_end_matches(['.', '…']);
+        if prefix.len() < MIN_ID_PREFIX {
+            return None;
+        }
+        let locks = entries(&home(environment)?.join("thread-writer-locks"));
+        let id = locks
+            .iter()
+            .filter_map(|lock| lock.file_stem()?.to_str())
+            .find(|id| id.starts_with(prefix))?;
+        Some(Event::Conversation(Some(id.into())))
+    }
+
+    fn find_record(&self, conversation: &str, environment: &Environment) -> Option<PathBuf> {
+        let ending = format!("-{conversation}.jsonl");
+        let years = entries(&home(environment)?.join("sessions")).into_iter();
+        let days = years.flat_map(|year| entries(&year)).flat_map(|month| entries(&month));
+        days.flat_map(|day| entries(&day)).find(|path| path.to_string_lossy().ends_with(&ending))
+    }
+
+    fn read_record(&self, path: &Path, _: &str, position: u64) -> Result<Batch> {
+        read_lines(path, position, record::read_row)
+    }
+
+    fn install_command(&self) -> Option<&'static str> {
+        Some("npm install -g @openai/codex")
+    }
+
+    fn markers(&self) -> &'static [&'static str] {
+        &[
+            "CODEX_THREAD_ID",
+            "CODEX_SESSION_ID",
+            "CODEX_SANDBOX",
+            "CODEX_SANDBOX_NETWORK_DISABLED",
+            "CODEX_CI",
+            "CODEX_MANAGED_BY_NPM",
+        ]
+    }
+
+    fn look(&self, moment: &Moment, _: &Timing) -> Sight {
+        let rows = texts(moment.screen);
+        let Some(input) = input_box(moment.screen, &rows) else {
+            // Without a numbered mark, `›` is only an earlier prompt.
+            return match Menu::find(&rows).filter(|menu| rows[menu.rows.0].contains("1. ")) {
+                Some(menu) => Sight::dialog(need_of(&menu), menu),
+                None => Sight::new(Activity::Unknown, "screen"),
+            };
+        };
+        // Codex always reports, so the screen decides only before its first report, when it is not ready.
+        Sight { input: Some(input), ..Sight::new(Activity::Unclear, "screen") }
+    }
+
+    fn asks_for_trust(&self, report: &Report) -> bool {
+        report.id.starts_with("startup/")
+    }
+
+    /// In mid-turn Enter would cut the reply short. Tab queues the message.
+    fn submit_key(&self, is_in_turn: bool) -> &'static str {
+        if is_in_turn { "\t" } else { "\r" }
+    }
+}
+
+fn home(environment: &Environment) -> Option<PathBuf> {
+    config_folder(environment, "CODEX_HOME", ".codex")
+}
+
+fn configuration(environment: &Environment) -> Option<Table> {
+    std::fs::read_to_string(home(environment)?.join("config.toml")).ok()?.parse().ok()
+}
+
+/// The box is where the cursor shows: from the nearest prompt mark above it.
+fn input_box(screen: &Screen, rows: &[String]) -> Option<String> {
+    let cursor = Some(screen.cursor().row).filter(|_| screen.shows_cursor())?;
+    let top = rows[..=cursor].iter().rposition(|row| row.starts_with(['›', '!']))?;
+    let text: String = (top..=cursor).map(|row| screen.row(row).text_without_hints()).collect();
+    Some(text.replace(|each| BRAILLE.contains(&each), "").trim_start_matches('›').trim().into())
+}
+
+fn need_of(menu: &Menu) -> Need {
+    if menu.choices[0].starts_with("Sign in") {
+        Need::SignIn
+    } else if menu.choices[0].starts_with("Trust") {
+        Need::Trust
+    } else {
+        Need::Dialog
+    }
+}

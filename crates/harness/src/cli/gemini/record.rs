@@ -1,0 +1,53 @@
+//! The rows of `tmp/<project>/chats/session-<time>-<id>.jsonl`. A repeated id replaces its row.
+
+use janus_protocol::feed::Entry;
+use serde_json::Value;
+
+use crate::record::{Batch, hunks, items, string, text};
+
+pub fn read_row(row: &Value, batch: &mut Batch) {
+    let (key, said) = (string(&row["id"]), text(&row["content"]));
+    match row["type"].as_str() {
+        Some("user") if !said.starts_with("<session_context>") && !said.starts_with('/') => {
+            batch.put(key, Entry::Prompt { text: said })
+        }
+        Some("gemini") => {
+            batch.put(&key, Entry::Reply { text: said });
+            items(&row["toolCalls"])
+                .for_each(|call| batch.put(string(&call["id"]), tool_call(call)));
+            batch.count(&key, &row["tokens"], &["/input"], &["/output", "/thoughts"]);
+        }
+        Some("error") => batch.put(key, Entry::Notice { text: said }),
+        Some("info") if said == "Request cancelled." => {
+            batch.put(key, Entry::Notice { text: "Interrupted".into() })
+        }
+        _ => {}
+    }
+}
+
+fn tool_call(call: &Value) -> Entry {
+    let response = &call["result"][0]["functionResponse"]["response"];
+    let output = response["output"].as_str().or(response["error"].as_str());
+    match (call["resultDisplay"]["fileDiff"].as_str(), call["args"]["command"].as_str()) {
+        (Some(diff), _) if call["status"] == "success" => {
+            Entry::Edit { path: string(&call["args"]["file_path"]), diff: hunks(diff) }
+        }
+        (_, Some(command)) if call["name"] == "run_shell_command" => {
+            Entry::Command { command: command.into(), output: output.map(unwrapped) }
+        }
+        _ => Entry::Tool {
+            name: string(&call["name"]),
+            input: call["args"].to_string(),
+            output: output.map(Into::into),
+        },
+    }
+}
+
+/// A command's output, without what is put around it for the model.
+fn unwrapped(output: &str) -> String {
+    let output = output
+        .trim_start_matches("<untrusted_context>\n")
+        .trim_end_matches("\n</untrusted_context>");
+    let output = output.rsplit_once("\nProcess Group PGID: ").map_or(output, |(output, _)| output);
+    output.strip_prefix("Output: ").unwrap_or(output).into()
+}

@@ -1,0 +1,235 @@
+//! Recordings of the real CLIs, replayed on a made-up clock. Each `.states` file lists the times
+//! at which the true state changed, good to a second either way.
+#![allow(clippy::unwrap_used)]
+
+use std::fs;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use janus_harness::{Agent, Moment, Options};
+use janus_protocol::link::{HarnessSpec, Program};
+use janus_protocol::{Outcome, Size, State, Status};
+use janus_screen::Screen;
+
+const STEP: f64 = 0.025;
+const TOLERANCE: f64 = 1.0;
+
+struct Replay {
+    screen: Screen,
+    agent: Agent,
+    start: Instant,
+    seconds: f64,
+}
+
+impl Replay {
+    fn new(name: &str) -> Self {
+        let cli = janus_harness::for_program(&Program::Harness(HarnessSpec {
+            name: name.into(),
+            ..Default::default()
+        }));
+        let start = Instant::now();
+        let agent = Agent::new(cli, &Options { has_first_prompt: false, allows_all: false }, start);
+        Self { screen: Screen::new(Size::new(120, 40), 0), agent, start, seconds: 0.0 }
+    }
+
+    fn now(&self) -> Instant {
+        self.start + Duration::from_secs_f64(self.seconds)
+    }
+
+    fn print(&mut self, output: &str) {
+        let reports = self.screen.feed(output.as_bytes()).reports;
+        self.agent.saw_output(reports, self.now());
+    }
+
+    fn step(&mut self) -> Status {
+        self.seconds += STEP;
+        let (screen, now) = (&self.screen, self.now());
+        let moment = Moment {
+            screen,
+            discipline: Default::default(),
+            has_foreground_job: false,
+            has_unread_input: &|| false,
+            now,
+        };
+        assert_eq!(
+            self.agent
+                .advance(&moment)
+                .iter()
+                .filter(|action| matches!(action, janus_harness::Action::Type(_)))
+                .count(),
+            0
+        );
+        self.agent.status()
+    }
+
+    /// Prints, lets the time pass, and returns each state that the tab went through.
+    fn after(&mut self, output: &str, seconds: f64) -> Vec<State> {
+        self.print(&output.replace('\n', "\r\n"));
+        let mut states: Vec<_> =
+            (0..(seconds / STEP) as usize).map(|_| self.step().state).collect();
+        states.dedup();
+        states
+    }
+}
+
+fn casts() -> std::path::PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/casts")
+}
+
+/// The status at each step.
+fn replay(name: &str) -> Vec<(f64, Status)> {
+    let cast = fs::read_to_string(casts().join(format!("{name}.cast"))).unwrap();
+    let (mut replay, mut seen) = (Replay::new(name.split('-').next().unwrap()), Vec::new());
+    let events = cast
+        .lines()
+        .skip(1)
+        .map(|line| serde_json::from_str::<(f64, String, String)>(line).unwrap());
+    for (seconds, _, output) in events {
+        while replay.seconds + STEP < seconds {
+            seen.push((replay.seconds, replay.step()));
+        }
+        replay.print(&output);
+    }
+    seen.extend((0..100).map(|_| (replay.seconds, replay.step())));
+    seen
+}
+
+#[test]
+fn every_recording_shows_its_true_states() {
+    let paths = fs::read_dir(casts()).unwrap().map(|entry| entry.unwrap().path());
+    let truths: Vec<_> = paths.filter(|path| path.extension().unwrap() == "states").collect();
+    assert_eq!(truths.len(), 10);
+    let mut wrong = Vec::new();
+    for path in truths {
+        let text = fs::read_to_string(&path).unwrap();
+        let changes = text
+            .lines()
+            .map(|line| line.split_once(' ').unwrap())
+            .map(|(at, state)| (at.parse().unwrap(), state));
+        let changes: Vec<(f64, &str)> =
+            [(0.0, "provisioning")].into_iter().chain(changes).chain([(f64::MAX, "")]).collect();
+        let name = path.file_stem().unwrap().to_str().unwrap();
+        let is_right = |(at, status): &(f64, Status)| {
+            let near = changes
+                .windows(2)
+                .enumerate()
+                .filter(|(_, span)| span[0].0 - TOLERANCE <= *at && *at <= span[1].0 + TOLERANCE);
+            // A CLI that starts again after its trust dialog is labelled as working meanwhile.
+            let is_restarting = |index| {
+                index == 2 && changes[1].1 == "waiting" && status.state == State::Provisioning
+            };
+            // A refusal ends the dialog, and a moment later the turn.
+            let is_winding_up = |span: &[(f64, &str)]| {
+                span[0].1 == "waiting" && *at >= span[1].0 && status.state == State::Working
+            };
+            near.into_iter().any(|(index, span)| {
+                span[0].1 == status.state.name() || is_restarting(index) || is_winding_up(span)
+            })
+        };
+        wrong.extend(
+            replay(name)
+                .into_iter()
+                .find(|step| !is_right(step))
+                .map(|step| format!("{name}: {step:?}")),
+        );
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn every_dialog_in_the_recordings_is_read_with_its_choices() {
+    let permission = |first| ("permission", first);
+    for (name, expected) in [
+        ("claude-edge", vec![("trust", "No, exit"), permission("Yes"), ("question", "Red")]),
+        ("claude-turn-no7501", vec![permission("Yes")]),
+        ("codex-edge", vec![("trust", "Trust and continue"), permission("Yes, proceed (y)")]),
+        ("codex-turn-inline", vec![permission("Yes, proceed (y)")]),
+        (
+            "gemini-edge",
+            vec![("trust", "Trust folder"), permission("Allow once"), ("question", "Red")],
+        ),
+        ("opencode-edge", vec![permission("Allow once"), ("question", "Red")]),
+    ] {
+        let dialogs = replay(name).into_iter().filter_map(|(_, status)| {
+            let request = status.request.filter(|request| !request.choices.is_empty())?;
+            Some((request.id, status.reason?, request.choices[0].clone()))
+        });
+        let mut dialogs: Vec<_> = dialogs.collect();
+        dialogs.dedup_by_key(|(id, ..)| *id);
+        let fits =
+            |((_, reason, first), (need, choice)): (&(u64, String, String), &(&str, &str))| {
+                reason.starts_with(need) && first.starts_with(choice)
+            };
+        assert!(
+            dialogs.len() == expected.len() && dialogs.iter().zip(&expected).all(fits),
+            "{name}: {dialogs:#?}"
+        );
+    }
+}
+
+const CLAUDE_BOX: &str = "\n────────\n❯ \n────────\n";
+
+/// F1.
+#[test]
+fn silence_is_not_the_end_of_a_turn() {
+    for name in ["claude", "any-program"] {
+        let mut replay = Replay::new(name);
+        assert_eq!(
+            replay.after(&format!("\x1b]7501;state=working\x07{CLAUDE_BOX}"), 60.0),
+            [State::Working]
+        );
+        assert_eq!(replay.after("\x1b]7501;state=done\x07", 5.0), [State::Idle]);
+        assert_eq!(replay.agent.status().outcome, Some(Outcome::Done));
+    }
+}
+
+#[test]
+fn a_part_that_is_blocked_or_working_speaks_for_the_whole() {
+    let mut replay = Replay::new("any-program");
+    assert_eq!(
+        replay.after("\x1b]7501;state=working:id=sub/a\x07\x1b]7501;state=idle\x07", 1.0),
+        [State::Working]
+    );
+    assert_eq!(
+        replay.after("\x1b]7501;state=blocked:kind=auth:id=sub/b\x07", 1.0),
+        [State::Waiting]
+    );
+    assert_eq!(replay.agent.status().reason.as_deref(), Some("sign-in"));
+    assert_eq!(replay.after("\x1b]7501;state=clear:id=sub\x07", 1.0), [State::Idle]);
+}
+
+/// F2.
+#[test]
+fn prose_is_not_a_dialog() {
+    let prose = "● Do you want to proceed? Say yes and I will push.\n  ❯ 1. Yes\n    2. No\n";
+    assert_eq!(Replay::new("claude").after(&format!("{prose}{CLAUDE_BOX}"), 5.0), [State::Idle]);
+    assert_eq!(
+        Replay::new("any-program").after(&format!("{prose}\n> "), 5.0),
+        [State::Provisioning, State::Idle]
+    );
+}
+
+/// F3.
+#[test]
+fn a_menu_that_nobody_knows_is_waiting_and_holds_messages() {
+    for name in ["claude", "codex", "opencode", "gemini", "any-program"] {
+        let mut replay = Replay::new(name);
+        replay.agent.send(janus_protocol::SendId::random(), "hello".into(), true);
+        let states =
+            replay.after("Pick up where?\n❯ 1. From the summary\n  2. From the top\n", 10.0);
+        assert!(
+            states.ends_with(&[State::Waiting]) && !states.contains(&State::Idle),
+            "{name}: {states:?}"
+        );
+    }
+}
+
+/// F4.
+#[test]
+fn a_spinner_that_stopped_turning_does_not_keep_a_tab_working() {
+    let mut replay = Replay::new("claude");
+    assert_eq!(replay.after(&format!("\x1b]0;◐ Task\x07{CLAUDE_BOX}"), 1.0), [State::Working]);
+    assert_eq!(replay.agent.status().signal.as_deref(), Some("title"));
+    assert_eq!(replay.after("", 2.0), [State::Working, State::Idle]);
+    assert_eq!(replay.agent.status().signal.as_deref(), Some("screen"));
+}

@@ -1,0 +1,141 @@
+//! What a launch would find on this machine, and what to do about each thing that is missing.
+
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use janus_home::Home;
+use janus_home::tokens::TokenFiles;
+use janus_protocol::{Environment, Token, VERSION};
+use janus_sys::Confinement;
+use serde::{Deserialize, Serialize};
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+
+use crate::workspace::Source;
+
+const VERSION_TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(Serialize, Deserialize)]
+pub struct Examination {
+    pub protocol: u32,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Fine,
+    /// Missing, but only some tabs need it.
+    Absent,
+    Broken,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Finding {
+    pub subject: String,
+    pub verdict: Verdict,
+    pub text: String,
+    pub advice: Option<String>,
+}
+
+impl Finding {
+    pub fn new(subject: &str, verdict: Verdict, text: impl Into<String>) -> Self {
+        Self { subject: subject.into(), verdict, text: text.into(), advice: None }
+    }
+
+    pub fn advising(self, advice: impl Into<String>) -> Self {
+        Self { advice: (self.verdict != Verdict::Fine).then(|| advice.into()), ..self }
+    }
+
+    fn of(subject: &str, result: Result<String>, otherwise: Verdict) -> Self {
+        match result {
+            Ok(text) => Self::new(subject, Verdict::Fine, text),
+            Err(error) => Self::new(subject, otherwise, format!("{error:#}")),
+        }
+    }
+}
+
+pub async fn examine(
+    home: &Home,
+    repository: Option<&str>,
+    environment: &Environment,
+) -> Examination {
+    let own = format!("{} (protocol {VERSION})", env!("CARGO_PKG_VERSION"));
+    let git = Finding::of("git", version("git", "--version", environment).await, Verdict::Broken);
+    let mut findings =
+        vec![Finding::new("janus", Verdict::Fine, own), git.advising("Install git 2.31 or newer.")];
+    findings.push(Finding::of(
+        "settings",
+        home.settings().map(|_| home.path().display().to_string()),
+        Verdict::Broken,
+    ));
+
+    let source = Source::find(repository, environment).await;
+    let project = source.as_ref().ok().map(|source| source.git.clone());
+    let described =
+        source.map(|source| format!("{}, with origin {}", source.root, source.origin()));
+    let advice = "A workspace needs a clone that has a commit and an origin remote. Make one with git clone.";
+    findings.push(Finding::of("repository", described, Verdict::Broken).advising(advice));
+
+    let mut agents = JoinSet::new();
+    for (place, cli) in janus_harness::KNOWN.into_iter().enumerate() {
+        let environment = environment.clone();
+        agents.spawn(async move {
+            let finding = Finding::of(
+                cli.name(),
+                version(cli.name(), "--version", &environment).await,
+                Verdict::Absent,
+            );
+            (
+                place,
+                finding
+                    .advising(format!("To use it: {}", cli.install_command().unwrap_or_default())),
+            )
+        });
+    }
+    let mut agents = agents.join_all().await;
+    agents.sort_by_key(|(place, _)| *place);
+    findings.extend(agents.into_iter().map(|(_, finding)| finding));
+    for name in Token::ALL {
+        findings.push(token(&TokenFiles { home, project: project.as_ref() }, name).await);
+    }
+    Examination { protocol: VERSION, findings }
+}
+
+pub async fn ssh(environment: &Environment) -> Finding {
+    Finding::of("ssh", version("ssh", "-V", environment).await, Verdict::Absent)
+        .advising("For remote tabs, install the OpenSSH client.")
+}
+
+pub async fn token(files: &TokenFiles<'_>, token: Token) -> Finding {
+    let subject = format!("{} token", token.name());
+    match files.find(token).await.transpose() {
+        Some(found) => Finding::of(
+            &subject,
+            found.map(|found| found.path.display().to_string()),
+            Verdict::Broken,
+        ),
+        None => Finding::new(
+            &subject,
+            Verdict::Absent,
+            format!("none; `janus token set {}` stores one", token.name()),
+        ),
+    }
+}
+
+async fn version(program: &str, option: &str, environment: &Environment) -> Result<String> {
+    let mut command =
+        janus_sys::command(program, environment, Path::new("/"), &Confinement::Account)?;
+    let output = command.arg(option).stdin(Stdio::null()).kill_on_drop(true).output();
+    let output = timeout(VERSION_TIMEOUT, output).await.context("it does not answer")??;
+    let text = String::from_utf8_lossy(if output.stdout.is_empty() {
+        &output.stderr
+    } else {
+        &output.stdout
+    });
+    let line = text.lines().next().unwrap_or_default().to_owned();
+    anyhow::ensure!(output.status.success(), "it does not run: {line}");
+    Ok(line)
+}

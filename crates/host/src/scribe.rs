@@ -1,0 +1,139 @@
+//! Reads a tab's conversation record where it lives, for the hub, which asks from its bookmark.
+
+use std::collections::VecDeque;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, UNIX_EPOCH};
+
+use anyhow::Result;
+use janus_harness::{Cli, is_conversation_id};
+use janus_protocol::Environment;
+use janus_protocol::feed::{Bookmark, Change, Entry, Update};
+use janus_protocol::link::HostReply;
+use janus_sys::locked;
+use tokio::sync::watch;
+use tokio::task::spawn_blocking;
+
+const READ_INTERVAL: Duration = Duration::from_millis(150);
+const MAX_NOTICES: usize = 1000;
+const NOTICES_PER_REPLY: usize = 20;
+const MAX_CONVERSATIONS: usize = 100;
+
+#[derive(Default)]
+struct Known {
+    /// In the order that the tab opened them, so that none is skipped while the hub is away.
+    conversations: VecDeque<(String, Option<PathBuf>)>,
+    notices: VecDeque<(u64, String)>,
+    /// Of the last reply. A record whose newest rows are read again must not be sent again.
+    digest: u64,
+}
+
+pub struct Scribe {
+    cli: &'static dyn Cli,
+    environment: Environment,
+    known: Mutex<Known>,
+    /// A CLI writes its record when it writes its screen, so nothing needs watching or polling.
+    activity: watch::Sender<()>,
+}
+
+impl Scribe {
+    pub fn new(cli: &'static dyn Cli, environment: Environment) -> Arc<Self> {
+        Arc::new(Self {
+            cli,
+            environment,
+            known: Mutex::default(),
+            activity: watch::Sender::new(()),
+        })
+    }
+
+    pub fn stir(&self, conversation: Option<&str>) {
+        let conversations = &mut locked(&self.known).conversations;
+        if let Some(id) = conversation.filter(|id| is_conversation_id(id))
+            && conversations.back().is_none_or(|(last, _)| last != id)
+        {
+            conversations.retain(|(other, _)| other != id);
+            conversations.push_back((id.into(), None));
+            conversations.drain(..conversations.len().saturating_sub(MAX_CONVERSATIONS));
+        }
+        self.activity.send_replace(());
+    }
+
+    /// Numbered by the clock, so that numbers keep rising after a wake.
+    pub fn note(&self, text: String) {
+        let notices = &mut locked(&self.known).notices;
+        let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64;
+        notices.push_back((notices.back().map_or(now, |(last, _)| now.max(last + 1)), text));
+        notices.drain(..notices.len().saturating_sub(MAX_NOTICES));
+        self.activity.send_replace(());
+    }
+
+    pub async fn read(self: Arc<Self>, from: Bookmark, wait: bool) -> Result<HostReply> {
+        let mut activity = self.activity.subscribe();
+        loop {
+            let (scribe, start) = (self.clone(), from.clone());
+            let (updates, bookmark) = spawn_blocking(move || scribe.read_now(start)).await?;
+            let mut hasher = DefaultHasher::new();
+            serde_json::to_string(&updates)?.hash(&mut hasher);
+            let is_new = std::mem::replace(&mut locked(&self.known).digest, hasher.finish())
+                != hasher.finish();
+            if !wait || bookmark != from || is_new && !updates.is_empty() {
+                return Ok(HostReply::Feed { updates, bookmark });
+            }
+            activity.changed().await?;
+            tokio::time::sleep(READ_INTERVAL).await;
+            activity.mark_unchanged();
+        }
+    }
+
+    fn read_now(&self, from: Bookmark) -> (Vec<Update>, Bookmark) {
+        let conversations = locked(&self.known).conversations.clone();
+        let current =
+            conversations.iter().position(|(id, _)| Some(id) == from.conversation.as_ref());
+        let (mut updates, mut bookmark) = (Vec::new(), from.clone());
+        if let Some(index) = current {
+            (updates, bookmark.position) = self.read_record(&conversations[index], from.position);
+        }
+        if bookmark == from {
+            if let Some((next, _)) = conversations.get(current.map_or(0, |index| index + 1)) {
+                (bookmark.conversation, bookmark.position) = (Some(next.clone()), 0);
+            }
+            // Only once the record is read to its end, so that a notice follows what it is about.
+            let known = locked(&self.known);
+            for (number, text) in known
+                .notices
+                .iter()
+                .filter(|(number, _)| *number > from.notice)
+                .take(NOTICES_PER_REPLY)
+            {
+                updates.push(Update {
+                    key: format!("notice:{number}"),
+                    change: Change::Put(Entry::Notice { text: text.clone() }),
+                });
+                bookmark.notice = *number;
+            }
+        }
+        (updates, bookmark)
+    }
+
+    /// A record that is missing or busy is tried again at the next output.
+    fn read_record(
+        &self,
+        (id, path): &(String, Option<PathBuf>),
+        position: u64,
+    ) -> (Vec<Update>, u64) {
+        let path = path.clone().or_else(|| self.cli.find_record(id, &self.environment));
+        let batch = path.as_ref().and_then(|path| self.cli.read_record(path, id, position).ok());
+        if let Some((_, known)) =
+            locked(&self.known).conversations.iter_mut().find(|(other, _)| other == id)
+        {
+            *known = path.filter(|_| batch.is_some());
+        }
+        let Some(batch) = batch else { return (Vec::new(), position) };
+        let updates = batch
+            .updates
+            .into_iter()
+            .map(|update| Update { key: format!("{id}:{}", update.key), ..update });
+        (updates.collect(), batch.position)
+    }
+}

@@ -1,0 +1,97 @@
+//! What goes on beside a terminal for an agent CLI: its conversation, its events and its trust.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use janus_harness::{Agent, Cli, Event, Listener};
+use janus_protocol::Environment;
+use tokio::sync::mpsc;
+
+use crate::scribe::Scribe;
+use crate::trust::Trust;
+
+const MAX_EVENTS: usize = 64;
+/// A CLI stores the answer to its trust dialog a moment after the dialog closes.
+const TRUST_CHECKS: usize = 20;
+const TRUST_CHECK_INTERVAL: Duration = Duration::from_millis(100);
+
+pub struct Companion {
+    pub cli: &'static dyn Cli,
+    pub scribe: Arc<Scribe>,
+    pub events: mpsc::Receiver<Event>,
+    environment: Environment,
+    trust: Option<Arc<Trust>>,
+    /// The last word of the title, which stays while a spinner turns ahead of it.
+    title_end: String,
+    _scratch_file: ScratchFile,
+}
+
+/// Deleted when dropped.
+pub struct ScratchFile(pub PathBuf);
+
+impl Drop for ScratchFile {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(&self.0);
+    }
+}
+
+impl Companion {
+    /// Also returns the way in for the tab's hooks.
+    pub fn new(
+        cli: &'static dyn Cli,
+        environment: Environment,
+        listener: Option<Listener>,
+        trust: Option<Trust>,
+        scratch_file: ScratchFile,
+    ) -> (Self, mpsc::Sender<Event>) {
+        let (sender, events) = mpsc::channel(MAX_EVENTS);
+        if let Some(listener) = listener {
+            let sender = sender.clone();
+            std::thread::spawn(move || {
+                listener(&|event| {
+                    event.map_or(!sender.is_closed(), |event| sender.blocking_send(event).is_ok())
+                })
+            });
+        }
+        // A shell has no record, and hundreds of them would each keep two copies.
+        let environment = if cli.token().is_some() { environment } else { Environment::default() };
+        let scribe = Scribe::new(cli, environment.clone());
+        let trust = trust.map(Arc::new);
+        (
+            Self {
+                cli,
+                scribe,
+                events,
+                environment,
+                trust,
+                title_end: String::new(),
+                _scratch_file: scratch_file,
+            },
+            sender,
+        )
+    }
+
+    pub fn read_title(&mut self, title: &str, agent: &mut Agent, now: Instant) {
+        let end = title.rsplit(' ').next().unwrap_or_default();
+        if end != self.title_end {
+            self.title_end = end.into();
+            if let Some(event) = self.cli.conversation_in_title(title, &self.environment) {
+                agent.saw_event(event, now);
+            }
+        }
+    }
+
+    pub fn remember_trust(&self) {
+        let Some(trust) = self.trust.clone() else { return };
+        let environment = self.environment.clone();
+        tokio::task::spawn_blocking(move || {
+            for _ in 0..TRUST_CHECKS {
+                if trust.remember(&environment).unwrap_or(true) {
+                    return;
+                }
+                std::thread::sleep(TRUST_CHECK_INTERVAL);
+            }
+        });
+    }
+}

@@ -1,0 +1,65 @@
+//! Keeps each tab's feed up to date from its host, and reads it back.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use janus_protocol::client::Reply;
+use janus_protocol::link::{HostReply, HostRequest};
+
+use crate::Hub;
+use crate::link::HostClient;
+use crate::tab::{Body, Tab};
+
+/// Runs for as long as this link carries the tab.
+pub fn follow(hub: &Arc<Hub>, tab: &Arc<Tab>, host: &HostClient) {
+    let (hub, tab, host) = (hub.clone(), tab.clone(), host.clone());
+    tokio::spawn(async move { while fetch(&hub, &tab, &host, true).await.is_ok() {} });
+}
+
+/// Fetches all that the record holds now.
+pub async fn catch_up(hub: &Hub, tab: &Tab, host: &HostClient) {
+    while fetch(hub, tab, host, false).await.unwrap_or(false) {}
+}
+
+/// Returns whether the bookmark moved.
+async fn fetch(hub: &Hub, tab: &Tab, host: &HostClient, wait: bool) -> Result<bool> {
+    let from = tab.read(|state| state.record.bookmark.clone());
+    let reply =
+        host.request(HostRequest::ReadFeed { tab: tab.id, bookmark: from.clone(), wait }).await?;
+    let HostReply::Feed { mut updates, bookmark } = reply else {
+        return Err(reply.unexpected().into());
+    };
+    // The other reader has been past here meanwhile, and this may be older than what it stored.
+    if tab.read(|state| state.record.bookmark != from) {
+        return Ok(true);
+    }
+    for update in &mut updates {
+        update.change.shorten();
+        update.change.texts().into_iter().for_each(|text| *text = hub.mask.text(text));
+    }
+    // The store works in order, so the bookmark is never ahead of the entries.
+    let stored = hub.store.update_feed(tab.id, updates);
+    let has_moved = bookmark != from;
+    if has_moved {
+        tab.amend(hub, |state| state.record.bookmark = bookmark);
+    }
+    if let Some(tokens) = stored.await? {
+        tab.amend(hub, |state| state.record.tokens = Some(tokens));
+    }
+    Ok(has_moved)
+}
+
+/// Of the open tab with this label, else of the last closed one.
+pub async fn transcript(hub: &Hub, label: &str, after: i64) -> Result<Reply> {
+    let id = match hub.registry.find(label) {
+        Ok(tab) => {
+            if let (Body::Hosted(host), 0) = (tab.body(), after) {
+                catch_up(hub, &tab, &host).await;
+            }
+            tab.id
+        }
+        Err(unknown) => hub.store.latest_tab(label.into()).await?.ok_or(unknown)?,
+    };
+    let (entries, more) = hub.store.feed_page(id, after).await?;
+    Ok(Reply::Transcript { entries, more })
+}

@@ -1,0 +1,113 @@
+//! `doctor`. It needs no hub, and runs ssh on the person's own terminal, so that it works when
+//! nothing else does.
+
+use std::process::Stdio;
+
+use anyhow::{Context, Result, bail, ensure};
+use janus_home::tokens::TokenFiles;
+use janus_home::{Git, Home};
+use janus_host::doctor::{self, Examination, Finding, Verdict};
+use janus_protocol::{Address, Token, VERSION, login};
+use janus_sys::Confinement;
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
+
+use crate::{hub, print};
+
+const MARK: &str = "JANUS_EXAMINATION:";
+
+pub async fn run(address: Option<Address>) -> Result<()> {
+    let (home, origin) = (Home::locate()?, hub::origin(None)?);
+    let git_in =
+        |folder: &std::path::Path| Git::new(folder, &origin.environment, Confinement::Account);
+    let project =
+        git_in(origin.folder.as_ref()).root().await.ok().flatten().map(|root| git_in(&root));
+    let files = TokenFiles { home: &home, project: project.as_ref() };
+    let mut findings = match &address {
+        Some(address) => examine_remote(address, &files).await?,
+        None => {
+            let root = project
+                .as_ref()
+                .map_or(origin.folder.clone(), |git| git.folder().display().to_string());
+            doctor::examine(&home, Some(&root), &origin.environment).await.findings
+        }
+    };
+    if address.is_none() {
+        findings.insert(2, doctor::ssh(&origin.environment).await);
+    }
+    let rows = findings.iter().map(|finding| {
+        let verdict = match finding.verdict {
+            Verdict::Fine => "ok",
+            Verdict::Absent => "-",
+            Verdict::Broken => "PROBLEM",
+        };
+        (
+            vec![finding.subject.clone(), verdict.into(), finding.text.clone()],
+            finding.advice.iter().cloned().collect(),
+        )
+    });
+    print::text(&print::table(
+        &[&address.map_or("This machine".into(), |address| address.to_string()), "", ""],
+        rows.collect(),
+    ))?;
+    ensure!(
+        findings.iter().all(|finding| finding.verdict != Verdict::Broken),
+        "Mend what is marked PROBLEM, then run this again."
+    );
+    Ok(())
+}
+
+async fn examine_remote(address: &Address, files: &TokenFiles<'_>) -> Result<Vec<Finding>> {
+    let no_ssh = "Cannot run ssh. Install the OpenSSH client";
+    let arguments = janus_hub::ssh_arguments(Command::new("ssh"), address, "remote-doctor")
+        .await
+        .context(no_ssh)?;
+    let mut ssh = Command::new("ssh")
+        .args(arguments)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .context(no_ssh)?;
+    let _ =
+        ssh.stdin.take().context("no pipe")?.write_all(&serde_json::to_vec(&address.path())?).await;
+    let output = ssh.wait_with_output().await?;
+    let (text, host) = (String::from_utf8_lossy(&output.stdout), address.host());
+    let Some(json) = text.lines().find_map(|line| line.strip_prefix(MARK)) else {
+        match output.status.code() {
+            Some(login::NOT_FOUND) => bail!(
+                "janus was not found on {host}. Install it there, on the PATH of an interactive login."
+            ),
+            _ => bail!(
+                "{host} did not answer. Check that `ssh {}` signs you in.",
+                address.destination()
+            ),
+        }
+    };
+    let Examination { protocol, mut findings } =
+        serde_json::from_str(json).context("Update janus so both hosts match")?;
+    if protocol != VERSION {
+        let text = format!("{protocol} there, {VERSION} here");
+        findings.push(
+            Finding::new("protocol", Verdict::Broken, text)
+                .advising("Update janus so both hosts match."),
+        );
+    }
+    for token in Token::ALL {
+        let mut own = doctor::token(files, token).await;
+        if own.verdict != Verdict::Absent
+            && let Some(theirs) = findings.iter_mut().find(|finding| finding.subject == own.subject)
+        {
+            own.text = format!("forwarded: {}", own.text);
+            *theirs = own;
+        }
+    }
+    Ok(findings)
+}
+
+/// The far side: `janus remote-doctor`.
+pub async fn serve() -> Result<()> {
+    let path: Option<String> = serde_json::from_reader(std::io::stdin().lock())?;
+    let examination =
+        doctor::examine(&Home::locate()?, path.as_deref(), &janus_home::own_environment()).await;
+    print::text(&format!("\n{MARK}{}", serde_json::to_string(&examination)?))
+}

@@ -1,0 +1,87 @@
+//! A tab's feed: its conversation as typed entries, and Janus's own notices.
+
+use serde::{Deserialize, Serialize};
+
+/// Longer text loses its middle.
+pub const MAX_ENTRY_TEXT_BYTES: usize = 128 << 10;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Entry {
+    Prompt { text: String },
+    Reply { text: String },
+    Command { command: String, output: Option<String> },
+    Edit { path: String, diff: String },
+    Tool { name: String, input: String, output: Option<String> },
+    Usage(Usage),
+    Notice { text: String },
+}
+
+/// Tokens. `input` includes what was read from a cache.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub input: u64,
+    pub output: u64,
+}
+
+/// Applying an update twice is harmless, so a record can be read again from any point.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Update {
+    pub key: String,
+    pub change: Change,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    /// Adds the entry, or replaces the one with this key where it stands.
+    Put(Entry),
+    /// Completes a command or tool call.
+    Output(String),
+}
+
+/// How far the hub has read. It is stored with the entries, so the host keeps nothing for it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Bookmark {
+    pub conversation: Option<String>,
+    pub position: u64,
+    /// The number of the host's last notice.
+    pub notice: u64,
+}
+
+impl Change {
+    pub fn texts(&mut self) -> Vec<&mut String> {
+        match self {
+            Self::Output(text) => vec![text],
+            Self::Put(entry) => match entry {
+                Entry::Prompt { text } | Entry::Reply { text } | Entry::Notice { text } => {
+                    vec![text]
+                }
+                Entry::Command { command, output } => [command].into_iter().chain(output).collect(),
+                Entry::Edit { path, diff } => vec![path, diff],
+                Entry::Tool { name, input, output } => {
+                    [name, input].into_iter().chain(output).collect()
+                }
+                Entry::Usage(_) => Vec::new(),
+            },
+        }
+    }
+
+    /// Cuts each text down to the limit, and returns how many bytes remain.
+    pub fn shorten(&mut self) -> usize {
+        let keep = MAX_ENTRY_TEXT_BYTES / 2 - 32;
+        let shorten = |text: &mut String| {
+            if text.len() > MAX_ENTRY_TEXT_BYTES {
+                let middle =
+                    text.floor_char_boundary(keep)..text.ceil_char_boundary(text.len() - keep);
+                text.replace_range(
+                    middle.clone(),
+                    &format!("\n[{} bytes left out]\n", middle.len()),
+                );
+                text.shrink_to_fit();
+            }
+            text.len()
+        };
+        self.texts().into_iter().map(shorten).sum()
+    }
+}
