@@ -168,6 +168,9 @@ impl Job {
             out.push(Action::Type(keys::encode(key, moment.screen)));
             self.pressed = Some(Pressed { at: now, moved_from });
             self.keys += 1;
+            if moved_from.is_none() {
+                watcher.last_key = Some(now);
+            }
         }
         None
     }

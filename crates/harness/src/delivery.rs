@@ -12,7 +12,7 @@ use janus_protocol::link::SendOutcome;
 use janus_protocol::{SendId, State};
 use janus_screen::Screen;
 
-use crate::draft::cursor_line;
+use crate::draft::{Presence, cursor_line};
 use crate::watcher::Watcher;
 use crate::{Action, Moment};
 
@@ -81,6 +81,7 @@ pub struct Delivery {
     queue: VecDeque<Message>,
     attempt: Option<Attempt>,
     held: Option<String>,
+    undecided_since: Option<Instant>,
     outcomes: VecDeque<(SendId, SendOutcome)>,
 }
 
@@ -149,11 +150,18 @@ impl Delivery {
     pub fn advance(
         &mut self,
         watcher: &mut Watcher,
-        has_draft: bool,
+        draft: Presence,
         moment: &Moment,
         out: &mut Vec<Action>,
     ) {
         self.held = None;
+        // Someone who keeps typing has a draft, whether or not it shows yet.
+        let undecided_since =
+            self.undecided_since.take().filter(|_| draft == Presence::TooSoonToTell);
+        self.undecided_since =
+            undecided_since.or((draft == Presence::TooSoonToTell).then_some(moment.now));
+        let has_draft = draft == Presence::Draft
+            || undecided_since.is_some_and(|since| moment.now - since > ENTER_RETRY);
         // `now` overtakes only messages that wait for the turn's end.
         if self.attempt.is_none()
             && watcher.is_in_turn
@@ -165,7 +173,7 @@ impl Delivery {
         let Some(message) = self.queue.front() else { return };
         let Some(attempt) = &mut self.attempt else {
             self.held = obstacle(watcher, message.now, has_draft);
-            if self.held.is_none() {
+            if self.held.is_none() && draft == Presence::None {
                 out.push(Action::Type(keystrokes(&message.text, watcher, moment)));
                 watcher.last_activity = moment.now;
                 self.attempt = Some(Attempt::new(moment));

@@ -8,8 +8,15 @@ use crate::Moment;
 use crate::keys::Key;
 use crate::watcher::Watcher;
 
-/// A key counts as a draft until the program has had time to show it.
+/// The time that a program gets to show a key.
 const ECHO_TIME: Duration = Duration::from_millis(300);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Presence {
+    None,
+    Draft,
+    TooSoonToTell,
+}
 
 #[derive(Default)]
 pub struct Draft {
@@ -28,17 +35,16 @@ impl Draft {
         }
     }
 
-    pub fn exists(&mut self, watcher: &Watcher, moment: &Moment) -> bool {
+    pub fn presence(&mut self, watcher: &Watcher, moment: &Moment) -> Presence {
         if self.last_key.is_some_and(|key| moment.now - key < ECHO_TIME) {
-            return true;
-        }
-        if let Some(input) = &watcher.input {
-            return !input.is_empty();
+            return Presence::TooSoonToTell;
         }
         if self.empty_line.as_ref().is_some_and(|line| *line == cursor_line(moment.screen)) {
             self.empty_line = None;
         }
-        self.empty_line.is_some()
+        let exists =
+            watcher.input.as_ref().map_or(self.empty_line.is_some(), |input| !input.is_empty());
+        if exists { Presence::Draft } else { Presence::None }
     }
 }
 

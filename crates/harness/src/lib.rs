@@ -73,11 +73,6 @@ pub enum Event {
     Conversation(Option<String>),
     /// The CLI shows no conversation, which at rest means that it has left its last one.
     LeftConversation,
-    /// From a session hook, with the CLI's word for why the conversation opened.
-    Hook {
-        id: String,
-        cause: String,
-    },
 }
 
 pub struct Options {
@@ -170,9 +165,9 @@ impl Agent {
                 std::mem::take(&mut self.is_asked_for_trust).then_some(Action::TrustDecided),
             ),
         }
-        let has_draft = self.draft.exists(&self.watcher, moment);
+        let draft = self.draft.presence(&self.watcher, moment);
         self.answering.advance(&mut self.watcher, moment, &mut actions);
-        self.delivery.advance(&mut self.watcher, has_draft, moment, &mut actions);
+        self.delivery.advance(&mut self.watcher, draft, moment, &mut actions);
         actions
     }
 
@@ -186,7 +181,7 @@ impl Agent {
         let quiet = now - self.watcher.last_activity;
         if quiet < ALERT.0 || self.answering.is_busy() {
             Some(now + ALERT.1)
-        } else if quiet < WATCHFUL.0 || self.watcher.is_unsettled() || self.delivery.is_busy() {
+        } else if quiet < WATCHFUL.0 || self.watcher.is_unsettled(now) || self.delivery.is_busy() {
             Some(now + WATCHFUL.1)
         } else {
             None

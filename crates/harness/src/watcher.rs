@@ -18,10 +18,13 @@ const FIRST_PROMPT_GRACE: Duration = Duration::from_secs(15);
 /// A screen can look idle for an instant between two parts of a turn.
 const IDLE_DEBOUNCE: Duration = Duration::from_millis(200);
 /// How long a screen that nothing recognises must stand still to count as a dialog.
-const UNKNOWN_WHILE_STARTING: Duration = Duration::from_secs(2);
+/// A splash screen can stand for long on a busy machine.
+const UNKNOWN_AT_START: Duration = Duration::from_secs(20);
+const UNKNOWN_MENU_AT_START: Duration = Duration::from_secs(2);
 const UNKNOWN_LATER: Duration = Duration::from_millis(400);
 /// A dialog stays on the screen for a moment after the program has reported that it is over.
 const REDRAW_LAG: Duration = Duration::from_millis(400);
+const FILL_IN: Duration = Duration::from_millis(1500);
 const LONGEST_FRAME: Duration = Duration::from_millis(200);
 
 /// What a waiting tab waits for.
@@ -62,7 +65,8 @@ pub struct Watcher {
     pub last_key: Option<Instant>,
     pub dialog_since: Instant,
     reports: Reports,
-    last_report: Instant,
+    last_report: Option<Instant>,
+    has_been_ready: bool,
     started: Instant,
     title: (String, Instant),
     idle_since: Option<Instant>,
@@ -89,7 +93,8 @@ impl Watcher {
             last_key: None,
             dialog_since: now,
             reports: Reports::default(),
-            last_report: now,
+            last_report: None,
+            has_been_ready: false,
             started: now,
             title: (String::new(), now),
             idle_since: None,
@@ -106,7 +111,7 @@ impl Watcher {
         // One by one, since a whole turn or a whole dialog can come and go within one read.
         for report in reports {
             self.reports.apply(report);
-            self.last_report = now;
+            self.last_report = Some(now);
             match self.reports.strongest().map(|report| report.state) {
                 Some(Reported::Blocked(_)) => continue,
                 Some(Reported::Working) => self.begin_turn(),
@@ -136,18 +141,6 @@ impl Watcher {
                 self.status.conversation = None
             }
             Event::LeftConversation => {}
-            // A CLI that the agent itself runs can inherit the hook. It always starts up, and does
-            // so in mid-turn.
-            Event::Hook { id, cause } => {
-                let is_own = match cause.as_str() {
-                    "clear" => true,
-                    "startup" => self.status.conversation.is_none(),
-                    _ => !self.is_in_turn || self.status.conversation.is_none(),
-                };
-                if is_own {
-                    self.status.conversation = Some(id);
-                }
-            }
         }
     }
 
@@ -169,8 +162,10 @@ impl Watcher {
         }
     }
 
-    pub fn is_unsettled(&self) -> bool {
+    pub fn is_unsettled(&self, now: Instant) -> bool {
         self.grace.is_some() && self.status.state == State::Working
+            || self.status.state == State::Provisioning
+                && now - self.last_output < UNKNOWN_AT_START * 2
     }
 
     /// The next dialog is another request, even if it looks the same.
@@ -180,7 +175,7 @@ impl Watcher {
 
     fn begin_turn(&mut self) {
         self.was_interrupted &= self.is_in_turn;
-        (self.is_in_turn, self.grace) = (true, None);
+        (self.is_in_turn, self.has_been_ready, self.grace) = (true, true, None);
     }
 
     fn end_turn(&mut self, outcome: Outcome) {
@@ -233,14 +228,11 @@ impl Watcher {
                 self.wait(need, report.message, REPORTED, now);
             }
             (Reported::Working, _) => self.enter(State::Working, REPORTED),
-            (_, Activity::Waiting(_)) if now - self.last_report < REDRAW_LAG => {
-                if self.status.state == State::Waiting {
-                    self.enter(State::Working, REPORTED);
-                }
+            (_, Activity::Waiting(_)) if self.was_just_reported(now) => {
+                self.leave_dialog(REPORTED);
             }
             (_, Activity::Unknown)
-                if self.status.state != State::Provisioning
-                    && now - self.last_output >= UNKNOWN_LATER =>
+                if self.has_been_ready && now - self.last_output >= UNKNOWN_LATER =>
             {
                 self.wait(Need::Dialog, None, sight.signal, now);
             }
@@ -253,6 +245,7 @@ impl Watcher {
     fn follow_screen(&mut self, sight: &Sight, timing: &Timing, moment: &Moment) {
         let now = moment.now;
         match sight.activity {
+            Activity::Waiting(_) if self.was_just_reported(now) => self.leave_dialog(REPORTED),
             Activity::Waiting(need) => self.wait(need, None, sight.signal, now),
             _ if self.has_events && self.is_in_turn => self.enter(State::Working, EVENTS),
             Activity::Working | Activity::Idle if self.has_events => self.rest(EVENTS, now),
@@ -273,22 +266,41 @@ impl Watcher {
                     self.rest(sight.signal, now);
                 }
             }
-            Activity::Starting => {
-                self.enter(State::Provisioning, sight.signal);
-                self.status.reason = Some("starting".into());
-            }
+            Activity::Starting => self.leave_dialog(sight.signal),
             Activity::Unclear => self.idle_since = None,
             Activity::Unknown => {
-                let is_starting = self.status.state == State::Provisioning;
-                let patience = if is_starting { UNKNOWN_WHILE_STARTING } else { UNKNOWN_LATER };
-                if timing.quiet >= patience && !moment.screen.text().is_empty() {
+                self.idle_since = None;
+                let rows: Vec<_> = moment.screen.rows().map(|row| row.text()).collect();
+                let patience = match (self.has_been_ready, Menu::find(&rows)) {
+                    (true, _) => UNKNOWN_LATER,
+                    (false, Some(_)) => UNKNOWN_MENU_AT_START,
+                    (false, None) => UNKNOWN_AT_START,
+                };
+                if timing.quiet >= patience && rows.iter().any(|row| !row.is_empty()) {
                     self.wait(Need::Dialog, None, sight.signal, now);
+                } else if self.need != Some(Need::Dialog) {
+                    self.leave_dialog(sight.signal);
                 }
             }
         }
     }
 
+    fn was_just_reported(&self, now: Instant) -> bool {
+        self.last_report.is_some_and(|reported| now - reported < REDRAW_LAG)
+    }
+
+    /// A dialog has gone, and what follows it does not show yet.
+    fn leave_dialog(&mut self, signal: &'static str) {
+        if self.status.state == State::Waiting {
+            self.enter(
+                if self.has_been_ready { State::Working } else { State::Provisioning },
+                signal,
+            );
+        }
+    }
+
     fn rest(&mut self, signal: &'static str, now: Instant) {
+        self.has_been_ready = true;
         let idle_since = self.idle_since.unwrap_or(now);
         self.grace = self.grace.filter(|&grace| now - idle_since < grace);
         self.enter(if self.grace.is_some() { State::Working } else { State::Idle }, signal);
@@ -310,8 +322,13 @@ impl Watcher {
         let text = question.clone().or(message.clone()).unwrap_or_default();
         // A report says when the request changes. Without one, only the screen can.
         let is_same = earlier.is_some_and(|earlier| {
-            let is_redrawn =
-                earlier.text == text || earlier.choices.is_empty() || choices.is_empty();
+            // A diff may fill in a moment after the rest. Nothing has been answered, or read, by then.
+            let has_grown =
+                self.last_key < Some(self.dialog_since) && now - self.dialog_since < FILL_IN;
+            let is_redrawn = squeezed(&earlier.text) == squeezed(&text)
+                || has_grown
+                || earlier.choices.is_empty()
+                || choices.is_empty();
             message == self.dialog_message && (message.is_some() || is_redrawn)
         });
         if !is_same {
@@ -326,4 +343,9 @@ impl Watcher {
         self.status.request = Some(Dialog { id: self.dialog_id, text, choices });
         (self.need, self.dialog_message) = (Some(need), message);
     }
+}
+
+/// The same however the text is wrapped.
+fn squeezed(text: &str) -> String {
+    text.split_whitespace().collect()
 }

@@ -69,9 +69,9 @@ async fn serve_call(
     let call: Call = reader.message().await?;
     let answer = match call.request {
         _ if call.secret != secret => Err(Failure::new("That is not this tab's secret.")),
-        Request::Conversation { id, cause } => {
+        Request::Conversation { id } => {
             if let Some(hooks) = hooks.filter(|_| is_conversation_id(&id)) {
-                hooks.send(Event::Hook { id, cause }).await?;
+                hooks.send(Event::Conversation(Some(id))).await?;
             }
             Ok(Reply::Done)
         }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use janus_harness::{Cli, Event, Options, PROGRAM_VARIABLE, Setup};
 use janus_home::{Driver, Git, Mask, Settings, TAB_SECRET, TAB_SOCKET};
 use janus_protocol::link::{HarnessSpec, Place, Program, StartSpec};
-use janus_protocol::{Environment, Size};
+use janus_protocol::{Environment, Size, Token};
 use janus_sys::{Confinement, Family, Pty};
 use tokio::process::Child;
 use tokio::task::block_in_place;
@@ -39,7 +39,7 @@ struct Site {
     family: Family,
     trust: Option<Trust>,
     is_trusted: bool,
-    has_token: bool,
+    tokens: Vec<Token>,
     mask: Mask,
     notices: Vec<String>,
 }
@@ -67,7 +67,8 @@ pub async fn launch(host: &Host, spec: StartSpec) -> Result<(Process, Door)> {
         spec: &harness,
         folder: &site.folder,
         is_trusted: site.is_trusted,
-        has_token: site.has_token,
+        has_token: cli.token().is_some_and(|token| site.tokens.contains(&token)),
+        has_any_token: !site.tokens.is_empty(),
         scratch_file: &scratch_file.0,
         resume: None,
         conversation: None,
@@ -124,7 +125,7 @@ impl Site {
             family: Family::of_tab(spec.tab, None),
             trust: None,
             is_trusted: false,
-            has_token: false,
+            tokens: Vec::new(),
             mask: Mask::default(),
             notices,
         };
@@ -141,7 +142,7 @@ impl Site {
                 tokens.values().for_each(|token| site.mask.learn(token));
                 site.environment.retain(|name| !Git::points_at_a_repository(name));
                 credentials::inject(&tokens, &mut site.environment);
-                site.has_token = cli.token().is_some_and(|token| tokens.contains_key(&token));
+                site.tokens = tokens.into_keys().collect();
                 (site.folder, site.confinement) = (workspace.path(), workspace.confinement());
                 site.family = Family::of_tab(spec.tab, Some(id));
                 let trust = site.trust.insert(Trust::new(

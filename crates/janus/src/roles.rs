@@ -32,11 +32,9 @@ pub fn run(words: &[String]) -> Option<Result<()>> {
 /// Run by an agent CLI when it opens a conversation.
 async fn hook() -> Result<()> {
     let input: serde_json::Value = serde_json::from_reader(std::io::stdin().lock())?;
-    let field = |name: &str| input[name].as_str().unwrap_or_default().to_owned();
+    let id = input["session_id"].as_str().unwrap_or_default().into();
     anyhow::ensure!(crate::hub::own_tab().is_some());
-    crate::hub::ask(Request::Conversation { id: field("session_id"), cause: field("source") })
-        .await
-        .map(drop)
+    crate::hub::ask(Request::Conversation { id }).await.map(drop)
 }
 
 fn host(id: &str) -> Result<()> {

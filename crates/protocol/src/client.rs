@@ -50,7 +50,6 @@ pub enum Request {
     /// From an agent CLI's hook. The tab's host takes it; the hub never sees it.
     Conversation {
         id: String,
-        cause: String,
     },
     Keys {
         label: String,

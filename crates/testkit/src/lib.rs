@@ -25,7 +25,7 @@ pub use tmux::Window;
 pub use world::{World, built};
 
 /// Long enough for a busy two-core machine. A passing test never waits this long.
-pub const DEADLINE: Duration = Duration::from_secs(45);
+pub const DEADLINE: Duration = Duration::from_secs(30);
 
 /// Waits until `probe` gives `Ok`, for what has no event to wait on. Its error is shown at the deadline.
 #[track_caller]

@@ -150,16 +150,12 @@ impl World {
         self.tab(label)[field].as_str().unwrap().into()
     }
 
-    /// Waits with the given options, and shows the tab if that fails.
     #[track_caller]
     pub fn wait_with(&self, label: &str, options: &[&str]) -> String {
         let waited = self.run(
             &[&["wait", label, "--timeout", &DEADLINE.as_secs().to_string()], options].concat(),
         );
-        let context = || {
-            format!("{}\n{}", self.try_janus("list").stdout, self.run(&["screen", label]).stdout)
-        };
-        assert_eq!(waited.code, Some(0), "wait {options:?}: {}\n{}", waited.stderr, context());
+        assert_eq!(waited.code, Some(0), "wait {label} {options:?}: {}", waited.stderr);
         waited.stdout
     }
 
@@ -259,6 +255,16 @@ impl World {
 
 impl Drop for World {
     fn drop(&mut self) {
+        if std::thread::panicking() && !self.processes(&self.laptop, "hub-serve").is_empty() {
+            let ask = |words: &[&str]| {
+                Ran::of(self.laptop.command("timeout").args(["5", "janus"]).args(words), b"").stdout
+            };
+            let listing = ask(&["list"]);
+            eprintln!("{listing}");
+            for row in listing.lines().skip(1).filter(|row| !row.starts_with(' ')).take(3) {
+                eprintln!("{}", ask(&["screen", row.split(' ').next().unwrap_or_default()]));
+            }
+        }
         drop(self.sshd.take());
         let started = || processes::at_home_in(&self.root());
         for _ in 0..20 {

@@ -11,7 +11,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use janus_protocol::link::{HarnessSpec, Program};
 use janus_protocol::{Environment, Outcome, Token};
 use janus_screen::{Report, Screen};
@@ -58,6 +58,8 @@ pub struct Setup<'a> {
     pub is_trusted: bool,
     /// Janus has put this CLI's token in the environment.
     pub has_token: bool,
+    /// Some token of Janus's is in the environment.
+    pub has_any_token: bool,
     /// A path that the module may write a file to. It is deleted with the tab.
     pub scratch_file: &'a Path,
     /// The conversation to open again.
@@ -248,20 +250,6 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
 
 fn read_json(path: &Path) -> Option<serde_json::Value> {
     serde_json::from_str(fs::read_to_string(path).ok()?.trim_start_matches('\u{feff}')).ok()
-}
-
-/// Adds the hook through which Claude Code and Gemini CLI name each conversation that they open.
-fn add_session_hook(settings: &mut serde_json::Value) -> Result<()> {
-    use serde_json::json;
-    let hook =
-        json!({"hooks": [{"type": "command", "command": format!("\"${PROGRAM_VARIABLE}\" hook")}]});
-    let hooks = settings
-        .as_object_mut()
-        .and_then(|settings| settings.entry("hooks").or_insert(json!({})).as_object_mut());
-    let starts =
-        hooks.and_then(|hooks| hooks.entry("SessionStart").or_insert(json!([])).as_array_mut());
-    starts.context("its hooks are not in the usual form")?.push(hook);
-    Ok(())
 }
 
 /// How the turn ended, by the lowest of these rows that says.

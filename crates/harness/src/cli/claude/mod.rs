@@ -9,13 +9,14 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use janus_protocol::{Environment, Outcome, Token};
 use janus_screen::{Report, Screen};
+use serde_json::json;
 
 use super::{
-    Activity, Cli, Setup, Sight, Timing, add_session_hook, config_folder, entries, outcome_in,
+    Activity, Cli, PROGRAM_VARIABLE, Setup, Sight, Timing, config_folder, entries, outcome_in,
     read_json, texts,
 };
 use crate::Moment;
-use crate::menu::{Menu, is_rule};
+use crate::menu::Menu;
 use crate::record::{Batch, read_lines};
 use crate::watcher::Need;
 
@@ -24,10 +25,9 @@ const MAX_PASTE_CHARS: usize = 500;
 /// The spinner in the title turns about once a second, so an older one is stale.
 const SPINNER_LIFE: Duration = Duration::from_millis(1500);
 
-const TURN_ENDINGS: [(&str, Outcome); 4] = [
-    ("  ⎿ \u{a0}Interrupted", Outcome::Interrupted),
-    ("  ⎿  Interrupted", Outcome::Interrupted),
-    ("● API Error", Outcome::Error),
+const TURN_ENDINGS: [(&str, Outcome); 3] = [
+    ("∷ Interrupted", Outcome::Interrupted),
+    ("∷ API Error", Outcome::Error),
     ("❯", Outcome::Done),
 ];
 
@@ -139,7 +139,7 @@ impl Cli for Claude {
     }
 }
 
-/// Only the last `--settings` counts, so the user's own is folded into ours.
+/// The hook names each conversation that opens. Only the last `--settings` counts, so the user's own is folded into ours.
 fn pass_hook(setup: &mut Setup) -> Result<()> {
     let mut words = setup
         .command
@@ -151,10 +151,17 @@ fn pass_hook(setup: &mut Setup) -> Result<()> {
         .or_else(|| setup.command.iter().find_map(|word| word.strip_prefix("--settings=")));
     let mut settings = match own {
         Some(own) => serde_json::from_str(own).ok().or_else(|| read_json(&setup.folder.join(own))),
-        None => Some(serde_json::json!({})),
+        None => Some(json!({})),
     }
     .context("The --settings in claude's args is neither JSON nor a JSON file.")?;
-    add_session_hook(&mut settings)?;
+    let hook =
+        json!({"hooks": [{"type": "command", "command": format!("\"${PROGRAM_VARIABLE}\" hook")}]});
+    let hooks = settings
+        .as_object_mut()
+        .and_then(|settings| settings.entry("hooks").or_insert(json!({})).as_object_mut());
+    let starts =
+        hooks.and_then(|hooks| hooks.entry("SessionStart").or_insert(json!([])).as_array_mut());
+    starts.context("The hooks in claude's --settings are not in the usual form.")?.push(hook);
     janus_sys::files::replace(setup.scratch_file, settings.to_string().as_bytes())?;
     setup.option("--settings", setup.scratch_file.to_str());
     Ok(())
@@ -163,11 +170,12 @@ fn pass_hook(setup: &mut Setup) -> Result<()> {
 /// The text between the two lowest rules, if it starts with the prompt mark, and the rows below.
 /// A reply cannot pass for the box, since replies are indented.
 fn input_box<'a>(screen: &Screen, rows: &'a [String]) -> Option<(String, &'a [String])> {
-    let is_edge = |row: &String| is_rule(row) && row.starts_with('─');
+    let is_edge = |row: &String| row.starts_with("───");
     let bottom = rows.iter().rposition(is_edge)?;
     let top = rows[..bottom].iter().rposition(is_edge)?;
     let text: String = (top + 1..bottom).map(|row| screen.row(row).text_without_hints()).collect();
-    let is_box = rows[top + 1].starts_with(['❯', '!']);
+    // A long text scrolls the mark out of the box.
+    let is_box = rows[top + 1].starts_with(['❯', '!']) || rows[top].starts_with("─── ↑");
     is_box.then(|| (text.trim_start_matches('❯').trim().into(), &rows[bottom + 1..]))
 }
 

@@ -44,6 +44,8 @@ impl Cli for Codex {
             let folder = Value::from(setup.folder.to_string_lossy().as_ref());
             settings.push(format!("projects={{{folder}={{trust_level=\"trusted\"}}}}"));
         }
+        // That feature writes the whole environment to a file.
+        settings.extend(setup.has_any_token.then(|| "features.shell_snapshot=false".into()));
         let own = configuration(&setup.environment).unwrap_or_default();
         if setup.has_token
             && own.get("model_provider").is_none_or(|provider| provider.as_str() == Some("openai"))

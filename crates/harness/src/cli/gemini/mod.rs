@@ -6,22 +6,19 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use base64::prelude::*;
 use janus_protocol::{Environment, Outcome, Token};
-use serde_json::{Value, json};
 
 use super::{
-    Activity, Cli, Setup, Sight, Timing, add_session_hook, config_folder, entries, outcome_in,
-    read_json, texts,
+    Activity, Cli, Setup, Sight, Timing, config_folder, entries, outcome_in, read_json, texts,
 };
 use crate::Moment;
 use crate::menu::{Menu, is_rule};
 use crate::record::{Batch, read_lines};
 use crate::watcher::Need;
 
-const DEFAULTS_VARIABLE: &str = "GEMINI_CLI_SYSTEM_DEFAULTS_PATH";
-const SYSTEM_FOLDERS: [&str; 3] =
-    ["/etc/gemini-cli", "/Library/Application Support/GeminiCli", r"C:\ProgramData\gemini-cli"];
+const OBSERVER: &str = include_str!("observer.mjs");
 const HINTS: [&str; 3] =
     ["Type your message or @path", "Press 'Esc' for NORMAL", "Press 'i' for INSERT"];
 const TURN_ENDINGS: [(&str, Outcome); 3] =
@@ -38,12 +35,19 @@ impl Cli for Gemini {
 
     fn prepare(&self, setup: &mut Setup) -> Result<()> {
         setup.refuse("--effort", &setup.spec.effort)?;
-        pass_defaults(setup)?;
+        load_observer(&mut setup.environment);
+        if setup.has_token {
+            setup.environment.set("GEMINI_CLI_AUTH_OVERRIDE", "gemini-api-key");
+        }
         setup.choose_conversation();
         setup.command.extend(setup.is_trusted.then(|| "--skip-trust".into()));
         setup.option("--model", setup.spec.model.as_deref());
-        setup.option("--prompt-interactive", setup.spec.prompt.as_deref());
         Ok(())
+    }
+
+    /// One in the arguments runs behind the trust dialog, and then a second time.
+    fn takes_prompt(&self, _: &str) -> bool {
+        false
     }
 
     fn token(&self) -> Option<Token> {
@@ -137,41 +141,14 @@ fn home(environment: &Environment) -> Option<PathBuf> {
     Some(config_folder(environment, "GEMINI_CLI_HOME", "")?.join(".gemini"))
 }
 
-/// System defaults rank below all the user's settings. Ours take the place of the machine's, so
-/// they start from those.
-fn pass_defaults(setup: &mut Setup) -> Result<()> {
-    let named = setup.environment.text(DEFAULTS_VARIABLE).map(PathBuf::from).into_iter();
-    let beside = setup
-        .environment
-        .text("GEMINI_CLI_SYSTEM_SETTINGS_PATH")
-        .map(|path| Path::new(path).with_file_name("system-defaults.json"));
-    let usual = SYSTEM_FOLDERS.iter().map(|folder| Path::new(folder).join("system-defaults.json"));
-    // In a tab that another tab launched, the variable names that tab's file.
-    let is_ours = |path: &PathBuf| path.parent() == setup.scratch_file.parent();
-    let mut defaults =
-        match named.chain(beside).chain(usual).find(|path| path.exists() && !is_ours(path)) {
-            Some(path) => read_json(&path)
-                .with_context(|| format!("{} is not plain JSON.", path.display()))?,
-            None => json!({}),
-        };
-    add_session_hook(&mut defaults)?;
-    set_default(&mut defaults, &["hooksConfig", "notifications"], false.into());
-    if setup.has_token {
-        set_default(&mut defaults, &["security", "auth", "selectedType"], "gemini-api-key".into());
-    }
-    janus_sys::files::replace(setup.scratch_file, defaults.to_string().as_bytes())?;
-    setup.environment.set(DEFAULTS_VARIABLE, setup.scratch_file);
-    Ok(())
-}
-
-fn set_default(settings: &mut Value, path: &[&str], value: Value) {
-    match (settings.as_object_mut(), path) {
-        (Some(object), [last]) => drop(object.entry(*last).or_insert(value)),
-        (Some(object), [first, rest @ ..]) => {
-            set_default(object.entry(*first).or_insert(json!({})), rest, value)
-        }
-        _ => {}
-    }
+/// Hooks would name each conversation, but the only way to pass one for a single launch is a
+/// system settings file, which Gemini CLI accepts from root alone.
+fn load_observer(environment: &mut Environment) {
+    let import =
+        format!("--import=data:text/javascript;base64,{}", BASE64_STANDARD.encode(OBSERVER));
+    let own =
+        environment.text("NODE_OPTIONS").map(|options| format!("{options} ")).unwrap_or_default();
+    environment.set("NODE_OPTIONS", own + &import);
 }
 
 /// The box's text and the row of the rule above it. An earlier prompt is drawn just like the box,

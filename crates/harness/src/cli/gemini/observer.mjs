@@ -1,0 +1,29 @@
+// Loaded into Gemini CLI. Tells the tab which record each prompt is written to, and changes nothing.
+import { spawn } from "node:child_process";
+import fs from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
+
+const { env } = process;
+// Only the CLI's inner process has this. What it runs, another Gemini included, must not load us.
+if (env.GEMINI_CLI_NO_RELAUNCH) {
+  env.NODE_OPTIONS = env.NODE_OPTIONS?.replace(/ ?--import=data:\S+$/, "");
+  if (!env.NODE_OPTIONS) delete env.NODE_OPTIONS;
+
+  const append = fs.appendFileSync;
+  let current;
+  fs.appendFileSync = (path, row, ...rest) => {
+    append(path, row, ...rest);
+    try {
+      const isRecord = /[\\/]chats[\\/]session-[^\\/]*\.jsonl$/.test(path);
+      if (!isRecord || path === current || !row.includes('"type":"user"')) return;
+      current = path;
+      const { sessionId } = JSON.parse(fs.readFileSync(path, "utf8").split("\n", 1)[0]);
+      const hook = spawn(env.JANUS_TAB_PROGRAM, ["hook"], { stdio: ["pipe", "ignore", "ignore"] });
+      hook.on("error", () => {});
+      hook.stdin.on("error", () => {}).end(JSON.stringify({ session_id: sessionId }));
+    } catch {
+      // The conversation matters more than our knowing its id.
+    }
+  };
+  syncBuiltinESMExports();
+}
