@@ -118,7 +118,53 @@ With --request, the answer is refused unless that request of list --json is stil
         summary: "Check a machine, and say what to do about what is missing",
         details: "Exits 1 if no workspace could be launched there.",
     },
-    Topic { usage: "stop", summary: "Close every tab and end the hub", details: "" },
+    Topic {
+        usage: "sleep <label>",
+        summary: "End the process, and keep the tab, its workspace and its last screen",
+        details: "",
+    },
+    Topic {
+        usage: "wake <label> [--anyway]",
+        summary: "Open the same conversation again, with the same options",
+        details: "--anyway wakes it even if a credential that it was launched with is missing.",
+    },
+    Topic { usage: "stop-all [on <address>]", summary: "Stop every running agent", details: "" },
+    Topic {
+        usage: "restore",
+        summary: "Wake the stopped tabs, and those lost to a sudden stop",
+        details: "`janus --relaunch` does the same.",
+    },
+    Topic { usage: "reconnect [<address>]", summary: "Try a dropped link now", details: "" },
+    Topic {
+        usage: "restart [--upgrade]",
+        summary: "Replace the hub; agents keep running",
+        details: "--upgrade also moves the tabs of hosts that speak an older protocol, by way of sleep.",
+    },
+    Topic {
+        usage: "stop [--local]",
+        summary: "Stop every agent, then end the hub",
+        details: "--local leaves remote agents working.",
+    },
+    Topic {
+        usage: "hosts list [--json]",
+        summary: "On a server: show the sessions that other machines run here",
+        details: "",
+    },
+    Topic {
+        usage: "hosts stop <id>|--all",
+        summary: "End one: stop its agents, and rescue and delete its clone",
+        details: "",
+    },
+    Topic {
+        usage: "service install|uninstall",
+        summary: "Start the hub at login, or no longer",
+        details: "",
+    },
+    Topic {
+        usage: "setup [--driver builtin|none] [--service] [--<name>-token-file <file>]",
+        summary: "Choose the driver, the service and the tokens",
+        details: "With no option it asks about each.",
+    },
 ];
 
 fn topics(name: &str) -> impl Iterator<Item = &Topic> {
@@ -131,7 +177,7 @@ pub fn help() -> String {
          janus harness claude on devbox with fix the tests\n\nCommands:\n",
     );
     for topic in TOPICS {
-        let name = topic.usage.split(['<', '[']).next().unwrap_or_default();
+        let name = topic.usage.split(['<', '[', '|']).next().unwrap_or_default();
         text += &format!("  {name:20}{}\n", topic.summary);
     }
     text + "\nRun `janus help <command>` for a command's options."

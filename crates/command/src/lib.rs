@@ -47,7 +47,34 @@ pub enum Command {
     Doctor {
         address: Option<Address>,
     },
-    Stop,
+    Start {
+        relaunch: bool,
+    },
+    Wake {
+        label: String,
+        anyway: bool,
+    },
+    Restore,
+    Reconnect {
+        address: Option<Address>,
+    },
+    Restart {
+        upgrade: bool,
+    },
+    Stop {
+        is_local: bool,
+    },
+    ListHosts {
+        json: bool,
+    },
+    /// With no `id`, all of them.
+    StopHosts {
+        id: Option<String>,
+    },
+    Service {
+        install: bool,
+    },
+    Setup(Setup),
     SetToken {
         token: Token,
         in_project: bool,
@@ -59,9 +86,22 @@ pub enum Command {
     Version,
 }
 
+/// With nothing chosen, `setup` asks.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Setup {
+    pub driver: Option<String>,
+    pub service: bool,
+    /// Each with the file to read it from.
+    pub tokens: Vec<(Token, String)>,
+}
+
 /// The error is the text to show.
 pub fn parse(words: &[String]) -> Result<Command, String> {
-    let Some((name, rest)) = words.split_first() else { return Ok(Command::Help(help())) };
+    let is_start_option = |word: &String| word == "--relaunch" || word == "--no-open";
+    let Some((name, rest)) = words.split_first().filter(|_| !words.iter().all(is_start_option))
+    else {
+        return Ok(Command::Start { relaunch: words.iter().any(|word| word == "--relaunch") });
+    };
     let mut words = Words::new(name, rest);
     if words.asks_for_help()
         && let Some(text) = help_for(name)
@@ -96,7 +136,21 @@ pub fn parse(words: &[String]) -> Result<Command, String> {
         "answer" => answer(&mut words)?,
         "close" => ask(Request::Close { label: words.label()? }),
         "connection" => connection(&mut words)?,
-        "stop" => Command::Stop,
+        "sleep" => ask(Request::Sleep { label: words.label()? }),
+        "wake" => Command::Wake { anyway: words.flag("--anyway"), label: words.label()? },
+        "stop-all" => ask(Request::StopAll { address: launch::address(&mut words)? }),
+        "restore" => Command::Restore,
+        "reconnect" => Command::Reconnect { address: words.next().map(str::parse).transpose()? },
+        "restart" => Command::Restart { upgrade: words.flag("--upgrade") },
+        "stop" => Command::Stop { is_local: words.flag("--local") },
+        "hosts" if words.next_is("list") => Command::ListHosts { json: words.flag("--json") },
+        "hosts" if words.next_is("stop") => {
+            Command::StopHosts { id: if words.flag("--all") { None } else { Some(words.label()?) } }
+        }
+        "service" if words.next_is("install") => Command::Service { install: true },
+        "service" if words.next_is("uninstall") => Command::Service { install: false },
+        "hosts" | "service" => return Err(words.usage()),
+        "setup" => Command::Setup(setup(&mut words)?),
         "token" => token(&mut words)?,
         _ => return Err(unknown(name)),
     };
@@ -178,6 +232,17 @@ fn connection(words: &mut Words) -> Result<Command, String> {
     } else {
         Err(words.usage())
     }
+}
+
+fn setup(words: &mut Words) -> Result<Setup, String> {
+    let driver = words.value("--driver")?.map(String::from);
+    let mut tokens = Vec::new();
+    for token in Token::ALL {
+        tokens.extend(
+            words.value(&format!("--{}-file", token.file_name()))?.map(|path| (token, path.into())),
+        );
+    }
+    Ok(Setup { driver, service: words.flag("--service"), tokens })
 }
 
 fn token(words: &mut Words) -> Result<Command, String> {

@@ -28,7 +28,7 @@ pub use cli::{
 };
 pub use delivery::check_text;
 pub use markers::remove_markers;
-pub use record::{Batch, is_conversation_id};
+pub use record::{Batch, has_messages, is_conversation_id};
 
 use answering::Answering;
 use delivery::Delivery;

@@ -1,6 +1,7 @@
 //! What the hub and a host both need from their machine: `JANUS_HOME`, settings, tokens and git.
 
 mod git;
+pub mod login;
 mod mask;
 mod settings;
 pub mod tokens;
@@ -13,7 +14,7 @@ use janus_sys::files;
 
 pub use git::Git;
 pub use mask::{Mask, MaskedStream};
-pub use settings::{Driver, Harness, Recording, Settings};
+pub use settings::{Driver, Harness, Recording, Settings, with_driver};
 
 /// Set in every tab: where `janus` run there finds its host, and how it proves which tab it is.
 pub const TAB_SOCKET: &str = "JANUS_TAB_SOCKET";
@@ -21,7 +22,7 @@ pub const TAB_SOCKET: &str = "JANUS_TAB_SOCKET";
 pub const TAB_SECRET: &str = "JANUS_TAB_PROOF";
 
 /// What a login gets before any start-up file runs.
-const LOGIN_VARIABLES: [&str; 11] = [
+const LOGIN_VARIABLES: [&str; 12] = [
     "HOME",
     "USER",
     "LOGNAME",
@@ -31,9 +32,12 @@ const LOGIN_VARIABLES: [&str; 11] = [
     "TZ",
     "TMPDIR",
     "XDG_RUNTIME_DIR",
+    "XDG_SESSION_ID",
     "DBUS_SESSION_BUS_ADDRESS",
     "SSH_AUTH_SOCK",
 ];
+
+const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 pub fn own_environment() -> Environment {
     std::env::vars_os().collect()
@@ -78,7 +82,11 @@ impl Home {
     }
 
     pub fn settings(&self) -> Result<Settings> {
-        Settings::read(&self.0.join("config.yaml"))
+        Settings::read(&self.settings_file())
+    }
+
+    pub fn settings_file(&self) -> PathBuf {
+        self.0.join("config.yaml")
     }
 
     /// For the hub and the local host, which outlive the shell that started them and must keep
@@ -87,6 +95,17 @@ impl Home {
         let mut environment = own_environment();
         environment.retain(|name| LOGIN_VARIABLES.contains(&name) || name.starts_with("LC_"));
         environment.set("JANUS_HOME", &self.0);
+        // A service manager or cron may have given this process nothing at all.
+        let home = std::env::home_dir().map(|home| home.display().to_string());
+        for (name, value) in [
+            ("HOME", home),
+            ("SHELL", janus_sys::login_shell()),
+            ("PATH", Some(SYSTEM_PATH.into())),
+        ] {
+            if let Some(value) = value.filter(|_| environment.text(name).is_none()) {
+                environment.set(name, value);
+            }
+        }
         environment
     }
 }

@@ -27,6 +27,8 @@ pub struct Settings {
     #[serde(deserialize_with = "section")]
     pub workspace: Workspace,
     #[serde(deserialize_with = "section")]
+    pub restore: Restore,
+    #[serde(deserialize_with = "section")]
     pub harnesses: BTreeMap<String, Harness>,
 }
 
@@ -67,6 +69,12 @@ pub struct Recording {
 #[serde(default, deny_unknown_fields)]
 pub struct Workspace {
     pub isolation: bool,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Restore {
+    pub on_start: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -120,6 +128,34 @@ impl Settings {
             serde_saphyr::from_str(text).map_err(|error| anyhow!("{}", error.without_snippet()))?;
         Ok(settings.unwrap_or_default())
     }
+}
+
+/// Sets `terminal.driver` in the text of a settings file, and leaves all else, comments included.
+pub fn with_driver(text: &str, name: &str) -> Result<String> {
+    let mut wanted = Settings::parse(text)?;
+    wanted.terminal.driver = serde_saphyr::from_str(name)?;
+    let end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let replaced = text.match_indices("driver:").map(|(at, key)| {
+        let (before, rest) = text.split_at(at + key.len());
+        let after = rest
+            .trim_start_matches(' ')
+            .trim_start_matches(|each: char| each.is_alphanumeric() || "'\"".contains(each));
+        format!("{before} {name}{after}")
+    });
+    let inserted = text.match_indices("terminal:").flat_map(|(at, _)| {
+        let (before, after) =
+            text.split_at(text[at..].find('\n').map_or(text.len(), |length| at + length + 1));
+        [2, 4].map(|indent| format!("{before}{:indent$}driver: {name}{end}{after}", ""))
+    });
+    let appended = format!(
+        "{text}{}terminal:{end}  driver: {name}{end}",
+        if text.is_empty() || text.ends_with('\n') { "" } else { end }
+    );
+    let mut candidates =
+        [text.to_owned()].into_iter().chain(replaced).chain(inserted).chain([appended]);
+    let edited = candidates
+        .find(|candidate| Settings::parse(candidate).is_ok_and(|settings| settings == wanted));
+    edited.with_context(|| format!("Set terminal.driver to {name} by hand: the file's layout is not one that Janus can edit."))
 }
 
 /// A heading with every line under it commented out is null in YAML.

@@ -7,29 +7,38 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail, ensure};
 use janus_protocol::link::{FromHost, HOST_SILENCE_LIMIT, HostReply, HostRequest, ToHost};
 use janus_protocol::wire::{QUEUE_FRAMES, Reader, Writer};
-use janus_protocol::{Body, Failure, HostId, TabId, VERSION, greeting};
-use janus_sys::{Stream, locked};
+use janus_protocol::{Body, Failure, HostId, TabId, greeting};
+use janus_sys::Stream;
 use tokio::io::AsyncRead;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use crate::Host;
 use crate::terminal::{Order, ViewOrder};
 use crate::uplink::{Link, Responder};
+use crate::{Host, Lease};
 
-pub async fn serve(host: Arc<Host>, mut stream: Stream) {
-    if greeting::exchange(&mut stream).await.ok() != Some(VERSION) {
-        return;
+/// How often the time of the last contact is written down, for a sweep after a reboot.
+const RENEW_INTERVAL: Duration = Duration::from_secs(60);
+
+/// Returns whether the peer was a hub. One of another version keeps to the requests that never change.
+pub async fn serve(host: Arc<Host>, mut stream: Stream) -> bool {
+    if greeting::exchange(&mut stream).await.is_err() {
+        return false;
     }
     let (input, output) = tokio::io::split(stream);
     let (queue, queued) = mpsc::channel(QUEUE_FRAMES);
     let link = Link { queue, ended: CancellationToken::new() };
-    let mut dispatcher =
-        Dispatcher { host: host.clone(), link: link.clone(), streams: HashMap::new() };
+    let mut dispatcher = Dispatcher {
+        host: host.clone(),
+        link: link.clone(),
+        streams: HashMap::new(),
+        is_hub: false,
+        renewed: Instant::now(),
+    };
     tokio::select! {
         result = dispatcher.read(Reader::new(input)) => if let Err(error) = result {
-            eprintln!("link dropped: {error:#}");
+            janus_sys::log(error.context("link dropped"));
         },
         _ = Writer::new(output).drain(queued) => {}
         () = link.ended.cancelled() => {}
@@ -40,18 +49,22 @@ pub async fn serve(host: Arc<Host>, mut stream: Stream) {
             .order(tab, Order::View { link: link.clone(), stream, order: ViewOrder::Close })
             .await;
     }
+    dispatcher.is_hub
 }
 
 struct Dispatcher {
     host: Arc<Host>,
     link: Link,
     streams: HashMap<u32, TabId>,
+    is_hub: bool,
+    renewed: Instant,
 }
 
 impl Dispatcher {
     async fn read(&mut self, mut reader: Reader<impl AsyncRead + Unpin>) -> Result<()> {
         loop {
             let frame = match self.host.id {
+                _ if !self.is_hub => reader.next().await?,
                 HostId::LOCAL => reader.next().await?,
                 _ => {
                     let listening_since = Instant::now();
@@ -83,9 +96,9 @@ impl Dispatcher {
             ToHost::Request { id, request } => {
                 self.request(*request, Responder::new(&self.link, id)).await
             }
-            ToHost::View { stream, tab, size, typing, knows_history } => {
+            ToHost::View { stream, tab, size, typing, history_from } => {
                 self.streams.insert(stream, tab);
-                self.view(stream, ViewOrder::Open { size, typing, knows_history }).await;
+                self.view(stream, ViewOrder::Open { size, typing, history_from }).await;
             }
             ToHost::Resize { stream, size } => self.view(stream, ViewOrder::Resize(size)).await,
             ToHost::Credit { stream, cost } => self.view(stream, ViewOrder::Credit(cost)).await,
@@ -95,26 +108,34 @@ impl Dispatcher {
             }
             ToHost::Recorded { tab, offset, cost } => self.host.logs.acknowledge(tab, offset, cost),
             ToHost::CallReply { call, result } => self.host.calls.complete(call, *result),
-            ToHost::Ping => self.link.tell(&FromHost::Pong),
+            ToHost::Ping => {
+                self.link.tell(&FromHost::Pong);
+                if self.renewed.elapsed() > RENEW_INTERVAL {
+                    self.renewed = Instant::now();
+                    self.host.renew(|_| {});
+                }
+            }
         }
     }
 
     /// Slow work runs on its own, so that keys never wait behind it.
-    async fn request(&self, request: HostRequest, responder: Responder) {
+    async fn request(&mut self, request: HostRequest, responder: Responder) {
         let host = &self.host;
         let (tab, order) = match request {
-            HostRequest::Hello { linger_seconds } => {
-                *locked(&host.linger) = linger_seconds.map(Duration::from_secs);
+            HostRequest::Hello { linger_seconds, machine } => {
+                self.is_hub = true;
+                host.renew(|lease| *lease = Lease { linger_seconds, machine });
                 host.uplink.displace(&self.link);
                 host.logs.rewind(&self.link);
                 let tabs = host.tabs.ids();
                 for &tab in &tabs {
                     host.tabs.order(tab, Order::Report).await;
                 }
-                return responder.reply(Ok(HostReply::Hello { tabs }));
+                return responder
+                    .reply(Ok(HostReply::Hello { tabs, workspaces: host.workspaces.ids() }));
             }
             HostRequest::Linger { seconds } => {
-                *locked(&host.linger) = seconds.map(Duration::from_secs);
+                host.renew(|lease| lease.linger_seconds = seconds);
                 return responder.reply(Ok(HostReply::Done));
             }
             HostRequest::OpenWorkspace(spec) => {
@@ -125,11 +146,26 @@ impl Dispatcher {
                 let closed = host.workspaces.close(host.clone(), id);
                 return respond(responder, async { Ok(HostReply::WorkspaceClosed(closed.await?)) });
             }
-            HostRequest::Start(spec) => return host.tabs.start(host.clone(), spec, responder),
+            HostRequest::Start(spec) => return host.tabs.start(host.clone(), *spec, responder),
             HostRequest::Close { tab } => {
                 let closed = host.tabs.close(tab);
                 return respond(responder, async { closed.await.map(|()| HostReply::Done) });
             }
+            HostRequest::End { tab } => {
+                let ended = host.tabs.end(tab);
+                return respond(responder, async { ended.await.map(|()| HostReply::Done) });
+            }
+            HostRequest::Describe => {
+                let (is_linked, tabs) = (host.uplink.current().is_some(), host.tabs.ids().len());
+                return responder.reply(Ok(HostReply::Description { is_linked, tabs }));
+            }
+            HostRequest::Expire => {
+                let host = host.clone();
+                return respond(responder, async move {
+                    Ok(HostReply::Expired { rescues: host.expire().await })
+                });
+            }
+            HostRequest::Picture { tab, history } => (tab, Order::Picture { history, responder }),
             HostRequest::Shutdown => return host.shutdown.cancel(),
             HostRequest::Send { tab, id, text, now } => {
                 (tab, Order::Send { id, text, now, responder })

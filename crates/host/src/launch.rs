@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
-use janus_harness::{Cli, Event, Options, PROGRAM_VARIABLE, Setup};
+use anyhow::{Context, Result, bail, ensure};
+use janus_harness::{Cli, Event, Options, PROGRAM_VARIABLE, Setup, is_conversation_id};
 use janus_home::{Driver, Git, Mask, Settings, TAB_SECRET, TAB_SOCKET};
-use janus_protocol::link::{HarnessSpec, Place, Program, StartSpec};
-use janus_protocol::{Environment, Size, Token};
+use janus_protocol::link::{HarnessSpec, Place, Program, StartSpec, Wake};
+use janus_protocol::{Environment, Failure, FailureCode, Size, Token};
 use janus_sys::{Confinement, Family, Pty};
 use tokio::process::Child;
 use tokio::task::block_in_place;
@@ -16,6 +16,8 @@ use crate::terminal::{Companion, ScratchFile};
 use crate::trust::Trust;
 use crate::{Host, credentials};
 
+const ENDS_WITH_LOGIN: &str = "logout: this machine kills a login's processes when it ends, so this tab will not outlive that. \
+    An administrator can add you to KillExcludeUsers in logind.conf";
 const NO_ISOLATION: &str = "isolation: none, so this workspace can reach all that its account can";
 
 pub struct Process {
@@ -26,6 +28,8 @@ pub struct Process {
     pub options: Options,
     pub size: Size,
     pub scrollback: usize,
+    pub age: u64,
+    pub credentials: Vec<String>,
     pub heading: Vec<String>,
     pub notices: Vec<String>,
     pub mask: Mask,
@@ -48,15 +52,20 @@ pub async fn launch(host: &Host, spec: StartSpec) -> Result<(Process, Door)> {
     let settings = host.home.settings()?;
     match settings.terminal.driver {
         Driver::Builtin => {}
-        Driver::Tmux => bail!(
-            "The tmux driver is not available. Set terminal.driver to builtin in config.yaml."
-        ),
-        Driver::None => {
-            bail!("no_terminal: terminal.driver is none. Set it to builtin in config.yaml.")
-        }
+        Driver::Tmux => bail!(no_terminal("this version of Janus has no tmux driver")),
+        Driver::None => bail!(no_terminal("terminal.driver is none")),
     }
     let cli = janus_harness::for_program(&spec.program);
-    let site = Site::prepare(host, &spec, cli, &settings).await?;
+    let mut site = Site::prepare(host, &spec, cli, &settings).await?;
+    let mut resume = None;
+    if let Some(wake) = &spec.wake {
+        // A host that crashed may have left the old process running.
+        site.family.end(None).await?;
+        resume = block_in_place(|| site.recall(wake, cli))?;
+    }
+    let credentials =
+        cli.credential_variables().iter().filter(|name| site.environment.text(name).is_some());
+    let credentials = credentials.map(|&name| name.into()).collect();
     let harness = match spec.program {
         Program::Harness(harness) => harness,
         Program::Shell => HarnessSpec::default(),
@@ -70,8 +79,8 @@ pub async fn launch(host: &Host, spec: StartSpec) -> Result<(Process, Door)> {
         has_token: cli.token().is_some_and(|token| site.tokens.contains(&token)),
         has_any_token: !site.tokens.is_empty(),
         scratch_file: &scratch_file.0,
-        resume: None,
-        conversation: None,
+        resume: resume.as_deref(),
+        conversation: resume.clone(),
         listener: None,
         command: command_of(cli, &harness, &site)?,
         environment: in_a_tab(site.environment, &site.folder, &door)?,
@@ -100,13 +109,59 @@ pub async fn launch(host: &Host, spec: StartSpec) -> Result<(Process, Door)> {
         size: spec.size,
         scrollback: settings.terminal.scrollback,
         heading: spec.heading,
+        age: spec.age,
+        credentials,
         notices,
         mask: site.mask,
     };
     Ok((process, door))
 }
 
+fn no_terminal(cause: &str) -> Failure {
+    Failure::with_code(
+        FailureCode::NoTerminal,
+        format!("no_terminal: {cause}. Set terminal.driver to builtin in config.yaml."),
+    )
+}
+
 impl Site {
+    /// Returns the conversation to open again, if it has anything in it.
+    fn recall(&mut self, wake: &Wake, cli: &dyn Cli) -> Result<Option<String>> {
+        if let Some(name) =
+            wake.credentials.iter().find(|name| self.environment.text(name).is_none())
+        {
+            bail!(
+                "{name} was set at launch and is not now. Set it and wake the tab again, or wake it with --anyway."
+            );
+        }
+        let is_allowed = |folder: &Path| {
+            matches!(self.confinement, Confinement::Account) || folder.starts_with(&self.folder)
+        };
+        if let Some(folder) = wake
+            .folder
+            .as_deref()
+            .map(Path::new)
+            .filter(|folder| folder.is_dir() && is_allowed(folder))
+        {
+            self.folder = folder.into();
+        }
+        let Some(id) = wake.conversation.as_ref().filter(|id| is_conversation_id(id)) else {
+            return Ok(None);
+        };
+        if cli.holds_open(id, &self.environment) || !janus_sys::processes_naming(id).is_empty() {
+            bail!(
+                "The conversation {id} is open in another process. End that one, then wake the tab."
+            );
+        }
+        let exists = janus_harness::has_messages(cli, id, &self.environment)?;
+        ensure!(
+            exists || !wake.has_messages,
+            "The conversation {id} cannot be found where {} keeps it. Put its record back, or close the tab.",
+            cli.name()
+        );
+        Ok(exists.then(|| id.clone()))
+    }
+
     async fn prepare(
         host: &Host,
         spec: &StartSpec,
@@ -114,10 +169,12 @@ impl Site {
         settings: &Settings,
     ) -> Result<Self> {
         let mut notices = Vec::new();
-        let environment = match spec.environment.clone() {
+        let mut environment = match spec.environment.clone() {
             Some(environment) => environment,
             None => host.login.environment(&mut notices).await,
         };
+        spec.wake.iter().for_each(|wake| environment.overlay(&wake.variables));
+        notices.extend(host.ends_with_login().await.then(|| ENDS_WITH_LOGIN.into()));
         let mut site = Self {
             folder: PathBuf::new(),
             environment,

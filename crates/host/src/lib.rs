@@ -9,9 +9,9 @@ mod dispatch;
 pub mod doctor;
 mod launch;
 mod log;
-pub mod login;
 pub mod relay;
 mod scribe;
+pub mod sessions;
 mod tabs;
 mod terminal;
 mod trust;
@@ -25,11 +25,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 use janus_home::Home;
+use janus_home::login::Login;
 use janus_protocol::HostId;
-use janus_sys::Listener;
+use janus_protocol::link::Rescue;
 use janus_sys::daemon::Seat;
-use janus_sys::locked;
-use tokio::task::JoinSet;
+use janus_sys::{Listener, locked};
+use tokio::sync::OnceCell;
+use tokio::task::{JoinSet, spawn_blocking};
+use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 /// How long a host with nothing to look after waits for a hub.
@@ -47,15 +50,25 @@ struct Host {
     logs: log::Logs,
     calls: calls::Calls,
     workspaces: workspace::Workspaces,
-    login: login::Login,
-    /// How long tabs live on without a hub. `None` is for ever.
-    linger: Mutex<Option<Duration>>,
+    login: Login,
+    lease: Mutex<Lease>,
+    ends_with_login: OnceCell<bool>,
     shutdown: CancellationToken,
+}
+
+/// On what terms the host goes on without a hub.
+#[derive(Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+struct Lease {
+    /// `None` is for ever.
+    linger_seconds: Option<u64>,
+    /// The name of the hub's machine.
+    machine: String,
 }
 
 pub async fn serve(home: Home, id: HostId) -> Result<()> {
     let folder = home.host(id);
     let seat = Seat::take(&folder).await?;
+    let (workspaces, lease) = workspace::Workspaces::adopt(&home, id).await;
     let listener = seat.listen()?;
     let host = Arc::new(Host {
         id,
@@ -65,44 +78,81 @@ pub async fn serve(home: Home, id: HostId) -> Result<()> {
         tabs: Default::default(),
         logs: Default::default(),
         calls: Default::default(),
-        workspaces: Default::default(),
-        login: Default::default(),
-        linger: Mutex::new(None),
+        workspaces,
+        login: Login::new(janus_home::own_environment()),
+        lease: Mutex::new(lease),
+        ends_with_login: OnceCell::new(),
         shutdown: CancellationToken::new(),
     });
     let pump = host.clone();
     tokio::spawn(async move { pump.logs.pump().await });
-    serve_links(&host, listener).await;
+    let sweep = tokio::spawn(workspace::sweep(host.home.clone()));
+    let has_expired =
+        host.shutdown.run_until_cancelled(serve_links(&host, listener)).await.is_some();
+    if has_expired && id != HostId::LOCAL {
+        host.expire().await;
+    }
     host.tabs.close_all().await;
-    host.workspaces.close_all(&host).await;
-    if id != HostId::LOCAL {
+    sweep.await?;
+    // The folder stays for a successor if there is anything to succeed to.
+    if id != HostId::LOCAL && host.workspaces.ids().is_empty() {
         janus_sys::files::remove_tree(&host.folder)?;
     }
     Ok(())
 }
 
+impl Host {
+    async fn expire(self: &Arc<Self>) -> Vec<Rescue> {
+        self.tabs.close_all().await;
+        self.workspaces.close_all(self).await
+    }
+
+    fn renew(&self, change: impl FnOnce(&mut Lease)) {
+        let lease = {
+            let mut lease = locked(&self.lease);
+            change(&mut lease);
+            lease.clone()
+        };
+        self.workspaces.note_contact(&lease);
+    }
+
+    async fn ends_with_login(&self) -> bool {
+        let ask =
+            || async { spawn_blocking(janus_sys::service::ends_with_login).await.unwrap_or(false) };
+        *self.ends_with_login.get_or_init(ask).await
+    }
+
+    /// How long to wait for a hub. A local host holds nothing that would not keep without it.
+    fn patience(&self) -> Option<Duration> {
+        let linger = locked(&self.lease).linger_seconds.map(Duration::from_secs);
+        let is_idle = self.tabs.ids().is_empty()
+            && (self.id == HostId::LOCAL || self.workspaces.ids().is_empty());
+        if is_idle { linger.into_iter().chain([IDLE_PATIENCE]).min() } else { linger }
+    }
+}
+
+/// Returns when no hub has come for too long.
 async fn serve_links(host: &Arc<Host>, listener: Listener) {
     let mut links = JoinSet::new();
-    let mut patience = Some(FIRST_PATIENCE);
+    let mut last_contact = Instant::now();
+    let mut patience = host.patience().map(|patience| patience.max(FIRST_PATIENCE));
     loop {
         let expiry = async {
-            match patience {
-                Some(patience) => tokio::time::sleep(patience).await,
+            match patience.and_then(|patience| last_contact.checked_add(patience)) {
+                Some(deadline) => sleep_until(deadline).await,
                 None => pending().await,
             }
         };
         tokio::select! {
             accepted = listener.accept() => match accepted {
                 Ok(stream) => drop(links.spawn(dispatch::serve(host.clone(), stream))),
-                Err(_) => tokio::time::sleep(ACCEPT_BACKOFF).await,
+                Err(_) => sleep(ACCEPT_BACKOFF).await,
             },
-            Some(_) = links.join_next() => {
-                let linger = *locked(&host.linger);
-                let is_idle = host.tabs.ids().is_empty() && host.workspaces.is_empty();
-                patience = if is_idle { linger.into_iter().chain([IDLE_PATIENCE]).min() } else { linger };
-            }
+            Some(was_a_hub) = links.join_next() => if was_a_hub.unwrap_or(true) {
+                host.renew(|_| {});
+                (last_contact, patience) = (Instant::now(), host.patience());
+            },
             () = expiry, if links.is_empty() => return,
-            () = host.shutdown.cancelled() => return,
         }
     }
 }

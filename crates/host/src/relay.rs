@@ -1,6 +1,7 @@
 //! `janus remote-serve`: joins the channels of one ssh session to the hosts on this machine.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use bytes::BytesMut;
@@ -8,12 +9,13 @@ use janus_home::Home;
 use janus_protocol::relay::{FromRelay, ToRelay, packets};
 use janus_protocol::wire::{QUEUE_FRAMES, Reader, Writer};
 use janus_protocol::{Body, Codec, Frame, HostId, VERSION, greeting};
-use janus_sys::{ATOMIC_WRITE_BYTES, Descriptor, daemon};
+use janus_sys::{ATOMIC_WRITE_BYTES, Descriptor, daemon, files};
 use tokio::io::AsyncWriteExt;
 use tokio::sync::mpsc;
 use tokio_util::codec::Encoder;
 
 const OUTPUT_FRAMES: usize = 16;
+const KEY_AGENT: &str = "SSH_AUTH_SOCK";
 
 pub async fn serve(home: Home) -> Result<()> {
     let not_by_ssh = "remote-serve is for ssh to start";
@@ -78,8 +80,17 @@ async fn join(
 ) -> Result<()> {
     anyhow::ensure!(host != HostId::LOCAL, "that host belongs to this machine's own hub");
     let args = ["host-serve", &host.to_string()];
-    let peer =
-        daemon::connect_or_start(&home.host(host), &args, &janus_home::own_environment()).await?;
+    let (folder, mut environment) = (home.host(host), janus_home::own_environment());
+    // A forwarded key agent has a new socket with each link. Tabs get a path that follows it.
+    let key_agent = environment
+        .text(KEY_AGENT)
+        .map(PathBuf::from)
+        .map(|socket| (folder.join("key-agent"), socket));
+    key_agent.iter().for_each(|(link, _)| environment.set(KEY_AGENT, link));
+    let peer = daemon::connect_or_start(&folder, &args, &environment).await?;
+    if let Some((link, socket)) = key_agent {
+        files::repoint_link(&link, &socket)?;
+    }
     to_hub
         .send(Body::control(&FromRelay::Joined { channel, version: peer.version }).into())
         .await?;

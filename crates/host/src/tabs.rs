@@ -11,17 +11,21 @@ use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::Host;
+use crate::launch::{self, Process};
 use crate::terminal::{Order, Terminal};
 use crate::uplink::Responder;
-use crate::{Host, launch};
 
 const MAILBOX_ORDERS: usize = 256;
 
+#[derive(Clone)]
 struct Handle {
     mailbox: mpsc::Sender<Order>,
+    /// Ends the processes. The terminal stays until `closing`, which implies this.
+    ending: CancellationToken,
     closing: CancellationToken,
-    /// Says what went wrong, if anything, and closes when the tab is gone.
-    ended: watch::Receiver<Option<String>>,
+    /// Set once the processes have ended, or could not be. Closes when the tab is gone.
+    ended: watch::Receiver<Option<Result<(), String>>>,
 }
 
 #[derive(Default)]
@@ -32,10 +36,13 @@ impl Tabs {
         locked(&self.0).keys().copied().collect()
     }
 
+    fn handle(&self, tab: TabId) -> Option<Handle> {
+        locked(&self.0).get(&tab).cloned()
+    }
+
     pub async fn order(&self, tab: TabId, order: Order) {
-        let mailbox = locked(&self.0).get(&tab).map(|handle| handle.mailbox.clone());
-        if let Some(mailbox) = mailbox {
-            let _ = mailbox.send(order).await;
+        if let Some(handle) = self.handle(tab) {
+            let _ = handle.mailbox.send(order).await;
         }
     }
 
@@ -47,71 +54,88 @@ impl Tabs {
         let (mailbox, orders) = mpsc::channel(MAILBOX_ORDERS);
         let (report, ended) = watch::channel(None);
         let (tab, closing) = (spec.tab, CancellationToken::new());
-        tabs.insert(tab, Handle { mailbox, closing: closing.clone(), ended });
+        let handle = Handle { mailbox, ending: closing.child_token(), closing, ended };
+        tabs.insert(tab, handle.clone());
         tokio::spawn(async move {
-            let result = live(&host, spec, responder, orders, closing).await;
+            let failure = match handle.ending.run_until_cancelled(launch::launch(&host, spec)).await
+            {
+                Some(Ok((process, door))) => {
+                    let (notices, credentials) =
+                        (process.notices.clone(), process.credentials.clone());
+                    responder.reply(Ok(HostReply::Started { notices, credentials }));
+                    let _door = AbortOnDropHandle::new(tokio::spawn(door.serve(host.clone())));
+                    live(&host, tab, process, orders, &handle, &report).await;
+                    None
+                }
+                Some(Err(error)) => Some((responder, error)),
+                None => None,
+            };
             host.logs.retire(tab).await;
             locked(&host.tabs.0).remove(&tab);
-            report.send_replace(result.err().map(|error| format!("{error:#}")));
+            // Only now, so that the hub may try again at once.
+            if let Some((responder, error)) = failure {
+                responder.reply(Err(error.into()));
+            }
         });
     }
 
-    pub fn close(&self, tab: TabId) -> impl Future<Output = Result<()>> + use<> {
-        let ended = locked(&self.0).get(&tab).map(|handle| {
-            handle.closing.cancel();
-            handle.ended.clone()
-        });
+    pub fn end(&self, tab: TabId) -> impl Future<Output = Result<()>> + use<> {
+        let handle = self.handle(tab).inspect(|handle| handle.ending.cancel());
         async {
-            let Some(mut ended) = ended else { return Ok(()) };
-            while ended.changed().await.is_ok() {}
-            ended.borrow().clone().map_or(Ok(()), |complaint| Err(anyhow!(complaint)))
+            let Some(mut handle) = handle else { return Ok(()) };
+            let ended =
+                handle.ended.wait_for(Option::is_some).await.ok().and_then(|ended| ended.clone());
+            ended.unwrap_or(Ok(())).map_err(|complaint| anyhow!(complaint))
+        }
+    }
+
+    pub fn close(&self, tab: TabId) -> impl Future<Output = Result<()>> + use<> {
+        let (handle, ended) =
+            (self.handle(tab).inspect(|handle| handle.closing.cancel()), self.end(tab));
+        async {
+            if let Some(mut handle) = handle {
+                while handle.ended.changed().await.is_ok() {}
+            }
+            ended.await
         }
     }
 
     pub async fn close_all(&self) {
         let closings: Vec<_> = self.ids().into_iter().map(|tab| self.close(tab)).collect();
         for closing in closings {
-            if let Err(error) = closing.await {
-                eprintln!("{error:#}");
-            }
+            closing.await.unwrap_or_else(janus_sys::log);
         }
     }
 }
 
 async fn live(
     host: &Arc<Host>,
-    spec: StartSpec,
-    responder: Responder,
+    tab: TabId,
+    process: Process,
     orders: mpsc::Receiver<Order>,
-    closing: CancellationToken,
-) -> Result<()> {
-    let tab = spec.tab;
-    let Some(launched) = closing.run_until_cancelled(launch::launch(host, spec)).await else {
-        return Ok(());
-    };
-    let (process, door) = match launched {
-        Ok(launched) => launched,
-        Err(error) => {
-            responder.reply(Err(error.into()));
-            return Ok(());
-        }
-    };
-    responder.reply(Ok(HostReply::Started { notices: process.notices.clone() }));
-    let _door = AbortOnDropHandle::new(tokio::spawn(door.serve(host.clone())));
+    handle: &Handle,
+    report: &watch::Sender<Option<Result<(), String>>>,
+) {
     let family = process.family;
     let terminal = Terminal::new(host.clone(), tab, process);
-    let (leader, finished) = (terminal.leader(), terminal.finished.clone());
+    let (mut leader, finished) = (terminal.leader(), terminal.finished.clone());
     let mut running = tokio::spawn(terminal.run(orders));
-    if closing.run_until_cancelled(&mut running).await.is_some() {
+    let has_failed = handle.ending.run_until_cancelled(&mut running).await.is_some();
+    if has_failed {
         let status = Status::new(State::Offline, "its terminal failed; the host's log says how");
         host.uplink.tell(&FromHost::Status { tab, status });
     }
+    let _ = handle.mailbox.send(Order::Halt).await;
     // The terminal goes on reading meanwhile, so that no program blocks on its last words.
-    let leader = *leader.borrow();
-    let result = family.end(leader).await;
-    finished.cancel();
-    if !running.is_finished() {
+    let pid = *leader.borrow();
+    let ended = family.end(pid).await;
+    if ended.is_ok() {
+        let _ = leader.wait_for(Option::is_none).await;
+    }
+    report.send_replace(Some(ended.map_err(|error| format!("{error:#}"))));
+    if !has_failed {
+        handle.closing.cancelled().await;
+        finished.cancel();
         let _ = running.await;
     }
-    result
 }

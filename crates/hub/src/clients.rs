@@ -17,6 +17,7 @@ pub async fn serve(hub: Arc<Hub>, mut stream: Stream) -> Result<()> {
     let (mut reader, mut writer) = (Reader::new(input), Writer::new(output));
     let call: Call = reader.message().await?;
     ensure!(version == VERSION || call.request.never_changes());
+    let is_wait = matches!(call.request, Request::Wait { .. });
     let answer = match call.request {
         _ if call.secret != hub.secret => Err(Failure::new("That is not this hub's secret.")),
         Request::Attach { label, size, typing } => match hub.registry.find(&label) {
@@ -30,6 +31,8 @@ pub async fn serve(hub: Arc<Hub>, mut stream: Stream) -> Result<()> {
         request => tokio::select! {
             answer = requests::answer(&hub, Caller::Person, request) => answer,
             _ = reader.next() => return Ok(()),
+            // The client asks the next hub.
+            () = hub.exiting.cancelled(), if is_wait => return Ok(()),
         },
     };
     Ok(writer.message(&answer).await?)

@@ -6,14 +6,15 @@ use std::time::Duration;
 use anyhow::Result;
 use futures_util::future::join_all;
 use janus_protocol::client::ClosedTab;
-use janus_protocol::link::{HostReply, HostRequest, Rescue};
-use janus_protocol::{FailureCode, HostId, State, plain_line};
+use janus_protocol::link::{HostReply, HostRequest};
+use janus_protocol::{Address, Failure, FailureCode, HostId, State, plain_line};
 use jiff::Timestamp;
 
+use crate::link::HostClient;
 use crate::pane::Pane;
 use crate::session::Session;
 use crate::tab::{Body, Record, Tab};
-use crate::{Hub, feed};
+use crate::{Hub, resting};
 
 /// How long a failed tab stays, showing why.
 const FAILURE_SHOWN: Duration = Duration::from_secs(4);
@@ -21,20 +22,6 @@ const FAILURE_SHOWN: Duration = Duration::from_secs(4);
 pub async fn close_all(hub: &Arc<Hub>, tabs: Vec<Arc<Tab>>) -> Vec<ClosedTab> {
     tabs.iter().for_each(|tab| begin(hub, tab, None));
     join_all(tabs.iter().map(|tab| tab.until(|state| state.closed.clone()))).await
-}
-
-pub async fn stop(hub: &Arc<Hub>) -> Vec<ClosedTab> {
-    let hub = hub.clone();
-    // On its own, because the caller may be a tab that this ends.
-    let stopping = tokio::spawn(async move {
-        let closed = close_all(&hub, hub.registry.tabs()).await;
-        if let Some(local) = hub.registry.session(HostId::LOCAL) {
-            local.end().await;
-        }
-        hub.exiting.cancel();
-        closed
-    });
-    stopping.await.unwrap_or_default()
 }
 
 /// For a tab whose launch failed or whose session is over.
@@ -104,25 +91,23 @@ async fn retire(hub: &Hub, tab: &Tab, closed: &ClosedTab, is_clean: bool) {
 /// Returns where the work went.
 async fn clean_up(hub: &Hub, tab: &Tab, record: &Record, session: Option<&Session>) -> Vec<String> {
     let mut report = Vec::new();
-    if let Some(host) = session.and_then(Session::client).filter(|_| record.has_started) {
-        feed::catch_up(hub, tab, &host).await;
-    }
-    let ended = insist(session, || HostRequest::Close { tab: tab.id }).await;
-    report.extend(
-        ended
-            .err()
-            .filter(|_| session.is_some_and(|session| !session.has_failed()))
-            .map(|error| format!("{error:#}")),
-    );
+    let ended =
+        insist(session, |host| async move { resting::end_and_close(hub, tab, &host).await }).await;
+    report.extend(ended.and_then(Result::err).map(|error| format!("{error:#}")));
     hub.recorder.finish(record.recording_name()).await;
+    let machine = record.address.as_ref().map(Address::destination);
     if let Some(id) = hub.registry.leave_workspace(tab) {
-        match insist(session, || HostRequest::CloseWorkspace { id }).await {
-            Ok(HostReply::WorkspaceClosed(rescue)) => report.extend(describe(&rescue, record)),
+        match insist(session, |host| async move {
+            Ok(host.request(HostRequest::CloseWorkspace { id }).await?)
+        })
+        .await
+        {
+            Some(Ok(HostReply::WorkspaceClosed(rescue))) => report.extend(rescue.describe(machine)),
             _ => report.extend(record.clone.as_ref().filter(|_| record.has_started).map(|clone| {
+                let place = machine.map(|machine| format!("{machine}:")).unwrap_or_default();
                 format!(
-                    "Any work is rescued under {} in {}.",
-                    clone.rescue_prefix,
-                    place(record, &clone.source)
+                    "Any work is rescued under {} in {place}{}.",
+                    clone.rescue_prefix, clone.source
                 )
             })),
         }
@@ -133,59 +118,19 @@ async fn clean_up(hub: &Hub, tab: &Tab, record: &Record, session: Option<&Sessio
     report.iter().map(|line| plain_line(line)).collect()
 }
 
-/// Asks until a link carries the answer. A host that never ran a tab cleans up by itself.
-async fn insist(session: Option<&Session>, request: impl Fn() -> HostRequest) -> Result<HostReply> {
+/// Asks until a link carries the answer. `None` means that there is no host to ask: one that never
+/// ran a tab, or has no linger, cleans up by itself.
+async fn insist<T, F: Future<Output = Result<T>>>(
+    session: Option<&Session>,
+    ask: impl Fn(HostClient) -> F,
+) -> Option<Result<T>> {
     let is_needed = |session: &&Session| {
         session.id == HostId::LOCAL || session.is_established() || session.client().is_some()
     };
-    while let Some(session) = session.filter(is_needed) {
-        match session.connected().await?.request(request()).await {
+    loop {
+        match ask(session.filter(is_needed)?.connected().await.ok()?).await.map_err(Failure::from) {
             Err(failure) if failure.code == FailureCode::Disconnected => {}
-            answer => return Ok(answer?),
+            answer => return Some(answer.map_err(Into::into)),
         }
     }
-    Ok(HostReply::Done)
-}
-
-fn place(record: &Record, path: &str) -> String {
-    record
-        .address
-        .as_ref()
-        .map_or(path.into(), |address| format!("{}:{path}", address.destination()))
-}
-
-fn describe(rescue: &Rescue, record: &Record) -> Vec<String> {
-    let mut lines = Vec::new();
-    if !rescue.refs.is_empty() {
-        let source = place(record, &rescue.source);
-        lines.push(format!("Work that existed only in the workspace is saved in {source}:"));
-        lines.extend(rescue.refs.iter().map(|name| format!("  {name}")));
-        lines.push(match record.address {
-            Some(_) => format!(
-                "To bring it here: git fetch {} 'refs/janus/rescue/*:refs/janus/rescue/*'",
-                quoted(&source)
-            ),
-            None => "To work on it: git switch -c <branch> <ref>".into(),
-        });
-    }
-    lines.extend(
-        rescue
-            .ignored_files
-            .iter()
-            .map(|folder| format!("Ignored files were moved to {}.", place(record, folder))),
-    );
-    lines.extend(rescue.kept.iter().map(|kept| {
-        format!(
-            "The workspace was kept at {}, because {}. Delete it when you are done with it.",
-            place(record, &kept.path),
-            kept.reason
-        )
-    }));
-    lines
-}
-
-/// The path comes from another machine, and the line is meant to be pasted into a shell.
-fn quoted(word: &str) -> String {
-    let is_plain = word.chars().all(|each| each.is_alphanumeric() || "@:/._-~".contains(each));
-    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }

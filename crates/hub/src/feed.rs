@@ -1,6 +1,7 @@
 //! Keeps each tab's feed up to date from its host, and reads it back.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use janus_protocol::client::Reply;
@@ -9,6 +10,8 @@ use janus_protocol::link::{HostReply, HostRequest};
 use crate::Hub;
 use crate::link::HostClient;
 use crate::tab::{Body, Tab};
+
+const WRITE_LAG: Duration = Duration::from_millis(400);
 
 /// Runs for as long as this link carries the tab.
 pub fn follow(hub: &Arc<Hub>, tab: &Arc<Tab>, host: &HostClient) {
@@ -54,6 +57,9 @@ pub async fn transcript(hub: &Hub, label: &str, after: i64) -> Result<Reply> {
     let id = match hub.registry.find(label) {
         Ok(tab) => {
             if let (Body::Hosted(host), 0) = (tab.body(), after) {
+                // A CLI writes the end of a turn just after it says that the turn is over.
+                let since = jiff::Timestamp::now().duration_since(tab.read(|state| state.since));
+                tokio::time::sleep(WRITE_LAG.saturating_sub(since.unsigned_abs())).await;
                 catch_up(hub, &tab, &host).await;
             }
             tab.id

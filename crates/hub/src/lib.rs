@@ -5,24 +5,30 @@ mod clients;
 mod closing;
 mod connections;
 mod feed;
+mod fleet;
 mod launch;
 mod link;
 mod pane;
 mod project;
 mod recorder;
+mod recovery;
 mod registry;
 mod requests;
+mod resting;
 mod sends;
 mod session;
+mod start;
 mod store;
 mod tab;
 mod viewing;
 mod waiting;
+mod waking;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Result;
+use janus_home::login::Login;
 use janus_home::{Home, Mask};
 use janus_protocol::Secret;
 use janus_sys::daemon::Seat;
@@ -44,17 +50,28 @@ struct Hub {
     recorder: recorder::Recorder,
     registry: registry::Registry,
     redials: link::Redials,
+    login: Login,
+    /// How long no hub ran, until the first command that counts as starting Janus.
+    downtime: Mutex<Option<Duration>>,
     exiting: CancellationToken,
 }
 
-pub async fn serve(home: Home) -> Result<()> {
+/// A hub that a command starts restores nothing until a command does more than read.
+pub async fn serve(home: Home, is_service: bool) -> Result<()> {
     let seat = Seat::take(&home.hub()).await?;
     let store = store::Store::open(&home.hub().join("store.sqlite"))?;
-    let secret = Secret::random();
-    files::replace(&home.hub_secret(), secret.expose().as_bytes())?;
+    // The old one is kept, so that a hub can start, and reach its agents, on a full disk.
+    let old_secret =
+        std::fs::read_to_string(home.hub_secret()).ok().filter(|secret| !secret.is_empty());
+    let secret = old_secret.clone().map_or_else(Secret::random, Secret::new);
+    if old_secret.is_none() {
+        files::replace(&home.hub_secret(), secret.expose().as_bytes())?;
+    }
     let mask = Mask::default();
     let hub = Arc::new(Hub {
         recorder: recorder::Recorder::start(home.path().join("recordings"), mask.clone())?,
+        login: Login::new(home.daemon_environment()),
+        downtime: Mutex::default(),
         home,
         secret,
         mask,
@@ -63,16 +80,28 @@ pub async fn serve(home: Home) -> Result<()> {
         redials: Default::default(),
         exiting: CancellationToken::new(),
     });
-    launch::recover(&hub).await?;
+    recovery::recover(&hub).await?;
+    if is_service {
+        recovery::begin(&hub, true);
+    }
 
     let listener = seat.listen()?;
     let clients = TaskTracker::new();
-    while let Some(accepted) = hub.exiting.run_until_cancelled(listener.accept()).await {
-        match accepted {
-            Ok(stream) => drop(clients.spawn(clients::serve(hub.clone(), stream))),
-            Err(_) => tokio::time::sleep(ACCEPT_BACKOFF).await,
+    let accept = async {
+        loop {
+            match listener.accept().await {
+                Ok(stream) => drop(clients.spawn(clients::serve(hub.clone(), stream))),
+                Err(_) => tokio::time::sleep(ACCEPT_BACKOFF).await,
+            }
         }
+    };
+    tokio::select! {
+        () = accept => {}
+        () = recovery::keep_beating(&hub) => {}
+        () = janus_sys::termination() => hub.exiting.cancel(),
+        () = hub.exiting.cancelled() => {}
     }
+    recovery::beat(&hub);
     drop(listener);
     clients.close();
     let _ = tokio::time::timeout(FAREWELL, clients.wait()).await;

@@ -3,6 +3,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use janus_protocol::link::Picture;
 use janus_protocol::{Size, plain_line};
 use janus_screen::Screen;
 use janus_sys::locked;
@@ -29,6 +30,12 @@ impl Pane {
     pub fn saying(message: &str) -> Arc<Self> {
         let pane = Self::new(Size::default());
         pane.say(message);
+        pane
+    }
+
+    pub fn of(picture: Option<&Picture>) -> Arc<Self> {
+        let pane = Self::new(picture.map(|picture| picture.size).unwrap_or_default());
+        picture.iter().for_each(|picture| pane.show(picture.sequences.as_bytes()));
         pane
     }
 

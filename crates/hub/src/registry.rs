@@ -40,6 +40,14 @@ impl Registry {
         locked(&self.0).held.get(&tab).filter(|tab| tab.host == host).cloned()
     }
 
+    pub fn held(&self) -> Vec<Arc<Tab>> {
+        locked(&self.0).held.values().cloned().collect()
+    }
+
+    pub fn sessions(&self) -> Vec<Arc<Session>> {
+        locked(&self.0).sessions.values().cloned().collect()
+    }
+
     pub fn all_on(&self, host: HostId) -> Vec<Arc<Tab>> {
         locked(&self.0).held.values().filter(|tab| tab.host == host).cloned().collect()
     }

@@ -6,12 +6,14 @@ use anyhow::{Context, Result, bail};
 use janus_home::tokens::{self, TokenFiles};
 use janus_protocol::client::{Choice, Origin, Reply, Request, TokenInfo};
 use janus_protocol::link::HostRequest;
-use janus_protocol::{Failure, Secret, Token};
+use janus_protocol::{Failure, Secret, State, Token};
 use janus_sys::files;
 
 use crate::project::Project;
 use crate::tab::{Body, Tab};
-use crate::{Hub, closing, connections, feed, launch, sends, waiting};
+use crate::{
+    Hub, closing, connections, feed, fleet, launch, recovery, resting, sends, waiting, waking,
+};
 
 pub enum Caller {
     /// It showed the secret in `JANUS_HOME`.
@@ -46,6 +48,15 @@ pub async fn answer(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result<
 }
 
 async fn perform(hub: &Arc<Hub>, request: Request) -> Result<Reply> {
+    match request {
+        Request::Launch { .. }
+        | Request::Send { .. }
+        | Request::Keys { .. }
+        | Request::Wake { .. } => recovery::begin(hub, true),
+        Request::Begin { is_restart } => recovery::begin(hub, !is_restart),
+        Request::Restore { .. } | Request::StopAll { .. } => recovery::begin(hub, false),
+        _ => {}
+    }
     let find = |label: &str| hub.registry.find(label);
     Ok(match request {
         Request::Launch { launch, origin } => {
@@ -97,7 +108,27 @@ async fn perform(hub: &Arc<Hub>, request: Request) -> Result<Reply> {
         Request::CloseConnection { name, label } => Reply::Closed {
             tabs: closing::close_all(hub, connections::users(hub, &name, label.as_deref())?).await,
         },
-        Request::Stop => Reply::Closed { tabs: closing::stop(hub).await },
+        Request::Sleep { label } => {
+            resting::rest(hub, &find(&label)?, State::Asleep).await.map(|()| Reply::Done)?
+        }
+        Request::Wake { label, anyway, environment } => {
+            waking::wake(hub, &find(&label)?, anyway, environment).await.map(|()| Reply::Done)?
+        }
+        Request::StopAll { address } => fleet::stop_all(hub, address).await?,
+        Request::Restore { environment } => fleet::restore(hub, &environment).await,
+        Request::Reconnect { address, environment } => {
+            fleet::reconnect(hub, address.as_ref(), &environment).await?
+        }
+        Request::Upgrade => {
+            fleet::report("Moved to the new version:", recovery::upgrade(hub).await)
+        }
+        Request::Begin { .. } => Reply::Done,
+        Request::Exit => {
+            hub.registry.tabs().iter().for_each(|tab| resting::settle_exit(hub, tab));
+            hub.exiting.cancel();
+            Reply::Done
+        }
+        Request::Stop { is_local } => fleet::stop(hub, is_local).await?,
         Request::SetToken { token, value, project } => {
             set_token(hub, token, value, project).await?
         }

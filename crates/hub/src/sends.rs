@@ -101,6 +101,20 @@ pub fn ended(hub: &Hub, tab: &Tab, id: SendId, outcome: &SendOutcome) {
     }
 }
 
+/// The host was lost with these in hand, so whether it typed them cannot be known.
+pub fn give_up(hub: &Hub, tab: &Tab) {
+    let ids: Vec<_> = tab.read(|state| {
+        state
+            .queue
+            .iter()
+            .filter(|message| message.is_with_host)
+            .map(|message| message.id)
+            .collect()
+    });
+    let outcome = SendOutcome::Unconfirmed { reason: "its host was lost".into() };
+    ids.into_iter().for_each(|id| ended(hub, tab, id, &outcome));
+}
+
 /// Drops the waiting messages and the unconfirmed ones. Fails if some are past taking back.
 pub async fn clear(hub: &Hub, tab: &Tab) -> Result<()> {
     let queued = |wanted: fn(&Queued) -> bool| {

@@ -1,14 +1,14 @@
 //! A tab as the hub knows it.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use janus_protocol::client::{ClosedTab, TabInfo};
 use janus_protocol::feed::{Bookmark, Usage};
-use janus_protocol::link::{HostReply, HostRequest, Program, WorkspaceInfo};
-use janus_protocol::{Address, HostId, State, Status, TabId, WorkspaceId};
+use janus_protocol::link::{HostReply, HostRequest, Picture, Program, WorkspaceInfo};
+use janus_protocol::{Address, Environment, HostId, State, Status, TabId, WorkspaceId};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
@@ -17,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 use crate::Hub;
 use crate::link::HostClient;
 use crate::pane::Pane;
+use crate::resting::Rest;
 use crate::sends::Queued;
 
 const MAX_NOTICES: usize = 20;
@@ -35,6 +36,13 @@ pub struct Record {
     pub clone: Option<WorkspaceInfo>,
     pub cwd: Option<String>,
     pub has_started: bool,
+    pub linger_seconds: u64,
+    /// The few plain variables that a wake sets as the launch had them.
+    pub variables: BTreeMap<String, String>,
+    /// The names of the credentials that the program had.
+    pub credentials: Vec<String>,
+    /// Why no process runs, or is meant to.
+    pub rest: Option<Rest>,
     pub conversation: Option<String>,
     pub bookmark: Bookmark,
     pub tokens: Option<Usage>,
@@ -49,6 +57,15 @@ impl Record {
         }
     }
 
+    /// Without a key agent's socket that has gone since.
+    pub fn kept_variables(&self) -> Environment {
+        let kept = self
+            .variables
+            .iter()
+            .filter(|(name, value)| *name != "SSH_AUTH_SOCK" || Path::new(value).exists());
+        kept.map(|(name, value)| (name.into(), value.into())).collect()
+    }
+
     pub fn recording_name(&self) -> String {
         format!("{}-{}-{}", self.created.strftime("%Y%m%d"), self.label, self.id.short())
     }
@@ -61,15 +78,17 @@ pub enum Body {
     SignIn(Arc<Pane>),
     /// A still picture. Keys go nowhere.
     Still(Arc<Pane>),
+    /// The link is down. A viewer keeps the picture that it has, and a new one gets this.
+    Away(Arc<Pane>),
 }
 
 impl PartialEq for Body {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Hosted(one), Self::Hosted(other)) => one.is(other),
-            (Self::SignIn(one), Self::SignIn(other)) | (Self::Still(one), Self::Still(other)) => {
-                Arc::ptr_eq(one, other)
-            }
+            (Self::SignIn(one), Self::SignIn(other))
+            | (Self::Still(one), Self::Still(other))
+            | (Self::Away(one), Self::Away(other)) => Arc::ptr_eq(one, other),
             _ => false,
         }
     }
@@ -80,13 +99,19 @@ pub struct TabState {
     pub status: Status,
     pub body: Body,
     pub queue: VecDeque<Queued>,
+    /// The launching shell's. It holds credentials, so it goes with this hub.
+    pub environment: Option<Environment>,
+    /// The last screen at rest.
+    pub picture: Option<Picture>,
+    /// The link over which the program was seen to exit.
+    pub exit_witness: Option<HostClient>,
     pub viewers: usize,
     /// How often each state has been entered, so that a waiter misses no short one.
     pub entries: [u64; State::ALL.len()],
     /// Why the launch failed or the tab was lost.
     pub failure: Option<String>,
     pub closed: Option<ClosedTab>,
-    since: Timestamp,
+    pub since: Timestamp,
     unread: bool,
 }
 
@@ -110,6 +135,19 @@ impl TabState {
         self.set_status(Status { outcome, conversation, pid, ..Status::new(state, reason) });
     }
 
+    pub fn show_rest(&mut self, rest: &Rest) {
+        self.enter(rest.state, "");
+        self.status.reason.clone_from(&rest.reason);
+        self.body = Body::Still(Pane::of(self.picture.as_ref()));
+    }
+
+    pub fn show_away(&mut self, reason: &str) {
+        self.enter(State::Reconnecting, reason);
+        if !matches!(self.body, Body::Away(_)) {
+            self.body = Body::Away(Pane::of(self.picture.as_ref()));
+        }
+    }
+
     pub fn add_notice(&mut self, notice: String) {
         if !self.record.notices.contains(&notice) {
             self.record.notices.push(notice);
@@ -125,6 +163,8 @@ pub struct Tab {
     pub host: HostId,
     pub workspace: Option<WorkspaceId>,
     pub closing: CancellationToken,
+    /// Sleeping and waking take turns.
+    pub lifecycle: tokio::sync::Mutex<()>,
     state: watch::Sender<TabState>,
 }
 
@@ -136,11 +176,15 @@ impl Tab {
             host: record.host,
             workspace: record.workspace,
             closing: CancellationToken::new(),
+            lifecycle: Default::default(),
             state: watch::Sender::new(TabState {
                 record,
                 status,
                 body,
                 queue: VecDeque::new(),
+                environment: None,
+                picture: None,
+                exit_witness: None,
                 viewers: 0,
                 entries: Default::default(),
                 failure: None,
@@ -196,7 +240,9 @@ impl Tab {
     /// The text and its version. With `newer_than`, waits for another version.
     pub async fn screen(&self, history: bool, newer_than: Option<u64>) -> Result<(String, u64)> {
         match self.body() {
-            Body::SignIn(pane) | Body::Still(pane) => Ok(pane.text(history, newer_than).await),
+            Body::SignIn(pane) | Body::Still(pane) | Body::Away(pane) => {
+                Ok(pane.text(history, newer_than).await)
+            }
             Body::Hosted(host) => match host
                 .request(HostRequest::ReadScreen { tab: self.id, history, newer_than })
                 .await?

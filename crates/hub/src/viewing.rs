@@ -18,6 +18,7 @@ use crate::tab::{Body, Tab};
 
 /// Time for a program's last output to arrive after the news that it has ended.
 const LAST_OUTPUT: Duration = Duration::from_millis(250);
+const AWAY: &str = " Reconnecting. The agent works on; keys are not sent. Ctrl+] d leaves. ";
 const MAX_KEYS_BYTES: usize = 16 << 10;
 
 enum Input {
@@ -29,7 +30,10 @@ struct Viewer<'a, R, W> {
     tab: &'a Tab,
     size: Size,
     typing: bool,
-    knows_history: bool,
+    /// The first row of the scrollback that the viewer lacks.
+    history_from: u64,
+    /// What it shows came from the host.
+    is_current: bool,
     reader: Reader<R>,
     writer: Writer<W>,
 }
@@ -53,7 +57,8 @@ pub async fn serve(
     tab.mark_read();
     tab.change(|state| state.viewers += 1);
     let _leave = Finally(|| tab.change(|state| state.viewers -= 1));
-    let mut viewer = Viewer { tab, size, typing, knows_history: false, reader, writer };
+    let mut viewer =
+        Viewer { tab, size, typing, history_from: 0, is_current: false, reader, writer };
     let farewell = async {
         let event = tab.until(|state| match &state.closed {
             Some(closed) => Some(ViewEvent::Closed { tab: Box::new(closed.clone()) }),
@@ -84,7 +89,9 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'_, R, W> {
             let watch = async {
                 match &body {
                     Body::Hosted(host) => self.watch_host(host).await,
-                    Body::SignIn(pane) | Body::Still(pane) => self.watch_pane(pane).await,
+                    Body::SignIn(pane) => self.watch_pane(pane, true).await,
+                    Body::Still(pane) => self.watch_pane(pane, tab.closing.is_cancelled()).await,
+                    Body::Away(pane) => self.wait_for_link(pane).await,
                 }
             };
             tokio::select! {
@@ -114,19 +121,20 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'_, R, W> {
     async fn watch_host(&mut self, host: &HostClient) -> Result<()> {
         let (stream, mut events) = host.open_stream();
         let _close = Finally(|| host.close_stream(stream));
-        let Self { size, typing, knows_history, .. } = *self;
-        host.tell(&ToHost::View { stream, tab: self.tab.id, size, typing, knows_history });
+        let Self { size, typing, history_from, .. } = *self;
+        host.tell(&ToHost::View { stream, tab: self.tab.id, size, typing, history_from });
         let mut typed = 0;
         loop {
             tokio::select! {
                 Some(event) = events.recv() => match event {
                     StreamEvent::Show(bytes) => {
                         let cost = frame_cost(bytes.len());
-                        self.knows_history = true;
+                        self.is_current = true;
                         self.show(bytes).await?;
                         host.credit(stream, cost);
                     }
                     StreamEvent::Credit(cost) => typed -= cost,
+                    StreamEvent::Scrolled(row) => self.history_from = row,
                 },
                 input = Self::input(&mut self.reader), if typed < VIEW_WINDOW => match input? {
                     Input::Keys(bytes) if typing => {
@@ -144,14 +152,37 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'_, R, W> {
         }
     }
 
-    async fn watch_pane(&mut self, pane: &Pane) -> Result<()> {
+    async fn wait_for_link(&mut self, pane: &Pane) -> Result<()> {
+        loop {
+            if !self.is_current {
+                self.show(pane.read(|screen| screen.repaint(self.size))).await?;
+            }
+            self.show(format!(
+                "{RESTORE_DEFAULTS}\x1b[{}H\x1b[2K\x1b[?7l\x1b[7m{AWAY}\x1b[0m\x1b[?7h",
+                self.size.rows()
+            ))
+            .await?;
+            loop {
+                if let Input::Resize(size) = Self::input(&mut self.reader).await? {
+                    break self.size = size;
+                }
+            }
+        }
+    }
+
+    /// A prompt or a failure is fitted to the viewer. A program's last screen keeps its size.
+    async fn watch_pane(&mut self, pane: &Pane, is_fitted: bool) -> Result<()> {
+        self.is_current = false;
         // The program's modes would turn a click or Enter into an escape sequence at ssh's prompt.
         self.show(RESTORE_DEFAULTS).await?;
         let mut changes = pane.changes();
         let mut resized = true;
         loop {
             if std::mem::take(&mut resized) {
-                pane.fit(self.size);
+                changes.mark_changed();
+                if is_fitted {
+                    pane.fit(self.size);
+                }
             }
             tokio::select! {
                 _ = changes.changed() => self.show(pane.read(|screen| screen.repaint(self.size))).await?,

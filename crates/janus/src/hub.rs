@@ -10,7 +10,7 @@ use janus_protocol::wire::{Reader, Writer};
 use janus_protocol::{Failure, FailureCode, Secret, VERSION, greeting};
 use janus_sys::Stream;
 use janus_sys::daemon::{self, Peer};
-use tokio::io::{ReadHalf, WriteHalf};
+use tokio::io::{AsyncReadExt, ReadHalf, WriteHalf};
 
 const RESTART_CHECKS: usize = 30;
 const RESTART_CHECK_INTERVAL: Duration = Duration::from_millis(100);
@@ -39,6 +39,17 @@ pub async fn returns() -> bool {
         }
     }
     false
+}
+
+/// Ends the hub alone, if one runs.
+pub async fn end_running() -> Result<()> {
+    let folder = Home::locate()?.hub();
+    if let Some(mut watcher) = daemon::connect(&folder).await? {
+        ask(Request::Exit).await?;
+        // Not the lock: another command may have started the next hub by the time it is free.
+        let _ = watcher.stream.read(&mut [0]).await;
+    }
+    Ok(())
 }
 
 async fn connect() -> Result<(Peer, Secret)> {

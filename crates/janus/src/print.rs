@@ -64,6 +64,11 @@ pub fn reply(reply: Reply, as_json: bool) -> Result<()> {
             });
             blocks.collect()
         })?,
+        Reply::Report { done, problems } => {
+            text(&done.join("\n"))?;
+            anyhow::ensure!(problems.is_empty(), "{}", problems.join("\n"));
+            String::new()
+        }
         Reply::Closed { tabs } => tabs.iter().map(closing_report).collect(),
         Reply::Tabs { tabs } => listing(&tabs, as_json, open_tabs)?,
         Reply::ClosedTabs { tabs } => listing(&tabs, as_json, closed_tabs)?,
@@ -159,8 +164,12 @@ fn closed_tabs(tabs: &[ClosedTab]) -> String {
     table(&["TAB", "PROGRAM", "HOST", "CLOSED", "RECORDING"], rows.collect())
 }
 
-pub fn age(since: Timestamp) -> String {
-    match Timestamp::now().duration_since(since).as_secs().max(0) {
+fn age(since: Timestamp) -> String {
+    span(Timestamp::now().duration_since(since).as_secs().try_into().unwrap_or(0))
+}
+
+pub fn span(seconds: u64) -> String {
+    match seconds {
         seconds @ ..60 => format!("{seconds}s"),
         seconds @ ..3600 => format!("{}m", seconds / 60),
         seconds @ ..86400 => format!("{}h", seconds / 3600),

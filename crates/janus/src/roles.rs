@@ -20,10 +20,14 @@ pub fn run(words: &[String]) -> Option<Result<()>> {
             let _ = single_threaded(hook());
             Ok(())
         }
-        ["print-environment"] => janus_host::login::report().map(|report| println!("{report}")),
+        ["print-environment"] => janus_home::login::report().map(|report| println!("{report}")),
         ["hub-serve"] => {
-            tell_starter(single_threaded(async { janus_hub::serve(Home::locate()?).await }))
+            tell_starter(single_threaded(async { janus_hub::serve(Home::locate()?, false).await }))
         }
+        ["service-serve"] => single_threaded(async {
+            crate::hub::end_running().await?;
+            janus_hub::serve(Home::locate()?, true).await
+        }),
         ["host-serve", id] => tell_starter(host(id)),
         _ => return None,
     })
@@ -57,5 +61,5 @@ fn finish(runtime: Runtime, work: impl Future<Output = Result<()>>) -> Result<()
 
 /// Until a daemon listens, its standard output leads to the command that started it.
 fn tell_starter(result: Result<()>) -> Result<()> {
-    result.inspect_err(|error| println!("{error:#}"))
+    result.inspect_err(|error| drop(crate::print::text(&format!("{error:#}"))))
 }

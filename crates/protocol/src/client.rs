@@ -8,6 +8,8 @@ use crate::link::{Program, SendOutcome};
 use crate::{Address, Environment, Secret, Size, State, Status, Token};
 
 pub const MAX_TEXT_BYTES: usize = 1 << 20;
+/// How the reason of a tab on a host of another version begins.
+pub const UPGRADE_REASON: &str = "upgrade: ";
 pub const MAX_LABEL_CHARS: usize = 48;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -82,7 +84,36 @@ pub enum Request {
         name: String,
         label: Option<String>,
     },
-    Stop,
+    Sleep {
+        label: String,
+    },
+    /// `environment` is the asking shell's. With `anyway`, a missing credential is no obstacle.
+    Wake {
+        label: String,
+        anyway: bool,
+        environment: Environment,
+    },
+    StopAll {
+        address: Option<Address>,
+    },
+    Restore {
+        environment: Environment,
+    },
+    Reconnect {
+        address: Option<Address>,
+        environment: Environment,
+    },
+    /// Moves the tabs of hosts that speak another protocol version to new hosts.
+    Upgrade,
+    /// Someone has started Janus on purpose, or has only replaced its hub.
+    Begin {
+        is_restart: bool,
+    },
+    /// Ends the hub alone.
+    Exit,
+    Stop {
+        is_local: bool,
+    },
     SetToken {
         token: Token,
         value: Secret,
@@ -96,7 +127,10 @@ pub enum Request {
 impl Request {
     /// These keep their form in every version, so that an upgrade never strands a running hub.
     pub fn never_changes(&self) -> bool {
-        matches!(self, Self::List | Self::Close { .. } | Self::Stop)
+        matches!(
+            self,
+            Self::List | Self::Sleep { .. } | Self::Close { .. } | Self::Exit | Self::Stop { .. }
+        )
     }
 }
 
@@ -135,6 +169,11 @@ pub enum Reply {
     },
     Closed {
         tabs: Vec<ClosedTab>,
+    },
+    /// What happened to each of several tabs. Any problem makes the command fail.
+    Report {
+        done: Vec<String>,
+        problems: Vec<String>,
     },
     Connections {
         connections: Vec<Connection>,

@@ -24,6 +24,16 @@ impl Environment {
         self.0.push((name, value.into()));
     }
 
+    pub fn overlay(&mut self, other: &Self) {
+        other.iter().for_each(|(name, value)| self.set(name, value));
+    }
+
+    pub fn only(&self, keep: impl Fn(&str) -> bool) -> Self {
+        let mut kept = self.clone();
+        kept.retain(keep);
+        kept
+    }
+
     pub fn retain(&mut self, keep: impl Fn(&str) -> bool) {
         self.0.retain(|(name, _)| keep(&name.to_string_lossy()));
     }

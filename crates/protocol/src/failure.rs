@@ -15,6 +15,8 @@ pub struct Failure {
 pub enum FailureCode {
     Usage,
     TimedOut,
+    /// The machine has no terminal driver.
+    NoTerminal,
     /// The link to the host ended before the reply came.
     Disconnected,
     #[serde(other)]

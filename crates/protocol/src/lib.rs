@@ -14,6 +14,7 @@ mod ids;
 pub mod link;
 pub mod login;
 pub mod relay;
+mod rescue;
 mod secret;
 mod tab;
 pub mod wire;

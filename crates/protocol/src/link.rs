@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::client::{Choice, Reply, Request};
 use crate::feed::{Bookmark, Update};
+pub use crate::rescue::{KeptFolder, Rescue};
 use crate::{Environment, Failure, SendId, Size, Status, TabId, Tokens, WorkspaceId};
 
 pub const PING_INTERVAL: Duration = Duration::from_secs(2);
@@ -23,13 +24,13 @@ pub enum ToHost {
         id: u64,
         request: Box<HostRequest>,
     },
-    /// Opens a terminal stream. Only a typing viewer sets the size.
+    /// Opens a terminal stream, with the scrollback from that row on. Only a typing viewer sets the size.
     View {
         stream: u32,
         tab: TabId,
         size: Size,
         typing: bool,
-        knows_history: bool,
+        history_from: u64,
     },
     Resize {
         stream: u32,
@@ -58,9 +59,10 @@ pub enum ToHost {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum HostRequest {
-    /// The first request on a link. With no `linger_seconds`, the host waits for a hub for ever.
+    /// Makes this link the host's link. With no `linger_seconds`, the host waits for a hub for ever.
     Hello {
         linger_seconds: Option<u64>,
+        machine: String,
     },
     Linger {
         seconds: Option<u64>,
@@ -71,7 +73,7 @@ pub enum HostRequest {
     CloseWorkspace {
         id: WorkspaceId,
     },
-    Start(StartSpec),
+    Start(Box<StartSpec>),
     /// A repeat of an id is answered with what became of the first.
     Send {
         tab: TabId,
@@ -105,24 +107,77 @@ pub enum HostRequest {
         history: bool,
         newer_than: Option<u64>,
     },
+    Picture {
+        tab: TabId,
+        history: bool,
+    },
+    /// Ends the tab's processes and keeps its terminal.
+    End {
+        tab: TabId,
+    },
     Close {
         tab: TabId,
     },
+    /// Exits, and leaves the workspaces for the next host with this id.
     Shutdown,
+    /// For `janus hosts` on the host's own machine.
+    Describe,
+    /// Does now what would happen when the linger runs out.
+    Expire,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum HostReply {
     Done,
-    Hello { tabs: Vec<TabId> },
+    Hello {
+        tabs: Vec<TabId>,
+        workspaces: Vec<WorkspaceId>,
+    },
+    Picture(Picture),
+    Description {
+        is_linked: bool,
+        tabs: usize,
+    },
+    Expired {
+        rescues: Vec<Rescue>,
+    },
     Workspace(WorkspaceInfo),
     WorkspaceClosed(Rescue),
-    Started { notices: Vec<String> },
-    Send { outcome: SendOutcome },
-    Withdrawn { ids: Vec<SendId> },
-    Feed { updates: Vec<Update>, bookmark: Bookmark },
-    Screen { text: String, version: u64 },
+    /// `credentials` names the variables of that kind which the program was given.
+    Started {
+        notices: Vec<String>,
+        credentials: Vec<String>,
+    },
+    Send {
+        outcome: SendOutcome,
+    },
+    Withdrawn {
+        ids: Vec<SendId>,
+    },
+    Feed {
+        updates: Vec<Update>,
+        bookmark: Bookmark,
+    },
+    Screen {
+        text: String,
+        version: u64,
+    },
+}
+
+impl HostRequest {
+    /// These keep their form in every version, so that after an upgrade a running host's tabs can
+    /// be put to sleep and woken on the new binary.
+    pub fn never_changes(&self) -> bool {
+        matches!(
+            self,
+            Self::Hello { .. }
+                | Self::End { .. }
+                | Self::Close { .. }
+                | Self::CloseWorkspace { .. }
+                | Self::Shutdown
+        )
+    }
 }
 
 impl HostReply {
@@ -152,6 +207,11 @@ pub enum FromHost {
     Credit {
         stream: u32,
         cost: usize,
+    },
+    /// What has been sent on the stream holds the scrollback up to this row.
+    Scrolled {
+        stream: u32,
+        row: u64,
     },
     /// `janus` was run inside a tab.
     Call {
@@ -206,22 +266,6 @@ pub struct WorkspaceInfo {
     pub rescue_prefix: String,
 }
 
-/// What became of a closed workspace's work. All empty means that it held none.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Rescue {
-    pub source: String,
-    pub refs: Vec<String>,
-    /// The folder that ignored files were moved to.
-    pub ignored_files: Option<String>,
-    pub kept: Option<KeptFolder>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct KeptFolder {
-    pub path: String,
-    pub reason: String,
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StartSpec {
     pub tab: TabId,
@@ -232,6 +276,32 @@ pub struct StartSpec {
     pub size: Size,
     /// Lines to show in the terminal ahead of the host's notices.
     pub heading: Vec<String>,
+    /// Milliseconds since the tab was opened.
+    pub age: u64,
+    pub wake: Option<Wake>,
+}
+
+/// What a later start has to agree on with the first.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Wake {
+    pub conversation: Option<String>,
+    /// The conversation has had a prompt, so it is an error if its record is gone.
+    pub has_messages: bool,
+    /// Where a shell last was.
+    pub folder: Option<String>,
+    /// Set over the environment.
+    pub variables: Environment,
+    /// Variables that must be set.
+    pub credentials: Vec<String>,
+}
+
+/// A screen at rest, as sequences that draw it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Picture {
+    pub size: Size,
+    pub sequences: String,
+    /// The working directory of the tab's program.
+    pub folder: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

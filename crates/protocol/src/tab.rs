@@ -112,6 +112,8 @@ pub struct Status {
     pub signal: Option<String>,
     pub outcome: Option<Outcome>,
     pub pid: Option<u32>,
+    /// Of a program that ended by itself and not by a signal.
+    pub exit_status: Option<i32>,
     pub conversation: Option<String>,
     pub request: Option<Dialog>,
 }

@@ -40,10 +40,15 @@ pub struct Viewer {
 }
 
 impl Viewer {
-    /// `knows_history` is for a viewer that returns, so that its scrollback is not doubled.
-    pub fn new(screen: &Screen, window: Size, knows_history: bool) -> Self {
-        let from = if knows_history { history_end(screen) } else { 0 };
-        Self { window, mode: skipping(from), outbox: VecDeque::new(), in_flight: 0 }
+    /// A viewer that returns names the first scrollback row that it lacks, so that none is doubled.
+    pub fn new(window: Size, history_from: u64) -> Self {
+        Self { window, mode: skipping(history_from), outbox: VecDeque::new(), in_flight: 0 }
+    }
+
+    /// How much of the scrollback the pieces so far hold, when that is known.
+    pub fn scrolled(&self, screen: &Screen) -> Option<u64> {
+        (matches!(self.mode, Mode::Streaming { .. }) && self.outbox.is_empty())
+            .then(|| history_end(screen))
     }
 
     pub fn window(&self) -> Size {

@@ -182,7 +182,7 @@ fn settle(viewer: &mut Viewer, screen: &Screen, terminal: &mut Screen) -> usize 
 fn a_stalled_viewer_skips_the_flood_and_then_has_the_same_screen_and_scrollback() {
     let size = Size::new(40, 5);
     let (mut screen, mut terminal) = (Screen::new(size, 500), Screen::new(size, 500));
-    let mut viewer = Viewer::new(&screen, size, false);
+    let mut viewer = Viewer::new(size, 0);
     settle(&mut viewer, &screen, &mut terminal);
     for number in 0..300_000 {
         let display = screen.feed(format!("line {number}\r\n").as_bytes()).display;
@@ -196,7 +196,7 @@ fn a_stalled_viewer_skips_the_flood_and_then_has_the_same_screen_and_scrollback(
 fn a_short_skip_leaves_no_hole_and_no_double_in_the_scrollback() {
     let size = Size::new(40, 5);
     let (mut screen, mut terminal) = (Screen::new(size, HISTORY), Screen::new(size, HISTORY));
-    let mut viewer = Viewer::new(&screen, size, false);
+    let mut viewer = Viewer::new(size, 0);
     settle(&mut viewer, &screen, &mut terminal);
     let lines: Vec<_> = (0..9000).map(|number| format!("this is line {number}\n")).collect();
     for line in &lines {
@@ -212,6 +212,6 @@ fn a_smaller_window_shows_the_rows_around_the_cursor_unwrapped() {
     let mut screen = Screen::new(Size::new(30, 10), HISTORY);
     screen.feed(b"first\r\nsecond line is a long one\r\n$ ");
     let mut terminal = Screen::new(Size::new(11, 2), HISTORY);
-    settle(&mut Viewer::new(&screen, terminal.size(), false), &screen, &mut terminal);
+    settle(&mut Viewer::new(terminal.size(), 0), &screen, &mut terminal);
     assert_eq!(terminal.text_with_history(), "second line\n$\n");
 }

@@ -90,6 +90,14 @@ pub async fn wait_for_exit(folder: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Clears away the folder of a daemon that was killed.
+pub fn remove_if_dead(folder: &Path) {
+    let locks = [START_LOCK, LIFE_LOCK].map(|name| files::lock_file(&folder.join(name)));
+    if locks.iter().all(|lock| lock.as_ref().is_ok_and(|lock| lock.try_lock().is_ok())) {
+        let _ = files::remove_tree(folder);
+    }
+}
+
 async fn take_life_lock(folder: &Path) -> Result<File> {
     let lock = files::lock_file(&folder.join(LIFE_LOCK))?;
     let deadline = Instant::now() + PATIENCE;

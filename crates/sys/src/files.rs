@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use crate::platform::make_writable;
-pub use crate::platform::{create_private_folder, private_file};
+pub use crate::platform::{create_private_folder, private_file, repoint_link};
 
 /// Replaces `path` in one step: after a power cut it is wholly old or wholly new.
 pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {

@@ -3,6 +3,7 @@
 pub mod daemon;
 mod family;
 pub mod files;
+pub mod service;
 mod spawn;
 
 #[cfg_attr(unix, path = "unix/mod.rs")]
@@ -14,7 +15,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use family::Family;
 pub use platform::{
     ATOMIC_WRITE_BYTES, Descriptor, Listener, Pty, RawTerminal, Stream, Tty, connect,
-    describe_exit, terminal_size,
+    describe_exit, folder_of, login_shell, machine_name, processes_naming, terminal_size,
+    termination,
 };
 pub use spawn::{Confinement, command, find_program};
 
@@ -29,4 +31,9 @@ pub struct Discipline {
 /// Locks even after a panic elsewhere, so that one failed task does not fail all the others.
 pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Writes to a daemon's log. Unlike `eprintln!`, it survives a full disk.
+pub fn log(message: impl std::fmt::Display) {
+    let _ = std::io::Write::write_all(&mut std::io::stderr(), format!("{message:#}\n").as_bytes());
 }

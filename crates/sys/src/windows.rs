@@ -168,3 +168,27 @@ pub fn find_family(_: Option<u32>, _: impl Fn(u64) -> bool) -> Vec<u32> {
 pub fn hang_up(_: u32, _: Option<u32>) {}
 
 pub fn kill(_: u32) {}
+
+pub async fn termination() {
+    std::future::pending().await
+}
+
+pub fn folder_of(_: u32) -> Option<String> {
+    None
+}
+
+pub fn processes_naming(_: &str) -> Vec<u32> {
+    Vec::new()
+}
+
+pub fn login_shell() -> Option<String> {
+    None
+}
+
+pub fn machine_name() -> String {
+    std::env::var("COMPUTERNAME").unwrap_or_default()
+}
+
+pub fn repoint_link(_: &Path, _: &Path) -> io::Result<()> {
+    unsupported()
+}

@@ -1,6 +1,5 @@
 //! A throw-away system account, for the sign-ins that only a real password can test.
 
-use std::io::Write;
 use std::process::Command;
 
 use crate::Ran;
@@ -11,12 +10,9 @@ pub struct Account {
 }
 
 impl Account {
-    /// `None`, after saying so, when the tests do not run as root. In CI that is a failure.
+    /// `None`, after saying so, without root.
     pub fn create(test: &str) -> Option<Self> {
-        if !rustix::process::geteuid().is_root() {
-            assert!(std::env::var_os("CI").is_none(), "{test} needs root, and CI must run it");
-            // Not eprintln!, which the test runner would swallow.
-            let _ = writeln!(std::io::stderr(), "NOT RUN: {test} needs root to make an account");
+        if !crate::has_root(test) {
             return None;
         }
         let mut random = [0; 16];

@@ -7,6 +7,7 @@ mod agents;
 mod github;
 mod machine;
 mod model;
+mod network;
 pub mod processes;
 mod server;
 mod sshd;
@@ -14,6 +15,7 @@ mod tmux;
 mod world;
 
 use std::fmt::Debug;
+use std::io::Write;
 use std::time::{Duration, Instant};
 
 pub use account::Account;
@@ -21,11 +23,23 @@ pub use agents::AGENTS;
 pub use github::GitHub;
 pub use machine::{Machine, Ran};
 pub use model::Model;
+pub use network::Network;
 pub use tmux::Window;
 pub use world::{World, built};
 
 /// Long enough for a busy two-core machine. A passing test never waits this long.
 pub const DEADLINE: Duration = Duration::from_secs(30);
+
+/// Without root, says that `what` is not tested. In CI that is a failure.
+pub fn has_root(what: &str) -> bool {
+    let is_root = rustix::process::geteuid().is_root();
+    if !is_root {
+        assert!(std::env::var_os("CI").is_none(), "{what} needs root, and CI must test it");
+        // Not eprintln!, which the test runner would swallow.
+        let _ = writeln!(std::io::stderr(), "NOT TESTED: {what} needs root");
+    }
+    is_root
+}
 
 /// Waits until `probe` gives `Ok`, for what has no event to wait on. Its error is shown at the deadline.
 #[track_caller]

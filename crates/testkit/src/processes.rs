@@ -35,10 +35,19 @@ pub fn at_home_in(folder: &Path) -> Vec<Process> {
 }
 
 pub fn children(pid: u32) -> Vec<u32> {
-    read(pid, &format!("task/{pid}/children"))
+    let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    let lists: String = threads
+        .filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok())
+        .collect();
+    lists
         .split_whitespace()
         .filter_map(|child| child.parse().ok())
+        .filter(|&child| is_alive(child))
         .collect()
+}
+
+pub fn parent(pid: u32) -> u32 {
+    read(pid, "stat").rsplit_once(") ").unwrap().1.split(' ').nth(1).unwrap().parse().unwrap()
 }
 
 pub fn is_alive(pid: u32) -> bool {

@@ -5,20 +5,22 @@ use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
+use crate::network::FAR_ADDRESS;
 use crate::processes::{self, Signal};
-use crate::{Machine, Ran, until};
+use crate::{Machine, Network, Ran, until};
 
 const SSHD: &str = "/usr/sbin/sshd";
 
 pub struct Sshd {
     pub folder: PathBuf,
-    pub port: u16,
+    address: &'static str,
+    port: u16,
     child: Child,
 }
 
 impl Sshd {
     /// `extra` comes first in the configuration, so it wins.
-    pub fn start(folder: &Path, extra: &str) -> Self {
+    pub fn start(folder: &Path, extra: &str, network: Option<&Network>) -> Self {
         fs::create_dir_all(folder).unwrap();
         for (name, passphrase) in [("host", ""), ("open", ""), ("locked", "open-sesame")] {
             let options = ["-q", "-t", "ed25519", "-a", "1", "-N", passphrase, "-f"];
@@ -31,23 +33,30 @@ impl Sshd {
         let _ = fs::create_dir_all("/run/sshd");
         // sshd cannot pick its own port, and another test may take the one that was free.
         (0..10)
-            .find_map(|_| Self::listen(folder, extra))
+            .find_map(|_| Self::listen(folder, extra, network))
             .unwrap_or_else(|| panic!("{}", log(folder)))
     }
 
-    fn listen(folder: &Path, extra: &str) -> Option<Self> {
+    fn listen(folder: &Path, extra: &str, network: Option<&Network>) -> Option<Self> {
+        let address = if network.is_some() { FAR_ADDRESS } else { "127.0.0.1" };
+        let entrance = network.map(|network| network.entrances()[1].clone()).unwrap_or_default();
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let at = folder.display();
         let configuration = format!(
-            "{extra}\nListenAddress 127.0.0.1:{port}\nHostKey {at}/host\nPidFile none\nAuthorizedKeysFile {at}/authorized\n\
+            "{extra}\nListenAddress {address}:{port}\nHostKey {at}/host\nPidFile none\nAuthorizedKeysFile {at}/authorized\n\
              StrictModes no\nUsePAM no\nAuthenticationMethods publickey\nPermitUserRC no\nMaxStartups 200\n\
              SetEnv HOME={at}\nForceCommand exec /bin/sh {at}/session\n"
         );
         fs::write(folder.join("config"), configuration).unwrap();
         fs::write(folder.join("log"), "").unwrap();
         let command = || {
-            let mut command = Command::new(SSHD);
-            command.env_clear().arg("-f").arg(folder.join("config"));
+            let mut command = Command::new("/usr/bin/env");
+            command
+                .args(entrance.split_whitespace())
+                .arg(SSHD)
+                .env_clear()
+                .arg("-f")
+                .arg(folder.join("config"));
             command
         };
         // From 9.8 on, sshd shuts an address out after failed sign-ins.
@@ -59,7 +68,7 @@ impl Sshd {
             .args(["-D", "-E"])
             .arg(folder.join("log"));
         let child = command.stdin(Stdio::null()).spawn().expect("install sshd: run scripts/test");
-        let mut sshd = Self { folder: folder.into(), port, child };
+        let mut sshd = Self { folder: folder.into(), address, port, child };
         let is_up = || log(folder).contains("Server listening");
         until(|| is_up() || sshd.child.try_wait().unwrap().is_some(), |is_decided| *is_decided);
         is_up().then_some(sshd)
@@ -77,12 +86,12 @@ impl Sshd {
     /// `devbox` signs in unasked, `devbox-new` has an unknown host key, and `devbox-locked` needs
     /// a passphrase. Any other name fails without touching the network.
     pub fn client_configuration(&self) -> String {
-        let (at, port) = (self.folder.display(), self.port);
+        let (at, address, port) = (self.folder.display(), self.address, self.port);
         format!(
             "Host devbox-new\n UserKnownHostsFile {at}/learnt\n StrictHostKeyChecking ask\n\
              Host devbox-locked\n IdentityFile {at}/locked\n\
              Host devbox* !devbox-locked\n IdentityFile {at}/open\n\
-             Host devbox*\n HostName 127.0.0.1\n Port {port}\n HostKeyAlias scratch\n\
+             Host devbox*\n HostName {address}\n Port {port}\n HostKeyAlias scratch\n\
              Host * !devbox*\n ProxyCommand false\n\
              Host *\n UserKnownHostsFile {at}/known\n GlobalKnownHostsFile /dev/null\n StrictHostKeyChecking yes\n\
              UpdateHostKeys no\n IdentitiesOnly yes\n IdentityAgent none\n"

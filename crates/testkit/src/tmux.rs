@@ -72,6 +72,11 @@ impl Window {
         self.tmux(&["display-message", "-p", format])
     }
 
+    pub fn wait_for_hidden_input(&self) {
+        let modes = || self.machine.sh(&format!("stty -a -F {}", self.format("#{pane_tty}")));
+        until(modes, |modes| modes.split_whitespace().any(|mode| mode == "-echo"));
+    }
+
     #[track_caller]
     pub fn wait_text(&self, text: &str) -> String {
         until(|| self.text(), |screen| screen.contains(text))

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use crate::processes::{self, Process, Signal};
 use crate::sshd::Sshd;
-use crate::{Account, DEADLINE, Machine, Ran, Window, until};
+use crate::{Account, DEADLINE, Machine, Network, Ran, Window, until};
 
 pub struct World {
     pub laptop: Machine,
@@ -52,16 +52,29 @@ impl World {
     }
 
     pub fn remote_with(sshd_configuration: &str) -> Self {
+        Self::with_sshd(sshd_configuration, None)
+    }
+
+    pub fn remote_across(network: &Network) -> Self {
+        Self::with_sshd("", Some(network))
+    }
+
+    fn with_sshd(sshd_configuration: &str, network: Option<&Network>) -> Self {
         let world = Self::local();
         world.devbox.sh(&format!(
             "git init -q -b main; git remote add origin {}/origin.git; git fetch -q; git checkout -q main; echo '/.*' >> .git/info/exclude",
             world.root().display()
         ));
-        let sshd =
-            world.sshd.get_or_init(|| Sshd::start(&world.root().join("sshd"), sshd_configuration));
+        let sshd = world
+            .sshd
+            .get_or_init(|| Sshd::start(&world.root().join("sshd"), sshd_configuration, network));
         sshd.serve(&world.devbox);
         world.laptop.write(".ssh/config", sshd.client_configuration());
-        world.laptop.install_script("ssh", "exec /usr/bin/ssh -F \"$HOME/.ssh/config\" \"$@\"");
+        let entrance = network.map(|network| network.entrances()[0].clone()).unwrap_or_default();
+        world.laptop.install_script(
+            "ssh",
+            &format!("exec {entrance} /usr/bin/ssh -F \"$HOME/.ssh/config\" \"$@\""),
+        );
         world
     }
 
@@ -224,6 +237,18 @@ impl World {
                 |is_alive| !is_alive,
             );
         }
+    }
+
+    /// Every process on the machine ends at the same instant, as in a power cut.
+    pub fn reboot(&self, machine: &Machine) {
+        let doomed = self.processes(machine, "");
+        for signal in [Signal::STOP, Signal::KILL] {
+            doomed.iter().for_each(|process| processes::signal(process.pid, signal));
+        }
+        until(
+            || doomed.iter().any(|process| processes::is_alive(process.pid)),
+            |is_alive| !is_alive,
+        );
     }
 
     /// No process, host or workspace remains on the devbox, and no ssh on the laptop.

@@ -160,6 +160,21 @@ pub trait Cli: Sync {
         None
     }
 
+    /// Plain variables that a wake must set as the launch had them.
+    fn settings_variables(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Variables that sign it in. Only their names are ever stored.
+    fn credential_variables(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Whether it has marked the conversation as open in a process that still runs.
+    fn holds_open(&self, _conversation: &str, _environment: &Environment) -> bool {
+        false
+    }
+
     /// What the user has told this CLI about the folder, if anything.
     fn trusts(&self, _folder: &Path, _environment: &Environment) -> Option<bool> {
         None

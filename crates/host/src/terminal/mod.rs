@@ -13,7 +13,7 @@ use janus_harness::{Action, Agent, Moment, keys};
 use janus_home::{Mask, MaskedStream};
 use janus_protocol::client::Choice;
 use janus_protocol::feed::Bookmark;
-use janus_protocol::link::{FromHost, HostReply, SendOutcome};
+use janus_protocol::link::{FromHost, HostReply, Picture, SendOutcome};
 use janus_protocol::{Failure, HostId, LogEvent, SendId, Size, State, Status, TabId};
 use janus_screen::Screen;
 use janus_sys::Pty;
@@ -37,10 +37,16 @@ const LAST_WORDS: Duration = Duration::from_millis(100);
 const MAX_SCREEN_WAITERS: usize = 256;
 /// JSON can be several times the size of its text, and must fit a frame.
 const MAX_SCREEN_TEXT_BYTES: usize = 7 << 20;
+const MAX_PICTURE_BYTES: usize = 2 << 20;
 
 pub enum Order {
     /// A new link wants the status.
     Report,
+    Halt,
+    Picture {
+        history: bool,
+        responder: Responder,
+    },
     View {
         link: Link,
         stream: u32,
@@ -78,7 +84,7 @@ pub enum Order {
 }
 
 pub enum ViewOrder {
-    Open { size: Size, typing: bool, knows_history: bool },
+    Open { size: Size, typing: bool, history_from: u64 },
     Resize(Size),
     Credit(usize),
     Keys(Bytes),
@@ -93,7 +99,12 @@ pub struct Terminal {
     is_open: bool,
     /// The program's process, while it runs.
     leader: watch::Sender<Option<u32>>,
-    exit: Option<String>,
+    /// How the program ended, and its exit status.
+    exit: Option<(String, Option<i32>)>,
+    /// The tab is being ended, so nothing more is typed for it.
+    is_halted: bool,
+    /// The tab's age when this terminal started, in milliseconds.
+    age: u64,
     /// Cancelled once the tab is closed and its processes have ended.
     pub finished: CancellationToken,
     started: Instant,
@@ -123,6 +134,8 @@ impl Terminal {
             pty: process.pty,
             is_open: true,
             exit: None,
+            is_halted: false,
+            age: process.age,
             finished: CancellationToken::new(),
             started: now,
             screen: Screen::new(process.size, process.scrollback),
@@ -174,7 +187,7 @@ impl Terminal {
                 status = self.child.wait(), if self.exit.is_none() => {
                     self.leader.send_replace(None);
                     self.read_last_words().await;
-                    self.end(status.map_or_else(|error| error.to_string(), janus_sys::describe_exit));
+                    self.end(status.map_or_else(|error| (error.to_string(), None), |status| (janus_sys::describe_exit(status), status.code())));
                 }
                 output = self.pty.read_ready(READ_BYTES), if self.is_open => {
                     self.take_output(&output.unwrap_or_default());
@@ -225,7 +238,11 @@ impl Terminal {
     }
 
     fn record(&self, event: LogEvent) {
-        self.host.logs.append(self.tab, self.started.elapsed().as_millis() as u64, event);
+        self.host.logs.append(
+            self.tab,
+            self.age + self.started.elapsed().as_millis() as u64,
+            event,
+        );
     }
 
     fn look_soon(&mut self, now: Instant) {
@@ -234,7 +251,7 @@ impl Terminal {
 
     fn look(&mut self, now: Instant) {
         self.companion.read_title(self.screen.title(), &mut self.agent, now);
-        let actions = if self.exit.is_some() {
+        let actions = if self.exit.is_some() || self.is_halted {
             self.agent.abandon()
         } else {
             self.with_moment(now, Agent::advance)
@@ -243,7 +260,7 @@ impl Terminal {
         self.publish();
         actions.into_iter().for_each(|action| self.act(action));
         for (id, responder) in std::mem::take(&mut self.senders) {
-            match self.exit.clone().or_else(|| self.agent.why_held(id, now)) {
+            match self.exit.clone().map(|(how, _)| how).or_else(|| self.agent.why_held(id, now)) {
                 Some(reason) => {
                     responder.reply(Ok(HostReply::Send { outcome: SendOutcome::Queued { reason } }))
                 }
@@ -303,7 +320,8 @@ impl Terminal {
         self.companion.scribe.stir(live.conversation.as_deref());
         let status = match &self.exit {
             None => Status { pid: self.child.id(), ..live },
-            Some(exit) => Status {
+            Some((exit, exit_status)) => Status {
+                exit_status: *exit_status,
                 outcome: live.outcome,
                 conversation: live.conversation,
                 ..Status::new(State::Offline, exit)
@@ -315,7 +333,7 @@ impl Terminal {
         }
     }
 
-    fn end(&mut self, how: String) {
+    fn end(&mut self, how: (String, Option<i32>)) {
         self.exit = Some(how);
         self.input = Input::default();
         let rest = self.recorded.finish();
@@ -329,6 +347,10 @@ impl Terminal {
             Order::Report => {
                 self.published = None;
                 self.publish();
+            }
+            Order::Halt => self.is_halted = true,
+            Order::Picture { history, responder } => {
+                responder.reply(Ok(HostReply::Picture(self.picture(history))))
             }
             Order::View { link, stream, order } => self.view(link, stream, order, now),
             Order::Send { id, text, now: at_once, responder } => {
@@ -393,6 +415,19 @@ impl Terminal {
             &text[text.ceil_char_boundary(text.len().saturating_sub(MAX_SCREEN_TEXT_BYTES))..];
         responder
             .reply(Ok(HostReply::Screen { text: self.mask.text(text), version: self.version }));
+    }
+
+    fn picture(&self, history: bool) -> Picture {
+        let whole =
+            history.then(|| self.screen.snapshot()).filter(|bytes| bytes.len() < MAX_PICTURE_BYTES);
+        let mut bytes = whole.unwrap_or_else(|| self.screen.repaint(self.screen.size()));
+        bytes.truncate(MAX_PICTURE_BYTES);
+        let folder = self.child.id().and_then(janus_sys::folder_of);
+        Picture {
+            size: self.screen.size(),
+            sequences: self.mask.text(&String::from_utf8_lossy(&bytes)),
+            folder,
+        }
     }
 
     fn press(&mut self, bytes: Vec<u8>, from: Option<(Link, u32)>, now: Instant) {

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use bytes::Bytes;
+use janus_protocol::link::FromHost;
 use janus_protocol::{Body, Size};
 use janus_screen::{Screen, Viewer};
 
@@ -14,6 +15,7 @@ struct View {
     stream: u32,
     typing: bool,
     viewer: Viewer,
+    scrolled: u64,
 }
 
 /// In the order that they last typed or arrived.
@@ -31,9 +33,15 @@ impl Views {
     ) -> Option<Bytes> {
         let index = self.0.iter().position(|view| view.stream == stream && view.link.is(link));
         match order {
-            ViewOrder::Open { size, typing, knows_history } => {
-                let viewer = Viewer::new(screen, size, knows_history);
-                self.0.push(View { link: link.clone(), stream, typing, viewer });
+            ViewOrder::Open { size, typing, history_from } => {
+                let viewer = Viewer::new(size, history_from);
+                self.0.push(View {
+                    link: link.clone(),
+                    stream,
+                    typing,
+                    viewer,
+                    scrolled: history_from,
+                });
             }
             ViewOrder::Resize(size) => self.0[index?].viewer.redraw(screen, size),
             ViewOrder::Credit(cost) => self.0[index?].viewer.credit(cost),
@@ -69,6 +77,10 @@ impl Views {
         for view in &mut self.0 {
             while let Some(piece) = view.viewer.next_piece(screen, now) {
                 view.link.send(Body::Terminal { stream: view.stream, bytes: piece.into() });
+            }
+            if let Some(row) = view.viewer.scrolled(screen).filter(|&row| row != view.scrolled) {
+                view.scrolled = row;
+                view.link.tell(&FromHost::Scrolled { stream: view.stream, row });
             }
         }
     }

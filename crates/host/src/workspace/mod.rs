@@ -8,18 +8,24 @@ mod unique;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use janus_home::Git;
+use janus_home::{Git, Home};
 use janus_protocol::link::{KeptFolder, Rescue, WorkspaceInfo, WorkspaceSpec};
-use janus_protocol::{Environment, WorkspaceId};
+use janus_protocol::{Environment, HostId, WorkspaceId};
 use janus_sys::{Confinement, Family, files, locked};
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
-use crate::Host;
+use crate::{Host, Lease};
 pub use clone::Source;
-use record::{Claim, Record};
+use record::Claim;
+pub use record::Record;
+
+/// How long a new host waits for a sweep that has one of its workspaces in hand.
+const ADOPTION_TRIES: usize = 200;
+const ADOPTION_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct Workspace {
     claim: Claim,
@@ -63,7 +69,7 @@ impl Workspace {
     async fn create(host: &Host, spec: WorkspaceSpec, closing: &CancellationToken) -> Result<Self> {
         let environment = spec.environment.clone().unwrap_or_else(janus_home::own_environment);
         let source = Source::find(spec.source.as_deref(), &environment).await?;
-        let record = Record::new(&spec, host.id, &source)?;
+        let record = Record::new(&spec, host.id, &source, locked(&host.lease).clone())?;
         let workspace = Self { claim: Claim::create(&host.home, record)?, environment };
         let cloned =
             closing.run_until_cancelled(source.clone_into(&workspace, &spec.identity)).await;
@@ -80,12 +86,13 @@ impl Workspace {
     }
 
     /// Whatever goes wrong, the folder stays, and from then on it is the user's.
-    async fn close(&self, host: &Host) -> Rescue {
+    async fn close(&self, home: &Home) -> Rescue {
         let mut report = Rescue { source: self.claim.record.source.clone(), ..Rescue::default() };
+        let nothing = report.clone();
         let closed = async {
             Family::of_workspace(self.claim.record.id).end(None).await?;
             if self.claim.folder.exists() {
-                rescue::rescue(self, &host.home, &mut report).await?;
+                rescue::rescue(self, home, &mut report).await?;
             }
             block_in_place(|| {
                 janus_harness::forget_workspace(&self.claim.folder, &self.environment)
@@ -97,7 +104,41 @@ impl Workspace {
             report.kept = Some(KeptFolder { path, reason: format!("{error:#}") });
             let _ = self.claim.release();
         }
+        // The hub may be away, or the reply may be lost.
+        if report != nothing {
+            save_report(home, self.claim.record.id, &report).unwrap_or_else(janus_sys::log);
+        }
         report
+    }
+
+    fn found(claim: Claim) -> Self {
+        Self { claim, environment: janus_home::own_environment() }
+    }
+}
+
+fn save_report(home: &Home, id: WorkspaceId, report: &Rescue) -> Result<()> {
+    Ok(files::replace(
+        &home.folder("rescue")?.join(format!("{id}.json")),
+        &serde_json::to_vec_pretty(report)?,
+    )?)
+}
+
+fn saved_report(home: &Home, id: WorkspaceId) -> Option<Rescue> {
+    serde_json::from_slice(&std::fs::read(home.path().join(format!("rescue/{id}.json"))).ok()?).ok()
+}
+
+/// Rescues and deletes the workspaces that are past their linger and have no host, as after a reboot.
+pub async fn sweep(home: Home) {
+    for (record, _) in
+        Record::all(&home).into_iter().filter(|(record, silence)| record.has_expired(*silence))
+    {
+        let owner = home.host(record.owner);
+        if let Ok(Some((claim, silence))) = Claim::take_over(&home, record)
+            && claim.record.has_expired(silence)
+        {
+            Workspace::found(claim).close(&home).await;
+            janus_sys::daemon::remove_if_dead(&owner);
+        }
     }
 }
 
@@ -112,16 +153,49 @@ struct Slot {
 pub struct Workspaces(Mutex<HashMap<WorkspaceId, Arc<Slot>>>);
 
 impl Workspaces {
+    /// Takes up what an earlier host with this id left, on the terms that it had.
+    pub async fn adopt(home: &Home, host: HostId) -> (Self, Lease) {
+        let (mut slots, mut lease) = (HashMap::new(), Lease::default());
+        for (record, _) in Record::all(home).into_iter().filter(|(record, _)| record.owner == host)
+        {
+            for _ in 0..ADOPTION_TRIES {
+                let Ok(taken) = Claim::take_over(home, record.clone()) else {
+                    tokio::time::sleep(ADOPTION_INTERVAL).await;
+                    continue;
+                };
+                if let Some((claim, _)) = taken {
+                    lease = claim.record.lease.clone();
+                    let slot = Slot {
+                        workspace: Some(Arc::new(Workspace::found(claim))).into(),
+                        ..Slot::default()
+                    };
+                    slots.insert(record.id, Arc::new(slot));
+                }
+                break;
+            }
+        }
+        (Self(Mutex::new(slots)), lease)
+    }
+
     fn slot(&self, id: WorkspaceId) -> Arc<Slot> {
         locked(&self.0).entry(id).or_default().clone()
     }
 
-    pub fn is_empty(&self) -> bool {
-        locked(&self.0).is_empty()
+    pub fn ids(&self) -> Vec<WorkspaceId> {
+        locked(&self.0).keys().copied().collect()
     }
 
     pub async fn get(&self, id: WorkspaceId) -> Result<Arc<Workspace>> {
-        self.slot(id).workspace.lock().await.clone().context("The workspace is gone.")
+        let slot = locked(&self.0).get(&id).cloned().context("The workspace is gone.")?;
+        slot.workspace.lock().await.clone().context("The workspace is gone.")
+    }
+
+    pub fn note_contact(&self, lease: &Lease) {
+        let slots: Vec<_> = locked(&self.0).values().cloned().collect();
+        // One that is being made or deleted is in touch anyway.
+        for workspace in slots.iter().filter_map(|slot| slot.workspace.try_lock().ok()?.clone()) {
+            workspace.claim.note_contact(lease).unwrap_or_else(janus_sys::log);
+        }
     }
 
     pub fn open(
@@ -154,28 +228,20 @@ impl Workspaces {
         slot.closing.cancel();
         async move {
             let mut held = slot.workspace.lock().await;
-            let workspace = match held.take() {
-                Some(workspace) => Some(workspace),
-                // One that an earlier host made.
-                None => Claim::adopt(&host.home, id)?.map(|claim| {
-                    Arc::new(Workspace { claim, environment: janus_home::own_environment() })
-                }),
-            };
-            let report = match workspace {
-                Some(workspace) => workspace.close(&host).await,
-                None => Rescue::default(),
+            let report = match held.take() {
+                Some(workspace) => workspace.close(&host.home).await,
+                None => saved_report(&host.home, id).unwrap_or_default(),
             };
             locked(&host.workspaces.0).remove(&id);
             Ok(report)
         }
     }
 
-    pub async fn close_all(&self, host: &Arc<Host>) {
-        let ids: Vec<_> = locked(&self.0).keys().copied().collect();
-        for id in ids {
-            if let Err(error) = self.close(host.clone(), id).await {
-                eprintln!("workspace {id}: {error:#}");
-            }
+    pub async fn close_all(&self, host: &Arc<Host>) -> Vec<Rescue> {
+        let mut reports = Vec::new();
+        for id in self.ids() {
+            reports.extend(self.close(host.clone(), id).await);
         }
+        reports
     }
 }

@@ -1,9 +1,10 @@
 //! The proof that Janus made a folder: a record beside it, and a lock that its host holds.
 
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use janus_home::Home;
 use janus_protocol::client::check_label;
 use janus_protocol::link::WorkspaceSpec;
@@ -12,9 +13,11 @@ use janus_sys::files;
 use serde::{Deserialize, Serialize};
 
 use super::clone::Source;
+use crate::Lease;
 
 const FOLDER: &str = "workspaces";
 
+/// Its file's time of change is the time of the last contact with the hub.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Record {
     pub id: WorkspaceId,
@@ -23,10 +26,17 @@ pub struct Record {
     pub source: String,
     pub commit: String,
     pub origin: String,
+    #[serde(flatten)]
+    pub(crate) lease: Lease,
 }
 
 impl Record {
-    pub fn new(spec: &WorkspaceSpec, owner: HostId, source: &Source) -> Result<Self> {
+    pub(crate) fn new(
+        spec: &WorkspaceSpec,
+        owner: HostId,
+        source: &Source,
+        lease: Lease,
+    ) -> Result<Self> {
         check_label(&spec.label).map_err(|complaint| anyhow!(complaint))?;
         let name = format!("{}-{}", spec.label, spec.id.short());
         Ok(Self {
@@ -36,7 +46,31 @@ impl Record {
             source: source.root.clone(),
             commit: source.commit.clone(),
             origin: source.origin(),
+            lease,
         })
+    }
+
+    /// Each with how long ago its last contact was.
+    pub fn all(home: &Home) -> Vec<(Self, Duration)> {
+        let paths = fs::read_dir(home.path().join(FOLDER))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        paths
+            .filter(|path| path.extension().is_some_and(|extension| extension == "json"))
+            .filter_map(|path| Self::read(&path))
+            .collect()
+    }
+
+    fn read(path: &Path) -> Option<(Self, Duration)> {
+        let record: Self = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
+        let silence = path.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default();
+        (path.file_stem()? == record.name.as_str()).then_some((record, silence))
+    }
+
+    pub fn has_expired(&self, silence: Duration) -> bool {
+        self.lease.linger_seconds.is_some_and(|linger| silence > Duration::from_secs(linger))
     }
 }
 
@@ -49,34 +83,46 @@ pub struct Claim {
 impl Claim {
     /// The record is written before the folder, so no folder is ever without one.
     pub fn create(home: &Home, record: Record) -> Result<Self> {
-        let claim = Self::take(home, record)?;
-        anyhow::ensure!(!claim.folder.exists(), "{} is in the way.", claim.folder.display());
+        let claim = Self::lock(home, record)?;
+        ensure!(!claim.folder.exists(), "{} is in the way.", claim.folder.display());
         files::replace(&claim.beside("json"), &serde_json::to_vec_pretty(&claim.record)?)?;
         files::create_private_folder(&claim.folder)?;
         Ok(claim)
     }
 
-    pub fn adopt(home: &Home, id: WorkspaceId) -> Result<Option<Self>> {
-        let paths = fs::read_dir(home.path().join(FOLDER))
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path());
-        let mut records = paths
-            .filter(|path| path.extension().is_some_and(|extension| extension == "json"))
-            .filter_map(|path| serde_json::from_slice::<Record>(&fs::read(path).ok()?).ok());
-        records.find(|record| record.id == id).map(|record| Self::take(home, record)).transpose()
+    /// Fails while another host holds it. `None` means that the other has deleted it since.
+    pub fn take_over(home: &Home, record: Record) -> Result<Option<(Self, Duration)>> {
+        let claim = Self::lock(home, record)?;
+        let Some((record, silence)) = Record::read(&claim.beside("json")) else {
+            fs::remove_file(claim.beside("lock"))?;
+            return Ok(None);
+        };
+        Ok(Some((Self { record, ..claim }, silence)))
     }
 
-    fn take(home: &Home, record: Record) -> Result<Self> {
+    fn lock(home: &Home, record: Record) -> Result<Self> {
         let folder = home.folder(FOLDER)?.canonicalize()?.join(&record.name);
         let lock = files::lock_file(&folder.with_added_extension("lock"))?;
         lock.try_lock().with_context(|| format!("Another host is using {}", folder.display()))?;
         Ok(Self { record, folder, _lock: lock })
     }
 
-    pub fn beside(&self, extension: &str) -> PathBuf {
+    fn beside(&self, extension: &str) -> PathBuf {
         self.folder.with_added_extension(extension)
+    }
+
+    pub(crate) fn note_contact(&self, lease: &Lease) -> Result<()> {
+        let path = self.beside("json");
+        if Record::read(&path).is_some_and(|(record, _)| record.lease != *lease) {
+            files::replace(
+                &path,
+                &serde_json::to_vec_pretty(&Record {
+                    lease: lease.clone(),
+                    ..self.record.clone()
+                })?,
+            )?;
+        }
+        Ok(File::options().write(true).open(path)?.set_modified(SystemTime::now())?)
     }
 
     /// After this Janus never touches the folder.

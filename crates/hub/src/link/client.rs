@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Result, ensure};
 use bytes::Bytes;
 use janus_protocol::link::{HostReply, HostRequest, ToHost};
-use janus_protocol::{Body, Failure, FailureCode, Frame, VIEW_WINDOW, frame_cost};
+use janus_protocol::{Body, Failure, FailureCode, Frame, VERSION, VIEW_WINDOW, frame_cost};
 use janus_sys::locked;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
@@ -19,6 +19,7 @@ pub enum StreamEvent {
     Show(Bytes),
     /// Keys of this cost have reached the program.
     Credit(usize),
+    Scrolled(u64),
 }
 
 struct Stream {
@@ -27,6 +28,7 @@ struct Stream {
     /// `events`, whatever the host sends.
     shown: usize,
     typed: usize,
+    may_scroll: bool,
 }
 
 #[derive(Default)]
@@ -38,6 +40,7 @@ struct Open {
 
 #[derive(Clone)]
 pub struct HostClient {
+    pub version: u32,
     channel: u16,
     outgoing: mpsc::Sender<Frame>,
     open: Arc<Mutex<Open>>,
@@ -48,6 +51,7 @@ impl HostClient {
     pub fn new(channel: &Channel) -> Self {
         let outgoing = channel.outgoing.clone();
         Self {
+            version: channel.version,
             channel: channel.number,
             outgoing,
             open: Arc::default(),
@@ -74,9 +78,13 @@ impl HostClient {
     /// The request is on its way when this returns, so requests keep the order of the calls.
     pub fn request(&self, request: HostRequest) -> impl Future<Output = Answer> + use<> {
         let (sender, answer) = oneshot::channel();
-        let id = u64::from(self.next_id());
-        locked(&self.open).requests.insert(id, sender);
-        self.tell(&ToHost::Request { id, request: Box::new(request) });
+        if self.version == VERSION || request.never_changes() {
+            let id = u64::from(self.next_id());
+            locked(&self.open).requests.insert(id, sender);
+            self.tell(&ToHost::Request { id, request: Box::new(request) });
+        } else {
+            let _ = sender.send(Err(Failure::new(self.upgrade_advice())));
+        }
         let ended = self.ended.clone();
         async move {
             let lost = || {
@@ -93,6 +101,18 @@ impl HostClient {
         }
     }
 
+    pub fn upgrade_advice(&self) -> String {
+        let advice = if self.version < VERSION {
+            "`janus restart --upgrade` moves its tabs to a new one"
+        } else {
+            "update this janus"
+        };
+        format!(
+            "the host speaks protocol version {} and this janus {VERSION}; {advice}",
+            self.version
+        )
+    }
+
     pub fn complete(&self, id: u64, answer: Answer) {
         if let Some(sender) = locked(&self.open).requests.remove(&id) {
             let _ = sender.send(answer);
@@ -107,7 +127,9 @@ impl HostClient {
 
     pub fn open_stream(&self) -> (u32, mpsc::UnboundedReceiver<StreamEvent>) {
         let (id, (events, receiver)) = (self.next_id(), mpsc::unbounded_channel());
-        locked(&self.open).streams.insert(id, Stream { events, shown: 0, typed: 0 });
+        locked(&self.open)
+            .streams
+            .insert(id, Stream { events, shown: 0, typed: 0, may_scroll: false });
         (id, receiver)
     }
 
@@ -137,7 +159,7 @@ impl HostClient {
         match &event {
             StreamEvent::Show(bytes) => {
                 ensure!(open.shown < VIEW_WINDOW, "the host overran a terminal's window");
-                open.shown += frame_cost(bytes.len());
+                (open.shown, open.may_scroll) = (open.shown + frame_cost(bytes.len()), true);
             }
             StreamEvent::Credit(cost) => {
                 ensure!(
@@ -146,6 +168,9 @@ impl HostClient {
                 );
                 open.typed -= cost;
             }
+            // It follows output, and is passed on only once for each piece of that.
+            StreamEvent::Scrolled(_) if !std::mem::take(&mut open.may_scroll) => return Ok(()),
+            StreamEvent::Scrolled(_) => {}
         }
         let _ = open.events.send(event);
         Ok(())

@@ -15,7 +15,7 @@ use tokio::sync::mpsc;
 
 pub use client::{HostClient, StreamEvent};
 pub use redial::{Attempt, Redials};
-pub use ssh::{ENDED_EARLY, Ssh, arguments as ssh_arguments, version_mismatch};
+pub use ssh::{ENDED_EARLY, Ssh, arguments as ssh_arguments};
 
 const INCOMING_FRAMES: usize = 64;
 

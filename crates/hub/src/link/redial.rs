@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-use janus_protocol::{Address, Environment, Size};
+use janus_protocol::{Address, Environment, Size, VERSION};
 use janus_sys::locked;
 use tokio::sync::{Notify, watch};
 use tokio::time::{sleep, timeout};
 
-use super::Ssh;
+use super::ssh::{OtherVersion, Ssh};
 use crate::pane::Pane;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
@@ -42,7 +42,7 @@ pub struct Redial {
     dialling: tokio::sync::Mutex<()>,
     nudged: Notify,
     /// That of the latest command to reach this machine, whose key agent is the likeliest to work.
-    environment: Mutex<Environment>,
+    environment: Mutex<Option<Environment>>,
 }
 
 /// By `[user@]host`.
@@ -50,13 +50,13 @@ pub struct Redial {
 pub struct Redials(Mutex<HashMap<String, Arc<Redial>>>);
 
 impl Redials {
-    pub fn to(&self, address: &Address, environment: &Environment) -> Arc<Redial> {
+    pub fn to(&self, address: &Address) -> Arc<Redial> {
         let new = || Redial {
             link: watch::Sender::default(),
             attempt: watch::Sender::new(Attempt::Retrying(None)),
             dialling: Default::default(),
             nudged: Notify::new(),
-            environment: Mutex::new(environment.clone()),
+            environment: Mutex::default(),
         };
         locked(&self.0)
             .entry(address.destination().into())
@@ -68,12 +68,20 @@ impl Redials {
 impl Redial {
     /// A new launch has signed in. Sessions that are down ride along; those that are up keep their own.
     pub fn offer(&self, link: &Arc<Ssh>, environment: &Environment) {
-        *locked(&self.environment) = environment.clone();
+        *locked(&self.environment) = Some(environment.clone());
         self.link.send_replace(Arc::downgrade(link));
     }
 
+    /// After a restart no command has reached the machine yet.
+    pub async fn default_to(&self, environment: impl Future<Output = Environment>) {
+        if locked(&self.environment).is_none() {
+            let environment = environment.await;
+            locked(&self.environment).get_or_insert(environment);
+        }
+    }
+
     pub fn nudge(&self, environment: &Environment) {
-        *locked(&self.environment) = environment.clone();
+        *locked(&self.environment) = Some(environment.clone());
         self.nudged.notify_waiters();
     }
 
@@ -99,7 +107,7 @@ impl Redial {
         let mut backoff = FIRST_BACKOFF;
         loop {
             let (pane, environment) =
-                (Pane::new(Size::default()), locked(&self.environment).clone());
+                (Pane::new(Size::default()), locked(&self.environment).clone().unwrap_or_default());
             pane.say(&format!("Reconnecting to {}", address.destination()));
             let complaint = tokio::select! {
                 signed_in = Ssh::sign_in(address, &environment, &pane) => match signed_in {
@@ -108,7 +116,10 @@ impl Redial {
                         self.link.send_replace(Arc::downgrade(&link));
                         return link;
                     }
-                    Err(error) => format!("{error:#}"),
+                    Err(error) => match error.downcast_ref() {
+                        Some(&OtherVersion(theirs)) => format!("{error} The older one is {}.", if theirs < VERSION { "there" } else { "here" }),
+                        None => format!("{error:#}"),
+                    },
                 },
                 () = self.watch_for_prompt(&pane) => "no answer".into(),
                 () = self.nudged.notified() => continue,

@@ -88,7 +88,7 @@ impl Ssh {
         };
         match sign_in.until_greeting(&mut output, &mut received).await? {
             Some(VERSION) => {}
-            Some(version) => bail!(version_mismatch(version)),
+            Some(version) => bail!(OtherVersion(version)),
             None => bail!(sign_in.explain(&mut child, address).await),
         }
 
@@ -151,10 +151,17 @@ impl Ssh {
 
 pub const ENDED_EARLY: &str = "The remote session ended before the workspace was ready.";
 
-pub fn version_mismatch(theirs: u32) -> String {
-    format!(
-        "Remote janus speaks protocol version {theirs}; this one speaks {VERSION}. Update janus so both hosts match."
-    )
+#[derive(Debug)]
+pub struct OtherVersion(pub u32);
+
+impl std::fmt::Display for OtherVersion {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(
+            f,
+            "Remote janus speaks protocol version {}; this one speaks {VERSION}. Update janus so both hosts match.",
+            self.0
+        )
+    }
 }
 
 async fn command(address: &Address, environment: &Environment) -> Result<Command> {

@@ -5,7 +5,7 @@
 //! of the file, so a hub that was killed in mid-write neither doubles nor loses anything.
 
 use std::fs;
-use std::io::Write;
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -20,6 +20,7 @@ use super::Space;
 
 /// Every bookmark has this length, so one write replaces the last.
 const BOOKMARK_BYTES: usize = 200;
+const BLOCK_BYTES: u64 = 64 << 10;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Bookmark {
@@ -46,18 +47,29 @@ pub fn path(folder: &Path, name: &str) -> PathBuf {
     folder.join(format!("{name}.cast"))
 }
 
+/// Cuts the file to at most `length`, and to a whole line: a power cut can leave less, or zeros.
+fn cut_back(path: &Path, length: u64) -> std::io::Result<()> {
+    let mut file = files::private_file().read(true).write(true).open(path)?;
+    let mut end = length.min(file.metadata()?.len());
+    while end > 0 {
+        let mut block = vec![0; end.min(BLOCK_BYTES) as usize];
+        end -= block.len() as u64;
+        file.seek(SeekFrom::Start(end))?;
+        file.read_exact(&mut block)?;
+        if let Some(index) = block.iter().rposition(|&byte| byte == b'\n') {
+            return file.set_len(end + index as u64 + 1);
+        }
+    }
+    file.set_len(0)
+}
+
 impl Cast {
     pub fn resume(folder: &Path, name: &str, created: Timestamp, mask: Mask) -> Self {
         let path = path(folder, name);
         let stored = fs::read(path.with_extension("bookmark"))
             .ok()
             .and_then(|json| serde_json::from_slice::<Bookmark>(&json).ok());
-        if let Some(bookmark) = &stored
-            && let Ok(file) = files::private_file().write(true).open(&path)
-            && file.metadata().is_ok_and(|file| file.len() > bookmark.length)
-        {
-            let _ = file.set_len(bookmark.length);
-        }
+        let _ = cut_back(&path, stored.as_ref().map_or(u64::MAX, |bookmark| bookmark.length));
         let bookmark = stored.unwrap_or_default();
         let (received, masked) = (bookmark.offset, MaskedStream::new(mask));
         Self {

@@ -77,12 +77,14 @@ impl Recorder {
         });
     }
 
+    /// Any later output is numbered from zero again.
     pub async fn finish(&self, name: String) {
         let (done, finished) = oneshot::channel::<()>();
         self.run(move |shelf| {
-            if let Some(cast) = shelf.casts.remove(&name) {
-                cast.finish(&mut shelf.space);
-            }
+            // One that the last hub wrote may need mending, and its bookmark must go too.
+            let resume =
+                || Cast::resume(&shelf.space.folder, &name, Timestamp::now(), shelf.mask.clone());
+            shelf.casts.remove(&name).unwrap_or_else(resume).finish(&mut shelf.space);
             drop(done);
         });
         let _ = finished.await;

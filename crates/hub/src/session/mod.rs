@@ -7,8 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
+use janus_protocol::client::UPGRADE_REASON;
 use janus_protocol::link::{HostReply, HostRequest};
-use janus_protocol::{Address, Environment, HostId, Size, State};
+use janus_protocol::{Address, Environment, HostId, Size, State, VERSION};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -16,8 +17,9 @@ use tokio_util::sync::CancellationToken;
 use crate::link::{self, Attempt, Channel, HostClient, Ssh};
 use crate::pane::Pane;
 use crate::tab::{Body, Tab};
-use crate::{Hub, closing, sends};
+use crate::{Hub, closing, resting};
 
+const REACH_TIMEOUT: Duration = Duration::from_secs(4);
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(10);
 /// Keeps a host that drops every link from being rejoined in a tight loop.
 const REJOIN_PAUSE: Duration = Duration::from_millis(200);
@@ -37,6 +39,7 @@ pub struct Session {
     linger: Duration,
     /// A tab has started there. Until then a dropped link is a failed launch.
     is_established: AtomicBool,
+    is_ending: AtomicBool,
     pub sign_in: Arc<Pane>,
     phase: watch::Sender<Phase>,
     ending: CancellationToken,
@@ -47,8 +50,9 @@ pub struct Plan {
     pub address: Option<Address>,
     pub linger: Duration,
     pub is_established: bool,
-    /// For ssh.
-    pub environment: Environment,
+    /// For ssh. With none it gets that of a login, with `kept` set over it.
+    pub environment: Option<Environment>,
+    pub kept: Environment,
     pub size: Size,
 }
 
@@ -56,17 +60,17 @@ impl Session {
     pub fn open(hub: &Arc<Hub>, plan: Plan) -> Arc<Self> {
         let session = Arc::new(Self {
             id: plan.id,
-            address: plan.address,
+            address: plan.address.clone(),
             linger: plan.linger,
             is_established: plan.is_established.into(),
+            is_ending: false.into(),
             sign_in: Pane::new(plan.size),
             phase: watch::Sender::new(Phase::Connecting),
             ending: CancellationToken::new(),
         });
         let (hub, running) = (hub.clone(), session.clone());
         tokio::spawn(async move {
-            let ended =
-                running.ending.run_until_cancelled(running.keep_up(&hub, &plan.environment)).await;
+            let ended = running.ending.run_until_cancelled(running.keep_up(&hub, &plan)).await;
             let reason =
                 ended.map_or("The session was closed.".into(), |error| format!("{error:#}"));
             running.phase.send_replace(Phase::Failed(reason.clone()));
@@ -105,10 +109,33 @@ impl Session {
         }
     }
 
-    /// Returns once a remote host is out of reach.
+    pub async fn current_version(&self) -> Result<HostClient> {
+        let client = self.connected().await?;
+        anyhow::ensure!(
+            client.version == VERSION,
+            "Nothing can start there: {}.",
+            client.upgrade_advice()
+        );
+        Ok(client)
+    }
+
+    pub fn is_of_another_version(&self) -> bool {
+        self.client().is_some_and(|client| client.version != VERSION)
+    }
+
+    /// The link, if it is up or comes up soon.
+    pub async fn reach(&self) -> Option<HostClient> {
+        timeout(REACH_TIMEOUT, self.connected()).await.ok()?.ok()
+    }
+
+    /// Returns once the link is down and does not come back soon.
     pub async fn is_out_of_reach(&self) {
-        let is_down = |phase: &Phase| self.address.is_some() && matches!(phase, Phase::Down);
-        let _ = self.phase.subscribe().wait_for(is_down).await;
+        loop {
+            let _ = self.phase.subscribe().wait_for(|phase| matches!(phase, Phase::Down)).await;
+            if self.reach().await.is_none() {
+                return;
+            }
+        }
     }
 
     /// From now on the host outlives its link.
@@ -120,27 +147,32 @@ impl Session {
     }
 
     pub async fn end(&self) {
+        self.is_ending.store(true, Ordering::Relaxed);
+        self.replace_host().await;
+        self.ending.cancel();
+    }
+
+    /// Has the host exit. Unless the session is ending, rejoining starts another.
+    pub async fn replace_host(&self) {
         if let Some(client) = self.client() {
-            self.is_established.store(false, Ordering::Relaxed);
             // No reply comes: the host exits, and so the link ends.
             drop(client.request(HostRequest::Shutdown));
             let _ = timeout(SHUTDOWN_TIMEOUT, client.ended.cancelled()).await;
         }
-        self.ending.cancel();
     }
 
     fn linger_seconds(&self) -> Option<u64> {
         self.address.as_ref().map(|_| if self.is_established() { self.linger.as_secs() } else { 0 })
     }
 
-    fn tabs(&self, hub: &Hub) -> Vec<Arc<Tab>> {
+    pub fn tabs(&self, hub: &Hub) -> Vec<Arc<Tab>> {
         hub.registry.all_on(self.id).into_iter().filter(|tab| !tab.closing.is_cancelled()).collect()
     }
 
     /// Returns why the session is over.
-    async fn keep_up(&self, hub: &Arc<Hub>, environment: &Environment) -> anyhow::Error {
+    async fn keep_up(&self, hub: &Arc<Hub>, plan: &Plan) -> anyhow::Error {
         loop {
-            let channel = match self.connect(hub, environment).await {
+            let channel = match self.connect(hub, plan).await {
                 Ok(channel) => channel,
                 Err(error) => return error,
             };
@@ -155,7 +187,9 @@ impl Session {
                 Err::<(), anyhow::Error>(error) = greeted => error,
             };
             client.ended.cancel();
-            if !self.is_established() {
+            if self.is_ending.load(Ordering::Relaxed) {
+                return std::future::pending().await;
+            } else if !self.is_established() && self.address.is_some() {
                 return anyhow!(link::ENDED_EARLY);
             } else if let Some(address) = self.address.as_ref().filter(|_| self.linger.is_zero()) {
                 return anyhow!("The connection to {} dropped: {reason:#}.", address.host());
@@ -166,10 +200,10 @@ impl Session {
         }
     }
 
-    async fn connect(&self, hub: &Arc<Hub>, environment: &Environment) -> Result<Channel> {
+    async fn connect(&self, hub: &Arc<Hub>, plan: &Plan) -> Result<Channel> {
         let Some(address) = &self.address else { return link::open_local(&hub.home).await };
-        let redial = hub.redials.to(address, environment);
-        if !self.is_established() {
+        let redial = hub.redials.to(address);
+        if let Some(environment) = plan.environment.as_ref().filter(|_| !self.is_established()) {
             self.sign_in.say(&format!("Connecting to {}", address.destination()));
             let ssh = Ssh::sign_in(address, environment, &self.sign_in).await?;
             redial.offer(&ssh, environment);
@@ -178,6 +212,13 @@ impl Session {
             bail!("The connection to {} ended with the last hub.", address.host());
         }
         self.phase.send_replace(Phase::Down);
+        redial
+            .default_to(async {
+                let mut environment = hub.login.environment(&mut Vec::new()).await;
+                environment.overlay(&plan.kept);
+                environment
+            })
+            .await;
         let mut attempts = redial.attempt.subscribe();
         let rejoin = async {
             loop {
@@ -205,52 +246,73 @@ impl Session {
     }
 
     fn show_attempt(&self, hub: &Hub, attempt: &Attempt) {
-        let away = Pane::saying(
-            "The link is down. The agent is presumed to be running, and keys are not sent.",
-        );
         for tab in self.tabs(hub) {
             tab.change(|state| {
-                if state.status.state.has_ended() {
-                    return;
-                }
-                let (status, reason, body) = match attempt.clone() {
-                    Attempt::Retrying(said) => (
-                        State::Reconnecting,
-                        said.unwrap_or("the link dropped".into()),
-                        Body::Still(away.clone()),
-                    ),
-                    Attempt::Prompting(pane) => {
-                        (State::Waiting, "sign-in: ssh asks in the tab".into(), Body::SignIn(pane))
+                let (reason, pane) = match attempt {
+                    // A tab that rests says so, unless there is a prompt that it must show.
+                    Attempt::Retrying(said) => match state
+                        .record
+                        .rest
+                        .clone()
+                        .filter(|rest| rest.is_complete || !rest.is_asked_for())
+                    {
+                        Some(rest) => return state.show_rest(&rest),
+                        None => {
+                            return state.show_away(said.as_deref().unwrap_or("the link dropped"));
+                        }
+                    },
+                    Attempt::Prompting(pane) => ("sign-in: ssh asks in the tab", pane),
+                    Attempt::Refused(pane) => {
+                        ("sign-in: refused; `janus reconnect` tries again", pane)
                     }
-                    Attempt::Refused(pane) => (
-                        State::Waiting,
-                        "sign-in: refused; `janus reconnect` tries again".into(),
-                        Body::SignIn(pane),
-                    ),
                 };
-                state.enter(status, reason);
-                state.body = body;
+                state.enter(State::Waiting, reason);
+                state.body = Body::SignIn(pane.clone());
             });
         }
     }
 
-    /// Compares the host's tabs with the hub's.
+    /// Compares what the host has with what the hub expects.
     async fn greet(&self, hub: &Arc<Hub>, client: &HostClient) -> Result<()> {
-        let hello =
-            client.request(HostRequest::Hello { linger_seconds: self.linger_seconds() }).await?;
-        let HostReply::Hello { tabs: running } = hello else {
+        let was_down = matches!(*self.phase.borrow(), Phase::Down);
+        if was_down {
+            self.show_attempt(hub, &Attempt::Retrying(None));
+        }
+        let hello = HostRequest::Hello {
+            linger_seconds: self.linger_seconds(),
+            machine: janus_sys::machine_name(),
+        };
+        let hello = client.request(hello).await?;
+        let HostReply::Hello { tabs: running, workspaces } = hello else {
             return Err(hello.unexpected().into());
         };
-        for tab in self.tabs(hub) {
-            if running.contains(&tab.id) {
-                sends::connect(hub, &tab, client);
-            } else if tab.read(|state| state.record.has_started && !state.status.state.has_ended())
+        for tab in
+            self.tabs(hub).into_iter().filter(|tab| tab.read(|state| state.record.has_started))
+        {
+            let is_there = running.contains(&tab.id);
+            if let Some(address) = self
+                .address
+                .as_ref()
+                .filter(|_| tab.workspace.is_some_and(|id| !workspaces.contains(&id)))
             {
+                let host = address.host();
+                closing::lose(
+                    hub,
+                    &tab,
+                    format!(
+                        "The session ended on {host}: remote.linger ran out, or someone stopped it there."
+                    ),
+                );
+                continue;
+            } else if is_there && client.version != VERSION {
                 tab.change(|state| {
-                    state.enter(State::Offline, "its host ended");
-                    state.body = Body::Still(Pane::saying("The process was lost with its host."));
+                    state.enter(
+                        State::Waiting,
+                        format!("{UPGRADE_REASON}{}", client.upgrade_advice()),
+                    )
                 });
             }
+            resting::reconcile(hub, &tab, client, is_there);
         }
         self.phase.send_replace(Phase::Up(client.clone()));
         Ok(())
@@ -263,7 +325,8 @@ impl Session {
         {
             match self.address {
                 Some(_) => closing::lose(hub, &tab, reason.into()),
-                None => tab.change(|state| state.enter(State::Offline, reason)),
+                // The host may well be running, so nothing is concluded about the process.
+                None => tab.change(|state| state.show_away(reason)),
             }
         }
     }

@@ -11,9 +11,9 @@ use janus_protocol::{Body, Failure, HostId, LogEntry, State, Status, TabId, VERS
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{Instant, MissedTickBehavior, interval};
 
-use crate::link::{self, Channel, HostClient, StreamEvent};
+use crate::link::{Channel, HostClient, StreamEvent};
 use crate::requests::{self, Caller};
-use crate::{Hub, sends};
+use crate::{Hub, resting, sends};
 
 const MAX_CALLS: usize = 256;
 
@@ -34,9 +34,6 @@ pub async fn serve(
     client: &HostClient,
     mut channel: Channel,
 ) -> anyhow::Error {
-    if channel.version != VERSION {
-        return anyhow!(link::version_mismatch(channel.version));
-    }
     let mut traffic = Traffic {
         hub,
         host,
@@ -73,6 +70,13 @@ pub async fn serve(
 
 impl Traffic<'_> {
     fn take(&mut self, body: Body) -> Result<()> {
+        if self.client.version != VERSION {
+            // Of all that another version says, only replies to the unchanging requests can be read.
+            if let Ok(FromHost::Reply { id, result }) = body.parse() {
+                self.client.complete(id, result);
+            }
+            return Ok(());
+        }
         let message = match body {
             Body::Terminal { stream, bytes } => {
                 return self.client.receive(stream, StreamEvent::Show(bytes));
@@ -95,6 +99,9 @@ impl Traffic<'_> {
             FromHost::CallAbandoned { call } => {
                 self.call_handles.remove(&call).iter().for_each(AbortHandle::abort)
             }
+            FromHost::Scrolled { stream, row } => {
+                self.client.receive(stream, StreamEvent::Scrolled(row))?
+            }
             FromHost::Pong => {}
         }
         Ok(())
@@ -107,16 +114,7 @@ impl Traffic<'_> {
         if let Some(tab) =
             self.hub.registry.hosted_by(self.host, tab).filter(|tab| !tab.closing.is_cancelled())
         {
-            // The status can overtake the reply that says the tab runs. Whoever sees it may type at once.
-            sends::connect(self.hub, &tab, self.client);
-            let conversation = status.conversation.clone();
-            // While it starts, the host may not know the conversation yet.
-            if status.state != State::Provisioning
-                && tab.read(|state| state.record.conversation != conversation)
-            {
-                tab.amend(self.hub, |state| state.record.conversation = conversation);
-            }
-            tab.change(|state| state.set_status(status));
+            resting::observe(self.hub, &tab, self.client, status);
         }
         Ok(())
     }

@@ -37,6 +37,13 @@ impl Store {
         })
     }
 
+    /// Whether any entry came from this conversation.
+    pub async fn has_conversation(&self, tab: TabId, conversation: &str) -> Result<bool> {
+        let row = [tab.to_string(), conversation.into()];
+        let sql = "SELECT EXISTS (SELECT 1 FROM feed WHERE tab = ?1 AND key > ?2 || ':' AND key < ?2 || ';')";
+        self.run(move |database| Ok(database.query_row(sql, row, |row| row.get(0))?)).await
+    }
+
     /// The entries after number `after`, and the last one's number if more follow.
     pub async fn feed_page(&self, tab: TabId, after: i64) -> Result<(Vec<Entry>, Option<i64>)> {
         self.run(move |database| {

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 use janus_home::Mask;
 use janus_protocol::TabId;
 use janus_protocol::client::ClosedTab;
+use janus_protocol::link::Picture;
 use janus_sys::files;
 use rusqlite::{Connection, OptionalExtension, params};
 use tokio::sync::oneshot;
@@ -22,6 +23,7 @@ const MIGRATIONS: [&str; 1] = ["
         id TEXT PRIMARY KEY,
         label TEXT NOT NULL,
         record TEXT NOT NULL,
+        picture TEXT,
         closed TEXT,
         is_cleaned_up INTEGER NOT NULL DEFAULT 0
     );
@@ -70,7 +72,7 @@ impl Store {
         let (sender, result) = oneshot::channel();
         let _ = self.0.send(Box::new(move |database| {
             if let Err(Err(error)) = sender.send(job(database)) {
-                eprintln!("store: {error:#}");
+                janus_sys::log(error.context("store"));
             }
         }));
         async { result.await.context("The store has failed")? }
@@ -97,17 +99,17 @@ impl Store {
         let json = serde_json::to_string(closed).unwrap_or_default();
         self.write(move |database| {
             database.execute(
-                "UPDATE tabs SET closed = ?2, is_cleaned_up = ?3 WHERE id = ?1",
+                "UPDATE tabs SET picture = NULL, closed = ?2, is_cleaned_up = ?3 WHERE id = ?1",
                 params![id.to_string(), json, is_cleaned_up],
             )
         });
     }
 
     /// The open tabs, and the closed ones that a host may still run.
-    pub async fn unfinished_tabs(&self) -> Result<Vec<(Record, Option<String>)>> {
+    pub async fn unfinished_tabs(&self) -> Result<Vec<(Record, bool)>> {
         self.run(|database| {
             let mut query = database.prepare(
-                "SELECT record, closed FROM tabs WHERE NOT is_cleaned_up ORDER BY rowid",
+                "SELECT record, closed IS NOT NULL FROM tabs WHERE NOT is_cleaned_up ORDER BY rowid",
             )?;
             query
                 .query_and_then([], |row| {
@@ -128,6 +130,23 @@ impl Store {
             let mut tabs = rows?.collect::<Result<Vec<ClosedTab>>>()?;
             tabs.sort_by_key(|tab| tab.closed);
             Ok(tabs)
+        })
+        .await
+    }
+
+    pub fn save_picture(&self, id: TabId, picture: &Picture) {
+        let row = [id.to_string(), serde_json::to_string(picture).unwrap_or_default()];
+        self.write(|database| database.execute("UPDATE tabs SET picture = ?2 WHERE id = ?1", row));
+    }
+
+    pub async fn picture(&self, id: TabId) -> Result<Option<Picture>> {
+        self.run(move |database| {
+            let json: Option<String> = database.query_row(
+                "SELECT picture FROM tabs WHERE id = ?",
+                [id.to_string()],
+                |row| row.get(0),
+            )?;
+            Ok(json.map(|json| serde_json::from_str(&json)).transpose()?)
         })
         .await
     }

@@ -34,7 +34,7 @@ pub async fn run(label: &str, typing: bool) -> Result<()> {
         Ending::Told(ViewEvent::Ended { status }) => {
             let reason = status.reason.map(|reason| format!(": {reason}")).unwrap_or_default();
             print::text(&format!(
-                "{label} is {}{reason}. `janus close {label}` removes it.",
+                "{label} is {}{reason}. `janus wake {label}` opens it again, and `janus close {label}` removes it.",
                 status.state
             ))
         }

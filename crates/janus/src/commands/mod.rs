@@ -2,8 +2,13 @@
 
 mod attach;
 mod doctor;
+mod hosts;
 mod launch;
+mod restart;
 mod send;
+mod service;
+mod setup;
+mod start;
 mod stop;
 mod token;
 mod transcript;
@@ -13,6 +18,7 @@ use std::io::IsTerminal;
 
 use anyhow::Result;
 use janus_command::Command;
+use janus_home::own_environment;
 use janus_protocol::VERSION;
 use janus_protocol::client::Request;
 
@@ -31,7 +37,20 @@ pub async fn run(command: Command) -> Result<()> {
         Command::Wait { request, timeout } => wait::run(request, timeout).await,
         Command::Transcript { label, json } => transcript::run(label, json).await,
         Command::Doctor { address } => doctor::run(address).await,
-        Command::Stop => stop::run().await,
+        Command::Start { relaunch } => start::run(relaunch).await,
+        Command::Wake { label, anyway } => {
+            ask(Request::Wake { label, anyway, environment: own_environment() }).await
+        }
+        Command::Restore => ask(Request::Restore { environment: own_environment() }).await,
+        Command::Reconnect { address } => {
+            ask(Request::Reconnect { address, environment: own_environment() }).await
+        }
+        Command::Restart { upgrade } => restart::run(upgrade).await,
+        Command::Stop { is_local } => stop::run(is_local).await,
+        Command::ListHosts { json } => hosts::list(json).await,
+        Command::StopHosts { id } => hosts::stop(id).await,
+        Command::Service { install } => service::run(install),
+        Command::Setup(choices) => setup::run(choices).await,
         Command::SetToken { token, in_project } => token::set(token, in_project).await,
         Command::ListTokens { json } => {
             print::reply(hub::ask(Request::Tokens { origin: hub::origin(None)? }).await?, json)
@@ -41,6 +60,21 @@ pub async fn run(command: Command) -> Result<()> {
             print::text(&format!("janus {} (protocol {VERSION})", env!("CARGO_PKG_VERSION")))
         }
     }
+}
+
+async fn ask(request: Request) -> Result<()> {
+    print::reply(hub::ask(request).await?, false)
+}
+
+fn question(text: &str) -> Result<String> {
+    eprint!("{text} ");
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer)?;
+    Ok(answer.trim().to_lowercase())
+}
+
+fn confirm(text: &str) -> Result<bool> {
+    Ok(matches!(question(&format!("{text} [y/N]"))?.as_str(), "y" | "yes"))
 }
 
 fn is_at_terminal() -> bool {

@@ -6,16 +6,16 @@ use janus_protocol::State;
 use janus_protocol::client::{Reply, Request};
 use janus_sys::daemon;
 
-use super::is_at_terminal;
+use super::{confirm, is_at_terminal};
 use crate::{hub, print};
 
-pub async fn run() -> Result<()> {
+pub async fn run(is_local: bool) -> Result<()> {
     if is_at_terminal()
         && let Reply::Tabs { tabs } = hub::ask(Request::List).await?
     {
         let working: Vec<_> = tabs
             .iter()
-            .filter(|tab| tab.status.state == State::Working)
+            .filter(|tab| tab.status.state == State::Working && !(is_local && tab.host.is_some()))
             .map(|tab| tab.label.as_str())
             .collect();
         ensure!(
@@ -24,14 +24,7 @@ pub async fn run() -> Result<()> {
             "Nothing was stopped."
         );
     }
-    let reply = hub::ask(Request::Stop).await?;
+    let reply = hub::ask(Request::Stop { is_local }).await?;
     daemon::wait_for_exit(&Home::locate()?.hub()).await?;
     print::reply(reply, false)
-}
-
-pub fn confirm(question: &str) -> Result<bool> {
-    eprint!("{question} [y/N] ");
-    let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer)?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }

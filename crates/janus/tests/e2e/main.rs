@@ -7,12 +7,17 @@ mod attach;
 mod callers;
 mod doctor;
 mod failures;
+mod faults;
 mod login_shells;
 mod main_job;
+mod reconnect;
 mod recording;
 mod rescue;
+mod restart;
 mod sending;
+mod service;
 mod sign_in;
+mod sleep;
 mod tabs;
 mod terminals;
 mod tokens;
@@ -34,4 +39,18 @@ fn use_stand_in(world: &World, options: &str) {
 /// What the stand-in agent on this machine has been told.
 fn heard(machine: &Machine) -> Vec<String> {
     machine.read("stand-in.log").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+/// Checks what `stand-in --count` printed, and returns how many lines that was.
+#[track_caller]
+fn assert_counts_without_a_break(world: &World, recording: &std::path::Path) -> usize {
+    let output = world.recorded(recording);
+    let numbers = output
+        .split("count ")
+        .skip(1)
+        .map(|rest| rest.split_once('.').unwrap().0.parse::<usize>().unwrap());
+    let count =
+        numbers.enumerate().inspect(|(expected, number)| assert_eq!(number, expected)).count();
+    assert!(count > 10);
+    count
 }

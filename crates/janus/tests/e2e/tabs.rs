@@ -140,7 +140,11 @@ fn stop_ends_every_process_and_asks_first_at_a_terminal() {
     window.keys(&["y", "Enter"]);
     window.wait_text("[exit 0]");
     until(
-        || [world.processes(&world.laptop, "-serve"), world.processes(&world.devbox, "")].concat(),
+        || {
+            [world.processes(&world.laptop, "-serve"), world.processes(&world.devbox, "sleep 999")]
+                .concat()
+        },
         Vec::is_empty,
     );
+    assert!(world.json("list").iter().all(|tab| tab["state"] == "stopped"));
 }

@@ -108,10 +108,7 @@ fn a_token_typed_at_a_terminal_is_not_shown() {
     let world = World::local();
     let window = world.window(80, 24, "janus token set claude");
     window.wait_text("Paste the claude token");
-    janus_testkit::until(
-        || world.laptop.sh(&format!("stty -F {}", window.format("#{pane_tty}"))),
-        |modes| modes.ends_with("-echo"),
-    );
+    window.wait_for_hidden_input();
     window.keys(&["typed-secret", "Enter"]);
     assert_lacks(window.wait_text("[exit 0]"), "typed-secret");
     assert_eq!(world.laptop.read(".janus/claude-token"), "typed-secret\n");

@@ -1,5 +1,6 @@
 //! Linux and macOS.
 
+mod account;
 mod descriptor;
 mod process;
 mod pty;
@@ -11,8 +12,12 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
+pub use account::{login_shell, machine_name};
 pub use descriptor::{ATOMIC_WRITE_BYTES, Descriptor, close_standard_output};
-pub use process::{describe_exit, detach, find_family, hang_up, kill, mark};
+pub use process::{
+    describe_exit, detach, find_family, folder_of, hang_up, kill, mark, processes_naming,
+    termination,
+};
 pub use pty::{Pty, Tty};
 pub use socket::{Listener, Stream, connect};
 pub use terminal::{RawTerminal, terminal_size};
@@ -30,4 +35,11 @@ pub fn private_file() -> OpenOptions {
 
 pub fn make_writable(folder: &Path) -> io::Result<()> {
     std::fs::set_permissions(folder, Permissions::from_mode(0o700))
+}
+
+/// Makes `link` lead to `target`, with no moment at which it is missing.
+pub fn repoint_link(link: &Path, target: &Path) -> io::Result<()> {
+    let draft = link.with_added_extension(std::process::id().to_string());
+    std::os::unix::fs::symlink(target, &draft)?;
+    std::fs::rename(draft, link)
 }

@@ -6,6 +6,7 @@ use std::process::ExitStatus;
 
 use rustix::process::{Pid, Signal, getsid, kill_process};
 use tokio::process::Command;
+use tokio::signal::unix::{SignalKind, signal};
 
 #[cfg(target_os = "linux")]
 pub use linux::{find_family, mark};
@@ -66,6 +67,33 @@ pub fn kill(pid: u32) {
     }
 }
 
+/// Returns when this process is asked to end.
+pub async fn termination() {
+    match signal(SignalKind::terminate()) {
+        Ok(mut asked) => asked.recv().await.unwrap_or_default(),
+        Err(_) => std::future::pending().await,
+    }
+}
+
+/// Its working directory, where the system has `/proc`.
+pub fn folder_of(pid: u32) -> Option<String> {
+    std::fs::read_link(format!("/proc/{pid}/cwd")).ok()?.into_os_string().into_string().ok()
+}
+
+/// The processes with an argument that is `word`, or ends in `=word`, where the system has `/proc`.
+pub fn processes_naming(word: &str) -> Vec<u32> {
+    let names_it = |pid: &u32| {
+        let command = std::fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+        command.split(|byte| b"\0=".contains(byte)).any(|argument| argument == word.as_bytes())
+    };
+    all_processes().filter(names_it).collect()
+}
+
+fn all_processes() -> impl Iterator<Item = u32> {
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+}
+
 /// The mark is the soft limit on file locks, which Linux has not enforced since 2.4. Unlike a
 /// session or a variable, it survives `setsid`, a double fork and `env -i`, and needs no
 /// supervising process and no cgroup.
@@ -89,14 +117,13 @@ mod linux {
     }
 
     pub fn find_family(leader: Option<u32>, is_member: impl Fn(u64) -> bool) -> Vec<u32> {
-        let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-        let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-        pids.filter(|&pid| {
-            let is_marked = mark_of(pid).is_some_and(&is_member);
-            (is_marked || leader.is_some())
-                && live_session(pid).is_some_and(|session| is_marked || Some(session) == leader)
-        })
-        .collect()
+        super::all_processes()
+            .filter(|&pid| {
+                let is_marked = mark_of(pid).is_some_and(&is_member);
+                (is_marked || leader.is_some())
+                    && live_session(pid).is_some_and(|session| is_marked || Some(session) == leader)
+            })
+            .collect()
     }
 
     fn mark_of(pid: u32) -> Option<u64> {

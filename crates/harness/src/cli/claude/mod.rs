@@ -64,6 +64,41 @@ impl Cli for Claude {
         first_run::is_trusted(folder, environment).then_some(true)
     }
 
+    fn settings_variables(&self) -> &'static [&'static str] {
+        &[
+            "CLAUDE_CONFIG_DIR",
+            "ANTHROPIC_BASE_URL",
+            "ANTHROPIC_MODEL",
+            "CLAUDE_CODE_USE_BEDROCK",
+            "CLAUDE_CODE_USE_VERTEX",
+            "AWS_PROFILE",
+            "AWS_REGION",
+        ]
+    }
+
+    fn credential_variables(&self) -> &'static [&'static str] {
+        &[
+            "ANTHROPIC_API_KEY",
+            "ANTHROPIC_AUTH_TOKEN",
+            "CLAUDE_CODE_OAUTH_TOKEN",
+            "AWS_BEARER_TOKEN_BEDROCK",
+        ]
+    }
+
+    /// A file for each running process, which one that was killed leaves behind.
+    fn holds_open(&self, conversation: &str, environment: &Environment) -> bool {
+        let folder = config_folder(environment, "CLAUDE_CONFIG_DIR", ".claude")
+            .unwrap_or_default()
+            .join("sessions");
+        let mut sessions = entries(&folder).into_iter().filter_map(|path| read_json(&path));
+        sessions.any(|session| {
+            let folder = session["pid"].as_u64().and_then(|pid| janus_sys::folder_of(pid as u32));
+            session["sessionId"] == conversation
+                && folder.is_some()
+                && folder.as_deref() == session["cwd"].as_str()
+        })
+    }
+
     fn find_record(&self, conversation: &str, environment: &Environment) -> Option<PathBuf> {
         let projects = config_folder(environment, "CLAUDE_CONFIG_DIR", ".claude")?.join("projects");
         entries(&projects)

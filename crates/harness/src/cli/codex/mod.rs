@@ -100,6 +100,21 @@ impl Cli for Codex {
         Some(Event::Conversation(Some(id.into())))
     }
 
+    fn settings_variables(&self) -> &'static [&'static str] {
+        &["CODEX_HOME", "OPENAI_BASE_URL"]
+    }
+
+    fn credential_variables(&self) -> &'static [&'static str] {
+        &["OPENAI_API_KEY", "CODEX_API_KEY"]
+    }
+
+    fn holds_open(&self, conversation: &str, environment: &Environment) -> bool {
+        let lock = home(environment)
+            .unwrap_or_default()
+            .join(format!("thread-writer-locks/{conversation}.lock"));
+        std::fs::File::open(lock).is_ok_and(|lock| lock.try_lock_shared().is_err())
+    }
+
     fn find_record(&self, conversation: &str, environment: &Environment) -> Option<PathBuf> {
         let ending = format!("-{conversation}.jsonl");
         let years = entries(&home(environment)?.join("sessions")).into_iter();

@@ -70,6 +70,21 @@ impl Cli for Gemini {
         applying.max_by_key(|(path, _)| path.len()).map(|(_, rule)| rule != "DO_NOT_TRUST")
     }
 
+    fn settings_variables(&self) -> &'static [&'static str] {
+        &[
+            "GEMINI_CLI_HOME",
+            "GEMINI_MODEL",
+            "GOOGLE_GEMINI_BASE_URL",
+            "GOOGLE_CLOUD_PROJECT",
+            "GOOGLE_CLOUD_LOCATION",
+            "GOOGLE_GENAI_USE_VERTEXAI",
+        ]
+    }
+
+    fn credential_variables(&self) -> &'static [&'static str] {
+        &["GEMINI_API_KEY", "GOOGLE_API_KEY"]
+    }
+
     /// A resumed conversation goes on in its first file, and leaves a stub with the same ending.
     fn find_record(&self, conversation: &str, environment: &Environment) -> Option<PathBuf> {
         let ending = format!("-{}.jsonl", conversation.get(..8)?);

@@ -49,6 +49,26 @@ impl Cli for OpenCode {
         (title == "OpenCode").then_some(Event::LeftConversation)
     }
 
+    fn settings_variables(&self) -> &'static [&'static str] {
+        &[
+            "OPENCODE_CONFIG",
+            "OPENCODE_CONFIG_DIR",
+            "OPENCODE_PERMISSION",
+            "XDG_CONFIG_HOME",
+            "XDG_DATA_HOME",
+        ]
+    }
+
+    fn credential_variables(&self) -> &'static [&'static str] {
+        &[
+            "OPENCODE_API_KEY",
+            "ANTHROPIC_API_KEY",
+            "OPENAI_API_KEY",
+            "GOOGLE_GENERATIVE_AI_API_KEY",
+            "OPENROUTER_API_KEY",
+        ]
+    }
+
     fn find_record(&self, _: &str, environment: &Environment) -> Option<PathBuf> {
         Some(
             config_folder(environment, "XDG_DATA_HOME", ".local/share")?

@@ -21,19 +21,26 @@ const MAX_OUTPUT_BYTES: u64 = 16 << 20;
 
 /// What `janus print-environment` prints inside the login.
 pub fn report() -> Result<String> {
-    Ok(format!("\n{MARK}{}", serde_json::to_string(&janus_home::own_environment())?))
+    Ok(format!("\n{MARK}{}", serde_json::to_string(&crate::own_environment())?))
 }
 
-#[derive(Default)]
-pub(crate) struct Login(Mutex<Option<(Instant, Result<Environment, String>)>>);
+pub struct Login {
+    /// What the login starts from.
+    base: Environment,
+    latest: Mutex<Option<(Instant, Result<Environment, String>)>>,
+}
 
 impl Login {
+    pub fn new(base: Environment) -> Self {
+        Self { base, latest: Mutex::default() }
+    }
+
     pub async fn environment(&self, notices: &mut Vec<String>) -> Environment {
-        let mut latest = self.0.lock().await;
+        let mut latest = self.latest.lock().await;
         let (at, probed) = match latest.take().filter(|(at, _)| at.elapsed() < FRESH_FOR) {
             Some(fresh) => fresh,
             None => {
-                let probed = probe().await.map_err(|error| format!("{error:#}"));
+                let probed = probe(self.base.clone()).await.map_err(|error| format!("{error:#}"));
                 (Instant::now(), probed)
             }
         };
@@ -42,13 +49,12 @@ impl Login {
             notices.push(format!(
                 "login: {reason}, so variables from your start-up files are missing"
             ));
-            janus_home::own_environment()
+            self.base.clone()
         })
     }
 }
 
-async fn probe() -> Result<Environment> {
-    let mut environment = janus_home::own_environment();
+async fn probe(mut environment: Environment) -> Result<Environment> {
     PROBE_VARIABLES.iter().for_each(|(name, value)| environment.set(name, value));
     environment.set(OWN_PROGRAM, janus_sys::daemon::own_program()?);
     let shell = environment.text("SHELL").unwrap_or("/bin/sh");
@@ -68,7 +74,9 @@ async fn probe() -> Result<Environment> {
         family.end(child.id()).await?;
     }
     let mut login = answer.ok().context("your shell did not finish starting")??;
-    login.retain(|name| name != OWN_PROGRAM);
+    login.retain(|name| {
+        name != OWN_PROGRAM && PROBE_VARIABLES.iter().all(|(probe, _)| name != *probe)
+    });
     Ok(login)
 }
 

@@ -1,0 +1,83 @@
+//! `janus hosts`: the sessions that other machines run in this account.
+
+use anyhow::{Context, Result, bail};
+use janus_home::Home;
+use janus_protocol::HostId;
+use janus_protocol::link::{FromHost, HostReply, HostRequest, Rescue, ToHost};
+use janus_protocol::wire::{Reader, Writer};
+use janus_sys::daemon::{self, Peer};
+use serde::Serialize;
+
+use crate::workspace::Record;
+
+#[derive(Serialize)]
+pub struct Session {
+    pub id: HostId,
+    /// The machine that launched it.
+    pub machine: String,
+    pub workspace: String,
+    pub source: String,
+    /// `connected`, `lingering`, or `dead` when no host runs, as after a reboot.
+    pub state: &'static str,
+    pub tabs: usize,
+    /// Until its agents are stopped and its clone is rescued and deleted.
+    pub seconds_left: Option<u64>,
+}
+
+pub async fn list(home: &Home) -> Result<Vec<Session>> {
+    let mut sessions = Vec::new();
+    for (record, silence) in
+        Record::all(home).into_iter().filter(|(record, _)| record.owner != HostId::LOCAL)
+    {
+        let described = match daemon::connect(&home.host(record.owner)).await? {
+            Some(mut peer) => ask(&mut peer, HostRequest::Describe).await.ok(),
+            None => None,
+        };
+        let (state, tabs) = match described {
+            Some(HostReply::Description { is_linked, tabs }) => {
+                (if is_linked { "connected" } else { "lingering" }, tabs)
+            }
+            _ => ("dead", 0),
+        };
+        let linger = record.lease.linger_seconds.filter(|_| state != "connected");
+        let seconds_left = linger.map(|linger| linger.saturating_sub(silence.as_secs()));
+        let Record { owner: id, name: workspace, source, lease, .. } = record;
+        sessions.push(Session {
+            id,
+            machine: lease.machine,
+            workspace,
+            source,
+            state,
+            tabs,
+            seconds_left,
+        });
+    }
+    sessions.sort_by(|one, other| one.workspace.cmp(&other.workspace));
+    Ok(sessions)
+}
+
+/// Ends its agents, and rescues and deletes its clone. A dead one gets a host for the purpose.
+pub async fn stop(home: &Home, id: HostId) -> Result<Vec<Rescue>> {
+    let folder = home.host(id);
+    let mut peer = daemon::connect_or_start(
+        &folder,
+        &["host-serve", &id.to_string()],
+        &home.daemon_environment(),
+    )
+    .await?;
+    let HostReply::Expired { rescues } = ask(&mut peer, HostRequest::Expire).await? else {
+        bail!("The host did not stop.")
+    };
+    let _ = ask(&mut peer, HostRequest::Shutdown).await;
+    Ok(rescues)
+}
+
+async fn ask(peer: &mut Peer, request: HostRequest) -> Result<HostReply> {
+    Writer::new(&mut peer.stream)
+        .message(&ToHost::Request { id: 0, request: Box::new(request) })
+        .await?;
+    match Reader::new(&mut peer.stream).message().await.context("The host did not answer")? {
+        FromHost::Reply { result, .. } => Ok(result?),
+        _ => bail!("The host did not answer."),
+    }
+}

@@ -1,0 +1,141 @@
+//! Brings a tab's program up on its host, for a launch and for a wake alike.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use janus_protocol::link::{
+    HostReply, HostRequest, Place, Program, StartSpec, Wake, WorkspaceSpec,
+};
+use janus_protocol::{Environment, Secret, Size, State, Tokens, WorkspaceId};
+use jiff::Timestamp;
+
+use crate::link::HostClient;
+use crate::pane::Pane;
+use crate::project::Project;
+use crate::session::Session;
+use crate::tab::{Body, Tab};
+use crate::{Hub, sends};
+
+const SECRET_ENDINGS: [&str; 2] = ["_TOKEN", "_API_KEY"];
+const COMMIT_DIGITS: usize = 10;
+
+/// What a start needs and the store must not keep.
+pub struct Start {
+    pub program: Program,
+    pub project: Project,
+    pub tokens: Tokens,
+    /// The launching shell's, while this hub still has it.
+    pub environment: Option<Environment>,
+    pub size: Size,
+    pub wake: Option<Wake>,
+}
+
+pub fn learn_secrets(hub: &Hub, tokens: &Tokens, environment: &Environment) {
+    tokens.values().for_each(|token| hub.mask.learn(token));
+    for (name, value) in environment.iter() {
+        if SECRET_ENDINGS.iter().any(|ending| name.to_string_lossy().ends_with(ending)) {
+            hub.mask.learn(&Secret::new(value.to_string_lossy()));
+        }
+    }
+}
+
+impl Start {
+    pub async fn run(self, hub: &Arc<Hub>, tab: &Arc<Tab>, session: &Session) -> Result<()> {
+        let client = session.current_version().await?;
+        let record = tab.read(|state| state.record.clone());
+        let is_local = record.address.is_none();
+        let environment = self.environment.clone().filter(|_| is_local);
+        let mut heading = Vec::new();
+        let place = match tab.workspace {
+            Some(id) => {
+                if self.wake.is_none() {
+                    heading =
+                        self.open_workspace(hub, tab, &client, id, environment.clone()).await?;
+                }
+                let is_trusted = !is_local && self.is_trusted_here(tab).await;
+                Place::Workspace { id, tokens: self.tokens, forwarded: !is_local, is_trusted }
+            }
+            None => Place::Folder { path: record.cwd.context("The tab has no folder.")? },
+        };
+        let age =
+            Timestamp::now().duration_since(record.created).as_millis().try_into().unwrap_or(0);
+        let spec = StartSpec {
+            tab: tab.id,
+            program: self.program,
+            place,
+            environment,
+            size: self.size,
+            heading,
+            age,
+            wake: self.wake,
+        };
+        let reply = client.request(HostRequest::Start(Box::new(spec))).await?;
+        let HostReply::Started { notices, credentials } = reply else {
+            return Err(reply.unexpected().into());
+        };
+        tab.amend(hub, |state| {
+            (state.record.has_started, state.record.credentials) = (true, credentials);
+            notices.into_iter().for_each(|notice| state.add_notice(notice));
+        });
+        sends::connect(hub, tab, &client);
+        session.establish(&client).await
+    }
+
+    /// Trust in the launching project carries over to another copy of the same repository.
+    async fn is_trusted_here(&self, tab: &Tab) -> bool {
+        let cli = janus_harness::for_program(&self.program);
+        let origin =
+            tab.read(|state| state.record.clone.as_ref().map(|clone| clone.origin.clone()));
+        let environment = self.environment.clone().unwrap_or_else(janus_home::own_environment);
+        cli.trusts(self.project.root.as_ref(), &environment) == Some(true)
+            && self.project.has_origin(&origin.unwrap_or_default()).await
+    }
+
+    /// Returns the lines that tell a viewer where the tab is.
+    async fn open_workspace(
+        &self,
+        hub: &Hub,
+        tab: &Tab,
+        client: &HostClient,
+        id: WorkspaceId,
+        environment: Option<Environment>,
+    ) -> Result<Vec<String>> {
+        let source =
+            tab.change(|state| {
+                state.enter(State::Provisioning, "cloning");
+                state.body = Body::Still(Pane::saying("Preparing the workspace"));
+                state.record.address.as_ref().map_or(Some(self.project.root.clone()), |address| {
+                    address.path().map(Into::into)
+                })
+            });
+        let spec = WorkspaceSpec {
+            id,
+            label: tab.label.clone(),
+            source,
+            identity: self.project.identity().await,
+            environment,
+        };
+        let (reply, own_commit) =
+            tokio::join!(client.request(HostRequest::OpenWorkspace(spec)), self.project.commit());
+        let clone = match reply? {
+            HostReply::Workspace(clone) => clone,
+            other => return Err(other.unexpected().into()),
+        };
+        let short = |commit: &str| commit.chars().take(COMMIT_DIGITS).collect::<String>();
+        let heading = format!("workspace: a clone of {} at {}", clone.source, short(&clone.commit));
+        let difference = own_commit.filter(|own| *own != clone.commit).map(|own| {
+            format!(
+                "commit: the workspace starts at {}, but this project is at {}",
+                short(&clone.commit),
+                short(&own)
+            )
+        });
+        tab.amend(hub, |state| {
+            state.enter(State::Provisioning, "starting");
+            state.record.cwd = Some(clone.path.clone());
+            state.record.clone = Some(clone);
+            difference.iter().for_each(|notice| state.add_notice(notice.clone()));
+        });
+        Ok([heading].into_iter().chain(difference).collect())
+    }
+}

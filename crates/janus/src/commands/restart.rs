@@ -1,0 +1,36 @@
+//! `restart`.
+
+use anyhow::{Result, ensure};
+use janus_protocol::client::{Reply, Request, UPGRADE_REASON};
+
+use super::{ask, confirm, is_at_terminal};
+use crate::{hub, print};
+
+pub async fn run(upgrade: bool) -> Result<()> {
+    ensure!(
+        hub::own_tab().is_none(),
+        "A tab cannot start a hub. Run `janus restart` in another terminal."
+    );
+    hub::end_running().await?;
+    ask(Request::Begin { is_restart: true }).await?;
+    let Reply::Tabs { tabs } = hub::ask(Request::List).await? else { return Ok(()) };
+    let stranded = tabs.iter().filter(|tab| {
+        tab.status.reason.as_ref().is_some_and(|reason| reason.starts_with(UPGRADE_REASON))
+    });
+    let labels = stranded.map(|tab| tab.label.as_str()).collect::<Vec<_>>().join(", ");
+    if !upgrade && labels.is_empty() {
+        return Ok(());
+    }
+    let offer = format!("These run on a host that speaks another protocol version: {labels}.");
+    if upgrade
+        || is_at_terminal()
+            && confirm(&format!(
+                "{offer}\nPut them to sleep and wake them on this version? A running turn is interrupted."
+            ))?
+    {
+        return ask(Request::Upgrade).await;
+    }
+    print::text(&format!(
+        "{offer}\nThey keep running. `janus restart --upgrade` moves them when you are ready."
+    ))
+}

@@ -1,0 +1,312 @@
+//! A link that drops, and what lingers behind it.
+
+use janus_testkit::processes::{self, Signal};
+use janus_testkit::{Ran, World, assert_contains, assert_lacks, until};
+
+use crate::rescue::{EVERY_KIND, assert_every_kind_rescued};
+use crate::{assert_counts_without_a_break, heard, use_stand_in};
+
+/// Ends the link, and has ssh fail until `plug_in`.
+pub fn unplug(world: &World) {
+    world.configure_ssh("Host *\n ProxyCommand false");
+    world.signal(&world.laptop, "/usr/bin/ssh", Signal::KILL);
+}
+
+pub fn plug_in(world: &World) {
+    world.laptop.write(
+        ".ssh/config",
+        world.laptop.read(".ssh/config").replacen("Host *\n ProxyCommand false", "", 1),
+    );
+    world.janus("reconnect");
+}
+
+fn on_devbox(world: &World, line: &str) -> String {
+    Ran::of(world.devbox.command("janus").args(line.split(' ')), b"").ok()
+}
+
+/// F21.
+#[test]
+fn the_agent_works_on_and_nothing_is_missing_or_doubled() {
+    let world = World::remote();
+    use_stand_in(&world, "--count");
+    world.open("harness stand-in as a on devbox -y");
+    let (pid, window) = (world.pid("a"), world.window(120, 40, "janus attach a"));
+    window.wait_text("count");
+    world.janus("send a ask 5");
+    assert_eq!(world.janus("send a accepted"), "queued: working");
+
+    unplug(&world);
+    world.wait_for("a", "reconnecting");
+    window.wait_text("Reconnecting.");
+    window.keys(&["lost keys", "Enter"]);
+    assert_contains(world.try_janus("keys a x").failed(1), "reconnecting");
+    assert_eq!(world.janus("send a later"), "queued: reconnecting");
+    until(|| heard(&world.devbox), |heard| heard.last().unwrap() == "accepted");
+
+    plug_in(&world);
+    assert_eq!(world.settle("a"), "idle");
+    until(|| window.text(), |text| text.contains("later") && !text.contains("Reconnecting"));
+    assert_eq!(
+        heard(&world.devbox),
+        [&["ask 5"], &["answer yes"; 5][..], &["accepted", "later"]].concat()
+    );
+    assert_eq!(world.pid("a"), pid);
+    let recording = world.path("a", "recording");
+    world.janus("close a");
+    assert_counts_without_a_break(&world, &recording);
+    world.assert_nothing_left();
+}
+
+#[test]
+fn a_viewers_scrollback_is_filled_in_and_a_gap_beyond_the_buffer_is_marked() {
+    let world = World::remote();
+    let window = world.window(80, 24, "janus agent a on devbox");
+    window.wait_text("$");
+    let await_file = |name: &str| format!("until [ -e ~/{name} ]; do sleep 0.05; done");
+    world
+        .run(&[
+            "send",
+            "a",
+            &format!(
+                "seq -f 'row %g' 100; {}; seq -f 'row %g' 101 200; touch ~/printed",
+                await_file("go")
+            ),
+        ])
+        .ok();
+    window.wait_text("row 100");
+    unplug(&world);
+    world.devbox.write("go", "");
+    until(|| world.devbox.home.join("printed").exists(), |exists| *exists);
+    plug_in(&world);
+    window.wait_text("row 200");
+    let rows: Vec<_> = window
+        .history()
+        .lines()
+        .filter(|line| line.starts_with("row"))
+        .map(|line| line.trim_end().to_owned())
+        .collect();
+    assert_eq!(rows, (1..=200).map(|number| format!("row {number}")).collect::<Vec<_>>());
+
+    world
+        .run(&["send", "a", &format!("{}; seq 3000000; touch ~/flooded", await_file("flood"))])
+        .ok();
+    unplug(&world);
+    world.devbox.write("flood", "");
+    until(|| world.devbox.home.join("flooded").exists(), |exists| *exists);
+    plug_in(&world);
+    let recording = world.path("a", "recording");
+    until(|| world.recorded(&recording).contains("\n3000000\r"), |is_filled_in| *is_filled_in);
+    assert_eq!(world.laptop.read(&recording).matches(r#""m","gap: "#).count(), 1);
+}
+
+/// F22.
+#[test]
+fn a_silent_link_is_noticed_and_keys_caught_in_it_never_arrive() {
+    let world = World::remote();
+    use_stand_in(&world, "");
+    let window = world.window(80, 24, "janus harness stand-in as a on devbox");
+    window.wait_text(">");
+    let relay = world.processes(&world.devbox, "janus remote-serve")[0].pid;
+    processes::signal(relay, Signal::STOP);
+    world.configure_ssh("Host *\n ProxyCommand false");
+    window.keys(&["stale keys", "Enter"]);
+    assert_eq!(world.janus("send a kept"), "queued: reconnecting");
+    assert_eq!(world.tab("a")["state"], "reconnecting");
+    processes::signal(relay, Signal::CONT);
+    until(|| processes::is_alive(relay), |is_alive| !is_alive);
+    plug_in(&world);
+    assert_eq!(world.settle("a"), "idle");
+    assert_eq!((heard(&world.devbox), heard(&world.laptop)), (vec!["kept".into()], vec![]));
+}
+
+#[test]
+fn one_sign_in_rejoins_every_session_at_the_address() {
+    let world = World::remote();
+    for label in ["a", "b"] {
+        world.janus(&format!("agent {label} on devbox-locked"));
+        world.wait_text(label, "passphrase");
+        world.janus(&format!("keys {label} open-sesame Enter"));
+        world.wait_for(label, "idle");
+    }
+    let pids = ["a", "b"].map(|label| world.pid(label));
+    world.signal(&world.laptop, "/usr/bin/ssh", Signal::KILL);
+    world.wait_for("b", "waiting");
+    assert_contains(world.tab("b")["reason"].as_str().unwrap(), "sign-in");
+    assert_contains(world.janus("send b echo queued $((6*7))"), "queued");
+    let window = world.window(100, 24, "janus attach a");
+    window.wait_text("Enter passphrase");
+    window.keys(&["open-sesame", "Enter"]);
+    world.wait_text("b", "queued 42");
+    assert_eq!((["a", "b"].map(|label| world.pid(label)), world.sign_ins()), (pids, 3));
+    world.janus("close a");
+    assert_eq!(world.in_tab("b", "echo still here"), "still here");
+}
+
+/// F23.
+#[test]
+fn a_refused_sign_in_is_not_tried_again_until_a_person_says_so() {
+    let world = World::remote();
+    use_stand_in(&world, "");
+    let window = world.window(100, 24, "janus harness stand-in as a on devbox");
+    window.wait_text(">");
+    let working = world.laptop.read(".ssh/config");
+    world.configure_ssh("Host *\n PubkeyAuthentication no");
+    world.signal(&world.laptop, "/usr/bin/ssh", Signal::KILL);
+    window.wait_text("Permission denied");
+    assert_contains(world.tab("a")["reason"].as_str().unwrap(), "janus reconnect");
+    window.keys(&["C-d", "Escape", "[I", "x"]);
+    world.try_janus("wait a --for reconnecting,idle --timeout 3").failed(124);
+    assert_eq!(until(|| world.refusals(), |count| *count > 0), 1);
+
+    world.laptop.write(".ssh/config", working);
+    assert_eq!(world.janus("reconnect devbox"), "Reconnected a.");
+    world.janus("send a clean");
+    assert_eq!(heard(&world.devbox), ["clean"]);
+}
+
+/// F24.
+#[test]
+fn the_forwarded_key_agent_follows_the_link() {
+    let mut world = World::remote();
+    world.laptop.write(
+        ".ssh/config",
+        world.laptop.read(".ssh/config").replace("IdentityAgent none", "ForwardAgent yes"),
+    );
+    let use_key_agent = |world: &mut World, name: &str| {
+        world.laptop.set("SSH_AUTH_SOCK", format!("{}/{name}.socket", world.laptop.home.display()));
+        world.laptop.sh(&format!("ssh-agent -a $SSH_AUTH_SOCK >/dev/null; ssh-keygen -qt ed25519 -N '' -C {name} -f ~/{name}; ssh-add -q ~/{name}"));
+    };
+    use_key_agent(&mut world, "first-key");
+    world.open("agent a on devbox");
+    assert_contains(world.in_tab("a", "ssh-add -l"), "first-key");
+    unplug(&world);
+    world.signal(&world.laptop, "ssh-agent", Signal::KILL);
+    use_key_agent(&mut world, "second-key");
+    plug_in(&world);
+    assert_contains(world.in_tab("a", "ssh-add -l"), "second-key");
+}
+
+/// F15.
+#[test]
+fn when_the_linger_runs_out_the_work_is_rescued_and_the_hub_says_so_later() {
+    let world = World::remote();
+    world.settings("remote: {linger: 1s}");
+    world.open("agent local");
+    world.open("agent a on devbox");
+    world.devbox.sh_in(&world.path("a", "cwd"), EVERY_KIND);
+    let local = world.pid("local");
+    world.signal(&world.laptop, "hub-serve", Signal::KILL);
+    world.assert_nothing_left();
+    assert_every_kind_rescued(&world.devbox);
+
+    assert_contains(world.try_janus("wait a").failed(1), "remote.linger ran out");
+    until(|| world.labels(), |labels| *labels == ["local"]);
+    assert_contains(world.janus("list --closed"), "/heads/topic");
+    assert_eq!(world.pid("local"), local);
+    world.assert_nothing_left();
+}
+
+#[test]
+fn a_tab_closed_while_its_link_is_down_is_cleaned_up_at_the_next_contact() {
+    let world = World::remote();
+    world.open("agent a on devbox");
+    world.in_tab("a", "echo unsaved > note");
+    unplug(&world);
+    world.wait_for("a", "reconnecting");
+    assert_contains(world.janus("close a"), "at the next contact");
+    assert!(world.labels().is_empty());
+    world.janus("restart");
+    assert!(world.labels().is_empty() && world.devbox.rescued().is_empty());
+    plug_in(&world);
+    world.assert_nothing_left();
+    assert_eq!(world.devbox.rescued_file("work", "note"), "unsaved");
+    until(|| world.janus("list --closed"), |closed| closed.contains("/work"));
+}
+
+#[test]
+fn after_the_remote_reboots_its_tabs_are_offline_and_can_be_woken() {
+    let world = World::remote();
+    world.open("agent a on devbox");
+    world.in_tab("a", "echo kept > note");
+    world.janus("send a cat");
+    world.janus("send a echo maybe typed");
+    world.reboot(&world.devbox);
+    world.wait_for("a", "offline");
+    assert_contains(world.janus("queue a"), "unconfirmed: its host was lost");
+    world.janus("wake a");
+    assert_eq!(world.in_tab("a", "cat note"), "kept");
+    assert_lacks(world.janus("screen a"), "maybe typed");
+    world.janus("close a");
+    world.assert_nothing_left();
+}
+
+#[test]
+fn a_clone_past_its_linger_is_swept_but_never_a_live_or_a_young_one() {
+    let world = World::remote();
+    for label in ["dead", "young", "live"] {
+        world.open(&format!("agent {label} on devbox"));
+        world.in_tab(label, &format!("touch {label}"));
+    }
+    let host_of = |label| processes::parent(world.pid(label));
+    let [dead, young] = ["dead", "young"].map(host_of);
+    world.janus("stop --local");
+    [dead, young].into_iter().for_each(|host| processes::signal(host, Signal::KILL));
+    until(|| world.processes(&world.devbox, "remote-serve"), Vec::is_empty);
+    until(
+        || on_devbox(&world, "hosts list"),
+        |listing| listing.matches("dead ").count() == 2 && listing.contains("lingering"),
+    );
+    world
+        .devbox
+        .sh("touch -d '8 days ago' .janus/workspaces/dead-*.json .janus/workspaces/live-*.json");
+
+    // Another laptop's launch is what starts a host there.
+    world
+        .laptop
+        .sh("export JANUS_HOME=~/other; janus agent x on devbox; janus wait x; janus close x");
+    until(|| world.devbox.rescued(), |rescued| *rescued == ["work"]);
+    assert_eq!(world.devbox.rescued_file("work", "dead"), "");
+    assert_eq!(world.devbox.sh("ls .janus/workspaces | sed -n 's/-.*json//p'"), "live\nyoung");
+}
+
+#[test]
+fn hosts_shows_and_ends_what_an_absent_laptop_left() {
+    let world = World::remote();
+    world.open("agent a on devbox");
+    world.open("agent b beside a");
+    world.in_tab("a", "echo unsaved > note");
+    assert_contains(on_devbox(&world, "hosts list"), "connected");
+    assert_eq!(world.in_tab("a", "echo undisturbed"), "undisturbed");
+    world.janus("stop --local");
+    let listing =
+        until(|| on_devbox(&world, "hosts list --json"), |listing| listing.contains("lingering"));
+    let session = &serde_json::from_str::<serde_json::Value>(&listing).unwrap()[0];
+    assert!(
+        session["tabs"] == 2 && session["seconds_left"].as_u64().unwrap() > 6 * 24 * 3600,
+        "{session}"
+    );
+
+    assert_contains(
+        on_devbox(&world, &format!("hosts stop {}", session["id"].as_str().unwrap())),
+        "refs/janus/rescue/a-",
+    );
+    world.assert_nothing_left();
+    assert_contains(world.try_janus("wait b").failed(1), "someone stopped it there");
+}
+
+/// F36, as far as it goes without systemd.
+#[test]
+fn a_machine_that_kills_processes_at_logout_is_warned_of() {
+    let mut world = World::remote();
+    world.set_on_devbox("XDG_SESSION_ID", "7");
+    for (kills, is_warned) in [("false", false), ("true", true)] {
+        world.devbox.install_script(
+            "busctl",
+            &format!("case $5 in KillUserProcesses) echo b {kills};; *) echo as 0;; esac"),
+        );
+        assert_eq!(
+            world.tab(&world.open("agent on devbox"))["notices"].to_string().contains("logout: "),
+            is_warned
+        );
+    }
+}

@@ -1,0 +1,58 @@
+//! What became of a workspace's work, and how to tell a person.
+
+use serde::{Deserialize, Serialize};
+
+/// All empty means that the workspace held none.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Rescue {
+    pub source: String,
+    pub refs: Vec<String>,
+    /// The folder that ignored files were moved to.
+    pub ignored_files: Option<String>,
+    pub kept: Option<KeptFolder>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KeptFolder {
+    pub path: String,
+    pub reason: String,
+}
+
+impl Rescue {
+    /// In sentences. `machine` is the ssh destination, if the reader is on another.
+    pub fn describe(&self, machine: Option<&str>) -> Vec<String> {
+        let place = |path: &str| machine.map_or(path.into(), |machine| format!("{machine}:{path}"));
+        let mut lines = Vec::new();
+        if !self.refs.is_empty() {
+            let source = place(&self.source);
+            lines.push(format!("Work that existed only in the workspace is saved in {source}:"));
+            lines.extend(self.refs.iter().map(|name| format!("  {name}")));
+            lines.push(match machine {
+                Some(_) => format!(
+                    "To bring it here: git fetch {} 'refs/janus/rescue/*:refs/janus/rescue/*'",
+                    quoted(&source)
+                ),
+                None => "To work on it: git switch -c <branch> <ref>".into(),
+            });
+        }
+        lines.extend(
+            self.ignored_files
+                .iter()
+                .map(|folder| format!("Ignored files were moved to {}.", place(folder))),
+        );
+        lines.extend(self.kept.iter().map(|kept| {
+            format!(
+                "The workspace was kept at {}, because {}. Delete it when you are done with it.",
+                place(&kept.path),
+                kept.reason
+            )
+        }));
+        lines
+    }
+}
+
+/// The path comes from another machine, and the line is meant to be pasted into a shell.
+fn quoted(word: &str) -> String {
+    let is_plain = word.chars().all(|each| each.is_alphanumeric() || "@:/._-~".contains(each));
+    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}

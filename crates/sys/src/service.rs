@@ -1,0 +1,141 @@
+//! Starting the hub at login, and what the login manager does to processes at logout.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+const UNIT: &str = "janus.service";
+const LAUNCHD_LABEL: &str = "janus.hub";
+
+/// Returns the file that it wrote.
+pub fn install(program: &Path, janus_home: &Path) -> Result<PathBuf> {
+    let (program, janus_home) = (program.display().to_string(), janus_home.display().to_string());
+    ensure!(
+        !format!("{program}{janus_home}").contains(char::is_control),
+        "A service cannot name a path with a control character."
+    );
+    let path = definition_path()?;
+    fs::create_dir_all(path.parent().unwrap_or(&path))?;
+    let started = if cfg!(target_os = "macos") {
+        let _ = run("launchctl", &["unload", &path.to_string_lossy()]);
+        fs::write(&path, launchd_agent(&program, &janus_home))?;
+        run("launchctl", &["load", "-w", &path.to_string_lossy()])
+    } else {
+        fs::write(&path, systemd_unit(&program, &janus_home))?;
+        run("systemctl", &["--user", "daemon-reload"])
+            .and_then(|()| run("systemctl", &["--user", "enable", "--now", UNIT]))
+    };
+    if started.is_err() {
+        fs::remove_file(&path)?;
+    }
+    started.context(
+        "The service was not installed. Without it, the hub still starts with any janus command",
+    )?;
+    Ok(path)
+}
+
+/// Returns the file that it removed, if there was one. Agents keep running.
+pub fn uninstall() -> Result<Option<PathBuf>> {
+    let path = definition_path()?;
+    if !path.exists() {
+        return Ok(None);
+    } else if cfg!(target_os = "macos") {
+        run("launchctl", &["unload", "-w", &path.to_string_lossy()])?;
+    } else {
+        run("systemctl", &["--user", "disable", "--now", UNIT])?;
+    }
+    fs::remove_file(&path)?;
+    Ok(Some(path))
+}
+
+/// Whether systemd-logind will kill this process when its login session ends, as it does with
+/// `KillUserProcesses=yes`. Leaving the terminal's session does not leave that cgroup.
+pub fn ends_with_login() -> bool {
+    let property = |name| {
+        let manager = [
+            "get-property",
+            "org.freedesktop.login1",
+            "/org/freedesktop/login1",
+            "org.freedesktop.login1.Manager",
+            name,
+        ];
+        Command::new("busctl")
+            .args(manager)
+            .output()
+            .map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    };
+    let user = format!("\"{}\"", std::env::var("USER").unwrap_or_default());
+    std::env::var_os("XDG_SESSION_ID").is_some()
+        && property("KillUserProcesses").is_ok_and(|value| value == "b true")
+        && !property("KillExcludeUsers").is_ok_and(|users| users.contains(&user))
+}
+
+fn definition_path() -> Result<PathBuf> {
+    ensure!(cfg!(unix), "Janus has no login service for Windows.");
+    let home = std::env::home_dir().context("HOME is not set.")?;
+    if cfg!(target_os = "macos") {
+        return Ok(home.join(format!("Library/LaunchAgents/{LAUNCHD_LABEL}.plist")));
+    }
+    let settings = std::env::var_os("XDG_CONFIG_HOME")
+        .filter(|path| !path.is_empty())
+        .map_or(home.join(".config"), PathBuf::from);
+    Ok(settings.join("systemd/user").join(UNIT))
+}
+
+fn run(program: &str, args: &[&str]) -> Result<()> {
+    let output = Command::new(program)
+        .args(args)
+        .output()
+        .with_context(|| format!("cannot run {program}"))?;
+    ensure!(
+        output.status.success(),
+        "{program} says: {}",
+        String::from_utf8_lossy(&output.stderr).trim()
+    );
+    Ok(())
+}
+
+/// `KillMode=process` leaves the host, and so every agent, running when the unit stops.
+fn systemd_unit(program: &str, janus_home: &str) -> String {
+    let escape = |text: &str| text.replace('\\', r"\\").replace('"', "\\\"").replace('%', "%%");
+    format!(
+        "[Unit]\nDescription=Janus hub\n\n[Service]\nExecStart=\"{}\" service-serve\nEnvironment=\"JANUS_HOME={}\"\n\
+         KillMode=process\nRestart=on-failure\n\n[Install]\nWantedBy=default.target\n",
+        escape(program),
+        escape(janus_home)
+    )
+}
+
+/// `AbandonProcessGroup` does the same for launchd.
+fn launchd_agent(program: &str, janus_home: &str) -> String {
+    let escape = |text: &str| text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    format!(
+        r#"<?xml version="1.0" encoding="UTF-8"?>
+<plist version="1.0">
+<dict>
+  <key>Label</key><string>{LAUNCHD_LABEL}</string>
+  <key>ProgramArguments</key><array><string>{}</string><string>service-serve</string></array>
+  <key>EnvironmentVariables</key><dict><key>JANUS_HOME</key><string>{}</string></dict>
+  <key>RunAtLoad</key><true/>
+  <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
+  <key>AbandonProcessGroup</key><true/>
+</dict>
+</plist>
+"#,
+        escape(program),
+        escape(janus_home)
+    )
+}
+
+#[test]
+fn paths_stay_text_in_both_definitions() {
+    let (program, home) = ("/opt/a b/janus", r#"/home/<100%> & "co""#);
+    assert!(
+        systemd_unit(program, home).contains(r#"Environment="JANUS_HOME=/home/<100%%> & \"co\"""#)
+    );
+    assert!(
+        launchd_agent(program, home).contains(r#"<string>/home/&lt;100%&gt; &amp; "co"</string>"#)
+    );
+}

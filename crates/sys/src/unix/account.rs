@@ -1,0 +1,27 @@
+//! What the system knows about this account and machine.
+#![allow(unsafe_code)]
+
+use std::ffi::CStr;
+use std::mem::MaybeUninit;
+
+pub fn login_shell() -> Option<String> {
+    let (mut entry, mut strings) = (MaybeUninit::uninit(), vec![0; 16 << 10]);
+    let mut found = std::ptr::null_mut();
+    // SAFETY: the buffers are valid for the sizes given and outlive the read. `found` is null
+    // unless the entry was filled in.
+    let shell = unsafe {
+        libc::getpwuid_r(
+            libc::getuid(),
+            entry.as_mut_ptr(),
+            strings.as_mut_ptr(),
+            strings.len(),
+            &raw mut found,
+        );
+        CStr::from_ptr(found.as_ref()?.pw_shell.as_ref()?)
+    };
+    shell.to_str().ok().filter(|shell| !shell.is_empty()).map(Into::into)
+}
+
+pub fn machine_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into()
+}
