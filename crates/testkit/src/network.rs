@@ -45,7 +45,7 @@ impl Network {
         for holder in [&self.near, &self.far] {
             run(
                 holder,
-                "nft 'add table inet cut; add chain inet cut all { type filter hook input priority 0; policy drop; }'",
+                "nft 'add table inet cut; add chain inet cut arriving { type filter hook input priority 0; policy drop; }'",
             );
         }
     }
