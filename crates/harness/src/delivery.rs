@@ -13,6 +13,7 @@ use janus_protocol::{SendId, State};
 use janus_screen::Screen;
 
 use crate::draft::{Presence, cursor_line};
+use crate::warm_up::WarmUp;
 use crate::watcher::Watcher;
 use crate::{Action, Moment};
 
@@ -80,6 +81,7 @@ enum Progress {
 pub struct Delivery {
     queue: VecDeque<Message>,
     attempt: Option<Attempt>,
+    warm_up: WarmUp,
     held: Option<String>,
     undecided_since: Option<Instant>,
     outcomes: VecDeque<(SendId, SendOutcome)>,
@@ -118,9 +120,14 @@ impl Delivery {
     }
 
     pub fn is_typing(&self, now: Instant) -> bool {
-        self.attempt.as_ref().is_some_and(|attempt| {
-            attempt.enter.is_none() && !attempt.met_dialog && now - attempt.typed < KEYBOARD_HOLD
-        })
+        let is_warming_up =
+            self.warm_up.is_under_way() && self.held.is_none() && !self.queue.is_empty();
+        is_warming_up
+            || self.attempt.as_ref().is_some_and(|attempt| {
+                attempt.enter.is_none()
+                    && !attempt.met_dialog
+                    && now - attempt.typed < KEYBOARD_HOLD
+            })
     }
 
     pub fn saw_key(&mut self, state: State) {
@@ -172,7 +179,15 @@ impl Delivery {
         }
         let Some(message) = self.queue.front() else { return };
         let Some(attempt) = &mut self.attempt else {
-            self.held = obstacle(watcher, message.now, has_draft);
+            self.held = obstacle(watcher, message.now, has_draft && !self.warm_up.is_under_way());
+            if let Some(input) = watcher.input.as_ref().filter(|_| self.held.is_none())
+                && watcher.cli.drops_early_keys()
+                && self.warm_up != WarmUp::Done
+            {
+                self.warm_up.advance(input, moment.now, out);
+                watcher.last_activity = moment.now;
+                return;
+            }
             if self.held.is_none() && draft == Presence::None {
                 out.push(Action::Type(keystrokes(&message.text, watcher, moment)));
                 watcher.last_activity = moment.now;
@@ -280,15 +295,21 @@ impl Attempt {
                 false => Progress::Ended(unconfirmed("the text never showed in the input box")),
             };
         }
-        self.press_enter(watcher, moment, out);
+        self.press_enter(text, watcher, moment, out);
         Progress::Pending
     }
 
-    fn press_enter(&mut self, watcher: &mut Watcher, moment: &Moment, out: &mut Vec<Action>) {
+    fn press_enter(
+        &mut self,
+        text: &str,
+        watcher: &mut Watcher,
+        moment: &Moment,
+        out: &mut Vec<Action>,
+    ) {
         let count = self.enter.as_ref().map_or(0, |enter| enter.count) + 1;
         self.enter = Some(Enter { pressed: moment.now, count, was_in_turn: watcher.is_in_turn });
         out.push(Action::Type(watcher.cli.submit_key(watcher.is_in_turn).into()));
-        watcher.expect_turn(moment.now);
+        watcher.expect_turn(is_command(text), moment.now);
     }
 
     fn confirm(
@@ -312,7 +333,7 @@ impl Attempt {
             has_reacted && (watcher.cli.is_shell() || !is_in_input(text, watcher, moment.screen))
         };
         if has_begun || is_submitted {
-            watcher.expect_turn(moment.now);
+            watcher.expect_turn(is_command(text), moment.now);
             return Progress::Ended(SendOutcome::Delivered);
         }
         if waited >= ENTER_RETRY {
@@ -320,7 +341,7 @@ impl Attempt {
                 && watcher.status.state != State::Waiting
                 && !self.met_person;
             if may_retry && enter.count < MAX_ENTERS {
-                self.press_enter(watcher, moment, out);
+                self.press_enter(text, watcher, moment, out);
             } else if waited >= ENTER_RETRY * 2 {
                 return Progress::Ended(unconfirmed("the text is still in the input"));
             }
@@ -341,6 +362,11 @@ fn is_in_input(text: &str, watcher: &Watcher, screen: &Screen) -> bool {
     };
     let (shown, tail) = (backwards(&shown), backwards(text.lines().last().unwrap_or_default()));
     !shown.is_empty() && shown.iter().zip(&tail).all(|(one, other)| one == other)
+}
+
+/// A CLI's own command, such as `/clear`, which may well start no turn.
+fn is_command(text: &str) -> bool {
+    text.starts_with(['/', '!'])
 }
 
 fn unconfirmed(reason: &str) -> SendOutcome {

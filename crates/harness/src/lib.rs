@@ -13,6 +13,7 @@ mod markers;
 mod menu;
 mod record;
 mod reports;
+mod warm_up;
 mod watcher;
 
 use std::time::{Duration, Instant};
@@ -71,8 +72,6 @@ pub enum Event {
     /// No more events will come.
     Silenced,
     Conversation(Option<String>),
-    /// The CLI shows no conversation, which at rest means that it has left its last one.
-    LeftConversation,
 }
 
 pub struct Options {

@@ -15,6 +15,7 @@ const REPORTED: &str = "osc7501";
 const EVENTS: &str = "events";
 /// A CLI says that it is idle just before it takes up its first prompt.
 const FIRST_PROMPT_GRACE: Duration = Duration::from_secs(15);
+const COMMAND_GRACE: Duration = Duration::from_secs(1);
 /// A screen can look idle for an instant between two parts of a turn.
 const IDLE_DEBOUNCE: Duration = Duration::from_millis(200);
 /// How long a screen that nothing recognises must stand still to count as a dialog.
@@ -67,6 +68,8 @@ pub struct Watcher {
     reports: Reports,
     last_report: Option<Instant>,
     has_been_ready: bool,
+    has_had_input: bool,
+    unknown_since: Option<Instant>,
     started: Instant,
     title: (String, Instant),
     idle_since: Option<Instant>,
@@ -95,6 +98,8 @@ impl Watcher {
             reports: Reports::default(),
             last_report: None,
             has_been_ready: false,
+            has_had_input: false,
+            unknown_since: None,
             started: now,
             title: (String::new(), now),
             idle_since: None,
@@ -135,29 +140,29 @@ impl Watcher {
             Event::TurnEnded(_) => {}
             Event::Silenced => self.has_events = false,
             Event::Conversation(id) => self.status.conversation = id,
-            Event::LeftConversation
-                if self.status.state != State::Provisioning && !self.is_in_turn =>
-            {
-                self.status.conversation = None
-            }
-            Event::LeftConversation => {}
         }
     }
 
     pub fn saw_key(&mut self, key: Key, now: Instant) {
         (self.last_key, self.last_activity) = (Some(now), now);
+        self.has_had_input = true;
         self.was_interrupted |= matches!(key, Key::Escape | Key::Cancel);
         if key == Key::Enter && self.cli.is_shell() {
-            self.expect_turn(now);
+            self.expect_turn(false, now);
         }
     }
 
     /// Enter was pressed, and the program may need a moment to show that it works.
-    pub fn expect_turn(&mut self, now: Instant) {
+    pub fn expect_turn(&mut self, is_command: bool, now: Instant) {
+        self.has_had_input = true;
         self.last_activity = now;
         if self.status.state == State::Idle {
             self.status.state = State::Working;
-            self.grace = Some(self.cli.turn_grace());
+            self.grace = Some(self.cli.turn_grace().min(if is_command {
+                COMMAND_GRACE
+            } else {
+                Duration::MAX
+            }));
             self.idle_since = None;
         }
     }
@@ -203,6 +208,12 @@ impl Watcher {
                 self.dialog_since = now;
             }
             (self.menu, self.input) = (sight.menu.clone(), sight.input.clone());
+        }
+        self.unknown_since =
+            (sight.activity == Activity::Unknown).then(|| self.unknown_since.unwrap_or(now));
+        // A CLI that is resuming may show its home screen on the way.
+        if sight.is_at_home && self.has_had_input && self.status.state == State::Idle {
+            self.status.conversation = None;
         }
         if self.cli.is_shell() && sight.activity == Activity::Idle {
             // The program that reported has gone, perhaps without a word.
@@ -278,7 +289,9 @@ impl Watcher {
                 };
                 if timing.quiet >= patience && rows.iter().any(|row| !row.is_empty()) {
                     self.wait(Need::Dialog, None, sight.signal, now);
-                } else if self.need != Some(Need::Dialog) {
+                } else if self.need != Some(Need::Dialog)
+                    && self.unknown_since.is_some_and(|since| now - since >= LONGEST_FRAME)
+                {
                     self.leave_dialog(sight.signal);
                 }
             }

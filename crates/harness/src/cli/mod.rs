@@ -131,6 +131,8 @@ pub struct Sight {
     pub input: Option<String>,
     /// How the last turn ended, if that shows.
     pub outcome: Option<Outcome>,
+    /// It shows no conversation, and the next prompt begins one.
+    pub is_at_home: bool,
 }
 
 impl Sight {
@@ -223,6 +225,10 @@ pub trait Cli: Sync {
         vec![format!("{text} ")]
     }
 
+    fn drops_early_keys(&self) -> bool {
+        false
+    }
+
     /// How long it must look idle after starting before it can be believed.
     fn start_settle(&self) -> Duration {
         Duration::ZERO
@@ -239,7 +245,7 @@ pub trait Cli: Sync {
 
     /// How long it may look idle after Enter although a turn is about to begin.
     fn turn_grace(&self) -> Duration {
-        Duration::from_secs(1)
+        Duration::from_secs(8)
     }
 }
 

@@ -46,7 +46,7 @@ fn heard(machine: &Machine) -> Vec<String> {
 fn assert_counts_without_a_break(world: &World, recording: &std::path::Path) -> usize {
     let output = world.recorded(recording);
     let numbers = output
-        .split("count ")
+        .split("\x1b[Hcount ")
         .skip(1)
         .map(|rest| rest.split_once('.').unwrap().0.parse::<usize>().unwrap());
     let count =

@@ -115,24 +115,27 @@ impl Cli for Gemini {
         ]
     }
 
-    /// It draws its input box before it takes keys, and before its start-up dialogs.
+    /// It draws its input box before its start-up dialogs.
     fn start_settle(&self) -> Duration {
         Duration::from_millis(800)
+    }
+
+    fn drops_early_keys(&self) -> bool {
+        true
     }
 
     fn look(&self, moment: &Moment, _: &Timing) -> Sight {
         let rows = texts(moment.screen);
         let title = moment.screen.title();
         let Some((input, rule)) = input_box(&rows) else {
-            let last_text =
-                rows.iter().rfind(|row| !row.is_empty()).map_or("", |row| row.trim_start());
+            let is_over = |menu: &Menu| {
+                rows[menu.rows.1..].iter().any(|row| row.starts_with(" Gemini CLI is restarting"))
+            };
             return match Menu::find(&rows)
                 .filter(|menu| rows[menu.rows.0].trim_start().starts_with('│'))
             {
                 // The answered trust dialog stays on the screen while the CLI starts again.
-                _ if last_text.starts_with("Gemini CLI is restarting") => {
-                    Sight::new(Activity::Starting, "screen")
-                }
+                Some(menu) if is_over(&menu) => Sight::new(Activity::Starting, "screen"),
                 Some(menu) => Sight::dialog(need_of(&menu), menu),
                 None if title.starts_with('✦') => Sight::new(Activity::Working, "title"),
                 None => Sight::new(Activity::Unknown, "screen"),

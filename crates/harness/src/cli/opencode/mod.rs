@@ -11,8 +11,8 @@ use anyhow::Result;
 use janus_protocol::{Environment, Secret, Token};
 
 use super::{Cli, Setup, Sight, Timing, config_folder};
+use crate::Moment;
 use crate::record::Batch;
-use crate::{Event, Moment};
 
 const USER: &str = "opencode";
 
@@ -42,11 +42,6 @@ impl Cli for OpenCode {
 
     fn token(&self) -> Option<Token> {
         Some(Token::Opencode)
-    }
-
-    /// The bare name is its home screen, where the next prompt begins a conversation.
-    fn conversation_in_title(&self, title: &str, _: &Environment) -> Option<Event> {
-        (title == "OpenCode").then_some(Event::LeftConversation)
     }
 
     fn settings_variables(&self) -> &'static [&'static str] {
@@ -94,6 +89,10 @@ impl Cli for OpenCode {
             "OPENCODE_SERVER_PASSWORD",
             "AGENT",
         ]
+    }
+
+    fn drops_early_keys(&self) -> bool {
+        true
     }
 
     fn look(&self, moment: &Moment, _: &Timing) -> Sight {

@@ -29,13 +29,11 @@ pub fn look(screen: &Screen) -> Sight {
             .any(|row| row.contains("esc interrupt") || row.contains("again to interrupt"));
         // Its last row names the agent and the model.
         let text = panel.lines[..panel.lines.len() - 1].concat().trim().to_owned();
-        let input = Some(if text.starts_with(HINT) && screen.cursor().column == panel.left + 3 {
-            String::new()
-        } else {
-            text
-        });
+        let is_at_home = text.starts_with(HINT) && screen.cursor().column == panel.left + 3;
+        let input = Some(if is_at_home { String::new() } else { text });
         return Sight {
             input,
+            is_at_home,
             ..Sight::new(if is_busy { Activity::Working } else { Activity::Idle }, "screen")
         };
     }
