@@ -222,7 +222,9 @@ pub trait Cli: Sync {
     /// The bracketed pastes that carry a message. The closing space keeps a final `@file` or `\`
     /// from changing what Enter does; the CLIs trim it.
     fn pastes(&self, text: &str) -> Vec<String> {
-        vec![format!("{text} ")]
+        // After a command's name, it would close the list that Enter picks the command from.
+        let is_bare_command = text.starts_with('/') && !text.contains(char::is_whitespace);
+        vec![format!("{text}{}", if is_bare_command { "" } else { " " })]
     }
 
     fn drops_early_keys(&self) -> bool {

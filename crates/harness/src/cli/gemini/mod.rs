@@ -37,7 +37,9 @@ impl Cli for Gemini {
         setup.refuse("--effort", &setup.spec.effort)?;
         load_observer(&mut setup.environment);
         if setup.has_token {
-            setup.environment.set("GEMINI_CLI_AUTH_OVERRIDE", "gemini-api-key");
+            for name in ["GEMINI_CLI_AUTH_OVERRIDE", "JANUS_TAB_GEMINI_AUTH"] {
+                setup.environment.set(name, "gemini-api-key");
+            }
         }
         setup.choose_conversation();
         setup.command.extend(setup.is_trusted.then(|| "--skip-trust".into()));

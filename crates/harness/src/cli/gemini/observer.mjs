@@ -1,4 +1,4 @@
-// Loaded into Gemini CLI. Tells the tab which record each prompt is written to, and changes nothing.
+// Loaded into Gemini CLI. Tells the tab which record each prompt is written to.
 import { spawn } from "node:child_process";
 import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
@@ -8,6 +8,9 @@ const { env } = process;
 if (env.GEMINI_CLI_NO_RELAUNCH) {
   env.NODE_OPTIONS = env.NODE_OPTIONS?.replace(/ ?--import=data:\S+$/, "");
   if (!env.NODE_OPTIONS) delete env.NODE_OPTIONS;
+
+  // The CLI forgets this choice when it starts again after its trust dialog.
+  if (env.JANUS_TAB_GEMINI_AUTH) env.GEMINI_CLI_AUTH_OVERRIDE = env.JANUS_TAB_GEMINI_AUTH;
 
   const append = fs.appendFileSync;
   let current;
