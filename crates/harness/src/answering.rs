@@ -39,13 +39,15 @@ struct Pressed {
 pub struct Answering {
     job: Option<Job>,
     allows_all: bool,
+    /// `-y` leaves the open request to a person.
+    is_stuck: bool,
     /// The last request that `-y` took on. One that it cannot settle is left to a person.
     tried: Option<u64>,
 }
 
 impl Answering {
     pub fn new(allows_all: bool) -> Self {
-        Self { job: None, allows_all, tried: None }
+        Self { job: None, allows_all, is_stuck: false, tried: None }
     }
 
     pub fn begin(
@@ -86,18 +88,20 @@ impl Answering {
     }
 
     pub fn advance(&mut self, watcher: &mut Watcher, moment: &Moment, out: &mut Vec<Action>) {
+        self.is_stuck &= watcher.need.is_some();
         if let Some(job) = &mut self.job
             && let Some(result) = job.advance(watcher, moment, out)
         {
             // A key that changed nothing would change nothing the next time either.
-            self.allows_all &= job.automatic.is_none()
-                || result.as_ref().err().is_none_or(|error| error != IGNORED);
+            self.is_stuck =
+                job.automatic.is_some() && result.as_ref().is_err_and(|error| error == IGNORED);
             out.extend(job.conclusion(result));
             self.job = None;
         }
         if let Some(open) =
             watcher.status.request.as_ref().filter(|open| Some(open.id) != self.tried)
             && self.allows_all
+            && !self.is_stuck
             && watcher.need == Some(Need::Permission)
             && self.begin(watcher, open.id, Choice::Allow, moment.now).is_ok()
         {
@@ -114,7 +118,13 @@ fn is_open(watcher: &Watcher, dialog: u64) -> bool {
 impl Job {
     fn conclusion(&self, result: Result<(), String>) -> Option<Action> {
         match &self.automatic {
-            Some(request) => result.ok().map(|()| Action::Allowed(request.clone())),
+            Some(request) => match result {
+                Ok(()) => Some(Action::Noted(format!("Allowed once by -y: {request}"))),
+                Err(error) if error == GONE => None,
+                Err(error) => {
+                    Some(Action::Noted(format!("-y left this to you. {error}\n{request}")))
+                }
+            },
             None => Some(Action::Answered(result)),
         }
     }

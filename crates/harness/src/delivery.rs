@@ -136,10 +136,11 @@ impl Delivery {
         }
     }
 
-    pub fn abandon(&mut self) -> Option<Action> {
+    pub fn abandon(&mut self, has_exited: bool) -> Option<Action> {
         let outcome = match self.attempt.take()?.enter {
             // Such as `exit`.
-            Some(_) => SendOutcome::Delivered,
+            Some(_) if has_exited => SendOutcome::Delivered,
+            Some(_) => unconfirmed("the program was ended just after Enter was pressed"),
             None => unconfirmed("the program ended before Enter was pressed"),
         };
         self.finish(outcome)

@@ -58,8 +58,8 @@ pub enum Action {
     SendEnded(SendId, SendOutcome),
     /// Ends the call to [`Agent::answer`].
     Answered(Result<(), String>),
-    /// `-y` has allowed this request.
-    Allowed(String),
+    /// For the feed.
+    Noted(String),
     /// A trust dialog has closed, one way or the other.
     TrustDecided,
 }
@@ -170,9 +170,9 @@ impl Agent {
         actions
     }
 
-    /// The program has ended: what was half done is reported, and the rest stays with the hub.
-    pub fn abandon(&mut self) -> Vec<Action> {
-        self.answering.abandon().into_iter().chain(self.delivery.abandon()).collect()
+    /// The program has exited, or is being ended: what was half done is reported, and the rest stays with the hub.
+    pub fn abandon(&mut self, has_exited: bool) -> Vec<Action> {
+        self.answering.abandon().into_iter().chain(self.delivery.abandon(has_exited)).collect()
     }
 
     /// When to call [`Self::advance`] if nothing else happens.

@@ -6,6 +6,7 @@ use janus_protocol::{Dialog, Outcome, State, Status};
 use janus_screen::{Blocker, Report, Reported};
 
 use crate::cli::{Activity, Cli, Sight, Timing};
+use crate::draft::cursor_line;
 use crate::keys::Key;
 use crate::menu::Menu;
 use crate::reports::Reports;
@@ -69,6 +70,7 @@ pub struct Watcher {
     last_report: Option<Instant>,
     has_been_ready: bool,
     has_had_input: bool,
+    first_prompt: Option<(String, bool)>,
     unknown_since: Option<Instant>,
     started: Instant,
     title: (String, Instant),
@@ -99,6 +101,7 @@ impl Watcher {
             last_report: None,
             has_been_ready: false,
             has_had_input: false,
+            first_prompt: None,
             unknown_since: None,
             started: now,
             title: (String::new(), now),
@@ -196,10 +199,12 @@ impl Watcher {
         if moment.screen.title() != self.title.0 {
             self.title = (moment.screen.title().into(), now);
         }
+        let first_prompt = self.first_prompt.clone();
         let timing = Timing {
             quiet: now - self.last_output,
             title_age: now - self.title.1,
             running: now - self.started,
+            first_prompt: first_prompt.as_ref().map(|(line, by_line)| (line.as_str(), *by_line)),
         };
         let is_torn = moment.screen.is_mid_frame() && timing.quiet < LONGEST_FRAME;
         let sight = if is_torn { Sight::default() } else { self.cli.look(moment, &timing) };
@@ -216,6 +221,8 @@ impl Watcher {
             self.status.conversation = None;
         }
         if self.cli.is_shell() && sight.activity == Activity::Idle {
+            self.first_prompt
+                .get_or_insert_with(|| (cursor_line(moment.screen), moment.discipline.by_line));
             // The program that reported has gone, perhaps without a word.
             self.reports = Reports::default();
         }

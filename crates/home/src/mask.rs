@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, PoisonError, RwLock};
 
-use janus_protocol::Secret;
+use janus_protocol::{Environment, Secret};
 use memchr::memmem::Finder;
 
 /// Anything shorter would blank ordinary words.
 const MIN_SECRET_BYTES: usize = 8;
+const SECRET_ENDINGS: [&str; 2] = ["_TOKEN", "_API_KEY"];
 
 /// A growing set of secrets. Clones share it.
 #[derive(Clone, Default)]
@@ -19,6 +20,15 @@ impl Mask {
         if secret.len() >= MIN_SECRET_BYTES && known.iter().all(|other| other.needle() != secret) {
             known.push(Finder::new(secret).into_owned());
             known.sort_by_key(|finder| std::cmp::Reverse(finder.needle().len()));
+        }
+    }
+
+    /// Learns the values of the variables whose names say that they are secret.
+    pub fn learn_from(&self, environment: &Environment) {
+        for (name, value) in environment.iter() {
+            if SECRET_ENDINGS.iter().any(|ending| name.to_string_lossy().ends_with(ending)) {
+                self.learn(&Secret::new(value.to_string_lossy()));
+            }
         }
     }
 

@@ -14,6 +14,7 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+use crate::tabs::Tabs;
 use crate::terminal::{Order, ViewOrder};
 use crate::uplink::{Link, Responder};
 use crate::{Host, Lease};
@@ -150,6 +151,12 @@ impl Dispatcher {
             HostRequest::Close { tab } => {
                 let closed = host.tabs.close(tab);
                 return respond(responder, async { closed.await.map(|()| HostReply::Done) });
+            }
+            HostRequest::End { tab } if !host.tabs.ids().contains(&tab) => {
+                let host = host.clone();
+                return respond(responder, async move {
+                    Tabs::end_leftovers(&host, tab).await.map(|()| HostReply::Done)
+                });
             }
             HostRequest::End { tab } => {
                 let ended = host.tabs.end(tab);

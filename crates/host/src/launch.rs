@@ -94,7 +94,8 @@ pub async fn launch(host: &Host, spec: StartSpec) -> Result<(Process, Door)> {
     site.family.enrol(command.args(&words[1..]));
     tty.connect(&mut command)?;
     let child = command.spawn().with_context(|| format!("Cannot start {}", words[0]))?;
-    let (companion, events) = Companion::new(cli, environment, listener, site.trust, scratch_file);
+    let (companion, events) =
+        Companion::new(cli, environment, site.mask.clone(), listener, site.trust, scratch_file);
     let _ = events.try_send(Event::Conversation(conversation));
     door.hooks = Some(events);
     let process = Process {
@@ -196,6 +197,8 @@ impl Site {
                         .extend(credentials::fall_back(&mut tokens, &host.home, &source).await?);
                 }
                 site.notices.extend(settings.workspace.isolation.then(|| NO_ISOLATION.into()));
+                site.notices
+                    .extend(spec.wake.is_none().then(|| workspace.gaps()).into_iter().flatten());
                 tokens.values().for_each(|token| site.mask.learn(token));
                 site.environment.retain(|name| !Git::points_at_a_repository(name));
                 credentials::inject(&tokens, &mut site.environment);
@@ -211,6 +214,7 @@ impl Site {
                 site.is_trusted = trust.holds(&site.environment, is_trusted);
             }
         }
+        site.mask.learn_from(&site.environment);
         Ok(site)
     }
 }

@@ -8,6 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Result;
 use janus_harness::{Cli, is_conversation_id};
+use janus_home::Mask;
 use janus_protocol::Environment;
 use janus_protocol::feed::{Bookmark, Change, Entry, Update};
 use janus_protocol::link::HostReply;
@@ -32,16 +33,18 @@ struct Known {
 pub struct Scribe {
     cli: &'static dyn Cli,
     environment: Environment,
+    mask: Mask,
     known: Mutex<Known>,
     /// A CLI writes its record when it writes its screen, so nothing needs watching or polling.
     activity: watch::Sender<()>,
 }
 
 impl Scribe {
-    pub fn new(cli: &'static dyn Cli, environment: Environment) -> Arc<Self> {
+    pub fn new(cli: &'static dyn Cli, environment: Environment, mask: Mask) -> Arc<Self> {
         Arc::new(Self {
             cli,
             environment,
+            mask,
             known: Mutex::default(),
             activity: watch::Sender::new(()),
         })
@@ -113,6 +116,10 @@ impl Scribe {
                 bookmark.notice = *number;
             }
         }
+        updates
+            .iter_mut()
+            .flat_map(|update| update.change.texts())
+            .for_each(|text| *text = self.mask.text(text));
         (updates, bookmark)
     }
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Result, anyhow};
 use janus_protocol::link::{FromHost, HostReply, StartSpec};
 use janus_protocol::{State, Status, TabId};
-use janus_sys::locked;
+use janus_sys::{Family, locked};
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
@@ -74,9 +74,22 @@ impl Tabs {
             locked(&host.tabs.0).remove(&tab);
             // Only now, so that the hub may try again at once.
             if let Some((responder, error)) = failure {
+                if responder.is_orphaned() {
+                    // A later link was told that this tab is here, and waits to hear of it.
+                    let status = Status::new(State::Offline, format!("{error:#}"));
+                    host.uplink.tell(&FromHost::Status { tab, status });
+                }
                 responder.reply(Err(error.into()));
             }
         });
+    }
+
+    /// For a tab that this host does not have: one that crashed may have left its processes running.
+    pub async fn end_leftovers(host: &Host, tab: TabId) -> Result<()> {
+        for workspace in host.workspaces.ids().into_iter().map(Some).chain([None]) {
+            Family::of_tab(tab, workspace).end(None).await?;
+        }
+        Ok(())
     }
 
     pub fn end(&self, tab: TabId) -> impl Future<Output = Result<()>> + use<> {

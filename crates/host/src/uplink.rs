@@ -62,6 +62,10 @@ impl Responder {
         });
     }
 
+    pub fn is_orphaned(&self) -> bool {
+        self.pending.as_ref().is_none_or(|(link, _)| link.ended.is_cancelled())
+    }
+
     pub fn fail(self, message: impl Into<String>) {
         self.reply(Err(Failure::new(message)));
     }

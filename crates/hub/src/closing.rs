@@ -77,6 +77,12 @@ async fn close(hub: Arc<Hub>, tab: Arc<Tab>, failure: Option<String>) {
             cleaning.await
         }
     };
+    if closed.failure.is_some() && tab.read(|state| !state.queue.is_empty()) {
+        closed.rescue.push(format!(
+            "Some messages were not sent. `janus queue {}` has their text.",
+            tab.label
+        ));
+    }
     shown.await;
     retire(&hub, &tab, &closed, true).await;
 }

@@ -52,20 +52,16 @@ async fn fetch(hub: &Hub, tab: &Tab, host: &HostClient, wait: bool) -> Result<bo
     Ok(has_moved)
 }
 
-/// Of the open tab with this label, else of the last closed one.
 pub async fn transcript(hub: &Hub, label: &str, after: i64) -> Result<Reply> {
-    let id = match hub.registry.find(label) {
-        Ok(tab) => {
-            if let (Body::Hosted(host), 0) = (tab.body(), after) {
-                // A CLI writes the end of a turn just after it says that the turn is over.
-                let since = jiff::Timestamp::now().duration_since(tab.read(|state| state.since));
-                tokio::time::sleep(WRITE_LAG.saturating_sub(since.unsigned_abs())).await;
-                catch_up(hub, &tab, &host).await;
-            }
-            tab.id
-        }
-        Err(unknown) => hub.store.latest_tab(label.into()).await?.ok_or(unknown)?,
-    };
+    if let Some(tab) = hub.registry.find(label).ok().filter(|_| after == 0)
+        && let Body::Hosted(host) = tab.body()
+    {
+        // A CLI writes the end of a turn just after it says that the turn is over.
+        let since = jiff::Timestamp::now().duration_since(tab.read(|state| state.since));
+        tokio::time::sleep(WRITE_LAG.saturating_sub(since.unsigned_abs())).await;
+        catch_up(hub, &tab, &host).await;
+    }
+    let id = hub.latest_tab(label).await?;
     let (entries, more) = hub.store.feed_page(id, after).await?;
     Ok(Reply::Transcript { entries, more })
 }

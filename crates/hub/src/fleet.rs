@@ -11,6 +11,7 @@ use janus_protocol::{Address, Environment, HostId, State};
 use crate::tab::Tab;
 use crate::{Hub, closing, recovery, resting, waking};
 
+const LAUNCH_GRACE: Duration = Duration::from_secs(15);
 /// How long `reconnect` waits to say how it went.
 const RECONNECT_REPORT: Duration = Duration::from_secs(5);
 
@@ -35,21 +36,36 @@ fn is_at(tab: &Tab, wanted: Option<&Address>) -> bool {
 }
 
 async fn stop_those(hub: &Arc<Hub>, is_chosen: impl Fn(&Tab) -> bool) -> Reply {
-    let running =
+    hub.restoring.cancel();
+    let chosen =
         hub.registry.tabs().into_iter().filter(|tab| is_chosen(tab) && !tab.closing.is_cancelled());
-    let stops =
-        running.filter(|tab| tab.read(|state| state.record.rest.is_none())).map(|tab| async move {
+    let stops = chosen.map(|tab| async move {
+        // A wake that is under way finishes first.
+        drop(tab.lifecycle.lock().await);
+        let result = match tab.read(|state| (state.record.has_started, state.record.rest.is_some()))
+        {
+            (_, true) => return None,
+            (true, _) => resting::rest(hub, &tab, State::Stopped).await,
             // A launch that has not finished has nothing to keep.
-            let result = match tab.read(|state| state.record.has_started) {
-                true => resting::rest(hub, &tab, State::Stopped).await,
-                false => {
-                    closing::close_all(hub, vec![tab.clone()]).await;
-                    Ok(())
-                }
-            };
-            (tab, result)
-        });
-    report("Stopped", join_all(stops).await)
+            (false, _) => {
+                closing::close_all(hub, vec![tab.clone()]).await;
+                Ok(())
+            }
+        };
+        Some((tab, result))
+    });
+    report("Stopped", join_all(stops).await.into_iter().flatten().collect())
+}
+
+/// Ends the hub alone. A launch lives only in the hub, so each gets some time to finish.
+pub async fn exit(hub: &Hub) {
+    let tabs = hub.registry.tabs();
+    let launches = tabs.iter().map(|tab| {
+        tab.until(|state| (state.record.has_started || tab.closing.is_cancelled()).then_some(()))
+    });
+    let _ = tokio::time::timeout(LAUNCH_GRACE, join_all(launches)).await;
+    tabs.iter().for_each(|tab| resting::settle_exit(hub, tab));
+    hub.exiting.cancel();
 }
 
 pub async fn stop_all(hub: &Arc<Hub>, address: Option<Address>) -> Result<Reply> {
@@ -78,8 +94,13 @@ pub async fn stop(hub: &Arc<Hub>, is_local: bool) -> Result<Reply> {
 pub async fn restore(hub: &Arc<Hub>, environment: &Environment) -> Reply {
     let wakes = hub.registry.tabs().into_iter().map(|tab| async move {
         // Only a remote tab's host can say whether it still runs.
-        if tab.read(|state| state.record.has_started) {
-            recovery::session_of(hub, &tab).reach().await;
+        if tab.read(|state| state.record.has_started && state.record.rest.is_none())
+            && recovery::session_of(hub, &tab).reach().await.is_none()
+        {
+            return Some((
+                tab,
+                Err(anyhow::anyhow!("out of reach, so whether it still runs is not known")),
+            ));
         }
         if !resting::is_restorable(&tab) {
             return None;

@@ -30,7 +30,7 @@ use std::time::Duration;
 use anyhow::Result;
 use janus_home::login::Login;
 use janus_home::{Home, Mask};
-use janus_protocol::Secret;
+use janus_protocol::{Secret, TabId};
 use janus_sys::daemon::Seat;
 use janus_sys::files;
 use tokio_util::sync::CancellationToken;
@@ -53,7 +53,19 @@ struct Hub {
     login: Login,
     /// How long no hub ran, until the first command that counts as starting Janus.
     downtime: Mutex<Option<Duration>>,
+    /// Cancelled to call off a restore at start that is still waiting.
+    restoring: CancellationToken,
     exiting: CancellationToken,
+}
+
+impl Hub {
+    /// The open tab with this label, else the last closed one.
+    async fn latest_tab(&self, label: &str) -> Result<TabId> {
+        match self.registry.find(label) {
+            Ok(tab) => Ok(tab.id),
+            Err(unknown) => self.store.latest_tab(label.into()).await?.ok_or(unknown),
+        }
+    }
 }
 
 /// A hub that a command starts restores nothing until a command does more than read.
@@ -78,6 +90,7 @@ pub async fn serve(home: Home, is_service: bool) -> Result<()> {
         store,
         registry: Default::default(),
         redials: Default::default(),
+        restoring: CancellationToken::new(),
         exiting: CancellationToken::new(),
     });
     recovery::recover(&hub).await?;
@@ -97,11 +110,13 @@ pub async fn serve(home: Home, is_service: bool) -> Result<()> {
     };
     tokio::select! {
         () = accept => {}
+        () = recovery::keep_stored(&hub) => {}
         () = recovery::keep_beating(&hub) => {}
         () = janus_sys::termination() => hub.exiting.cancel(),
         () = hub.exiting.cancelled() => {}
     }
     recovery::beat(&hub);
+    recovery::store_all(&hub);
     drop(listener);
     clients.close();
     let _ = tokio::time::timeout(FAREWELL, clients.wait()).await;

@@ -11,12 +11,14 @@ use tokio::time::{Instant, sleep, timeout};
 
 use crate::pane::Pane;
 use crate::project::Project;
+use crate::sends::UNCONFIRMED;
 use crate::session::{Plan, Session};
 use crate::start::learn_secrets;
 use crate::tab::{Body, Tab};
 use crate::{Hub, closing, resting, waking};
 
 const LOCAL_HOST_TIMEOUT: Duration = Duration::from_secs(10);
+const STORE_RETRY: Duration = Duration::from_secs(2);
 const DRIVER_PATIENCE: Duration = Duration::from_secs(180);
 const DRIVER_RECHECK: Duration = Duration::from_secs(1);
 const LONGEST_UNASKED_DOWNTIME: Duration = Duration::from_secs(24 * 3600);
@@ -37,9 +39,15 @@ pub async fn recover(hub: &Arc<Hub>) -> Result<()> {
         projects.push(record.project.clone());
         let status = Status { conversation: record.conversation.clone(), ..Status::default() };
         let tab = Tab::new(record, status, Body::Still(Pane::new(Size::default())));
-        let (queue, picture) = (hub.store.queue(tab.id).await?, hub.store.picture(tab.id).await?);
+        let ((queue, has_given_up), picture) =
+            (hub.store.queue(tab.id).await?, hub.store.picture(tab.id).await?);
         tab.change(|state| {
             (state.queue, state.picture) = (queue, picture);
+            if has_given_up {
+                state.add_notice(format!(
+                    "{UNCONFIRMED}it held a token, which the last hub could not store"
+                ));
+            }
             match state.record.rest.clone().filter(|rest| rest.is_complete) {
                 Some(rest) => {
                     state.queue.iter_mut().for_each(|message| message.is_with_host = false);
@@ -96,6 +104,19 @@ pub fn session_of(hub: &Arc<Hub>, tab: &Tab) -> Arc<Session> {
     hub.registry.session_or(tab.host, || Session::open(hub, plan))
 }
 
+/// After a full disk, writes the tabs again until that works.
+pub async fn keep_stored(hub: &Hub) {
+    loop {
+        hub.store.write_failed.notified().await;
+        sleep(STORE_RETRY).await;
+        store_all(hub);
+    }
+}
+
+pub fn store_all(hub: &Hub) {
+    hub.registry.held().iter().for_each(|tab| tab.amend(hub, |_| ()));
+}
+
 pub async fn keep_beating(hub: &Hub) {
     loop {
         sleep(HEARTBEAT).await;
@@ -123,7 +144,7 @@ pub fn begin(hub: &Arc<Hub>, may_restore: bool) {
         let restores = tabs
             .iter()
             .map(|tab| tab.closing.run_until_cancelled(restore_on_start(&hub, tab, downtime)));
-        join_all(restores).await;
+        hub.restoring.run_until_cancelled(join_all(restores)).await;
     });
 }
 

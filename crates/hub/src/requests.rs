@@ -73,7 +73,7 @@ async fn perform(hub: &Arc<Hub>, request: Request) -> Result<Reply> {
             Reply::Sent { outcome: sends::send(hub, &*find(&label)?, &text, now).await? }
         }
         Request::Queue { label } => {
-            Reply::Queue { messages: hub.store.messages(find(&label)?.id).await? }
+            Reply::Queue { messages: hub.store.messages(hub.latest_tab(&label).await?).await? }
         }
         Request::ClearQueue { label } => {
             sends::clear(hub, &*find(&label)?).await?;
@@ -124,8 +124,7 @@ async fn perform(hub: &Arc<Hub>, request: Request) -> Result<Reply> {
         }
         Request::Begin { .. } => Reply::Done,
         Request::Exit => {
-            hub.registry.tabs().iter().for_each(|tab| resting::settle_exit(hub, tab));
-            hub.exiting.cancel();
+            fleet::exit(hub).await;
             Reply::Done
         }
         Request::Stop { is_local } => fleet::stop(hub, is_local).await?,

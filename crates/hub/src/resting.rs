@@ -9,6 +9,7 @@ use janus_protocol::{State, Status};
 use serde::{Deserialize, Serialize};
 
 use crate::link::HostClient;
+use crate::pane::Pane;
 use crate::tab::{Body, Tab};
 use crate::{Hub, feed, recovery, sends};
 
@@ -23,6 +24,8 @@ pub struct Rest {
     pub reason: Option<String>,
     /// It may have ended with its machine, so `restore` brings it back.
     pub is_sudden: bool,
+    /// It exited with status 0.
+    pub was_clean: bool,
     /// The host no longer has it. Until then a sleep or a stop is only intended.
     pub is_complete: bool,
 }
@@ -59,7 +62,13 @@ pub async fn rest(hub: &Arc<Hub>, tab: &Arc<Tab>, wanted: State) -> Result<()> {
         );
         let is_complete = tab.amend(&hub, |state| {
             let is_complete = state.record.rest.as_ref().is_some_and(|rest| rest.is_complete);
-            let rest = Rest { state: wanted, reason: None, is_sudden: false, is_complete };
+            let rest = Rest {
+                state: wanted,
+                reason: None,
+                is_sudden: false,
+                was_clean: false,
+                is_complete,
+            };
             if is_complete {
                 state.show_rest(&rest);
             }
@@ -103,6 +112,7 @@ pub async fn complete(hub: &Hub, tab: &Tab, host: &HostClient) -> Result<()> {
 /// A CLI writes the last of its record as it ends, so that is read between the two steps.
 pub async fn end_and_close(hub: &Hub, tab: &Tab, host: &HostClient) -> Result<()> {
     host.request(HostRequest::End { tab: tab.id }).await.ok();
+    sends::collect_outcomes(hub, tab, host).await?;
     feed::catch_up(hub, tab, host).await;
     host.request(HostRequest::Close { tab: tab.id }).await?;
     Ok(())
@@ -112,7 +122,7 @@ pub async fn end_and_close(hub: &Hub, tab: &Tab, host: &HostClient) -> Result<()
 pub fn reconcile(hub: &Arc<Hub>, tab: &Arc<Tab>, host: &HostClient, is_there: bool) {
     let rest = tab.read(|state| state.record.rest.clone());
     match rest {
-        Some(rest) if is_there && rest.is_asked_for() => {
+        Some(rest) if is_there && rest.is_asked_for() && !rest.is_complete => {
             let (hub, tab, host) = (hub.clone(), tab.clone(), host.clone());
             tokio::spawn(async move {
                 let _turn = tab.lifecycle.lock().await;
@@ -123,6 +133,12 @@ pub fn reconcile(hub: &Arc<Hub>, tab: &Arc<Tab>, host: &HostClient, is_there: bo
                 }
             });
         }
+        // Its machine has stayed up since it exited.
+        Some(rest) if is_there && !rest.is_complete => tab.amend(hub, |state| {
+            let was_seen = state.exit_witness.is_some();
+            state.record.rest =
+                Some(Rest { is_sudden: rest.is_sudden && !was_seen && !rest.was_clean, ..rest });
+        }),
         _ if is_there => {}
         Some(rest) if rest.is_complete => {}
         _ => lose(hub, tab, "lost when its machine or host went down"),
@@ -140,6 +156,7 @@ pub fn lose(hub: &Hub, tab: &Tab, reason: &str) {
             state: State::Offline,
             reason: Some(reason.into()),
             is_sudden: true,
+            was_clean: false,
             is_complete: true,
         };
         let rest = state.record.rest.take().map_or(lost, |rest| Rest { is_complete: true, ..rest });
@@ -187,12 +204,14 @@ pub fn observe(hub: &Arc<Hub>, tab: &Arc<Tab>, host: &HostClient, status: Status
 /// Whether the exit was the start of a shutdown shows only afterwards, so it counts as sudden
 /// until the machine has stayed up.
 fn exited(hub: &Arc<Hub>, tab: &Arc<Tab>, host: &HostClient, status: &Status, was_unseen: bool) {
-    let is_sudden = !was_unseen || status.exit_status != Some(0);
+    let was_clean = status.exit_status == Some(0);
+    let is_sudden = !was_unseen || !was_clean;
     tab.amend(hub, |state| {
         state.record.rest = Some(Rest {
             state: State::Offline,
             reason: status.reason.clone(),
             is_sudden,
+            was_clean,
             is_complete: false,
         });
         state.exit_witness = (!was_unseen).then(|| host.clone());
@@ -221,7 +240,8 @@ async fn keep_picture(hub: &Hub, tab: &Tab, host: &HostClient, history: bool) {
     if let Ok(HostReply::Picture(mut picture)) =
         host.request(HostRequest::Picture { tab: tab.id, history }).await
     {
-        picture.sequences = hub.mask.text(&picture.sequences);
+        picture.sequences = Pane::of(Some(&picture))
+            .read(|screen| screen.picture(history, |text| hub.mask.text(text)));
         tab.change(|state| {
             picture.folder =
                 picture.folder.take().or(state.picture.take().and_then(|earlier| earlier.folder));

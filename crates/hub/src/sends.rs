@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use janus_protocol::link::{HostReply, HostRequest, SendOutcome};
-use janus_protocol::{Failure, SendId, State};
+use janus_protocol::{Failure, FailureCode, SendId, State};
 
 use crate::Hub;
 use crate::link::HostClient;
 use crate::tab::{Body, Tab};
 
-const UNCONFIRMED: &str = "send: a message is unconfirmed: ";
+pub const UNCONFIRMED: &str = "send: a message is unconfirmed: ";
 const MAX_QUEUED: usize = 1000;
 const MAX_QUEUED_BYTES: usize = 16 << 20;
 
@@ -99,6 +99,27 @@ pub fn ended(hub: &Hub, tab: &Tab, id: SendId, outcome: &SendOutcome) {
         }
         _ => hub.store.remove_send(id),
     }
+}
+
+/// Before an ended tab leaves its host. The host may have typed messages while no hub listened;
+/// offering them again makes it say so.
+pub async fn collect_outcomes(hub: &Hub, tab: &Tab, host: &HostClient) -> Result<()> {
+    let offers: Vec<_> = tab.change(|state| {
+        state
+            .queue
+            .iter_mut()
+            .filter(|message| message.is_with_host)
+            .map(|message| host.request(message.request(tab)))
+            .collect()
+    });
+    for offer in offers {
+        match offer.await {
+            Err(failure) if failure.code == FailureCode::Disconnected => return Err(failure.into()),
+            Err(_) => give_up(hub, tab),
+            Ok(_) => {}
+        }
+    }
+    Ok(())
 }
 
 /// The host was lost with these in hand, so whether it typed them cannot be known.

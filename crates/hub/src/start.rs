@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use janus_protocol::link::{
     HostReply, HostRequest, Place, Program, StartSpec, Wake, WorkspaceSpec,
 };
-use janus_protocol::{Environment, Secret, Size, State, Tokens, WorkspaceId};
+use janus_protocol::{Environment, Size, State, Tokens, WorkspaceId};
 use jiff::Timestamp;
 
 use crate::link::HostClient;
@@ -16,7 +16,6 @@ use crate::session::Session;
 use crate::tab::{Body, Tab};
 use crate::{Hub, sends};
 
-const SECRET_ENDINGS: [&str; 2] = ["_TOKEN", "_API_KEY"];
 const COMMIT_DIGITS: usize = 10;
 
 /// What a start needs and the store must not keep.
@@ -32,11 +31,7 @@ pub struct Start {
 
 pub fn learn_secrets(hub: &Hub, tokens: &Tokens, environment: &Environment) {
     tokens.values().for_each(|token| hub.mask.learn(token));
-    for (name, value) in environment.iter() {
-        if SECRET_ENDINGS.iter().any(|ending| name.to_string_lossy().ends_with(ending)) {
-            hub.mask.learn(&Secret::new(value.to_string_lossy()));
-        }
-    }
+    hub.mask.learn_from(environment);
 }
 
 impl Start {

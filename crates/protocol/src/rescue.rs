@@ -35,11 +35,9 @@ impl Rescue {
                 None => "To work on it: git switch -c <branch> <ref>".into(),
             });
         }
-        lines.extend(
-            self.ignored_files
-                .iter()
-                .map(|folder| format!("Ignored files were moved to {}.", place(folder))),
-        );
+        lines.extend(self.ignored_files.iter().map(|folder| {
+            format!("Files that git ignores or filters were moved to {}.", place(folder))
+        }));
         lines.extend(self.kept.iter().map(|kept| {
             format!(
                 "The workspace was kept at {}, because {}. Delete it when you are done with it.",

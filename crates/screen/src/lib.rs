@@ -135,6 +135,21 @@ impl Screen {
         snapshot::full(&self.terminal, 0)
     }
 
+    /// Sequences that draw this screen, for keeping. Wrapping or colour can split a secret within
+    /// them, so a screen that shows one is kept as plain text, which `mask` can clean.
+    pub fn picture(&self, history: bool, mask: impl Fn(&str) -> String) -> String {
+        let text = if history { self.text_with_history() } else { self.text() };
+        let masked = mask(&text);
+        if masked != text {
+            return masked.trim_end().replace('\n', "\r\n");
+        }
+        mask(&String::from_utf8_lossy(&if history {
+            self.snapshot()
+        } else {
+            self.repaint(self.size())
+        }))
+    }
+
     /// Sequences that return a terminal which has been shown this screen's stream to its defaults,
     /// with the cursor on a fresh line below the text.
     pub fn undo(mut self) -> Vec<u8> {

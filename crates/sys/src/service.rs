@@ -50,6 +50,14 @@ pub fn uninstall() -> Result<Option<PathBuf>> {
     Ok(Some(path))
 }
 
+/// Whether systemd ends this user's services, and what they started, at the last logout.
+pub fn ends_at_logout() -> bool {
+    let user = std::env::var("USER").unwrap_or_default();
+    let output =
+        Command::new("loginctl").args(["show-user", "--property=Linger", "--", &user]).output();
+    output.is_ok_and(|output| output.stdout.trim_ascii() == b"Linger=no")
+}
+
 /// Whether systemd-logind will kill this process when its login session ends, as it does with
 /// `KillUserProcesses=yes`. Leaving the terminal's session does not leave that cgroup.
 pub fn ends_with_login() -> bool {

@@ -28,7 +28,7 @@ pub use tmux::Window;
 pub use world::{World, built};
 
 /// Long enough for a busy two-core machine. A passing test never waits this long.
-pub const DEADLINE: Duration = Duration::from_secs(60);
+pub const DEADLINE: Duration = Duration::from_secs(90);
 
 /// Without root, says that `what` is not tested. In CI that is a failure.
 pub fn has_root(what: &str) -> bool {

@@ -102,11 +102,13 @@ impl Setup<'_> {
     }
 }
 
-pub struct Timing {
+pub struct Timing<'a> {
     /// Since the last output.
     pub quiet: Duration,
     pub title_age: Duration,
     pub running: Duration,
+    /// The cursor's line when the program was first idle, and whether it read whole lines then.
+    pub first_prompt: Option<(&'a str, bool)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -16,6 +16,8 @@ const START_LIMIT: Duration = Duration::from_millis(1500);
 /// Room for a line of key hints below a menu.
 const HINT_ROWS: usize = 3;
 
+const YES_OR_NO: [&str; 5] = ["[y/n", "(y/n", "[yes/no", "(yes/no", "(y)es/(n)o"];
+
 pub struct Other;
 
 impl Cli for Other {
@@ -33,7 +35,7 @@ impl Cli for Other {
     }
 
     fn look(&self, moment: &Moment, timing: &Timing) -> Sight {
-        if let Some(sight) = password_prompt(moment) {
+        if let Some(sight) = line_prompt(moment, timing) {
             return sight;
         }
         let (rows, cursor) = (texts(moment.screen), moment.screen.cursor());
@@ -66,9 +68,16 @@ impl Cli for Other {
     }
 }
 
-/// The way ssh, sudo and git ask: a label, then a line read without echo.
-pub fn password_prompt(moment: &Moment) -> Option<Sight> {
-    let is_hidden = moment.discipline.by_line && !moment.discipline.echoes;
-    (is_hidden && cursor_line(moment.screen).ends_with(':'))
-        .then(|| Sight::new(Activity::Waiting(Need::Password), "terminal mode"))
+/// A password, asked for as ssh, sudo and git do, or a question that wants yes or no.
+pub fn line_prompt(moment: &Moment, timing: &Timing) -> Option<Sight> {
+    let line = cursor_line(moment.screen).to_lowercase();
+    if moment.discipline.by_line && !moment.discipline.echoes && line.ends_with(':') {
+        return Some(Sight::new(Activity::Waiting(Need::Password), "terminal mode"));
+    }
+    let asks =
+        YES_OR_NO.iter().any(|form| line.contains(form)) && line.ends_with([':', '?', ']', ')']);
+    let is_typed_at_a_prompt = timing.first_prompt.is_some_and(|(_, by_line)| {
+        !by_line && !moment.discipline.by_line && !moment.has_foreground_job
+    });
+    (asks && !is_typed_at_a_prompt).then(|| Sight::new(Activity::Waiting(Need::Question), "screen"))
 }

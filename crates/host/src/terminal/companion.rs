@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use janus_harness::{Agent, Cli, Event, Listener};
+use janus_home::Mask;
 use janus_protocol::Environment;
 use tokio::sync::mpsc;
 
@@ -41,6 +42,7 @@ impl Companion {
     pub fn new(
         cli: &'static dyn Cli,
         environment: Environment,
+        mask: Mask,
         listener: Option<Listener>,
         trust: Option<Trust>,
         scratch_file: ScratchFile,
@@ -56,7 +58,7 @@ impl Companion {
         }
         // A shell has no record, and hundreds of them would each keep two copies.
         let environment = if cli.token().is_some() { environment } else { Environment::default() };
-        let scribe = Scribe::new(cli, environment.clone());
+        let scribe = Scribe::new(cli, environment.clone(), mask);
         let trust = trust.map(Arc::new);
         (
             Self {

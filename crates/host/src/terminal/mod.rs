@@ -252,7 +252,7 @@ impl Terminal {
     fn look(&mut self, now: Instant) {
         self.companion.read_title(self.screen.title(), &mut self.agent, now);
         let actions = if self.exit.is_some() || self.is_halted {
-            self.agent.abandon()
+            self.agent.abandon(!self.is_halted)
         } else {
             self.with_moment(now, Agent::advance)
         };
@@ -303,9 +303,7 @@ impl Terminal {
                     responder.reply(Ok(HostReply::Send { outcome: outcome.clone() }));
                 }
             }
-            Action::Allowed(request) => {
-                self.companion.scribe.note(format!("Allowed once by -y: {request}"))
-            }
+            Action::Noted(text) => self.companion.scribe.note(text),
             Action::TrustDecided => self.companion.remember_trust(),
             Action::Answered(result) => {
                 if let Some(responder) = self.answerer.take() {
@@ -418,15 +416,15 @@ impl Terminal {
     }
 
     fn picture(&self, history: bool) -> Picture {
-        let whole =
-            history.then(|| self.screen.snapshot()).filter(|bytes| bytes.len() < MAX_PICTURE_BYTES);
-        let mut bytes = whole.unwrap_or_else(|| self.screen.repaint(self.screen.size()));
-        bytes.truncate(MAX_PICTURE_BYTES);
-        let folder = self.child.id().and_then(janus_sys::folder_of);
+        let mut pictures = [history, false]
+            .into_iter()
+            .map(|history| self.screen.picture(history, |text| self.mask.text(text)));
+        let sequences =
+            pictures.find(|picture| picture.len() < MAX_PICTURE_BYTES).unwrap_or_default();
         Picture {
             size: self.screen.size(),
-            sequences: self.mask.text(&String::from_utf8_lossy(&bytes)),
-            folder,
+            sequences,
+            folder: self.child.id().and_then(janus_sys::folder_of),
         }
     }
 

@@ -44,10 +44,13 @@ impl Source {
         };
         let (git, root) = (git_in(&root), root.display().to_string());
         let (origin, commit) = tokio::try_join!(
-            git.find(&["config", "--get", "remote.origin.url"]),
+            git.find(&["config", "--get-all", "remote.origin.url"]),
             git.find(&["rev-parse", "--quiet", "--verify", "HEAD^{commit}"]),
         )?;
-        let Some(origin) = origin else { bail!("{root} has no \"origin\" remote.") };
+        // Git fetches from the first.
+        let Some(origin) = origin.and_then(|urls| urls.lines().next().map(String::from)) else {
+            bail!("{root} has no \"origin\" remote.")
+        };
         let Some(commit) = commit else {
             bail!("{root} has no commit yet. Make one, then launch again.")
         };
@@ -89,7 +92,7 @@ impl Source {
         let identity =
             identity.into_iter().filter_map(|(key, value)| Some((key.into(), value.clone()?)));
         for (key, value) in self.inherited_settings(branch).await?.into_iter().chain(identity) {
-            git.text(&["config", "--", &key, &value]).await?;
+            git.text(&["config", "--add", "--", &key, &value]).await?;
         }
         let target = branch.map_or(vec!["--detach"], |branch| vec!["-B", branch]);
         git.text(
@@ -121,8 +124,11 @@ impl Source {
             .map(|branch| [format!("branch.{branch}.remote"), format!("branch.{branch}.merge")]);
         let tracking = tracking.filter(|[remote, _]| all.contains(&(remote, "origin")));
         let inherited = all.iter().filter_map(|&(key, value)| match key {
+            "remote.origin.url" if value != self.origin => {
+                Some((key.into(), self.portable_url(value)))
+            }
             "remote.origin.pushurl" => Some((key.into(), self.portable_url(value))),
-            "remote.origin.promisor" | "remote.origin.partialclonefilter" => {
+            "core.sshcommand" | "remote.origin.promisor" | "remote.origin.partialclonefilter" => {
                 Some((key.into(), value.into()))
             }
             _ => tracking

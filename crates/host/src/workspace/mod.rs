@@ -46,6 +46,20 @@ impl Workspace {
         Git::new(self.claim.record.source.as_ref(), &self.environment, Confinement::Account)
     }
 
+    /// What the clone lacks, although its repository has it.
+    pub fn gaps(&self) -> Vec<String> {
+        let uses_lfs = std::fs::read(self.path().join(".gitattributes"))
+            .is_ok_and(|rules| memchr::memmem::find(&rules, b"filter=lfs").is_some());
+        let gaps = [
+            (
+                self.path().join(".gitmodules").exists(),
+                "submodules: not checked out; `git submodule update --init` does that",
+            ),
+            (uses_lfs, "lfs: large files are pointers; `git lfs pull` fetches them"),
+        ];
+        gaps.into_iter().filter(|(applies, _)| *applies).map(|(_, notice)| notice.into()).collect()
+    }
+
     fn git(&self) -> Git {
         Git::new(&self.claim.folder, &self.environment, self.confinement())
             .exactly_at(&self.claim.folder)

@@ -13,7 +13,18 @@ use super::{Workspace, unique};
 
 /// Where the refs are gathered in the workspace, on their way into the bundle.
 const STAGE: &str = "refs/janus/leaving/";
-const REBUILDABLE: [&str; 19] = [
+/// Edits that an unfinished rebase or merge has set aside.
+const AUTOSTASHES: [&str; 3] =
+    ["rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH"];
+/// A folder that holds one of these says of itself that it can be rebuilt.
+const CACHE_TAGS: [&str; 2] = ["CACHEDIR.TAG", "CMakeCache.txt"];
+const REBUILDABLE: &[&str] = &[
+    "build",
+    "_build",
+    "dist",
+    "obj",
+    "coverage",
+    ".cache",
     "target",
     "node_modules",
     ".venv",
@@ -59,8 +70,9 @@ pub async fn rescue(workspace: &Workspace, home: &Home, report: &mut Rescue) -> 
         report.refs = unsaved.iter().map(|(name, _)| workspace.rescue_prefix() + name).collect();
     }
     unique::check(&fresh, &source).await?;
-    move_ignored_files(
+    move_files_that_git_misses(
         &fresh,
+        &source,
         &home.path().join("rescue").join(&workspace.claim.record.name),
         report,
     )
@@ -85,15 +97,19 @@ async fn history_tips(git: &Git, head: Option<&str>) -> Result<Vec<Tip>> {
             tips.push((name.into(), object.into()));
         }
     }
+    for (index, file) in AUTOSTASHES.iter().enumerate() {
+        let stash = fs::read_to_string(git.folder().join(".git").join(file));
+        tips.extend(stash.map(|id| (format!("autostash/{index}"), id.trim().into())));
+    }
     let Some(head) = head else { return Ok(tips) };
-    let moves = git
-        .text(&["log", "--walk-reflogs", "--no-show-signature", "--format=%gs", "HEAD", "--"])
+    let reflog = git
+        .text(&["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--"])
         .await?;
-    let left = moves
-        .lines()
-        .filter_map(|line| line.strip_prefix("checkout: moving from ")?.split(' ').next());
+    let left = left_while_detached(&reflog, |name| {
+        tips.iter().any(|(tip, _)| tip.strip_prefix("heads/") == Some(name))
+    });
     let mut seen = HashSet::new();
-    for commit in [head].into_iter().chain(left.filter(|name| name.len() == head.len())) {
+    for commit in [head].into_iter().chain(left) {
         let exists = git
             .find(&["rev-parse", "--quiet", "--verify", &format!("{commit}^{{commit}}")])
             .await?;
@@ -105,6 +121,23 @@ async fn history_tips(git: &Git, head: Option<&str>) -> Result<Vec<Tip>> {
         }
     }
     Ok(tips)
+}
+
+/// The commits that HEAD stood on, detached, when a checkout or a rebase took it elsewhere.
+fn left_while_detached(reflog: &str, is_branch: impl Fn(&str) -> bool) -> Vec<&str> {
+    let (mut left, mut previous, mut is_detached) = (Vec::new(), None, false);
+    for (commit, message) in reflog.lines().rev().filter_map(|line| line.split_once(' ')) {
+        if let Some((from, to)) =
+            message.strip_prefix("checkout: moving from ").and_then(|rest| rest.split_once(" to "))
+        {
+            left.extend(previous.filter(|&previous| previous == from));
+            is_detached = !is_branch(to);
+        } else if message.starts_with("rebase") && message.contains(": checkout ") {
+            left.extend(previous.filter(|_| std::mem::take(&mut is_detached)));
+        }
+        previous = Some(commit);
+    }
+    left
 }
 
 /// `work` is HEAD with every edit and untracked file. `staged` is the index, if it differs from both.
@@ -182,16 +215,31 @@ async fn transfer(workspace: &Workspace, tips: &[Tip]) -> Result<()> {
     Ok(())
 }
 
-/// They often hold secrets, such as `.env`, so they never go into git.
-async fn move_ignored_files(git: &Git, target: &Path, report: &mut Rescue) -> Result<()> {
-    let listing = git
+/// Ignored files often hold secrets, such as `.env`, so they never go into git.
+async fn move_files_that_git_misses(
+    git: &Git,
+    source: &Git,
+    target: &Path,
+    report: &mut Rescue,
+) -> Result<()> {
+    let ignored = git
         .text(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])
         .await?;
-    for name in listing.split_terminator('\0') {
-        move_unless_rebuildable(
-            &git.folder().join(name.trim_end_matches('/')),
-            &target.join(name.trim_end_matches('/')),
-        )?;
+    // A clean filter may drop content on its way into git, such as a notebook's outputs.
+    let all = git.bytes_given(&["ls-files", "-z"], &[]).await?;
+    let attributes = git.bytes_given(&["check-attr", "-z", "--stdin", "filter"], &all).await?;
+    let attributes = String::from_utf8_lossy(&attributes);
+    let fields: Vec<_> = attributes.split_terminator('\0').collect();
+    let filtered = fields
+        .chunks_exact(3)
+        .filter(|entry| !["unspecified", "unset", "lfs"].contains(&entry[2]))
+        .map(|entry| entry[0]);
+    let changed = filtered.filter(|name| {
+        fs::read(git.folder().join(name)).ok() != fs::read(source.folder().join(name)).ok()
+    });
+    for name in ignored.split_terminator('\0').chain(changed).map(|name| name.trim_end_matches('/'))
+    {
+        move_unless_rebuildable(&git.folder().join(name), &target.join(name))?;
     }
     report.ignored_files = target.exists().then(|| target.display().to_string());
     Ok(())
@@ -204,7 +252,9 @@ fn move_unless_rebuildable(from: &Path, to: &Path) -> Result<()> {
         files::create_private_folder(to.parent().unwrap_or(to))?;
         return fs::rename(from, to).with_context(|| format!("cannot move {}", from.display()));
     }
-    if !from.file_name().is_some_and(|name| REBUILDABLE.iter().any(|folder| name == *folder)) {
+    if !CACHE_TAGS.iter().any(|tag| from.join(tag).exists())
+        && !from.file_name().is_some_and(|name| REBUILDABLE.iter().any(|folder| name == *folder))
+    {
         for entry in fs::read_dir(from)? {
             let name = entry?.file_name();
             move_unless_rebuildable(&from.join(&name), &to.join(&name))?;

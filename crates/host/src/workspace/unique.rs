@@ -1,5 +1,6 @@
 //! Finds work that a bundle cannot carry: in nested repositories, submodules, worktrees and LFS.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -35,6 +36,16 @@ pub async fn check(git: &Git, source: &Git) -> Result<()> {
 
 async fn check_nested(git: &Git) -> Result<()> {
     let entries = git.bytes_given(&["ls-files", "-z", "--stage"], &[]).await?;
+    // A repository made in a folder that is already tracked shows nowhere in git's own listings.
+    let names = entries
+        .split(|&byte| byte == 0)
+        .filter_map(|entry| Some(str::from_utf8(entry).ok()?.split_once('\t')?.1));
+    let folders: HashSet<_> = names.flat_map(|name| Path::new(name).ancestors().skip(1)).collect();
+    if let Some(folder) = folders.iter().find(|folder| {
+        !folder.as_os_str().is_empty() && git.folder().join(folder).join(".git").exists()
+    }) {
+        bail!("{} holds a repository of its own", folder.display());
+    }
     for entry in entries
         .split(|&byte| byte == 0)
         .filter(|entry| entry.starts_with(SUBMODULE_MODE.as_bytes()))

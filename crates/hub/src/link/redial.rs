@@ -17,7 +17,8 @@ const MAX_BACKOFF: Duration = Duration::from_secs(30);
 /// An unfinished line that stands this long is a prompt.
 const PROMPT_QUIET: Duration = Duration::from_millis(300);
 /// An attempt that neither prompts nor connects has met a link that went silent again.
-const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(60);
+const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(30);
+const HUNG: Duration = Duration::from_secs(2);
 /// ssh's words for what another try would not mend, and might lock the account.
 const REFUSALS: [&str; 4] = [
     "Permission denied",
@@ -104,13 +105,15 @@ impl Redial {
     async fn dial(&self, address: &Address) -> Arc<Ssh> {
         let _turn = self.dialling.lock().await;
         self.attempt.send_replace(Attempt::Retrying(None));
-        let mut backoff = FIRST_BACKOFF;
+        // After a suspend the user's ControlMaster is often dead too, and hangs whoever uses it.
+        let (mut backoff, mut may_share) = (FIRST_BACKOFF, true);
         loop {
             let (pane, environment) =
                 (Pane::new(Size::default()), locked(&self.environment).clone().unwrap_or_default());
             pane.say(&format!("Reconnecting to {}", address.destination()));
+            let began = tokio::time::Instant::now();
             let complaint = tokio::select! {
-                signed_in = Ssh::sign_in(address, &environment, &pane) => match signed_in {
+                signed_in = Ssh::sign_in(address, &environment, &pane, may_share) => match signed_in {
                     Ok(link) => {
                         self.attempt.send_replace(Attempt::Retrying(None));
                         self.link.send_replace(Arc::downgrade(&link));
@@ -121,8 +124,14 @@ impl Redial {
                         None => format!("{error:#}"),
                     },
                 },
-                () = self.watch_for_prompt(&pane) => "no answer".into(),
-                () = self.nudged.notified() => continue,
+                () = self.watch_for_prompt(&pane) => {
+                    may_share = false;
+                    "no answer".into()
+                }
+                () = self.nudged.notified() => {
+                    may_share &= began.elapsed() < HUNG;
+                    continue;
+                }
             };
             if REFUSALS.iter().any(|refusal| complaint.contains(refusal)) {
                 self.pause(&pane).await;

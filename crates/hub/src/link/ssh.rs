@@ -39,7 +39,7 @@ const READ_BYTES: usize = 64 << 10;
 const MAX_NOISE_BYTES: usize = 1 << 20;
 const LAST_WORDS: Duration = Duration::from_millis(200);
 const SSH_ITSELF_FAILED: i32 = 255;
-const JOIN_TIMEOUT: Duration = Duration::from_secs(60);
+const JOIN_TIMEOUT: Duration = Duration::from_secs(25);
 
 struct Joined {
     version: Option<oneshot::Sender<u32>>,
@@ -66,9 +66,10 @@ impl Ssh {
         address: &Address,
         environment: &Environment,
         pane: &Pane,
+        may_share: bool,
     ) -> Result<Arc<Self>> {
         let (pty, tty) = Pty::open(Size::default())?;
-        let mut command = command(address, environment).await?;
+        let mut command = command(address, environment, may_share).await?;
         tty.connect(&mut command)?;
         let mut child = command
             .stdin(Stdio::piped())
@@ -142,6 +143,11 @@ impl Ssh {
                 incoming,
                 carrier: Some(self),
             }),
+            // Nothing pings a link that has no channel, so this is the only notice of its silence.
+            Err(_) => {
+                self.ended.cancel();
+                bail!(ENDED_EARLY)
+            }
             _ => Err(anyhow!(
                 incoming.try_recv().ok().and_then(Result::err).unwrap_or(ENDED_EARLY.into())
             )),
@@ -164,7 +170,8 @@ impl std::fmt::Display for OtherVersion {
     }
 }
 
-async fn command(address: &Address, environment: &Environment) -> Result<Command> {
+/// `may_share` lets ssh use a ControlMaster that the user has running.
+async fn command(address: &Address, environment: &Environment, may_share: bool) -> Result<Command> {
     let mut environment = environment.clone();
     environment.set("SSH_ASKPASS_REQUIRE", "never");
     let home = environment
@@ -177,6 +184,7 @@ async fn command(address: &Address, environment: &Environment) -> Result<Command
             .context("Install the OpenSSH client")
     };
     let mut command = ssh()?;
+    command.args(["-o", "ControlPath=none"].iter().filter(|_| !may_share));
     command.args(arguments(ssh()?, address, "remote-serve").await?);
     Ok(command)
 }

@@ -19,7 +19,8 @@ use crate::pane::Pane;
 use crate::tab::{Body, Tab};
 use crate::{Hub, closing, resting};
 
-const REACH_TIMEOUT: Duration = Duration::from_secs(4);
+const FIRST_TRY_TIMEOUT: Duration = Duration::from_secs(25);
+const RETRY_CHANCE: Duration = Duration::from_secs(2);
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(10);
 /// Keeps a host that drops every link from being rejoined in a tight loop.
 const REJOIN_PAUSE: Duration = Duration::from_millis(200);
@@ -40,6 +41,8 @@ pub struct Session {
     /// A tab has started there. Until then a dropped link is a failed launch.
     is_established: AtomicBool,
     is_ending: AtomicBool,
+    /// Since the link was last up.
+    has_tried_in_vain: watch::Sender<bool>,
     pub sign_in: Arc<Pane>,
     phase: watch::Sender<Phase>,
     ending: CancellationToken,
@@ -64,6 +67,7 @@ impl Session {
             linger: plan.linger,
             is_established: plan.is_established.into(),
             is_ending: false.into(),
+            has_tried_in_vain: watch::Sender::new(false),
             sign_in: Pane::new(plan.size),
             phase: watch::Sender::new(Phase::Connecting),
             ending: CancellationToken::new(),
@@ -123,9 +127,17 @@ impl Session {
         self.client().is_some_and(|client| client.version != VERSION)
     }
 
-    /// The link, if it is up or comes up soon.
+    /// The link, if it is up or the try that is under way succeeds.
     pub async fn reach(&self) -> Option<HostClient> {
-        timeout(REACH_TIMEOUT, self.connected()).await.ok()?.ok()
+        let mut failures = self.has_tried_in_vain.subscribe();
+        let in_vain = async {
+            let _ = timeout(FIRST_TRY_TIMEOUT, failures.wait_for(|in_vain| *in_vain)).await;
+            sleep(RETRY_CHANCE).await;
+        };
+        tokio::select! {
+            connected = self.connected() => connected.ok(),
+            () = in_vain => None,
+        }
     }
 
     /// Returns once the link is down and does not come back soon.
@@ -205,7 +217,7 @@ impl Session {
         let redial = hub.redials.to(address);
         if let Some(environment) = plan.environment.as_ref().filter(|_| !self.is_established()) {
             self.sign_in.say(&format!("Connecting to {}", address.destination()));
-            let ssh = Ssh::sign_in(address, environment, &self.sign_in).await?;
+            let ssh = Ssh::sign_in(address, environment, &self.sign_in, true).await?;
             redial.offer(&ssh, environment);
             return ssh.join(self.id).await;
         } else if self.linger.is_zero() {
@@ -246,6 +258,7 @@ impl Session {
     }
 
     fn show_attempt(&self, hub: &Hub, attempt: &Attempt) {
+        self.has_tried_in_vain.send_replace(!matches!(attempt, Attempt::Retrying(None)));
         for tab in self.tabs(hub) {
             tab.change(|state| {
                 let (reason, pane) = match attempt {
@@ -286,6 +299,14 @@ impl Session {
         let HostReply::Hello { tabs: running, workspaces } = hello else {
             return Err(hello.unexpected().into());
         };
+        // Woken while the store could not be written. What the host said of it was ignored.
+        if let Some(tab) = self.tabs(hub).into_iter().find(|tab| {
+            running.contains(&tab.id)
+                && tab.read(|state| state.record.rest.as_ref().is_some_and(|rest| rest.is_complete))
+        }) {
+            tab.amend(hub, |state| state.record.rest = None);
+            return Box::pin(self.greet(hub, client)).await;
+        }
         for tab in
             self.tabs(hub).into_iter().filter(|tab| tab.read(|state| state.record.has_started))
         {

@@ -4,7 +4,7 @@ mod feeds;
 mod sends;
 
 use std::path::Path;
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 
 use anyhow::{Context, Result, ensure};
 use janus_home::Mask;
@@ -13,7 +13,7 @@ use janus_protocol::client::ClosedTab;
 use janus_protocol::link::Picture;
 use janus_sys::files;
 use rusqlite::{Connection, OptionalExtension, params};
-use tokio::sync::oneshot;
+use tokio::sync::{Notify, oneshot};
 
 use crate::tab::Record;
 
@@ -52,7 +52,11 @@ const MAX_CLOSED_LISTED: u32 = 1000;
 
 type Job = Box<dyn FnOnce(&Connection) + Send>;
 
-pub struct Store(mpsc::SyncSender<Job>);
+pub struct Store {
+    jobs: mpsc::SyncSender<Job>,
+    /// Signalled when a write that nobody waits for has failed.
+    pub write_failed: Arc<Notify>,
+}
 
 impl Store {
     pub fn open(path: &Path) -> Result<Self> {
@@ -61,7 +65,7 @@ impl Store {
         std::thread::Builder::new()
             .name("store".into())
             .spawn(move || jobs.into_iter().for_each(|job| job(&database)))?;
-        Ok(Self(sender))
+        Ok(Self { jobs: sender, write_failed: Arc::default() })
     }
 
     /// The job is queued when this returns, whether or not anyone waits for it.
@@ -70,7 +74,7 @@ impl Store {
         J: FnOnce(&Connection) -> Result<T> + Send + 'static,
     {
         let (sender, result) = oneshot::channel();
-        let _ = self.0.send(Box::new(move |database| {
+        let _ = self.jobs.send(Box::new(move |database| {
             if let Err(Err(error)) = sender.send(job(database)) {
                 janus_sys::log(error.context("store"));
             }
@@ -79,7 +83,8 @@ impl Store {
     }
 
     fn write(&self, job: impl FnOnce(&Connection) -> rusqlite::Result<usize> + Send + 'static) {
-        drop(self.run(|database| Ok(job(database)?)));
+        let failed = self.write_failed.clone();
+        drop(self.run(move |database| Ok(job(database).inspect_err(|_| failed.notify_one())?)));
     }
 
     pub async fn flush(&self) -> Result<()> {

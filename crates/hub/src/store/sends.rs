@@ -67,16 +67,17 @@ impl Store {
     }
 
     /// A message that held a token was stored without it, and cannot be typed as it was meant.
-    pub async fn queue(&self, tab: TabId) -> Result<VecDeque<Queued>> {
+    /// Also returns whether there was such a message.
+    pub async fn queue(&self, tab: TabId) -> Result<(VecDeque<Queued>, bool)> {
         self.run(move |database| {
             let tab = [tab.to_string()];
-            database.execute(
+            let given_up = database.execute(
                 "UPDATE sends SET unconfirmed = 'it held a token, and the hub restarted' WHERE tab = ? AND is_masked AND unconfirmed IS NULL",
                 tab.clone(),
             )?;
             let mut query = database.prepare("SELECT id, text, now FROM sends WHERE tab = ? AND unconfirmed IS NULL ORDER BY rowid")?;
             let read = |row: &rusqlite::Row| Ok(Queued { id: row.get::<_, String>(0)?.try_into()?, text: row.get(1)?, now: row.get(2)?, is_with_host: true });
-            query.query_and_then(tab, read)?.collect()
+            Ok((query.query_and_then(tab, read)?.collect::<Result<_>>()?, given_up > 0))
         })
         .await
     }

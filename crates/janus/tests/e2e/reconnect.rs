@@ -310,3 +310,18 @@ fn a_machine_that_kills_processes_at_logout_is_warned_of() {
         );
     }
 }
+
+#[test]
+fn a_dead_control_master_does_not_block_reconnecting() {
+    let world = World::remote();
+    world.configure_ssh(&format!("Host devbox\n ControlPath {}/master", world.root().display()));
+    world.laptop.sh("ssh -MNf devbox > /dev/null 2>&1");
+    world.open("agent a on devbox");
+    assert_eq!(world.sign_ins(), 1);
+    let master = world.laptop.sh("ssh -O check devbox 2>&1 | tr -dc 0-9").parse().unwrap();
+    processes::signal(master, Signal::STOP);
+    world.signal(&world.laptop, "remote-serve", Signal::KILL);
+    world.wait_for("a", "reconnecting");
+    until(|| world.try_janus("reconnect").code, |code| *code == Some(0));
+    assert_eq!((world.in_tab("a", "echo back"), world.sign_ins()), ("back".into(), 2));
+}

@@ -54,7 +54,7 @@ fn every_kind_of_work_is_rescued_on_close() {
         machine.sh_in(&world.path(&label, "cwd"), EVERY_KIND);
         let report = world.janus(&format!("close {label}"));
         assert_contains(&report, "/heads/topic");
-        assert_contains(&report, "Ignored files were moved to");
+        assert_contains(&report, "git ignores or filters were moved to");
         assert_every_kind_rescued(machine);
         assert_contains(world.janus("list --closed"), "/heads/topic");
         if let Some((_, command)) =
@@ -99,6 +99,10 @@ fn the_folder_stays_when_rescue_fails_or_cannot_carry_something() {
           git -C sub commit -q --allow-empty -m x; git add sub; git submodule -q deinit -f sub",
             "commits of its own",
         ),
+        (
+            "mkdir pkg; touch pkg/x; git add pkg; git commit -qm pkg; git init -q pkg",
+            "a repository of its own",
+        ),
         ("mkdir -p .git/lfs/objects/ab; touch .git/lfs/objects/ab/cd", "LFS"),
         ("git worktree add -q ~/elsewhere", "worktree"),
         ("touch precious; rm -rf .git", "not a git repository"),
@@ -140,4 +144,22 @@ fn rescue_runs_no_hook_and_survives_an_unfinished_merge_and_a_lost_base() {
     assert_contains(world.laptop.rescued_file("work", "README.md"), "<<<<<<<");
     assert_eq!(world.laptop.rescued(), ["heads/doomed", "heads/one", "heads/two", "work"]);
     assert!(!world.laptop.home.join("ran").exists());
+}
+
+#[test]
+fn work_that_git_keeps_out_of_sight_is_rescued_too() {
+    let world = World::local();
+    close_after(
+        &world,
+        "git branch other; git checkout -q --detach; echo lonely > l; git add l; git commit -qm l; git rebase -q main other
+         git config filter.strip.clean 'head -n 1'; echo 'notes filter=strip' > .git/info/attributes; printf 'a\\nb\\n' > notes
+         echo one > README.md; git commit -qam one; git checkout -q main; echo two > README.md; git commit -qam two
+         echo set-aside >> .gitignore; git rebase --autostash other || true",
+    );
+    assert_contains(world.laptop.rescued_file("autostash/0", ".gitignore"), "set-aside");
+    assert_eq!(
+        world.laptop.sh("git log --no-walk --format=%s --glob='refs/janus/rescue/*/detached/*'"),
+        "l"
+    );
+    assert_eq!(world.laptop.sh("cat ~/.janus/rescue/*/notes"), "a\nb");
 }

@@ -256,8 +256,26 @@ fn a_full_disk_stops_the_recording_with_one_notice_and_not_the_agent() {
         |notices| notices.contains("No space left"),
     );
     assert_eq!(notices.matches("recording: ").count(), 1);
+    world.open("agent unstored");
     world.laptop.sh("rm ~/.janus/ballast");
+    world.janus("restart");
+    assert_eq!(world.in_tab("unstored", "echo known"), "known");
     world.janus("send a echo room $((6*7))");
     let recording = world.path("a", "recording");
     until(|| world.recorded(&recording), |output| output.contains("room 42"));
+}
+
+#[test]
+fn a_restart_lets_a_launch_finish_and_a_kill_keeps_its_messages() {
+    let world = World::remote();
+    world.janus("agent a on devbox");
+    world.janus("send a echo early $((6*7))");
+    world.janus("restart");
+    world.wait_text("a", "early 42");
+
+    world.janus("agent b on devbox-locked");
+    world.janus("send b precious");
+    world.signal(&world.laptop, "hub-serve", Signal::KILL);
+    until(|| world.janus("list --closed"), |closed| closed.contains("janus queue b"));
+    assert_contains(world.janus("queue b"), "precious");
 }

@@ -169,3 +169,24 @@ fn a_message_that_is_not_taken_is_reported_kept_and_never_retyped() {
     world.janus("queue clear deaf");
     assert!(world.json("queue deaf").is_empty() && world.tab("deaf")["notices"][0].is_null());
 }
+
+/// F6, for programs that ask on one line.
+#[test]
+fn a_send_does_not_answer_a_yes_or_no_question_or_join_an_unfinished_command() {
+    let world = World::local();
+    world.laptop.install_script("asker", "printf 'Run it? (Y)es/(N)o [Yes]: '; exec cat");
+    world.settings("harnesses: {asker: {command: [asker]}}");
+    world.janus("harness asker");
+    world.wait_for("asker", "waiting");
+    assert_contains(world.janus("send asker yesterday"), "queued: waiting");
+    for (command, state) in [
+        ("read -p 'Delete all? [y/N] ' x", "waiting"),
+        ("echo it's", "waiting"),
+        ("printf go; read x", "working"),
+    ] {
+        let label = world.open("agent");
+        world.run(&["send", &label, command]).ok();
+        world.try_janus(&format!("wait {label} --for idle --timeout 1")).failed(124);
+        assert_eq!(world.tab(&label)["state"], state, "{command}");
+    }
+}

@@ -164,6 +164,9 @@ fn a_host_that_crashed_leaves_no_second_process_after_a_wake() {
             .collect::<Vec<_>>(),
         [world.pid("stubborn")]
     );
+    world.signal(&world.laptop, "host-serve", Signal::KILL);
+    world.janus("close stubborn");
+    assert!(world.processes(&world.laptop, "sleep 7774").is_empty());
 }
 
 #[test]
@@ -241,4 +244,56 @@ fn on_start_asks_after_more_than_a_day_down() {
     assert_eq!(states(&world), "a=stopped");
     world.janus("restore");
     assert_lacks(world.janus("list"), "24 hours");
+}
+
+#[test]
+fn a_message_typed_while_the_hub_was_away_is_not_typed_again_after_a_stop() {
+    let world = World::remote();
+    use_stand_in(&world, "");
+    world.open("harness stand-in as a on devbox -y");
+    world.janus("send a ask 3");
+    world.janus("send a once");
+    crate::reconnect::unplug(&world);
+    until(|| heard(&world.devbox), |heard| heard.last().unwrap() == "once");
+    assert_contains(world.try_janus("sleep a").failed(1), "at the next contact");
+    assert_contains(world.try_janus("wake a").failed(1), "out of reach");
+    crate::reconnect::plug_in(&world);
+    world.wait_for("a", "asleep");
+    world.janus("wake a");
+    world.janus("send a last");
+    world.settle("a");
+    assert!(heard(&world.devbox).ends_with(&["answer yes", "once", "last"].map(String::from)));
+}
+
+#[test]
+fn a_dropped_link_does_not_make_a_finished_tab_restorable() {
+    let world = World::remote();
+    world.open("agent a on devbox");
+    world.open("agent b beside a");
+    world.janus("send a exit");
+    world.wait_for("a", "offline");
+    crate::reconnect::unplug(&world);
+    world.wait_for("b", "reconnecting");
+    assert_contains(world.try_janus("restore").failed(1), "b: out of reach");
+    crate::reconnect::plug_in(&world);
+    assert_eq!(world.janus("restore"), "");
+}
+
+#[test]
+fn a_wake_that_fails_while_no_hub_listens_leaves_the_tab_offline() {
+    let world = World::local();
+    world.laptop.sh("mkdir ~/doomed");
+    world.open(&format!("agent a --project {}/doomed", world.laptop.home.display()));
+    world.janus("sleep a");
+    world.janus("restart");
+    world.laptop.sh("rmdir ~/doomed; mkfifo ~/gate; echo 'cat ~/gate' >> ~/.bash_profile");
+    std::thread::scope(|scope| {
+        scope.spawn(|| world.try_janus("wake a"));
+        until(|| world.processes(&world.laptop, "/gate"), |found| !found.is_empty());
+        world.signal(&world.laptop, "hub-serve", Signal::KILL);
+    });
+    world.janus("list");
+    world.laptop.write("gate", "");
+    world.wait_for("a", "offline");
+    assert_contains(world.tab("a")["reason"].as_str().unwrap(), "does not exist");
 }

@@ -146,3 +146,24 @@ fn git_push_uses_the_forwarded_token_and_offers_it_to_no_other_host() {
     }
     assert!(world.devbox.files_holding("CANARY").is_empty(), "the user's own helper stored it");
 }
+
+#[test]
+fn a_token_stays_masked_when_it_wraps_and_after_the_hub_restarts() {
+    let mut world = World::remote();
+    let long = format!("CANARY-{}-TAIL", "0123456789".repeat(10));
+    world.devbox.write(".janus/claude-token", &long);
+    world.laptop.set("MY_API_KEY", &long);
+    let labels = [world.open("agent"), world.open("agent on devbox")];
+    world.laptop.set("MY_API_KEY", "");
+    world.janus("restart");
+    for label in labels {
+        world.janus(&format!("send {label} env | grep -e API_KEY -e OAUTH | sed s/^/0123456789012345678901234567890123456789/"));
+        world.settle(&label);
+        world.janus(&format!("sleep {label}"));
+        assert_contains(world.janus(&format!("screen {label}")), "=*****");
+    }
+    assert!(
+        world.laptop.files_holding("CANARY-").is_empty()
+            && world.laptop.files_holding("-TAIL").is_empty()
+    );
+}

@@ -13,15 +13,18 @@ if (env.GEMINI_CLI_NO_RELAUNCH) {
   if (env.JANUS_TAB_GEMINI_AUTH) env.GEMINI_CLI_AUTH_OVERRIDE = env.JANUS_TAB_GEMINI_AUTH;
 
   const append = fs.appendFileSync;
+  /** @type {unknown} */
   let current;
   fs.appendFileSync = (path, row, ...rest) => {
     append(path, row, ...rest);
     try {
-      const isRecord = /[\\/]chats[\\/]session-[^\\/]*\.jsonl$/.test(path);
-      if (!isRecord || path === current || !row.includes('"type":"user"')) return;
+      const isRecord = /[\\/]chats[\\/]session-[^\\/]*\.jsonl$/.test(String(path));
+      if (!isRecord || path === current || !String(row).includes('"type":"user"')) return;
       current = path;
-      const { sessionId } = JSON.parse(fs.readFileSync(path, "utf8").split("\n", 1)[0]);
-      const hook = spawn(env.JANUS_TAB_PROGRAM, ["hook"], { stdio: ["pipe", "ignore", "ignore"] });
+      const { sessionId } = JSON.parse(fs.readFileSync(path, "utf8").split("\n", 1)[0] ?? "");
+      const hook = spawn(env.JANUS_TAB_PROGRAM ?? "janus", ["hook"], {
+        stdio: ["pipe", "ignore", "ignore"],
+      });
       hook.on("error", () => {});
       hook.stdin.on("error", () => {}).end(JSON.stringify({ session_id: sessionId }));
     } catch {
