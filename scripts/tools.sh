@@ -1,7 +1,7 @@
 # shellcheck shell=bash
-# What the tests and checks need besides Rust, and how it is installed. For Debian and Ubuntu.
+# What the tests and checks need besides Rust, and how it is installed. For Debian.
 
-PACKAGES=(asciinema dash fish git htop iproute2 less nftables openssh-client openssh-server procps tcsh tmux vim zsh)
+PACKAGES=(asciinema chromium dash fish fonts-dejavu-core git htop iproute2 less nftables openssh-client openssh-server procps tcsh tmux vim zsh)
 AGENTS=(@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 opencode-ai@1.19.5 @google/gemini-cli@0.72.0)
 CROSS_RUST=1.96.0
 CROSS_TARGETS=(aarch64-apple-darwin x86_64-pc-windows-msvc)
@@ -17,6 +17,10 @@ install_packages() {
     [ "$(id -u)" = 0 ] || sudo=(sudo)
     "${sudo[@]}" apt-get update -qq
     "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+install_node_modules() {
+    [ node_modules/.package-lock.json -nt package-lock.json ] || npm ci --no-audit --no-fund
 }
 
 # Into a folder of their own, and without running their install scripts.

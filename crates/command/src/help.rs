@@ -7,7 +7,15 @@ struct Topic {
     details: &'static str,
 }
 
+/// Stands for the name of `janus` alone.
+pub const START: &str = "[--relaunch]";
+
 const TOPICS: &[Topic] = &[
+    Topic {
+        usage: "[--relaunch] [--no-open] [--port <number>]",
+        summary: "Open the dashboard",
+        details: "",
+    },
     Topic {
         usage: "harness <name> [as <label>] [on <address>] [options] [with <prompt>]",
         summary: "Open an agent CLI",
@@ -104,6 +112,11 @@ With --request, the answer is refused unless that request of list --json is stil
         details: "",
     },
     Topic {
+        usage: "url [--view] [<label>] | --revoke",
+        summary: "Print a dashboard link: full, view only, or for one tab",
+        details: "A link that can type is as good as a shell. --revoke ends every link, open pages included.",
+    },
+    Topic {
         usage: "token set <name> [--project]",
         summary: "Store a token for workspaces, read from standard input",
         details: "<name> is github, claude, codex, opencode or gemini.",
@@ -171,6 +184,19 @@ fn topics(name: &str) -> impl Iterator<Item = &Topic> {
     TOPICS.iter().filter(move |topic| topic.usage.split(' ').next() == Some(name))
 }
 
+pub fn usages() -> impl Iterator<Item = &'static str> {
+    TOPICS.iter().map(|topic| topic.usage)
+}
+
+/// Where the label stands, if these words begin a command that needs one.
+pub fn takes_label(words: &[String]) -> Option<usize> {
+    let fits = usages().filter_map(|usage| {
+        let name: Vec<_> = usage.split_once(" <label>")?.0.split(' ').collect();
+        (words.get(..name.len())? == name).then_some(name.len())
+    });
+    fits.max()
+}
+
 pub fn help() -> String {
     let mut text = String::from(
         "Janus runs coding agents in terminals, here or on any machine that ssh reaches.\n\n  \
@@ -178,6 +204,7 @@ pub fn help() -> String {
     );
     for topic in TOPICS {
         let name = topic.usage.split(['<', '[', '|']).next().unwrap_or_default();
+        let name = if name.is_empty() { "(none)" } else { name };
         text += &format!("  {name:20}{}\n", topic.summary);
     }
     text + "\nRun `janus help <command>` for a command's options."

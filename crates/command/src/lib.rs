@@ -2,6 +2,8 @@
 
 mod help;
 mod launch;
+mod line;
+pub mod text;
 mod words;
 
 use std::time::Duration;
@@ -10,6 +12,7 @@ use janus_protocol::client::{Choice, Launch, Request};
 use janus_protocol::{Address, State, Token};
 
 pub use help::{help, help_for};
+pub use line::{Names, complete, parse_at, split};
 use words::Words;
 
 const MAX_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -49,6 +52,13 @@ pub enum Command {
     },
     Start {
         relaunch: bool,
+        opens: bool,
+        port: Option<u16>,
+    },
+    /// With no `label`, for every tab.
+    Url {
+        label: Option<String>,
+        is_view_only: bool,
     },
     Wake {
         label: String,
@@ -97,10 +107,11 @@ pub struct Setup {
 
 /// The error is the text to show.
 pub fn parse(words: &[String]) -> Result<Command, String> {
-    let is_start_option = |word: &String| word == "--relaunch" || word == "--no-open";
-    let Some((name, rest)) = words.split_first().filter(|_| !words.iter().all(is_start_option))
-    else {
-        return Ok(Command::Start { relaunch: words.iter().any(|word| word == "--relaunch") });
+    let is_start_option = |word: &str| {
+        ["--relaunch", "--no-open", "--port"].iter().any(|option| word.starts_with(option))
+    };
+    let Some((name, rest)) = words.split_first().filter(|(name, _)| !is_start_option(name)) else {
+        return start(Words::new(help::START, words));
     };
     let mut words = Words::new(name, rest);
     if words.asks_for_help()
@@ -152,10 +163,24 @@ pub fn parse(words: &[String]) -> Result<Command, String> {
         "hosts" | "service" => return Err(words.usage()),
         "setup" => Command::Setup(setup(&mut words)?),
         "token" => token(&mut words)?,
+        "url" if words.flag("--revoke") => ask(Request::RevokeLinks),
+        "url" => {
+            Command::Url { is_view_only: words.flag("--view"), label: words.optional_label()? }
+        }
         _ => return Err(unknown(name)),
     };
     words.end()?;
     Ok(command)
+}
+
+fn start(mut words: Words) -> Result<Command, String> {
+    let port = words.value("--port")?.map(|port| {
+        let number = port.parse().ok().filter(|&number| number != 0);
+        number.ok_or_else(|| format!("--port takes a number from 1 to 65535, not {port:?}."))
+    });
+    let (relaunch, opens) = (words.flag("--relaunch"), !words.flag("--no-open"));
+    words.end()?;
+    Ok(Command::Start { relaunch, opens, port: port.transpose()? })
 }
 
 fn unknown(name: &str) -> String {

@@ -46,6 +46,10 @@ impl<'a> Words<'a> {
         self.operand().map(String::from)
     }
 
+    pub fn optional_label(&mut self) -> Result<Option<String>, String> {
+        (!self.rest.is_empty()).then(|| self.label()).transpose()
+    }
+
     /// All that is left, which must be something.
     pub fn rest(&mut self) -> Result<Vec<String>, String> {
         if self.rest.is_empty() {

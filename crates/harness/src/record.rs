@@ -21,6 +21,7 @@ pub struct Batch {
     pub updates: Vec<Update>,
     /// Where to go on reading.
     pub position: u64,
+    pub model: Option<String>,
     bytes: usize,
 }
 
@@ -46,7 +47,7 @@ pub fn has_messages(cli: &dyn Cli, conversation: &str, environment: &Environment
 
 impl Batch {
     pub fn at(position: u64) -> Self {
-        Self { updates: Vec::new(), position, bytes: 0 }
+        Self { updates: Vec::new(), position, model: None, bytes: 0 }
     }
 
     pub fn is_full(&self) -> bool {
@@ -64,6 +65,12 @@ impl Batch {
         if !is_blank {
             self.change(key, Change::Put(entry));
         }
+    }
+
+    /// Claude Code's own messages name the model `<synthetic>`.
+    pub fn note_model(&mut self, name: &Value) {
+        let name = name.as_str().filter(|name| !name.starts_with('<'));
+        self.model = name.map(String::from).or(self.model.take());
     }
 
     /// Adds up the counts at these JSON pointers.

@@ -1,5 +1,6 @@
 //! What the hub and a host both need from their machine: `JANUS_HOME`, settings, tokens and git.
 
+mod editing;
 mod git;
 pub mod login;
 mod mask;
@@ -12,9 +13,10 @@ use anyhow::{Context, Result};
 use janus_protocol::{Environment, HostId};
 use janus_sys::files;
 
+pub use editing::Setting;
 pub use git::Git;
 pub use mask::{Mask, MaskedStream};
-pub use settings::{Driver, Harness, Recording, Settings, with_driver};
+pub use settings::{Driver, Harness, Recording, Settings};
 
 /// Set in every tab: where `janus` run there finds its host, and how it proves which tab it is.
 pub const TAB_SOCKET: &str = "JANUS_TAB_SOCKET";

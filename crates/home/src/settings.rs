@@ -30,6 +30,16 @@ pub struct Settings {
     pub restore: Restore,
     #[serde(deserialize_with = "section")]
     pub harnesses: BTreeMap<String, Harness>,
+    #[serde(deserialize_with = "section")]
+    pub dashboard: Dashboard,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Dashboard {
+    /// Where a proxy or tunnel offers the dashboard, spelt as a browser spells an origin.
+    #[serde(deserialize_with = "origin")]
+    pub origin: Option<String>,
 }
 
 #[derive(Debug, PartialEq, Deserialize)]
@@ -130,34 +140,6 @@ impl Settings {
     }
 }
 
-/// Sets `terminal.driver` in the text of a settings file, and leaves all else, comments included.
-pub fn with_driver(text: &str, name: &str) -> Result<String> {
-    let mut wanted = Settings::parse(text)?;
-    wanted.terminal.driver = serde_saphyr::from_str(name)?;
-    let end = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let replaced = text.match_indices("driver:").map(|(at, key)| {
-        let (before, rest) = text.split_at(at + key.len());
-        let after = rest
-            .trim_start_matches(' ')
-            .trim_start_matches(|each: char| each.is_alphanumeric() || "'\"".contains(each));
-        format!("{before} {name}{after}")
-    });
-    let inserted = text.match_indices("terminal:").flat_map(|(at, _)| {
-        let (before, after) =
-            text.split_at(text[at..].find('\n').map_or(text.len(), |length| at + length + 1));
-        [2, 4].map(|indent| format!("{before}{:indent$}driver: {name}{end}{after}", ""))
-    });
-    let appended = format!(
-        "{text}{}terminal:{end}  driver: {name}{end}",
-        if text.is_empty() || text.ends_with('\n') { "" } else { end }
-    );
-    let mut candidates =
-        [text.to_owned()].into_iter().chain(replaced).chain(inserted).chain([appended]);
-    let edited = candidates
-        .find(|candidate| Settings::parse(candidate).is_ok_and(|settings| settings == wanted));
-    edited.with_context(|| format!("Set terminal.driver to {name} by hand: the file's layout is not one that Janus can edit."))
-}
-
 /// A heading with every line under it commented out is null in YAML.
 fn section<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     input: D,
@@ -198,6 +180,22 @@ fn linger<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
     input.deserialize_any(Checked {
         expected: "0 or a time of up to a year, such as 90s, 30m, 12h or 7d",
         parse: |text| humantime::parse_duration(text).ok().filter(|&linger| linger <= DAY * 366),
+    })
+}
+
+/// Plain HTTP would show the terminals to the network, so it is for a tunnel's own end only.
+fn origin<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
+    input.deserialize_any(Checked {
+        expected: "an https address with no path, such as https://janus.example.com, or http://localhost:<port>",
+        parse: |text| {
+            let origin = text.trim_end_matches('/').to_ascii_lowercase();
+            let (scheme, host) = origin.split_once("://")?;
+            let is_safe = scheme == "https"
+                || scheme == "http" && matches!(host.split(':').next()?, "localhost" | "127.0.0.1");
+            let is_host = !host.is_empty() && host.chars().all(|each| each.is_ascii_alphanumeric() || "-.:".contains(each));
+            let usual_port = if scheme == "https" { ":443" } else { ":80" };
+            (is_safe && is_host).then(|| Some(origin.trim_end_matches(usual_port).into()))
+        },
     })
 }
 

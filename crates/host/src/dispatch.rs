@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use crate::tabs::Tabs;
 use crate::terminal::{Order, ViewOrder};
 use crate::uplink::{Link, Responder};
-use crate::{Host, Lease};
+use crate::{Host, Lease, images};
 
 /// How often the time of the last contact is written down, for a sweep after a reboot.
 const RENEW_INTERVAL: Duration = Duration::from_secs(60);
@@ -150,6 +150,7 @@ impl Dispatcher {
             HostRequest::Start(spec) => return host.tabs.start(host.clone(), *spec, responder),
             HostRequest::Close { tab } => {
                 let closed = host.tabs.close(tab);
+                images::delete(host, tab);
                 return respond(responder, async { closed.await.map(|()| HostReply::Done) });
             }
             HostRequest::End { tab } if !host.tabs.ids().contains(&tab) => {
@@ -173,6 +174,11 @@ impl Dispatcher {
                 });
             }
             HostRequest::Picture { tab, history } => (tab, Order::Picture { history, responder }),
+            HostRequest::Whereabouts { tab } => (tab, Order::Whereabouts(responder)),
+            HostRequest::AppendImage(part) => {
+                let appended = images::append(host, part).map_err(Failure::from);
+                return responder.reply(appended.map(|path| HostReply::Image { path }));
+            }
             HostRequest::Shutdown => return host.shutdown.cancel(),
             HostRequest::Send { tab, id, text, now } => {
                 (tab, Order::Send { id, text, now, responder })

@@ -7,6 +7,7 @@ mod calls;
 mod credentials;
 mod dispatch;
 pub mod doctor;
+mod images;
 mod launch;
 mod log;
 pub mod relay;

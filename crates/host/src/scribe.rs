@@ -95,7 +95,7 @@ impl Scribe {
             conversations.iter().position(|(id, _)| Some(id) == from.conversation.as_ref());
         let (mut updates, mut bookmark) = (Vec::new(), from.clone());
         if let Some(index) = current {
-            (updates, bookmark.position) = self.read_record(&conversations[index], from.position);
+            updates = self.read_record(&conversations[index], &mut bookmark);
         }
         if bookmark == from {
             if let Some((next, _)) = conversations.get(current.map_or(0, |index| index + 1)) {
@@ -127,20 +127,23 @@ impl Scribe {
     fn read_record(
         &self,
         (id, path): &(String, Option<PathBuf>),
-        position: u64,
-    ) -> (Vec<Update>, u64) {
+        bookmark: &mut Bookmark,
+    ) -> Vec<Update> {
         let path = path.clone().or_else(|| self.cli.find_record(id, &self.environment));
-        let batch = path.as_ref().and_then(|path| self.cli.read_record(path, id, position).ok());
+        let batch =
+            path.as_ref().and_then(|path| self.cli.read_record(path, id, bookmark.position).ok());
         if let Some((_, known)) =
             locked(&self.known).conversations.iter_mut().find(|(other, _)| other == id)
         {
             *known = path.filter(|_| batch.is_some());
         }
-        let Some(batch) = batch else { return (Vec::new(), position) };
+        let Some(batch) = batch else { return Vec::new() };
+        bookmark.position = batch.position;
+        bookmark.model = batch.model.or(bookmark.model.take());
         let updates = batch
             .updates
             .into_iter()
             .map(|update| Update { key: format!("{id}:{}", update.key), ..update });
-        (updates.collect(), batch.position)
+        updates.collect()
     }
 }

@@ -41,6 +41,7 @@ async fn fetch(hub: &Hub, tab: &Tab, host: &HostClient, wait: bool) -> Result<bo
         update.change.texts().into_iter().for_each(|text| *text = hub.mask.text(text));
     }
     // The store works in order, so the bookmark is never ahead of the entries.
+    let has_updates = !updates.is_empty();
     let stored = hub.store.update_feed(tab.id, updates);
     let has_moved = bookmark != from;
     if has_moved {
@@ -48,6 +49,9 @@ async fn fetch(hub: &Hub, tab: &Tab, host: &HostClient, wait: bool) -> Result<bo
     }
     if let Some(tokens) = stored.await? {
         tab.amend(hub, |state| state.record.tokens = Some(tokens));
+    }
+    if has_updates {
+        tab.change(|state| state.feed_changes += 1);
     }
     Ok(has_moved)
 }

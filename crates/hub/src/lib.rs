@@ -4,6 +4,7 @@
 mod clients;
 mod closing;
 mod connections;
+mod dashboard;
 mod feed;
 mod fleet;
 mod launch;
@@ -51,6 +52,7 @@ struct Hub {
     registry: registry::Registry,
     redials: link::Redials,
     login: Login,
+    dashboard: dashboard::Dashboard,
     /// How long no hub ran, until the first command that counts as starting Janus.
     downtime: Mutex<Option<Duration>>,
     /// Cancelled to call off a restore at start that is still waiting.
@@ -90,6 +92,7 @@ pub async fn serve(home: Home, is_service: bool) -> Result<()> {
         store,
         registry: Default::default(),
         redials: Default::default(),
+        dashboard: Default::default(),
         restoring: CancellationToken::new(),
         exiting: CancellationToken::new(),
     });
@@ -98,6 +101,7 @@ pub async fn serve(home: Home, is_service: bool) -> Result<()> {
         recovery::begin(&hub, true);
     }
 
+    dashboard::resume(&hub).await.unwrap_or_else(janus_sys::log);
     let listener = seat.listen()?;
     let clients = TaskTracker::new();
     let accept = async {

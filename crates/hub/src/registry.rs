@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result, ensure};
 use janus_protocol::{HostId, TabId, WorkspaceId};
 use janus_sys::locked;
+use tokio::sync::watch;
 
 use crate::session::Session;
 use crate::tab::Tab;
@@ -21,11 +22,20 @@ struct Inner {
 }
 
 #[derive(Default)]
-pub struct Registry(Mutex<Inner>);
+pub struct Registry(Mutex<Inner>, watch::Sender<()>);
 
 impl Registry {
     pub fn tabs(&self) -> Vec<Arc<Tab>> {
         locked(&self.0).listed.clone()
+    }
+
+    /// Tabs have come or gone, or something else has changed that no tab reports.
+    pub fn announce(&self) {
+        self.1.send_replace(());
+    }
+
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.1.subscribe()
     }
 
     pub fn find(&self, label: &str) -> Result<Arc<Tab>> {
@@ -71,6 +81,7 @@ impl Registry {
         let tab = make(label)?;
         inner.listed.push(tab.clone());
         inner.hold(&tab);
+        self.announce();
         Ok(tab)
     }
 
@@ -80,6 +91,7 @@ impl Registry {
 
     pub fn unlist(&self, tab: &Tab) {
         locked(&self.0).listed.retain(|other| other.id != tab.id);
+        self.announce();
     }
 
     /// Returns the workspace if this was its last user.

@@ -12,7 +12,8 @@ use janus_sys::files;
 use crate::project::Project;
 use crate::tab::{Body, Tab};
 use crate::{
-    Hub, closing, connections, feed, fleet, launch, recovery, resting, sends, waiting, waking,
+    Hub, closing, connections, dashboard, feed, fleet, launch, recovery, resting, sends, waiting,
+    waking,
 };
 
 pub enum Caller {
@@ -131,6 +132,10 @@ async fn perform(hub: &Arc<Hub>, request: Request) -> Result<Reply> {
         Request::SetToken { token, value, project } => {
             set_token(hub, token, value, project).await?
         }
+        Request::Link { label, is_view_only, port, folder } => {
+            dashboard::link(hub, label, is_view_only, port, folder).await?
+        }
+        Request::RevokeLinks => dashboard::revoke(hub).await?,
         Request::Tokens { origin } => list_tokens(hub, origin).await?,
     })
 }

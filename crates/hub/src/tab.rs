@@ -106,6 +106,7 @@ pub struct TabState {
     /// The link over which the program was seen to exit.
     pub exit_witness: Option<HostClient>,
     pub viewers: usize,
+    pub feed_changes: u64,
     /// How often each state has been entered, so that a waiter misses no short one.
     pub entries: [u64; State::ALL.len()],
     /// Why the launch failed or the tab was lost.
@@ -186,6 +187,7 @@ impl Tab {
                 picture: None,
                 exit_witness: None,
                 viewers: 0,
+                feed_changes: 0,
                 entries: Default::default(),
                 failure: None,
                 closed: None,
@@ -223,6 +225,10 @@ impl Tab {
             }
             let _ = changes.changed().await;
         }
+    }
+
+    pub fn changes(&self) -> watch::Receiver<TabState> {
+        self.state.subscribe()
     }
 
     pub fn body(&self) -> Body {
@@ -284,6 +290,10 @@ impl Tab {
             team: Path::new(&record.project)
                 .file_name()
                 .map_or("/".into(), |name| name.display().to_string()),
+            model: record.bookmark.model.clone().or(match &record.program {
+                Program::Harness(spec) => spec.model.clone(),
+                Program::Shell => None,
+            }),
             queued: queue.len(),
             tokens: record.tokens,
             notices: record.notices.clone(),

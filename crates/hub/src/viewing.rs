@@ -30,6 +30,8 @@ struct Viewer<'a, R, W> {
     tab: &'a Tab,
     size: Size,
     typing: bool,
+    /// A page says by itself that the link is down, and shows any size when it only watches.
+    is_page: bool,
     /// The first row of the scrollback that the viewer lacks.
     history_from: u64,
     /// What it shows came from the host.
@@ -57,8 +59,16 @@ pub async fn serve(
     tab.mark_read();
     tab.change(|state| state.viewers += 1);
     let _leave = Finally(|| tab.change(|state| state.viewers -= 1));
-    let mut viewer =
-        Viewer { tab, size, typing, history_from: 0, is_current: false, reader, writer };
+    let mut viewer = Viewer {
+        tab,
+        size,
+        typing,
+        is_page: false,
+        history_from: 0,
+        is_current: false,
+        reader,
+        writer,
+    };
     let farewell = async {
         let event = tab.until(|state| match &state.closed {
             Some(closed) => Some(ViewEvent::Closed { tab: Box::new(closed.clone()) }),
@@ -80,7 +90,32 @@ pub async fn serve(
     Ok(timeout(LAST_OUTPUT * 20, viewer.writer.message(&event)).await??)
 }
 
+/// Stays through sleep and wake. A page may be out of sight, so it does not count as a viewer.
+pub async fn serve_page(
+    tab: &Tab,
+    size: Size,
+    typing: bool,
+    reader: Reader<impl AsyncRead + Unpin>,
+    writer: Writer<impl AsyncWrite + Unpin>,
+) -> Result<()> {
+    Viewer { tab, size, typing, is_page: true, history_from: 0, is_current: false, reader, writer }
+        .follow()
+        .await
+}
+
 impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'_, R, W> {
+    fn mirrors(&self) -> bool {
+        self.is_page && !self.typing
+    }
+
+    async fn show_pane(&mut self, pane: &Pane) -> Result<()> {
+        let size = if self.mirrors() { pane.read(|screen| screen.size()) } else { self.size };
+        if self.mirrors() {
+            self.writer.message(&ViewEvent::Resize { size }).await?;
+        }
+        self.show(pane.read(|screen| screen.repaint(size))).await
+    }
+
     /// Ends when the client leaves.
     async fn follow(&mut self) -> Result<()> {
         let tab = self.tab;
@@ -122,6 +157,7 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'_, R, W> {
         let (stream, mut events) = host.open_stream();
         let _close = Finally(|| host.close_stream(stream));
         let Self { size, typing, history_from, .. } = *self;
+        let size = (!self.mirrors()).then_some(size);
         host.tell(&ToHost::View { stream, tab: self.tab.id, size, typing, history_from });
         let mut typed = 0;
         loop {
@@ -135,6 +171,7 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'_, R, W> {
                     }
                     StreamEvent::Credit(cost) => typed -= cost,
                     StreamEvent::Scrolled(row) => self.history_from = row,
+                    StreamEvent::Sized(size) => self.writer.message(&ViewEvent::Resize { size }).await?,
                 },
                 input = Self::input(&mut self.reader), if typed < VIEW_WINDOW => match input? {
                     Input::Keys(bytes) if typing => {
@@ -142,6 +179,7 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'_, R, W> {
                         host.type_into(stream, bytes);
                     }
                     Input::Keys(_) => {}
+                    Input::Resize(_) if self.mirrors() => {}
                     Input::Resize(size) => {
                         self.size = size;
                         host.tell(&ToHost::Resize { stream, size });
@@ -155,13 +193,15 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'_, R, W> {
     async fn wait_for_link(&mut self, pane: &Pane) -> Result<()> {
         loop {
             if !self.is_current {
-                self.show(pane.read(|screen| screen.repaint(self.size))).await?;
+                self.show_pane(pane).await?;
             }
-            self.show(format!(
-                "{RESTORE_DEFAULTS}\x1b[{}H\x1b[2K\x1b[?7l\x1b[7m{AWAY}\x1b[0m\x1b[?7h",
-                self.size.rows()
-            ))
-            .await?;
+            if !self.is_page {
+                let row = self.size.rows();
+                self.show(format!(
+                    "{RESTORE_DEFAULTS}\x1b[{row}H\x1b[2K\x1b[?7l\x1b[7m{AWAY}\x1b[0m\x1b[?7h"
+                ))
+                .await?;
+            }
             loop {
                 if let Input::Resize(size) = Self::input(&mut self.reader).await? {
                     break self.size = size;
@@ -180,12 +220,12 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'_, R, W> {
         loop {
             if std::mem::take(&mut resized) {
                 changes.mark_changed();
-                if is_fitted {
+                if is_fitted && !self.mirrors() {
                     pane.fit(self.size);
                 }
             }
             tokio::select! {
-                _ = changes.changed() => self.show(pane.read(|screen| screen.repaint(self.size))).await?,
+                _ = changes.changed() => self.show_pane(pane).await?,
                 input = Self::input(&mut self.reader) => match input? {
                     Input::Keys(bytes) if self.typing => drop(pane.press(bytes.into())),
                     Input::Keys(_) => {}

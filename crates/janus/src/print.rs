@@ -1,17 +1,10 @@
-//! Replies as text or JSON on standard output.
+//! Standard output.
 
 use std::fmt;
 use std::io::{self, Write};
 
-use anyhow::{Result, bail};
-use janus_protocol::client::{ClosedTab, Reply, TabInfo};
-use janus_protocol::feed::Entry;
-use janus_protocol::link::SendOutcome;
-use janus_protocol::plain_line;
-use jiff::Timestamp;
-use unicode_width::UnicodeWidthStr;
-
-const MAX_REASON_CHARS: usize = 100;
+use anyhow::{Result, anyhow};
+use janus_protocol::client::Reply;
 
 #[derive(Debug)]
 pub struct ClosedOutput(pub io::Error);
@@ -35,163 +28,7 @@ pub fn text(text: &str) -> Result<()> {
 }
 
 pub fn reply(reply: Reply, as_json: bool) -> Result<()> {
-    fn listing<T: serde::Serialize>(
-        items: &[T],
-        as_json: bool,
-        as_text: impl Fn(&[T]) -> String,
-    ) -> Result<String> {
-        Ok(if as_json { serde_json::to_string_pretty(items)? } else { as_text(items) })
-    }
-    text(&match reply {
-        Reply::Done => String::new(),
-        Reply::Launched { label: text } | Reply::Text { text } | Reply::Path { path: text } => text,
-        Reply::State { state } => state.to_string(),
-        Reply::Sent { outcome: SendOutcome::Delivered } => "delivered".into(),
-        Reply::Sent { outcome: SendOutcome::Queued { reason } } => format!("queued: {reason}"),
-        Reply::Sent { outcome: SendOutcome::Unconfirmed { reason } } => {
-            bail!("unconfirmed: {reason}. Look at the tab before you send it again.")
-        }
-        Reply::Transcript { entries, .. } => {
-            listing(&entries, as_json, |entries| entries.iter().map(entry).collect())?
-        }
-        Reply::Queue { messages } => listing(&messages, as_json, |messages| {
-            let blocks = messages.iter().map(|message| {
-                let state = message
-                    .unconfirmed
-                    .as_ref()
-                    .map_or("queued".into(), |reason| format!("unconfirmed: {reason}"));
-                format!("{state}\n{}", indented(&message.text))
-            });
-            blocks.collect()
-        })?,
-        Reply::Report { done, problems } => {
-            text(&done.join("\n"))?;
-            anyhow::ensure!(problems.is_empty(), "{}", problems.join("\n"));
-            String::new()
-        }
-        Reply::Closed { tabs } => tabs.iter().map(closing_report).collect(),
-        Reply::Tabs { tabs } => listing(&tabs, as_json, open_tabs)?,
-        Reply::ClosedTabs { tabs } => listing(&tabs, as_json, closed_tabs)?,
-        Reply::Connections { connections } => listing(&connections, as_json, |connections| {
-            let rows = connections
-                .iter()
-                .map(|each| (vec![each.name.clone(), each.tabs.join(", ")], vec![]));
-            table(&["CONNECTION", "TABS"], rows.collect())
-        })?,
-        Reply::Tokens { tokens } => listing(&tokens, as_json, |tokens| {
-            let rows = tokens.iter().map(|token| {
-                let source =
-                    token.problem.clone().or(token.source.clone()).unwrap_or("none".into());
-                (vec![token.name.name().into(), source], vec![])
-            });
-            table(&["TOKEN", "SOURCE"], rows.collect())
-        })?,
-    })
-}
-
-fn entry(entry: &Entry) -> String {
-    let output = |output: &Option<String>| indented(output.as_deref().unwrap_or_default());
-    match entry {
-        Entry::Prompt { text } => format!("> {}\n\n", text.replace('\n', "\n> ")),
-        Entry::Reply { text } => format!("{text}\n\n"),
-        Entry::Command { command, output: text } => format!("$ {command}\n{}\n", output(text)),
-        Entry::Tool { name, input, output: text } => format!("{name} {input}\n{}\n", output(text)),
-        Entry::Edit { path, diff } => format!("Edit {path}\n{}\n", indented(diff)),
-        Entry::Notice { text } => format!("[{}]\n\n", text.replace('\n', " · ")),
-        Entry::Usage(_) => String::new(),
-    }
-}
-
-fn indented(text: &str) -> String {
-    text.lines().map(|line| format!("    {line}\n")).collect()
-}
-
-pub fn closing_report(tab: &ClosedTab) -> String {
-    tab.rescue.iter().fold(format!("Closed {}.\n", tab.label), |text, line| text + line + "\n")
-}
-
-fn open_tabs(tabs: &[TabInfo]) -> String {
-    if tabs.is_empty() {
-        return "No tabs. Open one with `janus harness claude` or `janus agent`.".into();
-    }
-    let rows = tabs.iter().map(|tab| {
-        let state = format!("{}{}", tab.status.state, if tab.unread { " *" } else { "" });
-        let host = tab.host.clone().unwrap_or("local".into());
-        let queued = (tab.queued > 0).then(|| format!("({} queued)", tab.queued));
-        let reason =
-            tab.status.reason.iter().map(|reason| reason.chars().take(MAX_REASON_CHARS).collect());
-        let detail = reason.chain(queued).collect::<Vec<String>>().join(" ");
-        let choices = tab.status.request.iter().flat_map(|request| (1..).zip(&request.choices));
-        let notes = choices
-            .map(|(number, choice)| format!("{number}. {choice}"))
-            .chain(tab.notices.clone());
-        (
-            vec![
-                tab.label.clone(),
-                tab.program.clone(),
-                host,
-                tab.team.clone(),
-                state,
-                age(tab.since),
-                detail,
-            ],
-            notes.collect(),
-        )
-    });
-    table(&["TAB", "PROGRAM", "HOST", "TEAM", "STATE", "FOR", ""], rows.collect())
-}
-
-fn closed_tabs(tabs: &[ClosedTab]) -> String {
-    let rows = tabs.iter().map(|tab| {
-        let host = tab.address.as_ref().map_or("local", |address| address.host()).into();
-        let recording = tab.recording.clone().unwrap_or_default();
-        let notes = tab
-            .failure
-            .iter()
-            .flat_map(|failure| failure.lines().map(String::from))
-            .chain(tab.rescue.clone());
-        (
-            vec![
-                tab.label.clone(),
-                tab.program.clone(),
-                host,
-                format!("{} ago", age(tab.closed)),
-                recording,
-            ],
-            notes.collect(),
-        )
-    });
-    table(&["TAB", "PROGRAM", "HOST", "CLOSED", "RECORDING"], rows.collect())
-}
-
-fn age(since: Timestamp) -> String {
-    span(Timestamp::now().duration_since(since).as_secs().try_into().unwrap_or(0))
-}
-
-pub fn span(seconds: u64) -> String {
-    match seconds {
-        seconds @ ..60 => format!("{seconds}s"),
-        seconds @ ..3600 => format!("{}m", seconds / 60),
-        seconds @ ..86400 => format!("{}h", seconds / 3600),
-        seconds => format!("{}d", seconds / 86400),
-    }
-}
-
-/// Each row has its cells, and notes that go on indented lines below it.
-pub fn table(headings: &[&str], mut rows: Vec<(Vec<String>, Vec<String>)>) -> String {
-    rows.insert(0, (headings.iter().map(|&heading| heading.into()).collect(), Vec::new()));
-    let width =
-        |column: usize| rows.iter().map(|(cells, _)| cells[column].width()).max().unwrap_or(0);
-    let widths: Vec<_> = (0..headings.len()).map(width).collect();
-    let mut text = String::new();
-    for (cells, notes) in &rows {
-        let padded = cells
-            .iter()
-            .zip(&widths)
-            .map(|(cell, width)| plain_line(cell) + &" ".repeat(width + 2 - cell.width()));
-        text += padded.collect::<String>().trim_end();
-        text.extend(notes.iter().map(|note| format!("\n    {}", plain_line(note))));
-        text.push('\n');
-    }
-    text
+    let (result, problem) = janus_command::text::reply(reply, as_json)?;
+    text(&result)?;
+    problem.map_or(Ok(()), |problem| Err(anyhow!(problem)))
 }

@@ -9,6 +9,7 @@ use crate::plain_line;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Address(String);
 
 impl Address {

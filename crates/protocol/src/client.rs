@@ -122,6 +122,14 @@ pub enum Request {
     Tokens {
         origin: Origin,
     },
+    /// `folder` is where the dashboard launches when no tab says otherwise.
+    Link {
+        label: Option<String>,
+        is_view_only: bool,
+        port: Option<u16>,
+        folder: Option<String>,
+    },
+    RevokeLinks,
 }
 
 impl Request {
@@ -181,6 +189,11 @@ pub enum Reply {
     Tokens {
         tokens: Vec<TokenInfo>,
     },
+    /// `outside` goes through `dashboard.origin`.
+    Link {
+        here: String,
+        outside: Option<String>,
+    },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -228,6 +241,7 @@ pub enum Choice {
 
 /// One element of `list --json`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct TabInfo {
     pub label: String,
     pub kind: String,
@@ -240,10 +254,12 @@ pub struct TabInfo {
     pub workspace: bool,
     pub commit: Option<String>,
     pub team: String,
+    pub model: Option<String>,
     pub queued: usize,
     pub tokens: Option<Usage>,
     pub notices: Vec<String>,
     pub recording: Option<String>,
+    #[cfg_attr(test, ts(type = "string"))]
     pub since: Timestamp,
     pub unread: bool,
 }
@@ -259,10 +275,12 @@ impl TabInfo {
 
 /// One element of `list --closed --json`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct ClosedTab {
     pub label: String,
     pub program: String,
     pub address: Option<Address>,
+    #[cfg_attr(test, ts(type = "string"))]
     pub closed: Timestamp,
     /// Why it closed, if nobody asked it to.
     pub failure: Option<String>,
@@ -272,6 +290,7 @@ pub struct ClosedTab {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct QueuedMessage {
     pub text: String,
     /// Why it is not known whether this was submitted. Such a message is kept, and never retyped.
@@ -279,6 +298,7 @@ pub struct QueuedMessage {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Connection {
     pub name: String,
     pub tabs: Vec<String>,

@@ -7,6 +7,7 @@ pub const MAX_ENTRY_TEXT_BYTES: usize = 128 << 10;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub enum Entry {
     Prompt { text: String },
     Reply { text: String },
@@ -19,6 +20,7 @@ pub enum Entry {
 
 /// Tokens. `input` includes what was read from a cache.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Usage {
     pub input: u64,
     pub output: u64,
@@ -47,6 +49,8 @@ pub struct Bookmark {
     pub position: u64,
     /// The number of the host's last notice.
     pub notice: u64,
+    /// The last one that the record named.
+    pub model: Option<String>,
 }
 
 impl Change {

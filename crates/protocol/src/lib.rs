@@ -13,6 +13,7 @@ pub mod greeting;
 mod ids;
 pub mod link;
 pub mod login;
+pub mod page;
 pub mod relay;
 mod rescue;
 mod secret;

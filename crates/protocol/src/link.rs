@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::client::{Choice, Reply, Request};
 use crate::feed::{Bookmark, Update};
+use crate::page::ImageKind;
 pub use crate::rescue::{KeptFolder, Rescue};
 use crate::{Environment, Failure, SendId, Size, Status, TabId, Tokens, WorkspaceId};
 
@@ -28,7 +29,8 @@ pub enum ToHost {
     View {
         stream: u32,
         tab: TabId,
-        size: Size,
+        /// With none, the viewer takes the terminal's size, and is told it.
+        size: Option<Size>,
         typing: bool,
         history_from: u64,
     },
@@ -111,6 +113,10 @@ pub enum HostRequest {
         tab: TabId,
         history: bool,
     },
+    Whereabouts {
+        tab: TabId,
+    },
+    AppendImage(ImagePart),
     /// Ends the tab's processes and keeps its terminal.
     End {
         tab: TabId,
@@ -135,6 +141,13 @@ pub enum HostReply {
         workspaces: Vec<WorkspaceId>,
     },
     Picture(Picture),
+    Whereabouts {
+        folder: Option<String>,
+        branch: Option<String>,
+    },
+    Image {
+        path: String,
+    },
     Description {
         is_linked: bool,
         tabs: usize,
@@ -213,6 +226,11 @@ pub enum FromHost {
         stream: u32,
         row: u64,
     },
+    /// The output that follows on the stream is for this size.
+    Sized {
+        stream: u32,
+        size: Size,
+    },
     /// `janus` was run inside a tab.
     Call {
         call: u64,
@@ -279,6 +297,15 @@ pub struct StartSpec {
     /// Milliseconds since the tab was opened.
     pub age: u64,
     pub wake: Option<Wake>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ImagePart {
+    pub tab: TabId,
+    /// The same for each part of one image.
+    pub id: SendId,
+    pub kind: ImageKind,
+    pub base64: String,
 }
 
 /// What a later start has to agree on with the first.

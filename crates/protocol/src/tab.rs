@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 /// A terminal's size, always within what the screen model can hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "UncheckedSize")]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Size {
     columns: u16,
     rows: u16,
@@ -46,6 +47,7 @@ impl From<UncheckedSize> for Size {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub enum State {
     #[default]
     Provisioning,
@@ -98,6 +100,7 @@ impl fmt::Display for State {
 /// How the last turn ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub enum Outcome {
     Done,
     Error,
@@ -105,6 +108,7 @@ pub enum Outcome {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Status {
     pub state: State,
     pub reason: Option<String>,
@@ -126,6 +130,7 @@ impl Status {
 
 /// A question that a program has put to a person.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Dialog {
     /// Differs for each request in a tab, so that an answer cannot land on the next one.
     pub id: u64,

@@ -43,6 +43,7 @@ pub enum Order {
     /// A new link wants the status.
     Report,
     Halt,
+    Whereabouts(Responder),
     Picture {
         history: bool,
         responder: Responder,
@@ -84,7 +85,7 @@ pub enum Order {
 }
 
 pub enum ViewOrder {
-    Open { size: Size, typing: bool, history_from: u64 },
+    Open { size: Option<Size>, typing: bool, history_from: u64 },
     Resize(Size),
     Credit(usize),
     Keys(Bytes),
@@ -350,6 +351,10 @@ impl Terminal {
             Order::Picture { history, responder } => {
                 responder.reply(Ok(HostReply::Picture(self.picture(history))))
             }
+            Order::Whereabouts(responder) => {
+                let folder = self.child.id().and_then(janus_sys::folder_of);
+                tokio::spawn(async { responder.reply(Ok(whereabouts(folder).await)) });
+            }
             Order::View { link, stream, order } => self.view(link, stream, order, now),
             Order::Send { id, text, now: at_once, responder } => {
                 match self.agent.send(id, text, at_once) {
@@ -447,4 +452,17 @@ impl Terminal {
             self.look_soon(now);
         }
     }
+}
+
+async fn whereabouts(folder: Option<String>) -> HostReply {
+    let mut branch = None;
+    if let Some(folder) = &folder {
+        let git = janus_home::Git::new(
+            folder.as_ref(),
+            &janus_home::own_environment(),
+            janus_sys::Confinement::Account,
+        );
+        branch = git.find(&["symbolic-ref", "--quiet", "--short", "HEAD"]).await.ok().flatten();
+    }
+    HostReply::Whereabouts { folder, branch }
 }

@@ -16,6 +16,9 @@ struct View {
     typing: bool,
     viewer: Viewer,
     scrolled: u64,
+    /// It takes the terminal's size.
+    mirrors: bool,
+    told_size: Option<Size>,
 }
 
 /// In the order that they last typed or arrived.
@@ -34,13 +37,15 @@ impl Views {
         let index = self.0.iter().position(|view| view.stream == stream && view.link.is(link));
         match order {
             ViewOrder::Open { size, typing, history_from } => {
-                let viewer = Viewer::new(size, history_from);
+                let viewer = Viewer::new(size.unwrap_or(screen.size()), history_from);
                 self.0.push(View {
                     link: link.clone(),
                     stream,
                     typing,
                     viewer,
                     scrolled: history_from,
+                    mirrors: size.is_none(),
+                    told_size: None,
                 });
             }
             ViewOrder::Resize(size) => self.0[index?].viewer.redraw(screen, size),
@@ -60,7 +65,10 @@ impl Views {
     }
 
     pub fn redraw(&mut self, screen: &Screen) {
-        self.0.iter_mut().for_each(|view| view.viewer.redraw(screen, view.viewer.window()));
+        for view in &mut self.0 {
+            view.viewer
+                .redraw(screen, if view.mirrors { screen.size() } else { view.viewer.window() });
+        }
     }
 
     pub fn show(&mut self, screen: &Screen, display: &[u8]) {
@@ -76,6 +84,10 @@ impl Views {
     pub fn flush(&mut self, screen: &Screen, now: Instant) {
         for view in &mut self.0 {
             while let Some(piece) = view.viewer.next_piece(screen, now) {
+                let size = screen.size();
+                if view.mirrors && view.told_size.replace(size) != Some(size) {
+                    view.link.tell(&FromHost::Sized { stream: view.stream, size });
+                }
                 view.link.send(Body::Terminal { stream: view.stream, bytes: piece.into() });
             }
             if let Some(row) = view.viewer.scrolled(screen).filter(|&row| row != view.scrolled) {

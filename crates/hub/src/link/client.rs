@@ -20,6 +20,7 @@ pub enum StreamEvent {
     /// Keys of this cost have reached the program.
     Credit(usize),
     Scrolled(u64),
+    Sized(janus_protocol::Size),
 }
 
 struct Stream {
@@ -29,6 +30,7 @@ struct Stream {
     shown: usize,
     typed: usize,
     may_scroll: bool,
+    has_new_size: bool,
 }
 
 #[derive(Default)]
@@ -127,9 +129,10 @@ impl HostClient {
 
     pub fn open_stream(&self) -> (u32, mpsc::UnboundedReceiver<StreamEvent>) {
         let (id, (events, receiver)) = (self.next_id(), mpsc::unbounded_channel());
-        locked(&self.open)
-            .streams
-            .insert(id, Stream { events, shown: 0, typed: 0, may_scroll: false });
+        locked(&self.open).streams.insert(
+            id,
+            Stream { events, shown: 0, typed: 0, may_scroll: false, has_new_size: false },
+        );
         (id, receiver)
     }
 
@@ -160,6 +163,7 @@ impl HostClient {
             StreamEvent::Show(bytes) => {
                 ensure!(open.shown < VIEW_WINDOW, "the host overran a terminal's window");
                 (open.shown, open.may_scroll) = (open.shown + frame_cost(bytes.len()), true);
+                open.has_new_size = false;
             }
             StreamEvent::Credit(cost) => {
                 ensure!(
@@ -171,6 +175,12 @@ impl HostClient {
             // It follows output, and is passed on only once for each piece of that.
             StreamEvent::Scrolled(_) if !std::mem::take(&mut open.may_scroll) => return Ok(()),
             StreamEvent::Scrolled(_) => {}
+            StreamEvent::Sized(_) => {
+                ensure!(
+                    !std::mem::replace(&mut open.has_new_size, true),
+                    "the host sent a size and no output"
+                )
+            }
         }
         let _ = open.events.send(event);
         Ok(())

@@ -102,6 +102,9 @@ impl Traffic<'_> {
             FromHost::Scrolled { stream, row } => {
                 self.client.receive(stream, StreamEvent::Scrolled(row))?
             }
+            FromHost::Sized { stream, size } => {
+                self.client.receive(stream, StreamEvent::Sized(size))?
+            }
             FromHost::Pong => {}
         }
         Ok(())

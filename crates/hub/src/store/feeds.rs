@@ -3,7 +3,8 @@
 use anyhow::Result;
 use janus_protocol::TabId;
 use janus_protocol::feed::{Change, Entry, Update, Usage};
-use rusqlite::{Connection, params};
+use janus_protocol::page::NumberedEntry;
+use rusqlite::{Connection, OptionalExtension, params};
 
 use super::Store;
 
@@ -19,18 +20,20 @@ impl Store {
         self.run(move |database| {
             let (tab, step) = (tab.to_string(), database.unchecked_transaction()?);
             let mut has_usage = false;
-            for Update { key, change } in updates {
+            let sql = "SELECT coalesce(max(revision), 0) FROM feed WHERE tab = ?";
+            let latest: i64 = step.query_row(sql, [&tab], |row| row.get(0))?;
+            for (revision, Update { key, change }) in (latest + 1..).zip(updates) {
                 has_usage |= matches!(change, Change::Put(Entry::Usage(_)));
                 let (sql, value) = match change {
                     Change::Put(entry) => (
-                        "INSERT INTO feed (tab, key, entry) VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET entry = ?3 WHERE entry != ?3",
+                        "INSERT INTO feed (tab, key, entry, revision) VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET entry = ?3, revision = ?4 WHERE entry != ?3",
                         serde_json::to_string(&entry)?,
                     ),
                     Change::Output(output) => {
-                        ("UPDATE feed SET entry = json_set(entry, '$.output', ?3) WHERE tab = ?1 AND key = ?2 AND entry ->> 'kind' != 'usage'", output)
+                        ("UPDATE feed SET entry = json_set(entry, '$.output', ?3), revision = ?4 WHERE tab = ?1 AND key = ?2 AND entry ->> 'kind' != 'usage'", output)
                     }
                 };
-                step.prepare_cached(sql)?.execute([&tab, &key, &value])?;
+                step.prepare_cached(sql)?.execute(params![tab, key, value, revision])?;
             }
             step.commit()?;
             has_usage.then(|| total(database, &tab)).transpose()
@@ -46,24 +49,55 @@ impl Store {
 
     /// The entries after number `after`, and the last one's number if more follow.
     pub async fn feed_page(&self, tab: TabId, after: i64) -> Result<(Vec<Entry>, Option<i64>)> {
+        let (page, more) = self.run(move |database| page(database, tab, "number", after)).await?;
+        let more = page.last().filter(|_| more).map(|(number, _)| *number);
+        Ok((page.into_iter().map(|(_, numbered)| numbered.entry).collect(), more))
+    }
+
+    /// A page of the entries that were added or changed after a revision, and the last one's revision.
+    pub async fn feed_changes(&self, tab: TabId, after: i64) -> Result<(Vec<NumberedEntry>, i64)> {
+        let (page, _) = self.run(move |database| page(database, tab, "revision", after)).await?;
+        let revision = page.last().map_or(after, |(revision, _)| *revision);
+        Ok((page.into_iter().map(|(_, numbered)| numbered).collect(), revision))
+    }
+
+    /// Empty unless it came after the last prompt.
+    pub async fn last_reply(&self, tab: TabId) -> Result<String> {
+        let sql = "SELECT iif(entry ->> 'kind' = 'reply', entry ->> 'text', '') FROM feed
+                   WHERE tab = ? AND entry ->> 'kind' IN ('prompt', 'reply') ORDER BY number DESC LIMIT 1";
         self.run(move |database| {
-            let mut query = database.prepare(
-                "SELECT number, entry FROM feed WHERE tab = ? AND number > ? ORDER BY number",
-            )?;
-            let mut rows = query.query(params![tab.to_string(), after])?;
-            let (mut entries, mut bytes) = (Vec::new(), 0);
-            while let Some(row) = rows.next()? {
-                let json = row.get_ref(1)?.as_str()?;
-                entries.push(serde_json::from_str(json)?);
-                bytes += json.len();
-                if bytes >= PAGE_BYTES {
-                    return Ok((entries, Some(row.get(0)?)));
-                }
-            }
-            Ok((entries, None))
+            Ok(database
+                .query_row(sql, [tab.to_string()], |row| row.get(0))
+                .optional()?
+                .unwrap_or_default())
         })
         .await
     }
+}
+
+/// Each entry comes with its value in `column`. Also returns whether the page is full.
+fn page(
+    database: &Connection,
+    tab: TabId,
+    column: &'static str,
+    after: i64,
+) -> Result<(Vec<(i64, NumberedEntry)>, bool)> {
+    let mut query = database.prepare(&format!(
+        "SELECT {column}, number, entry FROM feed WHERE tab = ? AND {column} > ? ORDER BY {column}"
+    ))?;
+    let mut rows = query.query(params![tab.to_string(), after])?;
+    let (mut entries, mut bytes) = (Vec::new(), 0);
+    while bytes < PAGE_BYTES
+        && let Some(row) = rows.next()?
+    {
+        let json = row.get_ref(2)?.as_str()?;
+        entries.push((
+            row.get(0)?,
+            NumberedEntry { number: row.get(1)?, entry: serde_json::from_str(json)? },
+        ));
+        bytes += json.len();
+    }
+    Ok((entries, bytes >= PAGE_BYTES))
 }
 
 fn total(database: &Connection, tab: &str) -> Result<Usage> {

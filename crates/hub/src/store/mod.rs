@@ -42,9 +42,11 @@ const MIGRATIONS: [&str; 1] = ["
         tab TEXT NOT NULL REFERENCES tabs,
         key TEXT NOT NULL,
         entry TEXT NOT NULL,
+        revision INTEGER NOT NULL,
         UNIQUE (tab, key)
     );
     CREATE INDEX feed_by_tab ON feed (tab);
+    CREATE INDEX feed_by_revision ON feed (tab, revision);
     CREATE INDEX feed_usage ON feed (tab) WHERE entry ->> 'kind' = 'usage';
 "];
 const MAX_JOBS: usize = 4096;
@@ -135,6 +137,18 @@ impl Store {
             let mut tabs = rows?.collect::<Result<Vec<ClosedTab>>>()?;
             tabs.sort_by_key(|tab| tab.closed);
             Ok(tabs)
+        })
+        .await
+    }
+
+    /// The values that a field of the tabs' records has had, the latest first.
+    pub async fn recent(&self, field: &'static str) -> Result<Vec<String>> {
+        self.run(move |database| {
+            let mut query = database.prepare(
+                "SELECT record ->> ? AS value FROM (SELECT rowid, record FROM tabs ORDER BY rowid DESC LIMIT 200)
+                 WHERE value IS NOT NULL GROUP BY value ORDER BY max(rowid) DESC LIMIT 10",
+            )?;
+            Ok(query.query_map([field], |row| row.get(0))?.collect::<Result<_, _>>()?)
         })
         .await
     }

@@ -28,8 +28,8 @@ pub async fn run(label: &str, typing: bool) -> Result<()> {
     match ending {
         Ending::Told(ViewEvent::Closed { tab }) => match &tab.failure {
             // The message is on the screen already.
-            Some(_) => bail!("{}", print::closing_report(&tab).trim_end()),
-            None => print::text(&print::closing_report(&tab)),
+            Some(_) => bail!("{}", janus_command::text::closing_report(&tab).trim_end()),
+            None => print::text(&janus_command::text::closing_report(&tab)),
         },
         Ending::Told(ViewEvent::Ended { status }) => {
             let reason = status.reason.map(|reason| format!(": {reason}")).unwrap_or_default();

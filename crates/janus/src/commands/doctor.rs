@@ -46,7 +46,7 @@ pub async fn run(address: Option<Address>) -> Result<()> {
             finding.advice.iter().cloned().collect(),
         )
     });
-    print::text(&print::table(
+    print::text(&janus_command::text::table(
         &[&address.map_or("This machine".into(), |address| address.to_string()), "", ""],
         rows.collect(),
     ))?;

@@ -22,7 +22,7 @@ pub async fn list(json: bool) -> Result<()> {
         return print::text("No other machine has a session in this account.");
     }
     let rows = sessions.into_iter().map(|session| {
-        let left = session.seconds_left.map(print::span).unwrap_or_default();
+        let left = session.seconds_left.map(janus_command::text::span).unwrap_or_default();
         (
             vec![
                 session.id.short(),
@@ -36,7 +36,7 @@ pub async fn list(json: bool) -> Result<()> {
             vec![],
         )
     });
-    print::text(&print::table(
+    print::text(&janus_command::text::table(
         &["ID", "FROM", "WORKSPACE", "STATE", "TABS", "ENDS IN", "REPOSITORY"],
         rows.collect(),
     ))

@@ -37,7 +37,10 @@ pub async fn run(command: Command) -> Result<()> {
         Command::Wait { request, timeout } => wait::run(request, timeout).await,
         Command::Transcript { label, json } => transcript::run(label, json).await,
         Command::Doctor { address } => doctor::run(address).await,
-        Command::Start { relaunch } => start::run(relaunch).await,
+        Command::Start { relaunch, opens, port } => start::run(relaunch, opens, port).await,
+        Command::Url { label, is_view_only } => {
+            start::url(label, is_view_only, None).await.map(drop)
+        }
         Command::Wake { label, anyway } => {
             ask(Request::Wake { label, anyway, environment: own_environment() }).await
         }

@@ -1,7 +1,5 @@
 //! `setup`.
 
-use std::io::ErrorKind;
-
 use anyhow::{Context, Result, ensure};
 use janus_command::Setup;
 use janus_home::{Driver, Home};
@@ -66,18 +64,5 @@ fn set_driver(name: &str) -> Result<()> {
         DRIVERS.contains(&name),
         Failure::usage(format!("The driver is builtin or none, not {name:?}."))
     );
-    let home = Home::locate()?;
-    home.settings()?;
-    // The file may be a link into the user's dotfiles.
-    let path = home.settings_file().canonicalize().unwrap_or(home.settings_file());
-    let text = match std::fs::read_to_string(&path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
-        text => text?,
-    };
-    let edited = janus_home::with_driver(&text, name)?;
-    if edited != text {
-        home.folder("")?;
-        janus_sys::files::replace(&path, edited.as_bytes())?;
-    }
-    Ok(())
+    Home::locate()?.change_setting(janus_home::Setting::Driver(name))
 }

@@ -1,14 +1,49 @@
-//! `janus` alone.
+//! `janus` alone, and `url`.
 
-use anyhow::Result;
-use janus_protocol::client::Request;
+use std::process::Stdio;
+
+use anyhow::{Result, bail};
+use janus_home::Home;
+use janus_protocol::client::{Reply, Request};
 
 use super::ask;
+use crate::{hub, print};
 
-pub async fn run(relaunch: bool) -> Result<()> {
-    match relaunch {
-        true => ask(Request::Restore { environment: janus_home::own_environment() }).await?,
-        false => ask(Request::Begin { is_restart: false }).await?,
+const OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
+
+pub async fn run(relaunch: bool, opens: bool, port: Option<u16>) -> Result<()> {
+    // A tab that cannot be restored is one more reason to show the dashboard.
+    let started = match relaunch {
+        true => ask(Request::Restore { environment: janus_home::own_environment() }).await,
+        false => Ok(ask(Request::Begin { is_restart: false }).await?),
+    };
+    let link = url(None, false, port).await?;
+    let has_desktop = cfg!(target_os = "macos")
+        || ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some());
+    if opens && has_desktop {
+        open(&link)
+            .unwrap_or_else(|error| eprintln!("Open that link yourself: {OPENER}: {error}."));
     }
-    ask(Request::List).await
+    started
+}
+
+/// Prints the link, and returns the one for this machine.
+pub async fn url(label: Option<String>, is_view_only: bool, port: Option<u16>) -> Result<String> {
+    let folder = hub::origin(None).ok().map(|origin| origin.folder);
+    let Reply::Link { here, outside } =
+        hub::ask(Request::Link { label, is_view_only, port, folder }).await?
+    else {
+        bail!("The hub gave no link. Run `janus restart`.");
+    };
+    print::reply(Reply::Link { here: here.clone(), outside }, false).map(|()| here)
+}
+
+/// By way of a private file, since other users can read a program's arguments.
+fn open(link: &str) -> Result<()> {
+    let path = Home::locate()?.hub().join("open.html");
+    let page = format!("<!doctype html><meta http-equiv=refresh content=\"0;url={link}\">");
+    janus_sys::files::replace(&path, page.as_bytes())?;
+    let mut opener = std::process::Command::new(OPENER);
+    opener.arg(path).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    Ok(())
 }

@@ -5,6 +5,7 @@
 mod agents;
 mod attach;
 mod callers;
+mod dashboard;
 mod doctor;
 mod failures;
 mod faults;

@@ -193,7 +193,10 @@ fn restore_brings_back_the_stopped_but_not_the_sleeping_or_the_finished() {
         states(&world),
         "napping=asleep finished=offline here=stopped there=stopped new=idle"
     );
-    assert_contains(world.janus("--relaunch --no-open"), "Restored here.\nRestored there.\nTAB");
+    assert_contains(
+        world.janus("--relaunch --no-open"),
+        "Restored here.\nRestored there.\nhttp://",
+    );
     ["here", "there"].iter().for_each(|label| world.wait_for(label, "idle"));
     assert_eq!(states(&world), "napping=asleep finished=offline here=idle there=idle new=idle");
     assert_eq!(heard(&world.devbox), ["once"]);

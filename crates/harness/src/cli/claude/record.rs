@@ -47,6 +47,7 @@ pub fn read_row(row: &Value, batch: &mut Batch) {
                 };
                 batch.put(string(&call["id"]), entry);
             }
+            batch.note_model(&message["model"]);
             // Each block of a message repeats its counts, and they share this key.
             batch.count(
                 &string(&message["id"]),

@@ -8,6 +8,7 @@ use crate::record::{Batch, items, new_file_diff, string, text};
 
 pub fn read_row(row: &Value, batch: &mut Batch) {
     let (key, event) = (batch.position.to_string(), &row["payload"]);
+    batch.note_model(&event["model"]);
     match event["type"].as_str().filter(|_| row["type"] == "event_msg") {
         Some("item_completed") => read_item(&key, &event["item"], batch),
         // A running total, so each replaces the last.

@@ -15,6 +15,7 @@ pub fn read_row(row: &Value, batch: &mut Batch) {
             batch.put(&key, Entry::Reply { text: said });
             items(&row["toolCalls"])
                 .for_each(|call| batch.put(string(&call["id"]), tool_call(call)));
+            batch.note_model(&row["model"]);
             batch.count(&key, &row["tokens"], &["/input"], &["/output", "/thoughts"]);
         }
         Some("error") => batch.put(key, Entry::Notice { text: said }),

@@ -51,6 +51,7 @@ fn read_row(key: String, data: &Value, role: &str, batch: &mut Batch) {
     let state = &data["state"];
     match (role, data["type"].as_str()) {
         ("message", _) => {
+            batch.note_model(&data["modelID"]);
             batch.count(
                 &key,
                 &data["tokens"],

@@ -1,0 +1,151 @@
+//! A command typed bare, in the dashboard, where no shell has split it into words.
+
+use crate::help::{takes_label, usages};
+use crate::{Command, parse};
+
+/// What a line can be completed with.
+#[derive(Default)]
+pub struct Names {
+    pub labels: Vec<String>,
+    pub harnesses: Vec<String>,
+    pub addresses: Vec<String>,
+}
+
+/// Quotes group words. A prompt or a message is the rest of the line, exactly as typed.
+pub fn split(line: &str, labels: &[String]) -> Result<Vec<String>, String> {
+    let (mut words, mut rest) = (Vec::<String>::new(), line.trim());
+    rest = rest.strip_prefix("janus ").unwrap_or(rest).trim_start();
+    while !rest.is_empty() {
+        let (word, after) = match rest.chars().next() {
+            _ if is_text_next(&words, rest, labels) => (rest, ""),
+            Some(quote @ ('"' | '\'')) => rest[1..]
+                .split_once(quote)
+                .ok_or_else(|| format!("The quote {quote} is never closed."))?,
+            _ => rest.split_once(char::is_whitespace).unwrap_or((rest, "")),
+        };
+        words.push(word.into());
+        rest = after.trim_start();
+    }
+    Ok(words)
+}
+
+fn is_text_next(words: &[String], rest: &str, labels: &[String]) -> bool {
+    let next = rest.split_whitespace().next().unwrap_or_default();
+    match words {
+        [name, .., last] if name == "harness" => last.eq_ignore_ascii_case("with"),
+        [name, given @ ..] if name == "send" => {
+            let is_labelled = given.iter().any(|word| labels.contains(word));
+            next != "--now" && (is_labelled || !labels.iter().any(|label| label == next))
+        }
+        _ => false,
+    }
+}
+
+/// A missing label means the current tab. Text never goes to it by a slip in a label: a message
+/// needs its label, and so does any command whose first operand could be one.
+pub fn parse_at(words: &[String], current: Option<&str>) -> Result<Command, String> {
+    let at = takes_label(words);
+    let is_missing = |&at: &usize| match &words[at..] {
+        [only] if words[0] == "answer" => only == "allow" || only == "deny",
+        _ if ["send", "keys", "answer"].contains(&words[0].as_str()) => false,
+        [] => true,
+        [first, ..] => first.starts_with("--") && parse(words).is_err(),
+    };
+    match at.filter(is_missing).zip(current) {
+        Some((at, label)) => parse(&[&words[..at], &[label.into()], &words[at..]].concat()),
+        None => parse(words),
+    }
+}
+
+/// Each result is the whole line, with its last word completed.
+pub fn complete(line: &str, names: &Names) -> Vec<String> {
+    let start = line.trim_end_matches(|each: char| !each.is_whitespace());
+    let words: Vec<String> = start.split_whitespace().map(String::from).collect();
+    let before: Vec<&str> = words.iter().map(String::as_str).collect();
+    let mut offers: Vec<&str> = usages()
+        .filter_map(|usage| {
+            let mut own = usage.split(' ');
+            before.iter().all(|word| own.next() == Some(word)).then(|| own.next())?
+        })
+        .flat_map(|word| word.split('|'))
+        .filter(|word| word.starts_with(char::is_alphabetic))
+        .collect();
+    let named: &[String] = match before[..] {
+        ["harness", ..] if before.contains(&"with") => return Vec::new(),
+        ["send", _, ..] => &[],
+        ["harness"] => &names.harnesses,
+        [.., "on"] | ["reconnect"] => &names.addresses,
+        [.., "beside" | "in"] => &names.labels,
+        _ if takes_label(&words) == Some(words.len()) => &names.labels,
+        [.., "as" | "--model" | "--effort" | "--project"] => &[],
+        ["answer", _] => {
+            offers.extend(["allow", "deny"]);
+            &[]
+        }
+        ["harness" | "agent", ..] if takes_label(&words).is_none() => {
+            offers.extend(["on", "as", "beside"]);
+            offers.extend((before[0] == "harness").then_some("with"));
+            &[]
+        }
+        _ => &[],
+    };
+    let mut lines = Vec::new();
+    for offer in named.iter().map(String::as_str).chain(offers) {
+        let whole = format!("{start}{offer} ");
+        if whole.starts_with(line) && !lines.contains(&whole) {
+            lines.push(whole);
+        }
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn words(line: &str) -> Vec<String> {
+        split(line, &["a".into(), "b".into()]).unwrap()
+    }
+
+    #[test]
+    fn a_prompt_or_message_is_kept_as_typed() {
+        assert_eq!(
+            words("janus harness claude --project 'my app' with don't  \"stop\""),
+            ["harness", "claude", "--project", "my app", "with", "don't  \"stop\""]
+        );
+        assert_eq!(words("send a --now b isn't"), ["send", "a", "--now", "b isn't"]);
+        assert!(split("close 'a", &[]).unwrap_err().contains("never closed"));
+    }
+
+    #[test]
+    fn a_missing_label_is_the_current_tab_and_a_mistyped_one_is_not() {
+        for (bare, whole) in [
+            ("close", "close b"),
+            ("close a", "close a"),
+            ("close typo", "close typo"),
+            ("harness capture", "harness capture b"),
+            ("screen --history", "screen b --history"),
+            ("screen --history a", "screen a --history"),
+            ("queue clear", "queue clear b"),
+            ("answer allow", "answer b allow"),
+            ("send typo hello", "send"),
+            ("agent", "agent"),
+        ] {
+            assert_eq!(parse_at(&words(bare), Some("b")), parse(&words(whole)), "{bare}");
+        }
+    }
+
+    #[test]
+    fn commands_labels_and_hosts_complete() {
+        let names = Names {
+            labels: vec!["fix".into()],
+            harnesses: vec!["claude".into()],
+            addresses: vec!["devbox".into()],
+        };
+        assert_eq!(complete("har", &names), ["harness "]);
+        assert_eq!(complete("harness c", &names), ["harness claude ", "harness capture "]);
+        assert_eq!(complete("harness claude on d", &names), ["harness claude on devbox "]);
+        assert_eq!(complete("sleep ", &names), ["sleep fix "]);
+        assert_eq!(complete("harness claude with work on d", &names), [] as [&str; 0]);
+    }
+}

@@ -1,0 +1,32 @@
+//! Pasted images. They lie outside every workspace, where git never sees them, until their tab closes.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use janus_protocol::TabId;
+use janus_protocol::link::ImagePart;
+use janus_sys::files;
+
+use crate::Host;
+
+fn folder(host: &Host, tab: TabId) -> PathBuf {
+    host.folder.join("images").join(tab.to_string())
+}
+
+/// Returns the file's path.
+pub fn append(host: &Host, part: ImagePart) -> Result<String> {
+    ensure!(host.tabs.ids().contains(&part.tab), "The tab is not running.");
+    let path =
+        folder(host, part.tab).join(format!("{}.{}", part.id.short(), part.kind.extension()));
+    files::create_private_folder(&folder(host, part.tab))?;
+    files::append(&path)?
+        .write_all(&BASE64_STANDARD.decode(part.base64)?)
+        .with_context(|| format!("Cannot write {}", path.display()))?;
+    Ok(path.display().to_string())
+}
+
+pub fn delete(host: &Host, tab: TabId) {
+    let _ = files::remove_tree(&folder(host, tab));
+}

@@ -1,0 +1,116 @@
+//! The links that have been handed out, and what each may do.
+//!
+//! A link is `/<door>/#<key>`. Every request names the door. The key never leaves the browser: a
+//! socket proves that it has it, so a program that takes over the port learns nothing from a page
+//! that tries to reconnect.
+
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use hmac::{Hmac, KeyInit, Mac};
+use janus_home::Home;
+use janus_protocol::{Secret, TabId};
+use janus_sys::files;
+use serde::{Deserialize, Serialize};
+use sha2::Sha256;
+
+use crate::Hub;
+use crate::tab::Tab;
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Grant {
+    /// With none, every tab.
+    pub tab: Option<TabId>,
+    pub is_view_only: bool,
+}
+
+impl Grant {
+    pub fn may_manage(self) -> bool {
+        self.tab.is_none() && !self.is_view_only
+    }
+
+    pub fn covers(self, tab: &Tab) -> bool {
+        self.tab.is_none_or(|id| id == tab.id)
+    }
+
+    /// A tab beyond the grant is answered like one that does not exist.
+    pub fn watch(self, hub: &Hub, label: &str) -> Result<Arc<Tab>> {
+        let tab = hub.registry.find(label).ok().filter(|tab| self.covers(tab));
+        tab.with_context(|| format!("No tab is called {label:?}."))
+    }
+
+    pub fn type_into(self, hub: &Hub, label: &str) -> Result<Arc<Tab>> {
+        ensure!(!self.is_view_only, "This link is view only.");
+        self.watch(hub, label)
+    }
+
+    pub fn manage(self) -> Result<()> {
+        ensure!(self.may_manage(), "This link cannot do that. `janus url` gives one that can.");
+        Ok(())
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Link {
+    door: Secret,
+    key: Secret,
+    pub grant: Grant,
+}
+
+impl Link {
+    /// The host is part of it, so that a proof given to another port is worth nothing here.
+    pub fn proof(&self, speaker: &str, host: &str, nonce: &str) -> Result<Secret> {
+        let mac = Hmac::<Sha256>::new_from_slice(self.key.expose().as_bytes())?
+            .chain_update(format!("{speaker} {host} {nonce}"));
+        Ok(Secret::new(BASE64_STANDARD.encode(mac.finalize().into_bytes())))
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Links {
+    pub port: u16,
+    pub folder: Option<String>,
+    links: Vec<Link>,
+}
+
+impl Links {
+    fn file(home: &Home) -> PathBuf {
+        home.hub().join("links.json")
+    }
+
+    pub fn read(home: &Home) -> Result<Self> {
+        match std::fs::read(Self::file(home)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
+            bytes => Ok(serde_json::from_slice(&bytes?)?),
+        }
+    }
+
+    pub fn write(&self, home: &Home) -> Result<()> {
+        files::replace(&Self::file(home), &serde_json::to_vec(self)?)
+            .context("Cannot store the dashboard's links")
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.links.is_empty()
+    }
+
+    pub fn clear(&mut self) {
+        self.links.clear();
+    }
+
+    pub fn behind(&self, door: &str) -> Option<Link> {
+        self.links.iter().find(|link| link.door == Secret::new(door)).cloned()
+    }
+
+    /// The same grant gets the same link.
+    pub fn path_for(&mut self, grant: Grant) -> String {
+        let index = self.links.iter().position(|link| link.grant == grant).unwrap_or_else(|| {
+            self.links.push(Link { door: Secret::random(), key: Secret::random(), grant });
+            self.links.len() - 1
+        });
+        format!("/{}/#{}", self.links[index].door.expose(), self.links[index].key.expose())
+    }
+}

@@ -1,0 +1,75 @@
+//! What the command bar and the launch form offer.
+
+use std::path::Path;
+
+use anyhow::Result;
+use janus_command::Names;
+use janus_protocol::Address;
+use janus_protocol::page::Answer;
+
+use crate::Hub;
+
+/// ssh allows 16.
+const MAX_INCLUDE_DEPTH: usize = 4;
+
+pub fn labels(hub: &Hub) -> Vec<String> {
+    hub.registry.tabs().iter().map(|tab| tab.label.clone()).collect()
+}
+
+pub async fn names(hub: &Hub) -> Result<Names> {
+    let settings = hub.home.settings().unwrap_or_default();
+    let configured =
+        settings.harnesses.into_iter().filter(|(_, harness)| !harness.command.is_empty());
+    let harnesses =
+        janus_harness::known_names().map(String::from).chain(configured.map(|(name, _)| name));
+    let mut addresses = hub.store.recent("address").await?;
+    if let Some(home) = std::env::home_dir() {
+        addresses.extend(ssh_hosts(&home, &home.join(".ssh/config"), MAX_INCLUDE_DEPTH));
+    }
+    Ok(Names {
+        labels: labels(hub),
+        harnesses: distinct(harnesses),
+        addresses: distinct(addresses),
+    })
+}
+
+pub async fn for_launch(hub: &Hub) -> Result<Answer> {
+    let Names { harnesses, addresses, .. } = names(hub).await?;
+    let projects = super::folder(hub).await.into_iter().chain(hub.store.recent("project").await?);
+    Ok(Answer::Suggestions { harnesses, addresses, projects: distinct(projects) })
+}
+
+fn distinct(names: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut seen = std::collections::HashSet::new();
+    names.into_iter().filter(|name| seen.insert(name.clone())).collect()
+}
+
+/// The names on `Host` lines that are no patterns.
+fn ssh_hosts(home: &Path, file: &Path, depth: usize) -> Vec<String> {
+    let text = std::fs::read_to_string(file).unwrap_or_default();
+    let mut hosts = Vec::new();
+    for line in text.trim_start_matches('\u{feff}').lines() {
+        let mut words = line
+            .split([' ', '\t', '=', '"'])
+            .filter(|word| !word.is_empty())
+            .take_while(|word| !word.starts_with('#'));
+        match words.next().unwrap_or_default().to_ascii_lowercase().as_str() {
+            "host" => {
+                hosts.extend(words.filter(|word| word.parse::<Address>().is_ok()).map(String::from))
+            }
+            "include" if depth > 0 => {
+                let patterns = words.map(|word| {
+                    word.strip_prefix("~/")
+                        .map_or(home.join(".ssh").join(word), |rest| home.join(rest))
+                });
+                let files = patterns
+                    .flat_map(|pattern| glob::glob(&pattern.to_string_lossy()))
+                    .flatten()
+                    .flatten();
+                hosts.extend(files.flat_map(|file| ssh_hosts(home, &file, depth - 1)));
+            }
+            _ => {}
+        }
+    }
+    hosts
+}

@@ -1,0 +1,104 @@
+//! The dashboard in headless Chromium. Each test sets a world up for its script in `web/tests`.
+
+use std::path::Path;
+
+use janus_testkit::{AGENTS, World, assert_contains, assert_lacks, until};
+
+#[track_caller]
+fn browse(world: &World, script: &str, arguments: &[&str]) {
+    let node = Path::new(&std::env::var("JANUS_TEST_TOOLS").unwrap()).join("bin/node");
+    let mut command = world.laptop.command(node);
+    command.arg(format!("{}/../../web/tests/{script}.mjs", env!("CARGO_MANIFEST_DIR")));
+    command.envs(std::env::vars().filter(|(name, _)| name == "JANUS_TEST_SCREENSHOTS"));
+    let output = command.args(arguments).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+#[test]
+fn a_remote_claude_is_launched_answered_and_read() {
+    let mut world = World::remote();
+    let _model = world.use_agent("claude");
+    world.devbox.sh("echo old > notes.txt && git add . && git commit -qm notes");
+    browse(&world, "main-job", &[]);
+}
+
+#[test]
+fn every_cli_has_a_chat() {
+    for name in AGENTS {
+        let mut world = World::local();
+        let _model = world.use_agent(name);
+        world.open(&format!("harness {name} as a -y"));
+        browse(&world, "chat", &[]);
+    }
+}
+
+#[test]
+fn a_chat_of_ten_thousand_entries_draws_only_what_is_in_sight() {
+    let mut world = World::local();
+    let _model = world.use_agent("claude");
+    world.open("harness claude as a with say first");
+    browse(&world, "long-chat", &[]);
+}
+
+#[test]
+fn the_terminal_carries_keys_colours_copies_and_images() {
+    let world = World::remote();
+    world.open("agent a on devbox");
+    browse(&world, "terminal", &[]);
+}
+
+#[test]
+fn a_phone_watches_without_resizing_and_can_type() {
+    let world = World::local();
+    world.open("agent a");
+    browse(&world, "phone", &[]);
+}
+
+#[test]
+fn tabs_are_managed_by_form_bar_and_keys() {
+    let world = World::remote();
+    world.settings("# Mine.\r\nrestore:\r\n  on_start: false # for now\r\n");
+    world.laptop.append(".ssh/config", "\nHost *.example !no\nInclude more/*\n");
+    world.laptop.write(".ssh/more/hosts", "host=gpu-one gpu-two # gpu-not\n");
+    browse(&world, "managing", &[]);
+    assert_eq!(
+        world.laptop.read(".janus/config.yaml"),
+        "# Mine.\r\nrestore:\r\n  on_start: true # for now\r\n"
+    );
+}
+
+#[test]
+fn links_do_only_what_they_grant() {
+    let world = World::local();
+    world.settings("dashboard:\n  origin: https://janus.example.com/\n");
+    world.open("agent a");
+    world.open("agent b");
+    browse(&world, "guards", &[]);
+}
+
+#[test]
+fn the_browser_is_opened_with_no_secret_in_its_arguments() {
+    let mut world = World::local();
+    world.laptop.set("DISPLAY", ":0");
+    world.laptop.install_script("xdg-open", "echo \"$@\" > ~/opened");
+    let link = world.run(&[]).ok();
+    let opened = until(|| world.laptop.read("opened"), |opened| opened.ends_with('\n'));
+    assert_lacks(&opened, link.split('#').nth(1).unwrap());
+    assert_contains(world.laptop.read(opened.trim()), &link);
+    assert_eq!(world.laptop.sh(&format!("stat -c %a {opened}")), "600");
+}
+
+#[test]
+fn a_port_that_another_program_took_ends_the_old_links() {
+    let world = World::local();
+    let link = world.janus("--no-open");
+    let address = link.split('/').nth(2).unwrap();
+    world.janus("stop");
+    let _other = std::net::TcpListener::bind(address).unwrap();
+    let new = world.janus("url");
+    assert_lacks(&new, address);
+    assert_lacks(&new, link.split('#').nth(1).unwrap());
+    let port = address.split(':').nth(1).unwrap();
+    assert_contains(world.try_janus(&format!("--port {port}")).failed(1), "Choose another");
+    assert_contains(world.try_janus("--port 0").failed(2), "from 1 to 65535");
+}

@@ -1,0 +1,88 @@
+import { Bell, House, Plus, Settings } from "lucide-react";
+import type { ReactNode } from "react";
+import { useCell } from "./cell";
+import { LaunchForm } from "./dialogs/LaunchForm";
+import { Dot, HostChip, IconButton } from "./parts";
+import { byProject, dialog, isDrawerOpen, route, tabRoute } from "./view";
+import type { Overview } from "./wire/Overview";
+import type { PageTab } from "./wire/PageTab";
+
+function Item({
+  to,
+  isCurrent,
+  children,
+}: {
+  to: string;
+  isCurrent: boolean;
+  children: ReactNode;
+}) {
+  return (
+    <a
+      className="item"
+      href={`#/${to}`}
+      aria-current={isCurrent ? "page" : undefined}
+      onClick={() => isDrawerOpen.set(false)}
+    >
+      {children}
+    </a>
+  );
+}
+
+export function Sidebar({
+  overview,
+  current,
+  count,
+}: {
+  overview: Overview;
+  current?: PageTab;
+  count: number;
+}) {
+  const [at, isOpen] = [useCell(route), useCell(isDrawerOpen)];
+  return (
+    <>
+      {isOpen && (
+        <button
+          type="button"
+          className="scrim"
+          aria-label="Hide tabs"
+          onClick={() => isDrawerOpen.set(false)}
+        />
+      )}
+      <nav className={isOpen ? "sidebar open" : "sidebar"}>
+        <div className="brand">
+          <img src="icon.svg" alt="" width={22} height={22} />
+          <strong className="grow">Janus</strong>
+          {overview.may_manage && (
+            <IconButton icon={Plus} name="New tab" onClick={() => dialog.set(<LaunchForm />)} />
+          )}
+        </div>
+        <Item to="" isCurrent={!current && at !== "settings" && at !== "notifications"}>
+          <House size={16} />
+          <span className="grow">Home</span>
+          {count > 0 && <span className="count">{count}</span>}
+        </Item>
+        <div className="tabs">
+          {byProject(overview.tabs).map((tabs) => (
+            <section key={tabs[0]?.project}>
+              <h2 title={tabs[0]?.project}>{tabs[0]?.team}</h2>
+              {tabs.map((tab) => (
+                <Item key={tab.id} to={tabRoute(tab.label)} isCurrent={tab === current}>
+                  <Dot tab={tab} />
+                  <span className="grow clip">{tab.label}</span>
+                  {tab.unread && tab !== current && <span className="unread">new</span>}
+                  <HostChip tab={tab} />
+                </Item>
+              ))}
+            </section>
+          ))}
+        </div>
+        <Item to="notifications" isCurrent={at === "notifications"}>
+          <Bell size={16} /> Notifications
+        </Item>
+        <Item to="settings" isCurrent={at === "settings"}>
+          <Settings size={16} /> Settings
+        </Item>
+      </nav>
+    </>
+  );
+}

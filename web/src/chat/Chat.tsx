@@ -1,0 +1,81 @@
+import { useVirtualizer } from "@tanstack/react-virtual";
+import { useCallback, useLayoutEffect, useRef } from "react";
+import { Dot, Request } from "../parts";
+import type { NumberedEntry } from "../wire/NumberedEntry";
+import type { PageTab } from "../wire/PageTab";
+import { Composer } from "./Composer";
+import { EntryView } from "./EntryView";
+import { useFeed } from "./useFeed";
+
+const USUAL_HEIGHT = 70;
+const END_MARGIN = 40;
+
+export function Chat({ tab, mayType }: { tab: PageTab; mayType: boolean }) {
+  const entries = useFeed(tab.label, tab.feed_changes);
+  return (
+    <>
+      {entries?.length ? (
+        <Entries entries={entries} />
+      ) : (
+        <p className="entries empty muted">{entries && "No messages yet."}</p>
+      )}
+      <div className="chat-end">
+        {tab.state === "working" && (
+          <p className="row muted">
+            <Dot tab={tab} /> Working…
+          </p>
+        )}
+        {tab.state === "waiting" && (
+          <div className="card waiting">
+            <Request tab={tab} mayAnswer={mayType} />
+          </div>
+        )}
+        <Composer tab={tab} mayType={mayType} />
+      </div>
+    </>
+  );
+}
+
+/** Only the entries in sight exist. It follows the end until the reader scrolls up. */
+function Entries({ entries }: { entries: NumberedEntry[] }) {
+  const scroller = useRef<HTMLDivElement>(null);
+  const position = useRef({ isAtEnd: true, top: 0 });
+  const list = useVirtualizer({
+    count: entries.length,
+    getScrollElement: () => scroller.current,
+    getItemKey: useCallback((index: number) => entries[index]?.number ?? index, [entries]),
+    estimateSize: () => USUAL_HEIGHT,
+    overscan: 6,
+  });
+  useLayoutEffect(() => {
+    if (position.current.isAtEnd) scroller.current?.scrollTo(0, scroller.current.scrollHeight);
+  });
+  return (
+    <div
+      className="entries"
+      role="log"
+      ref={scroller}
+      onScroll={({ currentTarget: { scrollTop: top, scrollHeight, clientHeight } }) => {
+        const hasStayed = position.current.isAtEnd && top >= position.current.top;
+        position.current = {
+          isAtEnd: hasStayed || scrollHeight - top - clientHeight < END_MARGIN,
+          top,
+        };
+      }}
+    >
+      <div style={{ height: list.getTotalSize() }}>
+        {list.getVirtualItems().map(({ index, key, start }) => (
+          <div
+            className="entry"
+            key={key}
+            data-index={index}
+            ref={list.measureElement}
+            style={{ top: start }}
+          >
+            {entries[index] && <EntryView entry={entries[index].entry} />}
+          </div>
+        ))}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,79 @@
+import { ArrowUp } from "lucide-react";
+import { useMemo } from "react";
+import { present, runIfConfirmed } from "../actions";
+import { storedCell, useCell } from "../cell";
+import { ask, useAnswer } from "../hub";
+import { IconButton } from "../parts";
+import { upload } from "../terminal/images";
+import type { PageTab } from "../wire/PageTab";
+
+export function Composer({ tab, mayType }: { tab: PageTab; mayType: boolean }) {
+  const { id, label } = tab;
+  const draft = useMemo(() => storedCell(`draft ${id}`, "", sessionStorage), [id]);
+  const text = useCell(draft);
+  const queue =
+    useAnswer("queue", { type: "queue", label }, [tab.queued, tab.notices])?.messages ?? [];
+
+  async function send() {
+    if (!text.trim()) return;
+    draft.set("");
+    const answer = await ask({ type: "words", words: ["send", label, "--", text], current: null });
+    if (answer.type !== "failed") return;
+    present("send", answer);
+    draft.set([text, draft.value].filter(Boolean).join("\n"));
+  }
+
+  return (
+    <>
+      {queue.length > 0 && (
+        <section className="queue" aria-label="Queue">
+          {[...queue.entries()].map(([place, message]) => (
+            <p key={place} className="clip" title={message.text}>
+              <span className="chip">
+                {message.unconfirmed ? `unconfirmed: ${message.unconfirmed}` : "queued"}
+              </span>{" "}
+              {message.text}
+            </p>
+          ))}
+          {mayType && (
+            <button
+              type="button"
+              onClick={() =>
+                runIfConfirmed(
+                  "Clear the queue",
+                  "These messages are dropped, and never sent.",
+                  "queue",
+                  "clear",
+                  label,
+                )
+              }
+            >
+              Clear queue
+            </button>
+          )}
+        </section>
+      )}
+      {mayType && (
+        <div className="composer">
+          <textarea
+            aria-label="Message"
+            placeholder={`Message ${label}`}
+            rows={Math.min(8, text.split("\n").length)}
+            value={text}
+            onChange={(event) => draft.set(event.target.value)}
+            onPaste={({ clipboardData: data }) => {
+              if (!data.getData("text/plain"))
+                void upload(label, [...data.files], (path) => draft.set(draft.value + path));
+            }}
+            onKeyDown={(event) => {
+              if (event.key !== "Enter" || event.shiftKey || event.nativeEvent.isComposing) return;
+              event.preventDefault();
+              void send();
+            }}
+          />
+          <IconButton icon={ArrowUp} name="Send" className="primary" onClick={send} />
+        </div>
+      )}
+    </>
+  );
+}

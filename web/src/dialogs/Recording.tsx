@@ -1,0 +1,44 @@
+import "asciinema-player/dist/bundle/asciinema-player.css";
+import { useEffect, useRef, useState } from "react";
+import { ask } from "../hub";
+import { Dialog } from "./Dialog";
+
+const LONGEST_PAUSE_SECONDS = 2;
+
+async function load(label: string) {
+  const pages = [];
+  for (let offset = 0; ; ) {
+    const page = await ask({ type: "recording", label, offset });
+    if (page.type === "failed") throw new Error(page.message);
+    if (page.type !== "recording" || !page.text) return pages.join("");
+    pages.push(page.text);
+    offset = page.next;
+  }
+}
+
+export function Recording({ label }: { label: string }) {
+  const element = useRef<HTMLDivElement>(null);
+  const [status, setStatus] = useState("Loading…");
+  useEffect(() => {
+    const playing = Promise.all([import("asciinema-player"), load(label)]).then(
+      ([{ create }, data]) => {
+        setStatus("");
+        const options = {
+          autoPlay: true,
+          controls: true,
+          fit: "both",
+          idleTimeLimit: LONGEST_PAUSE_SECONDS,
+        } as const;
+        return element.current && create({ data }, element.current, options);
+      },
+      (error: Error) => void setStatus(error.message),
+    );
+    return () => void playing.then((player) => player?.dispose());
+  }, [label]);
+  return (
+    <Dialog title={`Recording of ${label}`} isWide>
+      {status && <p className="muted">{status}</p>}
+      <div className="player" ref={element} />
+    </Dialog>
+  );
+}

@@ -1,0 +1,16 @@
+import { createRoot } from "react-dom/client";
+import { App } from "./App";
+import { connect } from "./hub";
+import "./styles/base.css";
+import "./styles/layout.css";
+import "./styles/content.css";
+
+// Safari covers the page with the on-screen keyboard instead of shrinking it.
+visualViewport?.addEventListener("resize", () => {
+  if (visualViewport?.scale !== 1) return;
+  document.documentElement.style.setProperty("--height", `${visualViewport.height}px`);
+  scrollTo(0, 0);
+});
+
+connect();
+createRoot(document.getElementById("root") ?? document.body).render(<App />);

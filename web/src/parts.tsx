@@ -1,0 +1,108 @@
+// Small pieces that several views share.
+
+import type { LucideIcon } from "lucide-react";
+import { useEffect, useState } from "react";
+import { run } from "./actions";
+import type { PageTab } from "./wire/PageTab";
+
+const AGE_REFRESH_MS = 20_000;
+
+export function IconButton(props: {
+  icon: LucideIcon;
+  name: string;
+  onClick(): void;
+  className?: string;
+}) {
+  return (
+    <button
+      type="button"
+      className={`icon ${props.className ?? ""}`}
+      title={props.name}
+      aria-label={props.name}
+      onClick={props.onClick}
+    >
+      <props.icon size={16} />
+    </button>
+  );
+}
+
+export function Switch(props: {
+  off: string;
+  on: string;
+  isOn: boolean;
+  onChange(isOn: boolean): void;
+}) {
+  return (
+    <div className="switch">
+      {[false, true].map((side) => (
+        <button
+          type="button"
+          key={String(side)}
+          aria-pressed={side === props.isOn}
+          onClick={() => props.onChange(side)}
+        >
+          {side ? props.on : props.off}
+        </button>
+      ))}
+    </div>
+  );
+}
+
+export function Dot({ tab }: { tab: PageTab }) {
+  return (
+    <span className={`dot ${tab.state}`} role="img" aria-label={tab.state} title={tab.state} />
+  );
+}
+
+export function HostChip({ tab }: { tab: PageTab }) {
+  return (
+    tab.host && (
+      <span className="chip" title={tab.address ?? undefined}>
+        {tab.host}
+      </span>
+    )
+  );
+}
+
+export function Age({ since }: { since: string }) {
+  const [, refresh] = useState(0);
+  useEffect(() => {
+    const timer = setInterval(() => refresh(Date.now()), AGE_REFRESH_MS);
+    return () => clearInterval(timer);
+  }, []);
+  const minutes = Math.floor((Date.now() - Date.parse(since)) / 60_000);
+  let text = `${Math.floor(minutes / 1440)}d ago`;
+  if (minutes < 1) text = "just now";
+  else if (minutes < 60) text = `${minutes}m ago`;
+  else if (minutes < 1440) text = `${Math.floor(minutes / 60)}h ago`;
+  return (
+    <time className="muted" dateTime={since} title={new Date(since).toLocaleString()}>
+      {text}
+    </time>
+  );
+}
+
+/** The answer names the request, so it cannot land on the next one. */
+export function Request({ tab, mayAnswer }: { tab: PageTab; mayAnswer: boolean }) {
+  if (!tab.request) return <p className="question">{tab.reason}</p>;
+  const { id, text, choices } = tab.request;
+  const numbered = choices.map((choice, index) => [String(index + 1), choice] as const);
+  return (
+    <>
+      <pre className="question">{text}</pre>
+      <div className="row wrap">
+        {numbered.map(([number, choice]) => (
+          <button
+            type="button"
+            key={`${id} ${number}`}
+            className={number === "1" ? "primary" : ""}
+            disabled={!mayAnswer}
+            onClick={() => run("answer", tab.label, "--request", String(id), number)}
+          >
+            {choice}
+          </button>
+        ))}
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,65 @@
+// All take Alt+Shift, which the browser and the agent CLIs leave alone.
+
+import { LaunchForm } from "./dialogs/LaunchForm";
+import { overview } from "./hub";
+import {
+  byProject,
+  dialog,
+  go,
+  openTerminal,
+  prefersChat,
+  route,
+  tabRoute,
+  typingIn,
+  waitingTabs,
+} from "./view";
+import type { PageTab } from "./wire/PageTab";
+
+const tabs = () => byProject(overview.value?.tabs ?? []).flat();
+const isShown = (tab: PageTab) => route.value === tabRoute(tab.label);
+
+function step(among: PageTab[], by: 1 | -1) {
+  const index = among.findIndex(isShown);
+  const next = among.at(index < 0 ? Math.min(by, 0) : (index + by) % among.length);
+  if (next) go(tabRoute(next.label));
+}
+
+function toggleTyping() {
+  const label = tabs().find(isShown)?.label;
+  if (label) openTerminal(label, !typingIn.value.has(label));
+}
+
+const focus = (id: string) => document.getElementById(id)?.focus();
+const launch = () => overview.value?.may_manage && dialog.set(<LaunchForm />);
+
+export const SHORTCUTS: [code: string, name: string, does: string, act: () => unknown][] = [
+  ["ArrowDown", "↓", "Next tab", () => step(tabs(), 1)],
+  ["ArrowUp", "↑", "Previous tab", () => step(tabs(), -1)],
+  ["KeyW", "W", "Next tab that waits", () => step(waitingTabs(tabs()), 1)],
+  ["KeyH", "H", "Home", () => go("")],
+  ["KeyK", "K", "Command bar", () => focus("command")],
+  ["KeyN", "N", "New tab", launch],
+  ["KeyY", "Y", "View only or typing", toggleTyping],
+  ["KeyC", "C", "Terminal or chat", () => prefersChat.set(!prefersChat.value)],
+  ["KeyF", "F", "Find in the terminal", () => focus("find")],
+];
+
+addEventListener(
+  "keydown",
+  (event) => {
+    const found = SHORTCUTS.find(([code]) => code === event.code);
+    if (
+      !found ||
+      !event.altKey ||
+      !event.shiftKey ||
+      event.ctrlKey ||
+      event.metaKey ||
+      dialog.value
+    )
+      return;
+    event.preventDefault();
+    event.stopPropagation();
+    found[3]();
+  },
+  { capture: true },
+);

@@ -1,0 +1,172 @@
+// A tab's live terminal. When typing, the page sets its size; when viewing, the page shrinks to it.
+
+import { FitAddon } from "@xterm/addon-fit";
+import { SearchAddon } from "@xterm/addon-search";
+import { Unicode11Addon } from "@xterm/addon-unicode11";
+import { WebLinksAddon } from "@xterm/addon-web-links";
+import { Terminal } from "@xterm/xterm";
+import "@xterm/xterm/css/xterm.css";
+import { copy } from "../actions";
+import { Cell } from "../cell";
+import { openSocket, type Socket } from "../socket";
+import type { TerminalEvent } from "../wire/TerminalEvent";
+import { followExtendedKeys, onCopy, openLink } from "./protocols";
+
+const FONT_SIZE = 13;
+const MIN_FONT_SIZE = 8;
+const MAX_KEYS_BYTES = 16 << 10;
+const RETRY_MS = 1000;
+const FULL_RESET = "\x1bc";
+
+export class Screen {
+  readonly search = new SearchAddon();
+  /** The phone's Ctrl key, which holds for the next letter. */
+  readonly isCtrlHeld = new Cell(false);
+  readonly terminal = new Terminal({
+    allowProposedApi: true,
+    fontFamily: 'ui-monospace, Menlo, "Cascadia Mono", "DejaVu Sans Mono", monospace',
+    fontSize: FONT_SIZE,
+    scrollback: 10_000,
+    macOptionClickForcesSelection: true,
+    // Dark in both themes: that is what the host tells programs that ask.
+    theme: { background: "#0d0f14", foreground: "#dfe3ec", selectionBackground: "#44508f" },
+    linkHandler: {
+      activate: openLink,
+      hover: (_, address) => this.element.setAttribute("title", address),
+      leave: () => this.element.removeAttribute("title"),
+    },
+  });
+  #fit = new FitAddon();
+  #resizes = new ResizeObserver(() => this.#layOut());
+  #socket?: Socket;
+  #retry?: ReturnType<typeof setTimeout>;
+  #isTyping = false;
+
+  constructor(
+    private element: HTMLElement,
+    private label: string,
+    onRefusedKey: () => void,
+  ) {
+    const { terminal } = this;
+    for (const addon of [
+      this.#fit,
+      this.search,
+      new Unicode11Addon(),
+      new WebLinksAddon(openLink),
+    ]) {
+      terminal.loadAddon(addon);
+    }
+    terminal.unicode.activeVersion = "11";
+    terminal.open(element);
+    const shiftEnter = followExtendedKeys(terminal);
+    onCopy(terminal, copy);
+    terminal.onData((keys) => this.press(keys));
+    terminal.onBinary((bytes) => this.#send(Uint8Array.from(bytes, (byte) => byte.charCodeAt(0))));
+    terminal.attachCustomKeyEventHandler((event) => {
+      const isDown = event.type === "keydown";
+      if (event.ctrlKey && event.code === "KeyC" && (event.shiftKey || terminal.hasSelection())) {
+        if (isDown && terminal.hasSelection()) void copy(terminal.getSelection());
+        terminal.clearSelection();
+      } else if (!this.#isTyping) {
+        if (isDown && event.key.length === 1 && !event.ctrlKey && !event.metaKey) onRefusedKey();
+        return event.shiftKey && event.key.startsWith("Page");
+      } else if (event.key === "Enter" && event.shiftKey) {
+        if (isDown) this.press(shiftEnter());
+      } else return true;
+      event.preventDefault();
+      return false;
+    });
+    this.#resizes.observe(element);
+  }
+
+  connect(isTyping: boolean) {
+    this.disconnect();
+    this.#isTyping = isTyping;
+    this.terminal.options.disableStdin = !isTyping;
+    this.#layOut();
+    const socket = openSocket(
+      { label: this.label, size: this.#size(), typing: isTyping },
+      {
+        opened: () => {
+          this.terminal.write(FULL_RESET);
+          this.element.dataset.live = isTyping ? "typing" : "viewing";
+          if (isTyping) this.#tell(socket, { type: "resize", size: this.#size() });
+        },
+        received: (data) => {
+          if (typeof data === "string") return this.#follow(JSON.parse(data));
+          this.terminal.write(new Uint8Array(data), () =>
+            this.#tell(socket, { type: "drawn", bytes: data.byteLength }),
+          );
+        },
+        closed: () => {
+          this.disconnect();
+          this.#retry = setTimeout(() => this.connect(isTyping), RETRY_MS);
+        },
+      },
+    );
+    this.#socket = socket;
+  }
+
+  disconnect() {
+    clearTimeout(this.#retry);
+    this.#socket?.close();
+    delete this.element.dataset.live;
+  }
+
+  dispose() {
+    this.disconnect();
+    this.#resizes.disconnect();
+    this.terminal.dispose();
+  }
+
+  press(keys: string) {
+    const isControl = this.isCtrlHeld.value && /^[@-_a-z ]$/.test(keys);
+    if (this.isCtrlHeld.value && keys.length === 1) this.isCtrlHeld.set(false);
+    this.#send(
+      isControl ? Uint8Array.of(keys.charCodeAt(0) & 0x1f) : new TextEncoder().encode(keys),
+    );
+  }
+
+  pressArrow(final: string) {
+    this.press(`\x1b${this.terminal.modes.applicationCursorKeysMode ? "O" : "["}${final}`);
+  }
+
+  #send(bytes: Uint8Array<ArrayBuffer>) {
+    for (let at = 0; at < bytes.length; at += MAX_KEYS_BYTES) {
+      this.#socket?.send(bytes.subarray(at, at + MAX_KEYS_BYTES));
+    }
+  }
+
+  #tell(socket: Socket | undefined, event: TerminalEvent) {
+    socket?.send(JSON.stringify(event));
+  }
+
+  #size() {
+    return { columns: this.terminal.cols, rows: this.terminal.rows };
+  }
+
+  /** After the output that was written for the old size. */
+  #follow(event: TerminalEvent) {
+    if (event.type !== "resize") return;
+    this.terminal.write("", () => {
+      if (this.#isTyping) return;
+      this.terminal.resize(event.size.columns, event.size.rows);
+      this.#layOut();
+    });
+  }
+
+  #layOut() {
+    const { terminal, element } = this;
+    terminal.options.fontSize = FONT_SIZE;
+    const room = this.#fit.proposeDimensions();
+    if (!room?.cols) return;
+    if (!this.#isTyping) {
+      const scale = Math.min(1, room.cols / terminal.cols, room.rows / terminal.rows);
+      terminal.options.fontSize = Math.max(MIN_FONT_SIZE, Math.floor(FONT_SIZE * scale * 2) / 2);
+    } else if (room.cols !== terminal.cols || room.rows !== terminal.rows) {
+      this.#fit.fit();
+      element.scrollTo(0, 0);
+      this.#tell(this.#socket, { type: "resize", size: this.#size() });
+    }
+  }
+}

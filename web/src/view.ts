@@ -1,0 +1,58 @@
+// What this page shows. None of it is the hub's concern.
+
+import type { ReactNode } from "react";
+import { Cell, storedCell } from "./cell";
+import { takeKey } from "./socket";
+import type { PageTab } from "./wire/PageTab";
+
+const readRoute = () => (location.hash.startsWith("#/") ? location.hash.slice(2) : "");
+
+export const route = new Cell(readRoute());
+/** The label of the tab that keys go to. Leaving a tab does not end typing in it; a reload does. */
+export const typingIn = new Cell<ReadonlySet<string>>(new Set());
+export const prefersChat = storedCell("chat", false, sessionStorage);
+export const dialog = new Cell<ReactNode>(null);
+export const isDrawerOpen = new Cell(false);
+export const theme = storedCell<"system" | "light" | "dark">("theme", "system");
+
+addEventListener("hashchange", () => {
+  takeKey();
+  route.set(readRoute());
+  isDrawerOpen.set(false);
+});
+
+export const tabRoute = (label: string) => `tab/${encodeURIComponent(label)}`;
+
+export function go(to: string) {
+  location.hash = `/${to}`;
+  route.set(to);
+}
+
+export function setTyping(label: string, isTyping: boolean) {
+  const others = [...typingIn.value].filter((each) => each !== label);
+  typingIn.set(new Set(isTyping ? [...others, label] : others));
+}
+
+export function openTerminal(label: string, isTyping: boolean) {
+  setTyping(label, isTyping);
+  prefersChat.set(false);
+  go(tabRoute(label));
+}
+
+export function byProject(tabs: PageTab[]): PageTab[][] {
+  const groups = new Map<string, PageTab[]>();
+  for (const tab of tabs) groups.set(tab.project, [...(groups.get(tab.project) ?? []), tab]);
+  return [...groups.values()];
+}
+
+/** Oldest first. */
+export function waitingTabs(tabs: PageTab[]) {
+  const waiting = tabs.filter((tab) => tab.state === "waiting");
+  return waiting.sort((one, other) => Date.parse(one.since) - Date.parse(other.since));
+}
+
+export const hasEnded = (tab: PageTab) => ["asleep", "stopped", "offline"].includes(tab.state);
+export const isUnseen = (tab: PageTab) =>
+  tab.unread && (tab.state === "idle" || tab.state === "offline");
+export const hasFailed = (tab: PageTab) =>
+  tab.outcome === "error" || (tab.state === "offline" && tab.exit_status !== 0);

@@ -1,0 +1,84 @@
+// These scripts run on the scratch laptop of crates/janus/tests/e2e/dashboard.rs.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { setTimeout as pause } from "node:timers/promises";
+import { chromium } from "playwright-core";
+
+const DEADLINE_MS = 90_000;
+export const DESKTOP = { viewport: { width: 1440, height: 900 } };
+export const PHONE = { viewport: { width: 390, height: 844 }, hasTouch: true, isMobile: true };
+
+export const janus = (...words) => execFileSync("janus", words, { encoding: "utf8" }).trim();
+export const tab = (label) =>
+  JSON.parse(janus("list", "--json")).find((each) => each.label === label);
+export const button = (within, name) => within.getByRole("button", { name, exact: true });
+export const shows = (page, text) =>
+  page.locator(".xterm-rows").filter({ hasText: text }).waitFor();
+export const live = (page, mode) => page.locator(`[data-live=${mode}]`).waitFor();
+
+export async function until(check) {
+  for (const end = Date.now() + DEADLINE_MS; !(await check()); await pause(30)) {
+    assert(Date.now() < end, `never: ${check}`);
+  }
+}
+
+export async function command(page, line) {
+  await page.getByLabel("Command", { exact: true }).fill(line);
+  await page.keyboard.press("Enter");
+}
+
+export async function type(page, line) {
+  await page.keyboard.type(line);
+  await page.keyboard.press("Enter");
+}
+
+/** As the program in the tab sees it. */
+export function size(label) {
+  const pid = tab(label).pid;
+  return execFileSync("stty", ["size", "-F", `/proc/${pid}/fd/0`], { encoding: "utf8" }).trim();
+}
+
+/** In both themes, if JANUS_TEST_SCREENSHOTS names a folder. */
+export async function shoot(page, name) {
+  const folder = process.env.JANUS_TEST_SCREENSHOTS;
+  for (const colorScheme of folder ? ["dark", "light"] : []) {
+    await page.emulateMedia({ colorScheme });
+    await page.screenshot({ path: `${folder}/${name}-${colorScheme}.png` });
+  }
+}
+
+/** Fails on any script error, breach of the page's policy, or request that leaves its origin. */
+export async function browse(steps) {
+  const browser = await chromium.launch({ executablePath: "/usr/bin/chromium" });
+  const [problems, pages] = [[], []];
+  async function open(link = janus("url"), device = DESKTOP) {
+    const permissions = ["clipboard-read", "clipboard-write", "notifications"];
+    const page = await (await browser.newContext({ ...device, permissions })).newPage();
+    page.setDefaultTimeout(DEADLINE_MS);
+    page.on("pageerror", (error) => problems.push(error.stack));
+    page.on(
+      "console",
+      (line) => /Content.Security.Policy/.test(line.text()) && problems.push(line.text()),
+    );
+    page.on(
+      "request",
+      (request) =>
+        new URL(request.url()).origin === new URL(link).origin || problems.push(request.url()),
+    );
+    await page.goto(link.split("\n")[0]);
+    pages.push(page);
+    return page;
+  }
+  try {
+    await steps(open);
+    assert.deepEqual(problems, []);
+  } catch (error) {
+    for (const page of pages.filter((each) => !each.isClosed()))
+      console.error(await page.locator("body").innerText());
+    console.error(problems);
+    throw error;
+  } finally {
+    await browser.close();
+  }
+}
