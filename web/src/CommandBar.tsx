@@ -30,7 +30,9 @@ export function CommandBar({ current }: { current: string | null }) {
 
   async function submit() {
     if (!line.trim()) return;
-    history.set([line, ...history.value.filter((each) => each !== line)].slice(0, MAX_HISTORY));
+    if (!/^\s*(janus\s+)?token\s/.test(line)) {
+      history.set([line, ...history.value.filter((each) => each !== line)].slice(0, MAX_HISTORY));
+    }
     void edit("");
     setBusy(true);
     const hasWorked = present(line, await ask({ type: "line", line, current }));

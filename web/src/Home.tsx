@@ -174,7 +174,7 @@ function Welcome({ mayManage }: { mayManage: boolean }) {
   if (!mayManage) return <p className="card calm">No tab is open for this link.</p>;
   return (
     <div className="card welcome">
-      <h2>Start your first agent</h2>
+      <h2>Start an agent</h2>
       <p>
         Type a command in the bar above. The first runs here, the second in a fresh clone on a
         machine that ssh reaches.

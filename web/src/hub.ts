@@ -22,11 +22,14 @@ let nextId = 0;
 export function connect() {
   takeKey();
   if (!hasKey()) return connection.set("ended");
-  let isHeard = true;
+  let [isHeard, unsent] = [true, 0];
   const watchdog = setInterval(() => {
-    if (!isHeard) return closed();
+    // A ping waits behind an image that is still going out.
+    const unsentNow = socket?.unsentBytes() ?? 0;
+    if (!isHeard && unsentNow >= unsent) return closed();
     isHeard = false;
     void ask({ type: "ping" });
+    unsent = unsentNow;
   }, PING_MS);
   async function closed() {
     clearInterval(watchdog);

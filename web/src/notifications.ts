@@ -44,10 +44,15 @@ function announce(label: string, text: string, tone: Tone) {
   keep(note(text, tone, label));
   const isWatched = document.hasFocus() && route.value === tabRoute(label);
   if (!wantsAlerts.value || isWatched || Notification.permission !== "granted") return;
-  new Notification(label, { body: text, tag: label }).onclick = () => {
-    focus();
-    go(tabRoute(label));
-  };
+  try {
+    new Notification(label, { body: text, tag: label }).onclick = () => {
+      focus();
+      go(tabRoute(label));
+    };
+  } catch {
+    wantsAlerts.set(false);
+    toast("This browser does not let a page notify you, so that is now off.", "error");
+  }
 }
 
 function compare(before: Overview, now: Overview) {
@@ -58,7 +63,7 @@ function compare(before: Overview, now: Overview) {
     const isNew = was?.state !== tab.state || was.request?.id !== tab.request?.id;
     if (isNew && tab.state === "waiting")
       announce(tab.label, tab.reason ?? "Waits for you.", "waiting");
-    else if (was?.state === "working" && isUnseen(tab)) {
+    else if (was && (was.state === "working" || !was.unread) && isUnseen(tab)) {
       if (hasFailed(tab)) announce(tab.label, tab.reason ?? "The turn failed.", "error");
       else announce(tab.label, "Finished.", "plain");
     }

@@ -97,7 +97,10 @@ export function Request({ tab, mayAnswer }: { tab: PageTab; mayAnswer: boolean }
             key={`${id} ${number}`}
             className={number === "1" ? "primary" : ""}
             disabled={!mayAnswer}
-            onClick={() => run("answer", tab.label, "--request", String(id), number)}
+            // A second click would land on whatever request has moved under the pointer.
+            onClick={({ detail }) =>
+              detail <= 1 && run("answer", tab.label, "--request", String(id), `#${number}`)
+            }
           >
             {choice}
           </button>

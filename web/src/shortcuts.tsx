@@ -29,7 +29,7 @@ function toggleTyping() {
   if (label) openTerminal(label, !typingIn.value.has(label));
 }
 
-const focus = (id: string) => document.getElementById(id)?.focus();
+const focus = (selector: string) => document.querySelector<HTMLElement>(selector)?.focus();
 const launch = () => overview.value?.may_manage && dialog.set(<LaunchForm />);
 
 export const SHORTCUTS: [code: string, name: string, does: string, act: () => unknown][] = [
@@ -37,11 +37,11 @@ export const SHORTCUTS: [code: string, name: string, does: string, act: () => un
   ["ArrowUp", "↑", "Previous tab", () => step(tabs(), -1)],
   ["KeyW", "W", "Next tab that waits", () => step(waitingTabs(tabs()), 1)],
   ["KeyH", "H", "Home", () => go("")],
-  ["KeyK", "K", "Command bar", () => focus("command")],
+  ["KeyK", "K", "Command bar", () => focus("#command, .toolbar button")],
   ["KeyN", "N", "New tab", launch],
   ["KeyY", "Y", "View only or typing", toggleTyping],
   ["KeyC", "C", "Terminal or chat", () => prefersChat.set(!prefersChat.value)],
-  ["KeyF", "F", "Find in the terminal", () => focus("find")],
+  ["KeyF", "F", "Find in the terminal", () => focus("#find")],
 ];
 
 addEventListener(

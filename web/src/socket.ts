@@ -36,6 +36,7 @@ interface Handlers {
 export interface Socket {
   /** What is sent while it is not open is dropped, never kept for later. */
   send(data: string | Uint8Array<ArrayBuffer>): void;
+  unsentBytes(): number;
   /** Calls no handler. */
   close(): void;
 }
@@ -62,6 +63,7 @@ export function openSocket(terminal: Seat | null, handlers: Handlers): Socket {
   };
   return {
     send: (data) => void (isOpen && socket.send(data)),
+    unsentBytes: () => socket.bufferedAmount,
     close() {
       isOpen = false;
       socket.onclose = socket.onmessage = null;

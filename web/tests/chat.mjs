@@ -4,7 +4,7 @@ import { browse, button, janus, tab, until } from "./browser.mjs";
 await browse(async (open) => {
   const page = await open();
   await page.getByRole("navigation").getByText("a", { exact: true }).click();
-  await button(page, "Chat").click();
+  await page.keyboard.press("Alt+Shift+C");
   const [log, box] = [page.getByRole("log"), page.getByLabel("Message")];
   async function send(text) {
     await box.fill(text);

@@ -146,6 +146,14 @@ await browse(async (open) => {
   assert.doesNotMatch(janus("screen", "a") + janus("screen", "b"), /unwanted/);
   assert.deepEqual([size("a"), tab("b").state], [before, "idle"]);
 
+  const onlookerLink = new URL(janus("url", "--view", "b").split("\n")[0]);
+  const onlooker = await open(onlookerLink.href);
+  await live(onlooker, "viewing");
+  await assertRefused(onlooker, onlookerLink.hash.slice(1), [
+    ...MANAGING,
+    { type: "queue", label: "a" },
+  ]);
+
   const keyless = await open(full.origin + full.pathname);
   await keyless.getByText("This link has ended").waitFor();
   janus("url", "--revoke");

@@ -9,7 +9,8 @@ const findRecord = () =>
   );
 await until(() => janus("harness", "transcript", "a").includes("\nfirst"));
 const rows = Array.from({ length: 10_000 }, (_, number) => {
-  const message = { id: `m${number}`, content: [{ type: "text", text: `Reply **${number}**.` }] };
+  const text = number === 9998 ? `${">".repeat(5000)} deep` : `Reply **${number}**.`;
+  const message = { id: `m${number}`, content: [{ type: "text", text }] };
   return `${JSON.stringify({ type: "assistant", uuid: `u${number}`, message })}\n`;
 });
 appendFileSync(`${projects}/${findRecord()}`, rows.join(""));
@@ -21,6 +22,7 @@ await browse(async (open) => {
   const log = page.getByRole("log");
   await log.getByText("last", { exact: true }).waitFor();
   await log.getByText("Reply 9999.").waitFor();
+  await log.getByText("deep").waitFor();
   assert((await log.locator(".entry").count()) < 60);
 
   await log.evaluate((element) => element.scrollTo(0, 0));

@@ -9,6 +9,7 @@ import {
   PHONE,
   shoot,
   shows,
+  size,
   tab,
   type,
   until,
@@ -16,7 +17,7 @@ import {
 
 await browse(async (open) => {
   const page = await open();
-  await page.getByText("Start your first agent").waitFor();
+  await page.getByText("Start an agent").waitFor();
   assert(!page.url().includes("#"), "the key leaves the address bar");
   await shoot(page, "empty");
 
@@ -54,6 +55,7 @@ await browse(async (open) => {
 
   await button(page, "Terminal").click();
   await live(page, "typing");
+  const typed = size("claude");
   await page.reload();
   await live(page, "viewing");
   const words = (text) => text.split(/\s+/).filter(Boolean).join(" ");
@@ -74,6 +76,8 @@ await browse(async (open) => {
   await shoot(phone, "phone-home");
   await phone.getByRole("link", { name: "claude" }).tap();
   await shows(phone, "proceed?");
+  assert.equal(size("claude"), typed);
+  assert(Number(typed.split(" ")[1]) > 120, typed);
   await shoot(phone, "phone-view");
   await button(phone, "Chat").tap();
   await phone.locator(".added").waitFor();

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { utimesSync } from "node:fs";
+import { utimesSync, writeFileSync } from "node:fs";
 import {
   browse,
   button,
@@ -20,7 +20,8 @@ await browse(async (open) => {
   const isAt = (label) =>
     page.locator(".status strong").getByText(label, { exact: true }).waitFor();
 
-  await button(page, "New tab").click();
+  await button(page, "New tab").waitFor();
+  await page.keyboard.press("Alt+Shift+N");
   assert.equal(await dialog.getByLabel("Project").inputValue(), process.cwd());
   await shoot(page, "form");
   await dialog.getByRole("combobox", { name: "Agent" }).selectOption("a shell");
@@ -128,8 +129,16 @@ await browse(async (open) => {
   assert.match(execFileSync("git", ["log", "--all", "--stat"], { encoding: "utf8" }), /kept.txt/);
   await shoot(page, "rescued");
 
-  await command(page, "agent last");
+  await command(page, "agent last -w");
+  await until(() => tab("last")?.state === "idle");
+  writeFileSync(`${tab("last").cwd}/local.txt`, "work");
   await button(page, "Close tab").click();
   await button(dialog, "Close last").click();
-  await until(() => !tab("last"));
+  await dialog.getByText("Closed last.").waitFor();
+  await page.keyboard.press("Escape");
+  execFileSync("sh", ["-c", await fetch.filter({ hasText: "branch" }).innerText()]);
+  assert.match(
+    execFileSync("git", ["log", "--branches", "--stat"], { encoding: "utf8" }),
+    /local.txt/,
+  );
 });

@@ -50,6 +50,12 @@ await browse(async (open) => {
   assert.equal(await phone.evaluate(() => document.documentElement.scrollWidth), 390);
   await shoot(phone, "phone-keyboard");
 
+  await button(phone, "View only").tap();
+  await until(() => size("a") === wide);
+  await desk.keyboard.press("Alt+Shift+Y");
+  await live(desk, "viewing");
+  await button(phone, "Typing").tap();
+  await until(() => size("a") !== wide);
   await phone.close();
   await until(() => size("a") === wide);
 });

@@ -33,7 +33,8 @@ await browse(async (open) => {
 
   await page.keyboard.type("unwanted");
   await page.getByText("View only. Switch to Typing").waitFor();
-  await page.getByLabel("Find in the terminal").fill("needle-42");
+  await page.keyboard.press("Alt+Shift+F");
+  await page.keyboard.type("needle-42");
   await shows(page, "needle-42");
   await page.keyboard.press("Escape");
   await page.keyboard.press("Control+c");
@@ -68,6 +69,14 @@ await browse(async (open) => {
     page.mouse.click(...(await pointAt("ready-"))),
   );
   assert.equal(click, "\x1b[<0;2;1M\x1b[<0;2;1m");
+
+  const long = "a line of a long paste\n".repeat(50_000);
+  await type(page, `clear; echo pasting-$((6)); head -c ${long.length} | wc -c`);
+  await shows(page, "pasting-6");
+  await page.evaluate((text) => navigator.clipboard.writeText(text), long);
+  await page.keyboard.press("Control+Shift+v");
+  await shows(page, "a line of");
+  await until(() => janus("screen", "a").includes(`\n${long.length}\n`));
 
   const osc52 = (data) => `\\033]52;c;${data}\\007`;
   await type(

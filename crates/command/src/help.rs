@@ -78,7 +78,8 @@ With both, waits until both hold. Exits 124 on a timeout, and 1 if the tab fails
         usage: "answer <label> [--request <id>] allow|deny|<choice>",
         summary: "Answer the open permission request or question",
         details: "\
-<choice> is a choice's number or text, as list shows them. allow never picks \"always\".
+<choice> is a choice's number or text, as list shows them; '#2' is the second, whatever the texts.
+allow never picks \"always\".
 With --request, the answer is refused unless that request of list --json is still the open one.",
     },
     Topic {

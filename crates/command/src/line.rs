@@ -41,12 +41,12 @@ fn is_text_next(words: &[String], rest: &str, labels: &[String]) -> bool {
     }
 }
 
-/// A missing label means the current tab. Text never goes to it by a slip in a label: a message
-/// needs its label, and so does any command whose first operand could be one.
+/// A missing label means the current tab. `send` and `keys` always need theirs, or a mistyped one
+/// would be typed into the current tab.
 pub fn parse_at(words: &[String], current: Option<&str>) -> Result<Command, String> {
     let at = takes_label(words);
     let is_missing = |&at: &usize| match &words[at..] {
-        [only] if words[0] == "answer" => only == "allow" || only == "deny",
+        [_] if words[0] == "answer" => true,
         _ if ["send", "keys", "answer"].contains(&words[0].as_str()) => false,
         [] => true,
         [first, ..] => first.starts_with("--") && parse(words).is_err(),

@@ -160,3 +160,17 @@ proptest! {
         }
     }
 }
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn a_typed_prompt_is_kept_and_any_line_can_be_completed(text in "[a-z'\"é-]([ a-z'\"é\u{a0}-]{0,20}[a-z'])?") {
+        let words = janus_command::split(&format!("harness claude with {text}"), &[]).unwrap();
+        prop_assert_eq!(words.last(), Some(&text));
+        let offers = janus_command::complete(&text, &Default::default());
+        prop_assert!(offers.iter().all(|offer| offer.starts_with(&text)));
+    }
+}

@@ -5,6 +5,9 @@ use janus_protocol::client::Choice;
 const MARKS: [char; 5] = ['❯', '›', '●', '>', '▶'];
 const BORDERS: [char; 3] = ['│', '┃', '║'];
 const MAX_QUESTION_ROWS: usize = 60;
+const MIN_WIDTH: usize = 40;
+/// Columns that a dialog leaves free at its right.
+const MARGIN: usize = 4;
 const YES: [&str; 3] = ["yes", "allow", "trust"];
 const NO: [&str; 4] = ["no", "deny", "reject", "don't"];
 /// A choice with one of these allows more than the one request.
@@ -26,6 +29,7 @@ struct Line {
     is_marked: bool,
     /// Where the text begins, past any mark.
     indent: usize,
+    end: usize,
     number: Option<usize>,
     text: String,
 }
@@ -42,6 +46,7 @@ impl Line {
         Self {
             is_marked: unmarked.is_some(),
             indent: row.chars().count() - rest.chars().count(),
+            end: row.trim_end().chars().count(),
             number: numbered.map(|(number, _)| number),
             text: numbered.map_or(rest, |(_, text)| text).trim().into(),
         }
@@ -73,11 +78,17 @@ impl Menu {
         // Several marks are a list of earlier prompts, or a quotation.
         found.iter().all(|&row| row == marked_row || !lines[row].is_marked).then_some(())?;
         let &[first, .., last] = &found[..] else { return None };
+        let width = rows.iter().map(|row| row.chars().count()).max()?.max(MIN_WIDTH) - MARGIN;
         let choices = found.iter().map(|&row| {
-            let continued = lines[row + 1..]
-                .iter()
-                .take_while(|line| line.indent > marked.indent && !line.text.is_empty());
-            continued.fold(lines[row].text.clone(), |text, line| format!("{text}\n{}", line.text))
+            let continued = lines[row..]
+                .windows(2)
+                .take_while(|pair| pair[1].indent > marked.indent && !pair[1].text.is_empty());
+            continued.fold(lines[row].text.clone(), |text, pair| {
+                // A row whose first word had no room above goes on with it; another describes it.
+                let word = pair[1].text.split(' ').next().unwrap_or_default();
+                let is_wrapped = pair[0].end + word.chars().count() >= width;
+                format!("{text}{}{}", if is_wrapped { " " } else { "\n" }, pair[1].text)
+            })
         });
         Some(Self {
             question: question_above(&rows[..first]),
@@ -107,6 +118,10 @@ impl Menu {
             }
             Choice::Deny => choices.iter().position(|text| begins_with(text, &NO)),
             Choice::Named(name) => {
+                // For choices whose texts are numbers themselves.
+                if let Some(Ok(number)) = name.strip_prefix('#').map(str::parse::<usize>) {
+                    return number.checked_sub(1).filter(|&index| index < choices.len());
+                }
                 let name = name.to_lowercase();
                 let exact = choices.iter().position(|text| text.lines().next() == Some(&name));
                 let numbered = name.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
@@ -139,4 +154,28 @@ pub fn question_above(rows: &[String]) -> String {
 
 pub fn is_rule(row: &str) -> bool {
     row.trim_start().trim_start_matches(['╭', '┌', '╰', '└']).starts_with("────")
+}
+
+#[test]
+fn a_wrapped_choice_is_whole_and_a_description_is_left_out() {
+    let rule = "─".repeat(50);
+    let rows = [
+        &rule,
+        "❯ 1. Yes",
+        "     Just once",
+        "  2. Yes, and always allow access to",
+        "     /a/folder/with/a/long/name",
+    ];
+    let menu = Menu::find(&rows.map(String::from)).unwrap();
+    assert_eq!(
+        menu.titles(),
+        ["Yes", "Yes, and always allow access to /a/folder/with/a/long/name"]
+    );
+}
+
+#[test]
+fn a_hash_means_the_place_even_when_the_choices_are_numbers() {
+    let menu = Menu::find(&["❯ 1. 2", "  2. 4"].map(String::from)).unwrap();
+    let place = |name: &str| menu.position(&Choice::Named(name.into()));
+    assert_eq!([place("2"), place("#2"), place("#3")], [Some(0), Some(1), None]);
 }

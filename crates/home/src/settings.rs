@@ -164,6 +164,10 @@ impl<T> Visitor<'_> for Checked<T> {
         (self.parse)(text).ok_or_else(|| E::custom(format!("`{text}` is not {}", self.expected)))
     }
 
+    fn visit_unit<E: Error>(self) -> Result<T, E> {
+        self.visit_str("")
+    }
+
     fn visit_u64<E: Error>(self, number: u64) -> Result<T, E> {
         self.visit_str(&number.to_string())
     }
@@ -188,6 +192,9 @@ fn origin<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Erro
     input.deserialize_any(Checked {
         expected: "an https address with no path, such as https://janus.example.com, or http://localhost:<port>",
         parse: |text| {
+            if text.is_empty() {
+                return Some(None);
+            }
             let origin = text.trim_end_matches('/').to_ascii_lowercase();
             let (scheme, host) = origin.split_once("://")?;
             let is_safe = scheme == "https"

@@ -165,6 +165,7 @@ fn place(
         bookmark: Default::default(),
         tokens: None,
         notices: Vec::new(),
+        known: Default::default(),
     };
     let Some(Record { host, address, workspace, cwd, label, linger_seconds, .. }) = shared else {
         return Ok(own);

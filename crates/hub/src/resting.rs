@@ -184,10 +184,14 @@ pub fn observe(hub: &Arc<Hub>, tab: &Arc<Tab>, host: &HostClient, status: Status
     }
     let has_come_to_rest = status.state != before
         && matches!(status.state, State::Idle | State::Waiting | State::Offline);
+    let is_new_state = status.state != before;
     let entries = tab.change(|state| {
         state.set_status(status);
         state.entries
     });
+    if is_new_state {
+        tab.amend(hub, |_| ());
+    }
     if has_come_to_rest {
         let (hub, tab, host) = (hub.clone(), tab.clone(), host.clone());
         tokio::spawn(async move {

@@ -47,6 +47,15 @@ pub struct Record {
     pub bookmark: Bookmark,
     pub tokens: Option<Usage>,
     pub notices: Vec<String>,
+    pub known: Known,
+}
+
+/// The last state that was known for sure. It outlasts a dropped link and the hub.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Known {
+    state: State,
+    since: Timestamp,
+    unread: bool,
 }
 
 impl Record {
@@ -113,7 +122,6 @@ pub struct TabState {
     pub failure: Option<String>,
     pub closed: Option<ClosedTab>,
     pub since: Timestamp,
-    unread: bool,
 }
 
 impl TabState {
@@ -121,10 +129,16 @@ impl TabState {
         if status.state != self.status.state {
             self.entries[status.state as usize] += 1;
             self.since = Timestamp::now();
-            let has_news = status.state == State::Waiting
-                || self.status.state == State::Working
-                    && matches!(status.state, State::Idle | State::Offline);
-            self.unread |= has_news && self.viewers == 0;
+            let known = &mut self.record.known;
+            if status.state == known.state && known.since != Timestamp::UNIX_EPOCH {
+                self.since = known.since;
+            } else if status.state != State::Reconnecting {
+                let has_news = status.state == State::Waiting
+                    || known.state == State::Working
+                        && matches!(status.state, State::Idle | State::Offline);
+                let unread = known.unread || has_news && self.viewers == 0;
+                *known = Known { state: status.state, since: self.since, unread };
+            }
         }
         self.status = status;
     }
@@ -192,7 +206,6 @@ impl Tab {
                 failure: None,
                 closed: None,
                 since: Timestamp::now(),
-                unread: false,
             }),
         })
     }
@@ -240,7 +253,7 @@ impl Tab {
     }
 
     pub fn mark_read(&self) {
-        self.change(|state| state.unread = false);
+        self.change(|state| state.record.known.unread = false);
     }
 
     /// The text and its version. With `newer_than`, waits for another version.
@@ -277,7 +290,7 @@ impl Tab {
     }
 
     pub fn info(&self, hub: &Hub) -> TabInfo {
-        self.read(|TabState { record, status, queue, since, unread, .. }| TabInfo {
+        self.read(|TabState { record, status, queue, since, .. }| TabInfo {
             label: record.label.clone(),
             kind: if record.program == Program::Shell { "agent" } else { "harness" }.into(),
             program: record.program_name().into(),
@@ -299,7 +312,7 @@ impl Tab {
             notices: record.notices.clone(),
             recording: Some(hub.recorder.path(&record.recording_name()).display().to_string()),
             since: *since,
-            unread: *unread,
+            unread: record.known.unread,
         })
     }
 }

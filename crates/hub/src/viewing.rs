@@ -19,7 +19,7 @@ use crate::tab::{Body, Tab};
 /// Time for a program's last output to arrive after the news that it has ended.
 const LAST_OUTPUT: Duration = Duration::from_millis(250);
 const AWAY: &str = " Reconnecting. The agent works on; keys are not sent. Ctrl+] d leaves. ";
-const MAX_KEYS_BYTES: usize = 16 << 10;
+pub const MAX_KEYS_BYTES: usize = 16 << 10;
 
 enum Input {
     Keys(Bytes),

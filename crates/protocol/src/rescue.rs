@@ -32,7 +32,20 @@ impl Rescue {
                     "To bring it here: git fetch {} 'refs/janus/rescue/*:refs/janus/rescue/*'",
                     quoted(&source)
                 ),
-                None => "To work on it: git switch -c <branch> <ref>".into(),
+                None => {
+                    let name = self
+                        .refs
+                        .iter()
+                        .find(|name| name.ends_with("/work"))
+                        .unwrap_or(&self.refs[0]);
+                    let branch = name.trim_start_matches("refs/janus/");
+                    format!(
+                        "To make it a branch: git -C {} branch -- {} {}",
+                        quoted(&source),
+                        quoted(branch),
+                        quoted(name)
+                    )
+                }
             });
         }
         lines.extend(self.ignored_files.iter().map(|folder| {

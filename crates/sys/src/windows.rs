@@ -24,7 +24,7 @@ fn unsupported<T>() -> io::Result<T> {
 pub struct Descriptor(Infallible);
 pub struct Pty(Descriptor);
 pub struct Tty(Infallible);
-pub struct Listener(Infallible);
+pub struct Listener(Box<Infallible>);
 pub struct Signals(Infallible);
 pub type Stream = Descriptor;
 
@@ -113,7 +113,7 @@ impl Listener {
     }
 
     pub async fn accept(&self) -> io::Result<Stream> {
-        match self.0 {}
+        match *self.0 {}
     }
 }
 

@@ -1,4 +1,4 @@
-import { memo } from "react";
+import { PureComponent } from "react";
 import Rendered, { type Components } from "react-markdown";
 import gfm from "remark-gfm";
 
@@ -17,10 +17,20 @@ function Link({ href, children }: { href?: string; children: React.ReactNode }) 
   );
 }
 
-export const Markdown = memo(({ text }: { text: string }) => (
-  <div className="markdown">
-    <Rendered remarkPlugins={[gfm]} components={COMPONENTS}>
-      {text}
-    </Rendered>
-  </div>
-));
+/** Text that the renderer fails on, such as quotes nested thousands deep, is shown as it is. */
+export class Markdown extends PureComponent<{ text: string }> {
+  state = { hasFailed: false };
+
+  static getDerivedStateFromError = () => ({ hasFailed: true });
+
+  render() {
+    if (this.state.hasFailed) return <pre className="question">{this.props.text}</pre>;
+    return (
+      <div className="markdown">
+        <Rendered remarkPlugins={[gfm]} components={COMPONENTS}>
+          {this.props.text}
+        </Rendered>
+      </div>
+    );
+  }
+}

@@ -12,7 +12,6 @@ export function useFeed(label: string, changes: number) {
     fetching: Promise.resolve(),
   });
   const version = `${changes} ${useCell(connection)}`;
-  // biome-ignore lint/correctness/useExhaustiveDependencies: a new version is the reason to fetch
   useEffect(() => {
     const feed = known.current;
     feed.fetching = feed.fetching.then(async () => {

@@ -63,7 +63,12 @@ export function LaunchForm() {
     closeDialog();
     present("New tab", answer);
   }
-  if (!known) return null;
+  if (!known)
+    return (
+      <Dialog key="waiting" title="New tab">
+        Asking Janus…
+      </Dialog>
+    );
   return (
     <Dialog title="New tab">
       <form onSubmit={submit}>

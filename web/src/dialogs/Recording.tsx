@@ -1,3 +1,5 @@
+// Not on demand: while the hub is down, whoever holds its port would supply the script.
+import { create } from "asciinema-player";
 import "asciinema-player/dist/bundle/asciinema-player.css";
 import { useEffect, useRef, useState } from "react";
 import { ask } from "../hub";
@@ -20,8 +22,8 @@ export function Recording({ label }: { label: string }) {
   const element = useRef<HTMLDivElement>(null);
   const [status, setStatus] = useState("Loading…");
   useEffect(() => {
-    const playing = Promise.all([import("asciinema-player"), load(label)]).then(
-      ([{ create }, data]) => {
+    const playing = load(label).then(
+      (data) => {
         setStatus("");
         const options = {
           autoPlay: true,

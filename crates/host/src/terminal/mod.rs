@@ -443,7 +443,9 @@ impl Terminal {
         if let Some(keys) = self.views.obey(&link, stream, order, &self.screen) {
             self.press(keys.into(), Some((link, stream)), now);
         }
-        if let Some(size) = self.views.wanted_size().filter(|&size| size != self.screen.size()) {
+        if let Some(size) =
+            self.views.wanted_size(self.screen.size()).filter(|&size| size != self.screen.size())
+        {
             let _ = self.pty.resize(size);
             self.screen.resize(size);
             self.version += 1;

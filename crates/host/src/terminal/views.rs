@@ -10,6 +10,8 @@ use janus_screen::{Screen, Viewer};
 use super::ViewOrder;
 use crate::uplink::Link;
 
+const MIN_ROOMY_COLUMNS: u16 = 80;
+
 struct View {
     link: Link,
     stream: u32,
@@ -21,9 +23,13 @@ struct View {
     told_size: Option<Size>,
 }
 
-/// In the order that they last typed or arrived.
 #[derive(Default)]
-pub struct Views(Vec<View>);
+pub struct Views {
+    /// In the order that they last typed or arrived.
+    all: Vec<View>,
+    /// The last size that was not a phone's.
+    roomy: Option<Size>,
+}
 
 impl Views {
     /// Returns keys that are to reach the program.
@@ -34,11 +40,11 @@ impl Views {
         order: ViewOrder,
         screen: &Screen,
     ) -> Option<Bytes> {
-        let index = self.0.iter().position(|view| view.stream == stream && view.link.is(link));
+        let index = self.all.iter().position(|view| view.stream == stream && view.link.is(link));
         match order {
             ViewOrder::Open { size, typing, history_from } => {
                 let viewer = Viewer::new(size.unwrap_or(screen.size()), history_from);
-                self.0.push(View {
+                self.all.push(View {
                     link: link.clone(),
                     stream,
                     typing,
@@ -48,41 +54,45 @@ impl Views {
                     told_size: None,
                 });
             }
-            ViewOrder::Resize(size) => self.0[index?].viewer.redraw(screen, size),
-            ViewOrder::Credit(cost) => self.0[index?].viewer.credit(cost),
-            ViewOrder::Close => drop(self.0.remove(index?)),
+            ViewOrder::Resize(size) => self.all[index?].viewer.redraw(screen, size),
+            ViewOrder::Credit(cost) => self.all[index?].viewer.credit(cost),
+            ViewOrder::Close => drop(self.all.remove(index?)),
             ViewOrder::Keys(keys) => {
-                let index = index.filter(|&index| self.0[index].typing)?;
-                self.0[index..].rotate_left(1);
+                let index = index.filter(|&index| self.all[index].typing)?;
+                self.all[index..].rotate_left(1);
                 return Some(keys);
             }
         }
         None
     }
 
-    pub fn wanted_size(&self) -> Option<Size> {
-        self.0.iter().rfind(|view| view.typing).map(|view| view.viewer.window())
+    /// With no typist the size stays, unless the last one left it narrow.
+    pub fn wanted_size(&mut self, current: Size) -> Option<Size> {
+        if current.columns() >= MIN_ROOMY_COLUMNS {
+            self.roomy = Some(current);
+        }
+        self.all.iter().rfind(|view| view.typing).map(|view| view.viewer.window()).or(self.roomy)
     }
 
     pub fn redraw(&mut self, screen: &Screen) {
-        for view in &mut self.0 {
+        for view in &mut self.all {
             view.viewer
                 .redraw(screen, if view.mirrors { screen.size() } else { view.viewer.window() });
         }
     }
 
     pub fn show(&mut self, screen: &Screen, display: &[u8]) {
-        self.0.iter_mut().for_each(|view| view.viewer.show(screen, display));
+        self.all.iter_mut().for_each(|view| view.viewer.show(screen, display));
     }
 
     pub fn copy(&mut self, sequence: &[u8]) {
-        if let Some(view) = self.0.iter_mut().rfind(|view| view.typing) {
+        if let Some(view) = self.all.iter_mut().rfind(|view| view.typing) {
             view.viewer.pass(sequence);
         }
     }
 
     pub fn flush(&mut self, screen: &Screen, now: Instant) {
-        for view in &mut self.0 {
+        for view in &mut self.all {
             while let Some(piece) = view.viewer.next_piece(screen, now) {
                 let size = screen.size();
                 if view.mirrors && view.told_size.replace(size) != Some(size) {
@@ -98,6 +108,6 @@ impl Views {
     }
 
     pub fn due(&self, screen: &Screen, now: Instant) -> Option<Instant> {
-        self.0.iter().filter_map(|view| view.viewer.due(screen, now)).min()
+        self.all.iter().filter_map(|view| view.viewer.due(screen, now)).min()
     }
 }

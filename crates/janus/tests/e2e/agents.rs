@@ -326,6 +326,24 @@ fn claude_is_read_from_its_screen_when_it_does_not_report() {
 }
 
 #[test]
+fn claudes_panel_of_changes_is_no_part_of_its_dialog() {
+    let (world, _model) = world_with("claude");
+    world.laptop.sh("echo old > notes.txt && touch big.txt && git add . && git commit -qm files");
+    world.open("harness claude as a");
+    let window = world.window(150, 30, "janus attach a");
+    window.wait_text("for shortcuts");
+    world.laptop.sh("seq -f '%g allow all, always' 100 > big.txt");
+    assert_eq!(turn(&world, "a", "edit notes.txt"), "waiting");
+    world.janus("answer a allow");
+    window.wait_text("10 +10 allow all");
+    assert_eq!(turn(&world, "a", "run touch made"), "waiting");
+    assert_lacks(world.tab("a")["request"].to_string(), "allow all");
+    world.janus("answer a allow");
+    assert_eq!(world.settle("a"), "idle");
+    assert!(world.laptop.project.join("made").exists());
+}
+
+#[test]
 fn a_record_of_200_mb_does_no_harm() {
     let (world, _model) = world_with("claude");
     world.janus("harness claude as a on devbox with say before");

@@ -279,3 +279,22 @@ fn a_restart_lets_a_launch_finish_and_a_kill_keeps_its_messages() {
     until(|| world.janus("list --closed"), |closed| closed.contains("janus queue b"));
     assert_contains(world.janus("queue b"), "precious");
 }
+
+#[test]
+fn what_finished_while_the_hub_was_away_is_unread_and_stays_so() {
+    let world = World::remote();
+    world.open("agent a on devbox");
+    world.janus("send a sh -c 'until rm ~/go 2>/dev/null; do sleep 0.1; done'");
+    world.wait_for("a", "working");
+    world.janus("stop --local");
+    world.devbox.write("go", "");
+    janus_testkit::until(|| world.processes(&world.devbox, "until rm").len(), |count| *count == 0);
+    world.wait_for("a", "idle");
+    let finished = world.tab("a");
+    world.janus("restart");
+    world.wait_for("a", "idle");
+    assert_eq!(
+        (&world.tab("a")["since"], &world.tab("a")["unread"]),
+        (&finished["since"], &true.into())
+    );
+}

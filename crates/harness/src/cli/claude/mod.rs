@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use janus_protocol::{Environment, Outcome, Token};
-use janus_screen::{Report, Screen};
+use janus_screen::{Report, Row, Screen};
 use serde_json::json;
 
 use super::{
@@ -137,7 +137,7 @@ impl Cli for Claude {
     }
 
     fn look(&self, moment: &Moment, timing: &Timing) -> Sight {
-        let rows = texts(moment.screen);
+        let rows = rows_without_panel(moment.screen);
         let Some((input, footer)) = input_box(moment.screen, &rows) else {
             return match Menu::find(&rows) {
                 Some(menu) => Sight::dialog(need_of(&menu), menu),
@@ -200,6 +200,22 @@ fn pass_hook(setup: &mut Setup) -> Result<()> {
     janus_sys::files::replace(setup.scratch_file, settings.to_string().as_bytes())?;
     setup.option("--settings", setup.scratch_file.to_str());
     Ok(())
+}
+
+/// In a wide window, a panel of changed files opens to the right of the conversation and its dialogs.
+fn rows_without_panel(screen: &Screen) -> Vec<String> {
+    let dividers = |row: Row, columns: usize| row.before(columns).text().matches('│').count();
+    let (top, width) = (screen.row(0), usize::from(screen.size().columns()));
+    if !top.text().ends_with('✕') || dividers(top, width) == 0 {
+        return texts(screen);
+    }
+    let columns: Vec<_> = (0..width).collect();
+    let edge = columns.partition_point(|column| dividers(top, column + 1) < dividers(top, width));
+    let cut = |row: Row| match dividers(row, edge + 1) > dividers(row, edge) {
+        true => row.before(edge).text(),
+        false => row.text(),
+    };
+    screen.rows().map(cut).collect()
 }
 
 /// The text between the two lowest rules, if it starts with the prompt mark, and the rows below.
