@@ -10,7 +10,7 @@ import { IconButton } from "./parts";
 import { Settings } from "./Settings";
 import { Sidebar } from "./Sidebar";
 import { TabPage } from "./TabPage";
-import { dialog, isDrawerOpen, isUnseen, route, tabRoute, theme, waitingTabs } from "./view";
+import { dialog, isDrawerOpen, isUnseen, route, shownTab, theme, waitingTabs } from "./view";
 
 export function App() {
   const [all, link, at] = [useCell(overview), useCell(connection), useCell(route)];
@@ -38,8 +38,7 @@ export function App() {
   }
   if (!all) return <main className="page notice-page muted">Connecting to Janus…</main>;
 
-  const only = !all.may_manage && tabs.length === 1 && at === "" ? tabs[0] : undefined;
-  const tab = only ?? tabs.find((each) => tabRoute(each.label) === at);
+  const tab = shownTab(all, at);
   let content = <Home overview={all} />;
   if (tab) content = <TabPage key={tab.id} tab={tab} overview={all} />;
   else if (at === "settings") content = <Settings overview={all} />;

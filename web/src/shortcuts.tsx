@@ -9,6 +9,7 @@ import {
   openTerminal,
   prefersChat,
   route,
+  shownTab,
   tabRoute,
   typingIn,
   waitingTabs,
@@ -16,7 +17,7 @@ import {
 import type { PageTab } from "./wire/PageTab";
 
 const tabs = () => byProject(overview.value?.tabs ?? []).flat();
-const isShown = (tab: PageTab) => route.value === tabRoute(tab.label);
+const isShown = (tab: PageTab) => overview.value && tab === shownTab(overview.value, route.value);
 
 function step(among: PageTab[], by: 1 | -1) {
   const index = among.findIndex(isShown);

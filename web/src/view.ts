@@ -3,6 +3,7 @@
 import type { ReactNode } from "react";
 import { Cell, storedCell } from "./cell";
 import { takeKey } from "./socket";
+import type { Overview } from "./wire/Overview";
 import type { PageTab } from "./wire/PageTab";
 
 const readRoute = () => (location.hash.startsWith("#/") ? location.hash.slice(2) : "");
@@ -22,6 +23,12 @@ addEventListener("hashchange", () => {
 });
 
 export const tabRoute = (label: string) => `tab/${encodeURIComponent(label)}`;
+
+/** A link to one tab opens on it. */
+export function shownTab({ tabs, may_manage: mayManage }: Overview, at: string) {
+  const only = !mayManage && tabs.length === 1 && at === "" ? tabs[0] : undefined;
+  return only ?? tabs.find((tab) => tabRoute(tab.label) === at);
+}
 
 export function go(to: string) {
   location.hash = `/${to}`;

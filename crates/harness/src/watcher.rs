@@ -349,7 +349,12 @@ impl Watcher {
                 || has_grown
                 || earlier.choices.is_empty()
                 || choices.is_empty();
-            message == self.dialog_message && (message.is_some() || is_redrawn)
+            // A program may draw a dialog first and report it after.
+            let is_reported_late = self.dialog_message.is_none()
+                && !choices.is_empty()
+                && (&earlier.text, &earlier.choices) == (&text, &choices)
+                && self.last_key < Some(self.dialog_since);
+            is_reported_late || message == self.dialog_message && (message.is_some() || is_redrawn)
         });
         if !is_same {
             self.dialog_id += 1;

@@ -198,6 +198,8 @@ pub fn observe(hub: &Arc<Hub>, tab: &Arc<Tab>, host: &HostClient, status: Status
             let moved_on = tab.until(|state| (state.entries != entries).then_some(()));
             if tokio::time::timeout(PICTURE_DELAY, moved_on).await.is_err()
                 && tab.body() == Body::Hosted(host.clone())
+                // One that is being ended has its picture, from before it cleared its screen.
+                && tab.read(|state| !state.record.rest.as_ref().is_some_and(Rest::is_asked_for))
             {
                 keep_picture(&hub, &tab, &host, false).await;
             }
