@@ -7,7 +7,7 @@ export default defineConfig({
     outDir: "../crates/hub/bundle",
     emptyOutDir: true,
     assetsInlineLimit: 0,
-    chunkSizeWarningLimit: 1500,
+    chunkSizeWarningLimit: 2500,
     license: { fileName: "licenses.md" },
     rolldownOptions: {
       checks: { moduleLevelDirective: false },

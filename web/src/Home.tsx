@@ -3,7 +3,9 @@ import type { ReactNode } from "react";
 import { copy, run, runIfConfirmed } from "./actions";
 import { storedCell, useCell } from "./cell";
 import { Markdown } from "./chat/Markdown";
+import { Confirm } from "./dialogs/Dialog";
 import { LaunchForm } from "./dialogs/LaunchForm";
+import { drafts, setDraft } from "./files/drafts";
 import { ask, useAnswer } from "./hub";
 import { Age, Dot, HostChip, IconButton, Request } from "./parts";
 import { dialog, hasEnded, hasFailed, isUnseen, openTerminal, tabRoute, waitingTabs } from "./view";
@@ -16,7 +18,7 @@ const dismissed = storedCell<string[]>("dismissed", []);
 
 export function Home({ overview }: { overview: Overview }) {
   const { tabs, may_manage: mayManage, may_type: mayType } = overview;
-  const hidden = useCell(dismissed);
+  const [hidden, unsaved] = [useCell(dismissed), useCell(drafts)];
   const closed = overview.closed.filter((tab) => !hidden.includes(tab.closed));
   const [waiting, unseen] = [waitingTabs(tabs), tabs.filter(isUnseen)];
   const working = tabs.filter((tab) => tab.state === "working");
@@ -81,6 +83,11 @@ export function Home({ overview }: { overview: Overview }) {
       <Group title="Working">
         {working.map((tab) => (
           <Card key={tab.id} tab={tab} />
+        ))}
+      </Group>
+      <Group title="Unsaved edits">
+        {[...unsaved].map(([path, { text }]) => (
+          <Unsaved key={path} path={path} text={text} />
         ))}
       </Group>
       <Group title="Rescued work and failed launches">
@@ -157,6 +164,30 @@ function Closed({ tab }: { tab: ClosedTab }) {
         const command = /^To [a-z ]+: (git .*)/.exec(line)?.[1];
         return command ? <Copyable key={line} text={command} /> : <p key={line}>{line}</p>;
       })}
+    </article>
+  );
+}
+
+/** The text stays in reach here after its workspace has gone. */
+function Unsaved({ path, text }: { path: string; text: string }) {
+  const confirm = (
+    <Confirm
+      action="Discard my changes"
+      consequence={`Your unsaved text in ${path} is lost.`}
+      onConfirm={() => setDraft(path, null)}
+    />
+  );
+  return (
+    <article className="card row">
+      <code className="grow clip" title={path}>
+        {path}
+      </code>
+      <button type="button" onClick={() => copy(text)}>
+        Copy the text
+      </button>
+      <button type="button" onClick={() => dialog.set(confirm)}>
+        Discard
+      </button>
     </article>
   );
 }

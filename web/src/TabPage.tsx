@@ -1,14 +1,28 @@
-import { Cable, Camera, CirclePlay, GitBranch, Info, Moon, Plus, Sun, X } from "lucide-react";
+import {
+  Cable,
+  Camera,
+  CirclePlay,
+  FileDiff,
+  Folder,
+  GitBranch,
+  Info,
+  Moon,
+  Plus,
+  Sun,
+  X,
+} from "lucide-react";
 import { useEffect, useSyncExternalStore } from "react";
 import { run, runIfConfirmed } from "./actions";
 import { storedCell, useCell } from "./cell";
 import { Chat } from "./chat/Chat";
 import { Connections } from "./dialogs/Connections";
 import { Recording } from "./dialogs/Recording";
+import { Changes } from "./files/Changes";
+import { Navigator } from "./files/Navigator";
 import { ask, useAnswer } from "./hub";
 import { Dot, HostChip, IconButton, Switch } from "./parts";
 import { TerminalView } from "./terminal/TerminalView";
-import { dialog, hasEnded, prefersChat, setTyping, typingIn } from "./view";
+import { dialog, hasEnded, panels, prefersChat, setTyping, typingIn } from "./view";
 import type { Overview } from "./wire/Overview";
 import type { PageTab } from "./wire/PageTab";
 
@@ -30,6 +44,16 @@ export function TabPage({ tab, overview }: { tab: PageTab; overview: Overview })
   useEffect(() => {
     if (isSeenNow) void ask({ type: "seen", label });
   }, [isSeenNow, label]);
+  const panel = useCell(panels)[tab.id];
+  if (overview.may_manage && (panel || tab.kind === "files")) {
+    return (
+      <>
+        <Metadata tab={tab} mayManage />
+        {tab.state === "reconnecting" && <Notices tab={tab} mayManage />}
+        {panel === "changes" ? <Changes tab={tab} /> : <Navigator tab={tab} />}
+      </>
+    );
+  }
   const controls = (
     <>
       {tab.has_chat && (
@@ -76,6 +100,10 @@ function Metadata({ tab, mayManage }: { tab: PageTab; mayManage: boolean }) {
     tab.since,
     tab.feed_changes,
   ]);
+  const hasProgram = tab.kind !== "files";
+  const panel = useCell(panels)[tab.id];
+  const toggle = (name: typeof panel) =>
+    panels.set({ ...panels.value, [tab.id]: panel === name ? undefined : name });
   const folder = place?.folder ?? tab.cwd;
   const fate = tab.workspace
     ? " If it is the workspace's last tab, the work there is rescued and the clone deleted."
@@ -100,18 +128,38 @@ function Metadata({ tab, mayManage }: { tab: PageTab; mayManage: boolean }) {
         )}
       </div>
       <div className="buttons">
-        <IconButton
-          icon={CirclePlay}
-          name="Play the recording"
-          onClick={() => dialog.set(<Recording label={label} />)}
-        />
+        {mayManage && hasProgram && (
+          <IconButton
+            icon={Folder}
+            name="Files"
+            isPressed={panel === "files"}
+            onClick={() => toggle("files")}
+          />
+        )}
+        {mayManage && (
+          <IconButton
+            icon={FileDiff}
+            name="Changes"
+            isPressed={panel === "changes"}
+            onClick={() => toggle("changes")}
+          />
+        )}
+        {hasProgram && (
+          <IconButton
+            icon={CirclePlay}
+            name="Play the recording"
+            onClick={() => dialog.set(<Recording label={label} />)}
+          />
+        )}
         {mayManage && (
           <>
-            <IconButton
-              icon={Camera}
-              name="Capture the screen"
-              onClick={() => run("harness", "capture", label)}
-            />
+            {hasProgram && (
+              <IconButton
+                icon={Camera}
+                name="Capture the screen"
+                onClick={() => run("harness", "capture", label)}
+              />
+            )}
             <IconButton
               icon={Plus}
               name="New shell beside this tab"
@@ -122,9 +170,10 @@ function Metadata({ tab, mayManage }: { tab: PageTab; mayManage: boolean }) {
               name="Connections"
               onClick={() => dialog.set(<Connections label={label} />)}
             />
-            {hasEnded(tab) ? (
+            {hasEnded(tab) && (
               <IconButton icon={Sun} name="Wake" onClick={() => run("wake", label)} />
-            ) : (
+            )}
+            {hasProgram && !hasEnded(tab) && (
               <IconButton icon={Moon} name="Sleep" onClick={() => sleep(tab)} />
             )}
             <IconButton
@@ -133,7 +182,7 @@ function Metadata({ tab, mayManage }: { tab: PageTab; mayManage: boolean }) {
               onClick={() =>
                 runIfConfirmed(
                   `Close ${label}`,
-                  `This ends ${tab.program} and all that it started.${fate}`,
+                  `${hasProgram ? `This ends ${tab.program} and all that it started.` : "What was deleted in it can no longer be undone."}${fate}`,
                   "close",
                   label,
                 )

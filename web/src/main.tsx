@@ -4,6 +4,7 @@ import { connect } from "./hub";
 import "./styles/base.css";
 import "./styles/layout.css";
 import "./styles/content.css";
+import "./styles/files.css";
 
 // Safari covers the page with the on-screen keyboard instead of shrinking it.
 visualViewport?.addEventListener("resize", () => {

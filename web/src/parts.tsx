@@ -12,6 +12,7 @@ export function IconButton(props: {
   name: string;
   onClick(): void;
   className?: string;
+  isPressed?: boolean;
 }) {
   return (
     <button
@@ -19,6 +20,7 @@ export function IconButton(props: {
       className={`icon ${props.className ?? ""}`}
       title={props.name}
       aria-label={props.name}
+      aria-pressed={props.isPressed}
       onClick={props.onClick}
     >
       <props.icon size={16} />

@@ -12,6 +12,12 @@ export const route = new Cell(readRoute());
 /** The label of the tab that keys go to. Leaving a tab does not end typing in it; a reload does. */
 export const typingIn = new Cell<ReadonlySet<string>>(new Set());
 export const prefersChat = storedCell("chat", false, sessionStorage);
+/** What each tab shows in place of its terminal or chat, by its id. */
+export const panels = storedCell<Record<string, "files" | "changes" | undefined>>(
+  "panels",
+  {},
+  sessionStorage,
+);
 export const dialog = new Cell<ReactNode>(null);
 export const isDrawerOpen = new Cell(false);
 export const theme = storedCell<"system" | "light" | "dark">("theme", "system");
@@ -43,6 +49,7 @@ export function setTyping(label: string, isTyping: boolean) {
 export function openTerminal(label: string, isTyping: boolean) {
   setTyping(label, isTyping);
   prefersChat.set(false);
+  panels.set({});
   go(tabRoute(label));
 }
 

@@ -82,3 +82,20 @@ export async function browse(steps) {
     await browser.close();
   }
 }
+
+/** Runs a script in a tab's folder, as its agent would. */
+export const sh = (label, script) =>
+  execFileSync("sh", ["-ec", script], { cwd: tab(label).cwd, encoding: "utf8" }).trim();
+export const row = (page, path) => page.getByRole("treeitem", { name: path, exact: true });
+
+export async function openFiles(page, label) {
+  await page.getByRole("navigation").getByText(label, { exact: true }).click();
+  await page.locator(".facts", { hasText: tab(label).cwd }).waitFor();
+  if (!(await page.getByRole("tree").isVisible())) await button(page, "Files").click();
+}
+
+/** Waits for the error, and dismisses it. */
+export async function refused(page, text) {
+  await page.getByRole("alert").getByText(text).waitFor();
+  await button(page.getByRole("alert"), "Dismiss").click();
+}

@@ -81,6 +81,8 @@ const MANAGING = [
   { type: "line", line: "stop-all", current: null },
   { type: "complete", line: "close " },
   { type: "suggestions" },
+  { type: "files", label: "a", ask: { type: "list", path: "" } },
+  { type: "open_externally", label: "a", path: "" },
   { type: "restore_on_start", is_on: true },
   { type: "paste_image", label: "b", kind: "png", base64: "AAAA" },
 ];

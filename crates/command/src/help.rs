@@ -25,6 +25,7 @@ const TOPICS: &[Topic] = &[
   on <address>      Run on [user@]host[:path], in a fresh clone of that machine's repository
   beside <label>    Share that tab's workspace and connection
   -w                Run in a fresh clone on this machine
+  --from <ref>      Start the clone at that ref, fetched first
   -y                Allow each permission request, once
   --model <name>    The model
   --effort <level>  The reasoning effort
@@ -96,6 +97,32 @@ With --request, the answer is refused unless that request of list --json is stil
         usage: "harness transcript <label> [--json]",
         summary: "Print the conversation",
         details: "It works for a closed tab too.",
+    },
+    Topic {
+        usage: "diff <label>",
+        summary: "Print all that a tab has changed, committed or not",
+        details: "",
+    },
+    Topic {
+        usage: "fetch <label>",
+        summary: "Bring a tab's work into the branch janus/<label> of your project",
+        details: "No working tree is touched. A branch that holds commits of yours is left alone.",
+    },
+    Topic {
+        usage: "rescue list [--json]",
+        summary: "Show the work saved from deleted workspaces",
+        details: "",
+    },
+    Topic {
+        usage: "rescue fetch <name>",
+        summary: "Bring it into a branch, as fetch does",
+        details: "",
+    },
+    Topic { usage: "rescue drop <name>", summary: "Delete it where it was saved", details: "" },
+    Topic {
+        usage: "files in <label>",
+        summary: "Open a file navigator in the dashboard",
+        details: "It keeps the workspace until it is closed itself.",
     },
     Topic {
         usage: "close <label>",

@@ -30,6 +30,7 @@ pub fn address(words: &mut Words) -> Result<Option<Address>, String> {
 
 fn clauses(words: &mut Words, mut program: Program) -> Result<Command, String> {
     let (mut label, mut address, mut beside, mut project) = (None, None, None, None);
+    let mut from = None;
     let (mut workspace, mut offline, mut detached) = (false, false, false);
     while let Some(word) = words.next() {
         let (name, attached) = match word.split_once('=') {
@@ -45,6 +46,7 @@ fn clauses(words: &mut Words, mut program: Program) -> Result<Command, String> {
             ("on", ..) => once(&mut address, value(ON_USAGE)?.parse()?, "on")?,
             ("as", ..) => once(&mut label, value("Usage: as <label>.")?, "a label")?,
             ("beside", ..) => once(&mut beside, value("Usage: beside <label>.")?, "beside")?,
+            ("--from", ..) => once(&mut from, value("Usage: --from <ref>.")?, name)?,
             ("--project", ..) => once(&mut project, value("Usage: --project <folder>.")?, name)?,
             ("--model", Program::Harness(spec), _) => {
                 once(&mut spec.model, value("Usage: --model <name>.")?, name)?;
@@ -64,11 +66,11 @@ fn clauses(words: &mut Words, mut program: Program) -> Result<Command, String> {
         }
     }
     label.as_deref().map(check_label).transpose()?;
-    if beside.is_some() && (address.is_some() || project.is_some()) {
-        return Err("beside shares the other tab's machine and project, so it takes neither on nor --project.".into());
+    if beside.is_some() && (address.is_some() || project.is_some() || from.is_some()) {
+        return Err("beside shares the other tab's machine and project, so it takes neither on nor --project nor --from.".into());
     }
-    let workspace = workspace || address.is_some();
-    let launch = Launch { program, label, address, beside, workspace, offline };
+    let workspace = workspace || address.is_some() || from.is_some();
+    let launch = Launch { program, label, address, beside, from, workspace, offline };
     Ok(Command::Launch { launch, project, detached })
 }
 

@@ -85,6 +85,11 @@ pub enum Command {
         install: bool,
     },
     Setup(Setup),
+    ListRescues {
+        json: bool,
+    },
+    FetchRescue(String),
+    DropRescue(String),
     SetToken {
         token: Token,
         in_project: bool,
@@ -160,7 +165,16 @@ pub fn parse(words: &[String]) -> Result<Command, String> {
         }
         "service" if words.next_is("install") => Command::Service { install: true },
         "service" if words.next_is("uninstall") => Command::Service { install: false },
-        "hosts" | "service" => return Err(words.usage()),
+        "diff" => ask(Request::Diff { label: words.label()? }),
+        "fetch" => ask(Request::Fetch { label: words.label()? }),
+        "files" if words.next_is("on") => {
+            return Err("There is no `files on <address>`. Open a tab there with `agent on <address>`, then type `files in <label>`.".into());
+        }
+        "files" if words.next_is("in") => ask(Request::OpenNavigator { label: words.label()? }),
+        "rescue" if words.next_is("list") => Command::ListRescues { json: words.flag("--json") },
+        "rescue" if words.next_is("fetch") => Command::FetchRescue(words.label()?),
+        "rescue" if words.next_is("drop") => Command::DropRescue(words.label()?),
+        "hosts" | "service" | "files" | "rescue" => return Err(words.usage()),
         "setup" => Command::Setup(setup(&mut words)?),
         "token" => token(&mut words)?,
         "url" if words.flag("--revoke") => ask(Request::RevokeLinks),

@@ -44,6 +44,11 @@ fn is_text_next(words: &[String], rest: &str, labels: &[String]) -> bool {
 /// A missing label means the current tab. `send` and `keys` always need theirs, or a mistyped one
 /// would be typed into the current tab.
 pub fn parse_at(words: &[String], current: Option<&str>) -> Result<Command, String> {
+    if let ([only], Some(label)) = (words, current)
+        && only == "files"
+    {
+        return parse(&["files", "in", label].map(String::from));
+    }
     let at = takes_label(words);
     let is_missing = |&at: &usize| match &words[at..] {
         [_] if words[0] == "answer" => true,

@@ -127,12 +127,27 @@ fn open_tabs(tabs: &[TabInfo]) -> String {
 fn closed_tabs(tabs: &[ClosedTab]) -> String {
     let rows = tabs.iter().map(|tab| {
         let host = tab.address.as_ref().map_or("local", |address| address.host()).into();
+        // A label leads to the last tab that had it.
+        let is_last = tabs
+            .iter()
+            .rfind(|other| other.label == tab.label)
+            .is_some_and(|last| last.closed == tab.closed);
+        let has_conversation = is_last && tab.recording.is_some() && tab.program != "shell";
         let recording = tab.recording.clone().unwrap_or_default();
         let notes = tab
             .failure
             .iter()
             .flat_map(|failure| failure.lines().map(String::from))
-            .chain(tab.rescue.clone());
+            .chain(tab.rescue.clone())
+            .chain(
+                tab.saved
+                    .iter()
+                    .map(|saved| format!("Its work: janus rescue fetch {}", saved.name)),
+            )
+            .chain(
+                has_conversation
+                    .then(|| format!("Its conversation: janus harness transcript {}", tab.label)),
+            );
         (
             vec![
                 tab.label.clone(),
@@ -147,7 +162,7 @@ fn closed_tabs(tabs: &[ClosedTab]) -> String {
     table(&["TAB", "PROGRAM", "HOST", "CLOSED", "RECORDING"], rows.collect())
 }
 
-fn age(since: Timestamp) -> String {
+pub fn age(since: Timestamp) -> String {
     span(Timestamp::now().duration_since(since).as_secs().try_into().unwrap_or(0))
 }
 

@@ -59,6 +59,14 @@ impl Git {
         git
     }
 
+    /// For commits that Janus makes of work that is not committed.
+    pub fn as_janus(&self) -> Self {
+        ["AUTHOR", "COMMITTER"].iter().fold(self.clone(), |git, role| {
+            git.with(&format!("GIT_{role}_NAME"), "Janus")
+                .with(&format!("GIT_{role}_EMAIL"), "janus@localhost")
+        })
+    }
+
     /// For the repository at `folder` itself. If that one is broken, git must fail and not act on
     /// one further up.
     pub fn exactly_at(&self, folder: &Path) -> Self {

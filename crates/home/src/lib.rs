@@ -1,5 +1,6 @@
 //! What the hub and a host both need from their machine: `JANUS_HOME`, settings, tokens and git.
 
+mod branching;
 mod editing;
 mod git;
 pub mod login;
@@ -16,7 +17,7 @@ use janus_sys::files;
 pub use editing::Setting;
 pub use git::Git;
 pub use mask::{Mask, MaskedStream};
-pub use settings::{Driver, Harness, Recording, Settings};
+pub use settings::{Driver, Harness, Project, Recording, Settings};
 
 /// Set in every tab: where `janus` run there finds its host, and how it proves which tab it is.
 pub const TAB_SOCKET: &str = "JANUS_TAB_SOCKET";

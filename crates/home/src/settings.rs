@@ -32,6 +32,16 @@ pub struct Settings {
     pub harnesses: BTreeMap<String, Harness>,
     #[serde(deserialize_with = "section")]
     pub dashboard: Dashboard,
+    /// By the path of the repository that workspaces are cloned from.
+    #[serde(deserialize_with = "section")]
+    pub projects: BTreeMap<String, Option<Project>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Project {
+    pub copy: Vec<String>,
+    pub setup: Option<String>,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -131,6 +141,17 @@ impl Settings {
             Self::parse(&text)
         };
         read().with_context(|| format!("Cannot use {}", path.display()))
+    }
+
+    pub fn project(&self, root: &Path) -> Project {
+        let home = std::env::home_dir().unwrap_or_default();
+        let found = self.projects.iter().find(|(path, _)| {
+            let path = Path::new(path);
+            home.join(path.strip_prefix("~").unwrap_or(path))
+                .canonicalize()
+                .is_ok_and(|path| path == root)
+        });
+        found.and_then(|(_, project)| project.clone()).unwrap_or_default()
     }
 
     pub fn parse(text: &str) -> Result<Self> {

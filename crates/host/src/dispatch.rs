@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use crate::tabs::Tabs;
 use crate::terminal::{Order, ViewOrder};
 use crate::uplink::{Link, Responder};
-use crate::{Host, Lease, images};
+use crate::{Host, Lease, files, images, workspace};
 
 /// How often the time of the last contact is written down, for a sweep after a reboot.
 const RENEW_INTERVAL: Duration = Duration::from_secs(60);
@@ -141,7 +141,7 @@ impl Dispatcher {
             }
             HostRequest::OpenWorkspace(spec) => {
                 let opened = host.workspaces.open(host.clone(), spec);
-                return respond(responder, async { Ok(HostReply::Workspace(opened.await?)) });
+                return respond(responder, opened);
             }
             HostRequest::CloseWorkspace { id } => {
                 let closed = host.workspaces.close(host.clone(), id);
@@ -151,7 +151,11 @@ impl Dispatcher {
             HostRequest::Close { tab } => {
                 let closed = host.tabs.close(tab);
                 images::delete(host, tab);
-                return respond(responder, async { closed.await.map(|()| HostReply::Done) });
+                let forgotten = files::forget(host, tab);
+                return respond(responder, async {
+                    forgotten.await;
+                    closed.await.map(|()| HostReply::Done)
+                });
             }
             HostRequest::End { tab } if !host.tabs.ids().contains(&tab) => {
                 let host = host.clone();
@@ -175,6 +179,25 @@ impl Dispatcher {
             }
             HostRequest::Picture { tab, history } => (tab, Order::Picture { history, responder }),
             HostRequest::Whereabouts { tab } => (tab, Order::Whereabouts(responder)),
+            HostRequest::Files { tab, root, ask } => {
+                let answer = files::answer(host.clone(), tab, root, ask);
+                return respond(responder, async {
+                    Ok(HostReply::Files { answer: answer.await? })
+                });
+            }
+            HostRequest::Pack { tab, root, id, known } => {
+                let host = host.clone();
+                return respond(responder, async move {
+                    files::pack(&host, tab, root, id, known).await
+                });
+            }
+            HostRequest::ReadPack { tab, id, offset } => {
+                let host = host.clone();
+                return respond(responder, async move { files::read_pack(&host, tab, id, offset) });
+            }
+            HostRequest::SetUp { id, environment } => {
+                return respond(responder, workspace::set_up(host.clone(), id, environment));
+            }
             HostRequest::AppendImage(part) => {
                 let appended = images::append(host, part).map_err(Failure::from);
                 return responder.reply(appended.map(|path| HostReply::Image { path }));

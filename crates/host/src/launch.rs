@@ -197,8 +197,6 @@ impl Site {
                         .extend(credentials::fall_back(&mut tokens, &host.home, &source).await?);
                 }
                 site.notices.extend(settings.workspace.isolation.then(|| NO_ISOLATION.into()));
-                site.notices
-                    .extend(spec.wake.is_none().then(|| workspace.gaps()).into_iter().flatten());
                 tokens.values().for_each(|token| site.mask.learn(token));
                 site.environment.retain(|name| !Git::points_at_a_repository(name));
                 credentials::inject(&tokens, &mut site.environment);

@@ -7,6 +7,7 @@ mod calls;
 mod credentials;
 mod dispatch;
 pub mod doctor;
+mod files;
 mod images;
 mod launch;
 mod log;
@@ -48,6 +49,7 @@ struct Host {
     folder: PathBuf,
     uplink: uplink::Uplink,
     tabs: tabs::Tabs,
+    journals: files::Journals,
     logs: log::Logs,
     calls: calls::Calls,
     workspaces: workspace::Workspaces,
@@ -72,6 +74,7 @@ pub async fn serve(home: Home, id: HostId) -> Result<()> {
     let (workspaces, lease) = workspace::Workspaces::adopt(&home, id).await;
     let listener = seat.listen()?;
     let host = Arc::new(Host {
+        journals: Default::default(),
         id,
         home,
         folder,

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use futures_util::future::join_all;
-use janus_protocol::client::ClosedTab;
-use janus_protocol::link::{HostReply, HostRequest};
+use janus_protocol::client::{ClosedTab, Saved};
+use janus_protocol::link::{HostReply, HostRequest, WorkspaceInfo};
 use janus_protocol::{Address, Failure, FailureCode, HostId, State, plain_line};
 use jiff::Timestamp;
 
@@ -56,6 +56,7 @@ async fn close(hub: Arc<Hub>, tab: Arc<Tab>, failure: Option<String>) {
         closed: Timestamp::now(),
         failure,
         rescue: Vec::new(),
+        saved: None,
         recording: record
             .has_started
             .then(|| hub.recorder.path(&record.recording_name()).display().to_string()),
@@ -77,6 +78,18 @@ async fn close(hub: Arc<Hub>, tab: Arc<Tab>, failure: Option<String>) {
             cleaning.await
         }
     };
+    let is_named = |clone: &&WorkspaceInfo| {
+        closed.rescue.iter().any(|line| line.contains(&clone.rescue_prefix))
+    };
+    closed.saved = record.clone.as_ref().filter(is_named).map(|clone| Saved {
+        name: plain_line(
+            clone.rescue_prefix.trim_start_matches("refs/janus/rescue/").trim_end_matches('/'),
+        ),
+        repository: record.address.as_ref().map_or(clone.source.clone(), |address| {
+            format!("{}:{}", address.destination(), clone.source)
+        }),
+        project: record.project.clone(),
+    });
     if closed.failure.is_some() && tab.read(|state| !state.queue.is_empty()) {
         closed.rescue.push(format!(
             "Some messages were not sent. `janus queue {}` has their text.",
@@ -109,7 +122,7 @@ async fn clean_up(hub: &Hub, tab: &Tab, record: &Record, session: Option<&Sessio
         .await
         {
             Some(Ok(HostReply::WorkspaceClosed(rescue))) => report.extend(rescue.describe(machine)),
-            _ => report.extend(record.clone.as_ref().filter(|_| record.has_started).map(|clone| {
+            _ => report.extend(record.clone.as_ref().filter(|_| record.is_open()).map(|clone| {
                 let place = machine.map(|machine| format!("{machine}:")).unwrap_or_default();
                 format!(
                     "Any work is rescued under {} in {place}{}.",

@@ -34,7 +34,9 @@ fn all(hub: &Hub, label: Option<&str>) -> Result<Vec<Used>> {
                 None => connections.push(Used { name, users: vec![tab.clone()] }),
             }
         }
-        connections.push(Used { name: format!("terminal:{program}"), users: vec![tab] });
+        if tab.ensure_program().is_ok() {
+            connections.push(Used { name: format!("terminal:{program}"), users: vec![tab] });
+        }
     }
     if let Some(tab) = label.map(|label| hub.registry.find(label)).transpose()? {
         connections.retain(|used| used.users.iter().any(|user| user.id == tab.id));

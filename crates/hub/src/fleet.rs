@@ -42,8 +42,9 @@ async fn stop_those(hub: &Arc<Hub>, is_chosen: impl Fn(&Tab) -> bool) -> Reply {
     let stops = chosen.map(|tab| async move {
         // A wake that is under way finishes first.
         drop(tab.lifecycle.lock().await);
-        let result = match tab.read(|state| (state.record.has_started, state.record.rest.is_some()))
-        {
+        let result = match tab.read(|state| {
+            (state.record.has_started, state.record.rest.is_some() || state.record.is_navigator)
+        }) {
             (_, true) => return None,
             (true, _) => resting::rest(hub, &tab, State::Stopped).await,
             // A launch that has not finished has nothing to keep.
@@ -61,7 +62,7 @@ async fn stop_those(hub: &Arc<Hub>, is_chosen: impl Fn(&Tab) -> bool) -> Reply {
 pub async fn exit(hub: &Hub) {
     let tabs = hub.registry.tabs();
     let launches = tabs.iter().map(|tab| {
-        tab.until(|state| (state.record.has_started || tab.closing.is_cancelled()).then_some(()))
+        tab.until(|state| (state.record.is_open() || tab.closing.is_cancelled()).then_some(()))
     });
     let _ = tokio::time::timeout(LAUNCH_GRACE, join_all(launches)).await;
     tabs.iter().for_each(|tab| resting::settle_exit(hub, tab));

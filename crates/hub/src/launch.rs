@@ -88,6 +88,7 @@ pub async fn launch(hub: &Arc<Hub>, mut launch: Launch, origin: Origin) -> Resul
         tokens,
         environment: Some(origin.environment),
         size: origin.size,
+        from: launch.from,
         wake: None,
     };
     let (owner, starting) = (hub.clone(), tab.clone());
@@ -157,6 +158,7 @@ fn place(
         clone: None,
         cwd: (!has_workspace).then(|| origin.folder.clone()),
         has_started: false,
+        is_navigator: false,
         linger_seconds: settings.remote.linger.as_secs(),
         variables: kept.collect(),
         credentials: Vec::new(),

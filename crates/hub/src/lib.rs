@@ -16,6 +16,7 @@ mod recovery;
 mod registry;
 mod requests;
 mod resting;
+mod results;
 mod sends;
 mod session;
 mod start;

@@ -73,14 +73,14 @@ pub async fn recover(hub: &Arc<Hub>) -> Result<()> {
 
     // Only now, since a host reports on all its tabs as soon as it is greeted.
     for (tab, _) in &tabs {
-        if tab.host == HostId::LOCAL || tab.read(|state| state.record.has_started) {
+        if tab.host == HostId::LOCAL || tab.read(|state| state.record.is_open()) {
             session_of(hub, tab);
         }
     }
     for (tab, is_closed) in &tabs {
         if *is_closed {
             closing::begin(hub, tab, None);
-        } else if !tab.read(|state| state.record.has_started) {
+        } else if !tab.read(|state| state.record.is_open()) {
             closing::lose(hub, tab, "The hub ended before the launch finished.".into());
         }
     }
@@ -177,7 +177,9 @@ pub async fn upgrade(hub: &Arc<Hub>) -> Vec<(Arc<Tab>, Result<()>)> {
         let running: Vec<_> = session
             .tabs(hub)
             .into_iter()
-            .filter(|tab| tab.read(|state| state.record.rest.is_none()))
+            .filter(|tab| {
+                tab.read(|state| state.record.rest.is_none() && !state.record.is_navigator)
+            })
             .collect();
         // Stopped rather than asleep, so that `restore` finishes the job if this hub cannot.
         let stopped =

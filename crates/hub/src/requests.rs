@@ -12,8 +12,8 @@ use janus_sys::files;
 use crate::project::Project;
 use crate::tab::{Body, Tab};
 use crate::{
-    Hub, closing, connections, dashboard, feed, fleet, launch, recovery, resting, sends, waiting,
-    waking,
+    Hub, closing, connections, dashboard, feed, fleet, launch, recovery, resting, results, sends,
+    waiting, waking,
 };
 
 pub enum Caller {
@@ -132,8 +132,16 @@ async fn perform(hub: &Arc<Hub>, request: Request) -> Result<Reply> {
         Request::SetToken { token, value, project } => {
             set_token(hub, token, value, project).await?
         }
-        Request::Link { label, is_view_only, port, folder } => {
-            dashboard::link(hub, label, is_view_only, port, folder).await?
+        Request::Link { label, is_view_only, port, origin } => {
+            dashboard::link(hub, label, is_view_only, port, origin).await?
+        }
+        Request::OpenNavigator { label } => results::open_navigator(hub, &*find(&label)?)?,
+        Request::Diff { label } => results::diff(hub, &*find(&label)?).await?,
+        Request::Fetch { label } => results::fetch(hub, &*find(&label)?).await?,
+        Request::ForgetRescue { name } => {
+            hub.store.forget_rescue(name).await?;
+            hub.registry.announce();
+            Reply::Done
         }
         Request::RevokeLinks => dashboard::revoke(hub).await?,
         Request::Tokens { origin } => list_tokens(hub, origin).await?,

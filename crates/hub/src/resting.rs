@@ -55,6 +55,7 @@ pub async fn rest(hub: &Arc<Hub>, tab: &Arc<Tab>, wanted: State) -> Result<()> {
     // On its own, because the caller may be the very tab that this ends.
     let resting = tokio::spawn(async move {
         let _turn = tab.lifecycle.lock().await;
+        tab.ensure_program()?;
         ensure!(
             tab.read(|state| state.record.has_started),
             "{} has not started yet. Wait for it, or close it.",

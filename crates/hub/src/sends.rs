@@ -30,6 +30,7 @@ impl Queued {
 }
 
 pub async fn send(hub: &Hub, tab: &Tab, text: &str, now: bool) -> Result<SendOutcome> {
+    tab.ensure_program()?;
     let text = janus_harness::check_text(text).map_err(Failure::usage)?;
     let mut message = Queued { id: SendId::random(), text, now, is_with_host: false };
     let (stored, forwarded) = tab.change(|state| {

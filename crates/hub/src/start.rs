@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use janus_protocol::link::{
     HostReply, HostRequest, Place, Program, StartSpec, Wake, WorkspaceSpec,
 };
-use janus_protocol::{Environment, Size, State, Tokens, WorkspaceId};
+use janus_protocol::{Environment, Size, State, Tokens, WorkspaceId, plain_line};
 use jiff::Timestamp;
 
 use crate::link::HostClient;
@@ -17,6 +17,7 @@ use crate::tab::{Body, Tab};
 use crate::{Hub, sends};
 
 const COMMIT_DIGITS: usize = 10;
+const SET_UP_LINES_KEPT: usize = 200;
 
 /// What a start needs and the store must not keep.
 pub struct Start {
@@ -26,6 +27,7 @@ pub struct Start {
     /// The launching shell's, while this hub still has it.
     pub environment: Option<Environment>,
     pub size: Size,
+    pub from: Option<String>,
     pub wake: Option<Wake>,
 }
 
@@ -107,30 +109,69 @@ impl Start {
             id,
             label: tab.label.clone(),
             source,
+            from: self.from.clone(),
             identity: self.project.identity().await,
-            environment,
+            environment: environment.clone(),
         };
         let (reply, own_commit) =
             tokio::join!(client.request(HostRequest::OpenWorkspace(spec)), self.project.commit());
-        let clone = match reply? {
-            HostReply::Workspace(clone) => clone,
+        let (clone, mut notices, command) = match reply? {
+            HostReply::Workspace { clone, notices, set_up } => (clone, notices, set_up),
             other => return Err(other.unexpected().into()),
         };
         let short = |commit: &str| commit.chars().take(COMMIT_DIGITS).collect::<String>();
         let heading = format!("workspace: a clone of {} at {}", clone.source, short(&clone.commit));
-        let difference = own_commit.filter(|own| *own != clone.commit).map(|own| {
-            format!(
-                "commit: the workspace starts at {}, but this project is at {}",
-                short(&clone.commit),
-                short(&own)
-            )
-        });
+        let difference =
+            own_commit.filter(|own| *own != clone.commit && self.from.is_none()).map(|own| {
+                format!(
+                    "commit: the workspace starts at {}, but this project is at {}",
+                    short(&clone.commit),
+                    short(&own)
+                )
+            });
+        notices.extend(difference);
         tab.amend(hub, |state| {
-            state.enter(State::Provisioning, "starting");
             state.record.cwd = Some(clone.path.clone());
             state.record.clone = Some(clone);
-            difference.iter().for_each(|notice| state.add_notice(notice.clone()));
         });
-        Ok([heading].into_iter().chain(difference).collect())
+        let mut lines = vec![heading];
+        if let Some(command) = command {
+            let (output, problem) = set_up(hub, tab, client, id, environment, &command).await?;
+            lines.extend(output);
+            notices.extend(problem.map(|problem| format!("setup: the command failed ({problem})")));
+        }
+        tab.amend(hub, |state| {
+            state.enter(State::Provisioning, "starting");
+            notices.iter().for_each(|notice| state.add_notice(plain_line(notice)));
+        });
+        Ok([lines, notices].concat())
     }
+}
+
+/// Shows the command's output as it comes. Returns its last lines, and how it failed if it did.
+async fn set_up(
+    hub: &Hub,
+    tab: &Tab,
+    client: &HostClient,
+    id: WorkspaceId,
+    mut environment: Option<Environment>,
+    command: &str,
+) -> Result<(Vec<String>, Option<String>)> {
+    let pane = Pane::saying(&format!("setup: {command}"));
+    tab.change(|state| {
+        state.enter(State::Provisioning, "running the set-up command");
+        state.body = Body::Still(pane.clone());
+    });
+    let problem = loop {
+        match client.request(HostRequest::SetUp { id, environment: environment.take() }).await? {
+            HostReply::SetUpOutput { text } => {
+                pane.show(hub.mask.text(&text).replace('\n', "\r\n").as_bytes())
+            }
+            HostReply::SetUpEnded { problem } => break problem,
+            other => return Err(other.unexpected().into()),
+        }
+    };
+    let text = hub.mask.text(&pane.text(true, None).await.0);
+    let lines: Vec<_> = text.trim_end().lines().map(String::from).collect();
+    Ok((lines[lines.len().saturating_sub(SET_UP_LINES_KEPT)..].into(), problem))
 }

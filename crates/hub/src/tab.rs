@@ -36,6 +36,8 @@ pub struct Record {
     pub clone: Option<WorkspaceInfo>,
     pub cwd: Option<String>,
     pub has_started: bool,
+    /// It uses its workspace and session, and never has a process.
+    pub is_navigator: bool,
     pub linger_seconds: u64,
     /// The few plain variables that a wake sets as the launch had them.
     pub variables: BTreeMap<String, String>,
@@ -61,9 +63,15 @@ pub struct Known {
 impl Record {
     pub fn program_name(&self) -> &str {
         match &self.program {
+            _ if self.is_navigator => "files",
             Program::Harness(spec) => &spec.name,
             Program::Shell => "shell",
         }
+    }
+
+    /// Its launch is over.
+    pub fn is_open(&self) -> bool {
+        self.has_started || self.is_navigator
     }
 
     /// Without a key agent's socket that has gone since.
@@ -125,7 +133,10 @@ pub struct TabState {
 }
 
 impl TabState {
-    pub fn set_status(&mut self, status: Status) {
+    pub fn set_status(&mut self, mut status: Status) {
+        if self.record.is_navigator && status.state != State::Offline {
+            status = Status { state: State::Idle, ..Status::default() };
+        }
         if status.state != self.status.state {
             self.entries[status.state as usize] += 1;
             self.since = Timestamp::now();
@@ -244,6 +255,15 @@ impl Tab {
         self.state.subscribe()
     }
 
+    pub fn ensure_program(&self) -> Result<()> {
+        anyhow::ensure!(
+            !self.read(|state| state.record.is_navigator),
+            "{} is a file navigator, and runs no program.",
+            self.label
+        );
+        Ok(())
+    }
+
     pub fn body(&self) -> Body {
         self.read(|state| state.body.clone())
     }
@@ -292,7 +312,12 @@ impl Tab {
     pub fn info(&self, hub: &Hub) -> TabInfo {
         self.read(|TabState { record, status, queue, since, .. }| TabInfo {
             label: record.label.clone(),
-            kind: if record.program == Program::Shell { "agent" } else { "harness" }.into(),
+            kind: match record.program {
+                _ if record.is_navigator => "files",
+                Program::Shell => "agent",
+                Program::Harness(_) => "harness",
+            }
+            .into(),
             program: record.program_name().into(),
             status: status.clone(),
             host: record.address.as_ref().map(|address| address.host().into()),

@@ -111,6 +111,7 @@ async fn plan(hub: &Hub, tab: &Tab, anyway: bool, asker: Environment) -> Result<
         credentials: if anyway { Vec::new() } else { record.credentials },
     };
     Ok(Start {
+        from: None,
         program,
         project,
         tokens,

@@ -122,14 +122,26 @@ pub enum Request {
     Tokens {
         origin: Origin,
     },
-    /// `folder` is where the dashboard launches when no tab says otherwise.
+    /// `origin` is where the dashboard launches when no tab says otherwise, and has the desktop.
     Link {
         label: Option<String>,
         is_view_only: bool,
         port: Option<u16>,
-        folder: Option<String>,
+        origin: Option<Origin>,
     },
     RevokeLinks,
+    OpenNavigator {
+        label: String,
+    },
+    Diff {
+        label: String,
+    },
+    Fetch {
+        label: String,
+    },
+    ForgetRescue {
+        name: String,
+    },
 }
 
 impl Request {
@@ -218,6 +230,7 @@ pub struct Launch {
     pub label: Option<String>,
     pub address: Option<Address>,
     pub beside: Option<String>,
+    pub from: Option<String>,
     pub workspace: bool,
     pub offline: bool,
 }
@@ -286,7 +299,19 @@ pub struct ClosedTab {
     pub failure: Option<String>,
     /// Where its work went, in sentences.
     pub rescue: Vec<String>,
+    pub saved: Option<Saved>,
     pub recording: Option<String>,
+}
+
+/// Work under `refs/janus/rescue/<name>/`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Saved {
+    pub name: String,
+    /// As git names it from the hub's machine.
+    pub repository: String,
+    /// The one that the tab was launched from.
+    pub project: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -8,6 +8,7 @@ pub mod client;
 mod environment;
 mod failure;
 pub mod feed;
+pub mod files;
 mod frame;
 pub mod greeting;
 mod ids;

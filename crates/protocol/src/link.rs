@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::client::{Choice, Reply, Request};
 use crate::feed::{Bookmark, Update};
+use crate::files::{FileAnswer, FileAsk, Root};
 use crate::page::ImageKind;
 pub use crate::rescue::{KeptFolder, Rescue};
 use crate::{Environment, Failure, SendId, Size, Status, TabId, Tokens, WorkspaceId};
@@ -117,6 +118,28 @@ pub enum HostRequest {
         tab: TabId,
     },
     AppendImage(ImagePart),
+    Files {
+        tab: TabId,
+        root: Root,
+        ask: FileAsk,
+    },
+    /// Bundles the tree's work, less these commits and all before them.
+    Pack {
+        tab: TabId,
+        root: Root,
+        id: SendId,
+        known: Vec<String>,
+    },
+    ReadPack {
+        tab: TabId,
+        id: SendId,
+        offset: u64,
+    },
+    /// Asked until the workspace's set-up command has ended. With no `environment`, it gets a login's.
+    SetUp {
+        id: WorkspaceId,
+        environment: Option<Environment>,
+    },
     /// Ends the tab's processes and keeps its terminal.
     End {
         tab: TabId,
@@ -141,6 +164,23 @@ pub enum HostReply {
         workspaces: Vec<WorkspaceId>,
     },
     Picture(Picture),
+    Files {
+        answer: FileAnswer,
+    },
+    /// With no size, the hub has the commit already.
+    Packed {
+        commit: String,
+        size: u64,
+    },
+    Part {
+        base64: String,
+    },
+    SetUpOutput {
+        text: String,
+    },
+    SetUpEnded {
+        problem: Option<String>,
+    },
     Whereabouts {
         folder: Option<String>,
         branch: Option<String>,
@@ -155,7 +195,12 @@ pub enum HostReply {
     Expired {
         rescues: Vec<Rescue>,
     },
-    Workspace(WorkspaceInfo),
+    /// `set_up` is a command that is yet to run.
+    Workspace {
+        clone: WorkspaceInfo,
+        notices: Vec<String>,
+        set_up: Option<String>,
+    },
     WorkspaceClosed(Rescue),
     /// `credentials` names the variables of that kind which the program was given.
     Started {
@@ -262,6 +307,8 @@ pub struct WorkspaceSpec {
     pub label: String,
     /// The repository to clone; with none, the first one above the login directory.
     pub source: Option<String>,
+    /// A ref to start at, in place of that repository's HEAD.
+    pub from: Option<String>,
     pub identity: GitIdentity,
     /// With none, git runs with the environment of a fresh login.
     pub environment: Option<Environment>,

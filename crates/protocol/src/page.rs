@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::Size;
 use crate::client::{ClosedTab, Connection, QueuedMessage, TabInfo};
 use crate::feed::Entry;
+use crate::files::{FileAnswer, FileAsk};
 
 pub const MAX_IMAGE_BYTES: usize = 10 << 20;
 
@@ -98,6 +99,14 @@ pub enum Ask {
     RestoreOnStart {
         is_on: bool,
     },
+    Files {
+        label: String,
+        ask: FileAsk,
+    },
+    OpenExternally {
+        label: String,
+        path: String,
+    },
     /// Shows that the connection is alive.
     Ping,
 }
@@ -130,6 +139,9 @@ pub enum Answer {
     },
     Text {
         text: String,
+    },
+    Files {
+        answer: FileAnswer,
     },
     /// The command's result is this tab.
     Open {

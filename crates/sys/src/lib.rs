@@ -15,10 +15,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use family::Family;
 pub use platform::{
     ATOMIC_WRITE_BYTES, Descriptor, Listener, Pty, RawTerminal, Stream, Tty, connect,
-    describe_exit, folder_of, login_shell, machine_name, processes_naming, terminal_size,
+    describe_exit, folder_of, login_shell, machine_name, path_of, processes_naming, terminal_size,
     termination,
 };
-pub use spawn::{Confinement, command, find_program};
+pub use spawn::{Confinement, command, find_program, open_on_desktop};
 
 /// How a terminal treats what is typed, as the program in it has asked.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
 use janus_protocol::Environment;
@@ -44,4 +45,12 @@ pub fn find_program(
     folder: &Path,
 ) -> Option<PathBuf> {
     which::which_in(name, environment.get("PATH"), folder).ok()
+}
+
+/// Hands a file to the desktop's program for it.
+pub fn open_on_desktop(path: &Path, environment: &Environment) -> Result<()> {
+    let opener = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
+    let mut command = command(opener, environment, Path::new("/"), &Confinement::Account)?;
+    command.arg(path).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    Ok(())
 }

@@ -192,3 +192,7 @@ pub fn machine_name() -> String {
 pub fn repoint_link(_: &Path, _: &Path) -> io::Result<()> {
     unsupported()
 }
+
+pub fn path_of(bytes: Vec<u8>) -> std::path::PathBuf {
+    String::from_utf8_lossy(&bytes).into_owned().into()
+}

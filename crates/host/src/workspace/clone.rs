@@ -17,6 +17,7 @@ pub struct Source {
     pub git: Git,
     pub root: String,
     pub commit: String,
+    pub branch: Option<String>,
     origin: String,
 }
 
@@ -54,7 +55,9 @@ impl Source {
         let Some(commit) = commit else {
             bail!("{root} has no commit yet. Make one, then launch again.")
         };
-        Ok(Self { git, root, commit, origin })
+        let head = git.find(&["symbolic-ref", "--quiet", "HEAD"]).await?;
+        let branch = head.and_then(|head| Some(head.strip_prefix("refs/heads/")?.into()));
+        Ok(Self { git, root, commit, branch, origin })
     }
 
     pub fn origin(&self) -> String {
@@ -86,8 +89,7 @@ impl Source {
             git.text(&["symbolic-ref", "refs/remotes/origin/HEAD", &default]).await?;
         }
 
-        let head = self.git.find(&["symbolic-ref", "--quiet", "HEAD"]).await?;
-        let branch = head.as_deref().and_then(|head| head.strip_prefix("refs/heads/"));
+        let branch = self.branch.as_deref();
         let identity = [("user.name", &identity.name), ("user.email", &identity.email)];
         let identity =
             identity.into_iter().filter_map(|(key, value)| Some((key.into(), value.clone()?)));

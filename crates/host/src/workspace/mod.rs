@@ -1,6 +1,7 @@
 //! Workspaces: clones that Janus makes, and deletes only after rescuing what they alone hold.
 
 mod clone;
+mod readying;
 mod record;
 mod rescue;
 mod unique;
@@ -11,8 +12,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use janus_home::{Git, Home};
-use janus_protocol::link::{KeptFolder, Rescue, WorkspaceInfo, WorkspaceSpec};
+use janus_home::{Git, Home, Project};
+use janus_protocol::link::{HostReply, KeptFolder, Rescue, WorkspaceInfo, WorkspaceSpec};
 use janus_protocol::{Environment, HostId, WorkspaceId};
 use janus_sys::{Confinement, Family, files, locked};
 use tokio::task::block_in_place;
@@ -20,6 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{Host, Lease};
 pub use clone::Source;
+pub use readying::set_up;
 use record::Claim;
 pub use record::Record;
 
@@ -31,6 +33,9 @@ pub struct Workspace {
     claim: Claim,
     /// What Janus's own git runs with.
     environment: Environment,
+    project: Project,
+    notices: Vec<String>,
+    set_up: tokio::sync::Mutex<Option<readying::SetUp>>,
 }
 
 impl Workspace {
@@ -46,21 +51,27 @@ impl Workspace {
         Git::new(self.claim.record.source.as_ref(), &self.environment, Confinement::Account)
     }
 
-    /// What the clone lacks, although its repository has it.
-    pub fn gaps(&self) -> Vec<String> {
-        let uses_lfs = std::fs::read(self.path().join(".gitattributes"))
-            .is_ok_and(|rules| memchr::memmem::find(&rules, b"filter=lfs").is_some());
-        let gaps = [
-            (
-                self.path().join(".gitmodules").exists(),
-                "submodules: not checked out; `git submodule update --init` does that",
-            ),
-            (uses_lfs, "lfs: large files are pointers; `git lfs pull` fetches them"),
-        ];
-        gaps.into_iter().filter(|(applies, _)| *applies).map(|(_, notice)| notice.into()).collect()
+    pub fn commit(&self) -> String {
+        self.claim.record.commit.clone()
     }
 
-    fn git(&self) -> Git {
+    /// Returns notices of what the clone lacks, although its repository has it.
+    async fn make_ready(&self) -> Result<Vec<String>> {
+        let git = self.git().with("GIT_LFS_SKIP_SMUDGE", "1");
+        let empty = readying::fill_submodules(&git, self.source_git().folder()).await?;
+        let mut notices = readying::copy_ignored(self, &self.project).await;
+        notices.extend((!empty.is_empty()).then(|| {
+            format!("submodules: the source lacks {}; `git submodule update --init --recursive` fetches that", empty.join(", "))
+        }));
+        let uses_lfs = std::fs::read(self.path().join(".gitattributes"))
+            .is_ok_and(|rules| memchr::memmem::find(&rules, b"filter=lfs").is_some());
+        notices.extend(
+            uses_lfs.then(|| "lfs: large files are pointers; `git lfs pull` fetches them".into()),
+        );
+        Ok(notices)
+    }
+
+    pub fn git(&self) -> Git {
         Git::new(&self.claim.folder, &self.environment, self.confinement())
             .exactly_at(&self.claim.folder)
     }
@@ -82,14 +93,29 @@ impl Workspace {
 
     async fn create(host: &Host, spec: WorkspaceSpec, closing: &CancellationToken) -> Result<Self> {
         let environment = spec.environment.clone().unwrap_or_else(janus_home::own_environment);
-        let source = Source::find(spec.source.as_deref(), &environment).await?;
+        let mut source = Source::find(spec.source.as_deref(), &environment).await?;
+        let project = host.home.settings()?.project(source.root.as_ref());
+        let mut notices = Vec::new();
+        if let Some(name) = &spec.from {
+            let started = closing.run_until_cancelled(source.start_from(name, spec.id)).await;
+            notices.extend(started.context("The tab was closed.")??);
+        }
         let record = Record::new(&spec, host.id, &source, locked(&host.lease).clone())?;
-        let workspace = Self { claim: Claim::create(&host.home, record)?, environment };
-        let cloned =
-            closing.run_until_cancelled(source.clone_into(&workspace, &spec.identity)).await;
-        if let Err(error) = cloned.context("The tab was closed.").flatten() {
-            workspace.delete()?;
-            return Err(error);
+        let mut workspace = Self {
+            environment,
+            project,
+            notices,
+            ..Self::found(Claim::create(&host.home, record)?)
+        };
+        let cloned = closing
+            .run_until_cancelled(async {
+                source.clone_into(&workspace, &spec.identity).await?;
+                workspace.make_ready().await
+            })
+            .await;
+        match cloned.context("The tab was closed.").flatten() {
+            Ok(notices) => workspace.notices.extend(notices),
+            Err(error) => return workspace.delete().and(Err(error)),
         }
         Ok(workspace)
     }
@@ -126,7 +152,13 @@ impl Workspace {
     }
 
     fn found(claim: Claim) -> Self {
-        Self { claim, environment: janus_home::own_environment() }
+        Self {
+            claim,
+            environment: janus_home::own_environment(),
+            project: Project::default(),
+            notices: Vec::new(),
+            set_up: Default::default(),
+        }
     }
 }
 
@@ -216,7 +248,7 @@ impl Workspaces {
         &self,
         host: Arc<Host>,
         spec: WorkspaceSpec,
-    ) -> impl Future<Output = Result<WorkspaceInfo>> + use<> {
+    ) -> impl Future<Output = Result<HostReply>> + use<> {
         let slot = self.slot(spec.id);
         if spec.environment.is_none() {
             // The tab will want this next, and a login can take as long as a clone.
@@ -225,11 +257,18 @@ impl Workspaces {
         }
         async move {
             let mut workspace = slot.workspace.lock().await;
+            let is_new = workspace.is_none();
             let opened = match workspace.take() {
                 Some(existing) => existing,
                 None => Arc::new(Workspace::create(&host, spec, &slot.closing).await?),
             };
-            Ok(workspace.insert(opened).info())
+            let opened = workspace.insert(opened);
+            let set_up = opened.project.setup.clone().filter(|_| is_new);
+            Ok(HostReply::Workspace {
+                clone: opened.info(),
+                notices: opened.notices.clone(),
+                set_up,
+            })
         }
     }
 

@@ -70,6 +70,16 @@ pub async fn rescue(workspace: &Workspace, home: &Home, report: &mut Rescue) -> 
         report.refs = unsaved.iter().map(|(name, _)| workspace.rescue_prefix() + name).collect();
     }
     unique::check(&fresh, &source).await?;
+    // An unchanged copy of the source's own file is no work.
+    for name in &workspace.project.copy {
+        let (copy, original) = (workspace.path().join(name), source.folder().join(name));
+        let is_inside = copy.canonicalize().is_ok_and(|real| {
+            workspace.path().canonicalize().is_ok_and(|root| real.starts_with(root))
+        });
+        if is_inside && copy.is_file() && fs::read(&copy).ok() == fs::read(original).ok() {
+            let _ = fs::remove_file(copy);
+        }
+    }
     move_files_that_git_misses(
         &fresh,
         &source,
@@ -162,10 +172,7 @@ async fn uncommitted_tips(git: &Git, fresh: &Git, head: Option<&str>) -> Result<
             );
         }
     }
-    let author = ["AUTHOR", "COMMITTER"].iter().fold(git.clone(), |git, role| {
-        git.with(&format!("GIT_{role}_NAME"), "Janus")
-            .with(&format!("GIT_{role}_EMAIL"), "janus@localhost")
-    });
+    let author = git.as_janus();
     let mut tips = Vec::new();
     for (name, tree) in trees.into_iter().filter(|(_, tree)| *tree != committed) {
         let mut args = vec!["commit-tree", &tree, "-m", "Uncommitted work rescued by Janus"];

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use axum::extract::ws::{Message, WebSocket};
 use futures_util::{SinkExt, StreamExt, TryStreamExt};
 use janus_protocol::SendId;
+use janus_protocol::files::{FileAnswer, FileAsk};
 use janus_protocol::link::{HostReply, HostRequest, ImagePart};
 use janus_protocol::page::{Answer, Ask, ImageKind, MAX_IMAGE_BYTES, News, Question};
 use tokio::sync::mpsc;
@@ -15,7 +16,7 @@ use tokio::sync::mpsc;
 use super::links::Grant;
 use super::{commands, overview, suggestions};
 use crate::tab::{Body, Tab};
-use crate::{Hub, connections};
+use crate::{Hub, connections, results};
 
 const MAX_OPEN_QUESTIONS: usize = 64;
 /// Small enough that keys and pings pass between two parts on a slow link.
@@ -90,6 +91,14 @@ async fn answer(hub: &Arc<Hub>, grant: Grant, ask: Ask) -> Result<Answer> {
             paste_image(&*grant.type_into(hub, &label)?, kind, &base64).await?
         }
         Ask::Recording { label, offset } => recording(hub, &*watch(&label)?, offset)?,
+        Ask::Files { label, ask } => {
+            grant.manage()?;
+            Answer::Files { answer: results::ask(hub, &*watch(&label)?, ask).await? }
+        }
+        Ask::OpenExternally { label, path } => {
+            grant.manage()?;
+            open_externally(hub, &*watch(&label)?, path).await?
+        }
         Ask::RestoreOnStart { is_on } => {
             grant.manage()?;
             hub.home.change_setting(janus_home::Setting::RestoreOnStart(is_on))?;
@@ -97,6 +106,20 @@ async fn answer(hub: &Arc<Hub>, grant: Grant, ask: Ask) -> Result<Answer> {
             Answer::Done
         }
     })
+}
+
+async fn open_externally(hub: &Arc<Hub>, tab: &Tab, path: String) -> Result<Answer> {
+    let (is_local, environment) =
+        tab.read(|state| (state.record.address.is_none(), state.environment.clone()));
+    ensure!(is_local, "An outside program could not send its changes back to another machine.");
+    let FileAnswer::Located { path } = results::ask(hub, tab, FileAsk::Locate { path }).await?
+    else {
+        bail!("The host's reply does not fit the request.")
+    };
+    // The hub's own environment names no display.
+    let desktop =
+        super::desktop(hub).await.or(environment).unwrap_or_else(janus_home::own_environment);
+    janus_sys::open_on_desktop(path.as_ref(), &desktop).map(|()| Answer::Done)
 }
 
 async fn whereabouts(tab: &Tab) -> Result<Answer> {

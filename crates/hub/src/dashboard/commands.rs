@@ -38,6 +38,12 @@ pub async fn run(
         Command::Ask { request: Request::Capture { label }, .. } => {
             return capture(hub, label).await;
         }
+        Command::Ask { request: request @ Request::OpenNavigator { .. }, .. } => {
+            return Ok(Answer::Open {
+                label: text::reply(ask(hub, request).await?, false)?.0,
+                typing: false,
+            });
+        }
         Command::Ask { request, json } => (request, json),
         Command::Launch { launch, project, detached } => {
             return open(hub, launch, project, current, detached).await;

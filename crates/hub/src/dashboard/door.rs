@@ -27,7 +27,7 @@ const ENTRANCE_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_MESSAGE_BYTES: usize = MAX_IMAGE_BYTES * 3 / 2;
 /// xterm.js writes its own styles, and the recording player is WebAssembly.
 const POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; \
-    style-src 'self' 'unsafe-inline'; img-src 'self'; connect-src 'self'; base-uri 'none'; \
+    style-src 'self' 'unsafe-inline'; img-src 'self' blob:; connect-src 'self'; base-uri 'none'; \
     form-action 'none'; frame-ancestors 'none'";
 const HEADERS: [(&str, &str); 6] = [
     ("content-security-policy", POLICY),

@@ -12,7 +12,8 @@ use std::net::Ipv4Addr;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use janus_protocol::client::Reply;
+use janus_protocol::Environment;
+use janus_protocol::client::{Origin, Reply};
 use tokio::net::TcpListener;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -26,6 +27,7 @@ pub struct Dashboard(Mutex<State>);
 #[derive(Default)]
 struct State {
     links: Links,
+    desktop: Option<Environment>,
     /// Cancelled to stop listening.
     listening: Option<CancellationToken>,
     /// Cancelled to end every open socket.
@@ -68,7 +70,7 @@ pub async fn link(
     label: Option<String>,
     is_view_only: bool,
     port: Option<u16>,
-    folder: Option<String>,
+    origin: Option<Origin>,
 ) -> Result<Reply> {
     let tab = label.map(|label| hub.registry.find(&label)).transpose()?.map(|tab| tab.id);
     let outside = hub.home.settings()?.dashboard.origin;
@@ -86,7 +88,8 @@ pub async fn link(
     }
     let grant = Grant { tab, is_view_only };
     if grant.may_manage() {
-        state.links.folder = folder;
+        (state.links.folder, state.desktop) =
+            origin.map(|origin| (origin.folder, origin.environment)).unzip();
     }
     let path = state.links.path_for(grant);
     state.links.write(&hub.home)?;
@@ -99,6 +102,11 @@ pub async fn link(
 /// Where `janus` or `janus url` was last run.
 async fn folder(hub: &Hub) -> Option<String> {
     hub.dashboard.0.lock().await.links.folder.clone()
+}
+
+/// Its environment there, if this hub saw that.
+async fn desktop(hub: &Hub) -> Option<Environment> {
+    hub.dashboard.0.lock().await.desktop.clone()
 }
 
 pub async fn revoke(hub: &Hub) -> Result<Reply> {

@@ -307,8 +307,7 @@ impl Session {
             tab.amend(hub, |state| state.record.rest = None);
             return Box::pin(self.greet(hub, client)).await;
         }
-        for tab in
-            self.tabs(hub).into_iter().filter(|tab| tab.read(|state| state.record.has_started))
+        for tab in self.tabs(hub).into_iter().filter(|tab| tab.read(|state| state.record.is_open()))
         {
             let is_there = running.contains(&tab.id);
             if let Some(address) = self
@@ -324,6 +323,8 @@ impl Session {
                         "The session ended on {host}: remote.linger ran out, or someone stopped it there."
                     ),
                 );
+                continue;
+            } else if tab.read(|state| state.record.is_navigator) {
                 continue;
             } else if is_there && client.version != VERSION {
                 tab.change(|state| {
@@ -341,8 +342,7 @@ impl Session {
 
     /// Tabs that are still launching fail by themselves.
     fn give_up_tabs(&self, hub: &Arc<Hub>, reason: &str) {
-        for tab in
-            self.tabs(hub).into_iter().filter(|tab| tab.read(|state| state.record.has_started))
+        for tab in self.tabs(hub).into_iter().filter(|tab| tab.read(|state| state.record.is_open()))
         {
             match self.address {
                 Some(_) => closing::lose(hub, &tab, reason.into()),

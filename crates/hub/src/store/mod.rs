@@ -141,6 +141,11 @@ impl Store {
         .await
     }
 
+    pub async fn forget_rescue(&self, name: String) -> Result<()> {
+        let sql = "UPDATE tabs SET closed = json_set(closed, '$.saved', NULL, '$.rescue', json('[]')) WHERE closed ->> '$.saved.name' = ?";
+        self.run(move |database| Ok(database.execute(sql, [name]).map(drop)?)).await
+    }
+
     /// The values that a field of the tabs' records has had, the latest first.
     pub async fn recent(&self, field: &'static str) -> Result<Vec<String>> {
         self.run(move |database| {

@@ -4,6 +4,7 @@ mod attach;
 mod doctor;
 mod hosts;
 mod launch;
+mod rescue;
 mod restart;
 mod send;
 mod service;
@@ -58,6 +59,9 @@ pub async fn run(command: Command) -> Result<()> {
         Command::ListTokens { json } => {
             print::reply(hub::ask(Request::Tokens { origin: hub::origin(None)? }).await?, json)
         }
+        Command::ListRescues { json } => rescue::list(json).await,
+        Command::FetchRescue(name) => rescue::fetch(&name).await,
+        Command::DropRescue(name) => rescue::drop(&name).await,
         Command::Help(text) => print::text(&text),
         Command::Version => {
             print::text(&format!("janus {} (protocol {VERSION})", env!("CARGO_PKG_VERSION")))

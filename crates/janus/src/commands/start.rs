@@ -1,15 +1,11 @@
 //! `janus` alone, and `url`.
 
-use std::process::Stdio;
-
 use anyhow::{Result, bail};
 use janus_home::Home;
 use janus_protocol::client::{Reply, Request};
 
 use super::ask;
 use crate::{hub, print};
-
-const OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
 
 pub async fn run(relaunch: bool, opens: bool, port: Option<u16>) -> Result<()> {
     // A tab that cannot be restored is one more reason to show the dashboard.
@@ -21,17 +17,16 @@ pub async fn run(relaunch: bool, opens: bool, port: Option<u16>) -> Result<()> {
     let has_desktop = cfg!(target_os = "macos")
         || ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some());
     if opens && has_desktop {
-        open(&link)
-            .unwrap_or_else(|error| eprintln!("Open that link yourself: {OPENER}: {error}."));
+        open(&link).unwrap_or_else(|error| eprintln!("Open that link yourself: {error}"));
     }
     started
 }
 
 /// Prints the link, and returns the one for this machine.
 pub async fn url(label: Option<String>, is_view_only: bool, port: Option<u16>) -> Result<String> {
-    let folder = hub::origin(None).ok().map(|origin| origin.folder);
+    let origin = hub::origin(None).ok();
     let Reply::Link { here, outside } =
-        hub::ask(Request::Link { label, is_view_only, port, folder }).await?
+        hub::ask(Request::Link { label, is_view_only, port, origin }).await?
     else {
         bail!("The hub gave no link. Run `janus restart`.");
     };
@@ -43,7 +38,5 @@ fn open(link: &str) -> Result<()> {
     let path = Home::locate()?.hub().join("open.html");
     let page = format!("<!doctype html><meta http-equiv=refresh content=\"0;url={link}\">");
     janus_sys::files::replace(&path, page.as_bytes())?;
-    let mut opener = std::process::Command::new(OPENER);
-    opener.arg(path).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-    Ok(())
+    janus_sys::open_on_desktop(&path, &janus_home::own_environment())
 }

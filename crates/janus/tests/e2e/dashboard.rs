@@ -5,12 +5,12 @@ use std::path::Path;
 use janus_testkit::{AGENTS, World, assert_contains, assert_lacks, until};
 
 #[track_caller]
-fn browse(world: &World, script: &str, arguments: &[&str]) {
+fn browse(world: &World, script: &str) {
     let node = Path::new(&std::env::var("JANUS_TEST_TOOLS").unwrap()).join("bin/node");
     let mut command = world.laptop.command(node);
     command.arg(format!("{}/../../web/tests/{script}.mjs", env!("CARGO_MANIFEST_DIR")));
     command.envs(std::env::vars().filter(|(name, _)| name == "JANUS_TEST_SCREENSHOTS"));
-    let output = command.args(arguments).output().unwrap();
+    let output = command.output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
 
@@ -19,7 +19,7 @@ fn a_remote_claude_is_launched_answered_and_read() {
     let mut world = World::remote();
     let _model = world.use_agent("claude");
     world.devbox.sh("echo old > notes.txt && git add . && git commit -qm notes");
-    browse(&world, "main-job", &[]);
+    browse(&world, "main-job");
 }
 
 #[test]
@@ -28,7 +28,7 @@ fn every_cli_has_a_chat() {
         let mut world = World::local();
         let _model = world.use_agent(name);
         world.open(&format!("harness {name} as a -y"));
-        browse(&world, "chat", &[]);
+        browse(&world, "chat");
     }
 }
 
@@ -37,21 +37,21 @@ fn a_chat_of_ten_thousand_entries_draws_only_what_is_in_sight() {
     let mut world = World::local();
     let _model = world.use_agent("claude");
     world.open("harness claude as a with say first");
-    browse(&world, "long-chat", &[]);
+    browse(&world, "long-chat");
 }
 
 #[test]
 fn the_terminal_carries_keys_colours_copies_and_images() {
     let world = World::remote();
     world.open("agent a on devbox");
-    browse(&world, "terminal", &[]);
+    browse(&world, "terminal");
 }
 
 #[test]
 fn a_phone_watches_without_resizing_and_can_type() {
     let world = World::local();
     world.open("agent a");
-    browse(&world, "phone", &[]);
+    browse(&world, "phone");
 }
 
 #[test]
@@ -60,7 +60,7 @@ fn tabs_are_managed_by_form_bar_and_keys() {
     world.settings("# Mine.\r\nrestore:\r\n  on_start: false # for now\r\n");
     world.laptop.append(".ssh/config", "\nHost *.example !no\nInclude more/*\n");
     world.laptop.write(".ssh/more/hosts", "host=gpu-one gpu-two # gpu-not\n");
-    browse(&world, "managing", &[]);
+    browse(&world, "managing");
     assert_eq!(
         world.laptop.read(".janus/config.yaml"),
         "# Mine.\r\nrestore:\r\n  on_start: true # for now\r\n"
@@ -73,7 +73,7 @@ fn links_do_only_what_they_grant() {
     world.settings("dashboard:\n  origin: https://janus.example.com/\n");
     world.open("agent a");
     world.open("agent b");
-    browse(&world, "guards", &[]);
+    browse(&world, "guards");
 }
 
 #[test]
@@ -101,4 +101,41 @@ fn a_port_that_another_program_took_ends_the_old_links() {
     let port = address.split(':').nth(1).unwrap();
     assert_contains(world.try_janus(&format!("--port {port}")).failed(1), "Choose another");
     assert_contains(world.try_janus("--port 0").failed(2), "from 1 to 65535");
+}
+
+#[test]
+fn a_remote_tree_is_browsed_and_rearranged() {
+    let world = World::remote();
+    world.devbox.sh(
+        "mkdir src docs; echo 'fn needle() {}' > src/a.rs; echo b > src/b.rs; echo old > docs/a.rs
+        echo '*.log' >> .gitignore; git add .; git commit -qm files",
+    );
+    world.open("agent far on devbox");
+    world.open("agent near");
+    browse(&world, "tree");
+}
+
+/// With F16.
+#[test]
+fn remote_files_are_edited_and_never_damaged() {
+    let mut world = World::remote();
+    world.laptop.install_script("xdg-open", "echo \"$@\" > ~/opened");
+    world.laptop.set("DISPLAY", ":0");
+    world.open("agent far on devbox");
+    world.open("agent near");
+    browse(&world, "editor");
+}
+
+#[test]
+fn changes_are_reviewed_and_comments_reach_the_agent() {
+    let world = World::remote();
+    crate::use_stand_in(&world, "");
+    world.open("harness stand-in as a on devbox");
+    browse(&world, "changes");
+    assert_eq!(
+        crate::heard(&world.devbox),
+        [
+            "Comments on your changes:\n\nmy notes.txt:2\n> two\nWhy two?\n\nmy notes.txt:3\n> three\nGood."
+        ]
+    );
 }

@@ -15,6 +15,7 @@ mod reconnect;
 mod recording;
 mod rescue;
 mod restart;
+mod results;
 mod sending;
 mod service;
 mod sign_in;

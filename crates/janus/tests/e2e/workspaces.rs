@@ -128,14 +128,12 @@ fn a_clone_keeps_every_url_and_the_ssh_command_and_says_what_it_lacks() {
     let world = World::local();
     world.laptop.sh(
         "git remote set-url origin https://example.com/a; git remote set-url --add origin https://example.com/b
-         git config core.sshCommand 'ssh -i key'; touch .gitmodules; echo '*.bin filter=lfs' > .gitattributes; git add .; git commit -qm x",
+         git config core.sshCommand 'ssh -i key'; echo '*.bin filter=lfs' > .gitattributes; git add .; git commit -qm x",
     );
     world.open("agent a -w");
     assert_eq!(
         world.in_tab("a", "git remote get-url --all origin; git config core.sshCommand"),
         "https://example.com/a\nhttps://example.com/b\nssh -i key"
     );
-    ["submodules: ", "lfs: "]
-        .iter()
-        .for_each(|notice| assert_contains(world.janus("list"), notice));
+    assert_contains(world.janus("list"), "lfs: ");
 }

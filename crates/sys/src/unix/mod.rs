@@ -43,3 +43,7 @@ pub fn repoint_link(link: &Path, target: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, &draft)?;
     std::fs::rename(draft, link)
 }
+
+pub fn path_of(bytes: Vec<u8>) -> std::path::PathBuf {
+    <std::ffi::OsString as std::os::unix::ffi::OsStringExt>::from_vec(bytes).into()
+}

@@ -1,0 +1,149 @@
+//! Browsing and changing one tree. Every path is opened through a handle on its root, so no name,
+//! link or rename leads outside.
+
+mod content;
+mod journal;
+mod names;
+mod results;
+mod search;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context, Result, ensure};
+use cap_std::fs::Dir;
+use janus_home::Git;
+use janus_protocol::TabId;
+use janus_protocol::files::{FileAnswer, FileAsk, Root};
+use janus_sys::{Confinement, files, locked};
+use tokio::task::spawn_blocking;
+
+use crate::Host;
+use journal::Journal;
+pub use results::{pack, read_pack};
+
+const MAX_LISTED: usize = 200_000;
+
+/// The undo history of each tab's navigator.
+#[derive(Default)]
+pub struct Journals(Mutex<HashMap<TabId, Arc<Mutex<Journal>>>>);
+
+struct Tree {
+    path: PathBuf,
+    git: Git,
+    /// The commit that a workspace was made at.
+    base: Option<String>,
+}
+
+impl Tree {
+    async fn find(host: &Host, root: Root) -> Result<Self> {
+        Ok(match root {
+            Root::Workspace { id } => {
+                let workspace = host.workspaces.get(id).await?;
+                Self {
+                    path: workspace.path(),
+                    git: workspace.git(),
+                    base: Some(workspace.commit()),
+                }
+            }
+            Root::Folder { path } => {
+                let git =
+                    Git::new(path.as_ref(), &janus_home::own_environment(), Confinement::Account);
+                Self { path: path.into(), git, base: None }
+            }
+        })
+    }
+}
+
+/// Holds a tab's trash, staged saves and bundles, until it closes or sleeps.
+fn scratch(host: &Host, tab: TabId) -> PathBuf {
+    host.folder.join("files").join(tab.to_string())
+}
+
+pub fn forget(host: &Host, tab: TabId) -> impl Future<Output = ()> + use<> {
+    locked(&host.journals.0).remove(&tab);
+    let scratch = scratch(host, tab);
+    async { drop(spawn_blocking(move || files::remove_tree(&scratch)).await) }
+}
+
+fn open(folder: &Path) -> Result<Arc<Dir>> {
+    let handle = Dir::open_ambient_dir(folder, cap_std::ambient_authority());
+    Ok(Arc::new(handle.with_context(|| format!("Cannot open {}", folder.display()))?))
+}
+
+pub async fn answer(host: Arc<Host>, tab: TabId, root: Root, ask: FileAsk) -> Result<FileAnswer> {
+    let tree = Tree::find(&host, root).await?;
+    match ask {
+        FileAsk::GitStatus => results::status(&tree).await,
+        FileAsk::Changes => results::changes(&tree).await,
+        ask => spawn_blocking(move || act(&host, tab, &tree.path, ask)).await?,
+    }
+}
+
+fn act(host: &Host, tab: TabId, folder: &Path, ask: FileAsk) -> Result<FileAnswer> {
+    let root = open(folder)?;
+    let own = || {
+        files::create_private_folder(&scratch(host, tab))?;
+        open(&scratch(host, tab))
+    };
+    let journal = locked(&host.journals.0).entry(tab).or_default().clone();
+    match ask {
+        FileAsk::List { path } => list(&root, &path).with_context(|| format!("Cannot list {path}")),
+        FileAsk::Versions { paths } => Ok(FileAnswer::Versions {
+            versions: paths
+                .iter()
+                .map(|path| content::version(&root, &names::decode(path)))
+                .collect(),
+        }),
+        FileAsk::Search { text, in_content, is_quick } => {
+            search::search(&root, folder, &text, in_content, is_quick)
+        }
+        FileAsk::Read { path, offset } => content::read(&root, &names::decode(&path), offset)
+            .with_context(|| format!("Cannot open {path}")),
+        FileAsk::Stage { id, base64 } => content::stage(&*own()?, id, &base64),
+        FileAsk::Save { id, size, path, version } => {
+            content::save(&root, &names::decode(&path), version, &*own()?, id, size)
+        }
+        FileAsk::Create { path, is_folder } => {
+            locked(&journal).create(&root, &own()?, &path, is_folder)
+        }
+        FileAsk::Delete { paths } => locked(&journal).delete(&root, &own()?, &paths),
+        FileAsk::Transfer { source, moves, is_copy, replaces } => {
+            let source = source.map_or(Ok(root.clone()), |folder| open(folder.as_ref()))?;
+            locked(&journal).transfer([&source, &root, &own()?], &moves, is_copy, replaces)
+        }
+        FileAsk::Undo => locked(&journal).undo(),
+        FileAsk::Redo => locked(&journal).redo(),
+        FileAsk::Locate { path } => {
+            let inside = root
+                .canonicalize(names::decode(&path))
+                .with_context(|| format!("Cannot open {path}"))?;
+            let path = folder.join(inside).into_os_string().into_string().ok();
+            Ok(FileAnswer::Located {
+                path: path.context("Its name is not UTF-8. Rename it first.")?,
+            })
+        }
+        FileAsk::GitStatus | FileAsk::Changes => unreachable!("git answers these"),
+    }
+}
+
+fn list(root: &Dir, path: &str) -> Result<FileAnswer> {
+    let path = names::decode(path);
+    let version = content::version(root, &path);
+    let mut entries = Vec::new();
+    for entry in root.read_dir(&path)? {
+        let entry = entry?;
+        let (name, kind) = (entry.file_name(), entry.file_type()?);
+        let is_folder = kind.is_dir() || kind.is_symlink() && root.is_dir(path.join(&name));
+        if name != ".git" {
+            let name = names::encode(name.as_encoded_bytes());
+            entries.push((!is_folder, name.to_lowercase(), name));
+        }
+        ensure!(entries.len() <= MAX_LISTED, "it has over {MAX_LISTED} entries. Use the search");
+    }
+    entries.sort_unstable();
+    let names =
+        entries.into_iter().map(|(is_file, _, name)| if is_file { name } else { name + "/" });
+    Ok(FileAnswer::Listing { names: names.collect(), version })
+}

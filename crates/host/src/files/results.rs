@@ -1,0 +1,158 @@
+//! What git says of a tree, committed or not. Its working tree and index are never touched.
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use janus_home::Git;
+use janus_protocol::files::{FileAnswer, Root};
+use janus_protocol::link::HostReply;
+use janus_protocol::{SendId, TabId};
+
+use super::{Tree, content, names, scratch};
+use crate::Host;
+
+const MAX_STATUS_LINES: usize = 20_000;
+const MAX_DIFF_BYTES: usize = 2 << 20;
+
+/// A copy of the index, which spares git reading every file again.
+struct OwnIndex {
+    git: Git,
+    path: PathBuf,
+}
+
+impl OwnIndex {
+    async fn of(tree: &Tree) -> Result<Self> {
+        let root = tree.git.root().await?;
+        root.with_context(|| format!("{} is not in a git repository.", tree.path.display()))?;
+        let real = tree.path.join(tree.git.text(&["rev-parse", "--git-path", "index"]).await?);
+        let path = real.with_file_name(format!("janus-index-{}", SendId::random()));
+        let own = Self { git: tree.git.with("GIT_INDEX_FILE", &path), path };
+        if let Ok(changed) = real.metadata().and_then(|metadata| metadata.modified()) {
+            fs::copy(real, &own.path)?;
+            // Git trusts an entry only if its file is older than the index.
+            File::options().write(true).open(&own.path)?.set_modified(changed)?;
+        }
+        Ok(own)
+    }
+
+    async fn head(&self) -> Result<Option<String>> {
+        self.git.find(&["rev-parse", "--quiet", "--verify", "HEAD^{commit}"]).await
+    }
+}
+
+impl Drop for OwnIndex {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
+pub async fn status(tree: &Tree) -> Result<FileAnswer> {
+    let git = tree.git.with("GIT_OPTIONAL_LOCKS", "0");
+    let Ok(prefix) = git.text(&["rev-parse", "--show-prefix"]).await else {
+        return Ok(FileAnswer::GitStatus { lines: Vec::new() });
+    };
+    let asked = [
+        "status",
+        "--porcelain",
+        "-z",
+        "--no-renames",
+        "--ignored=matching",
+        "--untracked-files=normal",
+        ".",
+    ];
+    let listing = git.bytes_given(&asked, &[]).await?;
+    let lines = listing.split(|&byte| byte == 0).take(MAX_STATUS_LINES).filter_map(|line| {
+        let (code, path) = line.split_at_checked(3)?;
+        Some(names::encode(&[code, path.strip_prefix(prefix.as_bytes())?].concat()))
+    });
+    Ok(FileAnswer::GitStatus { lines: lines.collect() })
+}
+
+pub async fn changes(tree: &Tree) -> Result<FileAnswer> {
+    let index = OwnIndex::of(tree).await?;
+    let base = match tree.base.clone().or(index.head().await?) {
+        Some(base) => base,
+        None => index.git.text(&["hash-object", "-t", "tree", "--stdin"]).await?,
+    };
+    // Names alone, so that looking stores nothing. A nested repository with no commit is passed over.
+    index.git.find(&["add", "--intent-to-add", "--ignore-errors", "--all"]).await?;
+    let settings = ["-c", "core.quotePath=false", "-c", "core.bigFileThreshold=1m"];
+    let asked = [
+        "diff",
+        "--no-color",
+        "--no-ext-diff",
+        "--no-textconv",
+        "--no-relative",
+        "--find-renames",
+        "--src-prefix=a/",
+        "--dst-prefix=b/",
+        &base,
+        "--",
+    ];
+    let diff = index.git.bytes_given(&[&settings[..], &asked].concat(), &[]).await?;
+    let shown = String::from_utf8_lossy(&diff[..diff.len().min(MAX_DIFF_BYTES)]);
+    Ok(FileAnswer::Changes { diff: shown.into(), is_cut: diff.len() > MAX_DIFF_BYTES })
+}
+
+/// Bundles HEAD and, in one more commit, all that is not committed. `known` are commits that the hub has.
+pub async fn pack(
+    host: &Host,
+    tab: TabId,
+    root: Root,
+    id: SendId,
+    known: Vec<String>,
+) -> Result<HostReply> {
+    let index = OwnIndex::of(&Tree::find(host, root).await?).await?;
+    let git = index.git.as_janus();
+    let mut commit = index.head().await?.context("The repository has no commit yet.")?;
+    git.text(&["add", "--all"]).await?;
+    let work = git.text(&["write-tree"]).await?;
+    if work != git.text(&["rev-parse", &format!("{commit}^{{tree}}")]).await? {
+        commit = git
+            .text(&["commit-tree", &work, "-p", &commit, "-m", "Uncommitted work fetched by Janus"])
+            .await?;
+    }
+    let found = git
+        .text_given(
+            &["cat-file", "--batch-check=%(objectname) %(objecttype)"],
+            &(known.join("\n") + "\n"),
+        )
+        .await?;
+    let shared: String = found
+        .lines()
+        .filter_map(|line| line.strip_suffix(" commit"))
+        .map(|id| format!("^{id}\n"))
+        .collect();
+    if git
+        .text_given(&["rev-list", "--max-count=1", "--stdin"], &format!("{commit}\n{shared}"))
+        .await?
+        .is_empty()
+    {
+        return Ok(HostReply::Packed { commit, size: 0 });
+    }
+    janus_sys::files::create_private_folder(&scratch(host, tab))?;
+    let (name, bundle) =
+        (format!("refs/janus/fetching/{id}"), scratch(host, tab).join(id.to_string()));
+    git.text(&["update-ref", &name, &commit]).await?;
+    let path = bundle.display().to_string();
+    let bundled = git
+        .text_given(
+            &["bundle", "create", "--quiet", &path, "--stdin"],
+            &format!("{name}\n{shared}"),
+        )
+        .await;
+    git.text(&["update-ref", "-d", &name]).await?;
+    bundled?;
+    Ok(HostReply::Packed { commit, size: bundle.metadata()?.len() })
+}
+
+/// The bundle goes with its last part.
+pub fn read_pack(host: &Host, tab: TabId, id: SendId, offset: u64) -> Result<HostReply> {
+    let path = scratch(host, tab).join(id.to_string());
+    let base64 = content::read_part(File::open(&path)?, offset)?;
+    if offset + janus_protocol::files::PART_BYTES as u64 >= path.metadata()?.len() {
+        fs::remove_file(path)?;
+    }
+    Ok(HostReply::Part { base64 })
+}

@@ -1,0 +1,78 @@
+//! Search by name or content, in all that git does not ignore.
+
+use std::path::Path;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use cap_std::fs::Dir;
+use ignore::{WalkBuilder, WalkState};
+use janus_protocol::files::{FileAnswer, Hit};
+use janus_sys::locked;
+use regex::bytes::{Regex, RegexBuilder};
+
+use super::names;
+
+const MAX_HITS: usize = 500;
+const MAX_SEARCHED_BYTES: u64 = 4 << 20;
+const MAX_LINE_CHARS: usize = 200;
+const QUICK: Duration = Duration::from_millis(80);
+const THOROUGH: Duration = Duration::from_secs(20);
+
+/// Letter case counts only if the text has a capital.
+pub fn search(
+    root: &Dir,
+    folder: &Path,
+    text: &str,
+    in_content: bool,
+    is_quick: bool,
+) -> Result<FileAnswer> {
+    let wanted = RegexBuilder::new(&regex::escape(text))
+        .case_insensitive(!text.contains(char::is_uppercase))
+        .build()?;
+    let deadline = Instant::now() + if is_quick { QUICK } else { THOROUGH };
+    let (hits, is_partial) = (Mutex::new(Vec::new()), AtomicBool::new(false));
+    let mut walk = WalkBuilder::new(folder);
+    walk.hidden(false).ignore(false).filter_entry(|entry| entry.file_name() != ".git");
+    walk.build_parallel().run(|| {
+        Box::new(|entry| {
+            let file =
+                entry.ok().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+            let Some(path) = file.as_ref().and_then(|file| file.path().strip_prefix(folder).ok())
+            else {
+                return WalkState::Continue;
+            };
+            let name = path.as_os_str().as_encoded_bytes();
+            let found = match in_content {
+                true => lines_in(root, path, &wanted).unwrap_or_default(),
+                false => wanted.is_match(name).then(|| (None, String::new())).into_iter().collect(),
+            };
+            let mut hits = locked(&hits);
+            hits.extend(found.into_iter().map(|(line, text)| Hit {
+                path: names::encode(name),
+                line,
+                text,
+            }));
+            if hits.len() < MAX_HITS && Instant::now() < deadline {
+                return WalkState::Continue;
+            }
+            is_partial.store(true, Ordering::Relaxed);
+            WalkState::Quit
+        })
+    });
+    let mut hits = std::mem::take(&mut *locked(&hits));
+    hits.sort_unstable();
+    hits.truncate(MAX_HITS);
+    Ok(FileAnswer::Found { hits, is_partial: is_partial.into_inner() })
+}
+
+fn lines_in(root: &Dir, path: &Path, wanted: &Regex) -> Option<Vec<(Option<u64>, String)>> {
+    (root.metadata(path).ok()?.len() <= MAX_SEARCHED_BYTES).then_some(())?;
+    let bytes =
+        root.read(path).ok().filter(|bytes| wanted.is_match(bytes) && !bytes.contains(&0))?;
+    let lines =
+        (1..).zip(bytes.split(|&byte| byte == b'\n')).filter(|(_, line)| wanted.is_match(line));
+    let shown = |line| String::from_utf8_lossy(line).trim().chars().take(MAX_LINE_CHARS).collect();
+    Some(lines.take(MAX_HITS).map(|(number, line)| (Some(number), shown(line))).collect())
+}

@@ -1,0 +1,148 @@
+//! Seeing a tab's work, bringing it home, and workspaces that start ready.
+
+use janus_testkit::{World, assert_contains, assert_lacks};
+
+use crate::both_places;
+
+#[test]
+fn diff_and_fetch_carry_all_the_work_and_touch_no_tree() {
+    let world = World::remote();
+    for (label, (place, machine)) in ["here", "there"].into_iter().zip(both_places(&world)) {
+        world.open(&format!("agent {label} {place}"));
+        let clone = world.path(label, "cwd");
+        let work = |script: &str| machine.sh_in(&clone, script);
+        work(
+            "echo one > made; git add made; git commit -qm made; echo two > staged; git add staged
+              echo three > '-odd name'; head -c 400000 /dev/urandom > big",
+        );
+        let before = work("git status --porcelain; git for-each-ref");
+        let diff = world.janus(&format!("diff {label}"));
+        ["+one", "+two", "+three", "Binary files"]
+            .iter()
+            .for_each(|part| assert_contains(&diff, part));
+
+        let (fetch, branch) = (format!("fetch {label}"), format!("janus/{label}"));
+        let show = |name: &str| world.laptop.sh(&format!("git show '{name}'"));
+        assert_contains(world.janus(&fetch), &format!("the branch {branch} of"));
+        assert_eq!(show(&format!("{branch}:-odd name")), "three");
+        assert_eq!(
+            world.laptop.sh(&format!("git rev-parse {branch}:big")),
+            work("git hash-object big")
+        );
+        assert_eq!(work("git status --porcelain; git for-each-ref"), before);
+        assert_eq!(world.laptop.sh("git status --porcelain"), "");
+
+        work("echo newer > staged");
+        world.janus(&format!("sleep {label}"));
+        assert_contains(world.janus(&fetch), &format!("the branch {branch} of"));
+        assert_eq!(show(&format!("{branch}:staged")), "newer");
+
+        world.laptop.sh(&format!("git switch -q {branch}; git commit -q --allow-empty -m mine"));
+        assert_contains(world.janus(&fetch), "is checked out, and was left alone");
+        world.laptop.sh("git switch -q -");
+        assert_contains(world.janus(&fetch), "has other commits, and was left alone");
+        assert_eq!(world.laptop.sh(&format!("git log -1 --format=%s {branch}")), "mine");
+        assert_eq!(show(&format!("{branch}-2:staged")), "newer");
+    }
+    assert_eq!(world.sign_ins(), 1);
+}
+
+#[test]
+fn without_a_workspace_the_diff_is_against_head() {
+    let world = World::local();
+    world.open("agent a");
+    world.laptop.sh("echo one > made; git add made; git commit -qm made; echo two > loose");
+    let diff = world.janus("diff a");
+    assert_contains(&diff, "+two");
+    assert_lacks(&diff, "+one");
+    assert_eq!(world.laptop.sh("git status --porcelain; find .git -name 'janus*'"), "?? loose");
+}
+
+#[test]
+fn rescued_work_is_listed_fetched_and_dropped() {
+    let world = World::remote();
+    for (label, (place, machine)) in ["here", "there"].into_iter().zip(both_places(&world)) {
+        world.open(&format!("agent {label} {place}"));
+        world.in_tab(label, "echo saved > file");
+        world.janus(&format!("close {label}"));
+        let name = world.json("rescue list")[0]["saved"]["name"].as_str().unwrap().to_owned();
+        assert_contains(world.janus("rescue list"), &name);
+        assert_contains(world.janus("list --closed"), &format!("janus rescue fetch {name}"));
+        world.janus(&format!("rescue fetch {label}"));
+        assert_eq!(world.janus(&format!("rescue drop {name}")), format!("Dropped {name}."));
+        assert_eq!(machine.rescued(), [] as [&str; 0]);
+        assert_eq!(world.laptop.sh(&format!("git show janus/{label}:file")), "saved");
+        assert_contains(world.try_janus(&format!("rescue fetch {name}")).failed(1), "rescue list");
+    }
+}
+
+#[test]
+fn a_navigator_keeps_its_workspace_and_closes_with_its_connection() {
+    let world = World::remote();
+    world.open("agent a on devbox");
+    let clone = world.path("a", "cwd");
+    assert_contains(world.try_janus("files on devbox").failed(2), "files in <label>");
+    assert_eq!(world.janus("files in a"), "files");
+    assert_contains(world.try_janus("send files hello").failed(1), "runs no program");
+    world.in_tab("a", "echo kept > file");
+    world.janus("close a");
+    world.janus("restart");
+    assert_contains(world.janus("diff files"), "+kept");
+    world.open("agent b beside files");
+    assert_eq!(world.path("b", "cwd"), clone);
+    world.janus("connection close ssh:devbox");
+    assert!(world.labels().is_empty() && !clone.exists());
+    assert_eq!(world.devbox.rescued_file("work", "file"), "kept");
+}
+
+#[test]
+fn from_starts_at_a_ref_that_is_fetched_first() {
+    let world = World::remote();
+    world.devbox.sh("git clone -q $(git remote get-url origin) ~/../other; cd ~/../other; git switch -qc topic
+        echo new > late; git add .; git -c user.name=a -c user.email=a@example.com commit -qm late; git push -q origin topic");
+    world.devbox.sh("git branch own");
+    world.open("agent a on devbox --from topic");
+    assert_eq!(world.in_tab("a", "cat late; git branch --show-current"), "new\ntopic");
+    assert_eq!(world.janus("diff a"), "");
+    assert_eq!(world.janus("close a"), "Closed a.");
+    world.open("agent b on devbox --from own");
+    assert_contains(world.tab("b")["notices"].to_string(), "it was not fetched");
+    assert_contains(
+        world.failure_of("agent c on devbox --from nowhere"),
+        "--from nowhere is not in",
+    );
+    assert_contains(world.failure_of("agent d on devbox --from --upload-pack=x"), "is not a ref");
+}
+
+#[test]
+fn a_workspace_gets_its_submodules_ignored_files_and_set_up() {
+    let world = World::remote();
+    world.devbox.sh("for name in lib gone; do git -c protocol.file.allow=always submodule -q add $(git remote get-url origin) $name; done
+        printf '.env\\nbuild\\n' >> .gitignore; git add .gitignore; git commit -qm more; git submodule -q deinit gone
+        echo KEY=1 > .env; chmod 600 .env; echo loose > plain");
+    let setup = "echo begun; until rm ~/go 2>/dev/null; do sleep 0.05; done; mkdir build; cp .env build; exit 3";
+    let project = world.devbox.project.display();
+    world.devbox.write(
+        ".janus/config.yaml",
+        format!("projects:\n  {project}:\n    copy: [.env, plain]\n    setup: {setup}\n"),
+    );
+    world.janus("agent a on devbox");
+    world.wait_text("a", "\nbegun");
+    assert_eq!(world.tab("a")["state"], "provisioning");
+    world.devbox.write("go", "");
+    world.wait_for("a", "idle");
+    assert_contains(world.janus("screen a --history"), "\nbegun");
+    let notices = world.tab("a")["notices"].to_string();
+    for notice in ["the source lacks gone;", "plain was not copied", "setup: the command failed"] {
+        assert_contains(&notices, notice);
+    }
+    assert_eq!(
+        world.in_tab("a", "cat build/.env; stat -c %a .env; git status --porcelain"),
+        "KEY=1\n600"
+    );
+    assert_eq!(
+        world.in_tab("a", "git -C lib remote get-url origin"),
+        world.devbox.sh("git remote get-url origin")
+    );
+    assert_eq!(world.janus("close a"), "Closed a.");
+}

@@ -1,0 +1,135 @@
+//! What a navigator asks about one tree, and the hub about a tab's results.
+//!
+//! A path is relative to the root. A byte of it that is not UTF-8 travels as U+10FF00 plus the byte.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{SendId, WorkspaceId};
+
+/// Bulk data goes one part at a time, so that keys and pings pass in between.
+pub const PART_BYTES: usize = 96 << 10;
+pub const MAX_FILE_BYTES: u64 = 20 << 20;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Root {
+    Workspace { id: WorkspaceId },
+    Folder { path: String },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS), ts(export))]
+pub enum FileAsk {
+    List {
+        path: String,
+    },
+    /// The version of each of these files and folders.
+    Versions {
+        paths: Vec<String>,
+    },
+    GitStatus,
+    /// A quick search returns what it has found after a moment.
+    Search {
+        text: String,
+        in_content: bool,
+        is_quick: bool,
+    },
+    Read {
+        path: String,
+        offset: u64,
+    },
+    /// Adds to the content of a coming save.
+    Stage {
+        #[cfg_attr(test, ts(type = "string"))]
+        id: SendId,
+        base64: String,
+    },
+    /// Unless the file has left this version, or the staged content has another size.
+    Save {
+        #[cfg_attr(test, ts(type = "string"))]
+        id: SendId,
+        size: u64,
+        path: String,
+        version: Option<String>,
+    },
+    Create {
+        path: String,
+        is_folder: bool,
+    },
+    Delete {
+        paths: Vec<String>,
+    },
+    /// `source` is another root on this machine: a label from the page, a folder from the hub.
+    Transfer {
+        source: Option<String>,
+        moves: Vec<Move>,
+        is_copy: bool,
+        replaces: bool,
+    },
+    Undo,
+    Redo,
+    Locate {
+        path: String,
+    },
+    Changes,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Move {
+    pub from: String,
+    pub to: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS), ts(export))]
+pub enum FileAnswer {
+    Done,
+    /// Folders come first, and end in a slash.
+    Listing {
+        names: Vec<String>,
+        version: Option<String>,
+    },
+    Versions {
+        versions: Vec<Option<String>>,
+    },
+    /// Each line is git's two letters, a space and a path.
+    GitStatus {
+        lines: Vec<String>,
+    },
+    Found {
+        hits: Vec<Hit>,
+        is_partial: bool,
+    },
+    Content {
+        base64: String,
+        size: u64,
+        version: String,
+    },
+    Saved {
+        version: String,
+    },
+    /// Nothing was saved: the file has changed.
+    Conflict,
+    /// Nothing was done: these exist.
+    Clash {
+        paths: Vec<String>,
+    },
+    Located {
+        path: String,
+    },
+    Changes {
+        diff: String,
+        is_cut: bool,
+    },
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Hit {
+    pub path: String,
+    pub line: Option<u64>,
+    pub text: String,
+}

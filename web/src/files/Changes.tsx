@@ -1,0 +1,212 @@
+// A tab's diff, live. Comments on its lines go back to the agent as one message.
+
+import { useVirtualizer } from "@tanstack/react-virtual";
+import { X } from "lucide-react";
+import { useMemo, useRef, useState } from "react";
+import { run } from "../actions";
+import { storedCell, useCell } from "../cell";
+import { IconButton } from "../parts";
+import type { PageTab } from "../wire/PageTab";
+import { expect, useLooking } from "./tree";
+
+const LINE_HEIGHT = 20;
+const MAX_QUOTED_CHARS = 200;
+
+interface Line {
+  kind: "heading" | "added" | "removed" | "kept" | "muted";
+  file: string;
+  number?: number;
+  text: string;
+}
+
+interface Comment {
+  place: string;
+  quote: string;
+  text: string;
+}
+
+function parse(diff: string): Line[] {
+  const lines: Line[] = [];
+  for (const section of diff.split(/^diff --git /m).slice(1)) {
+    const [names = "", ...rest] = section.replace(/\n$/, "").split("\n");
+    // Unless the file was renamed, the line names it twice.
+    const file =
+      /^rename to (.*)/m.exec(section)?.[1] ??
+      names.slice(0, (names.length - 1) / 2).replace(/^("?)a\//, "$1");
+    lines.push({ kind: "heading", file, text: file });
+    let numbers: { old: number; now: number } | undefined;
+    for (const text of rest) {
+      const hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(text);
+      if (hunk) numbers = { old: Number(hunk[1]), now: Number(hunk[2]) };
+      if (hunk || !numbers || text.startsWith("\\")) {
+        if (!/^(index|---|\+\+\+) /.test(text)) lines.push({ kind: "muted", file, text });
+      } else if (text.startsWith("-"))
+        lines.push({ kind: "removed", file, number: numbers.old++, text });
+      else {
+        lines.push({
+          kind: text.startsWith("+") ? "added" : "kept",
+          file,
+          number: numbers.now++,
+          text,
+        });
+        if (!text.startsWith("+")) numbers.old++;
+      }
+    }
+  }
+  return lines;
+}
+
+export function Changes({ tab }: { tab: PageTab }) {
+  const { label } = tab;
+  const [diff, setDiff] = useState<string>();
+  const [note, setNote] = useState("");
+  useLooking(label, async () => {
+    const changes = await expect("changes", label, { type: "changes" }).catch((error: Error) =>
+      setNote(error.message),
+    );
+    if (!changes) return;
+    setDiff(changes.diff);
+    setNote(
+      changes.is_cut ? "Only the first 2 MiB are shown. Fetch the work to see all of it." : "",
+    );
+  });
+  const lines = useMemo(() => parse(diff ?? ""), [diff]);
+  const files = useMemo(
+    () => [...lines.entries()].filter(([, line]) => line.kind === "heading"),
+    [lines],
+  );
+  const stored = useMemo(() => storedCell<Comment[]>(`comments ${tab.id}`, []), [tab.id]);
+  const comments = useCell(stored);
+  const scroller = useRef<HTMLDivElement>(null);
+  const list = useVirtualizer({
+    count: lines.length,
+    getScrollElement: () => scroller.current,
+    estimateSize: () => LINE_HEIGHT,
+    overscan: 20,
+  });
+  const placeOf = (line: Line) =>
+    `${line.file}:${line.number}${line.kind === "removed" ? " (removed line)" : ""}`;
+  // Text sent to a shell would run as commands.
+  const takesComments = tab.kind === "harness";
+
+  function comment(line: Line) {
+    const place = placeOf(line);
+    if (!comments.some((each) => each.place === place)) {
+      stored.set([
+        ...comments,
+        { place, quote: line.text.slice(1, MAX_QUOTED_CHARS).trim(), text: "" },
+      ]);
+    }
+    requestAnimationFrame(() => document.getElementById(`comment ${place}`)?.focus());
+  }
+
+  async function send() {
+    const written = comments.filter((each) => each.text.trim());
+    const blocks = written.map(
+      ({ place, quote, text }) => `${place}\n> ${quote.replace(/\p{Cc}/gu, " ")}\n${text.trim()}`,
+    );
+    if (await run("send", label, "--", ["Comments on your changes:", ...blocks].join("\n\n"))) {
+      stored.set(stored.value.filter((each) => !comments.includes(each)));
+    }
+  }
+
+  return (
+    <div className="navigator changes">
+      <aside>
+        <div className="row searching">
+          <strong className="grow">
+            {files.length} changed {files.length === 1 ? "file" : "files"}
+          </strong>
+          <button
+            type="button"
+            title={`Into the branch janus/${label} of ${tab.project}`}
+            onClick={() => run("fetch", label)}
+          >
+            Fetch
+          </button>
+        </div>
+        <div className="hits">
+          {files.map(([index, { file }]) => (
+            <button
+              type="button"
+              key={index}
+              onClick={() => list.scrollToIndex(index, { align: "start" })}
+            >
+              <p className="clip">{file}</p>
+            </button>
+          ))}
+        </div>
+        {comments.length > 0 && (
+          <div className="comments">
+            {comments.map((each) => (
+              <div key={each.place}>
+                <div className="row">
+                  <code className="grow clip">{each.place}</code>
+                  <IconButton
+                    icon={X}
+                    name="Remove the comment"
+                    onClick={() => stored.set(comments.filter((other) => other !== each))}
+                  />
+                </div>
+                <textarea
+                  id={`comment ${each.place}`}
+                  aria-label={`Comment on ${each.place}`}
+                  value={each.text}
+                  onChange={({ target }) =>
+                    stored.set(
+                      comments.map((other) =>
+                        other === each ? { ...each, text: target.value } : other,
+                      ),
+                    )
+                  }
+                />
+              </div>
+            ))}
+            <button
+              type="button"
+              className="primary"
+              disabled={!comments.some((each) => each.text.trim())}
+              onClick={send}
+            >
+              Send comments
+            </button>
+          </div>
+        )}
+      </aside>
+      <div className="file">
+        {note && <p className="banner waiting">{note}</p>}
+        {diff === "" && <p className="file empty muted">No changes yet.</p>}
+        <div className="diff" ref={scroller} hidden={diff === ""}>
+          <div style={{ height: list.getTotalSize() }}>
+            {list.getVirtualItems().map(({ index, start, key }) => {
+              const line = lines[index];
+              if (!line) return null;
+              return (
+                <div
+                  key={key}
+                  className={`line ${line.kind}`}
+                  data-index={index}
+                  ref={list.measureElement}
+                  style={{ top: start }}
+                >
+                  {line.number !== undefined && (
+                    <button
+                      type="button"
+                      disabled={!takesComments}
+                      aria-label={`Comment at ${placeOf(line)}`}
+                      title={takesComments ? "Comment" : undefined}
+                      onClick={() => comment(line)}
+                    >
+                      {line.number}
+                    </button>
+                  )}
+                  <code>{line.text}</code>
+                </div>
+              );
+            })}
+          </div>
+        </div>
+      </div>
+    </div>
+  );
+}

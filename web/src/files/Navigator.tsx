@@ -1,0 +1,113 @@
+import { useEffect, useMemo, useState } from "react";
+import { storedCell, useCell } from "../cell";
+import { HostChip, Switch } from "../parts";
+import type { Hit } from "../wire/Hit";
+import type { PageTab } from "../wire/PageTab";
+import { FileView } from "./FileView";
+import { TreeView } from "./TreeView";
+import { expect, shown } from "./tree";
+
+const TYPING_PAUSE_MS = 250;
+
+interface Place {
+  open: string[];
+  file?: string;
+  line?: number | null;
+}
+
+export function Navigator({ tab }: { tab: PageTab }) {
+  const stored = useMemo(
+    () => storedCell<Place>(`files ${tab.id}`, { open: [] }, sessionStorage),
+    [tab.id],
+  );
+  const { open, file, line } = useCell(stored);
+  const [text, setText] = useState("");
+  const [inContent, setInContent] = useState(false);
+  const show = (file?: string, line?: number | null) => stored.set({ open, file, line });
+  return (
+    <div className={file ? "navigator showing" : "navigator"}>
+      <aside>
+        <p className="row root">
+          <HostChip tab={tab} />
+          <span className="folder clip">
+            <bdi>{tab.cwd}</bdi>
+          </span>
+        </p>
+        <div className="row searching">
+          <input
+            className="grow"
+            type="search"
+            aria-label="Search files"
+            placeholder="Search"
+            value={text}
+            onChange={(event) => setText(event.target.value)}
+          />
+          <Switch off="Name" on="Content" isOn={inContent} onChange={setInContent} />
+        </div>
+        {text ? (
+          <Results label={tab.label} text={text} inContent={inContent} onShow={show} />
+        ) : (
+          <TreeView
+            tab={tab}
+            open={open}
+            onOpen={(open) => stored.set({ open, file, line })}
+            onShow={show}
+          />
+        )}
+      </aside>
+      {file ? (
+        <FileView key={file} tab={tab} path={file} line={line} onClose={() => show()} />
+      ) : (
+        <p className="file empty muted">Choose a file.</p>
+      )}
+    </div>
+  );
+}
+
+/** A quick look at once, and a thorough one when the typing pauses. */
+function Results(props: {
+  label: string;
+  text: string;
+  inContent: boolean;
+  onShow(path: string, line: number | null): void;
+}) {
+  const { label, text, inContent } = props;
+  const [found, setFound] = useState({ hits: [] as Hit[], note: "Searching…" });
+  useEffect(() => {
+    let isCurrent = true;
+    const search = (isQuick: boolean) =>
+      expect("found", label, { type: "search", text, in_content: inContent, is_quick: isQuick });
+    async function run() {
+      let { hits, is_partial: isPartial } = await search(true);
+      if (isPartial && isCurrent) {
+        setFound({ hits, note: "Searching…" });
+        await new Promise((resolve) => setTimeout(resolve, TYPING_PAUSE_MS));
+        if (isCurrent) ({ hits, is_partial: isPartial } = await search(false));
+      }
+      if (isCurrent)
+        setFound({
+          hits,
+          note: isPartial ? "There may be more. Narrow the search." : `${hits.length} found.`,
+        });
+    }
+    run().catch((error: Error) => isCurrent && setFound({ hits: [], note: error.message }));
+    return () => {
+      isCurrent = false;
+    };
+  }, [label, text, inContent]);
+  return (
+    <div className="hits">
+      {found.hits.map((hit) => (
+        <button
+          type="button"
+          key={`${hit.path}:${hit.line}`}
+          onClick={() => props.onShow(hit.path, hit.line)}
+        >
+          <p className="clip">{shown(hit.path) + (hit.line ? `:${hit.line}` : "")}</p>
+          {hit.text && <code className="clip muted">{hit.text}</code>}
+        </button>
+      ))}
+      <p className="muted">{found.note}</p>
+    </div>
+  );
+}

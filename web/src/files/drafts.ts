@@ -1,0 +1,27 @@
+// Unsaved text, by its file's full path. It stays in this browser until it is saved or discarded.
+
+import { del, entries, set } from "idb-keyval";
+import { Cell } from "../cell";
+import { toast } from "../notifications";
+
+export interface Draft {
+  text: string;
+  /** Of the file that it was made from. */
+  version: string | null;
+}
+
+export const drafts = new Cell<ReadonlyMap<string, Draft>>(new Map());
+export const areDraftsLoaded = entries<string, Draft>().then(
+  (stored) => drafts.set(new Map(stored)),
+  () => {},
+);
+
+export function setDraft(path: string, draft: Draft | null) {
+  const all = new Map(drafts.value);
+  if (draft) all.set(path, draft);
+  else all.delete(path);
+  drafts.set(all);
+  (draft ? set(path, draft) : del(path)).catch(() =>
+    toast("This browser cannot keep unsaved text. Save before you leave the page.", "error"),
+  );
+}

@@ -1,0 +1,121 @@
+import assert from "node:assert/strict";
+import { existsSync, readFileSync } from "node:fs";
+import {
+  browse,
+  button,
+  janus,
+  openFiles,
+  refused,
+  row,
+  sh,
+  shoot,
+  tab,
+  until,
+} from "./browser.mjs";
+
+const { cwd } = tab("far");
+const onDisk = (name) => readFileSync(`${cwd}/${name}`, "latin1");
+const PIXEL =
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+sh(
+  "far",
+  `printf '\\357\\273\\277one\\r\\ntwo\\r\\n' > dos.sh; chmod 750 dos.sh; ln -s dos.sh link; printf 'a\\r\\nb\\n' > mixed
+  printf 'caf\\351' > latin; printf 'a\\0b' > binary; echo ${PIXEL} | base64 -d > dot.png; seq 150000 > long
+  seq 500000 > large; truncate -s 30M huge; echo locked > locked; chmod 444 locked`,
+);
+
+await browse(async (open) => {
+  const page = await open();
+  const content = page.locator(".filling .cm-content");
+  const isSaved = () => button(page, "Save").waitFor({ state: "detached" });
+  async function append(name, ...keys) {
+    await row(page, name).click();
+    await page.getByRole("region", { name }).locator(".cm-content").press("Control+End");
+    for (const key of keys) await page.keyboard.press(key);
+    await button(page, "Save").waitFor();
+  }
+  await openFiles(page, "far");
+
+  await append("link", "x", "Enter");
+  await page.keyboard.press("Control+s");
+  await isSaved();
+  assert.equal(onDisk("dos.sh"), "\xef\xbb\xbfone\r\ntwo\r\nx\r\n");
+  assert.equal(sh("far", "readlink link; stat -c %a dos.sh"), "dos.sh\n750");
+  assert.equal(await button(page, "Open externally").count(), 0);
+  await page.keyboard.press("Control+f");
+  await page.keyboard.type("two");
+  await page.locator(".cm-searchMatch").waitFor();
+
+  await append("mixed", "c");
+  await page.getByRole("link", { name: "Home" }).click();
+  await page
+    .getByRole("region", { name: "Unsaved edits" })
+    .getByText(`devbox:${cwd}/mixed`)
+    .waitFor();
+  await page.reload();
+  await openFiles(page, "far");
+  await content.getByText("c", { exact: true }).waitFor();
+  sh("far", "echo theirs > mixed");
+  await button(page, "Save").click();
+  await page.locator(".both").getByText("theirs").waitFor();
+  await shoot(page, "conflict");
+  assert.equal(onDisk("mixed"), "theirs\n");
+  await button(page, "Keep mine").click();
+  await until(() => onDisk("mixed") === "a\r\nb\nc");
+  await button(page, "Keep mine").waitFor({ state: "detached" });
+  sh("far", "echo followed > mixed");
+  await content.getByText("followed").waitFor();
+
+  await append("locked", "x");
+  await button(page, "Save").click();
+  await refused(page, "was not saved: it is read-only");
+  await button(page, "Discard").click();
+  await button(page, "Discard my changes").click();
+  await isSaved();
+
+  for (const [name, note] of [
+    ["latin", "it is not UTF-8"],
+    ["large", "it is over 2 MiB"],
+    ["binary", "binary is a binary file"],
+    ["huge", "Cannot open huge: it is over the limit"],
+  ]) {
+    await row(page, name).click();
+    await page.getByText(note).waitFor();
+    assert.equal(await page.locator(".cm-content:not([aria-readonly=true])").count(), 0);
+  }
+  await row(page, "dot.png").click();
+  await until(() => page.getByAltText("dot.png").evaluate((image) => image.naturalWidth === 1));
+
+  // The page's sixth part of eleven is held back until the link has gone.
+  const before = onDisk("long");
+  await append("long", "x");
+  await page.evaluate(() => {
+    const send = WebSocket.prototype.send;
+    let parts = 0;
+    WebSocket.prototype.send = function (data) {
+      if (!String(data).includes('"stage"') || ++parts !== 6) return send.call(this, data);
+      window.release = () => send.call(this, data);
+    };
+  });
+  await button(page, "Save").click();
+  await page.waitForFunction(() => window.release);
+  janus("restart");
+  await refused(page, "was not saved");
+  assert.equal(onDisk("long"), before);
+  await page.getByText("Reconnecting to Janus").waitFor({ state: "detached" });
+  await button(page, "Save").click();
+  await isSaved();
+  assert.equal(onDisk("long"), `${before}x`);
+  await page.getByRole("link", { name: "Notifications" }).click();
+  await page.getByText("long was not saved").waitFor();
+
+  janus("url");
+  sh("near", "echo here > local.txt");
+  await openFiles(page, "near");
+  await row(page, "local.txt").click();
+  await button(page, "Open externally").click();
+  const opened = `${process.env.HOME}/opened`;
+  await until(
+    () => existsSync(opened) && readFileSync(opened, "utf8") === `${tab("near").cwd}/local.txt\n`,
+  );
+});
