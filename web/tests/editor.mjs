@@ -66,6 +66,23 @@ await browse(async (open) => {
   sh("far", "echo followed > mixed");
   await content.getByText("followed").waitFor();
 
+  await append("mixed", "y");
+  const second = await page.context().newPage();
+  await second.goto(page.url());
+  await openFiles(second, "far");
+  await row(second, "mixed").click();
+  await second.locator(".cm-content", { hasText: "followedy" }).press("Control+End");
+  await second.keyboard.press("z");
+  await content.getByText("yz").waitFor();
+  await second.close();
+  await row(page, "dos.sh").dragTo(content.getByText("yz"));
+  await content.getByText(`devbox:${cwd}/dos.sh`).waitFor();
+  sh("far", "echo again > mixed");
+  await button(page, "Save").click();
+  await button(page, "Take theirs").click();
+  await button(page, "Discard my changes").click();
+  await content.getByText("again").waitFor();
+
   await append("locked", "x");
   await button(page, "Save").click();
   await refused(page, "was not saved: it is read-only");
@@ -86,7 +103,7 @@ await browse(async (open) => {
   await row(page, "dot.png").click();
   await until(() => page.getByAltText("dot.png").evaluate((image) => image.naturalWidth === 1));
 
-  // The page's sixth part of eleven is held back until the link has gone.
+  // The sixth part of eleven is held back until the hub, and with it the ssh link, has gone.
   const before = onDisk("long");
   await append("long", "x");
   await page.evaluate(() => {

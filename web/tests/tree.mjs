@@ -131,6 +131,18 @@ await browse(async (open) => {
   await openFiles(page, "near");
   await press("Control+v");
   await refused(page, "stay on one machine");
+  const isDropOffered = (type) =>
+    page.getByRole("tree").evaluate((tree, type) => {
+      const dataTransfer = new DataTransfer();
+      dataTransfer.setData(type, "");
+      return !tree.dispatchEvent(
+        new DragEvent("dragover", { dataTransfer, bubbles: true, cancelable: true }),
+      );
+    }, type);
+  assert.deepEqual(
+    [await isDropOffered("janus/"), await isDropOffered("janus/devbox")],
+    [true, false],
+  );
   await command(page, "agent other on devbox");
   await until(() => tab("other")?.state === "idle");
   await command(page, "files");
@@ -138,6 +150,8 @@ await browse(async (open) => {
   await press("Control+v");
   await row(page, "skip.log").waitFor();
   await holds("ls skip.log", "");
+  await press("Control+z");
+  await holds("cat skip.log", "needle");
 
   sh("files", "mkdir many; cd many; seq 5000 | xargs touch");
   await row(page, "many").click();

@@ -11,7 +11,6 @@ impl Git {
     pub async fn land(&self, label: &str, origin: &str, commit: &str) -> Result<String> {
         let marker = format!("refs/janus/fetched/{origin}");
         let last = self.find(&["rev-parse", "--quiet", "--verify", &marker]).await?;
-        let worktrees = self.text(&["worktree", "list", "--porcelain"]).await?;
         let mut passed = None;
         for number in 1.. {
             let name = if number == 1 {
@@ -21,22 +20,27 @@ impl Git {
             };
             let full = format!("refs/heads/{name}");
             let old = self.find(&["rev-parse", "--quiet", "--verify", &full]).await?;
-            if let Some(old) = old.as_ref().filter(|old| *old != commit) {
-                let is_behind =
-                    self.find(&["merge-base", "--is-ancestor", old, commit]).await?.is_some();
-                let is_checked_out =
-                    worktrees.lines().any(|line| line.strip_prefix("branch ") == Some(&full));
-                if is_checked_out || !is_behind && last.as_ref() != Some(old) {
-                    let reason =
-                        if is_checked_out { "is checked out" } else { "has other commits" };
-                    passed = passed.or(Some(format!(" {name} {reason}, and was left alone.")));
-                    continue;
+            let may_move = match &old {
+                Some(old) if last.as_ref() != Some(old) => {
+                    self.find(&["merge-base", "--is-ancestor", old, commit]).await?.is_some()
                 }
+                _ => true,
+            };
+            let obstacle = match old {
+                Some(old) if old == commit => None,
+                _ if !may_move => Some("has other commits"),
+                // Git refuses a branch that any worktree has checked out or is rebasing.
+                old => match self.text(&["branch", "--force", "--no-track", &name, commit]).await {
+                    Err(_) if old.is_some() => Some("is checked out"),
+                    moved => moved
+                        .map(|_| None)
+                        .with_context(|| format!("Cannot make the branch {name}"))?,
+                },
+            };
+            if let Some(obstacle) = obstacle {
+                passed = passed.or(Some(format!(" {name} {obstacle}, and was left alone.")));
+                continue;
             }
-            let old = old.unwrap_or_default();
-            self.text(&["update-ref", "-m", "janus fetch", &full, commit, &old])
-                .await
-                .with_context(|| format!("Cannot make the branch {name}"))?;
             self.text(&["update-ref", &marker, commit]).await?;
             return Ok(format!(
                 "Fetched into the branch {name} of {}.{}",

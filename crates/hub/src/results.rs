@@ -116,7 +116,7 @@ pub async fn fetch(hub: &Arc<Hub>, tab: &Tab) -> Result<Reply> {
     let ((host, root), id) = (reach(hub, tab).await?, SendId::random());
     let known = tips.lines().map(String::from).collect();
     let reply = host.request(HostRequest::Pack { tab: tab.id, root, id, known }).await?;
-    let HostReply::Packed { commit, size } = reply else { bail!(reply.unexpected()) };
+    let HostReply::Packed { commit, size, left_out } = reply else { bail!(reply.unexpected()) };
     ensure!(
         commit.len() >= 40 && commit.bytes().all(|byte| byte.is_ascii_hexdigit()),
         "The host named no commit."
@@ -126,7 +126,9 @@ pub async fn fetch(hub: &Arc<Hub>, tab: &Tab) -> Result<Reply> {
     }
     // Unbundling does not check that all which the commit needs has come.
     git.text(&["rev-list", "--objects", "--quiet", &commit, "--not", "--all"]).await?;
-    Ok(Reply::Text { text: git.land(&tab.label, &tab.id.to_string(), &commit).await? })
+    let landed = git.land(&tab.label, &tab.id.to_string(), &commit).await?;
+    let problems = left_out.iter().map(|name| format!("The work inside {name} did not come: it is a repository of its own, or unreadable. Push it from the tab."));
+    Ok(Reply::Report { done: vec![landed], problems: problems.collect() })
 }
 
 async fn receive(

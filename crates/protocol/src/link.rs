@@ -171,6 +171,7 @@ pub enum HostReply {
     Packed {
         commit: String,
         size: u64,
+        left_out: Vec<String>,
     },
     Part {
         base64: String,

@@ -8,7 +8,7 @@ import { toast } from "../notifications";
 import { IconButton } from "../parts";
 import { dialog } from "../view";
 import type { PageTab } from "../wire/PageTab";
-import { areDraftsLoaded, drafts, setDraft } from "./drafts";
+import { areDraftsLoaded, changedElsewhere, drafts, setDraft } from "./drafts";
 import { BothVersions, Editor } from "./Editor";
 import { expect, fullPath, readFile, saveFile, shown, useLooking } from "./tree";
 
@@ -74,6 +74,12 @@ export function FileView(props: {
       const unsaved = drafts.value.get(key);
       if (unsaved) setInitial({ text: unsaved.text });
     });
+    return changedElsewhere.subscribe(() => {
+      if (changedElsewhere.value !== key) return;
+      const unsaved = drafts.value.get(key);
+      setInitial(unsaved && { text: unsaved.text });
+      if (!unsaved) setDisk(undefined);
+    });
   }, [key]);
 
   async function save(over: string | null) {
@@ -106,7 +112,7 @@ export function FileView(props: {
     const confirmed = () => {
       setDraft(key, null);
       setComparing(false);
-      void refresh(true).catch(() => {});
+      setInitial(disk?.text === undefined ? undefined : { text: disk.text });
     };
     dialog.set(
       <Confirm

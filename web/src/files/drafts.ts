@@ -16,11 +16,24 @@ export const areDraftsLoaded = entries<string, Draft>().then(
   () => {},
 );
 
-export function setDraft(path: string, draft: Draft | null) {
+/** The path whose draft another window changed last. */
+export const changedElsewhere = new Cell("");
+const windows = new BroadcastChannel("drafts");
+windows.onmessage = ({ data: [path, draft] }: MessageEvent<[string, Draft | null]>) => {
+  note(path, draft);
+  changedElsewhere.set(path);
+};
+
+function note(path: string, draft: Draft | null) {
   const all = new Map(drafts.value);
   if (draft) all.set(path, draft);
   else all.delete(path);
   drafts.set(all);
+}
+
+export function setDraft(path: string, draft: Draft | null) {
+  note(path, draft);
+  windows.postMessage([path, draft]);
   (draft ? set(path, draft) : del(path)).catch(() =>
     toast("This browser cannot keep unsaved text. Save before you leave the page.", "error"),
   );

@@ -66,7 +66,10 @@ pub fn save(
     ensure!(staged.metadata()?.len() == size, "only a part of its text arrived");
     // A link stays a link: it is the file behind it that is replaced.
     let target = match root.canonicalize(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => path.into(),
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            ensure!(root.symlink_metadata(path).is_err(), "it is a link to a file that has gone");
+            path.into()
+        }
         target => target?,
     };
     let permissions = root.metadata(&target).ok().map(|old| old.permissions());

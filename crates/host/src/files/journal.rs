@@ -15,6 +15,7 @@ use janus_protocol::SendId;
 use janus_protocol::files::{FileAnswer, Move};
 
 use super::content::version_of;
+use super::copying::{copy, move_by_copy};
 use super::names;
 
 #[derive(Clone)]
@@ -79,7 +80,9 @@ impl Step {
         }
         let name = if from.is_trash { &to.path } else { &from.path }.display();
         let moved = match from.root.rename(&from.path, &to.root, &to.path) {
-            Err(error) if error.kind() == ErrorKind::CrossesDevices => move_by_copy(from, to),
+            Err(error) if error.kind() == ErrorKind::CrossesDevices => {
+                move_by_copy((&from.root, &from.path), (&to.root, &to.path))
+            }
             moved => moved.map_err(Into::into),
         };
         moved.with_context(|| format!("Cannot move {name}"))?;
@@ -166,7 +169,7 @@ impl Journal {
         for (mut from, to) in pairs {
             if is_copy {
                 let original = std::mem::replace(&mut from, Spot::in_trash(trash));
-                copy(&original.root, &original.path, trash, &from.path)
+                copy((&original.root, &original.path), (trash, &from.path), false)
                     .with_context(|| format!("Cannot copy {}", original.path.display()))?;
             }
             steps.extend(to.exists().then(|| to.clone().to(Spot::in_trash(trash))));
@@ -190,7 +193,7 @@ fn retrace(from: &mut Vec<Vec<Step>>, to: &mut Vec<Vec<Step>>) -> Result<FileAns
     Ok(FileAnswer::Done)
 }
 
-/// By content where that is cheap, since a move between disks gives a file a new time.
+/// By content where that is cheap.
 fn fingerprint(root: &Dir, path: &Path) -> Result<u64> {
     const MAX_READ_BYTES: u64 = 1 << 20;
     let (metadata, mut hasher) = (root.symlink_metadata(path)?, DefaultHasher::new());
@@ -201,46 +204,12 @@ fn fingerprint(root: &Dir, path: &Path) -> Result<u64> {
         for name in names {
             (&name, fingerprint(root, &path.join(&name))?).hash(&mut hasher);
         }
+    } else if metadata.is_symlink() {
+        root.read_link_contents(path)?.hash(&mut hasher);
     } else if metadata.is_file() && metadata.len() <= MAX_READ_BYTES {
         root.read(path)?.hash(&mut hasher);
     } else {
         version_of(&metadata).hash(&mut hasher);
     }
     Ok(hasher.finish())
-}
-
-/// Links are copied as links.
-fn copy(source: &Dir, from: &Path, target: &Dir, to: &Path) -> Result<()> {
-    let metadata = source.symlink_metadata(from)?;
-    if metadata.is_symlink() {
-        #[cfg(unix)]
-        target.symlink_contents(source.read_link_contents(from)?, to)?;
-    } else if metadata.is_dir() {
-        target.create_dir(to)?;
-        for entry in source.read_dir(from)? {
-            let name = entry?.file_name();
-            copy(source, &from.join(&name), target, &to.join(&name))?;
-        }
-        target.set_permissions(to, metadata.permissions())?;
-    } else {
-        ensure!(metadata.is_file(), "{} is not a regular file", from.display());
-        source.copy(from, target, to)?;
-    }
-    Ok(())
-}
-
-fn move_by_copy(from: &Spot, to: &Spot) -> Result<()> {
-    let remove = |spot: &Spot| match spot.root.symlink_metadata(&spot.path)?.is_dir() {
-        true => spot.root.remove_dir_all(&spot.path),
-        false => spot.root.remove_file(&spot.path),
-    };
-    copy(&from.root, &from.path, &to.root, &to.path).inspect_err(|_| drop(remove(to)))?;
-    // Renamed first, so that a folder which cannot all be removed is still whole where it went.
-    let leaving = Spot {
-        path: from.path.with_file_name(format!(".janus-{}", SendId::random())),
-        ..from.clone()
-    };
-    from.root.rename(&from.path, &from.root, &leaving.path).inspect_err(|_| drop(remove(to)))?;
-    remove(&leaving).unwrap_or_else(janus_sys::log);
-    Ok(())
 }

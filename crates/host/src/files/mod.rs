@@ -2,6 +2,7 @@
 //! link or rename leads outside.
 
 mod content;
+mod copying;
 mod journal;
 mod names;
 mod results;

@@ -1,5 +1,6 @@
 //! What git says of a tree, committed or not. Its working tree and index are never touched.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::PathBuf;
 
@@ -103,10 +104,14 @@ pub async fn pack(
     id: SendId,
     known: Vec<String>,
 ) -> Result<HostReply> {
-    let index = OwnIndex::of(&Tree::find(host, root).await?).await?;
+    let tree = Tree::find(host, root).await?;
+    let index = OwnIndex::of(&tree).await?;
     let git = index.git.as_janus();
     let mut commit = index.head().await?.context("The repository has no commit yet.")?;
-    git.text(&["add", "--all"]).await?;
+    // This sees through "assume unchanged".
+    git.text(&["update-index", "-q", "--really-refresh"]).await.ok();
+    git.find(&["add", "--ignore-errors", "--all"]).await?;
+    let left_out = left_out(&git, tree.base.as_ref().unwrap_or(&commit)).await?;
     let work = git.text(&["write-tree"]).await?;
     if work != git.text(&["rev-parse", &format!("{commit}^{{tree}}")]).await? {
         commit = git
@@ -129,7 +134,7 @@ pub async fn pack(
         .await?
         .is_empty()
     {
-        return Ok(HostReply::Packed { commit, size: 0 });
+        return Ok(HostReply::Packed { commit, size: 0, left_out });
     }
     janus_sys::files::create_private_folder(&scratch(host, tab))?;
     let (name, bundle) =
@@ -144,7 +149,21 @@ pub async fn pack(
         .await;
     git.text(&["update-ref", "-d", &name]).await?;
     bundled?;
-    Ok(HostReply::Packed { commit, size: bundle.metadata()?.len() })
+    Ok(HostReply::Packed { commit, size: bundle.metadata()?.len(), left_out })
+}
+
+/// Submodules and nested repositories with work of their own, and what git could not read.
+async fn left_out(git: &Git, base: &str) -> Result<Vec<String>> {
+    let unstaged = git.text(&["diff", "--name-only", "--ignore-submodules=none"]).await?;
+    let untracked =
+        git.text(&["ls-files", "--others", "--exclude-standard", "--full-name", ":/"]).await?;
+    let staged = git.text(&["diff", "--cached", "--raw", "--no-renames", base, "--"]).await?;
+    let moved = staged.lines().filter(|line| line.split(' ').nth(1) == Some("160000"));
+    let names = unstaged
+        .lines()
+        .chain(untracked.lines())
+        .chain(moved.filter_map(|line| Some(line.split_once('\t')?.1)));
+    Ok(names.map(String::from).collect::<BTreeSet<_>>().into_iter().collect())
 }
 
 /// The bundle goes with its last part.

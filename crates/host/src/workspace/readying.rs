@@ -12,7 +12,7 @@ use janus_protocol::{Environment, WorkspaceId};
 use janus_sys::Family;
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStdout};
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep_until, timeout};
 
 use super::{Source, Workspace};
 use crate::Host;
@@ -20,7 +20,7 @@ use crate::Host;
 const FETCH_TIMEOUT: Duration = Duration::from_secs(120);
 const OUTPUT_BYTES: usize = 32 << 10;
 /// A job that the command left running may hold its output open.
-const LAST_OUTPUT: Duration = Duration::from_millis(100);
+const LAST_OUTPUT: Duration = Duration::from_millis(500);
 
 impl Source {
     /// The ref as `origin` has it now, else as this repository has it. Returns a notice for the latter.
@@ -97,15 +97,20 @@ pub async fn fill_submodules(git: &Git, source: &Path) -> Result<Vec<String>> {
         let url = format!("{}url", key.trim_end_matches("path"));
         let filled = async {
             ensure!(copy.join(".git").exists());
-            git.text(&["config", "--", &url, &copy.display().to_string()]).await?;
+            // Given a plain path, git would link the objects.
+            let address = format!("file://{}", copy.display()).replace('%', "%25");
+            git.text(&["config", "--", &url, &address]).await?;
             git.text(&["config", "--", &format!("{}active", key.trim_end_matches("path")), "true"])
                 .await?;
             let updated =
                 git.text(&["submodule", "--quiet", "update", "--checkout", "--", path]).await;
             git.text(&["submodule", "--quiet", "sync", "--", path]).await?;
             updated?;
-            // The source has this commit, so closing need not keep the workspace for it.
-            own.text(&["update-ref", "refs/remotes/janus/start", "HEAD"]).await?;
+            // The source has these commits, so closing need not keep the workspace for them.
+            let tips = own.text(&["rev-list", "--no-walk", "--all", "--reflog"]).await?;
+            let updates: String =
+                tips.lines().map(|id| format!("update refs/remotes/janus/{id} {id}\n")).collect();
+            own.text_given(&["update-ref", "--stdin"], &updates).await?;
             Box::pin(fill_submodules(&own, &copy)).await
         };
         match filled.await {
@@ -145,6 +150,7 @@ pub async fn copy_ignored(workspace: &Workspace, project: &Project) -> Vec<Strin
 pub struct SetUp {
     child: Child,
     output: ChildStdout,
+    ended: Option<Instant>,
 }
 
 /// Starts the project's command if it has not begun, and returns its next output or its end.
@@ -155,7 +161,7 @@ pub async fn set_up(
 ) -> Result<HostReply> {
     let workspace = host.workspaces.get(id).await?;
     let mut running = workspace.set_up.lock().await;
-    let SetUp { child, output } = match &mut *running {
+    let SetUp { child, output, ended } = match &mut *running {
         Some(running) => running,
         None => {
             let script =
@@ -177,21 +183,30 @@ pub async fn set_up(
                 .stdout(Stdio::piped());
             Family::of_tab(janus_protocol::TabId::random(), Some(id)).enrol(&mut command);
             let mut child = command.spawn()?;
-            running.insert(SetUp { output: child.stdout.take().context("no pipe")?, child })
+            running.insert(SetUp {
+                output: child.stdout.take().context("no pipe")?,
+                child,
+                ended: None,
+            })
         }
     };
     let mut bytes = vec![0; OUTPUT_BYTES];
-    let length = tokio::select! {
-        biased;
-        length = output.read(&mut bytes) => length?,
-        () = async { drop(child.wait().await); tokio::time::sleep(LAST_OUTPUT).await } => 0,
+    let is_over = async {
+        let _ = child.wait().await;
+        sleep_until(*ended.get_or_insert_with(Instant::now) + LAST_OUTPUT).await;
     };
-    Ok(match length {
-        0 => HostReply::SetUpEnded {
-            problem: Some(child.wait().await?)
-                .filter(|status| !status.success())
-                .map(|status| status.to_string()),
-        },
-        _ => HostReply::SetUpOutput { text: String::from_utf8_lossy(&bytes[..length]).into() },
-    })
+    let length = tokio::select! {
+        length = output.read(&mut bytes) => length?,
+        () = is_over => 0,
+    };
+    if length > 0 {
+        return Ok(HostReply::SetUpOutput {
+            text: String::from_utf8_lossy(&bytes[..length]).into(),
+        });
+    }
+    let status = child.wait().await?;
+    if let Some(SetUp { mut output, .. }) = running.take() {
+        tokio::spawn(async move { tokio::io::copy(&mut output, &mut tokio::io::sink()).await });
+    }
+    Ok(HostReply::SetUpEnded { problem: (!status.success()).then(|| status.to_string()) })
 }

@@ -71,7 +71,8 @@ async fn check_nested(git: &Git) -> Result<()> {
 }
 
 async fn check_commits(git: &Git, place: &Path) -> Result<()> {
-    let unpushed = git.text(&["rev-list", "--max-count=1", "--all", "--not", "--remotes"]).await?;
+    let unpushed =
+        git.text(&["rev-list", "--max-count=1", "--all", "--reflog", "--not", "--remotes"]).await?;
     ensure!(
         unpushed.is_empty(),
         "the nested repository {} has commits of its own",

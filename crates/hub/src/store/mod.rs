@@ -142,7 +142,10 @@ impl Store {
     }
 
     pub async fn forget_rescue(&self, name: String) -> Result<()> {
-        let sql = "UPDATE tabs SET closed = json_set(closed, '$.saved', NULL, '$.rescue', json('[]')) WHERE closed ->> '$.saved.name' = ?";
+        let sql = "UPDATE tabs SET closed = json_set(closed, '$.saved', NULL, '$.rescue', json((
+                SELECT json_group_array(value) FROM json_each(closed, '$.rescue')
+                WHERE value NOT LIKE '%refs/janus/rescue/%' AND value NOT LIKE 'Work that existed only%'
+            ))) WHERE closed ->> '$.saved.name' = ?";
         self.run(move |database| Ok(database.execute(sql, [name]).map(drop)?)).await
     }
 

@@ -61,8 +61,9 @@ fn git_at_terminal(folder: &str, args: &[&str]) -> Result<String> {
 
 pub async fn fetch(wanted: &str) -> Result<()> {
     let (Saved { name, repository, project }, tab) = find(wanted).await?;
-    let prefix = format!("{PREFIX}{name}/");
-    let refspec = format!("{prefix}*:{prefix}*");
+    // Another prefix, since the project may be the very repository that `drop` empties.
+    let (saved, prefix) = (format!("{PREFIX}{name}/"), format!("refs/janus/kept/{name}/"));
+    let refspec = format!("{saved}*:{prefix}*");
     git_at_terminal(
         &project,
         &[
@@ -83,7 +84,7 @@ pub async fn fetch(wanted: &str) -> Result<()> {
     let kinds = ["work", "heads/", ""].map(|kind| format!("{prefix}{kind}"));
     let main = kinds.iter().find_map(|kind| listing.lines().find(|line| line.starts_with(kind)));
     let main = main.with_context(|| {
-        format!("{repository} has nothing under {prefix}. `janus rescue drop {name}` forgets it.")
+        format!("{repository} has nothing under {saved}. `janus rescue drop {name}` forgets it.")
     })?;
     let commit = git.text(&["rev-parse", &format!("{main}^{{commit}}")]).await?;
     print::text(&git.land(&tab.label, &name, &commit).await?)?;

@@ -13,7 +13,7 @@ fn diff_and_fetch_carry_all_the_work_and_touch_no_tree() {
         let work = |script: &str| machine.sh_in(&clone, script);
         work(
             "echo one > made; git add made; git commit -qm made; echo two > staged; git add staged
-              echo three > '-odd name'; head -c 400000 /dev/urandom > big",
+              echo three > '-odd name'; git update-index --assume-unchanged made; echo hidden >> made; head -c 400000 /dev/urandom > big",
         );
         let before = work("git status --porcelain; git for-each-ref");
         let diff = world.janus(&format!("diff {label}"));
@@ -25,6 +25,7 @@ fn diff_and_fetch_carry_all_the_work_and_touch_no_tree() {
         let show = |name: &str| world.laptop.sh(&format!("git show '{name}'"));
         assert_contains(world.janus(&fetch), &format!("the branch {branch} of"));
         assert_eq!(show(&format!("{branch}:-odd name")), "three");
+        assert_eq!(show(&format!("{branch}:made")), "one\nhidden");
         assert_eq!(
             world.laptop.sh(&format!("git rev-parse {branch}:big")),
             work("git hash-object big")
@@ -37,9 +38,10 @@ fn diff_and_fetch_carry_all_the_work_and_touch_no_tree() {
         assert_contains(world.janus(&fetch), &format!("the branch {branch} of"));
         assert_eq!(show(&format!("{branch}:staged")), "newer");
 
-        world.laptop.sh(&format!("git switch -q {branch}; git commit -q --allow-empty -m mine"));
+        world.laptop.sh(&format!("git switch -q {branch}"));
+        work("touch more");
         assert_contains(world.janus(&fetch), "is checked out, and was left alone");
-        world.laptop.sh("git switch -q -");
+        world.laptop.sh("git commit -q --allow-empty -m mine; git switch -q -");
         assert_contains(world.janus(&fetch), "has other commits, and was left alone");
         assert_eq!(world.laptop.sh(&format!("git log -1 --format=%s {branch}")), "mine");
         assert_eq!(show(&format!("{branch}-2:staged")), "newer");
@@ -71,6 +73,10 @@ fn rescued_work_is_listed_fetched_and_dropped() {
         world.janus(&format!("rescue fetch {label}"));
         assert_eq!(world.janus(&format!("rescue drop {name}")), format!("Dropped {name}."));
         assert_eq!(machine.rescued(), [] as [&str; 0]);
+        assert_contains(
+            world.laptop.sh("git for-each-ref"),
+            &format!("refs/janus/kept/{name}/work"),
+        );
         assert_eq!(world.laptop.sh(&format!("git show janus/{label}:file")), "saved");
         assert_contains(world.try_janus(&format!("rescue fetch {name}")).failed(1), "rescue list");
     }
@@ -120,7 +126,7 @@ fn a_workspace_gets_its_submodules_ignored_files_and_set_up() {
     world.devbox.sh("for name in lib gone; do git -c protocol.file.allow=always submodule -q add $(git remote get-url origin) $name; done
         printf '.env\\nbuild\\n' >> .gitignore; git add .gitignore; git commit -qm more; git submodule -q deinit gone
         echo KEY=1 > .env; chmod 600 .env; echo loose > plain");
-    let setup = "echo begun; until rm ~/go 2>/dev/null; do sleep 0.05; done; mkdir build; cp .env build; exit 3";
+    let setup = "echo begun; until rm ~/go 2>/dev/null; do sleep 0.05; done; mkdir build; cp .env build; while echo chatter; do sleep 0.02; done & exit 3";
     let project = world.devbox.project.display();
     world.devbox.write(
         ".janus/config.yaml",
@@ -131,7 +137,7 @@ fn a_workspace_gets_its_submodules_ignored_files_and_set_up() {
     assert_eq!(world.tab("a")["state"], "provisioning");
     world.devbox.write("go", "");
     world.wait_for("a", "idle");
-    assert_contains(world.janus("screen a --history"), "\nbegun");
+    assert_contains(world.janus("screen a --history"), "chatter");
     let notices = world.tab("a")["notices"].to_string();
     for notice in ["the source lacks gone;", "plain was not copied", "setup: the command failed"] {
         assert_contains(&notices, notice);
@@ -145,4 +151,13 @@ fn a_workspace_gets_its_submodules_ignored_files_and_set_up() {
         world.devbox.sh("git remote get-url origin")
     );
     assert_eq!(world.janus("close a"), "Closed a.");
+
+    world.devbox.write(".janus/config.yaml", "");
+    world.open("agent b on devbox");
+    let work = |script: &str| world.devbox.sh_in(&world.path("b", "cwd"), script);
+    assert_eq!(work("find .git/modules -type f -links +1"), "");
+    work("git -C lib -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m inside");
+    assert_contains(world.try_janus("fetch b").failed(1), "The work inside lib did not come");
+    work("git submodule -q update lib");
+    assert_contains(world.janus("close b"), "has commits of its own");
 }

@@ -1,0 +1,144 @@
+// The dashboard's figures in docs/performance.md. `scripts/bench page` runs this in the playground.
+
+import { execFile } from "node:child_process";
+import { appendFileSync, readdirSync } from "node:fs";
+import { promisify } from "node:util";
+import { browse, button, janus, live, openFiles, row, sh, shows, tab, type } from "./browser.mjs";
+
+function report(name, times) {
+  const at = (share) =>
+    times.toSorted((one, other) => one - other)[Math.floor((times.length - 1) * share)].toFixed(0);
+  console.log(`| ${name} | ${at(0.5)} | ${at(0.95)} | ${times.length} |`);
+}
+
+/** From the next such event to the frame after `selector` has come to hold `text`. */
+async function time(page, event, selector, text, act) {
+  await page.evaluate(
+    ([event, selector, text]) => {
+      window.took = new Promise((resolve) => {
+        const watch = ({ timeStamp }) => {
+          const observer = new MutationObserver(() => {
+            if (!document.querySelector(selector)?.textContent.includes(text)) return;
+            observer.disconnect();
+            requestAnimationFrame(() => resolve(performance.now() - timeStamp));
+          });
+          observer.observe(document.body, { subtree: true, childList: true, characterData: true });
+        };
+        addEventListener(event, watch, { once: true, capture: true });
+      });
+    },
+    [event, selector, text],
+  );
+  await act();
+  return page.evaluate(() => window.took);
+}
+
+/** The time between frames while scrolling 100 pixels in each. */
+function scroll(list, by) {
+  return list.evaluate(async (element, by) => {
+    const stamps = [];
+    while (stamps.length < 201) {
+      element.scrollBy(0, by);
+      stamps.push(await new Promise(requestAnimationFrame));
+    }
+    return stamps.slice(1).map((stamp, index) => stamp - stamps[index]);
+  }, by);
+}
+
+async function repeat(count, measure) {
+  const times = [];
+  while (times.length < count) times.push(await measure(times.length));
+  return times;
+}
+
+janus("agent", "a", "on", "devbox");
+janus("harness", "claude", "with", "say first");
+for (const label of ["a", "claude"]) janus("wait", label);
+sh(
+  "a",
+  `mkdir wide; (cd wide; seq -f w%g 50000 | xargs touch)
+  for n in $(seq 100 599); do mkdir d$n; for m in $(seq 100); do echo "line $n-$m" > d$n/f$n-$m; done; done
+  git add .; git -c gc.auto=0 commit -qm many`,
+);
+
+await browse(async (open) => {
+  const page = await open();
+  page.setDefaultTimeout(20_000);
+  console.log("| Milliseconds | Median | 95th percentile | Samples |\n|---|---|---|---|");
+  await openFiles(page, "a");
+  await row(page, "d100").waitFor();
+  report(
+    "Open a folder of 100",
+    await repeat(10, (n) =>
+      time(page, "click", ".tree", `f${109 - n}-1`, () => row(page, `d${109 - n}`).click()),
+    ),
+  );
+  const search = page.getByLabel("Search files");
+  for (const [kind, text, hit] of [
+    ["Name", (n) => `-${n + 11}`, "/f"],
+    ["Content", (n) => `-${n + 11}`, "line"],
+    ["Name", (n) => `f${n * 50 + 120}-77`, "-77"],
+    ["Content", (n) => `${n * 50 + 120}-77`, "line"],
+  ]) {
+    await button(page, kind).click();
+    const times = await repeat(10, async (n) => {
+      await search.fill("");
+      await page.waitForTimeout(1500);
+      return time(page, "input", ".hits", hit, () => search.fill(text(n)));
+    });
+    report(
+      `First result by ${kind.toLowerCase()}, ${text(0).startsWith("-") ? "500 files match" : "one file matches"}`,
+      times,
+    );
+  }
+  await search.fill("");
+  await row(page, "d100/f100-1").waitFor();
+  await page.getByRole("tree").evaluate((tree) => tree.scrollTo(0, tree.scrollHeight));
+  report("Open a folder of 50,000", [
+    await time(page, "click", ".tree", "w1", () => row(page, "wide").click()),
+  ]);
+  report("A frame while scrolling it", await scroll(page.getByRole("tree"), 100));
+
+  await button(page, "Files").click();
+  await button(page, "Typing").click();
+  await live(page, "typing");
+  await type(page, "clear; cat > /dev/null");
+  const echo = async (n) => {
+    await page.keyboard.type(`\n${n}`);
+    await shows(page, String(n));
+    return time(page, "keydown", ".xterm-rows", `${n}x`, () => page.keyboard.press("x"));
+  };
+  let number = 1000;
+  report("Key to painted echo", await repeat(100, () => echo(number++)));
+  sh("a", "git reset -q --hard HEAD~; head -c 100000000 /dev/urandom > big");
+  const start = performance.now();
+  let isFetching = true;
+  promisify(execFile)("janus", ["fetch", "a"]).then(() => {
+    isFetching = false;
+    report("`fetch` of 100 MB", [performance.now() - start]);
+  });
+  const during = [];
+  while (isFetching) during.push(await echo(number++));
+  report("Key to painted echo during it", during);
+
+  const projects = `${process.env.HOME}/.claude/projects`;
+  const record = readdirSync(projects, { recursive: true }).find((name) => name.endsWith(".jsonl"));
+  for (let n = 0; n < 10_000; n++) {
+    const message = {
+      id: `m${n}`,
+      content: [{ type: "text", text: `Reply **${n}**:\n\n- one\n- \`two\`` }],
+    };
+    appendFileSync(
+      `${projects}/${record}`,
+      `${JSON.stringify({ type: "assistant", uuid: `u${n}`, message })}\n`,
+    );
+  }
+  janus("send", "claude", "say last");
+  await page.getByRole("navigation").getByText(tab("claude").label).click();
+  await button(page, "Chat").click();
+  await page.getByRole("log").getByText("last", { exact: true }).waitFor();
+  report(
+    "A frame while scrolling a chat of 10,000 entries",
+    await scroll(page.getByRole("log"), -100),
+  );
+});
