@@ -128,6 +128,10 @@ impl Watcher {
                 Some(Reported::Idle) if self.is_in_turn => self.end_turn(Outcome::Interrupted),
                 _ => {}
             }
+            // At once, since the answer is told that it worked and its caller may look next.
+            if self.status.signal.as_deref() == Some(REPORTED) {
+                self.leave_dialog(REPORTED);
+            }
             self.close_dialog();
         }
     }

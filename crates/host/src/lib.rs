@@ -49,7 +49,7 @@ struct Host {
     folder: PathBuf,
     uplink: uplink::Uplink,
     tabs: tabs::Tabs,
-    journals: files::Journals,
+    navigators: files::Navigators,
     logs: log::Logs,
     calls: calls::Calls,
     workspaces: workspace::Workspaces,
@@ -74,7 +74,7 @@ pub async fn serve(home: Home, id: HostId) -> Result<()> {
     let (workspaces, lease) = workspace::Workspaces::adopt(&home, id).await;
     let listener = seat.listen()?;
     let host = Arc::new(Host {
-        journals: Default::default(),
+        navigators: Default::default(),
         id,
         home,
         folder,

@@ -29,7 +29,7 @@ pub enum FileAsk {
         paths: Vec<String>,
     },
     GitStatus,
-    /// A quick search returns what it has found after a moment.
+    /// A quick search returns as soon as it has something to show.
     Search {
         text: String,
         in_content: bool,

@@ -10,6 +10,7 @@ mod search;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, ensure};
@@ -26,9 +27,15 @@ pub use results::{pack, read_pack};
 
 const MAX_LISTED: usize = 200_000;
 
-/// The undo history of each tab's navigator.
 #[derive(Default)]
-pub struct Journals(Mutex<HashMap<TabId, Arc<Mutex<Journal>>>>);
+pub struct Navigators(Mutex<HashMap<TabId, Arc<Navigator>>>);
+
+#[derive(Default)]
+struct Navigator {
+    journal: Mutex<Journal>,
+    /// How many have begun. Each one ends the one before.
+    searches: AtomicU64,
+}
 
 struct Tree {
     path: PathBuf,
@@ -63,7 +70,7 @@ fn scratch(host: &Host, tab: TabId) -> PathBuf {
 }
 
 pub fn forget(host: &Host, tab: TabId) -> impl Future<Output = ()> + use<> {
-    locked(&host.journals.0).remove(&tab);
+    locked(&host.navigators.0).remove(&tab);
     let scratch = scratch(host, tab);
     async { drop(spawn_blocking(move || files::remove_tree(&scratch)).await) }
 }
@@ -88,7 +95,8 @@ fn act(host: &Host, tab: TabId, folder: &Path, ask: FileAsk) -> Result<FileAnswe
         files::create_private_folder(&scratch(host, tab))?;
         open(&scratch(host, tab))
     };
-    let journal = locked(&host.journals.0).entry(tab).or_default().clone();
+    let navigator = locked(&host.navigators.0).entry(tab).or_default().clone();
+    let Navigator { journal, searches } = &*navigator;
     match ask {
         FileAsk::List { path } => list(&root, &path).with_context(|| format!("Cannot list {path}")),
         FileAsk::Versions { paths } => Ok(FileAnswer::Versions {
@@ -98,7 +106,7 @@ fn act(host: &Host, tab: TabId, folder: &Path, ask: FileAsk) -> Result<FileAnswe
                 .collect(),
         }),
         FileAsk::Search { text, in_content, is_quick } => {
-            search::search(&root, folder, &text, in_content, is_quick)
+            search::search(&root, folder, &text, in_content, is_quick, searches)
         }
         FileAsk::Read { path, offset } => content::read(&root, &names::decode(&path), offset)
             .with_context(|| format!("Cannot open {path}")),
@@ -107,15 +115,15 @@ fn act(host: &Host, tab: TabId, folder: &Path, ask: FileAsk) -> Result<FileAnswe
             content::save(&root, &names::decode(&path), version, &*own()?, id, size)
         }
         FileAsk::Create { path, is_folder } => {
-            locked(&journal).create(&root, &own()?, &path, is_folder)
+            locked(journal).create(&root, &own()?, &path, is_folder)
         }
-        FileAsk::Delete { paths } => locked(&journal).delete(&root, &own()?, &paths),
+        FileAsk::Delete { paths } => locked(journal).delete(&root, &own()?, &paths),
         FileAsk::Transfer { source, moves, is_copy, replaces } => {
             let source = source.map_or(Ok(root.clone()), |folder| open(folder.as_ref()))?;
-            locked(&journal).transfer([&source, &root, &own()?], &moves, is_copy, replaces)
+            locked(journal).transfer([&source, &root, &own()?], &moves, is_copy, replaces)
         }
-        FileAsk::Undo => locked(&journal).undo(),
-        FileAsk::Redo => locked(&journal).redo(),
+        FileAsk::Undo => locked(journal).undo(),
+        FileAsk::Redo => locked(journal).redo(),
         FileAsk::Locate { path } => {
             let inside = root
                 .canonicalize(names::decode(&path))

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -17,7 +17,7 @@ use super::names;
 const MAX_HITS: usize = 500;
 const MAX_SEARCHED_BYTES: u64 = 4 << 20;
 const MAX_LINE_CHARS: usize = 200;
-const QUICK: Duration = Duration::from_millis(80);
+const QUICK: Duration = Duration::from_millis(30);
 const THOROUGH: Duration = Duration::from_secs(20);
 
 /// Letter case counts only if the text has a capital.
@@ -27,11 +27,12 @@ pub fn search(
     text: &str,
     in_content: bool,
     is_quick: bool,
+    searches: &AtomicU64,
 ) -> Result<FileAnswer> {
     let wanted = RegexBuilder::new(&regex::escape(text))
         .case_insensitive(!text.contains(char::is_uppercase))
         .build()?;
-    let deadline = Instant::now() + if is_quick { QUICK } else { THOROUGH };
+    let (began, number) = (Instant::now(), searches.fetch_add(1, Ordering::Relaxed) + 1);
     let (hits, is_partial) = (Mutex::new(Vec::new()), AtomicBool::new(false));
     let mut walk = WalkBuilder::new(folder);
     walk.hidden(false).ignore(false).filter_entry(|entry| entry.file_name() != ".git");
@@ -54,7 +55,9 @@ pub fn search(
                 line,
                 text,
             }));
-            if hits.len() < MAX_HITS && Instant::now() < deadline {
+            let patience = if is_quick && !hits.is_empty() { QUICK } else { THOROUGH };
+            let is_wanted = searches.load(Ordering::Relaxed) == number;
+            if is_wanted && hits.len() < MAX_HITS && began.elapsed() < patience {
                 return WalkState::Continue;
             }
             is_partial.store(true, Ordering::Relaxed);
