@@ -47,21 +47,27 @@ function Entries({ entries }: { entries: NumberedEntry[] }) {
     estimateSize: () => USUAL_HEIGHT,
     overscan: 6,
   });
+  function notePosition({ scrollTop: top, scrollHeight, clientHeight }: HTMLElement) {
+    const hasStayed = position.current.isAtEnd && top >= position.current.top;
+    position.current = {
+      isAtEnd: hasStayed || scrollHeight - top - clientHeight < END_MARGIN,
+      top,
+    };
+  }
   useLayoutEffect(() => {
-    if (position.current.isAtEnd) scroller.current?.scrollTo(0, scroller.current.scrollHeight);
+    const element = scroller.current;
+    if (!element) return;
+    // The reader may have scrolled, and its event be yet to come.
+    notePosition(element);
+    if (position.current.isAtEnd) element.scrollTo(0, element.scrollHeight);
+    position.current.top = element.scrollTop;
   });
   return (
     <div
       className="entries"
       role="log"
       ref={scroller}
-      onScroll={({ currentTarget: { scrollTop: top, scrollHeight, clientHeight } }) => {
-        const hasStayed = position.current.isAtEnd && top >= position.current.top;
-        position.current = {
-          isAtEnd: hasStayed || scrollHeight - top - clientHeight < END_MARGIN,
-          top,
-        };
-      }}
+      onScroll={(event) => notePosition(event.currentTarget)}
     >
       <div style={{ height: list.getTotalSize() }}>
         {list.getVirtualItems().map(({ index, key, start }) => (
