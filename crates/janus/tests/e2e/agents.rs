@@ -333,10 +333,13 @@ fn claudes_panel_of_changes_is_no_part_of_its_dialog() {
     let window = world.window(150, 30, "janus attach a");
     window.wait_text("for shortcuts");
     world.laptop.sh("seq -f '%g allow all, always' 100 > big.txt");
-    assert_eq!(turn(&world, "a", "edit notes.txt"), "waiting");
+    // A send may be held for a moment, while the window is redrawn at its new size.
+    world.janus("send a edit notes.txt");
+    assert_eq!(world.settle("a"), "waiting");
     world.janus("answer a allow");
     window.wait_text("10 +10 allow all");
-    assert_eq!(turn(&world, "a", "run touch made"), "waiting");
+    world.janus("send a run touch made");
+    assert_eq!(world.settle("a"), "waiting");
     assert_lacks(world.tab("a")["request"].to_string(), "allow all");
     world.janus("answer a allow");
     assert_eq!(world.settle("a"), "idle");
