@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { setTimeout as pause } from "node:timers/promises";
 import { chromium } from "playwright-core";
 
@@ -98,4 +99,24 @@ export async function openFiles(page, label) {
 export async function refused(page, text) {
   await page.getByRole("alert").getByText(text).waitFor();
   await button(page.getByRole("alert"), "Dismiss").click();
+}
+
+/** How the page names a file of this tab. */
+export const fullPath = (label, path) =>
+  `${tab(label).host ? "devbox:" : ""}${tab(label).cwd}/${path}`;
+
+/** The one process of this scratch laptop whose command has the text. */
+export function ownProcess(text) {
+  const isOwn = (pid) => {
+    try {
+      return readFileSync(`/proc/${pid}/environ`, "utf8")
+        .split("\0")
+        .includes(`HOME=${process.env.HOME}`);
+    } catch {
+      return false;
+    }
+  };
+  const own = execFileSync("pgrep", ["-f", text], { encoding: "utf8" }).split("\n").filter(isOwn);
+  assert.equal(own.length, 1);
+  return Number(own[0]);
 }

@@ -1,10 +1,12 @@
 import assert from "node:assert/strict";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, renameSync } from "node:fs";
 import {
   browse,
   button,
+  fullPath,
   janus,
   openFiles,
+  ownProcess,
   refused,
   row,
   sh,
@@ -13,12 +15,12 @@ import {
   until,
 } from "./browser.mjs";
 
-const { cwd } = tab("far");
+const { cwd, host } = tab("a");
 const onDisk = (name) => readFileSync(`${cwd}/${name}`, "latin1");
 const PIXEL =
   "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 sh(
-  "far",
+  "a",
   `printf '\\357\\273\\277one\\r\\ntwo\\r\\n' > dos.sh; chmod 750 dos.sh; ln -s dos.sh link; printf 'a\\r\\nb\\n' > mixed
   printf 'caf\\351' > latin; printf 'a\\0b' > binary; echo ${PIXEL} | base64 -d > dot.png; seq 150000 > long
   seq 500000 > large; truncate -s 30M huge; echo locked > locked; chmod 444 locked`,
@@ -34,14 +36,14 @@ await browse(async (open) => {
     for (const key of keys) await page.keyboard.press(key);
     await button(page, "Save").waitFor();
   }
-  await openFiles(page, "far");
+  await openFiles(page, "a");
 
   await append("link", "x", "Enter");
   await page.keyboard.press("Control+s");
   await isSaved();
   assert.equal(onDisk("dos.sh"), "\xef\xbb\xbfone\r\ntwo\r\nx\r\n");
-  assert.equal(sh("far", "readlink link; stat -c %a dos.sh"), "dos.sh\n750");
-  assert.equal(await button(page, "Open externally").count(), 0);
+  assert.equal(sh("a", "readlink link; stat -c %a dos.sh"), "dos.sh\n750");
+  assert.equal(await button(page, "Open externally").count(), host ? 0 : 1);
   await page.keyboard.press("Control+f");
   await page.keyboard.type("two");
   await page.locator(".cm-searchMatch").waitFor();
@@ -50,12 +52,12 @@ await browse(async (open) => {
   await page.getByRole("link", { name: "Home" }).click();
   await page
     .getByRole("region", { name: "Unsaved edits" })
-    .getByText(`devbox:${cwd}/mixed`)
+    .getByText(fullPath("a", "mixed"))
     .waitFor();
   await page.reload();
-  await openFiles(page, "far");
+  await openFiles(page, "a");
   await content.getByText("c", { exact: true }).waitFor();
-  sh("far", "echo theirs > mixed");
+  sh("a", "echo theirs > mixed");
   await button(page, "Save").click();
   await page.locator(".both").getByText("theirs").waitFor();
   await shoot(page, "conflict");
@@ -63,21 +65,21 @@ await browse(async (open) => {
   await button(page, "Keep mine").click();
   await until(() => onDisk("mixed") === "a\r\nb\nc");
   await button(page, "Keep mine").waitFor({ state: "detached" });
-  sh("far", "echo followed > mixed");
+  sh("a", "echo followed > mixed");
   await content.getByText("followed").waitFor();
 
   await append("mixed", "y");
   const second = await page.context().newPage();
   await second.goto(page.url());
-  await openFiles(second, "far");
+  await openFiles(second, "a");
   await row(second, "mixed").click();
   await second.locator(".cm-content", { hasText: "followedy" }).press("Control+End");
   await second.keyboard.press("z");
   await content.getByText("yz").waitFor();
   await second.close();
   await row(page, "dos.sh").dragTo(content.getByText("yz"));
-  await content.getByText(`devbox:${cwd}/dos.sh`).waitFor();
-  sh("far", "echo again > mixed");
+  await content.getByText(fullPath("a", "dos.sh")).waitFor();
+  sh("a", "echo again > mixed");
   await button(page, "Save").click();
   await button(page, "Take theirs").click();
   await button(page, "Discard my changes").click();
@@ -103,7 +105,7 @@ await browse(async (open) => {
   await row(page, "dot.png").click();
   await until(() => page.getByAltText("dot.png").evaluate((image) => image.naturalWidth === 1));
 
-  // The sixth part of eleven is held back until the hub, and with it the ssh link, has gone.
+  // The sixth part of eleven is held back until the ssh link, or the hub of a local tab, has gone.
   const before = onDisk("long");
   await append("long", "x");
   await page.evaluate(() => {
@@ -116,9 +118,17 @@ await browse(async (open) => {
   });
   await button(page, "Save").click();
   await page.waitForFunction(() => window.release);
-  janus("restart");
+  const config = `${process.env.HOME}/.ssh/config`;
+  if (host) {
+    renameSync(config, `${config}.away`);
+    process.kill(ownProcess("/usr/bin/ssh"), "SIGKILL");
+    await until(() => tab("a").state === "reconnecting");
+    await page.evaluate(() => window.release());
+  } else janus("restart");
   await refused(page, "was not saved");
   assert.equal(onDisk("long"), before);
+  if (host) renameSync(`${config}.away`, config);
+  await until(() => tab("a").state === "idle");
   await page.getByText("Reconnecting to Janus").waitFor({ state: "detached" });
   await button(page, "Save").click();
   await isSaved();
@@ -127,12 +137,13 @@ await browse(async (open) => {
   await page.getByText("long was not saved").waitFor();
 
   janus("url");
-  sh("near", "echo here > local.txt");
-  await openFiles(page, "near");
+  const local = host ? "b" : "a";
+  sh(local, "echo here > local.txt");
+  await openFiles(page, local);
   await row(page, "local.txt").click();
   await button(page, "Open externally").click();
   const opened = `${process.env.HOME}/opened`;
   await until(
-    () => existsSync(opened) && readFileSync(opened, "utf8") === `${tab("near").cwd}/local.txt\n`,
+    () => existsSync(opened) && readFileSync(opened, "utf8") === `${tab(local).cwd}/local.txt\n`,
   );
 });

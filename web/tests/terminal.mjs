@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
-import { browse, button, janus, live, shows, tab, type, until } from "./browser.mjs";
+import { browse, button, janus, live, ownProcess, shows, tab, type, until } from "./browser.mjs";
 
 await browse(async (open) => {
   janus(
@@ -119,16 +119,16 @@ await browse(async (open) => {
   }
   await type(page, "> ~/paths; echo stored-$((4))");
   await shows(page, "stored-4");
-  const remoteHome = tab("a").cwd.split("/.janus/")[0];
-  const paths = readFileSync(`${remoteHome}/paths`, "utf8").trim().split(" ");
+  const home = tab("a").cwd.split("/.janus/")[0];
+  const paths = readFileSync(`${home}/paths`, "utf8").trim().split(" ");
   assert.equal(paths.length, 2);
-  for (const path of paths) assert(path.startsWith(remoteHome) && readFileSync(path).equals(image));
+  for (const path of paths) assert(path.startsWith(home) && readFileSync(path).equals(image));
   assert.equal(
     execFileSync("git", ["-C", tab("a").cwd, "status", "--porcelain", "--ignored"]).length,
     0,
   );
 
-  janus("stop", "--local");
+  process.kill(ownProcess("hub-serve"));
   await page.getByText("Reconnecting to Janus").waitFor();
   await page.keyboard.type("stale");
   janus("list");

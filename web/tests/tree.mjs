@@ -3,6 +3,7 @@ import {
   browse,
   button,
   command,
+  fullPath,
   openFiles,
   refused,
   row,
@@ -14,18 +15,19 @@ import {
 } from "./browser.mjs";
 
 const holds = (script, expected) =>
-  until(() => sh("far", `(${script}) 2>/dev/null || true`) === expected);
+  until(() => sh("a", `(${script}) 2>/dev/null || true`) === expected);
 
 await browse(async (open) => {
   const page = await open();
   const press = (keys) => page.getByRole("tree").press(keys);
-  await openFiles(page, "far");
-  assert.equal(await page.locator(".root > *").first().innerText(), "devbox");
+  await openFiles(page, "a");
+  const { host } = tab("a");
+  if (host) assert.equal(await page.locator(".root > *").first().innerText(), host);
   assert.equal(await row(page, "src/a.rs").count(), 0);
   await row(page, "src").click();
   await row(page, "src/a.rs").waitFor();
 
-  sh("far", "echo more >> src/b.rs; echo needle > src/new.rs; echo needle > skip.log");
+  sh("a", "echo more >> src/b.rs; echo needle > src/new.rs; echo needle > skip.log");
   for (const [path, mark] of [
     ["src/new.rs", "new"],
     ["src/b.rs", "modified"],
@@ -58,25 +60,25 @@ await browse(async (open) => {
   await row(page, "docs").click();
   await press("Control+v");
   await page.getByRole("dialog").getByText("Already there: docs/a.rs.").waitFor();
-  assert.equal(sh("far", "cat docs/*"), "old");
+  assert.equal(sh("a", "cat docs/*"), "old");
   await button(page, "Replace").click();
   await holds("cat docs/*", "fn needle() {}\nb\nmore");
   await press("Control+z");
   await holds("cat docs/*", "old");
   await press("Control+Shift+z");
   await holds("cat docs/*", "fn needle() {}\nb\nmore");
-  sh("far", "echo later > docs/a.rs");
+  sh("a", "echo later > docs/a.rs");
   await press("Control+z");
   await refused(page, "docs/a.rs has changed since");
-  assert.equal(sh("far", "cat docs/*"), "later\nb\nmore");
+  assert.equal(sh("a", "cat docs/*"), "later\nb\nmore");
 
   await row(page, "src").click();
   await press("Delete");
   await holds("ls -d src", "");
-  sh("far", "touch src");
+  sh("a", "touch src");
   await button(page, "Undo (Ctrl+Z)").click();
   await refused(page, "src exists");
-  sh("far", "rm src");
+  sh("a", "rm src");
   await press("Control+z");
   await holds("cat src/new.rs", "needle");
 
@@ -101,7 +103,7 @@ await browse(async (open) => {
   }
 
   sh(
-    "far",
+    "a",
     "echo odd > \"$(printf 'a\\nb\\377')\"; mkdir ../../outside; echo private > ../../outside/file; ln -s ../../outside out; ln -s ../../outside/file leak",
   );
   await row(page, "a↵b�").click();
@@ -118,17 +120,17 @@ await browse(async (open) => {
     await page.keyboard.press("Enter");
     await refused(page, /not a name|outside/);
   }
-  assert.equal(sh("far", "ls ../../outside; ls .. | grep escaped || true"), "file");
+  assert.equal(sh("a", "ls ../../outside; ls .. | grep escaped || true"), "file");
 
   await row(page, "skip.log").dragTo(page.getByLabel("Command", { exact: true }));
   assert.equal(
     await page.getByLabel("Command", { exact: true }).inputValue(),
-    `devbox:${tab("far").cwd}/skip.log`,
+    fullPath("a", "skip.log"),
   );
 
   await row(page, "skip.log").click();
   await press("Control+x");
-  await openFiles(page, "near");
+  await openFiles(page, "b");
   await press("Control+v");
   await refused(page, "stay on one machine");
   const isDropOffered = (type) =>
@@ -141,9 +143,9 @@ await browse(async (open) => {
     }, type);
   assert.deepEqual(
     [await isDropOffered("janus/"), await isDropOffered("janus/devbox")],
-    [true, false],
+    [Boolean(host), !host],
   );
-  await command(page, "agent other on devbox");
+  await command(page, `agent other ${host ? "on devbox" : "-w"}`);
   await until(() => tab("other")?.state === "idle");
   await command(page, "files");
   await page.locator(".root", { hasText: tab("other").cwd }).waitFor();

@@ -85,7 +85,15 @@ pub async fn recover(hub: &Arc<Hub>) -> Result<()> {
         }
     }
     if let Some(local) = hub.registry.session(HostId::LOCAL) {
-        let _ = timeout(LOCAL_HOST_TIMEOUT, local.connected()).await;
+        // The tabs' states follow the greeting, and the first `list` should have them.
+        let reported = async {
+            local.connected().await.ok()?;
+            for tab in local.tabs(hub) {
+                tab.until(|state| (state.status.state != State::Reconnecting).then_some(())).await;
+            }
+            Some(())
+        };
+        let _ = timeout(LOCAL_HOST_TIMEOUT, reported).await;
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Search by name or content, in all that git does not ignore.
 
+use std::io::Read;
 use std::path::Path;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -16,6 +17,7 @@ use super::names;
 
 const MAX_HITS: usize = 500;
 const MAX_SEARCHED_BYTES: u64 = 4 << 20;
+const FIRST_READ_BYTES: usize = 64 << 10;
 const MAX_LINE_CHARS: usize = 200;
 const QUICK: Duration = Duration::from_millis(30);
 const THOROUGH: Duration = Duration::from_secs(20);
@@ -37,7 +39,9 @@ pub fn search(
     let mut walk = WalkBuilder::new(folder);
     walk.hidden(false).ignore(false).filter_entry(|entry| entry.file_name() != ".git");
     walk.build_parallel().run(|| {
-        Box::new(|entry| {
+        let mut buffer = Vec::new();
+        let (wanted, hits, is_partial) = (wanted.clone(), &hits, &is_partial);
+        Box::new(move |entry| {
             let file =
                 entry.ok().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
             let Some(path) = file.as_ref().and_then(|file| file.path().strip_prefix(folder).ok())
@@ -46,10 +50,10 @@ pub fn search(
             };
             let name = path.as_os_str().as_encoded_bytes();
             let found = match in_content {
-                true => lines_in(root, path, &wanted).unwrap_or_default(),
+                true => lines_in(root, path, &wanted, &mut buffer).unwrap_or_default(),
                 false => wanted.is_match(name).then(|| (None, String::new())).into_iter().collect(),
             };
-            let mut hits = locked(&hits);
+            let mut hits = locked(hits);
             hits.extend(found.into_iter().map(|(line, text)| Hit {
                 path: names::encode(name),
                 line,
@@ -70,10 +74,22 @@ pub fn search(
     Ok(FileAnswer::Found { hits, is_partial: is_partial.into_inner() })
 }
 
-fn lines_in(root: &Dir, path: &Path, wanted: &Regex) -> Option<Vec<(Option<u64>, String)>> {
-    (root.metadata(path).ok()?.len() <= MAX_SEARCHED_BYTES).then_some(())?;
+/// System calls are nearly all of the cost, so a small file gets three: open, read and close.
+fn lines_in(
+    root: &Dir,
+    path: &Path,
+    wanted: &Regex,
+    buffer: &mut Vec<u8>,
+) -> Option<Vec<(Option<u64>, String)>> {
+    let mut file = root.open(path).ok()?;
+    buffer.resize(FIRST_READ_BYTES, 0);
+    let mut length = file.read(buffer).ok()?;
+    if length == FIRST_READ_BYTES {
+        (file.metadata().ok()?.len() <= MAX_SEARCHED_BYTES && !buffer.contains(&0)).then_some(())?;
+        length += file.take(MAX_SEARCHED_BYTES).read_to_end(buffer).ok()?;
+    }
     let bytes =
-        root.read(path).ok().filter(|bytes| wanted.is_match(bytes) && !bytes.contains(&0))?;
+        Some(&buffer[..length]).filter(|bytes| wanted.is_match(bytes) && !bytes.contains(&0))?;
     let lines =
         (1..).zip(bytes.split(|&byte| byte == b'\n')).filter(|(_, line)| wanted.is_match(line));
     let shown = |line| String::from_utf8_lossy(line).trim().chars().take(MAX_LINE_CHARS).collect();

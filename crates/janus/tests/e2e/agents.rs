@@ -88,7 +88,7 @@ fn status_and_answers_hold_through_a_remote_session(name: &str) {
         world.janus("answer a allow");
         assert_eq!(world.settle("a"), "idle");
     }
-    // Codex asks questions only in its plan mode.
+    // Codex has a test of its own for this.
     if name != "codex" {
         assert_eq!(turn(&world, "a", "ask"), "waiting");
         assert_contains(world.try_janus("answer a allow").failed(1), "2. Blue");
@@ -302,6 +302,27 @@ fn a_bare_remote_is_signed_in_and_asks_for_trust_once(name: &str) {
     assert_eq!(model.prompts(), ["say first", "say second", "say third"]);
     assert!(model.steps().iter().all(|step| step.key == "forwarded-key"));
     assert_eq!(world.devbox.files_holding("forwarded-key"), [] as [std::path::PathBuf; 0]);
+}
+
+#[test]
+fn codex_waits_for_an_answer_only_in_plan_mode() {
+    let (world, _model) = world_with("codex");
+    for (label, place) in [("here", ""), ("there", " on devbox")] {
+        world.open(&format!("harness codex as {label} --model scripted-codex{place}"));
+        assert_eq!(turn(&world, label, "/plan"), "idle");
+        assert_eq!(turn(&world, label, "ask"), "waiting");
+        let request =
+            until(|| world.tab(label)["request"].clone(), |it| it["choices"][1] == "Blue");
+        assert_contains(request["text"].as_str().unwrap(), "Which colour?");
+        world.janus(&format!("answer {label} blue"));
+        assert_eq!(world.settle(label), "idle");
+        until(|| texts(&world, label, "reply").concat(), |replies| replies.contains("Blue"));
+    }
+    // Its default model asks in passing, and takes the answer as a message.
+    world.open("harness codex as passing");
+    assert_eq!(turn(&world, "passing", "ask"), "idle");
+    until(|| world.janus("harness transcript passing"), |text| text.contains("Which colour?"));
+    assert_eq!(turn(&world, "passing", "say Blue"), "idle");
 }
 
 #[test]

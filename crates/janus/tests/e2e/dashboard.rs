@@ -4,6 +4,17 @@ use std::path::Path;
 
 use janus_testkit::{AGENTS, World, assert_contains, assert_lacks, until};
 
+/// Runs the script with tab `a` on each machine in turn, and tab `b` on the other.
+fn browse_from_both_sides(script: &str, prepare: impl Fn(&mut World)) {
+    for [own, other] in [["-w", "on devbox"], ["on devbox", "-w"]] {
+        let mut world = World::remote();
+        prepare(&mut world);
+        world.open(&format!("agent a {own}"));
+        world.open(&format!("agent b {other}"));
+        browse(&world, script);
+    }
+}
+
 #[track_caller]
 fn browse(world: &World, script: &str) {
     let node = Path::new(&std::env::var("JANUS_TEST_TOOLS").unwrap()).join("bin/node");
@@ -25,10 +36,13 @@ fn a_remote_claude_is_launched_answered_and_read() {
 #[test]
 fn every_cli_has_a_chat() {
     for name in AGENTS {
-        let mut world = World::local();
+        let mut world = World::remote();
         let _model = world.use_agent(name);
-        world.open(&format!("harness {name} as a -y"));
-        browse(&world, "chat");
+        for place in ["--no-workspace", "on devbox"] {
+            world.open(&format!("harness {name} as a -y {place}"));
+            browse(&world, "chat");
+            world.janus("close a");
+        }
     }
 }
 
@@ -42,9 +56,17 @@ fn a_chat_of_ten_thousand_entries_draws_only_what_is_in_sight() {
 
 #[test]
 fn the_terminal_carries_keys_colours_copies_and_images() {
-    let world = World::remote();
-    world.open("agent a on devbox");
-    browse(&world, "terminal");
+    crate::on_each_machine(|world, place, _| {
+        world.open(&format!("agent a {place}"));
+        browse(world, "terminal");
+    });
+}
+
+#[test]
+fn the_page_comes_back_after_its_network_went_silent() {
+    let world = World::local();
+    world.open("agent a");
+    browse(&world, "network");
 }
 
 #[test]
@@ -104,38 +126,45 @@ fn a_port_that_another_program_took_ends_the_old_links() {
 }
 
 #[test]
-fn a_remote_tree_is_browsed_and_rearranged() {
-    let world = World::remote();
-    world.devbox.sh(
-        "mkdir src docs; echo 'fn needle() {}' > src/a.rs; echo b > src/b.rs; echo old > docs/a.rs
-        echo '*.log' >> .gitignore; git add .; git commit -qm files",
-    );
-    world.open("agent far on devbox");
-    world.open("agent near");
-    browse(&world, "tree");
+fn a_tree_is_browsed_and_rearranged() {
+    browse_from_both_sides("tree", |world| {
+        for (_, machine) in crate::both_places(world) {
+            machine.sh(
+                "mkdir src docs; echo 'fn needle() {}' > src/a.rs; echo b > src/b.rs; echo old > docs/a.rs
+                 echo '*.log' >> .gitignore; git add .; git commit -qm files",
+            );
+        }
+    });
 }
 
 /// With F16.
 #[test]
-fn remote_files_are_edited_and_never_damaged() {
-    let mut world = World::remote();
-    world.laptop.install_script("xdg-open", "echo \"$@\" > ~/opened");
-    world.laptop.set("DISPLAY", ":0");
-    world.open("agent far on devbox");
-    world.open("agent near");
-    browse(&world, "editor");
+fn files_are_edited_and_never_damaged() {
+    browse_from_both_sides("editor", |world| {
+        world.laptop.install_script("xdg-open", "echo \"$@\" > ~/opened");
+        world.laptop.set("DISPLAY", ":0");
+    });
+}
+
+#[test]
+fn a_move_between_two_disks_can_be_undone() {
+    let (world, far) = (World::local(), tempfile::tempdir_in("/dev/shm").unwrap());
+    world.open("agent a");
+    world.open(&format!("agent b --project {}", far.path().display()));
+    browse(&world, "disks");
 }
 
 #[test]
 fn changes_are_reviewed_and_comments_reach_the_agent() {
-    let world = World::remote();
-    crate::use_stand_in(&world, "");
-    world.open("harness stand-in as a on devbox");
-    browse(&world, "changes");
-    assert_eq!(
-        crate::heard(&world.devbox),
-        [
-            "Comments on your changes:\n\nmy notes.txt:2\n> two\nWhy two?\n\nmy notes.txt:3\n> three\nGood."
-        ]
-    );
+    crate::on_each_machine(|world, place, machine| {
+        crate::use_stand_in(world, "");
+        world.open(&format!("harness stand-in as a {place}"));
+        browse(world, "changes");
+        assert_eq!(
+            crate::heard(machine),
+            [
+                "Comments on your changes:\n\nmy notes.txt:2\n> two\nWhy two?\n\nmy notes.txt:3\n> three\nGood."
+            ]
+        );
+    });
 }

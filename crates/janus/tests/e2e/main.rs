@@ -32,6 +32,15 @@ fn both_places(world: &World) -> [(&'static str, &Machine); 2] {
     [("-w", &world.laptop), ("on devbox", &world.devbox)]
 }
 
+/// Runs the test in a fresh world for each of `both_places`.
+fn on_each_machine(test: impl Fn(&World, &str, &Machine)) {
+    for side in 0..2 {
+        let world = World::remote();
+        let (place, machine) = both_places(&world)[side];
+        test(&world, place, machine);
+    }
+}
+
 /// Defines the harness `stand-in` with these options.
 fn use_stand_in(world: &World, options: &str) {
     world

@@ -2,7 +2,7 @@
 
 use janus_testkit::{World, assert_contains, assert_lacks};
 
-use crate::both_places;
+use crate::{both_places, on_each_machine};
 
 #[test]
 fn diff_and_fetch_carry_all_the_work_and_touch_no_tree() {
@@ -103,61 +103,70 @@ fn a_navigator_keeps_its_workspace_and_closes_with_its_connection() {
 
 #[test]
 fn from_starts_at_a_ref_that_is_fetched_first() {
-    let world = World::remote();
-    world.devbox.sh("git clone -q $(git remote get-url origin) ~/../other; cd ~/../other; git switch -qc topic
+    on_each_machine(|world, place, machine| {
+        machine.sh("git clone -q $(git remote get-url origin) ~/../other; cd ~/../other; git switch -qc topic
         echo new > late; git add .; git -c user.name=a -c user.email=a@example.com commit -qm late; git push -q origin topic");
-    world.devbox.sh("git branch own");
-    world.open("agent a on devbox --from topic");
-    assert_eq!(world.in_tab("a", "cat late; git branch --show-current"), "new\ntopic");
-    assert_eq!(world.janus("diff a"), "");
-    assert_eq!(world.janus("close a"), "Closed a.");
-    world.open("agent b on devbox --from own");
-    assert_contains(world.tab("b")["notices"].to_string(), "it was not fetched");
-    assert_contains(
-        world.failure_of("agent c on devbox --from nowhere"),
-        "--from nowhere is not in",
-    );
-    assert_contains(world.failure_of("agent d on devbox --from --upload-pack=x"), "is not a ref");
+        machine.sh("git branch own");
+        world.open(&format!("agent a {place} --from topic"));
+        assert_eq!(world.in_tab("a", "cat late; git branch --show-current"), "new\ntopic");
+        assert_eq!(world.janus("diff a"), "");
+        assert_eq!(world.janus("close a"), "Closed a.");
+        world.open(&format!("agent b {place} --from own"));
+        assert_contains(world.tab("b")["notices"].to_string(), "it was not fetched");
+        assert_contains(
+            world.failure_of(&format!("agent c {place} --from nowhere")),
+            "--from nowhere is not in",
+        );
+        assert_contains(
+            world.failure_of(&format!("agent d {place} --from --upload-pack=x")),
+            "is not a ref",
+        );
+    });
 }
 
 #[test]
 fn a_workspace_gets_its_submodules_ignored_files_and_set_up() {
-    let world = World::remote();
-    world.devbox.sh("for name in lib gone; do git -c protocol.file.allow=always submodule -q add $(git remote get-url origin) $name; done
+    on_each_machine(|world, place, machine| {
+        machine.sh("for name in lib gone; do git -c protocol.file.allow=always submodule -q add $(git remote get-url origin) $name; done
         printf '.env\\nbuild\\n' >> .gitignore; git add .gitignore; git commit -qm more; git submodule -q deinit gone
         echo KEY=1 > .env; chmod 600 .env; echo loose > plain");
-    let setup = "echo begun; until rm ~/go 2>/dev/null; do sleep 0.05; done; mkdir build; cp .env build; while echo chatter; do sleep 0.02; done & exit 3";
-    let project = world.devbox.project.display();
-    world.devbox.write(
-        ".janus/config.yaml",
-        format!("projects:\n  {project}:\n    copy: [.env, plain]\n    setup: {setup}\n"),
-    );
-    world.janus("agent a on devbox");
-    world.wait_text("a", "\nbegun");
-    assert_eq!(world.tab("a")["state"], "provisioning");
-    world.devbox.write("go", "");
-    world.wait_for("a", "idle");
-    assert_contains(world.janus("screen a --history"), "chatter");
-    let notices = world.tab("a")["notices"].to_string();
-    for notice in ["the source lacks gone;", "plain was not copied", "setup: the command failed"] {
-        assert_contains(&notices, notice);
-    }
-    assert_eq!(
-        world.in_tab("a", "cat build/.env; stat -c %a .env; git status --porcelain"),
-        "KEY=1\n600"
-    );
-    assert_eq!(
-        world.in_tab("a", "git -C lib remote get-url origin"),
-        world.devbox.sh("git remote get-url origin")
-    );
-    assert_eq!(world.janus("close a"), "Closed a.");
+        let setup = "echo begun; until rm ~/go 2>/dev/null; do sleep 0.05; done; mkdir build; cp .env build; while echo chatter; do sleep 0.02; done & exit 3";
+        let project = machine.project.display();
+        machine.write(
+            ".janus/config.yaml",
+            format!("projects:\n  {project}:\n    copy: [.env, plain]\n    setup: {setup}\n"),
+        );
+        world.janus(&format!("agent a {place}"));
+        world.wait_text("a", "\nbegun");
+        assert_eq!(world.tab("a")["state"], "provisioning");
+        machine.write("go", "");
+        world.wait_for("a", "idle");
+        assert_contains(world.janus("screen a --history"), "chatter");
+        let notices = world.tab("a")["notices"].to_string();
+        for notice in
+            ["the source lacks gone;", "plain was not copied", "setup: the command failed"]
+        {
+            assert_contains(&notices, notice);
+        }
+        assert_eq!(
+            world.in_tab("a", "cat build/.env; stat -c %a .env; git status --porcelain"),
+            "KEY=1\n600"
+        );
+        assert_eq!(
+            world.in_tab("a", "git -C lib remote get-url origin"),
+            machine.sh("git remote get-url origin")
+        );
+        assert_eq!(world.janus("close a"), "Closed a.");
 
-    world.devbox.write(".janus/config.yaml", "");
-    world.open("agent b on devbox");
-    let work = |script: &str| world.devbox.sh_in(&world.path("b", "cwd"), script);
-    assert_eq!(work("find .git/modules -type f -links +1"), "");
-    work("git -C lib -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m inside");
-    assert_contains(world.try_janus("fetch b").failed(1), "The work inside lib did not come");
-    work("git submodule -q update lib");
-    assert_contains(world.janus("close b"), "has commits of its own");
+        machine.write(".janus/config.yaml", "");
+        world.open(&format!("agent b {place}"));
+        let work = |script: &str| machine.sh_in(&world.path("b", "cwd"), script);
+        assert_eq!(work("find .git/modules -type f -links +1"), "");
+        work(
+            "git -C lib -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m inside",
+        );
+        assert_contains(world.try_janus("fetch b").failed(1), "The work inside lib did not come");
+        work("git submodule -q update lib");
+        assert_contains(world.janus("close b"), "has commits of its own");
+    });
 }

@@ -176,6 +176,10 @@ fn calls(verb: &str, argument: &str) -> Vec<(&'static str, Value)> {
             ("question", question("multiple", false.into())),
             ("ask_user", question("type", "choice".into())),
             ("request_user_input", question("id", "colour".into())),
+            (
+                "request_user_input_async",
+                json!({"questions": [{"title": "Which colour?", "options": ["Red", "Blue"]}]}),
+            ),
         ],
     }
 }

@@ -146,7 +146,13 @@ impl Cli for Codex {
         let Some(input) = input_box(moment.screen, &rows) else {
             // Without a numbered mark, `›` is only an earlier prompt.
             return match Menu::find(&rows).filter(|menu| rows[menu.rows.0].contains("1. ")) {
-                Some(menu) => Sight::dialog(need_of(&menu), menu),
+                Some(mut menu) => {
+                    // A question's descriptions stand in a column beside its choices.
+                    menu.choices
+                        .iter_mut()
+                        .for_each(|choice| *choice = choice.replacen("  ", "\n", 1));
+                    Sight::dialog(need_of(&menu), menu)
+                }
                 None => Sight::new(Activity::Unknown, "screen"),
             };
         };
