@@ -43,7 +43,7 @@ export function Home({ overview }: { overview: Overview }) {
       {mayManage && restorable.length > 0 && (
         <div className="card row">
           <p className="grow">
-            {overview.asks_to_restore
+            {overview.tabs.some((tab) => tab.is_overdue)
               ? "Janus was down for more than 24 hours. Restore these agents? "
               : "Stopped: "}
             <strong>{restorable.join(", ")}</strong>

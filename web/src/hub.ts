@@ -2,11 +2,12 @@
 
 import { useEffect, useState } from "react";
 import { Cell, useCell } from "./cell";
-import { hasKey, openSocket, type Socket, takeKey } from "./socket";
+import { hasKey, openSocket, type Socket } from "./socket";
 import type { Answer } from "./wire/Answer";
 import type { Ask } from "./wire/Ask";
 import type { News } from "./wire/News";
 import type { Overview } from "./wire/Overview";
+import type { PageTab } from "./wire/PageTab";
 
 const RETRY_MS = 1000;
 const PING_MS = 10_000;
@@ -20,7 +21,6 @@ let socket: Socket | undefined;
 let nextId = 0;
 
 export function connect() {
-  takeKey();
   if (!hasKey()) return connection.set("ended");
   let [isHeard, unsent] = [true, 0];
   const watchdog = setInterval(() => {
@@ -53,11 +53,17 @@ export function connect() {
       isHeard = true;
       const news: News = JSON.parse(String(data));
       if (news.type === "overview") return overview.set(news);
+      if (news.type === "tabs") return update(news.tabs);
       waiting.get(news.id)?.(news.answer);
       waiting.delete(news.id);
     },
     closed,
   });
+}
+
+function update(changed: PageTab[]) {
+  const [all, byId] = [overview.value, new Map(changed.map((tab) => [tab.id, tab]))];
+  if (all) overview.set({ ...all, tabs: all.tabs.map((tab) => byId.get(tab.id) ?? tab) });
 }
 
 export function ask(question: Ask): Promise<Answer> {

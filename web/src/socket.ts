@@ -8,9 +8,10 @@ const encoder = new TextEncoder();
 
 /** Moves the key out of the address bar, where it would be seen and copied. */
 export function takeKey() {
-  if (!/^#[0-9a-f]{32}$/.test(location.hash)) return;
-  localStorage.setItem(KEY_NAME, location.hash.slice(1));
-  history.replaceState(null, "", location.pathname);
+  const [, key, route] = /^#([0-9a-f]{32})(\/.*)?$/.exec(location.hash) ?? [];
+  if (!key) return;
+  localStorage.setItem(KEY_NAME, key);
+  history.replaceState(null, "", location.pathname + (route ? `#${route}` : ""));
 }
 
 export const hasKey = () => localStorage.getItem(KEY_NAME) !== null;

@@ -8,6 +8,7 @@ import type { PageTab } from "./wire/PageTab";
 
 const readRoute = () => (location.hash.startsWith("#/") ? location.hash.slice(2) : "");
 
+takeKey();
 export const route = new Cell(readRoute());
 /** The label of the tab that keys go to. Leaving a tab does not end typing in it; a reload does. */
 export const typingIn = new Cell<ReadonlySet<string>>(new Set());

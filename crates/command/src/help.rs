@@ -49,6 +49,11 @@ const TOPICS: &[Topic] = &[
         details: "--view sends no keys and never resizes the tab. Ctrl+] twice types Ctrl+].",
     },
     Topic {
+        usage: "term",
+        summary: "The console: every tab, in this terminal",
+        details: "Ctrl+] then ? shows its keys.",
+    },
+    Topic {
         usage: "send <label> [--now] <text...>",
         summary: "Submit text when the tab can take it",
         details: "\
@@ -202,7 +207,7 @@ With --request, the answer is refused unless that request of list --json is stil
         details: "",
     },
     Topic {
-        usage: "setup [--driver builtin|none] [--service] [--<name>-token-file <file>]",
+        usage: "setup [--driver builtin|tmux|none] [--service] [--<name>-token-file <file>]",
         summary: "Choose the driver, the service and the tokens",
         details: "With no option it asks about each.",
     },

@@ -64,6 +64,7 @@ pub enum Command {
         label: String,
         anyway: bool,
     },
+    Console,
     Restore,
     Reconnect {
         address: Option<Address>,
@@ -141,6 +142,7 @@ pub fn parse(words: &[String]) -> Result<Command, String> {
             Command::Ask { request, json: words.flag("--json") }
         }
         "attach" => Command::Attach { typing: !words.flag("--view"), label: words.label()? },
+        "term" => Command::Console,
         "send" => send(&mut words)?,
         "queue" => queue(&mut words)?,
         "doctor" => Command::Doctor { address: launch::address(&mut words)? },

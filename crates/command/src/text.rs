@@ -22,7 +22,11 @@ pub fn reply(reply: Reply, as_json: bool) -> Result<(String, Option<String>)> {
     let mut problem = None;
     let text = match reply {
         Reply::Done => String::new(),
-        Reply::Launched { label: text } | Reply::Text { text } | Reply::Path { path: text } => text,
+        Reply::Completions { lines, .. } => lines.join("\n"),
+        Reply::Launched { label: text }
+        | Reply::Open { label: text, .. }
+        | Reply::Text { text }
+        | Reply::Path { path: text } => text,
         Reply::Link { here, outside } => {
             [here].into_iter().chain(outside).collect::<Vec<_>>().join("\n")
         }

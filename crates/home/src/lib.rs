@@ -1,6 +1,7 @@
 //! What the hub and a host both need from their machine: `JANUS_HOME`, settings, tokens and git.
 
 mod branching;
+pub mod client;
 mod editing;
 mod git;
 pub mod login;
@@ -16,6 +17,7 @@ use janus_sys::files;
 
 pub use editing::Setting;
 pub use git::Git;
+pub use janus_sys::own_environment;
 pub use mask::{Mask, MaskedStream};
 pub use settings::{Driver, Harness, Project, Recording, Settings};
 
@@ -42,10 +44,6 @@ const LOGIN_VARIABLES: [&str; 12] = [
 
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
-pub fn own_environment() -> Environment {
-    std::env::vars_os().collect()
-}
-
 #[derive(Clone, Debug)]
 pub struct Home(PathBuf);
 
@@ -55,6 +53,10 @@ impl Home {
             Some(path) => PathBuf::from(path),
             None => std::env::home_dir().context("Set HOME or JANUS_HOME.")?.join(".janus"),
         };
+        Self::at(path)
+    }
+
+    pub fn at(path: PathBuf) -> Result<Self> {
         anyhow::ensure!(path.to_str().is_some(), "JANUS_HOME must be valid UTF-8.");
         Ok(Self(std::path::absolute(path)?))
     }
@@ -95,8 +97,10 @@ impl Home {
     /// For the hub and the local host, which outlive the shell that started them and must keep
     /// neither its credentials nor its markers.
     pub fn daemon_environment(&self) -> Environment {
-        let mut environment = own_environment();
-        environment.retain(|name| LOGIN_VARIABLES.contains(&name) || name.starts_with("LC_"));
+        let mut environment = janus_sys::login_environment().unwrap_or_else(|| {
+            own_environment()
+                .only(|name| LOGIN_VARIABLES.contains(&name) || name.starts_with("LC_"))
+        });
         environment.set("JANUS_HOME", &self.0);
         // A service manager or cron may have given this process nothing at all.
         let home = std::env::home_dir().map(|home| home.display().to_string());

@@ -36,6 +36,9 @@ impl Login {
     }
 
     pub async fn environment(&self, notices: &mut Vec<String>) -> Environment {
+        if let Some(known) = janus_sys::login_environment() {
+            return known;
+        }
         let mut latest = self.latest.lock().await;
         let (at, probed) = match latest.take().filter(|(at, _)| at.elapsed() < FRESH_FOR) {
             Some(fresh) => fresh,
@@ -66,8 +69,7 @@ async fn probe(mut environment: Environment) -> Result<Environment> {
     let mut command = janus_sys::command(shell, &environment, home, &Confinement::Account)?;
     command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     let family = Family::of_tab(TabId::random(), None);
-    family.enrol(&mut command);
-    let mut child = command.spawn()?;
+    let mut child = family.spawn(&mut command)?;
     let input = if is_csh { format!("\n\n\n{question}\n") } else { probe_input(&question) };
     let answer = timeout(Duration::from_secs(PATIENCE_SECONDS), ask(&mut child, &input)).await;
     if answer.is_err() {

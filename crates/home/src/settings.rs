@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use bytesize::ByteSize;
+use janus_protocol::{Failure, FailureCode};
 use serde::Deserialize;
 use serde::de::{Deserializer, Error, Visitor};
 
@@ -104,6 +105,23 @@ pub struct Harness {
     pub args: Vec<String>,
 }
 
+impl Driver {
+    pub const NAMES: [&str; 4] = ["builtin", "conpty", "tmux", "none"];
+
+    pub fn ensure_some(self) -> Result<(), Failure> {
+        if self == Self::None { Err(Self::missing("terminal.driver is none")) } else { Ok(()) }
+    }
+
+    pub fn missing(cause: impl std::fmt::Display) -> Failure {
+        Failure::with_code(
+            FailureCode::NoTerminal,
+            format!(
+                "no_terminal: {cause}. On the machine that runs the tab, `janus setup --driver builtin` chooses the driver that needs nothing installed."
+            ),
+        )
+    }
+}
+
 impl Default for Terminal {
     fn default() -> Self {
         Self { driver: Driver::Builtin, scrollback: 10_000 }
@@ -147,8 +165,7 @@ impl Settings {
         let home = std::env::home_dir().unwrap_or_default();
         let found = self.projects.iter().find(|(path, _)| {
             let path = Path::new(path);
-            home.join(path.strip_prefix("~").unwrap_or(path))
-                .canonicalize()
+            janus_sys::files::real_path(home.join(path.strip_prefix("~").unwrap_or(path)))
                 .is_ok_and(|path| path == root)
         });
         found.and_then(|(_, project)| project.clone()).unwrap_or_default()

@@ -4,24 +4,26 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use janus_harness::{Cli, Event, Options, PROGRAM_VARIABLE, Setup, is_conversation_id};
-use janus_home::{Driver, Git, Mask, Settings, TAB_SECRET, TAB_SOCKET};
+use janus_home::{Git, Mask, Settings, TAB_SECRET, TAB_SOCKET};
 use janus_protocol::link::{HarnessSpec, Place, Program, StartSpec, Wake};
-use janus_protocol::{Environment, Failure, FailureCode, Size, Token};
-use janus_sys::{Confinement, Family, Pty};
-use tokio::process::Child;
+use janus_protocol::{Environment, Size, Token};
+use janus_sys::{Confinement, Family, Pty, Spawn};
+
 use tokio::task::block_in_place;
 
 use crate::calls::Door;
+use crate::driver::{self, Running};
 use crate::terminal::{Companion, ScratchFile};
 use crate::trust::Trust;
 use crate::{Host, credentials};
+use std::sync::Arc;
 
 const ENDS_WITH_LOGIN: &str = "logout: this machine kills a login's processes when it ends, so this tab will not outlive that. \
     An administrator can add you to KillExcludeUsers in logind.conf";
 const NO_ISOLATION: &str = "isolation: none, so this workspace can reach all that its account can";
 
 pub struct Process {
-    pub child: Child,
+    pub program: Running,
     pub pty: Pty,
     pub family: Family,
     pub companion: Companion,
@@ -48,13 +50,9 @@ struct Site {
     notices: Vec<String>,
 }
 
-pub async fn launch(host: &Host, spec: StartSpec) -> Result<(Process, Door)> {
+pub async fn launch(host: &Arc<Host>, spec: StartSpec) -> Result<(Process, Door)> {
     let settings = host.home.settings()?;
-    match settings.terminal.driver {
-        Driver::Builtin => {}
-        Driver::Tmux => bail!(no_terminal("this version of Janus has no tmux driver")),
-        Driver::None => bail!(no_terminal("terminal.driver is none")),
-    }
+    settings.terminal.driver.ensure_some()?;
     let cli = janus_harness::for_program(&spec.program);
     let mut site = Site::prepare(host, &spec, cli, &settings).await?;
     let mut resume = None;
@@ -90,16 +88,22 @@ pub async fn launch(host: &Host, spec: StartSpec) -> Result<(Process, Door)> {
     let Setup { command: words, environment, conversation, listener, notices, .. } = setup;
 
     let (pty, tty) = Pty::open(spec.size).context("Cannot open a terminal")?;
-    let mut command = janus_sys::command(&words[0], &environment, &site.folder, &site.confinement)?;
-    site.family.enrol(command.args(&words[1..]));
-    tty.connect(&mut command)?;
-    let child = command.spawn().with_context(|| format!("Cannot start {}", words[0]))?;
+    let spawn = Spawn {
+        words,
+        environment: environment.clone(),
+        folder: site.folder,
+        confinement: site.confinement,
+        family: site.family,
+        is_piped: false,
+    };
+    let program =
+        driver::start(settings.terminal.driver, host, (spec.tab, &spec.label), spawn, tty).await?;
     let (companion, events) =
         Companion::new(cli, environment, site.mask.clone(), listener, site.trust, scratch_file);
     let _ = events.try_send(Event::Conversation(conversation));
     door.hooks = Some(events);
     let process = Process {
-        child,
+        program,
         pty,
         family: site.family,
         companion,
@@ -116,13 +120,6 @@ pub async fn launch(host: &Host, spec: StartSpec) -> Result<(Process, Door)> {
         mask: site.mask,
     };
     Ok((process, door))
-}
-
-fn no_terminal(cause: &str) -> Failure {
-    Failure::with_code(
-        FailureCode::NoTerminal,
-        format!("no_terminal: {cause}. Set terminal.driver to builtin in config.yaml."),
-    )
 }
 
 impl Site {

@@ -7,6 +7,7 @@ mod calls;
 mod credentials;
 mod dispatch;
 pub mod doctor;
+mod driver;
 mod files;
 mod images;
 mod launch;
@@ -36,6 +37,8 @@ use tokio::sync::OnceCell;
 use tokio::task::{JoinSet, spawn_blocking};
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
+
+pub use driver::serve_window;
 
 /// How long a host with nothing to look after waits for a hub.
 const IDLE_PATIENCE: Duration = Duration::from_secs(2);

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use futures_util::future::Either;
 use janus_protocol::client::{Call, Reply, Request};
 use janus_protocol::wire::{Reader, Writer};
 use janus_protocol::{Failure, VERSION, greeting};
 use janus_sys::Stream;
 
 use crate::requests::{self, Caller};
-use crate::{Hub, viewing};
+use crate::{Hub, listing, viewing};
 
 pub async fn serve(hub: Arc<Hub>, mut stream: Stream) -> Result<()> {
     let version = greeting::exchange(&mut stream).await?;
@@ -20,10 +21,22 @@ pub async fn serve(hub: Arc<Hub>, mut stream: Stream) -> Result<()> {
     let is_wait = matches!(call.request, Request::Wait { .. });
     let answer = match call.request {
         _ if call.secret != hub.secret => Err(Failure::new("That is not this hub's secret.")),
-        Request::Attach { label, size, typing } => match hub.registry.find(&label) {
+        Request::Watch => {
+            writer.message(&Ok::<_, Failure>(Reply::Done)).await?;
+            return tokio::select! {
+                result = listing::publish(&hub, writer) => result,
+                _ = reader.next() => Ok(()),
+                () = hub.exiting.cancelled() => Ok(()),
+            };
+        }
+        Request::Attach { label, size, typing, stays } => match hub.registry.find(&label) {
             Ok(tab) => {
                 writer.message(&Ok::<_, Failure>(Reply::Done)).await?;
-                let viewing = viewing::serve(&tab, size, typing, reader, writer);
+                let _presence = viewing::presence(&tab);
+                let viewing = match stays {
+                    true => Either::Left(viewing::stay(&tab, size, typing, reader, writer)),
+                    false => Either::Right(viewing::serve(&tab, size, typing, reader, writer)),
+                };
                 return hub.exiting.run_until_cancelled(viewing).await.unwrap_or(Ok(()));
             }
             Err(error) => Err(error.into()),

@@ -33,6 +33,9 @@ pub async fn launch(hub: &Arc<Hub>, mut launch: Launch, origin: Origin) -> Resul
         None => Project::find(&origin).await?,
     };
     let mut record = place(&launch, shared, &project, &origin, &settings)?;
+    if record.address.is_none() {
+        settings.terminal.driver.ensure_some()?;
+    }
     let tokens = project.token_files(&hub.home).all().await;
     let tokens = if record.workspace.is_some() { tokens? } else { tokens.unwrap_or_default() };
     learn_secrets(hub, &tokens, &origin.environment);
@@ -107,6 +110,25 @@ pub async fn launch(hub: &Arc<Hub>, mut launch: Launch, origin: Origin) -> Resul
     });
     hub.store.flush().await?;
     Ok(tab.label.clone())
+}
+
+/// The same program and options, without the prompt.
+pub fn like(tab: &Tab) -> Result<Launch> {
+    tab.ensure_program()?;
+    let mut program = tab.read(|state| state.record.program.clone());
+    if let Program::Harness(spec) = &mut program {
+        spec.prompt = None;
+    }
+    let beside = Some(tab.label.clone());
+    Ok(Launch {
+        program,
+        label: None,
+        address: None,
+        beside,
+        from: None,
+        workspace: false,
+        offline: false,
+    })
 }
 
 fn configure(spec: &mut HarnessSpec, settings: &Settings) -> Result<()> {

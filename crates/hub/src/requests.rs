@@ -12,8 +12,8 @@ use janus_sys::files;
 use crate::project::Project;
 use crate::tab::{Body, Tab};
 use crate::{
-    Hub, closing, connections, dashboard, feed, fleet, launch, recovery, resting, results, sends,
-    waiting, waking,
+    Hub, closing, connections, dashboard, feed, fleet, launch, line, recovery, resting, results,
+    sends, suggestions, waiting, waking,
 };
 
 pub enum Caller {
@@ -67,7 +67,18 @@ async fn perform(hub: &Arc<Hub>, request: Request) -> Result<Reply> {
             Reply::Tabs { tabs: hub.registry.tabs().iter().map(|tab| tab.info(hub)).collect() }
         }
         Request::ListClosed => Reply::ClosedTabs { tabs: hub.store.closed_tabs(None).await? },
-        Request::Attach { .. } => {
+        Request::Line { line, current, origin } => {
+            let command = line::parse(hub, &line, current.as_deref())?;
+            line::run(hub, command, line::Surroundings { current, origin: Some(origin) }).await?
+        }
+        Request::Complete { line } => {
+            Reply::Completions { lines: suggestions::complete(hub, &line).await?, line }
+        }
+        Request::Duplicate { label, origin } => {
+            let launch = launch::like(&*find(&label)?)?;
+            Reply::Open { label: launch::launch(hub, launch, origin).await?, typing: true }
+        }
+        Request::Attach { .. } | Request::Watch => {
             bail!("attach does not work inside a tab. Run it in another terminal.")
         }
         Request::Send { label, text, now } => {

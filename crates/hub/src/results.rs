@@ -88,7 +88,7 @@ pub fn open_navigator(hub: &Hub, beside: &Tab) -> Result<Reply> {
 
 pub async fn diff(hub: &Arc<Hub>, tab: &Tab) -> Result<Reply> {
     let FileAnswer::Changes { diff, is_cut } = ask(hub, tab, FileAsk::Changes).await? else {
-        bail!("The host's reply does not fit the request.")
+        bail!(HostReply::UNEXPECTED)
     };
     let problem =
         format!("The diff was cut at 2 MiB. `janus fetch {}` brings all of it.", tab.label);

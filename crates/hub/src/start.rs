@@ -58,6 +58,7 @@ impl Start {
             Timestamp::now().duration_since(record.created).as_millis().try_into().unwrap_or(0);
         let spec = StartSpec {
             tab: tab.id,
+            label: tab.label.clone(),
             program: self.program,
             place,
             environment,

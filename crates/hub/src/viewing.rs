@@ -30,8 +30,8 @@ struct Viewer<'a, R, W> {
     tab: &'a Tab,
     size: Size,
     typing: bool,
-    /// A page says by itself that the link is down, and shows any size when it only watches.
-    is_page: bool,
+    /// It says by itself that the link is down, and shows any size when it only watches.
+    stays: bool,
     /// The first row of the scrollback that the viewer lacks.
     history_from: u64,
     /// What it shows came from the host.
@@ -56,19 +56,7 @@ pub async fn serve(
     reader: Reader<impl AsyncRead + Unpin>,
     writer: Writer<impl AsyncWrite + Unpin>,
 ) -> Result<()> {
-    tab.mark_read();
-    tab.change(|state| state.viewers += 1);
-    let _leave = Finally(|| tab.change(|state| state.viewers -= 1));
-    let mut viewer = Viewer {
-        tab,
-        size,
-        typing,
-        is_page: false,
-        history_from: 0,
-        is_current: false,
-        reader,
-        writer,
-    };
+    let mut viewer = Viewer::new(tab, size, typing, false, reader, writer);
     let farewell = async {
         let event = tab.until(|state| match &state.closed {
             Some(closed) => Some(ViewEvent::Closed { tab: Box::new(closed.clone()) }),
@@ -90,22 +78,42 @@ pub async fn serve(
     Ok(timeout(LAST_OUTPUT * 20, viewer.writer.message(&event)).await??)
 }
 
-/// Stays through sleep and wake. A page may be out of sight, so it does not count as a viewer.
-pub async fn serve_page(
+/// While this lives, the tab's news do not count as unread. A page may be out of sight, so it has none.
+pub fn presence(tab: &Tab) -> impl Drop {
+    tab.mark_read();
+    tab.change(|state| state.viewers += 1);
+    Finally(|| tab.change(|state| state.viewers -= 1))
+}
+
+/// Stays through sleep and wake, until the tab is closed.
+pub async fn stay(
     tab: &Tab,
     size: Size,
     typing: bool,
     reader: Reader<impl AsyncRead + Unpin>,
     writer: Writer<impl AsyncWrite + Unpin>,
 ) -> Result<()> {
-    Viewer { tab, size, typing, is_page: true, history_from: 0, is_current: false, reader, writer }
-        .follow()
-        .await
+    let mut viewer = Viewer::new(tab, size, typing, true, reader, writer);
+    tokio::select! {
+        result = viewer.follow() => result,
+        () = tab.until(|state| state.closed.as_ref().map(|_| ())) => Ok(()),
+    }
 }
 
-impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'_, R, W> {
+impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'a, R, W> {
+    fn new(
+        tab: &'a Tab,
+        size: Size,
+        typing: bool,
+        stays: bool,
+        reader: Reader<R>,
+        writer: Writer<W>,
+    ) -> Self {
+        Self { tab, size, typing, stays, history_from: 0, is_current: false, reader, writer }
+    }
+
     fn mirrors(&self) -> bool {
-        self.is_page && !self.typing
+        self.stays && !self.typing
     }
 
     async fn show_pane(&mut self, pane: &Pane) -> Result<()> {
@@ -195,7 +203,7 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'_, R, W> {
             if !self.is_current {
                 self.show_pane(pane).await?;
             }
-            if !self.is_page {
+            if !self.stays {
                 let row = self.size.rows();
                 self.show(format!(
                     "{RESTORE_DEFAULTS}\x1b[{row}H\x1b[2K\x1b[?7l\x1b[7m{AWAY}\x1b[0m\x1b[?7h"

@@ -1,7 +1,7 @@
 //! The `janus` binary.
 
 mod commands;
-mod hub;
+
 mod print;
 mod roles;
 
@@ -9,6 +9,7 @@ use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use janus_home::client as hub;
 use janus_protocol::{Failure, FailureCode};
 
 fn main() -> ExitCode {
@@ -29,7 +30,11 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<()> {
-    let words = std::env::args_os().skip(1).map(|word| {
+    let words: Vec<_> = std::env::args_os().skip(1).collect();
+    if let Some(result) = janus_sys::run_role(&words) {
+        return result;
+    }
+    let words = words.into_iter().map(|word| {
         word.into_string()
             .map_err(|word| Failure::usage(format!("The argument {word:?} is not valid UTF-8.")))
     });

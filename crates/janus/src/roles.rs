@@ -24,10 +24,12 @@ pub fn run(words: &[String]) -> Option<Result<()>> {
         ["hub-serve"] => {
             tell_starter(single_threaded(async { janus_hub::serve(Home::locate()?, false).await }))
         }
-        ["service-serve"] => single_threaded(async {
-            crate::hub::end_running().await?;
-            janus_hub::serve(Home::locate()?, true).await
+        ["service-serve", ref home @ ..] => single_threaded(async {
+            let home = home.first().map_or_else(Home::locate, |path| Home::at(path.into()))?;
+            crate::hub::end_running(&home).await?;
+            janus_hub::serve(home, true).await
         }),
+        ["window-serve", socket] => single_threaded(janus_host::serve_window(socket.as_ref())),
         ["host-serve", id] => tell_starter(host(id)),
         _ => return None,
     })

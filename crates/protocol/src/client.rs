@@ -32,6 +32,24 @@ pub enum Request {
         label: String,
         size: Size,
         typing: bool,
+        /// Through sleep and wake, and at the tab's own size unless typing.
+        stays: bool,
+    },
+    /// After the reply, a [`Listing`] follows each change.
+    Watch,
+    /// A command as typed. `current` is the tab that a missing label or project stands for.
+    Line {
+        line: String,
+        current: Option<String>,
+        origin: Origin,
+    },
+    Complete {
+        line: String,
+    },
+    /// Opens the same program with the same options, beside that tab.
+    Duplicate {
+        label: String,
+        origin: Origin,
     },
     Send {
         label: String,
@@ -161,6 +179,16 @@ pub enum Reply {
     Launched {
         label: String,
     },
+    /// The result is this tab.
+    Open {
+        label: String,
+        typing: bool,
+    },
+    /// Whole lines to offer in place of `line`.
+    Completions {
+        line: String,
+        lines: Vec<String>,
+    },
     Tabs {
         tabs: Vec<TabInfo>,
     },
@@ -222,6 +250,13 @@ pub enum ViewEvent {
     Closed {
         tab: Box<ClosedTab>,
     },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Listing {
+    pub tabs: Vec<TabInfo>,
+    /// Otherwise these are only the tabs that changed.
+    pub is_whole: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -240,8 +240,10 @@ impl HostRequest {
 }
 
 impl HostReply {
+    pub const UNEXPECTED: &str = "The host's reply does not fit the request.";
+
     pub fn unexpected(&self) -> Failure {
-        Failure::new("The host's reply does not fit the request.")
+        Failure::new(Self::UNEXPECTED)
     }
 }
 
@@ -335,6 +337,7 @@ pub struct WorkspaceInfo {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StartSpec {
     pub tab: TabId,
+    pub label: String,
     pub program: Program,
     pub place: Place,
     /// With none, the environment of a fresh login.

@@ -126,7 +126,14 @@ pub enum ImageKind {
 #[cfg_attr(test, derive(ts_rs::TS), ts(export))]
 pub enum News {
     Overview(Overview),
-    Answer { id: u64, answer: Answer },
+    /// These have changed.
+    Tabs {
+        tabs: Vec<PageTab>,
+    },
+    Answer {
+        id: u64,
+        answer: Answer,
+    },
 }
 
 #[derive(Debug, Serialize)]
@@ -197,8 +204,6 @@ pub struct Overview {
     /// The latest that failed or left work behind.
     pub closed: Vec<ClosedTab>,
     pub restore_on_start: bool,
-    /// Janus was down too long to restore unasked.
-    pub asks_to_restore: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -208,6 +213,8 @@ pub struct PageTab {
     pub project: String,
     pub has_chat: bool,
     pub is_restorable: bool,
+    /// Janus was down too long to restore it unasked.
+    pub is_overdue: bool,
     /// Grows whenever the feed has changed.
     pub feed_changes: u64,
     #[serde(flatten)]

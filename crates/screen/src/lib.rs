@@ -17,9 +17,9 @@ mod viewer;
 
 use janus_protocol::Size;
 
-pub use modes::RESTORE_DEFAULTS;
+pub use modes::{MouseUse, RESTORE_DEFAULTS};
 pub use report::{Blocker, Report, Reported};
-pub use row::Row;
+pub use row::{Line, Row};
 pub use viewer::Viewer;
 
 use scanner::Scanner;
@@ -89,6 +89,29 @@ impl Screen {
 
     pub fn wants_application_cursor_keys(&self) -> bool {
         self.terminal.modes.is_set(modes::APPLICATION_CURSOR_KEYS)
+    }
+
+    pub fn mouse_use(&self) -> MouseUse {
+        self.terminal.modes.mouse_use()
+    }
+
+    pub fn wants_sgr_mouse(&self) -> bool {
+        self.terminal.modes.is_set(modes::SGR_MOUSE)
+    }
+
+    /// Sequences that make a terminal encode keys, and shape its cursor, as the program has asked.
+    pub fn keyboard_modes(&self) -> Vec<u8> {
+        let mut out = Vec::new();
+        self.terminal.modes.for_keyboard().encode(&mut out);
+        out
+    }
+
+    pub fn is_alternate(&self) -> bool {
+        self.terminal.canvas.covered.is_some()
+    }
+
+    pub fn history(&self) -> Vec<Line> {
+        self.terminal.canvas.scrollback.lines()
     }
 
     /// Whether the program has begun a synchronised update and not ended it.

@@ -6,9 +6,10 @@ use std::io::Write;
 pub const APPLICATION_CURSOR_KEYS: u16 = 1;
 pub const BRACKETED_PASTE: u16 = 2004;
 pub const SYNCHRONISED_UPDATE: u16 = 2026;
+pub const SGR_MOUSE: u16 = 1006;
 pub const CURSOR_VISIBLE: u16 = 25;
 const MOUSE_TRACKING: [u16; 3] = [1000, 1002, 1003];
-const MOUSE_ENCODING: [u16; 2] = [1005, 1006];
+const MOUSE_ENCODING: [u16; 2] = [1005, SGR_MOUSE];
 const CURSOR_BLINKS: u16 = 12;
 const FOCUS_REPORTS: u16 = 1004;
 const WHEEL_SENDS_ARROWS: u16 = 1007;
@@ -19,6 +20,15 @@ const MAX_KEYBOARD_STACK: usize = 16;
 pub const RESTORE_DEFAULTS: &str = "\x1b7\x1b[r\x1b8\x1b[0m\x1b]8;;\x1b\\\x1b[4l\x1b[?7h\x1b[?25h\
     \x1b[?1l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?1005l\x1b[?1006l\x1b[?2004l\
     \x1b>\x1b[0 q\x1b[>4m\x1b[<99u\x1b[=0u";
+
+/// Each includes those before it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum MouseUse {
+    None,
+    Clicks,
+    Drags,
+    Motion,
+}
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Modes {
@@ -65,6 +75,18 @@ impl Modes {
         } else {
             self.private.insert(mode, on);
         }
+    }
+
+    pub fn mouse_use(&self) -> MouseUse {
+        let mut uses =
+            MOUSE_TRACKING.into_iter().zip([MouseUse::Clicks, MouseUse::Drags, MouseUse::Motion]);
+        uses.find(|&(mode, _)| self.is_set(mode)).map_or(MouseUse::None, |(_, used)| used)
+    }
+
+    pub fn for_keyboard(&self) -> Self {
+        let mut modes = self.clone();
+        modes.private.retain(|mode, _| [APPLICATION_CURSOR_KEYS, FOCUS_REPORTS].contains(mode));
+        modes
     }
 
     /// Sets these modes in a terminal that has its defaults.

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use alacritty_terminal::index::Line;
+use alacritty_terminal::index;
 use alacritty_terminal::term::cell::{Cell, Flags};
 use alacritty_terminal::vte::ansi::{Color, NamedColor};
 
@@ -30,6 +30,13 @@ const ATTRIBUTES: [(Flags, &[u8]); 11] = [
 /// A program can switch links with a few bytes, and each switch costs a whole address here.
 const MAX_ROW_BYTES_WITH_LINKS: usize = 16 << 10;
 
+/// A row that has left its grid.
+pub struct Line {
+    pub sequences: Vec<u8>,
+    pub text: String,
+    pub is_wrapped: bool,
+}
+
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
     cells: &'a [Cell],
@@ -41,7 +48,7 @@ impl<'a> Row<'a> {
     }
 
     pub(crate) fn of(grid: &'a Grid, index: usize) -> Self {
-        Self::new(&grid[Line(index as i32)][..])
+        Self::new(&grid[index::Line(index as i32)][..])
     }
 
     /// The first `columns` cells, less a wide character that would be cut in two.
@@ -70,6 +77,22 @@ impl<'a> Row<'a> {
         let mut text = self.padded_text();
         text.truncate(text.trim_end_matches(' ').len());
         text
+    }
+
+    /// What draws it on a blank row.
+    pub fn sequences(self) -> Vec<u8> {
+        let mut out = Vec::new();
+        self.trimmed().encode(&mut out);
+        out
+    }
+
+    pub fn to_line(self) -> Line {
+        let is_wrapped = self.is_wrapped();
+        Line {
+            sequences: self.sequences(),
+            text: if is_wrapped { self.padded_text() } else { self.text() },
+            is_wrapped,
+        }
     }
 
     /// The text without its faint parts, which is how programs draw a hint in an empty input box.

@@ -4,7 +4,7 @@
 
 use std::collections::VecDeque;
 
-use crate::row::Row;
+use crate::row::{Line, Row};
 use crate::scanner::{Scanner, Token};
 
 const BLOCK_BYTES: usize = 32 << 10;
@@ -84,45 +84,62 @@ impl Scrollback {
         self.end.saturating_sub(self.limit as u64)
     }
 
-    /// Writes the rows from number `from` on, as a terminal should receive them.
-    pub fn replay(&self, from: u64, out: &mut Vec<u8>) {
+    /// Passes on each row from number `from` on, and whether it is wrapped.
+    fn for_each(&self, from: u64, mut take: impl FnMut(&[u8], bool)) {
         let from = from.max(self.first_kept());
         let mut first = self.start;
         for block in &self.blocks {
             if block.end > from {
                 let rows = lz4_flex::block::decompress(&block.packed, block.bytes);
-                replay_rows(&rows.unwrap_or_default(), from.saturating_sub(first), out);
+                split_rows(&rows.unwrap_or_default(), from.saturating_sub(first), &mut take);
             }
             first = block.end;
         }
-        replay_rows(&self.newest, from.saturating_sub(first), out);
+        split_rows(&self.newest, from.saturating_sub(first), &mut take);
+    }
+
+    /// Writes the rows from number `from` on, as a terminal should receive them.
+    pub fn replay(&self, from: u64, out: &mut Vec<u8>) {
+        self.for_each(from, |row, is_wrapped| {
+            out.extend_from_slice(row);
+            out.extend_from_slice(if is_wrapped { b"" } else { b"\r\n" });
+        });
+    }
+
+    pub fn lines(&self) -> Vec<Line> {
+        let mut lines = Vec::new();
+        self.for_each(0, |row, is_wrapped| {
+            lines.push(Line { sequences: row.into(), text: text_of(row), is_wrapped });
+        });
+        lines
     }
 
     pub fn text(&self) -> String {
         let mut styled = Vec::new();
         self.replay(0, &mut styled);
-        let mut text = String::new();
-        Scanner::default().scan(&styled, |token| match token {
-            Token::Ascii(bytes) => text.extend(bytes.iter().map(|&byte| char::from(byte))),
-            Token::Unicode(characters) => text.push_str(characters),
-            Token::Control(b'\n') => {
-                text.truncate(text.trim_end_matches(' ').len());
-                text.push('\n');
-            }
-            _ => {}
-        });
-        text
+        text_of(&styled)
     }
 }
 
-fn replay_rows(rows: &[u8], skip: u64, out: &mut Vec<u8>) {
+fn text_of(sequences: &[u8]) -> String {
+    let mut text = String::new();
+    Scanner::default().scan(sequences, |token| match token {
+        Token::Ascii(bytes) => text.extend(bytes.iter().map(|&byte| char::from(byte))),
+        Token::Unicode(characters) => text.push_str(characters),
+        Token::Control(b'\n') => {
+            text.truncate(text.trim_end_matches(' ').len());
+            text.push('\n');
+        }
+        _ => {}
+    });
+    text
+}
+
+fn split_rows(rows: &[u8], skip: u64, take: &mut impl FnMut(&[u8], bool)) {
     let mut start = 0;
     for (index, end) in memchr::memchr2_iter(LINE_ENDS, LINE_GOES_ON, rows).enumerate() {
         if index as u64 >= skip {
-            out.extend_from_slice(&rows[start..end]);
-            if rows[end] == LINE_ENDS {
-                out.extend_from_slice(b"\r\n");
-            }
+            take(&rows[start..end], rows[end] == LINE_GOES_ON);
         }
         start = end + 1;
     }

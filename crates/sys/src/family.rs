@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use janus_protocol::{TabId, WorkspaceId};
-use tokio::process::Command;
+use serde::{Deserialize, Serialize};
+use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep};
 
 use crate::platform;
@@ -17,9 +18,9 @@ const TAB_BITS: u64 = (1 << 24) - 1;
 const MARK_FLOOR: u64 = 1 << 61;
 
 /// The mark follows from the ids alone, so a host can end what a crashed one left behind.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Family {
-    mark: u64,
+    pub(crate) mark: u64,
     ignored_bits: u64,
 }
 
@@ -34,8 +35,8 @@ impl Family {
         Self { mark: bits(&id.to_string()), ignored_bits: TAB_BITS }
     }
 
-    pub fn enrol(self, command: &mut Command) {
-        platform::mark(command, self.mark);
+    pub fn spawn(self, command: &mut Command) -> std::io::Result<Child> {
+        platform::spawn_marked(command, self.mark)
     }
 
     /// Hangs up on them all, then kills what is left. `leader` is the first process, if it still

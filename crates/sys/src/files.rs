@@ -6,6 +6,8 @@ use std::path::Path;
 
 use crate::platform::make_writable;
 pub use crate::platform::{create_private_folder, private_file, repoint_link};
+/// Without links, and on Windows in the form that git and shells accept.
+pub use dunce::canonicalize as real_path;
 
 /// Replaces `path` in one step: after a power cut it is wholly old or wholly new.
 pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {

@@ -1,5 +1,7 @@
 //! All that differs between operating systems: terminals, sockets, processes and private files.
 
+#[cfg(not(target_os = "linux"))]
+mod census;
 pub mod daemon;
 mod family;
 pub mod files;
@@ -7,18 +9,18 @@ pub mod service;
 mod spawn;
 
 #[cfg_attr(unix, path = "unix/mod.rs")]
-#[cfg_attr(windows, path = "windows.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
 mod platform;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use family::Family;
 pub use platform::{
-    ATOMIC_WRITE_BYTES, Descriptor, Listener, Pty, RawTerminal, Stream, Tty, connect,
-    describe_exit, folder_of, login_shell, machine_name, path_of, processes_naming, terminal_size,
-    termination,
+    ATOMIC_WRITE_BYTES, Descriptor, Listener, Output, Process, Pty, RawTerminal, Stream, Tty,
+    connect, describe_exit, folder_of, login_environment, login_shell, machine_name,
+    own_environment, path_of, processes_naming, run_role, terminal_size, termination,
 };
-pub use spawn::{Confinement, command, find_program, open_on_desktop};
+pub use spawn::{Confinement, Spawn, command, find_program, has_desktop, open_on_desktop};
 
 /// How a terminal treats what is typed, as the program in it has asked.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -36,4 +38,11 @@ pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// Writes to a daemon's log. Unlike `eprintln!`, it survives a full disk.
 pub fn log(message: impl std::fmt::Display) {
     let _ = std::io::Write::write_all(&mut std::io::stderr(), format!("{message:#}\n").as_bytes());
+}
+
+pub async fn write_all(device: &Descriptor, mut bytes: &[u8]) -> std::io::Result<()> {
+    while !bytes.is_empty() {
+        bytes = &bytes[device.write_some(bytes).await?..];
+    }
+    Ok(())
 }

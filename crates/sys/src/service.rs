@@ -7,6 +7,8 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 const UNIT: &str = "janus.service";
+const BYTE_ORDER_MARK: char = '\u{feff}';
+const TASK: &str = "Janus hub";
 const LAUNCHD_LABEL: &str = "janus.hub";
 
 /// Returns the file that it wrote.
@@ -22,6 +24,13 @@ pub fn install(program: &Path, janus_home: &Path) -> Result<PathBuf> {
         let _ = run("launchctl", &["unload", &path.to_string_lossy()]);
         fs::write(&path, launchd_agent(&program, &janus_home))?;
         run("launchctl", &["load", "-w", &path.to_string_lossy()])
+    } else if cfg!(windows) {
+        let [domain, user] =
+            ["USERDOMAIN", "USERNAME"].map(|name| std::env::var(name).unwrap_or_default());
+        let task = login_task(&program, &janus_home, &format!(r"{domain}\{user}"));
+        fs::write(&path, task.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>())?;
+        run("schtasks", &["/Create", "/F", "/TN", TASK, "/XML", &path.to_string_lossy()])
+            .and_then(|()| run("schtasks", &["/Run", "/TN", TASK]))
     } else {
         fs::write(&path, systemd_unit(&program, &janus_home))?;
         run("systemctl", &["--user", "daemon-reload"])
@@ -43,6 +52,8 @@ pub fn uninstall() -> Result<Option<PathBuf>> {
         return Ok(None);
     } else if cfg!(target_os = "macos") {
         run("launchctl", &["unload", "-w", &path.to_string_lossy()])?;
+    } else if cfg!(windows) {
+        run("schtasks", &["/Delete", "/F", "/TN", TASK])?;
     } else {
         run("systemctl", &["--user", "disable", "--now", UNIT])?;
     }
@@ -81,10 +92,11 @@ pub fn ends_with_login() -> bool {
 }
 
 fn definition_path() -> Result<PathBuf> {
-    ensure!(cfg!(unix), "Janus has no login service for Windows.");
     let home = std::env::home_dir().context("HOME is not set.")?;
     if cfg!(target_os = "macos") {
         return Ok(home.join(format!("Library/LaunchAgents/{LAUNCHD_LABEL}.plist")));
+    } else if cfg!(windows) {
+        return Ok(home.join(r"AppData\Local\Janus\task.xml"));
     }
     let settings = std::env::var_os("XDG_CONFIG_HOME")
         .filter(|path| !path.is_empty())
@@ -118,7 +130,6 @@ fn systemd_unit(program: &str, janus_home: &str) -> String {
 
 /// `AbandonProcessGroup` does the same for launchd.
 fn launchd_agent(program: &str, janus_home: &str) -> String {
-    let escape = |text: &str| text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     format!(
         r#"<?xml version="1.0" encoding="UTF-8"?>
 <plist version="1.0">
@@ -132,18 +143,51 @@ fn launchd_agent(program: &str, janus_home: &str) -> String {
 </dict>
 </plist>
 "#,
-        escape(program),
-        escape(janus_home)
+        as_xml(program),
+        as_xml(janus_home)
     )
 }
 
+/// By default a task is stopped after three days, or on battery, and runs at low priority. It has no
+/// variables of its own, so the home is an argument. `conhost --headless` spares it a window.
+fn login_task(program: &str, janus_home: &str, user: &str) -> String {
+    let [program, janus_home, user] =
+        [program, janus_home.trim_end_matches('\\'), user].map(as_xml);
+    format!(
+        r#"{BYTE_ORDER_MARK}<?xml version="1.0" encoding="UTF-16"?>
+<Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
+  <Triggers><LogonTrigger><UserId>{user}</UserId></LogonTrigger></Triggers>
+  <Principals><Principal id="user"><UserId>{user}</UserId><LogonType>InteractiveToken</LogonType></Principal></Principals>
+  <Settings>
+    <DisallowStartIfOnBatteries>false</DisallowStartIfOnBatteries>
+    <StopIfGoingOnBatteries>false</StopIfGoingOnBatteries>
+    <ExecutionTimeLimit>PT0S</ExecutionTimeLimit>
+    <Priority>5</Priority>
+  </Settings>
+  <Actions Context="user"><Exec>
+    <Command>conhost.exe</Command>
+    <Arguments>--headless "{program}" service-serve "{janus_home}"</Arguments>
+  </Exec></Actions>
+</Task>
+"#
+    )
+}
+
+fn as_xml(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
 #[test]
-fn paths_stay_text_in_both_definitions() {
+fn paths_stay_text_in_every_definition() {
     let (program, home) = ("/opt/a b/janus", r#"/home/<100%> & "co""#);
     assert!(
         systemd_unit(program, home).contains(r#"Environment="JANUS_HOME=/home/<100%%> & \"co\"""#)
     );
     assert!(
         launchd_agent(program, home).contains(r#"<string>/home/&lt;100%&gt; &amp; "co"</string>"#)
+    );
+    assert!(
+        login_task(r"C:\a b\janus.exe", r"C:\R&D\", "pc")
+            .contains(r#""C:\a b\janus.exe" service-serve "C:\R&amp;D"<"#)
     );
 }

@@ -16,6 +16,7 @@ mod world;
 
 use std::fmt::Debug;
 use std::io::Write;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 pub use account::Account;
@@ -25,10 +26,14 @@ pub use machine::{Machine, Ran};
 pub use model::Model;
 pub use network::Network;
 pub use tmux::Window;
-pub use world::{World, built};
+pub use world::{World, built, with_tmux};
 
 /// Long enough for a busy two-core machine. A passing test never waits this long.
-pub const DEADLINE: Duration = Duration::from_secs(90);
+pub static DEADLINE: LazyLock<Duration> = LazyLock::new(|| {
+    Duration::from_secs(
+        std::env::var("JANUS_TEST_DEADLINE").map_or(90, |seconds| seconds.parse().unwrap()),
+    )
+});
 
 /// Without root, says that `what` is not tested. In CI that is a failure.
 pub fn has_root(what: &str) -> bool {
@@ -44,7 +49,7 @@ pub fn has_root(what: &str) -> bool {
 /// Waits until `probe` gives `Ok`, for what has no event to wait on. Its error is shown at the deadline.
 #[track_caller]
 pub fn eventually<T, E: Debug>(mut probe: impl FnMut() -> Result<T, E>) -> T {
-    let deadline = Instant::now() + DEADLINE;
+    let deadline = Instant::now() + *DEADLINE;
     loop {
         match probe() {
             Ok(found) => return found,

@@ -47,6 +47,12 @@ impl Window {
         self.tmux(&[&["send-keys"], keys].concat());
     }
 
+    /// As a terminal would send them.
+    pub fn send_bytes(&self, bytes: &[u8]) {
+        let digits: Vec<_> = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+        self.keys(&["-H"].into_iter().chain(digits.iter().map(String::as_str)).collect::<Vec<_>>());
+    }
+
     pub fn text(&self) -> String {
         self.tmux(&["capture-pane", "-p"])
     }

@@ -1,5 +1,6 @@
 //! A laptop and a devbox in one scratch folder, and the `janus` commands that tests keep typing.
 
+use std::cell::Cell;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -20,6 +21,18 @@ pub struct World {
     root: TempDir,
 }
 
+thread_local! {
+    /// What the settings of every machine begin with.
+    static COMMON_SETTINGS: Cell<&'static str> = const { Cell::new("") };
+}
+
+/// In the worlds that the test makes, both machines use the tmux driver.
+pub fn with_tmux(test: impl FnOnce()) {
+    COMMON_SETTINGS.set("terminal: {driver: tmux}\n");
+    test();
+    COMMON_SETTINGS.set("");
+}
+
 /// A program of this workspace, built beside the running test or tool.
 pub fn built(name: &str) -> PathBuf {
     let own = std::env::current_exe().unwrap();
@@ -38,6 +51,9 @@ impl World {
         for machine in [&laptop, &devbox] {
             machine.install("janus", &built("janus"));
             machine.install("stand-in", &built("stand-in"));
+            if !COMMON_SETTINGS.get().is_empty() {
+                machine.write(".janus/config.yaml", COMMON_SETTINGS.get());
+            }
         }
         laptop.write(".gitconfig", "[user]\nname = Laptop User\nemail = laptop@example.com\n");
         laptop.sh(
@@ -114,7 +130,7 @@ impl World {
     }
 
     pub fn settings(&self, yaml: &str) {
-        self.laptop.write(".janus/config.yaml", yaml);
+        self.laptop.write(".janus/config.yaml", format!("{}{yaml}", COMMON_SETTINGS.get()));
     }
 
     pub fn command(&self, words: &[&str]) -> Command {

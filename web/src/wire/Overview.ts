@@ -6,8 +6,4 @@ export type Overview = { may_type: boolean, may_manage: boolean, tabs: Array<Pag
 /**
  * The latest that failed or left work behind.
  */
-closed: Array<ClosedTab>, restore_on_start: boolean, 
-/**
- * Janus was down too long to restore unasked.
- */
-asks_to_restore: boolean, };
+closed: Array<ClosedTab>, restore_on_start: boolean, };

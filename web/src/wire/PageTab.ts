@@ -7,6 +7,10 @@ import type { Usage } from "./Usage";
 
 export type PageTab = { id: string, project: string, has_chat: boolean, is_restorable: boolean, 
 /**
+ * Janus was down too long to restore it unasked.
+ */
+is_overdue: boolean, 
+/**
  * Grows whenever the feed has changed.
  */
 feed_changes: number, label: string, kind: string, program: string, host: string | null, address: Address | null, cwd: string | null, workspace: boolean, commit: string | null, team: string, model: string | null, queued: number, tokens: Usage | null, notices: Array<string>, recording: string | null, since: string, unread: boolean, state: State, reason: string | null, 

@@ -59,6 +59,7 @@ pub fn move_by_copy((source, from): Place, to: Place) -> Result<()> {
     Ok(())
 }
 
+#[cfg(unix)]
 #[test]
 fn a_move_by_copy_keeps_links_and_times_or_changes_nothing() {
     let folder = tempfile::tempdir().unwrap();

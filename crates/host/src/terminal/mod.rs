@@ -17,12 +17,13 @@ use janus_protocol::link::{FromHost, HostReply, Picture, SendOutcome};
 use janus_protocol::{Failure, HostId, LogEvent, SendId, Size, State, Status, TabId};
 use janus_screen::Screen;
 use janus_sys::Pty;
-use tokio::process::Child;
+
 use tokio::sync::{mpsc, watch};
 use tokio::time::{sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::Host;
+use crate::driver::{Exit, Running};
 use crate::launch::Process;
 use crate::uplink::{Link, Responder};
 pub use companion::{Companion, ScratchFile};
@@ -95,13 +96,12 @@ pub enum ViewOrder {
 pub struct Terminal {
     host: Arc<Host>,
     tab: TabId,
-    child: Child,
+    program: Running,
     pty: Pty,
     is_open: bool,
     /// The program's process, while it runs.
     leader: watch::Sender<Option<u32>>,
-    /// How the program ended, and its exit status.
-    exit: Option<(String, Option<i32>)>,
+    exit: Option<Exit>,
     /// The tab is being ended, so nothing more is typed for it.
     is_halted: bool,
     /// The tab's age when this terminal started, in milliseconds.
@@ -130,8 +130,8 @@ impl Terminal {
         let mut terminal = Self {
             host,
             tab,
-            leader: watch::Sender::new(process.child.id()),
-            child: process.child,
+            leader: watch::Sender::new(Some(process.program.pid)),
+            program: process.program,
             pty: process.pty,
             is_open: true,
             exit: None,
@@ -166,6 +166,10 @@ impl Terminal {
         self.leader.subscribe()
     }
 
+    fn pid(&self) -> Option<u32> {
+        *self.leader.borrow()
+    }
+
     pub async fn run(mut self, mut orders: mpsc::Receiver<Order>) {
         loop {
             let now = Instant::now();
@@ -185,10 +189,10 @@ impl Terminal {
                     self.look_soon(now);
                 }
                 () = self.finished.cancelled() => break,
-                status = self.child.wait(), if self.exit.is_none() => {
+                exit = &mut self.program.exit, if self.exit.is_none() => {
                     self.leader.send_replace(None);
                     self.read_last_words().await;
-                    self.end(status.map_or_else(|error| (error.to_string(), None), |status| (janus_sys::describe_exit(status), status.code())));
+                    self.end(exit);
                 }
                 output = self.pty.read_ready(READ_BYTES), if self.is_open => {
                     self.take_output(&output.unwrap_or_default());
@@ -261,7 +265,7 @@ impl Terminal {
         self.publish();
         actions.into_iter().for_each(|action| self.act(action));
         for (id, responder) in std::mem::take(&mut self.senders) {
-            match self.exit.clone().map(|(how, _)| how).or_else(|| self.agent.why_held(id, now)) {
+            match self.exit.clone().map(|exit| exit.how).or_else(|| self.agent.why_held(id, now)) {
                 Some(reason) => {
                     responder.reply(Ok(HostReply::Send { outcome: SendOutcome::Queued { reason } }))
                 }
@@ -281,10 +285,8 @@ impl Terminal {
         let moment = Moment {
             screen: &self.screen,
             discipline: self.pty.discipline(),
-            has_foreground_job: self
-                .pty
-                .foreground_job()
-                .is_some_and(|job| Some(job) != self.child.id()),
+            has_foreground_job: self.companion.cli.is_shell()
+                && self.pid().is_some_and(|pid| self.pty.has_foreground_job(pid)),
             has_unread_input: &|| self.input.is_pending() || self.pty.has_unread_input(),
             now,
         };
@@ -318,12 +320,12 @@ impl Terminal {
         let live = self.agent.status();
         self.companion.scribe.stir(live.conversation.as_deref());
         let status = match &self.exit {
-            None => Status { pid: self.child.id(), ..live },
-            Some((exit, exit_status)) => Status {
-                exit_status: *exit_status,
+            None => Status { pid: self.pid(), ..live },
+            Some(exit) => Status {
+                exit_status: exit.status,
                 outcome: live.outcome,
                 conversation: live.conversation,
-                ..Status::new(State::Offline, exit)
+                ..Status::new(State::Offline, &exit.how)
             },
         };
         if self.published.as_ref() != Some(&status) {
@@ -332,8 +334,8 @@ impl Terminal {
         }
     }
 
-    fn end(&mut self, how: (String, Option<i32>)) {
-        self.exit = Some(how);
+    fn end(&mut self, exit: Exit) {
+        self.exit = Some(exit);
         self.input = Input::default();
         let rest = self.recorded.finish();
         self.record(LogEvent::Output(rest.into()));
@@ -352,7 +354,7 @@ impl Terminal {
                 responder.reply(Ok(HostReply::Picture(self.picture(history))))
             }
             Order::Whereabouts(responder) => {
-                let folder = self.child.id().and_then(janus_sys::folder_of);
+                let folder = self.pid().and_then(janus_sys::folder_of);
                 tokio::spawn(async { responder.reply(Ok(whereabouts(folder).await)) });
             }
             Order::View { link, stream, order } => self.view(link, stream, order, now),
@@ -429,7 +431,7 @@ impl Terminal {
         Picture {
             size: self.screen.size(),
             sequences,
-            folder: self.child.id().and_then(janus_sys::folder_of),
+            folder: self.pid().and_then(janus_sys::folder_of),
         }
     }
 

@@ -71,7 +71,11 @@ impl Views {
         if current.columns() >= MIN_ROOMY_COLUMNS {
             self.roomy = Some(current);
         }
-        self.all.iter().rfind(|view| view.typing).map(|view| view.viewer.window()).or(self.roomy)
+        self.all
+            .iter()
+            .rfind(|view| view.typing && !view.mirrors)
+            .map(|view| view.viewer.window())
+            .or(self.roomy)
     }
 
     pub fn redraw(&mut self, screen: &Screen) {
@@ -86,7 +90,7 @@ impl Views {
     }
 
     pub fn copy(&mut self, sequence: &[u8]) {
-        if let Some(view) = self.all.iter_mut().rfind(|view| view.typing) {
+        if let Some(view) = self.all.iter_mut().rfind(|view| view.typing && !view.mirrors) {
             view.viewer.pass(sequence);
         }
     }

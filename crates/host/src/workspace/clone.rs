@@ -34,7 +34,7 @@ impl Source {
             })?,
             Some(path) => {
                 let folder = login.join(if path == "~" { "" } else { path.strip_prefix("~/").unwrap_or(path) });
-                let folder = folder.canonicalize().ok().with_context(|| format!("Remote path not found: {path}"))?;
+                let folder = janus_sys::files::real_path(folder).ok().with_context(|| format!("Remote path not found: {path}"))?;
                 // Not a folder inside one: a home kept in git would be cloned in a project's place.
                 ensure!(
                     folder.is_dir() && git_in(&folder).root().await?.is_some_and(|root| root == folder),

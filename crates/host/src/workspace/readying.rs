@@ -181,8 +181,8 @@ pub async fn set_up(
                 .args(["-c", &format!("exec 2>&1\n{script}")])
                 .stdin(Stdio::null())
                 .stdout(Stdio::piped());
-            Family::of_tab(janus_protocol::TabId::random(), Some(id)).enrol(&mut command);
-            let mut child = command.spawn()?;
+            let mut child =
+                Family::of_tab(janus_protocol::TabId::random(), Some(id)).spawn(&mut command)?;
             running.insert(SetUp {
                 output: child.stdout.take().context("no pipe")?,
                 child,

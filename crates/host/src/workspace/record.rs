@@ -101,7 +101,7 @@ impl Claim {
     }
 
     fn lock(home: &Home, record: Record) -> Result<Self> {
-        let folder = home.folder(FOLDER)?.canonicalize()?.join(&record.name);
+        let folder = files::real_path(home.folder(FOLDER)?)?.join(&record.name);
         let lock = files::lock_file(&folder.with_added_extension("lock"))?;
         lock.try_lock().with_context(|| format!("Another host is using {}", folder.display()))?;
         Ok(Self { record, folder, _lock: lock })

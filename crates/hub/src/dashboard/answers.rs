@@ -14,9 +14,9 @@ use janus_protocol::page::{Answer, Ask, ImageKind, MAX_IMAGE_BYTES, News, Questi
 use tokio::sync::mpsc;
 
 use super::links::Grant;
-use super::{commands, overview, suggestions};
+use super::{commands, overview};
 use crate::tab::{Body, Tab};
-use crate::{Hub, connections, results};
+use crate::{Hub, connections, results, suggestions};
 
 const MAX_OPEN_QUESTIONS: usize = 64;
 /// Small enough that keys and pings pass between two parts on a slow link.
@@ -54,15 +54,17 @@ async fn answer(hub: &Arc<Hub>, grant: Grant, ask: Ask) -> Result<Answer> {
         Ask::Ping => Answer::Done,
         Ask::Line { line, current } => {
             grant.manage()?;
-            let words = janus_command::split(&line, &suggestions::labels(hub));
-            commands::run(hub, grant, &words.map_err(anyhow::Error::msg)?, current).await?
+            commands::run(hub, grant, crate::line::parse(hub, &line, current.as_deref())?, current)
+                .await?
         }
-        Ask::Words { words, current } => commands::run(hub, grant, &words, current).await?,
+        Ask::Words { words, current } => {
+            let command =
+                janus_command::parse_at(&words, current.as_deref()).map_err(anyhow::Error::msg)?;
+            commands::run(hub, grant, command, current).await?
+        }
         Ask::Complete { line } => {
             grant.manage()?;
-            Answer::Completions {
-                lines: janus_command::complete(&line, &suggestions::names(hub).await?),
-            }
+            Answer::Completions { lines: suggestions::complete(hub, &line).await? }
         }
         Ask::Suggestions => {
             grant.manage()?;
@@ -114,7 +116,7 @@ async fn open_externally(hub: &Arc<Hub>, tab: &Tab, path: String) -> Result<Answ
     ensure!(is_local, "An outside program could not send its changes back to another machine.");
     let FileAnswer::Located { path } = results::ask(hub, tab, FileAsk::Locate { path }).await?
     else {
-        bail!("The host's reply does not fit the request.")
+        bail!(HostReply::UNEXPECTED)
     };
     // The hub's own environment names no display.
     let desktop =

@@ -5,7 +5,6 @@ mod commands;
 mod door;
 mod links;
 mod overview;
-mod suggestions;
 mod terminal;
 
 use std::net::Ipv4Addr;
@@ -100,7 +99,7 @@ pub async fn link(
 }
 
 /// Where `janus` or `janus url` was last run.
-async fn folder(hub: &Hub) -> Option<String> {
+pub async fn folder(hub: &Hub) -> Option<String> {
     hub.dashboard.0.lock().await.links.folder.clone()
 }
 

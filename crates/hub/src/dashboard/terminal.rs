@@ -85,10 +85,9 @@ pub async fn serve(hub: &Hub, grant: Grant, seat: Seat, socket: WebSocket) -> Re
     };
     let (keys, output) = (Reader::new(keys_in), Writer::new(output_out));
     tokio::select! {
-        result = viewing::serve_page(&tab, seat.size, seat.typing, keys, output) => result,
+        result = viewing::stay(&tab, seat.size, seat.typing, keys, output) => result,
         result = up => result,
         result = typing => result,
         result = down => result,
-        _ = tab.until(|state| state.closed.is_some().then_some(())) => Ok(()),
     }
 }

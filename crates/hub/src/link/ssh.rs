@@ -12,9 +12,9 @@ use janus_protocol::relay::{self, FromRelay, ToRelay};
 use janus_protocol::wire::{QUEUE_FRAMES, Writer};
 use janus_protocol::{Address, Body, Codec, Environment, Frame, HostId, Size, VERSION, login};
 use janus_screen::Screen;
-use janus_sys::{Confinement, Pty, locked};
+use janus_sys::{Confinement, Family, Output, Process, Pty, Spawn, locked};
 use tokio::io::AsyncReadExt;
-use tokio::process::{Child, ChildStdout, Command};
+use tokio::process::Command;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 use tokio_util::codec::Decoder;
@@ -69,15 +69,7 @@ impl Ssh {
         may_share: bool,
     ) -> Result<Arc<Self>> {
         let (pty, tty) = Pty::open(Size::default())?;
-        let mut command = command(address, environment, may_share).await?;
-        tty.connect(&mut command)?;
-        let mut child = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .kill_on_drop(true)
-            .spawn()
-            .context("Cannot run ssh")?;
-        drop(command);
+        let mut child = command(address, environment, may_share).await?.on(tty)?;
         let (input, mut output) = child.stdin.take().zip(child.stdout.take()).context("no pipe")?;
         let mut received = BytesMut::new();
         let mut sign_in = SignIn {
@@ -115,7 +107,7 @@ impl Ssh {
             }
             ended.cancel();
             locked(&channels).joined.clear();
-            let _ = child.kill().await;
+            drop(child);
         });
         Ok(Arc::new(ssh))
     }
@@ -171,7 +163,7 @@ impl std::fmt::Display for OtherVersion {
 }
 
 /// `may_share` lets ssh use a ControlMaster that the user has running.
-async fn command(address: &Address, environment: &Environment, may_share: bool) -> Result<Command> {
+async fn command(address: &Address, environment: &Environment, may_share: bool) -> Result<Spawn> {
     let mut environment = environment.clone();
     environment.set("SSH_ASKPASS_REQUIRE", "never");
     let home = environment
@@ -179,14 +171,20 @@ async fn command(address: &Address, environment: &Environment, may_share: bool) 
         .map(Path::new)
         .filter(|home| home.is_dir())
         .unwrap_or(Path::new("/"));
-    let ssh = || {
-        janus_sys::command("ssh", &environment, home, &Confinement::Account)
-            .context("Install the OpenSSH client")
-    };
-    let mut command = ssh()?;
-    command.args(["-o", "ControlPath=none"].iter().filter(|_| !may_share));
-    command.args(arguments(ssh()?, address, "remote-serve").await?);
-    Ok(command)
+    let ssh = janus_sys::command("ssh", &environment, home, &Confinement::Account)
+        .context("Install the OpenSSH client")?;
+    let mut words = vec!["ssh".to_owned()];
+    words.extend((!may_share).then(|| "-oControlPath=none".into()));
+    words.extend(arguments(ssh, address, "remote-serve").await?);
+    let (folder, family) = (home.into(), Family::of_tab(janus_protocol::TabId::random(), None));
+    Ok(Spawn {
+        words,
+        environment,
+        folder,
+        confinement: Confinement::Account,
+        family,
+        is_piped: true,
+    })
 }
 
 /// What makes `ssh` run `janus <role>` at the address. It is first asked what it supports.
@@ -224,7 +222,7 @@ impl SignIn<'_> {
     /// The far side's version, or `None` if ssh ended first.
     async fn until_greeting(
         &mut self,
-        output: &mut ChildStdout,
+        output: &mut Output,
         received: &mut BytesMut,
     ) -> Result<Option<u32>> {
         // Dropped on return: from then on a Ctrl-C here would end the session.
@@ -270,7 +268,7 @@ impl SignIn<'_> {
         self.unprompted.feed(output);
     }
 
-    async fn explain(&mut self, child: &mut Child, address: &Address) -> String {
+    async fn explain(&mut self, child: &mut Process, address: &Address) -> String {
         let status = timeout(LAST_WORDS * 10, child.wait()).await;
         let _ = timeout(LAST_WORDS, async {
             while self.is_open {
@@ -292,7 +290,7 @@ impl SignIn<'_> {
 }
 
 async fn route(
-    mut output: ChildStdout,
+    mut output: Output,
     mut received: BytesMut,
     channels: &Mutex<Channels>,
 ) -> Result<()> {

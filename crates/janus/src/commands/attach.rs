@@ -10,7 +10,7 @@ use crate::{hub, print};
 pub async fn run(label: &str, typing: bool) -> Result<()> {
     ensure!(is_at_terminal(), "attach needs a terminal. `janus screen {label}` prints the screen.");
     let size = janus_sys::terminal_size().unwrap_or_default();
-    let request = |size| Request::Attach { label: label.into(), size, typing };
+    let request = |size| Request::Attach { label: label.into(), size, typing, stays: false };
     let (_, mut connection) = hub::open(request(size)).await?;
     let mut attachment = Attachment::open(size).await?;
     let ending = loop {
@@ -24,7 +24,7 @@ pub async fn run(label: &str, typing: bool) -> Result<()> {
             break ending;
         }
     };
-    attachment.close().await;
+    attachment.close();
     match ending {
         Ending::Told(ViewEvent::Closed { tab }) => match &tab.failure {
             // The message is on the screen already.

@@ -34,6 +34,13 @@ pub async fn run(command: Command) -> Result<()> {
             launch::run(launch, project, detached).await
         }
         Command::Attach { label, typing } => attach::run(&label, typing).await,
+        Command::Console => {
+            anyhow::ensure!(
+                is_at_terminal(),
+                "term needs a terminal. `janus list` prints the tabs."
+            );
+            janus_console::term().await
+        }
         Command::Send { label, text, now } => send::run(label, text, now).await,
         Command::Wait { request, timeout } => wait::run(request, timeout).await,
         Command::Transcript { label, json } => transcript::run(label, json).await,

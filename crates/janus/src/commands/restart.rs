@@ -11,7 +11,7 @@ pub async fn run(upgrade: bool) -> Result<()> {
         hub::own_tab().is_none(),
         "A tab cannot start a hub. Run `janus restart` in another terminal."
     );
-    hub::end_running().await?;
+    hub::end_running(&janus_home::Home::locate()?).await?;
     ask(Request::Begin { is_restart: true }).await?;
     let Reply::Tabs { tabs } = hub::ask(Request::List).await? else { return Ok(()) };
     let stranded = tabs.iter().filter(|tab| {

@@ -9,8 +9,6 @@ use janus_protocol::{Failure, Secret, Token};
 use super::{ask, confirm, is_at_terminal, question, service};
 use crate::print;
 
-const DRIVERS: [&str; 3] = ["builtin", "conpty", "none"];
-
 pub async fn run(choices: Setup) -> Result<()> {
     if choices == Setup::default() {
         return interview().await;
@@ -29,15 +27,11 @@ async fn interview() -> Result<()> {
         is_at_terminal(),
         Failure::usage("Without a terminal, setup needs options. `janus help setup` lists them.")
     );
-    let current = if Home::locate()?.settings()?.terminal.driver == Driver::None {
-        "none"
-    } else {
-        "builtin"
-    };
+    let current = format!("{:?}", Home::locate()?.settings()?.terminal.driver).to_lowercase();
     let driver = question(&format!(
-        "Terminal driver: builtin, or none to open no agents here? [{current}]"
+        "Terminal driver: builtin, tmux, or none to open no agents here? [{current}]"
     ))?;
-    set_driver(if driver.is_empty() { current } else { &driver })?;
+    set_driver(if driver.is_empty() { &current } else { &driver })?;
     if confirm("Start the hub at login?")? {
         service::run(true).or_else(|error| print::text(&format!("{error:#}")))?;
     }
@@ -61,8 +55,8 @@ async fn store(token: Token, value: String) -> Result<()> {
 
 fn set_driver(name: &str) -> Result<()> {
     ensure!(
-        DRIVERS.contains(&name),
-        Failure::usage(format!("The driver is builtin or none, not {name:?}."))
+        Driver::NAMES.contains(&name),
+        Failure::usage(format!("The driver is builtin, tmux or none, not {name:?}."))
     );
     Home::locate()?.change_setting(janus_home::Setting::Driver(name))
 }

@@ -1,7 +1,7 @@
 //! `janus` alone, and `url`.
 
 use anyhow::{Result, bail};
-use janus_home::Home;
+
 use janus_protocol::client::{Reply, Request};
 
 use super::ask;
@@ -14,10 +14,10 @@ pub async fn run(relaunch: bool, opens: bool, port: Option<u16>) -> Result<()> {
         false => Ok(ask(Request::Begin { is_restart: false }).await?),
     };
     let link = url(None, false, port).await?;
-    let has_desktop = cfg!(target_os = "macos")
-        || ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some());
-    if opens && has_desktop {
-        open(&link).unwrap_or_else(|error| eprintln!("Open that link yourself: {error}"));
+
+    if opens && janus_sys::has_desktop() {
+        hub::open_in_browser(&link)
+            .unwrap_or_else(|error| eprintln!("Open that link yourself: {error}"));
     }
     started
 }
@@ -31,12 +31,4 @@ pub async fn url(label: Option<String>, is_view_only: bool, port: Option<u16>) -
         bail!("The hub gave no link. Run `janus restart`.");
     };
     print::reply(Reply::Link { here: here.clone(), outside }, false).map(|()| here)
-}
-
-/// By way of a private file, since other users can read a program's arguments.
-fn open(link: &str) -> Result<()> {
-    let path = Home::locate()?.hub().join("open.html");
-    let page = format!("<!doctype html><meta http-equiv=refresh content=\"0;url={link}\">");
-    janus_sys::files::replace(&path, page.as_bytes())?;
-    janus_sys::open_on_desktop(&path, &janus_home::own_environment())
 }

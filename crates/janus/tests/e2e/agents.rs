@@ -52,7 +52,7 @@ pub fn texts(world: &World, label: &str, kind: &str) -> Vec<String> {
     entries(world, label, kind).iter().map(|entry| entry["text"].as_str().unwrap().into()).collect()
 }
 
-fn status_and_answers_hold_through_a_remote_session(name: &str) {
+pub fn status_and_answers_hold_through_a_remote_session(name: &str) {
     let (world, model) = world_with(name);
     world.open(&format!("harness {name} as a on devbox"));
     let clone = world.path("a", "cwd");

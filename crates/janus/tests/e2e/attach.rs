@@ -9,7 +9,7 @@ fn assert_same_picture(one: &Window, other: &Window) {
 }
 
 #[test]
-fn vim_and_less_look_and_act_as_they_do_outside() {
+pub fn vim_and_less_look_and_act_as_they_do_outside() {
     let world = World::remote();
     let text: String = (0..200)
         .map(|number| format!("fn line_{number}() {{ \"é漢字\" }} // {}\n", "x".repeat(number)))
@@ -107,7 +107,7 @@ fn leaving_restores_the_terminal_and_the_tab_runs_on() {
 }
 
 #[test]
-fn only_a_typing_viewer_types_and_sets_the_size() {
+pub fn only_a_typing_viewer_types_and_sets_the_size() {
     let world = World::local();
     let desk = world.window(160, 40, "janus agent a");
     desk.wait_text("$");
@@ -127,7 +127,7 @@ fn only_a_typing_viewer_types_and_sets_the_size() {
 }
 
 #[test]
-fn a_large_paste_arrives_whole() {
+pub fn a_large_paste_arrives_whole() {
     let world = World::remote();
     let window = world.window(80, 24, "janus agent a on devbox");
     window.wait_text("$");

@@ -70,7 +70,7 @@ fn the_page_comes_back_after_its_network_went_silent() {
 }
 
 #[test]
-fn a_phone_watches_without_resizing_and_can_type() {
+pub fn a_phone_watches_without_resizing_and_can_type() {
     let world = World::local();
     world.open("agent a");
     browse(&world, "phone");

@@ -1,12 +1,15 @@
 //! The real binary, with real terminals, a real sshd and the real agent CLIs. One program, so that
 //! it links once.
+#![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used)]
 
 mod agents;
 mod attach;
 mod callers;
+mod console;
 mod dashboard;
 mod doctor;
+mod drivers;
 mod failures;
 mod faults;
 mod login_shells;

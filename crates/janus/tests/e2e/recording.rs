@@ -3,7 +3,7 @@
 use janus_testkit::{World, assert_contains, assert_lacks, until};
 
 #[test]
-fn asciinema_plays_a_recording_which_holds_output_only() {
+pub fn asciinema_plays_a_recording_which_holds_output_only() {
     let world = World::remote();
     for (place, _) in crate::both_places(&world) {
         let label = world.open(&format!("agent {place}"));
@@ -21,7 +21,7 @@ fn asciinema_plays_a_recording_which_holds_output_only() {
 }
 
 #[test]
-fn a_flood_is_recorded_whole() {
+pub fn a_flood_is_recorded_whole() {
     let world = World::remote();
     world.open("agent a on devbox");
     world.janus("send a seq 1000000");

@@ -9,7 +9,7 @@ use janus_testkit::processes::{self, Signal};
 use janus_testkit::{Ran, World, assert_contains, until};
 
 #[test]
-fn a_new_hub_has_every_tab_screen_scrollback_and_queue() {
+pub fn a_new_hub_has_every_tab_screen_scrollback_and_queue() {
     let world = World::remote();
     for (label, place) in [("here", "-w"), ("there", "on devbox")] {
         world.open(&format!("agent {label} {place}"));

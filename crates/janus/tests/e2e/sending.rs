@@ -85,7 +85,7 @@ fn text_that_would_act_as_keys_is_refused() {
 }
 
 #[test]
-fn a_send_is_not_typed_into_a_shells_password_prompt() {
+pub fn a_send_is_not_typed_into_a_shells_password_prompt() {
     let world = World::local();
     world.open("agent a");
     world.run(&["send", "a", "read -s -p Password: secret"]).ok();

@@ -90,7 +90,7 @@ fn setup_has_flags_for_scripts_and_keeps_comments() {
         world.janus("setup --driver none");
         assert_eq!(world.laptop.read(".janus/config.yaml"), after);
     }
-    assert_contains(world.failure_of("agent"), "no_terminal");
+    assert_contains(world.try_janus("agent").failed(1), "no_terminal");
     let file = world.laptop.write("token", "from-a-file\r\n");
     world.janus(&format!("setup --service --github-token-file {}", file.display()));
     assert_eq!(world.laptop.read(".janus/github-token"), "from-a-file\n");

@@ -72,7 +72,7 @@ fn mistakes_have_their_exit_status_and_a_next_step() {
 }
 
 #[test]
-fn a_shell_works_while_its_job_runs_and_stays_when_it_exits() {
+pub fn a_shell_works_while_its_job_runs_and_stays_when_it_exits() {
     let world = World::remote();
     for place in ["-d", "on devbox"] {
         let label = world.open(&format!("agent {place}"));
@@ -105,7 +105,7 @@ fn history_reaches_back_as_far_as_the_settings_say() {
 }
 
 #[test]
-fn closing_a_tab_ends_everything_it_started_and_nothing_else() {
+pub fn closing_a_tab_ends_everything_it_started_and_nothing_else() {
     let world = World::remote();
     for (place, machine) in crate::both_places(&world) {
         let label = world.open(&format!("agent {place}"));

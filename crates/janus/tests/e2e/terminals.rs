@@ -4,7 +4,7 @@ use janus_testkit::{Ran, World, assert_contains, assert_lacks, until};
 
 /// F13.
 #[test]
-fn no_tab_inherits_the_markers_of_what_launched_it() {
+pub fn no_tab_inherits_the_markers_of_what_launched_it() {
     let mut world = World::remote();
     let markers = [
         "CLAUDECODE",
@@ -34,7 +34,7 @@ fn no_tab_inherits_the_markers_of_what_launched_it() {
 }
 
 #[test]
-fn ctrl_c_works_even_if_the_hub_was_started_with_it_ignored() {
+pub fn ctrl_c_works_even_if_the_hub_was_started_with_it_ignored() {
     let world = World::local();
     world.laptop.sh("trap '' INT; exec 7>held; janus agent a");
     world.wait_for("a", "idle");
@@ -46,7 +46,7 @@ fn ctrl_c_works_even_if_the_hub_was_started_with_it_ignored() {
 }
 
 #[test]
-fn text_reaches_the_program_exactly() {
+pub fn text_reaches_the_program_exactly() {
     let world = World::remote();
     let text = format!(
         "-x \"$(touch pwned)\" `id` \\n 'é漢😀'\ttab; #{{x}} !!\n\n{} end",
@@ -75,7 +75,7 @@ fn text_reaches_the_program_exactly() {
 
 /// F30.
 #[test]
-fn a_query_is_answered_once_with_any_number_of_viewers() {
+pub fn a_query_is_answered_once_with_any_number_of_viewers() {
     let world = World::remote();
     world.open("agent a on devbox");
     let mut windows = Vec::new();

@@ -4,6 +4,8 @@
 use std::ffi::CStr;
 use std::mem::MaybeUninit;
 
+use janus_protocol::Environment;
+
 pub fn login_shell() -> Option<String> {
     let (mut entry, mut strings) = (MaybeUninit::uninit(), vec![0; 16 << 10]);
     let mut found = std::ptr::null_mut();
@@ -24,4 +26,13 @@ pub fn login_shell() -> Option<String> {
 
 pub fn machine_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into()
+}
+
+pub fn own_environment() -> Environment {
+    std::env::vars_os().collect()
+}
+
+/// Only a login shell can say what a login gets.
+pub fn login_environment() -> Option<Environment> {
+    None
 }

@@ -5,6 +5,9 @@ mod descriptor;
 mod process;
 mod pty;
 mod socket;
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "macos.rs")]
+mod system;
 mod terminal;
 
 use std::fs::{DirBuilder, OpenOptions, Permissions};
@@ -12,15 +15,14 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
-pub use account::{login_shell, machine_name};
+pub use account::{login_environment, login_shell, machine_name, own_environment};
 pub use descriptor::{ATOMIC_WRITE_BYTES, Descriptor, close_standard_output};
-pub use process::{
-    describe_exit, detach, find_family, folder_of, hang_up, kill, mark, processes_naming,
-    termination,
-};
+pub use process::{describe_exit, detach, hang_up, kill, spawn_marked, termination};
 pub use pty::{Pty, Tty};
 pub use socket::{Listener, Stream, connect};
+pub use system::{find_family, folder_of, processes_naming};
 pub use terminal::{RawTerminal, terminal_size};
+pub use tokio::process::{Child as Process, ChildStdout as Output};
 
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
@@ -46,4 +48,9 @@ pub fn repoint_link(link: &Path, target: &Path) -> io::Result<()> {
 
 pub fn path_of(bytes: Vec<u8>) -> std::path::PathBuf {
     <std::ffi::OsString as std::os::unix::ffi::OsStringExt>::from_vec(bytes).into()
+}
+
+/// Runs a role that this system needs `janus` to play, if the words name one.
+pub fn run_role(_: &[std::ffi::OsString]) -> Option<anyhow::Result<()>> {
+    None
 }

@@ -12,10 +12,10 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::fs::{Mode, OFlags};
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{self, InputModes, LocalModes, OptionalActions, Winsize};
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 
 use super::Descriptor;
-use crate::Discipline;
+use crate::{Discipline, Spawn};
 
 /// Janus's end of a terminal.
 pub struct Pty {
@@ -33,6 +33,8 @@ impl Pty {
         #[cfg(not(target_os = "linux"))]
         let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY;
         let master = pty::openpt(flags)?;
+        #[cfg(not(target_os = "linux"))]
+        rustix::io::fcntl_setfd(&master, rustix::io::FdFlags::CLOEXEC)?;
         pty::grantpt(&master)?;
         pty::unlockpt(&master)?;
         let tty_name = pty::ptsname(&master, Vec::new())?;
@@ -52,9 +54,14 @@ impl Pty {
         Ok(termios::tcsetwinsize(self.fd(), size)?)
     }
 
-    /// The leader of the job that has the terminal.
-    pub fn foreground_job(&self) -> Option<u32> {
-        termios::tcgetpgrp(self.fd()).ok().map(|pid| pid.as_raw_pid() as u32)
+    /// The process whose terminal this is, where the system says.
+    pub fn leader(&self) -> Option<u32> {
+        termios::tcgetsid(self.fd()).ok().map(|pid| pid.as_raw_pid() as u32)
+    }
+
+    /// Whether a job that `leader` started has the terminal.
+    pub fn has_foreground_job(&self, leader: u32) -> bool {
+        termios::tcgetpgrp(self.fd()).is_ok_and(|job| job.as_raw_pid() as u32 != leader)
     }
 
     pub fn discipline(&self) -> Discipline {
@@ -88,14 +95,26 @@ fn open_tty(name: &CString) -> io::Result<OwnedFd> {
 }
 
 impl Tty {
-    /// Makes this the command's terminal and all three of its standard streams. The caller may
-    /// then point standard input and output elsewhere.
-    pub fn connect(self, command: &mut Command) -> io::Result<()> {
-        command.stdin(self.0.try_clone()?).stdout(self.0.try_clone()?).stderr(Stdio::from(self.0));
+    /// By which another process can open it.
+    pub fn name(&self) -> io::Result<String> {
+        Ok(termios::ttyname(&self.0, Vec::new())?.to_string_lossy().into())
+    }
+
+    pub fn named(name: &str) -> io::Result<Self> {
+        open_tty(&CString::new(name)?).map(Self)
+    }
+
+    pub(crate) fn spawn(self, mut command: Command, spawn: &Spawn) -> io::Result<Child> {
+        if spawn.is_piped {
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true);
+        } else {
+            command.stdin(self.0.try_clone()?).stdout(self.0.try_clone()?);
+        }
+        command.stderr(Stdio::from(self.0));
         // SAFETY: the closure makes one system call, on the standard error set above.
         unsafe {
             command.pre_exec(|| Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stderr())?));
         }
-        Ok(())
+        spawn.family.spawn(&mut command)
     }
 }

@@ -26,6 +26,7 @@ pub struct Signals {
     resized: Signal,
     terminated: Signal,
     hung_up: Signal,
+    interrupted: Signal,
 }
 
 impl RawTerminal {
@@ -39,6 +40,7 @@ impl RawTerminal {
             resized: signal(SignalKind::window_change())?,
             terminated: signal(SignalKind::terminate())?,
             hung_up: signal(SignalKind::hangup())?,
+            interrupted: signal(SignalKind::interrupt())?,
         };
         let original = termios::tcgetattr(&device)?;
         let mut raw = original.clone();
@@ -46,6 +48,13 @@ impl RawTerminal {
         let device = Descriptor::new(device)?;
         termios::tcsetattr(device.fd(), OptionalActions::Now, &raw)?;
         Ok(Self { device, signals, original })
+    }
+
+    /// Writes without a runtime's help, so that it works while a panic unwinds.
+    pub fn say_last(&self, bytes: &[u8]) {
+        let _ = rustix::io::ioctl_fionbio(self.device.fd(), false);
+        let file = self.device.fd().try_clone_to_owned().map(std::fs::File::from);
+        let _ = file.and_then(|mut file| io::Write::write_all(&mut file, bytes));
     }
 }
 
@@ -59,6 +68,7 @@ impl Signals {
                 },
                 _ = self.terminated.recv() => return None,
                 _ = self.hung_up.recv() => return None,
+                _ = self.interrupted.recv() => return None,
             }
         }
     }

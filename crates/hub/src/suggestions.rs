@@ -1,4 +1,4 @@
-//! What the command bar and the launch form offer.
+//! What completion and the launch form offer.
 
 use std::path::Path;
 
@@ -16,7 +16,11 @@ pub fn labels(hub: &Hub) -> Vec<String> {
     hub.registry.tabs().iter().map(|tab| tab.label.clone()).collect()
 }
 
-pub async fn names(hub: &Hub) -> Result<Names> {
+pub async fn complete(hub: &Hub, line: &str) -> Result<Vec<String>> {
+    Ok(janus_command::complete(line, &names(hub).await?))
+}
+
+async fn names(hub: &Hub) -> Result<Names> {
     let settings = hub.home.settings().unwrap_or_default();
     let configured =
         settings.harnesses.into_iter().filter(|(_, harness)| !harness.command.is_empty());
@@ -35,7 +39,8 @@ pub async fn names(hub: &Hub) -> Result<Names> {
 
 pub async fn for_launch(hub: &Hub) -> Result<Answer> {
     let Names { harnesses, addresses, .. } = names(hub).await?;
-    let projects = super::folder(hub).await.into_iter().chain(hub.store.recent("project").await?);
+    let projects =
+        crate::dashboard::folder(hub).await.into_iter().chain(hub.store.recent("project").await?);
     Ok(Answer::Suggestions { harnesses, addresses, projects: distinct(projects) })
 }
 

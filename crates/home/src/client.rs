@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
-use janus_home::{Home, TAB_SECRET, TAB_SOCKET};
+use anyhow::{Context, Result, bail, ensure};
 use janus_protocol::client::{Call, Origin, Reply, Request};
 use janus_protocol::wire::{Reader, Writer};
 use janus_protocol::{Failure, FailureCode, Secret, VERSION, greeting};
 use janus_sys::Stream;
 use janus_sys::daemon::{self, Peer};
 use tokio::io::{AsyncReadExt, ReadHalf, WriteHalf};
+
+use crate::{Home, TAB_SECRET, TAB_SOCKET};
 
 const RESTART_CHECKS: usize = 30;
 const RESTART_CHECK_INTERVAL: Duration = Duration::from_millis(100);
@@ -42,10 +43,9 @@ pub async fn returns() -> bool {
 }
 
 /// Ends the hub alone, if one runs.
-pub async fn end_running() -> Result<()> {
-    let folder = Home::locate()?.hub();
-    if let Some(mut watcher) = daemon::connect(&folder).await? {
-        ask(Request::Exit).await?;
+pub async fn end_running(home: &Home) -> Result<()> {
+    if let Some(mut watcher) = daemon::connect(&home.hub()).await? {
+        call(connect_to(home).await?, Request::Exit).await?;
         // Not the lock: another command may have started the next hub by the time it is free.
         let _ = watcher.stream.read(&mut [0]).await;
     }
@@ -60,7 +60,10 @@ async fn connect() -> Result<(Peer, Secret)> {
         let version = greeting::exchange(&mut stream).await?;
         return Ok((Peer { stream, version }, secret));
     }
-    let home = Home::locate()?;
+    connect_to(&Home::locate()?).await
+}
+
+async fn connect_to(home: &Home) -> Result<(Peer, Secret)> {
     let peer =
         daemon::connect_or_start(&home.hub(), &["hub-serve"], &home.daemon_environment()).await?;
     let secret =
@@ -69,7 +72,13 @@ async fn connect() -> Result<(Peer, Secret)> {
 }
 
 pub async fn open(request: Request) -> Result<(Reply, Connection)> {
-    let (Peer { stream, version }, secret) = connect().await?;
+    call(connect().await?, request).await
+}
+
+async fn call(
+    (Peer { stream, version }, secret): (Peer, Secret),
+    request: Request,
+) -> Result<(Reply, Connection)> {
     if version != VERSION && !request.never_changes() {
         let advice = if version < VERSION {
             "Run `janus restart`; agents keep running."
@@ -103,15 +112,23 @@ pub async fn ask(request: Request) -> Result<Reply> {
 /// This shell, as if it stood in `folder`.
 pub fn origin(folder: Option<&str>) -> Result<Origin> {
     let folder = Path::new(folder.unwrap_or("."));
-    let path = folder
-        .canonicalize()
+    let path = janus_sys::files::real_path(folder)
         .with_context(|| format!("Cannot use the folder {}", folder.display()))?;
     Ok(Origin {
         folder: path
             .to_str()
             .with_context(|| format!("The name of {} is not valid UTF-8.", path.display()))?
             .into(),
-        environment: janus_home::own_environment(),
+        environment: crate::own_environment(),
         size: janus_sys::terminal_size().unwrap_or_default(),
     })
+}
+
+/// Opens a dashboard link by way of a private file, since other users can read a program's arguments.
+pub fn open_in_browser(link: &str) -> Result<()> {
+    ensure!(janus_sys::has_desktop(), "there is no desktop here");
+    let path = Home::locate()?.hub().join("open.html");
+    let page = format!("<!doctype html><meta http-equiv=refresh content=\"0;url={link}\">");
+    janus_sys::files::replace(&path, page.as_bytes())?;
+    janus_sys::open_on_desktop(&path, &crate::own_environment())
 }

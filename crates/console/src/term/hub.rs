@@ -1,0 +1,71 @@
+//! The console's questions to the hub, and the list that it follows.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use janus_home::client::{self, Connection};
+use janus_protocol::client::{Listing, Origin, Reply, Request};
+use tokio::sync::mpsc;
+
+use super::Console;
+
+const RECHECK: Duration = Duration::from_millis(250);
+
+pub enum News {
+    Listing(Listing),
+    HubLost,
+    Reply(Result<Reply>),
+}
+
+/// From one hub to the next. It starts none, since the last may have been stopped on purpose.
+pub async fn follow(mut connection: Connection, news: mpsc::Sender<News>) -> Result<()> {
+    loop {
+        while let Ok(listing) = connection.reader.message().await {
+            news.send(News::Listing(listing)).await?;
+        }
+        news.send(News::HubLost).await?;
+        connection = loop {
+            tokio::time::sleep(RECHECK).await;
+            if client::returns().await
+                && let Ok((_, connection)) = client::open(Request::Watch).await
+            {
+                break connection;
+            }
+        };
+    }
+}
+
+impl Console {
+    fn report(&self, work: impl Future<Output = Result<Reply>> + Send + 'static) {
+        let news = self.news.clone();
+        tokio::spawn(async move { news.send(News::Reply(work.await)).await.is_ok() });
+    }
+
+    pub(super) fn ask(&self, request: Request) {
+        self.report(client::ask(request));
+    }
+
+    pub(super) fn run_line(&self, line: String) {
+        let current = self.tab().map(|tab| tab.label.clone());
+        self.ask(Request::Line { line, current, origin: self.launch_origin() });
+    }
+
+    pub(super) fn launch_origin(&self) -> Origin {
+        Origin { size: self.layout().pane_size(), ..self.origin.clone() }
+    }
+
+    pub(super) fn open_dashboard(&self) {
+        let route = self.tab().map(|tab| format!("/tab/{}", tab.label)).unwrap_or_default();
+        let origin = Some(self.origin.clone());
+        self.report(async move {
+            let reply =
+                client::ask(Request::Link { label: None, is_view_only: false, port: None, origin })
+                    .await?;
+            let Reply::Link { here, .. } = reply else { return Ok(reply) };
+            let link = here + &route;
+            client::open_in_browser(&link)
+                .with_context(|| format!("Open this link yourself:\n\n{link}\n\nWhy"))?;
+            Ok(Reply::Text { text: "Opened in your browser.".into() })
+        });
+    }
+}

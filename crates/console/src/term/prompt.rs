@@ -1,0 +1,68 @@
+//! One line of input, for a command or a search.
+
+use crate::input::Key;
+
+#[derive(Default)]
+pub struct Prompt {
+    pub text: String,
+    /// How many bytes lie after the cursor.
+    tail: usize,
+    /// How far back in the history the text came from.
+    age: usize,
+    /// The words that the last completion could not choose between.
+    pub offers: Vec<String>,
+}
+
+impl Prompt {
+    pub fn before_cursor(&self) -> &str {
+        &self.text[..self.text.len() - self.tail]
+    }
+
+    pub fn press(&mut self, key: Key, bytes: &[u8], history: &[String]) {
+        let cursor = self.before_cursor().len();
+        let previous = self.text.floor_char_boundary(cursor.saturating_sub(1));
+        self.offers.clear();
+        match key {
+            Key::Char(character) => self.text.insert(cursor, character),
+            Key::Pasted => self
+                .text
+                .insert_str(cursor, &janus_protocol::plain_line(&String::from_utf8_lossy(bytes))),
+            Key::Backspace => self.text.replace_range(previous..cursor, ""),
+            Key::Control('u') => self.text.replace_range(..cursor, ""),
+            Key::Control('w') => {
+                let start = self.before_cursor().trim_end().rfind(' ').map_or(0, |space| space + 1);
+                self.text.replace_range(start..cursor, "");
+            }
+            Key::Left => self.tail = self.text.len() - previous,
+            Key::Right => self.tail = self.text.len() - self.text.ceil_char_boundary(cursor + 1),
+            Key::Home | Key::Control('a') => self.tail = self.text.len(),
+            Key::End | Key::Control('e') => self.tail = 0,
+            Key::Up | Key::Down => {
+                self.age = if key == Key::Up {
+                    history.len().min(self.age + 1)
+                } else {
+                    self.age.saturating_sub(1)
+                };
+                (self.text, self.tail) =
+                    (history.get(history.len() - self.age).cloned().unwrap_or_default(), 0);
+            }
+            _ => {}
+        }
+    }
+
+    /// Takes what all the lines that complete `line` have in common, unless more was typed since.
+    pub fn complete(&mut self, line: &str, lines: Vec<String>) {
+        let Some(mut common) = lines.first().cloned().filter(|_| self.text == line) else { return };
+        while !lines.iter().all(|each| each.starts_with(&common)) {
+            common.pop();
+        }
+        (self.text, self.tail) = (common, 0);
+        if lines.len() > 1 {
+            self.offers = lines
+                .iter()
+                .filter_map(|each| each.split_whitespace().last())
+                .map(Into::into)
+                .collect();
+        }
+    }
+}
