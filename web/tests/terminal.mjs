@@ -58,7 +58,7 @@ await browse(async (open) => {
     await shows(page, `ready-${count}`);
     await act();
     await shows(page, `over-${count}`);
-    return readFileSync(`${tab("a").cwd.split("/.janus/")[0]}/heard`, "utf8");
+    return readFileSync(`${tab("a").cwd}.home/heard`, "utf8");
   }
   const keys = await hear("\\033[>1u", "\\033[<u", 8, async () => {
     await page.keyboard.press("Shift+Enter");
@@ -120,7 +120,7 @@ await browse(async (open) => {
   await type(page, "> ~/paths; echo stored-$((4))");
   await shows(page, "stored-4");
   const home = tab("a").cwd.split("/.janus/")[0];
-  const paths = readFileSync(`${home}/paths`, "utf8").trim().split(" ");
+  const paths = readFileSync(`${tab("a").cwd}.home/paths`, "utf8").trim().split(" ");
   assert.equal(paths.length, 2);
   for (const path of paths) assert(path.startsWith(home) && readFileSync(path).equals(image));
   assert.equal(

@@ -26,7 +26,8 @@ const TOPICS: &[Topic] = &[
   beside <label>    Share that tab's workspace and connection
   -w                Run in a fresh clone on this machine
   --from <ref>      Start the clone at that ref, fetched first
-  -y                Allow each permission request, once
+  --offline         Run in a clone with no network but the model's provider
+-y                Allow each permission request, once
   --model <name>    The model
   --effort <level>  The reasoning effort
   --project <dir>   Launch as if from that folder

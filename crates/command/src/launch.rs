@@ -69,7 +69,7 @@ fn clauses(words: &mut Words, mut program: Program) -> Result<Command, String> {
     if beside.is_some() && (address.is_some() || project.is_some() || from.is_some()) {
         return Err("beside shares the other tab's machine and project, so it takes neither on nor --project nor --from.".into());
     }
-    let workspace = workspace || address.is_some() || from.is_some();
+    let workspace = workspace || address.is_some() || from.is_some() || offline;
     let launch = Launch { program, label, address, beside, from, workspace, offline };
     Ok(Command::Launch { launch, project, detached })
 }

@@ -13,6 +13,7 @@ mod markers;
 mod menu;
 mod record;
 mod reports;
+mod storage;
 mod warm_up;
 mod watcher;
 
@@ -30,6 +31,7 @@ pub use cli::{
 pub use delivery::check_text;
 pub use markers::remove_markers;
 pub use record::{Batch, has_messages, is_conversation_id};
+pub use storage::{Belonging, Sharing, own_home};
 
 use answering::Answering;
 use delivery::Delivery;

@@ -1,6 +1,5 @@
 //! Reads a CLI's conversation record a bounded piece at a time.
 
-use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
@@ -87,12 +86,12 @@ impl Batch {
 
 /// For a file with a JSON row to a line. A half-written last line is left for next time.
 pub fn read_lines(path: &Path, position: u64, read_row: fn(&Value, &mut Batch)) -> Result<Batch> {
-    let metadata = path.metadata()?;
-    ensure!(metadata.is_file(), "{} is not a file", path.display());
+    ensure!(path.is_file(), "{} is not a file", path.display());
+    let mut file = BufReader::new(crate::storage::open(path)?);
     // A file that shrank was written anew.
-    let start = if position > metadata.len() { 0 } else { position };
+    let start = if position > file.get_ref().metadata()?.len() { 0 } else { position };
     let (mut batch, mut line) = (Batch::at(start), Vec::new());
-    let mut file = BufReader::new(File::open(path)?);
+
     file.seek(SeekFrom::Start(start))?;
     while batch.position - start < MAX_SCANNED_BYTES && !batch.is_full() {
         line.clear();

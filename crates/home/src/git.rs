@@ -7,7 +7,11 @@ use std::process::{Output, Stdio};
 use anyhow::{Context, Result, bail};
 use janus_protocol::Environment;
 use janus_sys::Confinement;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+
+/// A workspace's own settings can make git run, or print, for ever.
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(1800);
+const MAX_OUTPUT_BYTES: u64 = 256 << 20;
 
 const SETTINGS: [&str; 6] = [
     "core.hooksPath=/dev/null",
@@ -115,21 +119,63 @@ impl Git {
         }
     }
 
+    /// Git itself may be unable to reach the file, and unfit to be trusted with its path.
+    pub async fn write_bundle(&self, revisions: &str, path: &Path) -> Result<()> {
+        let file =
+            janus_sys::files::private_file().write(true).create(true).truncate(true).open(path)?;
+        let output = self
+            .run_into(
+                &["bundle", "create", "--quiet", "-", "--stdin"],
+                revisions.as_bytes(),
+                file.into(),
+            )
+            .await?;
+        anyhow::ensure!(
+            output.status.success(),
+            "git bundle failed: {}",
+            String::from_utf8_lossy(&output.stderr).trim()
+        );
+        Ok(())
+    }
+
     async fn run(&self, args: &[&str], input: &[u8]) -> Result<Output> {
-        let mut child =
-            janus_sys::command("git", &self.environment, &self.folder, &self.confinement)?
-                .args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
-                .args(args)
-                .stdin(Stdio::piped())
-                .stdout(Stdio::piped())
-                .stderr(Stdio::piped())
-                .kill_on_drop(true)
-                .spawn()
-                .context("Cannot run git")?;
+        self.run_into(args, input, Stdio::piped()).await
+    }
+
+    async fn run_into(&self, args: &[&str], input: &[u8], output: Stdio) -> Result<Output> {
+        let mut git =
+            janus_sys::command("git", &self.environment, &self.folder, &self.confinement)?;
+        git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
+            .args(args)
+            .stdin(Stdio::piped())
+            .stdout(output)
+            .stderr(Stdio::piped())
+            .kill_on_drop(true);
+        let mut child = self.confinement.spawn(&mut git).context("Cannot run git")?;
         let mut stdin = child.stdin.take().context("no pipe")?;
         let write = async move { stdin.write_all(input).await };
         // If git stops reading early, its own status says why.
-        let (_, output) = tokio::join!(write, child.wait_with_output());
-        Ok(output?)
+        let reading = async {
+            tokio::try_join!(
+                read_all(child.stdout.take()),
+                read_all(child.stderr.take()),
+                child.wait()
+            )
+        };
+        let (_, output) = tokio::time::timeout(PATIENCE, async { tokio::join!(write, reading) })
+            .await
+            .with_context(|| format!("git {} did not finish", args[0]))?;
+        let (stdout, stderr, status) = output?;
+        Ok(Output { status, stdout, stderr })
     }
+}
+
+async fn read_all(pipe: Option<impl AsyncRead + Unpin>) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if let Some(pipe) = pipe
+        && pipe.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes).await? as u64 == MAX_OUTPUT_BYTES
+    {
+        return Err(std::io::Error::other("git printed over 256 MiB"));
+    }
+    Ok(bytes)
 }

@@ -19,7 +19,7 @@ pub use editing::Setting;
 pub use git::Git;
 pub use janus_sys::own_environment;
 pub use mask::{Mask, MaskedStream};
-pub use settings::{Driver, Harness, Project, Recording, Settings};
+pub use settings::{Driver, Grants, Harness, Project, Recording, Settings};
 
 /// Set in every tab: where `janus` run there finds its host, and how it proves which tab it is.
 pub const TAB_SOCKET: &str = "JANUS_TAB_SOCKET";
@@ -43,6 +43,11 @@ const LOGIN_VARIABLES: [&str; 12] = [
 ];
 
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
+/// A path from the settings, where `~` and a relative path start at the user's home.
+pub fn in_home(home: &Path, path: &str) -> PathBuf {
+    home.join(Path::new(path).strip_prefix("~").unwrap_or(path.as_ref()))
+}
 
 #[derive(Clone, Debug)]
 pub struct Home(PathBuf);

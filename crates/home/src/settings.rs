@@ -43,6 +43,19 @@ pub struct Settings {
 pub struct Project {
     pub copy: Vec<String>,
     pub setup: Option<String>,
+    #[serde(deserialize_with = "section")]
+    pub allow: Grants,
+}
+
+/// What a project's isolated workspaces may reach beyond the usual.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Grants {
+    pub read: Vec<String>,
+    pub write: Vec<String>,
+    pub variables: Vec<String>,
+    pub sockets: Vec<String>,
+    pub key_agent: bool,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -90,6 +103,8 @@ pub struct Recording {
 #[serde(default, deny_unknown_fields)]
 pub struct Workspace {
     pub isolation: bool,
+    /// Uses no more of Landlock than this, to try what an older kernel gives.
+    pub landlock_abi: Option<u32>,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -142,7 +157,7 @@ impl Default for Recording {
 
 impl Default for Workspace {
     fn default() -> Self {
-        Self { isolation: true }
+        Self { isolation: true, landlock_abi: None }
     }
 }
 
@@ -164,9 +179,7 @@ impl Settings {
     pub fn project(&self, root: &Path) -> Project {
         let home = std::env::home_dir().unwrap_or_default();
         let found = self.projects.iter().find(|(path, _)| {
-            let path = Path::new(path);
-            janus_sys::files::real_path(home.join(path.strip_prefix("~").unwrap_or(path)))
-                .is_ok_and(|path| path == root)
+            janus_sys::files::real_path(crate::in_home(&home, path)).is_ok_and(|path| path == root)
         });
         found.and_then(|(_, project)| project.clone()).unwrap_or_default()
     }

@@ -12,12 +12,16 @@ use janus_protocol::link::FromHost;
 use janus_protocol::wire::{Reader, Writer};
 use janus_protocol::{Failure, Secret, TabId, VERSION, greeting};
 use janus_sys::{Listener, Stream, locked};
+use tokio::io::AsyncReadExt;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
 use crate::Host;
 
 const MAX_CALLS_PER_TAB: usize = 64;
+/// Leaves room in a frame for what the host adds, so that no tab can break the link of the others.
+const MAX_CALL_BYTES: u64 = 8 << 20;
+const SOCKET: &str = "socket";
 const NO_HUB: &str = "This tab's hub is not connected. Try again when it is.";
 
 type Answer = Result<Reply, Failure>;
@@ -25,21 +29,29 @@ type Answer = Result<Reply, Failure>;
 pub struct Door {
     tab: TabId,
     listener: Listener,
-    pub path: PathBuf,
+    /// Holds all that the host keeps for the tab's programs to read, and goes with the door.
+    pub folder: PathBuf,
+    pub services: JoinSet<()>,
     pub secret: Secret,
     pub hooks: Option<mpsc::Sender<Event>>,
 }
 
 impl Door {
-    pub fn open(host: &Host, tab: TabId) -> Result<Self> {
-        let path = host.folder.join(tab.to_string());
+    pub fn open(folder: PathBuf, tab: TabId) -> Result<Self> {
+        janus_sys::files::create_private_folder(&folder)?;
+        let listener = Listener::bind(&folder.join(SOCKET))?;
         Ok(Self {
             tab,
-            listener: Listener::bind(&path)?,
-            path,
+            listener,
+            folder,
+            services: JoinSet::new(),
             secret: Secret::random(),
             hooks: None,
         })
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.folder.join(SOCKET)
     }
 
     pub async fn serve(self, host: Arc<Host>) {
@@ -56,6 +68,12 @@ impl Door {
     }
 }
 
+impl Drop for Door {
+    fn drop(&mut self) {
+        let _ = janus_sys::files::remove_tree(&self.folder);
+    }
+}
+
 async fn serve_call(
     host: Arc<Host>,
     tab: TabId,
@@ -65,7 +83,7 @@ async fn serve_call(
 ) -> Result<()> {
     anyhow::ensure!(greeting::exchange(&mut stream).await? == VERSION);
     let (input, output) = tokio::io::split(stream);
-    let mut reader = Reader::new(input);
+    let mut reader = Reader::new(input.take(MAX_CALL_BYTES));
     let call: Call = reader.message().await?;
     let answer = match call.request {
         _ if call.secret != secret => Err(Failure::new("That is not this tab's secret.")),

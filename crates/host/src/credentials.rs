@@ -1,5 +1,7 @@
 //! Gives a workspace's processes their tokens, through their environment alone.
 
+use std::path::Path;
+
 use anyhow::Result;
 use janus_home::tokens::TokenFiles;
 use janus_home::{Git, Home};
@@ -10,6 +12,7 @@ const OWN_GITHUB: &str =
 const NO_GITHUB: &str =
     "github token: none configured on either machine, so none was injected for git push or gh";
 
+const GITHUB_BY_SSH: [&str; 2] = ["git@github.com:", "ssh://git@github.com/"];
 /// Git consults this setting for that scheme and host only.
 const HELPER_SETTING: &str = "credential.https://github.com.helper";
 /// `printf` is built into the shell, so the token is in no command line.
@@ -37,6 +40,25 @@ pub fn inject(tokens: &Tokens, environment: &mut Environment) {
         add_git_setting(environment, HELPER_SETTING, "");
         add_git_setting(environment, HELPER_SETTING, HELPER);
     }
+}
+
+/// For a workspace that reaches no key: GitHub is reached with the token instead. Returns a notice if
+/// the origin is still out of reach.
+pub fn do_without_keys(
+    origin: &str,
+    source: &Path,
+    environment: &mut Environment,
+) -> Option<String> {
+    let has_token = environment.text("GH_TOKEN").is_some();
+    for start in GITHUB_BY_SSH.iter().filter(|_| has_token) {
+        add_git_setting(environment, "url.https://github.com/.insteadOf", start);
+    }
+    let is_ssh = origin
+        .split_once("://")
+        .map_or(origin.split('/').next()?.contains(':'), |(scheme, _)| scheme.contains("ssh"));
+    let is_github = GITHUB_BY_SSH.iter().any(|start| origin.starts_with(start));
+    let other_way = if is_github { ", or run `janus token set github`" } else { "" };
+    (is_ssh && !(is_github && has_token)).then(|| format!("origin: {origin} needs an SSH key, which this isolated workspace cannot reach. Set allow.key_agent to true under projects.\"{}\" in this machine's config.yaml{other_way}", source.display()))
 }
 
 fn add_git_setting(environment: &mut Environment, key: &str, value: &str) {

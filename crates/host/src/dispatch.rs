@@ -150,7 +150,7 @@ impl Dispatcher {
             HostRequest::Start(spec) => return host.tabs.start(host.clone(), *spec, responder),
             HostRequest::Close { tab } => {
                 let closed = host.tabs.close(tab);
-                images::delete(host, tab);
+
                 let forgotten = files::forget(host, tab);
                 return respond(responder, async {
                     forgotten.await;

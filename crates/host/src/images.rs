@@ -1,4 +1,4 @@
-//! Pasted images. They lie outside every workspace, where git never sees them, until their tab closes.
+//! Pasted images. They lie in the tab's own folder, where git never sees them, until it closes.
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -12,7 +12,7 @@ use janus_sys::files;
 use crate::Host;
 
 fn folder(host: &Host, tab: TabId) -> PathBuf {
-    host.folder.join("images").join(tab.to_string())
+    host.folder.join(tab.to_string()).join("images")
 }
 
 /// Returns the file's path.
@@ -25,8 +25,4 @@ pub fn append(host: &Host, part: ImagePart) -> Result<String> {
         .write_all(&BASE64_STANDARD.decode(part.base64)?)
         .with_context(|| format!("Cannot write {}", path.display()))?;
     Ok(path.display().to_string())
-}
-
-pub fn delete(host: &Host, tab: TabId) {
-    let _ = files::remove_tree(&folder(host, tab));
 }

@@ -9,7 +9,6 @@ use janus_protocol::{State, Status, TabId};
 use janus_sys::{Family, locked};
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::AbortOnDropHandle;
 
 use crate::Host;
 use crate::launch::{self, Process};
@@ -63,8 +62,10 @@ impl Tabs {
                     let (notices, credentials) =
                         (process.notices.clone(), process.credentials.clone());
                     responder.reply(Ok(HostReply::Started { notices, credentials }));
-                    let _door = AbortOnDropHandle::new(tokio::spawn(door.serve(host.clone())));
-                    live(&host, tab, process, orders, &handle, &report).await;
+                    tokio::select! {
+                        () = door.serve(host.clone()) => {}
+                        () = live(&host, tab, process, orders, &handle, &report) => {}
+                    }
                     None
                 }
                 Some(Err(error)) => Some((responder, error)),

@@ -19,13 +19,16 @@ use crate::{Hub, resting};
 /// How long a failed tab stays, showing why.
 const FAILURE_SHOWN: Duration = Duration::from_secs(4);
 
+const MAX_REPORT_LINES: usize = 200;
+
 pub async fn close_all(hub: &Arc<Hub>, tabs: Vec<Arc<Tab>>) -> Vec<ClosedTab> {
     tabs.iter().for_each(|tab| begin(hub, tab, None));
     join_all(tabs.iter().map(|tab| tab.until(|state| state.closed.clone()))).await
 }
 
 /// For a tab whose launch failed or whose session is over.
-pub fn lose(hub: &Arc<Hub>, tab: &Arc<Tab>, reason: String) {
+pub fn lose(hub: &Arc<Hub>, tab: &Arc<Tab>, mut reason: String) {
+    janus_protocol::shorten(&mut reason, janus_protocol::MAX_LINE_BYTES * 4);
     let lines: Vec<_> = hub.mask.text(&reason).lines().map(plain_line).collect();
     begin(hub, tab, Some(lines.join("\n")));
 }
@@ -134,6 +137,10 @@ async fn clean_up(hub: &Hub, tab: &Tab, record: &Record, session: Option<&Sessio
     if let Some(session) = hub.registry.release(tab) {
         session.end().await;
     }
+    report.truncate(MAX_REPORT_LINES);
+    report
+        .iter_mut()
+        .for_each(|line| janus_protocol::shorten(line, janus_protocol::MAX_LINE_BYTES));
     report.iter().map(|line| plain_line(line)).collect()
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use janus_protocol::client::Reply;
 use janus_protocol::link::{HostReply, HostRequest};
+use janus_protocol::{MAX_LINE_BYTES, shorten};
 
 use crate::Hub;
 use crate::link::HostClient;
@@ -29,13 +30,17 @@ async fn fetch(hub: &Hub, tab: &Tab, host: &HostClient, wait: bool) -> Result<bo
     let from = tab.read(|state| state.record.bookmark.clone());
     let reply =
         host.request(HostRequest::ReadFeed { tab: tab.id, bookmark: from.clone(), wait }).await?;
-    let HostReply::Feed { mut updates, bookmark } = reply else {
+    let HostReply::Feed { mut updates, mut bookmark } = reply else {
         return Err(reply.unexpected().into());
     };
     // The other reader has been past here meanwhile, and this may be older than what it stored.
     if tab.read(|state| state.record.bookmark != from) {
         return Ok(true);
     }
+    [&mut bookmark.model, &mut bookmark.conversation]
+        .into_iter()
+        .flatten()
+        .for_each(|text| shorten(text, MAX_LINE_BYTES));
     for update in &mut updates {
         update.change.shorten();
         update.change.texts().into_iter().for_each(|text| *text = hub.mask.text(text));

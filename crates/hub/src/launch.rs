@@ -22,10 +22,7 @@ const KEPT_VARIABLES: [&str; 3] = ["PATH", "SSH_AUTH_SOCK", "SHELL"];
 /// Returns the label.
 pub async fn launch(hub: &Arc<Hub>, mut launch: Launch, origin: Origin) -> Result<String> {
     let settings = hub.home.settings()?;
-    ensure!(
-        !launch.offline,
-        "--offline needs isolation, which this version of Janus cannot enforce. Launch without it."
-    );
+
     let other = launch.beside.as_deref().map(|label| hub.registry.find(label)).transpose()?;
     let shared = other.as_ref().map(|other| other.read(|state| state.record.clone()));
     let project = match &shared {
@@ -92,6 +89,7 @@ pub async fn launch(hub: &Arc<Hub>, mut launch: Launch, origin: Origin) -> Resul
         environment: Some(origin.environment),
         size: origin.size,
         from: launch.from,
+        is_offline: launch.offline,
         wake: None,
     };
     let (owner, starting) = (hub.clone(), tab.clone());

@@ -24,9 +24,8 @@ pub enum Caller {
 }
 
 pub async fn answer(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result<Reply, Failure> {
-    // A local tab runs as the user, so refusing it anything would protect nothing.
     let confined = match caller {
-        Caller::Tab(tab) if tab.read(|state| state.record.address.is_some()) => tab,
+        Caller::Tab(tab) if tab.read(|state| state.record.is_confined()) => tab,
         _ => return Ok(perform(hub, request).await?),
     };
     match request {
@@ -40,10 +39,10 @@ pub async fn answer(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result<
             Ok(Reply::Tabs { tabs: team.map(|tab| tab.info(hub).for_teammate()).collect() })
         }
         Request::Launch { .. } => {
-            Err(Failure::new("A remote tab cannot launch a tab. Launch it from your own machine."))
+            Err(Failure::new("A remote or isolated tab cannot launch a tab. Launch it yourself."))
         }
         _ => {
-            Err(Failure::new("A remote tab may only list its team. Run this on your own machine."))
+            Err(Failure::new("A remote or isolated tab may only list its team. Run this yourself."))
         }
     }
 }

@@ -28,6 +28,7 @@ pub struct Start {
     pub environment: Option<Environment>,
     pub size: Size,
     pub from: Option<String>,
+    pub is_offline: bool,
     pub wake: Option<Wake>,
 }
 
@@ -111,6 +112,7 @@ impl Start {
             label: tab.label.clone(),
             source,
             from: self.from.clone(),
+            is_offline: self.is_offline,
             identity: self.project.identity().await,
             environment: environment.clone(),
         };
@@ -120,6 +122,12 @@ impl Start {
             HostReply::Workspace { clone, notices, set_up } => (clone, notices, set_up),
             other => return Err(other.unexpected().into()),
         };
+        let texts =
+            [&clone.path, &clone.source, &clone.commit, &clone.origin, &clone.rescue_prefix];
+        anyhow::ensure!(
+            texts.iter().all(|text| text.len() <= janus_protocol::MAX_LINE_BYTES),
+            HostReply::UNEXPECTED
+        );
         let short = |commit: &str| commit.chars().take(COMMIT_DIGITS).collect::<String>();
         let heading = format!("workspace: a clone of {} at {}", clone.source, short(&clone.commit));
         let difference =

@@ -69,6 +69,15 @@ impl Record {
         }
     }
 
+    pub fn is_isolated(&self) -> bool {
+        self.clone.as_ref().is_some_and(|clone| clone.is_isolated)
+    }
+
+    /// Whether Janus must limit what it asks. Any other tab runs as the user, so that would protect nothing.
+    pub fn is_confined(&self) -> bool {
+        self.address.is_some() || self.is_isolated()
+    }
+
     /// Its launch is over.
     pub fn is_open(&self) -> bool {
         self.has_started || self.is_navigator
@@ -174,7 +183,8 @@ impl TabState {
         }
     }
 
-    pub fn add_notice(&mut self, notice: String) {
+    pub fn add_notice(&mut self, mut notice: String) {
+        janus_protocol::shorten(&mut notice, janus_protocol::MAX_LINE_BYTES);
         if !self.record.notices.contains(&notice) {
             self.record.notices.push(notice);
             let excess = self.record.notices.len().saturating_sub(MAX_NOTICES);
@@ -324,6 +334,8 @@ impl Tab {
             address: record.address.clone(),
             cwd: record.cwd.clone(),
             workspace: record.workspace.is_some(),
+            isolated: record.is_isolated(),
+            offline: record.clone.as_ref().is_some_and(|clone| clone.is_offline),
             commit: record.clone.as_ref().map(|clone| clone.commit.clone()),
             team: Path::new(&record.project)
                 .file_name()

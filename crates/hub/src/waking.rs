@@ -112,6 +112,7 @@ async fn plan(hub: &Hub, tab: &Tab, anyway: bool, asker: Environment) -> Result<
     };
     Ok(Start {
         from: None,
+        is_offline: false,
         program,
         project,
         tokens,

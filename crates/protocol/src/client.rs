@@ -300,6 +300,8 @@ pub struct TabInfo {
     pub address: Option<Address>,
     pub cwd: Option<String>,
     pub workspace: bool,
+    pub isolated: bool,
+    pub offline: bool,
     pub commit: Option<String>,
     pub team: String,
     pub model: Option<String>,

@@ -27,7 +27,7 @@ pub use failure::{Failure, FailureCode};
 pub use frame::{Body, Codec, Frame, LogEntry, LogEvent, MAX_FRAME_BYTES, VIEW_WINDOW, frame_cost};
 pub use ids::{HostId, SendId, TabId, WorkspaceId};
 pub use secret::{Secret, Token, Tokens};
-pub use tab::{Dialog, Outcome, Size, State, Status, plain_line};
+pub use tab::{Dialog, MAX_LINE_BYTES, Outcome, Size, State, Status, plain_line, shorten};
 
 /// Raise this whenever an older peer would silently ignore something that matters.
 pub const VERSION: u32 = 1;

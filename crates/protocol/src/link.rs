@@ -312,6 +312,7 @@ pub struct WorkspaceSpec {
     pub source: Option<String>,
     /// A ref to start at, in place of that repository's HEAD.
     pub from: Option<String>,
+    pub is_offline: bool,
     pub identity: GitIdentity,
     /// With none, git runs with the environment of a fresh login.
     pub environment: Option<Environment>,
@@ -332,6 +333,8 @@ pub struct WorkspaceInfo {
     pub origin: String,
     /// Where in `source` a rescue will put its refs.
     pub rescue_prefix: String,
+    pub is_isolated: bool,
+    pub is_offline: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

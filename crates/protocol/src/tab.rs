@@ -4,6 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// Of a reason, a notice or a path that a host gives.
+pub const MAX_LINE_BYTES: usize = 2 << 10;
+const MAX_CHOICES: usize = 40;
+
 /// A terminal's size, always within what the screen model can hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "UncheckedSize")]
@@ -126,6 +130,19 @@ impl Status {
     pub fn new(state: State, reason: impl Into<String>) -> Self {
         Self { state, reason: Some(reason.into()), ..Self::default() }
     }
+
+    /// So that no host can make a listing too large to send.
+    pub fn shorten(&mut self) {
+        [&mut self.reason, &mut self.signal, &mut self.conversation]
+            .into_iter()
+            .flatten()
+            .for_each(|text| shorten(text, MAX_LINE_BYTES));
+        if let Some(dialog) = &mut self.request {
+            shorten(&mut dialog.text, MAX_LINE_BYTES * 8);
+            dialog.choices.truncate(MAX_CHOICES);
+            dialog.choices.iter_mut().for_each(|choice| shorten(choice, MAX_LINE_BYTES / 4));
+        }
+    }
 }
 
 /// A question that a program has put to a person.
@@ -141,4 +158,10 @@ pub struct Dialog {
 /// Makes text from a user, an agent or another machine safe to print on one line of a terminal.
 pub fn plain_line(text: &str) -> String {
     text.replace(char::is_control, " ")
+}
+
+pub fn shorten(text: &mut String, bytes: usize) {
+    if text.len() > bytes {
+        *text = format!("{}…", &text[..text.floor_char_boundary(bytes)]);
+    }
 }

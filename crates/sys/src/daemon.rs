@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use janus_protocol::{Environment, greeting};
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -72,9 +72,11 @@ pub async fn connect_or_start(
         .stdout(Stdio::piped())
         .stderr(files::append(&log)?)
         .spawn()?;
-    let mut complaint = String::new();
-    child.stdout.take().context("no pipe")?.read_to_string(&mut complaint).await?;
-    if !complaint.is_empty() {
+    let (mut said, mut complaint) =
+        (BufReader::new(child.stdout.take().context("no pipe")?), String::new());
+    said.read_line(&mut complaint).await?;
+    if !complaint.trim().is_empty() {
+        said.read_to_string(&mut complaint).await?;
         bail!("{}", complaint.trim_end());
     }
     connect(folder)
@@ -124,9 +126,10 @@ impl Seat {
         Ok(Self { folder: folder.into(), _lock: take_life_lock(folder).await? })
     }
 
-    /// Tells the starter that the daemon is up, by closing standard output.
+    /// Tells the starter that the daemon is up, with an empty line.
     pub fn listen(&self) -> Result<Listener> {
         let listener = Listener::bind(&self.folder.join(SOCKET))?;
+        let _ = std::io::Write::write_all(&mut std::io::stdout(), b"\n");
         platform::close_standard_output()?;
         Ok(listener)
     }

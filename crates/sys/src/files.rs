@@ -5,14 +5,15 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use crate::platform::make_writable;
-pub use crate::platform::{create_private_folder, private_file, repoint_link};
+pub use crate::platform::{create_private_folder, link_in, private_file, repoint_link};
 /// Without links, and on Windows in the form that git and shells accept.
 pub use dunce::canonicalize as real_path;
 
 /// Replaces `path` in one step: after a power cut it is wholly old or wholly new.
 pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     let draft = path.with_added_extension(format!("{}.new", std::process::id()));
-    let mut file = private_file().write(true).create(true).truncate(true).open(&draft)?;
+    let _ = fs::remove_file(&draft);
+    let mut file = private_file().write(true).create_new(true).open(&draft)?;
     let written = file
         .write_all(content)
         .and_then(|()| file.sync_all())
@@ -21,6 +22,18 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
         let _ = fs::remove_file(&draft);
     }
     written
+}
+
+/// Opens a regular file for reading, by a path that cannot lead out of the folder.
+pub fn open_plain(folder: &cap_std::fs::Dir, path: impl AsRef<Path>) -> io::Result<File> {
+    let mut options = cap_std::fs::OpenOptions::new();
+    crate::platform::without_waiting(options.read(true));
+    let file = folder.open_with(path, &options)?.into_std();
+    if file.metadata()?.is_file() {
+        Ok(file)
+    } else {
+        Err(io::Error::other("it is not a regular file"))
+    }
 }
 
 pub fn append(path: &Path) -> io::Result<File> {

@@ -5,6 +5,7 @@ mod census;
 pub mod daemon;
 mod family;
 pub mod files;
+pub mod isolation;
 pub mod service;
 mod spawn;
 
@@ -45,4 +46,25 @@ pub async fn write_all(device: &Descriptor, mut bytes: &[u8]) -> std::io::Result
         bytes = &bytes[device.write_some(bytes).await?..];
     }
     Ok(())
+}
+
+/// Serves each connection in a task of its own, a bounded number at once. They end with this future.
+pub async fn serve_each<T, A, S>(accept: impl Fn() -> A, serve: impl Fn(T) -> S)
+where
+    A: Future<Output = std::io::Result<T>>,
+    S: Future<Output = std::io::Result<()>> + Send + 'static,
+{
+    const MAX_CONNECTIONS: usize = 64;
+    const BACKOFF: std::time::Duration = std::time::Duration::from_millis(100);
+    let mut open = tokio::task::JoinSet::new();
+    loop {
+        while open.try_join_next().is_some() {}
+        if open.len() == MAX_CONNECTIONS {
+            open.join_next().await;
+        }
+        match accept().await {
+            Ok(connection) => drop(open.spawn(serve(connection))),
+            Err(_) => tokio::time::sleep(BACKOFF).await,
+        }
+    }
 }

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
-use janus_protocol::Environment;
+use janus_protocol::{Environment, TabId, WorkspaceId};
 use serde::{Deserialize, Serialize};
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 
+use crate::isolation::Policy;
 use crate::{Family, Process, Tty, platform};
 
 /// What a process may reach.
@@ -16,8 +17,25 @@ use crate::{Family, Process, Tty, platform};
 pub enum Confinement {
     /// All that the user's account can.
     Account,
-    /// It belongs to this workspace and starts inside it. Isolation attaches here.
-    Workspace { root: PathBuf },
+    /// It belongs to this workspace and starts inside it. With a policy, it is isolated.
+    Workspace { id: WorkspaceId, root: PathBuf, policy: Option<Box<Policy>> },
+}
+
+impl Confinement {
+    pub fn policy(&self) -> Option<&Policy> {
+        match self {
+            Self::Account => None,
+            Self::Workspace { policy, .. } => policy.as_deref(),
+        }
+    }
+
+    /// For a process of no tab. In a workspace, it and all that it starts are ended with that.
+    pub fn spawn(&self, command: &mut Command) -> std::io::Result<Child> {
+        match self {
+            Self::Account => command.spawn(),
+            Self::Workspace { id, .. } => Family::of_tab(TabId::random(), Some(*id)).spawn(command),
+        }
+    }
 }
 
 /// A command that inherits nothing from Janus: no variable, descriptor, ignored signal or terminal.
@@ -28,14 +46,18 @@ pub fn command(
     confinement: &Confinement,
 ) -> Result<Command> {
     ensure!(folder.is_dir(), "The folder {} does not exist.", folder.display());
-    if let Confinement::Workspace { root } = confinement {
+    if let Confinement::Workspace { root, .. } = confinement {
         ensure!(folder.starts_with(root), "{} is outside the workspace.", folder.display());
     }
     let program = program.as_ref();
     let path = find_program(program, environment, folder)
         .with_context(|| format!("{} was not found on the PATH.", program.display()))?;
-    let mut command = Command::new(path);
-    command.env_clear().envs(environment.iter()).current_dir(folder);
+    let (mut words, folder) = confinement
+        .policy()
+        .map_or(Ok((Vec::new(), folder.into())), |policy| policy.wrapper(folder))?;
+    words.push(path.into());
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]).env_clear().envs(environment.iter()).current_dir(folder);
     platform::detach(&mut command);
     Ok(command)
 }

@@ -32,6 +32,10 @@ impl Machine {
 
     /// The program, and only the settings that keep it on loopback.
     pub fn install_agent(&mut self, name: &str, model: &Model) {
+        self.install_agent_at(name, &model.url());
+    }
+
+    pub fn install_agent_at(&mut self, name: &str, url: &str) {
         let interfaces = std::fs::read_to_string("/proc/self/net/dev").unwrap();
         let routes = std::fs::read_to_string("/proc/self/net/route").unwrap();
         assert!(
@@ -43,10 +47,10 @@ impl Machine {
         assert!(program.exists(), "{name} is not installed: use scripts/test");
         self.install(name, &program);
         self.install("node", &tools.join("bin/node"));
-        let url = model.url();
+
         match name {
             "claude" => self.export(&[
-                ("ANTHROPIC_BASE_URL", &url),
+                ("ANTHROPIC_BASE_URL", url),
                 ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
                 ("DISABLE_AUTOUPDATER", "1"),
             ]),
@@ -72,7 +76,7 @@ impl Machine {
                 self.export(&[("npm_config_offline", "true")]);
             }
             _ => {
-                self.export(&[("GOOGLE_GEMINI_BASE_URL", &url)]);
+                self.export(&[("GOOGLE_GEMINI_BASE_URL", url)]);
                 self.write(".gemini/settings.json", gemini_settings(json!({})));
             }
         }

@@ -219,10 +219,19 @@ impl World {
             .failed(1)
     }
 
+    /// The HOME of the tab's programs, if it is isolated.
+    pub fn own_home(&self, label: &str) -> Option<PathBuf> {
+        self.wait_for(label, "idle,working,waiting,reconnecting,asleep,stopped,offline");
+        Some(self.path(label, "cwd").with_added_extension("home")).filter(|home| home.exists())
+    }
+
     /// Runs a script in a shell tab and returns what it printed.
     #[track_caller]
     pub fn in_tab(&self, label: &str, script: &str) -> String {
-        let output = tempfile::NamedTempFile::new_in(self.root()).unwrap();
+        // An isolated tab can write in its own home, and next to nowhere else.
+        let output =
+            tempfile::NamedTempFile::new_in(self.own_home(label).unwrap_or(self.root())).unwrap();
+        output.as_file().set_permissions(std::fs::Permissions::from_mode(0o666)).unwrap();
         self.run(&["send", label, &format!("{{ {script}; }} >{} 2>&1", output.path().display())])
             .ok();
         assert_eq!(self.settle(label), "idle");

@@ -19,7 +19,7 @@ use janus_screen::{Report, Screen};
 use crate::menu::Menu;
 use crate::record::Batch;
 use crate::watcher::Need;
-use crate::{Event, Moment};
+use crate::{Belonging, Event, Moment, storage};
 
 /// Linux refuses one argument of 128 KiB.
 const MAX_ARGUMENT_BYTES: usize = 100_000;
@@ -56,6 +56,7 @@ pub struct Setup<'a> {
     pub folder: &'a Path,
     /// `folder` is a fresh clone of a repository that the user trusts in this CLI.
     pub is_trusted: bool,
+    pub is_isolated: bool,
     /// Janus has put this CLI's token in the environment.
     pub has_token: bool,
     /// Some token of Janus's is in the environment.
@@ -67,6 +68,8 @@ pub struct Setup<'a> {
     /// The conversation's id, if the module knows it from the start.
     pub conversation: Option<String>,
     pub listener: Option<Listener>,
+    /// The loopback ports on which the listener calls the CLI.
+    pub ports: Vec<u16>,
     pub environment: Environment,
     /// The program and its arguments.
     pub command: Vec<String>,
@@ -174,6 +177,36 @@ pub trait Cli: Sync {
         &[]
     }
 
+    /// The credentials that it keeps in isolation, those that its settings name included.
+    fn sign_in_variables(&self, _environment: &Environment) -> Vec<String> {
+        self.credential_variables().iter().map(|&name| name.into()).collect()
+    }
+
+    /// Variables that move its files. An isolated workspace has them in their usual place in its own home.
+    fn folder_variables(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// What it needs there of the user's files.
+    fn belongings(&self, _environment: &Environment) -> Vec<Belonging> {
+        Vec::new()
+    }
+
+    /// Returns to the user what must go back of a lent file, once it has ended.
+    fn take_back(&self, _inside: &Environment, _outside: &Environment) -> Result<()> {
+        Ok(())
+    }
+
+    /// Where in that home it keeps its conversations.
+    fn records(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// The addresses that it may reach when its workspace is offline.
+    fn providers(&self, _environment: &Environment) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Whether it has marked the conversation as open in a process that still runs.
     fn holds_open(&self, _conversation: &str, _environment: &Environment) -> bool {
         false
@@ -265,6 +298,12 @@ fn config_folder(environment: &Environment, variable: &str, default: &str) -> Op
         .or_else(|| Some(Path::new(environment.text("HOME")?).join(default)))
 }
 
+/// The addresses that the user has set, else the usual ones.
+fn own_or_usual<'a>(own: impl IntoIterator<Item = &'a str>, usual: &[&str]) -> Vec<String> {
+    let own: Vec<_> = own.into_iter().map(String::from).collect();
+    if own.is_empty() { usual.iter().map(|host| format!("https://{host}")).collect() } else { own }
+}
+
 /// The last names first, which for dated ones is the newest.
 fn entries(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> =
@@ -274,7 +313,7 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn read_json(path: &Path) -> Option<serde_json::Value> {
-    serde_json::from_str(fs::read_to_string(path).ok()?.trim_start_matches('\u{feff}')).ok()
+    serde_json::from_str(storage::read(path).ok()?.trim_start_matches('\u{feff}')).ok()
 }
 
 /// How the turn ended, by the lowest of these rows that says.

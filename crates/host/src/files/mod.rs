@@ -23,7 +23,7 @@ use tokio::task::spawn_blocking;
 
 use crate::Host;
 use journal::Journal;
-pub use results::{pack, read_pack};
+pub use results::{pack, read_pack, whereabouts};
 
 const MAX_LISTED: usize = 200_000;
 
@@ -51,7 +51,7 @@ impl Tree {
                 let workspace = host.workspaces.get(id).await?;
                 Self {
                     path: workspace.path(),
-                    git: workspace.git(),
+                    git: workspace.git()?,
                     base: Some(workspace.commit()),
                 }
             }
@@ -76,8 +76,7 @@ pub fn forget(host: &Host, tab: TabId) -> impl Future<Output = ()> + use<> {
 }
 
 fn open(folder: &Path) -> Result<Arc<Dir>> {
-    let handle = Dir::open_ambient_dir(folder, cap_std::ambient_authority());
-    Ok(Arc::new(handle.with_context(|| format!("Cannot open {}", folder.display()))?))
+    crate::workspace::open(folder).map(Arc::new)
 }
 
 pub async fn answer(host: Arc<Host>, tab: TabId, root: Root, ask: FileAsk) -> Result<FileAnswer> {

@@ -31,7 +31,8 @@ pub fn decode(text: &str) -> PathBuf {
     janus_sys::path_of(bytes)
 }
 
-#[cfg(test)]
+// Windows has no name that is not Unicode.
+#[cfg(all(test, unix))]
 proptest::proptest! {
     #![proptest_config(proptest::prelude::ProptestConfig {
         rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default()

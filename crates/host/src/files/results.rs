@@ -3,15 +3,17 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use cap_std::fs::Dir;
 use janus_home::Git;
 use janus_protocol::files::{FileAnswer, Root};
 use janus_protocol::link::HostReply;
-use janus_protocol::{SendId, TabId};
+use janus_protocol::{SendId, TabId, WorkspaceId};
 
 use super::{Tree, content, names, scratch};
-use crate::Host;
+use crate::{Host, workspace};
 
 const MAX_STATUS_LINES: usize = 20_000;
 const MAX_DIFF_BYTES: usize = 2 << 20;
@@ -19,20 +21,31 @@ const MAX_DIFF_BYTES: usize = 2 << 20;
 /// A copy of the index, which spares git reading every file again.
 struct OwnIndex {
     git: Git,
-    path: PathBuf,
+    folder: Dir,
+    name: String,
 }
 
 impl OwnIndex {
     async fn of(tree: &Tree) -> Result<Self> {
         let root = tree.git.root().await?;
         root.with_context(|| format!("{} is not in a git repository.", tree.path.display()))?;
-        let real = tree.path.join(tree.git.text(&["rev-parse", "--git-path", "index"]).await?);
-        let path = real.with_file_name(format!("janus-index-{}", SendId::random()));
-        let own = Self { git: tree.git.with("GIT_INDEX_FILE", &path), path };
-        if let Ok(changed) = real.metadata().and_then(|metadata| metadata.modified()) {
-            fs::copy(real, &own.path)?;
+        // A workspace's git could name any folder as its own.
+        let (path, folder) = match tree.base {
+            Some(_) => (tree.path.join(".git"), workspace::open(&tree.path)?.open_dir(".git")?),
+            None => {
+                let path =
+                    PathBuf::from(tree.git.text(&["rev-parse", "--absolute-git-dir"]).await?);
+                (path.clone(), workspace::open(&path)?)
+            }
+        };
+        let name = format!("janus-index-{}", SendId::random());
+        let own = Self { git: tree.git.with("GIT_INDEX_FILE", path.join(&name)), folder, name };
+        if let Ok(mut real) = janus_sys::files::open_plain(&own.folder, "index") {
+            let (changed, mut copy) =
+                (real.metadata()?.modified()?, own.folder.create(&own.name)?.into_std());
+            std::io::copy(&mut real, &mut copy)?;
             // Git trusts an entry only if its file is older than the index.
-            File::options().write(true).open(&own.path)?.set_modified(changed)?;
+            copy.set_modified(changed)?;
         }
         Ok(own)
     }
@@ -44,8 +57,30 @@ impl OwnIndex {
 
 impl Drop for OwnIndex {
     fn drop(&mut self) {
-        let _ = fs::remove_file(&self.path);
+        let _ = self.folder.remove_file(&self.name);
     }
+}
+
+/// `folder` is where the tab's program is now.
+pub async fn whereabouts(
+    host: Arc<Host>,
+    workspace: Option<WorkspaceId>,
+    folder: Option<String>,
+) -> Result<HostReply> {
+    let root = workspace
+        .map(|id| Root::Workspace { id })
+        .or(folder.clone().map(|path| Root::Folder { path }));
+    let mut branch = None;
+    if let Some(root) = root {
+        branch = Tree::find(&host, root)
+            .await?
+            .git
+            .find(&["symbolic-ref", "--quiet", "--short", "HEAD"])
+            .await
+            .ok()
+            .flatten();
+    }
+    Ok(HostReply::Whereabouts { folder, branch })
 }
 
 pub async fn status(tree: &Tree) -> Result<FileAnswer> {
@@ -140,13 +175,7 @@ pub async fn pack(
     let (name, bundle) =
         (format!("refs/janus/fetching/{id}"), scratch(host, tab).join(id.to_string()));
     git.text(&["update-ref", &name, &commit]).await?;
-    let path = bundle.display().to_string();
-    let bundled = git
-        .text_given(
-            &["bundle", "create", "--quiet", &path, "--stdin"],
-            &format!("{name}\n{shared}"),
-        )
-        .await;
+    let bundled = git.write_bundle(&format!("{name}\n{shared}"), &bundle).await;
     git.text(&["update-ref", "-d", &name]).await?;
     bundled?;
     Ok(HostReply::Packed { commit, size: bundle.metadata()?.len(), left_out })

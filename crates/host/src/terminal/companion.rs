@@ -1,15 +1,15 @@
 //! What goes on beside a terminal for an agent CLI: its conversation, its events and its trust.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use janus_harness::{Agent, Cli, Event, Listener};
-use janus_home::Mask;
-use janus_protocol::Environment;
+use janus_protocol::{Environment, WorkspaceId};
+use janus_sys::Confinement;
 use tokio::sync::mpsc;
 
 use crate::scribe::Scribe;
+use crate::site::Site;
 use crate::trust::Trust;
 
 const MAX_EVENTS: usize = 64;
@@ -25,15 +25,16 @@ pub struct Companion {
     trust: Option<Arc<Trust>>,
     /// The last word of the title, which stays while a spinner turns ahead of it.
     title_end: String,
-    _scratch_file: ScratchFile,
+    /// The user's own environment, if the CLI is isolated.
+    outside: Option<Environment>,
+    pub workspace: Option<WorkspaceId>,
 }
 
-/// Deleted when dropped.
-pub struct ScratchFile(pub PathBuf);
-
-impl Drop for ScratchFile {
+impl Drop for Companion {
     fn drop(&mut self) {
-        let _ = std::fs::remove_file(&self.0);
+        if let Some(outside) = &self.outside {
+            self.cli.take_back(&self.environment, outside).unwrap_or_else(janus_sys::log);
+        }
     }
 }
 
@@ -41,11 +42,8 @@ impl Companion {
     /// Also returns the way in for the tab's hooks.
     pub fn new(
         cli: &'static dyn Cli,
-        environment: Environment,
-        mask: Mask,
+        site: Site,
         listener: Option<Listener>,
-        trust: Option<Trust>,
-        scratch_file: ScratchFile,
     ) -> (Self, mpsc::Sender<Event>) {
         let (sender, events) = mpsc::channel(MAX_EVENTS);
         if let Some(listener) = listener {
@@ -57,9 +55,17 @@ impl Companion {
             });
         }
         // A shell has no record, and hundreds of them would each keep two copies.
-        let environment = if cli.token().is_some() { environment } else { Environment::default() };
-        let scribe = Scribe::new(cli, environment.clone(), mask);
-        let trust = trust.map(Arc::new);
+        let (environment, outside) = if cli.token().is_some() {
+            (site.environment, site.outside)
+        } else {
+            Default::default()
+        };
+        let workspace = match site.confinement {
+            Confinement::Workspace { id, .. } => Some(id),
+            Confinement::Account => None,
+        };
+        let scribe = Scribe::new(cli, environment.clone(), site.mask);
+        let trust = site.trust.map(Arc::new);
         (
             Self {
                 cli,
@@ -68,7 +74,8 @@ impl Companion {
                 environment,
                 trust,
                 title_end: String::new(),
-                _scratch_file: scratch_file,
+                outside,
+                workspace,
             },
             sender,
         )

@@ -26,7 +26,7 @@ use crate::Host;
 use crate::driver::{Exit, Running};
 use crate::launch::Process;
 use crate::uplink::{Link, Responder};
-pub use companion::{Companion, ScratchFile};
+pub use companion::Companion;
 use input::Input;
 use views::Views;
 
@@ -255,6 +255,12 @@ impl Terminal {
     }
 
     fn look(&mut self, now: Instant) {
+        // In isolation, the process that was started only stands between the host and the program.
+        if let Some(leader) =
+            self.pty.leader().filter(|&leader| self.pid().is_some_and(|pid| pid != leader))
+        {
+            self.leader.send_replace(Some(leader));
+        }
         self.companion.read_title(self.screen.title(), &mut self.agent, now);
         let actions = if self.exit.is_some() || self.is_halted {
             self.agent.abandon(!self.is_halted)
@@ -355,7 +361,9 @@ impl Terminal {
             }
             Order::Whereabouts(responder) => {
                 let folder = self.pid().and_then(janus_sys::folder_of);
-                tokio::spawn(async { responder.reply(Ok(whereabouts(folder).await)) });
+                let found =
+                    crate::files::whereabouts(self.host.clone(), self.companion.workspace, folder);
+                responder.reply_later(found, self.finished.clone());
             }
             Order::View { link, stream, order } => self.view(link, stream, order, now),
             Order::Send { id, text, now: at_once, responder } => {
@@ -456,17 +464,4 @@ impl Terminal {
             self.look_soon(now);
         }
     }
-}
-
-async fn whereabouts(folder: Option<String>) -> HostReply {
-    let mut branch = None;
-    if let Some(folder) = &folder {
-        let git = janus_home::Git::new(
-            folder.as_ref(),
-            &janus_home::own_environment(),
-            janus_sys::Confinement::Account,
-        );
-        branch = git.find(&["symbolic-ref", "--quiet", "--short", "HEAD"]).await.ok().flatten();
-    }
-    HostReply::Whereabouts { folder, branch }
 }

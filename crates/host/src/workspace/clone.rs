@@ -65,7 +65,7 @@ impl Source {
     }
 
     pub async fn clone_into(&self, workspace: &Workspace, identity: &GitIdentity) -> Result<()> {
-        let outside = Git::new(&workspace.path(), &workspace.environment, workspace.confinement());
+        let outside = Git::new(&workspace.path(), &workspace.environment, workspace.unconfined());
         // Copied, never linked or borrowed, so that nothing done inside can alter the source.
         let options = ["--quiet", "--no-checkout", "--no-hardlinks", "--dissociate"];
         outside
@@ -75,7 +75,7 @@ impl Source {
             )
             .await?;
 
-        let git = workspace.git().with("GIT_LFS_SKIP_SMUDGE", "1");
+        let git = workspace.first_git().with("GIT_LFS_SKIP_SMUDGE", "1");
         git.text(&["remote", "remove", TEMPORARY_REMOTE]).await?;
         git.text(&["remote", "add", "--", "origin", &self.origin()]).await?;
         let format = "--format=%(if)%(symref)%(then)%(else)create %(refname) %(objectname)%(end)";

@@ -1,17 +1,19 @@
 //! Workspaces: clones that Janus makes, and deletes only after rescuing what they alone hold.
 
 mod clone;
+mod confining;
 mod readying;
 mod record;
 mod rescue;
 mod unique;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use cap_std::fs::Dir;
 use janus_home::{Git, Home, Project};
 use janus_protocol::link::{HostReply, KeptFolder, Rescue, WorkspaceInfo, WorkspaceSpec};
 use janus_protocol::{Environment, HostId, WorkspaceId};
@@ -31,6 +33,9 @@ const ADOPTION_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct Workspace {
     claim: Claim,
+    janus: Home,
+    /// Made at its first use, which takes a look at the PATH.
+    git: Mutex<Option<Git>>,
     /// What Janus's own git runs with.
     environment: Environment,
     project: Project,
@@ -43,8 +48,8 @@ impl Workspace {
         self.claim.folder.clone()
     }
 
-    pub fn confinement(&self) -> Confinement {
-        Confinement::Workspace { root: self.path() }
+    pub fn origin(&self) -> &str {
+        &self.claim.record.origin
     }
 
     pub fn source_git(&self) -> Git {
@@ -57,7 +62,7 @@ impl Workspace {
 
     /// Returns notices of what the clone lacks, although its repository has it.
     async fn make_ready(&self) -> Result<Vec<String>> {
-        let git = self.git().with("GIT_LFS_SKIP_SMUDGE", "1");
+        let git = self.first_git().with("GIT_LFS_SKIP_SMUDGE", "1");
         let empty = readying::fill_submodules(&git, self.source_git().folder()).await?;
         let mut notices = readying::copy_ignored(self, &self.project).await;
         notices.extend((!empty.is_empty()).then(|| {
@@ -71,45 +76,51 @@ impl Workspace {
         Ok(notices)
     }
 
-    pub fn git(&self) -> Git {
-        Git::new(&self.claim.folder, &self.environment, self.confinement())
-            .exactly_at(&self.claim.folder)
-    }
-
     fn rescue_prefix(&self) -> String {
         format!("refs/janus/rescue/{}/", self.claim.record.name)
     }
 
     fn info(&self) -> WorkspaceInfo {
-        let Record { source, commit, origin, .. } = self.claim.record.clone();
+        let Record { source, commit, origin, is_isolated, is_offline, .. } =
+            self.claim.record.clone();
         WorkspaceInfo {
             path: self.path().display().to_string(),
             source,
             commit,
             origin,
             rescue_prefix: self.rescue_prefix(),
+            is_isolated,
+            is_offline,
         }
     }
 
     async fn create(host: &Host, spec: WorkspaceSpec, closing: &CancellationToken) -> Result<Self> {
         let environment = spec.environment.clone().unwrap_or_else(janus_home::own_environment);
         let mut source = Source::find(spec.source.as_deref(), &environment).await?;
-        let project = host.home.settings()?.project(source.root.as_ref());
+        let settings = host.home.settings()?;
+        let project = settings.project(source.root.as_ref());
+        let is_isolated = block_in_place(|| {
+            confining::choose(&host.home, settings.workspace.isolation, spec.is_offline)
+        })?;
         let mut notices = Vec::new();
         if let Some(name) = &spec.from {
             let started = closing.run_until_cancelled(source.start_from(name, spec.id)).await;
             notices.extend(started.context("The tab was closed.")??);
         }
-        let record = Record::new(&spec, host.id, &source, locked(&host.lease).clone())?;
+        let record =
+            Record::new(&spec, host.id, &source, is_isolated, locked(&host.lease).clone())?;
         let mut workspace = Self {
             environment,
             project,
             notices,
-            ..Self::found(Claim::create(&host.home, record)?)
+            ..Self::found(&host.home, Claim::create(&host.home, record)?)
         };
         let cloned = closing
             .run_until_cancelled(async {
-                source.clone_into(&workspace, &spec.identity).await?;
+                tokio::try_join!(
+                    source.clone_into(&workspace, &spec.identity),
+                    workspace.make_home()
+                )?;
                 workspace.make_ready().await
             })
             .await;
@@ -121,7 +132,9 @@ impl Workspace {
     }
 
     fn delete(&self) -> Result<()> {
-        block_in_place(|| files::remove_tree(&self.claim.folder))?;
+        block_in_place(|| {
+            self.delete_home().and_then(|()| Ok(files::remove_tree(&self.claim.folder)?))
+        })?;
         self.claim.release()
     }
 
@@ -132,7 +145,10 @@ impl Workspace {
         let closed = async {
             Family::of_workspace(self.claim.record.id).end(None).await?;
             if self.claim.folder.exists() {
-                rescue::rescue(self, home, &mut report).await?;
+                let rescued = rescue::rescue(self, home, &mut report).await;
+                // The workspace's own git settings may have started more.
+                Family::of_workspace(self.claim.record.id).end(None).await?;
+                rescued?;
             }
             block_in_place(|| {
                 janus_harness::forget_workspace(&self.claim.folder, &self.environment)
@@ -151,15 +167,23 @@ impl Workspace {
         report
     }
 
-    fn found(claim: Claim) -> Self {
+    fn found(home: &Home, claim: Claim) -> Self {
         Self {
             claim,
+            janus: home.clone(),
+            git: Mutex::default(),
             environment: janus_home::own_environment(),
             project: Project::default(),
             notices: Vec::new(),
             set_up: Default::default(),
         }
     }
+}
+
+/// No path that is opened through the handle leads out of the folder.
+pub fn open(folder: &Path) -> Result<Dir> {
+    Dir::open_ambient_dir(folder, cap_std::ambient_authority())
+        .with_context(|| format!("Cannot open {}", folder.display()))
 }
 
 fn save_report(home: &Home, id: WorkspaceId, report: &Rescue) -> Result<()> {
@@ -182,7 +206,7 @@ pub async fn sweep(home: Home) {
         if let Ok(Some((claim, silence))) = Claim::take_over(&home, record)
             && claim.record.has_expired(silence)
         {
-            Workspace::found(claim).close(&home).await;
+            Workspace::found(&home, claim).close(&home).await;
             janus_sys::daemon::remove_if_dead(&owner);
         }
     }
@@ -212,7 +236,7 @@ impl Workspaces {
                 if let Some((claim, _)) = taken {
                     lease = claim.record.lease.clone();
                     let slot = Slot {
-                        workspace: Some(Arc::new(Workspace::found(claim))).into(),
+                        workspace: Some(Arc::new(Workspace::found(home, claim))).into(),
                         ..Slot::default()
                     };
                     slots.insert(record.id, Arc::new(slot));
@@ -258,6 +282,11 @@ impl Workspaces {
         async move {
             let mut workspace = slot.workspace.lock().await;
             let is_new = workspace.is_none();
+            anyhow::ensure!(
+                !spec.is_offline
+                    || workspace.as_ref().is_none_or(|shared| shared.claim.record.is_offline),
+                "That workspace has a network, so no tab beside it can be offline. Launch without beside."
+            );
             let opened = match workspace.take() {
                 Some(existing) => existing,
                 None => Arc::new(Workspace::create(&host, spec, &slot.closing).await?),

@@ -9,7 +9,6 @@ use anyhow::{Context, Result, bail, ensure};
 use janus_home::{Git, Project};
 use janus_protocol::link::HostReply;
 use janus_protocol::{Environment, WorkspaceId};
-use janus_sys::Family;
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStdout};
 use tokio::time::{Instant, sleep_until, timeout};
@@ -126,10 +125,10 @@ pub async fn copy_ignored(workspace: &Workspace, project: &Project) -> Vec<Strin
     let mut notices = Vec::new();
     for name in &project.copy {
         let copied = async {
-            let is_ignored = workspace.git().find(&["check-ignore", "--", name]).await?.is_some();
+            let is_ignored =
+                workspace.first_git().find(&["check-ignore", "--", name]).await?.is_some();
             ensure!(is_ignored, "git does not ignore it");
-            let target =
-                cap_std::fs::Dir::open_ambient_dir(workspace.path(), cap_std::ambient_authority())?;
+            let target = super::open(&workspace.path())?;
             let mut original = std::fs::File::open(workspace.source_git().folder().join(name))?;
             ensure!(original.metadata()?.is_file(), "it is not a file");
             target.create_dir_all(Path::new(".").join(name).with_file_name(""))?;
@@ -171,18 +170,15 @@ pub async fn set_up(
                 None => host.login.environment(&mut Vec::new()).await,
             };
             environment.retain(|name| !Git::points_at_a_repository(name));
-            let mut command = janus_sys::command(
-                "sh",
-                &environment,
-                &workspace.path(),
-                &workspace.confinement(),
-            )?;
+            let (confinement, environment) =
+                tokio::task::block_in_place(|| workspace.confine(&environment, None))?;
+            let mut command =
+                janus_sys::command("sh", &environment, &workspace.path(), &confinement)?;
             command
                 .args(["-c", &format!("exec 2>&1\n{script}")])
                 .stdin(Stdio::null())
                 .stdout(Stdio::piped());
-            let mut child =
-                Family::of_tab(janus_protocol::TabId::random(), Some(id)).spawn(&mut command)?;
+            let mut child = confinement.spawn(&mut command)?;
             running.insert(SetUp {
                 output: child.stdout.take().context("no pipe")?,
                 child,

@@ -26,6 +26,9 @@ pub struct Record {
     pub source: String,
     pub commit: String,
     pub origin: String,
+    /// Fixed when it is made: what ran in isolation is not to be trusted outside it later.
+    pub is_isolated: bool,
+    pub is_offline: bool,
     #[serde(flatten)]
     pub(crate) lease: Lease,
 }
@@ -35,6 +38,7 @@ impl Record {
         spec: &WorkspaceSpec,
         owner: HostId,
         source: &Source,
+        is_isolated: bool,
         lease: Lease,
     ) -> Result<Self> {
         check_label(&spec.label).map_err(|complaint| anyhow!(complaint))?;
@@ -46,6 +50,8 @@ impl Record {
             source: source.root.clone(),
             commit: source.commit.clone(),
             origin: source.origin(),
+            is_isolated,
+            is_offline: spec.is_offline,
             lease,
         })
     }

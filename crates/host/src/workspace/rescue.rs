@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use cap_std::fs::Dir;
 use janus_home::{Git, Home};
 use janus_protocol::link::Rescue;
 use janus_sys::files;
@@ -46,17 +48,22 @@ const REBUILDABLE: &[&str] = &[
     ".terraform",
 ];
 
+/// Folders in a home that hold nothing of a person's.
+const TOOLS_OWN: [&str; 3] = ["tmp", "go", "Library"];
+
 /// A name under the rescue's prefix, and the object that it should hold.
 type Tip = (String, String);
 
 /// An error means that the folder must stay. What was saved before it is in `report` all the same.
 pub async fn rescue(workspace: &Workspace, home: &Home, report: &mut Rescue) -> Result<()> {
-    let (git, source) = (workspace.git(), workspace.source_git());
+    let (git, source) = (workspace.git()?, workspace.source_git());
+    // Its links may lead anywhere, so its files are touched only through this.
+    let tree = super::open(&workspace.path())?;
     // An index of our own sees through "assume unchanged", a stale lock and an unfinished merge.
     let fresh = git.with("GIT_INDEX_FILE", workspace.path().join(".git/janus-index"));
     let head = git.find(&["rev-parse", "--quiet", "--verify", "HEAD^{commit}"]).await?;
-    let mut tips = history_tips(&git, head.as_deref()).await?;
-    tips.extend(uncommitted_tips(&git, &fresh, head.as_deref()).await?);
+    let mut tips = history_tips(&git, &tree, head.as_deref()).await?;
+    tips.extend(uncommitted_tips(&git, &fresh, &tree, head.as_deref()).await?);
 
     let mut unsaved = Vec::new();
     for (name, object) in tips {
@@ -66,31 +73,43 @@ pub async fn rescue(workspace: &Workspace, home: &Home, report: &mut Rescue) -> 
         }
     }
     if !unsaved.is_empty() {
-        transfer(workspace, &unsaved).await?;
+        let bundle = workspace.path().with_added_extension("bundle");
+        let transferred = transfer(workspace, &unsaved, &bundle).await;
+        let _ = fs::remove_file(bundle);
+        transferred?;
         report.refs = unsaved.iter().map(|(name, _)| workspace.rescue_prefix() + name).collect();
     }
     unique::check(&fresh, &source).await?;
     // An unchanged copy of the source's own file is no work.
     for name in &workspace.project.copy {
-        let (copy, original) = (workspace.path().join(name), source.folder().join(name));
-        let is_inside = copy.canonicalize().is_ok_and(|real| {
-            workspace.path().canonicalize().is_ok_and(|root| real.starts_with(root))
-        });
-        if is_inside && copy.is_file() && fs::read(&copy).ok() == fs::read(original).ok() {
-            let _ = fs::remove_file(copy);
+        if is_as_in_source(&tree, &source, name) {
+            let _ = tree.remove_file(name);
         }
     }
-    move_files_that_git_misses(
-        &fresh,
-        &source,
-        &home.path().join("rescue").join(&workspace.claim.record.name),
-        report,
-    )
-    .await
+    let target = home.path().join("rescue").join(&workspace.claim.record.name);
+    move_files_that_git_misses(&fresh, &tree, &source, &target).await?;
+    move_from_own_home(workspace, &target.join("home"))?;
+    report.ignored_files = target.exists().then(|| target.display().to_string());
+    Ok(())
+}
+
+/// An isolated agent that is asked to save something in `~` saves it there.
+fn move_from_own_home(workspace: &Workspace, target: &Path) -> Result<()> {
+    let Ok(home) = super::open(&janus_harness::own_home(&workspace.path())) else { return Ok(()) };
+    for entry in home.entries()? {
+        let (name, kind) = entry.and_then(|entry| Ok((entry.file_name(), entry.file_type()?)))?;
+        if !kind.is_symlink()
+            && !name.as_encoded_bytes().starts_with(b".")
+            && !TOOLS_OWN.iter().any(|own| name == *own)
+        {
+            move_unless_rebuildable(&home, name.as_ref(), target)?;
+        }
+    }
+    Ok(())
 }
 
 /// Branches, tags, stashes, a detached HEAD, and detached commits that were left behind.
-async fn history_tips(git: &Git, head: Option<&str>) -> Result<Vec<Tip>> {
+async fn history_tips(git: &Git, tree: &Dir, head: Option<&str>) -> Result<Vec<Tip>> {
     let mut tips = Vec::new();
     for line in git.text(&["for-each-ref", "--format=%(objectname) %(refname)"]).await?.lines() {
         let (object, name) = line.split_once(" refs/").context("git listed an odd ref")?;
@@ -108,7 +127,7 @@ async fn history_tips(git: &Git, head: Option<&str>) -> Result<Vec<Tip>> {
         }
     }
     for (index, file) in AUTOSTASHES.iter().enumerate() {
-        let stash = fs::read_to_string(git.folder().join(".git").join(file));
+        let stash = read(tree, &format!(".git/{file}")).and_then(|id| String::from_utf8(id).ok());
         tips.extend(stash.map(|id| (format!("autostash/{index}"), id.trim().into())));
     }
     let Some(head) = head else { return Ok(tips) };
@@ -151,7 +170,12 @@ fn left_while_detached(reflog: &str, is_branch: impl Fn(&str) -> bool) -> Vec<&s
 }
 
 /// `work` is HEAD with every edit and untracked file. `staged` is the index, if it differs from both.
-async fn uncommitted_tips(git: &Git, fresh: &Git, head: Option<&str>) -> Result<Vec<Tip>> {
+async fn uncommitted_tips(
+    git: &Git,
+    fresh: &Git,
+    tree: &Dir,
+    head: Option<&str>,
+) -> Result<Vec<Tip>> {
     fresh.text(&["read-tree", head.unwrap_or("--empty")]).await?;
     let committed = fresh.text(&["write-tree"]).await?;
     // A nested repository with no commit fails this. It is noticed, and keeps the folder, later.
@@ -160,10 +184,10 @@ async fn uncommitted_tips(git: &Git, fresh: &Git, head: Option<&str>) -> Result<
         ensure!(error.to_string().contains("does not have a commit checked out"), error);
     }
     let work = fresh.text(&["write-tree"]).await?;
-    let copy = git.folder().join(".git/janus-staged");
+    let copy = format!(".git/janus-staged-{}", janus_protocol::SendId::random());
     let mut trees = vec![("work", work.clone())];
-    if fs::copy(git.folder().join(".git/index"), &copy).is_ok() {
-        let staged = git.with("GIT_INDEX_FILE", copy);
+    if read(tree, ".git/index").is_some_and(|index| tree.write(&copy, index).is_ok()) {
+        let staged = git.with("GIT_INDEX_FILE", git.folder().join(copy));
         // The sides of an unfinished merge are in commits already.
         if staged.text(&["ls-files", "--unmerged"]).await?.is_empty() {
             trees.extend(
@@ -195,8 +219,8 @@ async fn is_pushed(git: &Git, name: &str, object: &str) -> bool {
 }
 
 /// A bundle is inert data: the source never runs git against the workspace's own settings.
-async fn transfer(workspace: &Workspace, tips: &[Tip]) -> Result<()> {
-    let (git, source) = (workspace.git(), workspace.source_git());
+async fn transfer(workspace: &Workspace, tips: &[Tip], bundle: &Path) -> Result<()> {
+    let (git, source) = (workspace.git()?, workspace.source_git());
     let updates: String =
         tips.iter().map(|(name, object)| format!("update {STAGE}{name} {object}\n")).collect();
     git.text_given(&["update-ref", "--stdin"], &updates).await?;
@@ -205,8 +229,8 @@ async fn transfer(workspace: &Workspace, tips: &[Tip]) -> Result<()> {
     if is_reachable(&source, base, "--all").await {
         revisions += &format!("^{base}\n");
     }
-    let bundle = workspace.path().join(".git/janus-rescue.bundle").display().to_string();
-    git.text_given(&["bundle", "create", "--quiet", &bundle, "--stdin"], &revisions).await?;
+    git.write_bundle(&revisions, bundle).await?;
+    let bundle = bundle.display().to_string();
     let prefix = workspace.rescue_prefix();
     let options =
         ["--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules"];
@@ -225,9 +249,9 @@ async fn transfer(workspace: &Workspace, tips: &[Tip]) -> Result<()> {
 /// Ignored files often hold secrets, such as `.env`, so they never go into git.
 async fn move_files_that_git_misses(
     git: &Git,
+    tree: &Dir,
     source: &Git,
     target: &Path,
-    report: &mut Rescue,
 ) -> Result<()> {
     let ignored = git
         .text(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])
@@ -241,31 +265,44 @@ async fn move_files_that_git_misses(
         .chunks_exact(3)
         .filter(|entry| !["unspecified", "unset", "lfs"].contains(&entry[2]))
         .map(|entry| entry[0]);
-    let changed = filtered.filter(|name| {
-        fs::read(git.folder().join(name)).ok() != fs::read(source.folder().join(name)).ok()
-    });
+    let changed = filtered.filter(|name| !is_as_in_source(tree, source, name));
     for name in ignored.split_terminator('\0').chain(changed).map(|name| name.trim_end_matches('/'))
     {
-        move_unless_rebuildable(&git.folder().join(name), &target.join(name))?;
+        move_unless_rebuildable(tree, name.as_ref(), target)?;
     }
-    report.ignored_files = target.exists().then(|| target.display().to_string());
     Ok(())
 }
 
-fn move_unless_rebuildable(from: &Path, to: &Path) -> Result<()> {
+fn move_unless_rebuildable(tree: &Dir, name: &Path, target: &Path) -> Result<()> {
     // Git lists a wholly ignored folder and may list what is in it too.
-    let Ok(metadata) = from.symlink_metadata() else { return Ok(()) };
-    if !metadata.is_dir() || from.join(".git").exists() {
-        files::create_private_folder(to.parent().unwrap_or(to))?;
-        return fs::rename(from, to).with_context(|| format!("cannot move {}", from.display()));
+    let Ok(metadata) = tree.symlink_metadata(name) else { return Ok(()) };
+    if !metadata.is_dir() || tree.exists(name.join(".git")) {
+        files::create_private_folder(target)?;
+        let saved = super::open(target)?;
+        name.parent().map(|folder| saved.create_dir_all(folder)).transpose()?;
+        return tree
+            .rename(name, &saved, name)
+            .with_context(|| format!("cannot move {}", name.display()));
     }
-    if !CACHE_TAGS.iter().any(|tag| from.join(tag).exists())
-        && !from.file_name().is_some_and(|name| REBUILDABLE.iter().any(|folder| name == *folder))
+    if !CACHE_TAGS.iter().any(|tag| tree.exists(name.join(tag)))
+        && !name.file_name().is_some_and(|name| REBUILDABLE.iter().any(|folder| name == *folder))
     {
-        for entry in fs::read_dir(from)? {
-            let name = entry?.file_name();
-            move_unless_rebuildable(&from.join(&name), &to.join(&name))?;
+        for entry in tree.read_dir(name)? {
+            move_unless_rebuildable(tree, &name.join(entry?.file_name()), target)?;
         }
     }
     Ok(())
+}
+
+fn read(tree: &Dir, name: &str) -> Option<Vec<u8>> {
+    let mut content = Vec::new();
+    files::open_plain(tree, name).ok()?.read_to_end(&mut content).ok().map(|_| content)
+}
+
+/// Whether the workspace's file is just what the source has under that name.
+fn is_as_in_source(tree: &Dir, source: &Git, name: &str) -> bool {
+    let original = source.folder().join(name);
+    let length = tree.metadata(name).ok().map(|metadata| metadata.len());
+    length == original.metadata().ok().map(|metadata| metadata.len())
+        && read(tree, name) == fs::read(original).ok()
 }

@@ -83,7 +83,9 @@ async fn check_commits(git: &Git, place: &Path) -> Result<()> {
 
 /// The git folders of submodules, which outlive their checkouts.
 fn folders_with_head(folder: &Path) -> Vec<PathBuf> {
-    if folder.join("HEAD").is_file() {
+    if folder.is_symlink() {
+        return Vec::new();
+    } else if folder.join("HEAD").is_file() {
         return [vec![folder.into()], folders_with_head(&folder.join("modules"))].concat();
     }
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();

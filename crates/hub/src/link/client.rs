@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use janus_protocol::link::{HostReply, HostRequest, ToHost};
 use janus_protocol::{Body, Failure, FailureCode, Frame, VERSION, VIEW_WINDOW, frame_cost};
@@ -115,10 +115,13 @@ impl HostClient {
         )
     }
 
-    pub fn complete(&self, id: u64, answer: Answer) {
-        if let Some(sender) = locked(&self.open).requests.remove(&id) {
-            let _ = sender.send(answer);
-        }
+    pub fn complete(&self, id: u64, answer: Answer) -> Result<()> {
+        let sender = locked(&self.open)
+            .requests
+            .remove(&id)
+            .context("the host answered what was never asked")?;
+        let _ = sender.send(answer);
+        Ok(())
     }
 
     fn next_id(&self) -> u32 {
@@ -158,6 +161,10 @@ impl HostClient {
     pub fn receive(&self, stream: u32, event: StreamEvent) -> Result<()> {
         // A stream that has just closed may still have frames on their way.
         let mut open = locked(&self.open);
+        ensure!(
+            (1..=open.last_id).contains(&stream),
+            "the host sent output that was never asked for"
+        );
         let Some(open) = open.streams.get_mut(&stream) else { return Ok(()) };
         match &event {
             StreamEvent::Show(bytes) => {

@@ -73,7 +73,7 @@ impl Traffic<'_> {
         if self.client.version != VERSION {
             // Of all that another version says, only replies to the unchanging requests can be read.
             if let Ok(FromHost::Reply { id, result }) = body.parse() {
-                self.client.complete(id, result);
+                self.client.complete(id, result)?;
             }
             return Ok(());
         }
@@ -85,7 +85,7 @@ impl Traffic<'_> {
             control => control.parse()?,
         };
         match message {
-            FromHost::Reply { id, result } => self.client.complete(id, result),
+            FromHost::Reply { id, result } => self.client.complete(id, result)?,
             FromHost::Status { tab, status } => self.set_status(tab, status)?,
             FromHost::SendEnded { tab, id, outcome } => {
                 if let Some(tab) = self.hub.registry.hosted_by(self.host, tab) {
@@ -110,7 +110,12 @@ impl Traffic<'_> {
         Ok(())
     }
 
-    fn set_status(&self, tab: TabId, status: Status) -> Result<()> {
+    fn set_status(&self, tab: TabId, mut status: Status) -> Result<()> {
+        status.shorten();
+        ensure!(
+            self.hub.registry.host_of(tab).is_none_or(|host| host == self.host),
+            "the host spoke of another's tab"
+        );
         if matches!(status.state, State::Reconnecting | State::Asleep | State::Stopped) {
             bail!("the host claimed a state that is the hub's to decide");
         }

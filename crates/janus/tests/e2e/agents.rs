@@ -84,7 +84,9 @@ pub fn status_and_answers_hold_through_a_remote_session(name: &str) {
     assert_eq!(world.settle("a"), "idle");
     assert!(!clone.join("refused.txt").exists());
 
-    if turn(&world, "a", "edit README.md") == "waiting" {
+    // Codex asks only if its own sandbox cannot start within the workspace's.
+    assert_eq!(turn(&world, "a", "edit README.md") == "waiting", name != "codex");
+    if name != "codex" {
         world.janus("answer a allow");
         assert_eq!(world.settle("a"), "idle");
     }

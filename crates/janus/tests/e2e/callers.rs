@@ -33,7 +33,7 @@ fn a_remote_tab_may_list_its_team_and_nothing_more() {
 
     assert_contains(
         world.in_tab("far", "janus agent on devbox"),
-        "A remote tab cannot launch a tab",
+        "A remote or isolated tab cannot launch a tab",
     );
     for command in [
         "send mate touch x",
@@ -47,7 +47,7 @@ fn a_remote_tab_may_list_its_team_and_nothing_more() {
     ] {
         assert_eq!(
             world.in_tab("far", &format!("janus {command} 2>&1 | cut -c1-30")),
-            "A remote tab may only list its",
+            "A remote or isolated tab may o",
             "{command}"
         );
     }

@@ -12,6 +12,9 @@ mod doctor;
 mod drivers;
 mod failures;
 mod faults;
+mod hostile_host;
+mod isolated_work;
+mod isolation;
 mod login_shells;
 mod main_job;
 mod reconnect;
@@ -52,7 +55,9 @@ fn use_stand_in(world: &World, options: &str) {
 
 /// What the stand-in agent on this machine has been told.
 fn heard(machine: &Machine) -> Vec<String> {
-    machine.read("stand-in.log").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    // In isolation it has a home of its own.
+    let logs = machine.sh("cd; cat stand-in.log .janus/workspaces/*.home/stand-in.log .janus/rescue/*/home/stand-in.log 2>/dev/null || true");
+    logs.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
 /// Checks what `stand-in --count` printed, and returns how many lines that was.

@@ -167,7 +167,14 @@ fn a_refused_sign_in_is_not_tried_again_until_a_person_says_so() {
 /// F24.
 #[test]
 fn the_forwarded_key_agent_follows_the_link() {
+    ["workspace: {isolation: false}", "projects: {'~': {allow: {key_agent: true}}}"]
+        .into_iter()
+        .for_each(follow_the_key_agent);
+}
+
+fn follow_the_key_agent(settings: &str) {
     let mut world = World::remote();
+    world.devbox.write(".janus/config.yaml", settings);
     world.laptop.write(
         ".ssh/config",
         world.laptop.read(".ssh/config").replace("IdentityAgent none", "ForwardAgent yes"),

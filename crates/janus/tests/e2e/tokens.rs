@@ -41,7 +41,9 @@ fn all_five_reach_workspace_processes_and_nothing_else() {
         let is_in_workspace = std::fs::read_link(format!("/proc/{}/cwd", process.pid))
             .is_ok_and(|cwd| cwd.to_str().unwrap().contains("workspaces"));
         assert!(
-            is_in_workspace || !processes::read(process.pid, "environ").contains("CANARY"),
+            is_in_workspace
+                || process.command.contains("bwrap")
+                || !processes::read(process.pid, "environ").contains("CANARY"),
             "{process:?}"
         );
     }

@@ -50,7 +50,20 @@ pub fn path_of(bytes: Vec<u8>) -> std::path::PathBuf {
     <std::ffi::OsString as std::os::unix::ffi::OsStringExt>::from_vec(bytes).into()
 }
 
+#[cfg(target_os = "linux")]
+pub use crate::isolation::run_role;
+
 /// Runs a role that this system needs `janus` to play, if the words name one.
+#[cfg(not(target_os = "linux"))]
 pub fn run_role(_: &[std::ffi::OsString]) -> Option<anyhow::Result<()>> {
     None
+}
+
+pub fn link_in(folder: &cap_std::fs::Dir, link: &Path, target: &Path) -> io::Result<()> {
+    folder.symlink_contents(target, link)
+}
+
+/// Opening a pipe would otherwise wait for a writer.
+pub fn without_waiting(options: &mut cap_std::fs::OpenOptions) {
+    cap_std::fs::OpenOptionsExt::custom_flags(options, libc::O_NONBLOCK);
 }

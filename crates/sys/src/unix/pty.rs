@@ -111,9 +111,12 @@ impl Tty {
             command.stdin(self.0.try_clone()?).stdout(self.0.try_clone()?);
         }
         command.stderr(Stdio::from(self.0));
-        // SAFETY: the closure makes one system call, on the standard error set above.
-        unsafe {
-            command.pre_exec(|| Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stderr())?));
+        // On Linux an isolated program takes its terminal itself, once it is inside.
+        if spawn.confinement.policy().is_none() || !cfg!(target_os = "linux") {
+            // SAFETY: the closure makes one system call, on the standard error set above.
+            unsafe {
+                command.pre_exec(|| Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stderr())?));
+            }
         }
         spawn.family.spawn(&mut command)
     }

@@ -43,7 +43,14 @@ impl Drop for Listener {
     }
 }
 
+/// The path may also spell a port's address, for a process that can open no Unix socket.
 pub async fn connect(path: &Path) -> io::Result<Stream> {
+    if let Some(address) = path.to_str().and_then(|text| text.parse::<std::net::SocketAddr>().ok())
+    {
+        // Once connected, the two kinds are read and written alike.
+        let stream = tokio::net::TcpStream::connect(address).await?.into_std()?;
+        return UnixStream::from_std(std::os::fd::OwnedFd::from(stream).into());
+    }
     let (address, _folder) = shorten(path)?;
     UnixStream::connect(address).await
 }

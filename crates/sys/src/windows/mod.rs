@@ -17,6 +17,7 @@ use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
+use std::sync::Once;
 
 use tokio::process::Command;
 use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
@@ -33,6 +34,9 @@ pub use pty::{Output, Process, Pty, Tty};
 pub use stand_by::run_role;
 pub use terminal::{RawTerminal, terminal_size};
 
+const HANDLE_STEP: usize = 4;
+const HANDLE_SEARCH_END: usize = 16 << 10;
+
 fn wide(text: impl AsRef<OsStr>) -> Vec<u16> {
     text.as_ref().encode_wide().chain([0]).collect()
 }
@@ -41,14 +45,15 @@ fn check(succeeded: windows_sys::core::BOOL) -> io::Result<()> {
     if succeeded == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
-/// Gives the command a hidden console of its own, and none of this process's standard handles.
+/// Gives the command a hidden console of its own, and no handle that this process inherited.
 pub fn detach(command: &mut Command) {
-    for handle in
-        [io::stdin().as_raw_handle(), io::stdout().as_raw_handle(), io::stderr().as_raw_handle()]
-    {
-        // SAFETY: a missing handle only makes the call fail.
-        unsafe { SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0) };
-    }
+    static KEPT_BACK: Once = Once::new();
+    KEPT_BACK.call_once(|| {
+        for handle in (HANDLE_STEP..HANDLE_SEARCH_END).step_by(HANDLE_STEP) {
+            // SAFETY: a missing handle only makes the call fail.
+            unsafe { SetHandleInformation(handle as _, HANDLE_FLAG_INHERIT, 0) };
+        }
+    });
     command.creation_flags(CREATE_NO_WINDOW);
 }
 
@@ -124,3 +129,10 @@ fn normalised(
     }
     environment
 }
+
+pub fn link_in(_: &cap_std::fs::Dir, _: &Path, _: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+/// No path in a folder is a pipe here.
+pub fn without_waiting(_: &mut cap_std::fs::OpenOptions) {}

@@ -10,6 +10,7 @@ use janus_protocol::Environment;
 use serde_json::{Map, Value, json};
 
 use crate::cli::{Setup, config_folder, read_json};
+use crate::storage;
 
 const TRUSTED: &str = "hasTrustDialogAccepted";
 const LOCK_TIMEOUT: Duration = Duration::from_secs(3);
@@ -37,7 +38,7 @@ pub fn is_trusted(folder: &Path, environment: &Environment) -> bool {
     state.is_some_and(|state| state["projects"][key(folder)][TRUSTED] == true)
 }
 
-fn path(environment: &Environment) -> Option<PathBuf> {
+pub fn path(environment: &Environment) -> Option<PathBuf> {
     Some(config_folder(environment, "CLAUDE_CONFIG_DIR", "")?.join(".claude.json"))
 }
 
@@ -49,6 +50,13 @@ pub fn forget(folder: &Path, environment: &Environment) -> Result<()> {
     })
 }
 
+/// What the file says of the user's other projects is no concern of a workspace.
+pub fn without_projects(json: &str) -> String {
+    let mut state: Map<String, Value> = serde_json::from_str(json).unwrap_or_default();
+    state.shift_remove("projects");
+    Value::Object(state).to_string()
+}
+
 fn key(folder: &Path) -> String {
     folder.to_string_lossy().into()
 }
@@ -56,9 +64,9 @@ fn key(folder: &Path) -> String {
 fn edit(environment: &Environment, change: impl Fn(&mut Map<String, Value>)) -> Result<()> {
     let path = path(environment).context("HOME is not set")?;
     let changed = || -> Result<_> {
-        let before: Map<String, Value> = match fs::read(&path) {
+        let before: Map<String, Value> = match storage::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Map::new(),
-            json => serde_json::from_slice(&json?)?,
+            json => serde_json::from_str(&json?)?,
         };
         let mut after = before.clone();
         change(&mut after);
@@ -68,9 +76,7 @@ fn edit(environment: &Environment, change: impl Fn(&mut Map<String, Value>)) -> 
         if changed()?.is_some() {
             let _lock = Lock::take(path.with_added_extension("lock"))?;
             if let Some(state) = changed()? {
-                // The file may be a link into the user's dotfiles.
-                let target = fs::canonicalize(&path).unwrap_or(path.clone());
-                janus_sys::files::replace(&target, &serde_json::to_vec_pretty(&state)?)?;
+                storage::replace(&path, &serde_json::to_vec_pretty(&state)?)?;
             }
         }
         Ok(())

@@ -13,12 +13,12 @@ use serde_json::json;
 
 use super::{
     Activity, Cli, PROGRAM_VARIABLE, Setup, Sight, Timing, config_folder, entries, outcome_in,
-    read_json, texts,
+    own_or_usual, read_json, texts,
 };
-use crate::Moment;
 use crate::menu::Menu;
 use crate::record::{Batch, read_lines};
 use crate::watcher::Need;
+use crate::{Belonging, Moment, Sharing};
 
 /// A longer paste, or one of several lines, is marked for the model as not the user's own words.
 const MAX_PASTE_CHARS: usize = 500;
@@ -43,6 +43,11 @@ impl Cli for Claude {
             setup.notices.push(format!("Claude Code may ask its first-run questions: {error:#}"));
         }
         pass_hook(setup)?;
+        if let Some(folder) =
+            setup.environment.text("TMPDIR").filter(|_| setup.is_isolated).map(String::from)
+        {
+            setup.environment.set("CLAUDE_CODE_TMPDIR", folder);
+        }
         setup.choose_conversation();
         setup.option("--model", setup.spec.model.as_deref());
         setup.option("--effort", setup.spec.effort.as_deref());
@@ -83,6 +88,58 @@ impl Cli for Claude {
             "CLAUDE_CODE_OAUTH_TOKEN",
             "AWS_BEARER_TOKEN_BEDROCK",
         ]
+    }
+
+    fn sign_in_variables(&self, environment: &Environment) -> Vec<String> {
+        let aws = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
+        let aws = aws.iter().filter(|_| environment.text("CLAUDE_CODE_USE_BEDROCK").is_some());
+        self.credential_variables()
+            .iter()
+            .chain(aws)
+            .chain(&["ANTHROPIC_CUSTOM_HEADERS"])
+            .map(|&name| name.into())
+            .collect()
+    }
+
+    fn folder_variables(&self) -> &'static [&'static str] {
+        &["CLAUDE_CONFIG_DIR"]
+    }
+
+    fn belongings(&self, environment: &Environment) -> Vec<Belonging> {
+        let lists = [
+            (Sharing::Copied, "settings.json"),
+            (
+                Sharing::Linked,
+                "CLAUDE.md keybindings.json agents commands hooks output-styles plugins rules skills",
+            ),
+            (Sharing::Shared, ".credentials.json"),
+        ];
+        let mut belongings = Belonging::within(
+            config_folder(environment, "CLAUDE_CONFIG_DIR", ".claude"),
+            ".claude",
+            &lists,
+        );
+        let state = first_run::path(environment)
+            .map(|path| Belonging::new(path, ".claude.json", Sharing::Copied));
+        belongings.extend(state.map(|state| state.edited(first_run::without_projects)));
+        // Where macOS keeps its sign-in.
+        let home = environment.text("HOME").map(PathBuf::from);
+        belongings.extend(Belonging::within(home, "", &[(Sharing::Linked, "Library/Keychains")]));
+        belongings
+    }
+
+    fn records(&self) -> &'static [&'static str] {
+        &[".claude/projects"]
+    }
+
+    fn providers(&self, environment: &Environment) -> Vec<String> {
+        let settings = config_folder(environment, "CLAUDE_CONFIG_DIR", ".claude")
+            .and_then(|folder| read_json(&folder.join("settings.json")))
+            .unwrap_or_default();
+        let own = settings["env"]["ANTHROPIC_BASE_URL"]
+            .as_str()
+            .or(environment.text("ANTHROPIC_BASE_URL"));
+        own_or_usual(own, &["api.anthropic.com", "platform.claude.com"])
     }
 
     /// A file for each running process, which one that was killed leaves behind.

@@ -9,11 +9,11 @@ use janus_protocol::{Environment, Token};
 use janus_screen::{Report, Screen};
 use toml::{Table, Value};
 
-use super::{Activity, Cli, Setup, Sight, Timing, config_folder, entries, texts};
+use super::{Activity, Cli, Setup, Sight, Timing, config_folder, entries, own_or_usual, texts};
 use crate::menu::Menu;
 use crate::record::{Batch, read_lines};
 use crate::watcher::Need;
-use crate::{Event, Moment};
+use crate::{Belonging, Event, Moment, Sharing, storage};
 
 /// The title is the one place where Codex names its conversation with no hook to approve. Being in
 /// the tab's own terminal, it also cannot come from another Codex.
@@ -44,6 +44,7 @@ impl Cli for Codex {
             let folder = Value::from(setup.folder.to_string_lossy().as_ref());
             settings.push(format!("projects={{{folder}={{trust_level=\"trusted\"}}}}"));
         }
+
         // That feature writes the whole environment to a file.
         settings.extend(setup.has_any_token.then(|| "features.shell_snapshot=false".into()));
         let own = configuration(&setup.environment).unwrap_or_default();
@@ -108,11 +109,43 @@ impl Cli for Codex {
         &["OPENAI_API_KEY", "CODEX_API_KEY"]
     }
 
+    fn sign_in_variables(&self, environment: &Environment) -> Vec<String> {
+        let named = provider_setting(environment, "env_key");
+        self.credential_variables().iter().map(|&name| name.into()).chain(named).collect()
+    }
+
+    fn folder_variables(&self) -> &'static [&'static str] {
+        &["CODEX_HOME"]
+    }
+
+    fn belongings(&self, environment: &Environment) -> Vec<Belonging> {
+        let lists = [
+            (Sharing::Copied, "config.toml hooks.json"),
+            (Sharing::Linked, "AGENTS.md prompts rules skills"),
+            (Sharing::Shared, "auth.json"),
+        ];
+        Belonging::within(home(environment), ".codex", &lists)
+    }
+
+    fn records(&self) -> &'static [&'static str] {
+        &[".codex/sessions"]
+    }
+
+    fn providers(&self, environment: &Environment) -> Vec<String> {
+        let built_in =
+            || Some(configuration(environment)?.get("openai_base_url")?.as_str()?.to_owned());
+        let own = provider_setting(environment, "base_url").or_else(built_in);
+        own_or_usual(
+            own.as_deref().or(environment.text("OPENAI_BASE_URL")),
+            &["api.openai.com", "auth.openai.com", "chatgpt.com"],
+        )
+    }
+
     fn holds_open(&self, conversation: &str, environment: &Environment) -> bool {
         let lock = home(environment)
             .unwrap_or_default()
             .join(format!("thread-writer-locks/{conversation}.lock"));
-        std::fs::File::open(lock).is_ok_and(|lock| lock.try_lock_shared().is_err())
+        storage::open(&lock).is_ok_and(|lock| lock.try_lock_shared().is_err())
     }
 
     fn find_record(&self, conversation: &str, environment: &Environment) -> Option<PathBuf> {
@@ -175,7 +208,15 @@ fn home(environment: &Environment) -> Option<PathBuf> {
 }
 
 fn configuration(environment: &Environment) -> Option<Table> {
-    std::fs::read_to_string(home(environment)?.join("config.toml")).ok()?.parse().ok()
+    storage::read(&home(environment)?.join("config.toml")).ok()?.parse().ok()
+}
+
+/// Of the provider that the user has chosen, if that is one of their own.
+fn provider_setting(environment: &Environment, name: &str) -> Option<String> {
+    let settings = configuration(environment)?;
+    let provider =
+        settings.get("model_providers")?.get(settings.get("model_provider")?.as_str()?)?;
+    provider.get(name)?.as_str().map(String::from)
 }
 
 /// The box is where the cursor shows: from the nearest prompt mark above it.

@@ -2,7 +2,7 @@
 
 mod record;
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -11,12 +11,13 @@ use base64::prelude::*;
 use janus_protocol::{Environment, Outcome, Token};
 
 use super::{
-    Activity, Cli, Setup, Sight, Timing, config_folder, entries, outcome_in, read_json, texts,
+    Activity, Cli, Setup, Sight, Timing, config_folder, entries, outcome_in, own_or_usual,
+    read_json, texts,
 };
-use crate::Moment;
 use crate::menu::{Menu, is_rule};
 use crate::record::{Batch, read_lines};
 use crate::watcher::Need;
+use crate::{Belonging, Moment, Sharing, storage};
 
 const OBSERVER: &str = include_str!("observer.mjs");
 const HINTS: [&str; 3] =
@@ -25,6 +26,8 @@ const TURN_ENDINGS: [(&str, Outcome); 3] =
     [("ℹ Request cancelled", Outcome::Interrupted), ("✕ ", Outcome::Error), (" > ", Outcome::Done)];
 /// Between the rule that closes the conversation and the input box lie up to this many rows.
 const STATUS_ROWS: usize = 5;
+
+const MAX_HEADER_BYTES: u64 = 1 << 20;
 
 pub struct Gemini;
 
@@ -87,11 +90,42 @@ impl Cli for Gemini {
         &["GEMINI_API_KEY", "GOOGLE_API_KEY"]
     }
 
+    fn folder_variables(&self) -> &'static [&'static str] {
+        &["GEMINI_CLI_HOME", "GEMINI_CLI_TRUSTED_FOLDERS_PATH"]
+    }
+
+    fn belongings(&self, environment: &Environment) -> Vec<Belonging> {
+        let lists = [
+            (Sharing::Copied, "settings.json state.json google_accounts.json .env"),
+            (Sharing::Linked, "GEMINI.md agents commands extensions policies skills"),
+            (Sharing::Shared, "oauth_creds.json gemini-credentials.json"),
+        ];
+        Belonging::within(home(environment), ".gemini", &lists)
+    }
+
+    fn records(&self) -> &'static [&'static str] {
+        &[".gemini/tmp"]
+    }
+
+    fn providers(&self, environment: &Environment) -> Vec<String> {
+        let usual = [
+            "generativelanguage.googleapis.com",
+            "cloudcode-pa.googleapis.com",
+            "oauth2.googleapis.com",
+        ];
+        own_or_usual(environment.text("GOOGLE_GEMINI_BASE_URL"), &usual)
+    }
+
     /// A resumed conversation goes on in its first file, and leaves a stub with the same ending.
     fn find_record(&self, conversation: &str, environment: &Environment) -> Option<PathBuf> {
         let ending = format!("-{}.jsonl", conversation.get(..8)?);
         let is_it = |path: &PathBuf| {
-            let header = || BufReader::new(std::fs::File::open(path).ok()?).lines().next()?.ok();
+            let header = || {
+                BufReader::new(storage::open(path).ok()?.take(MAX_HEADER_BYTES))
+                    .lines()
+                    .next()?
+                    .ok()
+            };
             path.to_string_lossy().ends_with(&ending)
                 && header().is_some_and(|header| header.contains(conversation))
         };

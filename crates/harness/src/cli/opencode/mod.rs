@@ -3,6 +3,7 @@
 mod events;
 mod record;
 mod screen;
+mod sign_in;
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
@@ -10,9 +11,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use janus_protocol::{Environment, Secret, Token};
 
-use super::{Cli, Setup, Sight, Timing, config_folder};
-use crate::Moment;
+use super::{Cli, Setup, Sight, Timing, config_folder, own_or_usual};
 use crate::record::Batch;
+use crate::{Belonging, Moment, Sharing, storage};
 
 const USER: &str = "opencode";
 
@@ -28,6 +29,7 @@ impl Cli for OpenCode {
     fn prepare(&self, setup: &mut Setup) -> Result<()> {
         setup.refuse("--effort", &setup.spec.effort)?;
         let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
+        setup.ports.push(port);
         let password = Secret::random();
         setup.environment.set("OPENCODE_SERVER_USERNAME", USER);
         setup.environment.set("OPENCODE_SERVER_PASSWORD", password.expose());
@@ -64,12 +66,72 @@ impl Cli for OpenCode {
         ]
     }
 
-    fn find_record(&self, _: &str, environment: &Environment) -> Option<PathBuf> {
-        Some(
-            config_folder(environment, "XDG_DATA_HOME", ".local/share")?
-                .join("opencode/opencode.db"),
+    fn sign_in_variables(&self, environment: &Environment) -> Vec<String> {
+        let settings = settings(environment);
+        let named =
+            settings.split("{env:").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
+        self.credential_variables().iter().copied().chain(named).map(String::from).collect()
+    }
+
+    fn belongings(&self, environment: &Environment) -> Vec<Belonging> {
+        let lists = [
+            (Sharing::Copied, "opencode.json opencode.jsonc tui.json package.json"),
+            (
+                Sharing::Linked,
+                "AGENTS.md agent agents command commands plugin plugins skills themes tools",
+            ),
+        ];
+        let mut belongings =
+            Belonging::within(configuration(environment), ".config/opencode", &lists);
+        belongings.extend(Belonging::within(
+            data(environment),
+            ".local/share",
+            &[(Sharing::Lent, sign_in::FILE)],
+        ));
+        let state = config_folder(environment, "XDG_STATE_HOME", ".local/state");
+        belongings.extend(Belonging::within(
+            state,
+            ".local/state",
+            &[(Sharing::Copied, "opencode/model.json opencode/kv.json")],
+        ));
+        // The variables go on naming these where they are.
+        let named = ["OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR"]
+            .into_iter()
+            .filter_map(|name| Some((name, environment.text(name)?)));
+        belongings.extend(named.map(|(name, path)| {
+            Belonging::new(path, Path::new(".config").join(name), Sharing::Linked)
+        }));
+        belongings
+    }
+
+    fn take_back(&self, inside: &Environment, outside: &Environment) -> Result<()> {
+        let folders = data(inside).zip(data(outside));
+        folders.map_or(Ok(()), |(inside, outside)| {
+            sign_in::take_back(&inside.join(sign_in::FILE), &outside.join(sign_in::FILE))
+        })
+    }
+
+    fn records(&self) -> &'static [&'static str] {
+        &[".local/share/opencode/opencode.db", ".local/share/opencode/opencode.db-wal"]
+    }
+
+    fn providers(&self, environment: &Environment) -> Vec<String> {
+        let settings = settings(environment);
+        let own = settings.split("\"baseURL\"").skip(1).filter_map(|rest| rest.split('"').nth(1));
+        own_or_usual(
+            own,
+            &[
+                "opencode.ai",
+                "api.anthropic.com",
+                "api.openai.com",
+                "generativelanguage.googleapis.com",
+                "openrouter.ai",
+            ],
         )
-        .filter(|path| path.exists())
+    }
+
+    fn find_record(&self, _: &str, environment: &Environment) -> Option<PathBuf> {
+        Some(data(environment)?.join("opencode/opencode.db")).filter(|path| path.exists())
     }
 
     fn read_record(&self, path: &Path, conversation: &str, position: u64) -> Result<Batch> {
@@ -98,4 +160,23 @@ impl Cli for OpenCode {
     fn look(&self, moment: &Moment, _: &Timing) -> Sight {
         screen::look(moment.screen)
     }
+}
+
+fn data(environment: &Environment) -> Option<PathBuf> {
+    config_folder(environment, "XDG_DATA_HOME", ".local/share")
+}
+
+fn configuration(environment: &Environment) -> Option<PathBuf> {
+    Some(config_folder(environment, "XDG_CONFIG_HOME", ".config")?.join("opencode"))
+}
+
+/// The user's own, as text, since they may have comments.
+fn settings(environment: &Environment) -> String {
+    let usual = ["opencode.json", "opencode.jsonc"]
+        .into_iter()
+        .filter_map(|name| Some(configuration(environment)?.join(name)));
+    usual
+        .chain(environment.text("OPENCODE_CONFIG").map(PathBuf::from))
+        .filter_map(|path| storage::read(&path).ok())
+        .collect()
 }

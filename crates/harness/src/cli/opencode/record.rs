@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use janus_protocol::feed::Entry;
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 use serde_json::Value;
 
@@ -21,7 +22,12 @@ const CHANGES: &str = "
 const COMMIT_LAG_MILLISECONDS: i64 = 2000;
 
 pub fn read(path: &Path, conversation: &str, position: u64) -> Result<Batch> {
-    let database = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    anyhow::ensure!(path.is_file(), "{} is not a file", path.display());
+    let mut flags = OpenFlags::SQLITE_OPEN_READ_ONLY;
+    flags.set(OpenFlags::SQLITE_OPEN_NOFOLLOW, crate::storage::fence(path).is_some());
+    let database = Connection::open_with_flags(path, flags)?;
+    // A view in a table's place could compute for ever.
+    database.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_VIEW, false)?;
     let now = std::time::UNIX_EPOCH.elapsed()?.as_millis() as i64;
     let mut query = database.prepare(CHANGES)?;
     let mut rows = query.query((conversation, position as i64))?;

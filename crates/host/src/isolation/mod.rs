@@ -1,0 +1,117 @@
+//! An isolated workspace: what its processes may reach, and the home that they get in place of the user's.
+
+mod furnishing;
+mod proxy;
+mod services;
+mod tools;
+mod variables;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use janus_harness::{Belonging, Cli, Sharing};
+use janus_home::{Grants, Home};
+use janus_protocol::Environment;
+use janus_sys::isolation::{Access, Method, Policy, Ports};
+
+pub use furnishing::write_git_settings;
+pub use services::Services;
+
+/// Never offered, even if the PATH or a link leads there.
+const SECRETS: [&str; 9] = [
+    ".ssh",
+    ".gnupg",
+    ".aws",
+    ".azure",
+    ".kube",
+    ".docker",
+    ".config/gcloud",
+    ".config/gh",
+    ".mozilla",
+];
+/// What ssh needs besides a key.
+const FOR_THE_KEY_AGENT: [&str; 3] = [".ssh/config", ".ssh/known_hosts", ".ssh/*.pub"];
+
+pub fn find_method(home: &Home) -> Option<Method> {
+    let highest_abi =
+        home.settings().unwrap_or_default().workspace.landlock_abi.unwrap_or(u32::MAX);
+    Method::find(&janus_home::own_environment(), highest_abi)
+}
+
+/// What the isolation of one workspace is made from.
+pub struct Walls<'a> {
+    pub janus: &'a Home,
+    pub root: &'a Path,
+    pub source: &'a Path,
+    pub origin: &'a str,
+    pub is_offline: bool,
+    pub grants: Grants,
+}
+
+pub struct Isolated {
+    pub policy: Policy,
+    pub environment: Environment,
+}
+
+impl Walls<'_> {
+    /// Furnishes the workspace's home from the user's, whose environment this is.
+    pub fn enclose(&self, outside: &Environment, cli: Option<&dyn Cli>) -> Result<Isolated> {
+        let method = find_method(self.janus).with_context(|| {
+            format!(
+                "This workspace is isolated, and this machine no longer can do that. {}.",
+                Method::ADVICE
+            )
+        })?;
+        let user = Path::new(outside.text("HOME").context("HOME is not set.")?);
+        let (spared, own) =
+            (janus_sys::files::real_path(user)?, janus_harness::own_home(self.root));
+        let mut belongings = furnishing::usual(user, outside);
+        belongings.extend(cli.into_iter().flat_map(|cli| cli.belongings(outside)));
+        belongings.retain(|belonging| belonging.from.exists());
+
+        let mut policy = Policy::new(method);
+        policy.allow_system();
+        let secrets = SECRETS.iter().map(|name| user.join(name));
+        for path in secrets.chain([
+            self.janus.path().into(),
+            self.source.join(".janus"),
+            self.source.join(".git"),
+        ]) {
+            policy.set(&path, Access::Hidden);
+        }
+        let linked = belongings
+            .iter()
+            .filter(|each| each.sharing == Sharing::Linked)
+            .map(|each| each.from.clone());
+        for path in tools::find(outside).into_iter().chain(linked).chain([self.origin.into()]) {
+            policy.offer(&path, &spared);
+        }
+        policy.set(janus_sys::daemon::own_program()?, Access::Read);
+        for belonging in belongings.iter().filter(|each| each.sharing == Sharing::Shared) {
+            policy.set(&belonging.from, Access::Write);
+        }
+        for (path, access) in self.granted(user) {
+            policy.set(&path, access);
+            let within = path.strip_prefix(user).ok().filter(|_| path.exists());
+            belongings.extend(within.map(|to| Belonging::new(&path, to, Sharing::Linked)));
+        }
+        furnishing::furnish(&own, &belongings)?;
+        [self.root, &own].iter().for_each(|path| policy.set(path, Access::Write));
+        policy.needs_sockets = self.grants.key_agent || !self.grants.sockets.is_empty();
+        policy.offline = self.is_offline.then(Ports::default);
+        Ok(Isolated { policy, environment: variables::inside(outside, &own, cli, &self.grants) })
+    }
+
+    fn granted(&self, user: &Path) -> Vec<(PathBuf, Access)> {
+        let Grants { read, write, sockets, key_agent, .. } = &self.grants;
+        let lists = [(read, Access::Read), (sockets, Access::Connect), (write, Access::Write)];
+        let named = lists.into_iter().flat_map(|(paths, access)| {
+            paths.iter().map(move |path| (janus_home::in_home(user, path), access))
+        });
+        let patterns = FOR_THE_KEY_AGENT.iter().filter(|_| *key_agent);
+        let for_ssh = patterns.flat_map(|pattern| {
+            glob::glob(&format!("{}/{pattern}", glob::Pattern::escape(&user.to_string_lossy())))
+        });
+        for_ssh.flatten().flatten().map(|path| (path, Access::Read)).chain(named).collect()
+    }
+}

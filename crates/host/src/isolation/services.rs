@@ -1,0 +1,102 @@
+//! What the host runs for one isolated tab, so that it reaches the few things outside that it may.
+
+use std::net::Ipv4Addr;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use janus_home::TAB_SOCKET;
+use janus_protocol::Environment;
+use janus_sys::isolation::{Access, Policy, Ports, serve_ports};
+use janus_sys::{Listener, serve_each};
+use tokio::io::{AsyncRead, AsyncWrite, copy_bidirectional};
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+
+use super::proxy;
+
+const KEY_AGENT: &str = "SSH_AUTH_SOCK";
+const LOOPBACK: [&str; 2] = ["127.0.0.1", "localhost"];
+
+pub struct Services<'a> {
+    /// The tab's own, which it can read and not change.
+    pub folder: &'a Path,
+    pub policy: &'a mut Policy,
+    pub environment: &'a mut Environment,
+    pub tasks: &'a mut JoinSet<()>,
+}
+
+async fn join_to(
+    socket: PathBuf,
+    mut stream: impl AsyncRead + AsyncWrite + Unpin,
+) -> std::io::Result<()> {
+    copy_bidirectional(&mut stream, &mut janus_sys::connect(&socket).await?).await.map(drop)
+}
+
+impl Services<'_> {
+    /// Where no Unix socket can be opened, `janus` reaches the tab's by way of a port.
+    pub async fn open_door(&mut self) -> Result<()> {
+        self.policy.set(self.folder, Access::Connect);
+        if let Some(socket) = self
+            .environment
+            .text(TAB_SOCKET)
+            .map(PathBuf::from)
+            .filter(|_| !self.policy.allows_sockets())
+        {
+            let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+            self.environment.set(TAB_SOCKET, listener.local_addr()?.to_string());
+            self.tasks.spawn(async move {
+                serve_each(|| listener.accept(), |(stream, _)| join_to(socket.clone(), stream))
+                    .await
+            });
+        }
+        Ok(())
+    }
+
+    /// The agent is looked up for each use, since a forwarded one moves with every new link.
+    pub fn lend_key_agent(&mut self, outside: &Environment) -> Result<()> {
+        if let Some(agent) = outside.text(KEY_AGENT).map(PathBuf::from) {
+            let path = self.folder.join("key-agent");
+            let listener = Listener::bind(&path)?;
+            self.environment.set(KEY_AGENT, path);
+            self.tasks.spawn(async move {
+                serve_each(|| listener.accept(), |stream| join_to(agent.clone(), stream)).await
+            });
+        }
+        Ok(())
+    }
+
+    /// `incoming` are the ports that the host itself calls the CLI on.
+    pub async fn reach_providers(
+        &mut self,
+        providers: &[String],
+        incoming: Vec<u16>,
+    ) -> Result<()> {
+        let endpoints = providers.iter().filter_map(|url| proxy::endpoint(url));
+        // Clients go to loopback past any proxy.
+        let (near, far): (Vec<_>, Vec<_>) =
+            endpoints.partition(|(host, _)| LOOPBACK.contains(&host.as_str()));
+        let mut outgoing: Vec<_> = near.into_iter().map(|(_, port)| port).collect();
+        self.environment.retain(|name| !name.to_uppercase().ends_with("_PROXY"));
+        if !far.is_empty() {
+            let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+            let address = listener.local_addr()?;
+            for (name, value) in [
+                ("HTTP_PROXY", format!("http://{address}")),
+                ("HTTPS_PROXY", format!("http://{address}")),
+                ("NO_PROXY", LOOPBACK.join(",")),
+            ] {
+                self.environment.set(name.to_lowercase(), &value);
+                self.environment.set(name, value);
+            }
+            outgoing.push(address.port());
+            self.tasks.spawn(proxy::serve(listener, far));
+        }
+        outgoing.sort_unstable();
+        outgoing.dedup();
+        serve_ports(
+            self.policy.offline.insert(Ports { outgoing, incoming, folder: self.folder.into() }),
+            self.tasks,
+        )
+        .await
+    }
+}

@@ -1,0 +1,194 @@
+//! Where a tab's programs run, and with what: its folder, environment, tokens, trust and isolation.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+use janus_harness::{Cli, PROGRAM_VARIABLE, is_conversation_id};
+use janus_home::{Git, Mask, Settings, TAB_SECRET, TAB_SOCKET};
+use janus_protocol::link::{Place, Wake};
+use janus_protocol::{Environment, TabId, Token};
+use janus_sys::isolation::Method;
+use janus_sys::{Confinement, Family};
+use tokio::task::block_in_place;
+
+use crate::calls::Door;
+use crate::isolation::Services;
+use crate::trust::Trust;
+use crate::{Host, credentials};
+
+const ENDS_WITH_LOGIN: &str = "logout: this machine kills a login's processes when it ends, so this tab will not outlive that. \
+     An administrator can add you to KillExcludeUsers in logind.conf";
+
+pub struct Site {
+    pub folder: PathBuf,
+    pub environment: Environment,
+    /// The user's own, if the program's is not.
+    pub outside: Option<Environment>,
+    pub confinement: Confinement,
+    pub family: Family,
+    pub trust: Option<Trust>,
+    pub is_trusted: bool,
+    pub tokens: Vec<Token>,
+    pub mask: Mask,
+    pub notices: Vec<String>,
+    has_key_agent: bool,
+}
+
+impl Site {
+    pub async fn prepare(
+        host: &Host,
+        tab: TabId,
+        place: Place,
+        environment: Environment,
+        cli: &'static dyn Cli,
+        settings: &Settings,
+    ) -> Result<Self> {
+        let mut site = Self {
+            folder: PathBuf::new(),
+            environment,
+            outside: None,
+            confinement: Confinement::Account,
+            family: Family::of_tab(tab, None),
+            trust: None,
+            is_trusted: false,
+            tokens: Vec::new(),
+            mask: Mask::default(),
+            notices: Vec::from_iter(host.ends_with_login().await.then(|| ENDS_WITH_LOGIN.into())),
+            has_key_agent: false,
+        };
+        site.mask.learn_from(&site.environment);
+        let (id, mut tokens, forwarded, is_trusted) = match place {
+            Place::Folder { path } => return Ok(Self { folder: path.into(), ..site }),
+            Place::Workspace { id, tokens, forwarded, is_trusted } => {
+                (id, tokens, forwarded, is_trusted)
+            }
+        };
+        let workspace = host.workspaces.get(id).await?;
+        let source = workspace.source_git();
+        if forwarded {
+            site.notices.extend(credentials::fall_back(&mut tokens, &host.home, &source).await?);
+        }
+        let trust = site.trust.insert(Trust::new(
+            &host.home,
+            cli,
+            source.folder().into(),
+            workspace.path(),
+        ));
+        site.is_trusted = trust.holds(&site.environment, is_trusted);
+        (site.folder, site.family) = (workspace.path(), Family::of_tab(tab, Some(id)));
+        site.environment.retain(|name| !Git::points_at_a_repository(name));
+
+        let outside = site.environment.clone();
+        (site.confinement, site.environment) =
+            block_in_place(|| workspace.confine(&outside, Some(cli)))?;
+        tokens.values().for_each(|token| site.mask.learn(token));
+        credentials::inject(&tokens, &mut site.environment);
+        site.tokens = tokens.into_keys().collect();
+        if let Some(policy) = site.confinement.policy() {
+            site.notices
+                .extend(policy.shortfall().map(|shortfall| format!("isolation: {shortfall}")));
+            site.has_key_agent = settings.project(source.folder()).allow.key_agent;
+            if !site.has_key_agent && policy.offline.is_none() {
+                site.notices.extend(credentials::do_without_keys(
+                    workspace.origin(),
+                    source.folder(),
+                    &mut site.environment,
+                ));
+            }
+            site.outside = Some(outside);
+        } else if settings.workspace.isolation {
+            let advice = if crate::isolation::find_method(&host.home).is_some() {
+                "One that is made now gets it"
+            } else {
+                Method::ADVICE
+            };
+            site.notices.push(format!(
+                "isolation: none, so this workspace can reach all that its account can. {advice}"
+            ));
+        }
+        Ok(site)
+    }
+
+    /// Returns the conversation to open again, if it has anything in it.
+    pub fn recall(&mut self, wake: &Wake, cli: &dyn Cli) -> Result<Option<String>> {
+        if let Some(name) =
+            wake.credentials.iter().find(|name| self.environment.text(name).is_none())
+        {
+            bail!(
+                "{name} was set at launch and is not now. Set it and wake the tab again, or wake it with --anyway."
+            );
+        }
+        let is_allowed = |folder: &Path| {
+            matches!(self.confinement, Confinement::Account) || folder.starts_with(&self.folder)
+        };
+        if let Some(folder) = wake
+            .folder
+            .as_deref()
+            .map(Path::new)
+            .filter(|folder| folder.is_dir() && is_allowed(folder))
+        {
+            self.folder = folder.into();
+        }
+        let Some(id) = wake.conversation.as_ref().filter(|id| is_conversation_id(id)) else {
+            return Ok(None);
+        };
+        if cli.holds_open(id, &self.environment) || !janus_sys::processes_naming(id).is_empty() {
+            bail!(
+                "The conversation {id} is open in another process. End that one, then wake the tab."
+            );
+        }
+        let exists = janus_harness::has_messages(cli, id, &self.environment)?;
+        ensure!(
+            exists || !wake.has_messages,
+            "The conversation {id} cannot be found where {} keeps it. Put its record back, or close the tab.",
+            cli.name()
+        );
+        Ok(exists.then(|| id.clone()))
+    }
+
+    /// Sets the variables that tell a program that it is in this tab, and no other.
+    pub fn enter_tab(&mut self, door: &Door) -> Result<()> {
+        let environment = &mut self.environment;
+        janus_harness::remove_markers(environment);
+        environment.set("PWD", &self.folder);
+        environment.set("TERM", "xterm-256color");
+        environment.set("COLORTERM", "truecolor");
+        environment.set(TAB_SOCKET, door.socket());
+        environment.set(TAB_SECRET, door.secret.expose());
+        environment.set(PROGRAM_VARIABLE, janus_sys::daemon::own_program()?);
+        // The screen is UTF-8, and sshd often sets no locale at all.
+        if ["LC_ALL", "LC_CTYPE", "LANG"].iter().all(|name| environment.text(name).is_none()) {
+            environment.set("LANG", "C.UTF-8");
+        }
+        Ok(())
+    }
+
+    /// Starts what an isolated program needs from outside. It lasts as long as the door.
+    pub async fn connect(
+        &mut self,
+        door: &mut Door,
+        cli: &dyn Cli,
+        incoming: Vec<u16>,
+    ) -> Result<()> {
+        let (Confinement::Workspace { policy: Some(policy), .. }, Some(outside)) =
+            (&mut self.confinement, &self.outside)
+        else {
+            return Ok(());
+        };
+        let is_offline = policy.offline.is_some();
+        let mut services = Services {
+            folder: &door.folder,
+            policy,
+            environment: &mut self.environment,
+            tasks: &mut door.services,
+        };
+        services.open_door().await?;
+        if self.has_key_agent {
+            services.lend_key_agent(outside)?;
+        }
+        if is_offline {
+            services.reach_providers(&cli.providers(outside), incoming).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,107 @@
+//! How a workspace's processes are confined, Janus's own git among them.
+
+use anyhow::{Result, ensure};
+use janus_harness::{Cli, own_home};
+use janus_home::{Git, Home};
+use janus_protocol::Environment;
+use janus_sys::isolation::{Method, Policy};
+use janus_sys::{Confinement, files, locked};
+
+use super::Workspace;
+use crate::isolation::{self, Isolated, Walls};
+
+/// Whether a new workspace is isolated.
+pub fn choose(home: &Home, is_wanted: bool, is_offline: bool) -> Result<bool> {
+    let method = is_wanted.then(|| isolation::find_method(home)).flatten();
+    let advice = if is_wanted { Method::ADVICE } else { "Set workspace.isolation to true there" };
+    ensure!(
+        !is_offline || method.as_ref().is_some_and(Method::can_cut_network),
+        "--offline cannot be enforced on {}. {advice}.",
+        janus_sys::machine_name()
+    );
+    Ok(method.is_some())
+}
+
+impl Workspace {
+    fn within(&self, policy: Option<Policy>) -> Confinement {
+        Confinement::Workspace {
+            id: self.claim.record.id,
+            root: self.path(),
+            policy: policy.map(Box::new),
+        }
+    }
+
+    /// Only while it is being made, when nothing of its own has run yet.
+    pub(super) fn unconfined(&self) -> Confinement {
+        self.within(None)
+    }
+
+    pub(super) fn first_git(&self) -> Git {
+        Git::new(&self.claim.folder, &self.environment, self.unconfined())
+            .exactly_at(&self.claim.folder)
+    }
+
+    /// For a process that would have this environment outside. It blocks.
+    pub fn confine(
+        &self,
+        outside: &Environment,
+        cli: Option<&dyn Cli>,
+    ) -> Result<(Confinement, Environment)> {
+        let record = &self.claim.record;
+        if !record.is_isolated {
+            return Ok((self.within(None), outside.clone()));
+        }
+        let walls = Walls {
+            janus: &self.janus,
+            root: &self.claim.folder,
+            source: record.source.as_ref(),
+            origin: &record.origin,
+            is_offline: record.is_offline,
+            // Bad settings are reported at a launch, and must not keep work from being rescued.
+            grants: self.janus.settings().unwrap_or_default().project(record.source.as_ref()).allow,
+        };
+        let Isolated { policy, environment } = walls.enclose(outside, cli)?;
+        ensure!(
+            !record.is_offline || policy.method.can_cut_network(),
+            "This workspace is offline, and this machine no longer can enforce that. {}.",
+            Method::ADVICE
+        );
+        Ok((self.within(Some(policy)), environment))
+    }
+
+    /// Whatever the workspace's settings make it run, runs in the same isolation.
+    pub fn git(&self) -> Result<Git> {
+        if let Some(git) = locked(&self.git).clone() {
+            return Ok(git);
+        }
+        let (confinement, environment) =
+            tokio::task::block_in_place(|| self.confine(&self.environment, None))?;
+        let git =
+            Git::new(&self.claim.folder, &environment, confinement).exactly_at(&self.claim.folder);
+        Ok(locked(&self.git).insert(git).clone())
+    }
+
+    pub(super) async fn make_home(&self) -> Result<()> {
+        if self.claim.record.is_isolated {
+            isolation::write_git_settings(&own_home(&self.claim.folder), &self.source_git())
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// The conversations in it move to `JANUS_HOME/conversations/`.
+    pub(super) fn delete_home(&self) -> Result<()> {
+        let home = own_home(&self.claim.folder);
+        if let Ok(handle) = super::open(&home) {
+            let records = janus_harness::KNOWN.iter().flat_map(|cli| cli.records());
+            for name in records.filter(|name| handle.exists(name)) {
+                let kept = super::open(
+                    &self.janus.folder(format!("conversations/{}", self.claim.record.name))?,
+                )?;
+                kept.create_dir_all(std::path::Path::new(name).with_file_name(""))?;
+                handle.rename(name, &kept, name)?;
+            }
+        }
+        Ok(files::remove_tree(&home)?)
+    }
+}

@@ -1,0 +1,250 @@
+//! What goes on as usual in isolation, what can be granted, and `--offline`.
+
+use std::net::{TcpListener, TcpStream};
+use std::os::unix::net::UnixListener;
+
+use janus_testkit::{GitHub, Model, World, assert_contains, assert_lacks, until};
+use serde_json::json;
+
+use crate::agents::{for_each_agent, texts, turn, world_with};
+use crate::isolation::Way;
+
+for_each_agent!(
+    a_cli_works_sleeps_and_wakes_under_landlock,
+    a_cli_uses_its_own_sign_in_and_offline_reaches_only_its_provider
+);
+
+#[test]
+fn builds_and_job_control_work() {
+    for way in [Way::Bubblewrap, Way::Landlock(3)] {
+        let mut world = World::local();
+        way.choose(&world.laptop);
+        let beside = |program: &str| {
+            let path = std::env::var_os("PATH").unwrap();
+            std::env::split_paths(&path)
+                .find(|folder| folder.join(program).exists())
+                .unwrap()
+                .display()
+                .to_string()
+        };
+        let path = format!(
+            "{}:{}:{}:/usr/bin:/bin",
+            world.laptop.bin.display(),
+            beside("cargo"),
+            beside("npm")
+        );
+        world.laptop.set("PATH", path);
+        ["RUSTUP_HOME", "RUSTUP_TOOLCHAIN"]
+            .iter()
+            .for_each(|name| world.laptop.set(name, std::env::var(name).unwrap_or_default()));
+        world.open("agent a -w");
+        let run = |script: &str| world.in_tab("a", script);
+        assert_eq!(
+            run("cargo new -q app && (cd app; cargo build -q && target/debug/app)"),
+            "Hello, world!"
+        );
+        let package = r#"mkdir lib; echo '{"name":"lib","version":"1.0.0"}' > lib/package.json; echo 'console.log(42)' > lib/index.js"#;
+        assert_eq!(
+            run(&format!(
+                "{package}; npm pack -s ./lib && npm install -s --offline ./lib-1.0.0.tgz && node -e 'require(\"lib\")'"
+            )),
+            "lib-1.0.0.tgz\n42"
+        );
+        assert_contains(
+            run("/usr/bin/python3 -m venv .venv && .venv/bin/pip --version"),
+            ".venv/lib",
+        );
+
+        let start = |command: &str| {
+            world.janus(&format!("send a {command}"));
+            until(|| world.processes(&world.laptop, command), |found| !found.is_empty());
+            assert_eq!(world.tab("a")["state"], "working");
+        };
+        start("sleep 991");
+        world.janus("keys a C-z");
+        world.wait_text("a", "Stopped");
+        assert_contains(run("bg; jobs"), "Running");
+        start("sleep 992");
+        world.janus("keys a C-c");
+        assert_eq!(run("echo $?"), "130");
+        run("echo kept > ~/report");
+        world.janus("close a");
+        assert!(world.processes(&world.laptop, "sleep 99").is_empty());
+        assert_eq!(world.laptop.sh("cat ~/.janus/rescue/*/home/report"), "kept");
+    }
+}
+
+#[test]
+fn an_ssh_origin_on_github_is_reached_with_the_token_and_any_other_is_named() {
+    crate::on_each_machine(|world, place, machine| {
+        let github = GitHub::start(&world.root(), "CANARY-123");
+        machine.append(".gitconfig", &github.git_settings);
+        machine.sh("git remote set-url origin git@github.com:origin.git");
+        let notices = |label: &str| {
+            world.tab(&world.open(&format!("agent {label} {place}")))["notices"].to_string()
+        };
+        assert_contains(notices("bare"), "or run `janus token set github`");
+        world.laptop.write(".janus/github-token", "CANARY-123");
+        assert_lacks(notices("a"), "origin:");
+        let work = "git commit -q --allow-empty -m Mine && git push -q origin HEAD:topic && git fetch -q && git log -1 --format=%s origin/topic";
+        assert_eq!(world.in_tab("a", work), "Mine");
+        machine.sh("git remote set-url origin ssh://git@git.example/origin.git");
+        assert_contains(
+            notices("b"),
+            "needs an SSH key, which this isolated workspace cannot reach. Set allow.key_agent",
+        );
+    });
+}
+
+#[test]
+fn a_project_can_be_granted_paths_variables_sockets_and_the_key_agent() {
+    for way in [Way::Bubblewrap, Way::Landlock(9), Way::Landlock(3)] {
+        let mut world = World::local();
+        world.settings("projects:\n  ~/proj:\n    allow: {read: [~/data], write: [~/out], variables: [NPM_TOKEN], sockets: [~/docker.sock], key_agent: true}\n");
+        way.choose(&world.laptop);
+        let agent = world.laptop.home.join("agent").display().to_string();
+        world.laptop.export(&[
+            ("NPM_TOKEN", "granted"),
+            ("OTHER_TOKEN", "dropped"),
+            ("SSH_AUTH_SOCK", &agent),
+        ]);
+        world.laptop.sh("cd; mkdir data out; echo read > data/file; ssh-agent -a agent; ssh-keygen -qt ed25519 -N '' -C lent -f key; ssh-add -q key");
+        let _docker = UnixListener::bind(world.laptop.home.join("docker.sock")).unwrap();
+        world.open("agent a -w");
+        let script = "cat ~/data/file; echo written > ~/out/file; touch ~/data/no 2>/dev/null; echo $NPM_TOKEN$OTHER_TOKEN; ssh-add -l | cut -d' ' -f3; \
+            python3 -c 'import socket as s, sys; s.socket(s.AF_UNIX).connect(sys.argv[1])' ~/docker.sock";
+        assert_eq!(world.in_tab("a", script), "read\ngranted\nlent", "{way:?}");
+        assert_eq!(world.laptop.sh("cd; cat out/file; ls data"), "written\nfile");
+        assert_eq!(
+            world.tab("a")["notices"].to_string().contains("any Unix socket"),
+            way == Way::Landlock(3)
+        );
+    }
+}
+
+/// With bubblewrap, every test of a remote CLI shows this.
+fn a_cli_works_sleeps_and_wakes_under_landlock(name: &str) {
+    let (world, _model) = world_with(name);
+    Way::Landlock(3).choose(&world.devbox);
+    world.janus(&format!("harness {name} as a on devbox -y with run expr 6 + 36"));
+    until(|| texts(&world, "a", "reply").concat(), |reply| reply.contains("42"));
+    assert_eq!(world.settle("a"), "idle");
+    assert_eq!(turn(&world, "a", "edit README.md"), "idle");
+
+    world.janus("sleep a");
+    world.janus("wake a");
+    world.janus("send a recall");
+    until(
+        || texts(&world, "a", "reply"),
+        |replies| replies.contains(&"first: run expr 6 + 36".into()),
+    );
+    world.janus("close a");
+    assert!(!world.devbox.files(".janus/conversations").is_empty());
+}
+
+/// The scripted model under an address that clients do not take for their own machine's.
+fn afar(model: &Model) -> String {
+    let (listener, near) =
+        (TcpListener::bind("127.0.0.2:0").unwrap(), model.url().replace("http://", ""));
+    let address = listener.local_addr().unwrap();
+    std::thread::spawn(move || {
+        for client in listener.incoming().flatten() {
+            let Ok(server) = TcpStream::connect(&near) else { return };
+            for (mut from, mut to) in
+                [(client.try_clone().unwrap(), server.try_clone().unwrap()), (server, client)]
+            {
+                std::thread::spawn(move || {
+                    std::io::copy(&mut from, &mut to)
+                        .and_then(|_| to.shutdown(std::net::Shutdown::Write))
+                });
+            }
+        }
+    });
+    format!("http://{address}")
+}
+
+fn a_cli_uses_its_own_sign_in_and_offline_reaches_only_its_provider(name: &str) {
+    let (mut world, model) = (World::local(), Model::start());
+    world.laptop.install_agent_at(name, &afar(&model));
+    world.settings("harnesses:\n  claude: {args: [--permission-mode, manual]}\n");
+    world.laptop.write(".janus/trusted", json!([name, world.laptop.project]).to_string());
+    let laptop = &world.laptop;
+    match name {
+        "claude" => {
+            laptop.write(".claude.json", r#"{"hasCompletedOnboarding": true}"#);
+            let oauth = json!({"accessToken": "own-key", "expiresAt": 9_000_000_000_000_u64, "scopes": ["user:inference"]});
+            laptop.write(".claude/.credentials.json", json!({"claudeAiOauth": oauth}).to_string())
+        }
+        "codex" => laptop.write(".codex/auth.json", r#"{"OPENAI_API_KEY": "own-key"}"#),
+        "opencode" => {
+            laptop.sh(r#"sed -i 's/,"apiKey":"[^"]*"//' ~/.config/opencode/opencode.json"#);
+            laptop.write(
+                ".local/share/opencode/auth.json",
+                r#"{"scripted": {"type": "api", "key": "own-key"}}"#,
+            )
+        }
+        _ => {
+            laptop.sh(r#"sed -i 's/"security":{}/"security":{"auth":{"selectedType":"gemini-api-key"}}/' ~/.gemini/settings.json"#);
+            laptop.write(".gemini/.env", "GEMINI_API_KEY=own-key\n")
+        }
+    };
+    let other = TcpListener::bind("127.0.0.2:0")
+        .unwrap()
+        .local_addr()
+        .map(|address| format!("http://{address}/"))
+        .unwrap();
+    let fetch = format!(
+        "python3 -c \"import urllib.request as r; r.urlopen('{other}')\" 2>&1 | tail -1 > refused"
+    );
+    world
+        .run(&["harness", name, "as", "a", "--offline", "-y", "with", &format!("run {fetch}")])
+        .ok();
+    until(|| texts(&world, "a", "reply").len(), |replies| *replies > 0);
+    assert_eq!(world.settle("a"), "idle");
+    assert_contains(
+        laptop.read(world.path("a", "cwd").join("refused")),
+        "403: This Janus workspace is offline",
+    );
+    assert!(
+        model.steps().iter().all(|step| step.key == "own-key")
+            && world.tab("a")["conversation"].is_string()
+    );
+}
+
+#[test]
+fn offline_cuts_the_network_and_is_refused_where_it_cannot() {
+    crate::on_each_machine(|world, place, _| {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let reach = format!(
+            "(: > /dev/tcp/127.0.0.1/{}) 2>/dev/null; echo $?",
+            listener.local_addr().unwrap().port()
+        );
+        for (line, status) in [
+            (format!("online {place}"), "0"),
+            (format!("cut {place} --offline"), "1"),
+            ("also beside cut".into(), "1"),
+        ] {
+            assert_eq!(
+                world.in_tab(&world.open(&format!("agent {line}")), &reach),
+                status,
+                "{line}"
+            );
+        }
+        assert_contains(world.in_tab("cut", "janus list"), "online");
+        assert_contains(world.failure_of("agent beside online --offline"), "has a network");
+    });
+    for way in [Way::Landlock(9), Way::Off] {
+        let world = World::remote();
+        way.choose(&world.devbox);
+        assert_contains(
+            world.failure_of("agent on devbox --offline"),
+            "--offline cannot be enforced",
+        );
+    }
+    let world = World::local();
+    Way::Landlock(0).choose(&world.laptop);
+    assert_contains(
+        world.tab(&world.open("agent -w"))["notices"].to_string(),
+        "isolation: none, so this workspace can reach all",
+    );
+}

@@ -1,0 +1,69 @@
+//! A policy as mounts in an empty root.
+
+use std::ffi::{OsStr, OsString};
+use std::process::{Command, Stdio};
+use std::sync::OnceLock;
+
+use janus_protocol::Environment;
+
+use super::{Access, Policy};
+
+const NAMESPACES: [&str; 4] = ["--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"];
+/// Without this, a program could not run bubblewrap itself as root, as Codex does for its commands.
+const FOR_ROOT: [&str; 3] = ["--unshare-user", "--cap-add", "CAP_SETFCAP"];
+const OWN_MOUNTS: [&str; 4] = ["--proc", "/proc", "--dev", "/dev"];
+
+/// Containers and AppArmor often stop it, so only running it tells.
+pub fn find(environment: &Environment) -> Option<Vec<String>> {
+    static WORKING: OnceLock<Vec<String>> = OnceLock::new();
+    if WORKING.get().is_none() {
+        let program = crate::find_program("bwrap", environment, "/".as_ref())?;
+        let usual = [&[program.to_str()?], &NAMESPACES[..]].concat();
+        let nesting =
+            rustix::process::geteuid().is_root().then(|| [&usual[..], &FOR_ROOT].concat());
+        let start = nesting.into_iter().chain([usual]).find(|start| {
+            let mut trial = Command::new(start[0]);
+            trial
+                .args(&start[1..])
+                .args(["--ro-bind", "/", "/"])
+                .args(OWN_MOUNTS)
+                .args(["/bin/sh", "-c", ":"]);
+            trial.stdin(Stdio::null()).output().is_ok_and(|output| output.status.success())
+        })?;
+        WORKING.get_or_init(|| start.into_iter().map(String::from).collect());
+    }
+    WORKING.get().cloned()
+}
+
+pub fn words(start: &[String], policy: &Policy) -> Vec<OsString> {
+    let mut words: Vec<_> =
+        start.iter().map(OsString::from).chain(OWN_MOUNTS.map(OsString::from)).collect();
+    let mut add =
+        |more: &[&dyn AsRef<OsStr>]| words.extend(more.iter().map(|word| word.as_ref().into()));
+    add(&[&"--tmpfs", &"/tmp"]);
+    if policy.offline.is_some() {
+        add(&[&"--unshare-net"]);
+    }
+    for (path, access) in policy.effective_rules() {
+        match access {
+            Access::Hidden if path.is_dir() => add(&[&"--tmpfs", &path]),
+            Access::Hidden => add(&[&"--ro-bind-try", &"/dev/null", &path]),
+            Access::Read | Access::Connect => add(&[&"--ro-bind-try", &path, &path]),
+            Access::Write if path.starts_with("/dev") => add(&[&"--dev-bind-try", &path, &path]),
+            Access::Write => add(&[&"--bind-try", &path, &path]),
+        }
+    }
+    for (link, target) in &policy.links {
+        if policy.access_to(link).is_none_or(|access| access == Access::Hidden) {
+            add(&[&"--symlink", target, link]);
+        }
+    }
+    // A write outside must fail, not vanish.
+    for (path, _) in
+        policy.effective_rules().filter(|(path, access)| *access == Access::Hidden && path.is_dir())
+    {
+        add(&[&"--remount-ro", &path]);
+    }
+    add(&[&"--remount-ro", &"/", &"--"]);
+    words
+}

@@ -1,0 +1,136 @@
+//! What an isolated process may reach, and the ways that systems have to hold it to that.
+
+#[cfg(target_os = "linux")]
+mod bridge;
+#[cfg(target_os = "linux")]
+mod bubblewrap;
+#[cfg(target_os = "linux")]
+mod inside;
+#[cfg(target_os = "linux")]
+mod landlock;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(not(target_os = "linux"))]
+mod seatbelt;
+#[cfg(target_os = "linux")]
+mod seccomp;
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+
+#[cfg(target_os = "linux")]
+pub use linux::{Method, run_role, serve_ports};
+#[cfg(not(target_os = "linux"))]
+pub use seatbelt::{Method, serve_ports};
+use serde::{Deserialize, Serialize};
+
+const MAX_LINKS_FOLLOWED: usize = 40;
+
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
+pub enum Access {
+    Hidden,
+    Read,
+    /// Read, and connect to the sockets there.
+    Connect,
+    Write,
+}
+
+/// The loopback ports that cross the boundary of a process with no other network.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Ports {
+    pub outgoing: Vec<u16>,
+    pub incoming: Vec<u16>,
+    /// Where the sockets that carry them lie.
+    pub folder: PathBuf,
+}
+
+/// Whatever no rule covers is out of reach.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Policy {
+    pub method: Method,
+    /// By real path. The nearest one above a path counts.
+    rules: BTreeMap<PathBuf, Access>,
+    /// The links on the way to them.
+    links: BTreeMap<PathBuf, PathBuf>,
+    /// The user has granted a socket.
+    pub needs_sockets: bool,
+    pub offline: Option<Ports>,
+}
+
+impl Policy {
+    pub fn new(method: Method) -> Self {
+        Self {
+            method,
+            rules: BTreeMap::new(),
+            links: BTreeMap::new(),
+            needs_sockets: false,
+            offline: None,
+        }
+    }
+
+    /// Replaces an earlier rule for the same place. A path that does not exist is passed over.
+    pub fn set(&mut self, path: &Path, access: Access) {
+        if let Some((real, links)) = resolve(path) {
+            self.rules.insert(real, access);
+            self.links.extend(links.into_iter().filter(|_| access != Access::Hidden));
+        }
+    }
+
+    /// Makes the path readable, unless the way to it leads through something hidden, or it holds `spared`.
+    pub fn offer(&mut self, path: &Path, spared: &Path) {
+        let Some((real, links)) = resolve(path) else { return };
+        let is_hidden = |path: &Path| self.access_to(path) == Some(Access::Hidden);
+        if !spared.starts_with(&real)
+            && !is_hidden(&real)
+            && !links.iter().any(|(link, _)| is_hidden(link))
+        {
+            if self.access_to(&real).is_none() {
+                self.rules.insert(real, Access::Read);
+            }
+            self.links.extend(links);
+        }
+    }
+
+    pub fn access_to(&self, path: &Path) -> Option<Access> {
+        path.ancestors().find_map(|place| self.rules.get(place).copied())
+    }
+
+    /// The rules that make a difference, each before those below it.
+    fn effective_rules(&self) -> impl Iterator<Item = (&Path, Access)> {
+        let rules = self.rules.iter().map(|(path, &access)| (path.as_path(), access));
+        rules.filter(|&(path, access)| {
+            access
+                != path.parent().and_then(|parent| self.access_to(parent)).unwrap_or(Access::Hidden)
+        })
+    }
+}
+
+/// The real path, and each link on the way with what it holds.
+fn resolve(path: &Path) -> Option<(PathBuf, Vec<(PathBuf, PathBuf)>)> {
+    let (mut real, mut rest, mut links) =
+        (PathBuf::new(), path.is_absolute().then(|| path.to_owned())?, Vec::new());
+    loop {
+        let mut components = rest.components();
+        let Some(next) = components.next() else {
+            // A policy travels as JSON, which has no room for other names.
+            let is_text = links.iter().all(|(link, target): &(PathBuf, PathBuf)| {
+                link.to_str().and(target.to_str()).is_some()
+            });
+            return (is_text && real.to_str().is_some() && real.exists()).then_some((real, links));
+        };
+        match next {
+            Component::ParentDir => drop(real.pop()),
+            Component::CurDir => {}
+            _ => real.push(next),
+        }
+        rest = match real.read_link() {
+            Ok(_) if links.len() == MAX_LINKS_FOLLOWED => return None,
+            Ok(target) => {
+                links.push((real.clone(), target.clone()));
+                real.pop();
+                target.join(components.as_path())
+            }
+            Err(_) => components.as_path().into(),
+        };
+    }
+}
