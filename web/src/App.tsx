@@ -7,6 +7,7 @@ import { connection, overview } from "./hub";
 import { NotificationFeed } from "./NotificationFeed";
 import { currentToast } from "./notifications";
 import { IconButton } from "./parts";
+import { Schedules } from "./Schedules";
 import { Settings } from "./Settings";
 import { Sidebar } from "./Sidebar";
 import { TabPage } from "./TabPage";
@@ -42,7 +43,8 @@ export function App() {
   let content = <Home overview={all} />;
   if (tab) content = <TabPage key={tab.id} tab={tab} overview={all} />;
   else if (at === "settings") content = <Settings overview={all} />;
-  else if (at === "notifications") content = <NotificationFeed />;
+  else if (at === "notifications") content = <NotificationFeed overview={all} />;
+  else if (at === "schedules") content = <Schedules schedules={all.schedules} />;
   return (
     <div className="app">
       <Sidebar overview={all} current={tab} count={count} />

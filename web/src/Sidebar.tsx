@@ -1,11 +1,14 @@
-import { Bell, House, Plus, Settings } from "lucide-react";
+import { Bell, CalendarClock, House, Plus, Settings, Sun } from "lucide-react";
 import type { ReactNode } from "react";
+import { run } from "./actions";
 import { useCell } from "./cell";
 import { LaunchForm } from "./dialogs/LaunchForm";
 import { Dot, HostChip, IconButton } from "./parts";
-import { byProject, dialog, isDrawerOpen, route, tabRoute } from "./view";
+import { byTeam, dialog, hasEnded, isDrawerOpen, route, tabRoute } from "./view";
 import type { Overview } from "./wire/Overview";
 import type { PageTab } from "./wire/PageTab";
+
+const PAGES = ["schedules", "notifications", "settings"];
 
 function Item({
   to,
@@ -56,26 +59,40 @@ export function Sidebar({
             <IconButton icon={Plus} name="New tab" onClick={() => dialog.set(<LaunchForm />)} />
           )}
         </div>
-        <Item to="" isCurrent={!current && at !== "settings" && at !== "notifications"}>
+        <Item to="" isCurrent={!current && !PAGES.includes(at)}>
           <House size={16} />
           <span className="grow">Home</span>
           {count > 0 && <span className="count">{count}</span>}
         </Item>
         <div className="tabs">
-          {byProject(overview.tabs).map((tabs) => (
-            <section key={tabs[0]?.project}>
+          {byTeam(overview.tabs).map((tabs) => (
+            <section key={`${tabs[0]?.project} ${tabs[0]?.team}`} aria-label={tabs[0]?.team}>
               <h2 title={tabs[0]?.project}>{tabs[0]?.team}</h2>
               {tabs.map((tab) => (
-                <Item key={tab.id} to={tabRoute(tab.label)} isCurrent={tab === current}>
-                  <Dot tab={tab} />
-                  <span className="grow clip">{tab.label}</span>
-                  {tab.unread && tab !== current && <span className="unread">new</span>}
-                  <HostChip tab={tab} />
-                </Item>
+                <div className="seat" key={tab.id}>
+                  <Item to={tabRoute(tab.label)} isCurrent={tab === current}>
+                    <Dot tab={tab} />
+                    <span className="grow clip">{tab.label}</span>
+                    {tab.unread && tab !== current && <span className="unread">new</span>}
+                    <HostChip tab={tab} />
+                  </Item>
+                  {overview.may_manage && tab.role && hasEnded(tab) && (
+                    <IconButton
+                      icon={Sun}
+                      name={`Wake ${tab.label}`}
+                      onClick={() => run("wake", tab.label)}
+                    />
+                  )}
+                </div>
               ))}
             </section>
           ))}
         </div>
+        {overview.schedules.length > 0 && (
+          <Item to="schedules" isCurrent={at === "schedules"}>
+            <CalendarClock size={16} /> Schedules
+          </Item>
+        )}
         <Item to="notifications" isCurrent={at === "notifications"}>
           <Bell size={16} /> Notifications
         </Item>

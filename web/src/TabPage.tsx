@@ -37,7 +37,7 @@ function onVisibility(listener: () => void) {
 
 export function TabPage({ tab, overview }: { tab: PageTab; overview: Overview }) {
   const { label } = tab;
-  const isChat = useCell(prefersChat) && tab.has_chat;
+  const isChat = (useCell(prefersChat) && tab.has_chat) || tab.kind === "joined";
   const isTyping = useCell(typingIn).has(label) && overview.may_type;
   const isHidden = useSyncExternalStore(onVisibility, () => document.hidden);
   const isSeenNow = tab.unread && !isHidden && overview.may_type;
@@ -56,7 +56,7 @@ export function TabPage({ tab, overview }: { tab: PageTab; overview: Overview })
   }
   const controls = (
     <>
-      {tab.has_chat && (
+      {tab.has_chat && tab.kind !== "joined" && (
         <Switch off="Terminal" on="Chat" isOn={isChat} onChange={(isOn) => prefersChat.set(isOn)} />
       )}
       {!isChat && overview.may_type && (
@@ -100,7 +100,8 @@ function Metadata({ tab, mayManage }: { tab: PageTab; mayManage: boolean }) {
     tab.since,
     tab.feed_changes,
   ]);
-  const hasProgram = tab.kind !== "files";
+  const hasProgram = tab.kind !== "files" && tab.kind !== "joined";
+  const hasFolder = tab.kind !== "joined";
   const panel = useCell(panels)[tab.id];
   const toggle = (name: typeof panel) =>
     panels.set({ ...panels.value, [tab.id]: panel === name ? undefined : name });
@@ -136,7 +137,7 @@ function Metadata({ tab, mayManage }: { tab: PageTab; mayManage: boolean }) {
             onClick={() => toggle("files")}
           />
         )}
-        {mayManage && (
+        {mayManage && hasFolder && (
           <IconButton
             icon={FileDiff}
             name="Changes"
@@ -160,11 +161,13 @@ function Metadata({ tab, mayManage }: { tab: PageTab; mayManage: boolean }) {
                 onClick={() => run("harness", "capture", label)}
               />
             )}
-            <IconButton
-              icon={Plus}
-              name="New shell beside this tab"
-              onClick={() => run("agent", "beside", label)}
-            />
+            {hasFolder && (
+              <IconButton
+                icon={Plus}
+                name="New shell beside this tab"
+                onClick={() => run("agent", "beside", label)}
+              />
+            )}
             <IconButton
               icon={Cable}
               name="Connections"
@@ -182,7 +185,7 @@ function Metadata({ tab, mayManage }: { tab: PageTab; mayManage: boolean }) {
               onClick={() =>
                 runIfConfirmed(
                   `Close ${label}`,
-                  `${hasProgram ? `This ends ${tab.program} and all that it started.` : "What was deleted in it can no longer be undone."}${fate}`,
+                  `${hasProgram ? `This ends ${tab.program} and all that it started.` : hasFolder ? "What was deleted in it can no longer be undone." : "Its agent runs on, without a seat."}${fate}`,
                   "close",
                   label,
                 )

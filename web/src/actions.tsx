@@ -3,13 +3,14 @@
 import { Confirm, TextDialog } from "./dialogs/Dialog";
 import { ask } from "./hub";
 import { toast } from "./notifications";
-import { dialog, openTerminal } from "./view";
+import { dialog, openChat, openTerminal } from "./view";
 import type { Answer } from "./wire/Answer";
 
 /** Returns whether the command succeeded. */
 export function present(title: string, answer: Answer): boolean {
   if (answer.type === "failed") toast(answer.message, "error");
   else if (answer.type === "open") openTerminal(answer.label, answer.typing);
+  else if (answer.type === "chat") openChat(answer.label);
   else if (answer.type === "capture")
     dialog.set(<TextDialog title="Capture" note={answer.path} text={answer.text} />);
   else if (answer.type === "text" && answer.text.trim().includes("\n")) {

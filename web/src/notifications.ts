@@ -71,6 +71,9 @@ function compare(before: Overview, now: Overview) {
       if (!was?.notices.includes(notice)) keep(note(notice, "plain", tab.label));
     }
   }
+  const known = new Set(before.notifications.map((each) => each.at));
+  const news = now.notifications.findLast((each) => !known.has(each.at));
+  if (news) toast(`${news.from} has something for you in Notifications.`, "plain");
   // A later tab with the same label must open view only.
   for (const gone of earlier.values()) setTyping(gone.label, false);
   for (const tab of now.closed) {

@@ -3,7 +3,7 @@
 import { LaunchForm } from "./dialogs/LaunchForm";
 import { overview } from "./hub";
 import {
-  byProject,
+  byTeam,
   dialog,
   go,
   openTerminal,
@@ -16,7 +16,7 @@ import {
 } from "./view";
 import type { PageTab } from "./wire/PageTab";
 
-const tabs = () => byProject(overview.value?.tabs ?? []).flat();
+const tabs = () => byTeam(overview.value?.tabs ?? []).flat();
 const isShown = (tab: PageTab) => overview.value && tab === shownTab(overview.value, route.value);
 
 function step(among: PageTab[], by: 1 | -1) {

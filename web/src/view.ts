@@ -54,10 +54,16 @@ export function openTerminal(label: string, isTyping: boolean) {
   go(tabRoute(label));
 }
 
-export function byProject(tabs: PageTab[]): PageTab[][] {
-  const groups = new Map<string, PageTab[]>();
-  for (const tab of tabs) groups.set(tab.project, [...(groups.get(tab.project) ?? []), tab]);
-  return [...groups.values()];
+export function openChat(label: string) {
+  prefersChat.set(true);
+  panels.set({});
+  go(tabRoute(label));
+}
+
+/** A project's teams stay together. */
+export function byTeam(tabs: PageTab[]): PageTab[][] {
+  const projects = Map.groupBy(tabs, (tab) => tab.project).values();
+  return [...projects].flatMap((own) => [...Map.groupBy(own, (tab) => tab.team).values()]);
 }
 
 /** Oldest first. */

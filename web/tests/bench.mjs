@@ -121,6 +121,18 @@ await browse(async (open) => {
   while (isFetching) during.push(await echo(number++));
   report("Key to painted echo during it", during);
 
+  janus("agent", "b", "beside", "a");
+  janus("send", "b", "seq 2000; echo other-$((1))");
+  janus("wait", "b");
+  const visit = (label, text) =>
+    time(page, "click", ".xterm-rows", text, () =>
+      page.getByRole("navigation").getByText(label, { exact: true }).click(),
+    );
+  report(
+    "Switch tabs",
+    await repeat(20, (n) => (n % 2 ? visit("a", `${number - 1}x`) : visit("b", "other-1"))),
+  );
+
   const projects = `${process.env.HOME}/.claude/projects`;
   const record = readdirSync(projects, { recursive: true }).find((name) => name.endsWith(".jsonl"));
   for (let n = 0; n < 10_000; n++) {

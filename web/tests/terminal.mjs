@@ -120,7 +120,9 @@ await browse(async (open) => {
   await type(page, "> ~/paths; echo stored-$((4))");
   await shows(page, "stored-4");
   const home = tab("a").cwd.split("/.janus/")[0];
-  const paths = readFileSync(`${tab("a").cwd}.home/paths`, "utf8").trim().split(" ");
+  const paths = readFileSync(`${tab("a").cwd}.home/paths`, "utf8")
+    .trim()
+    .split(" ");
   assert.equal(paths.length, 2);
   for (const path of paths) assert(path.startsWith(home) && readFileSync(path).equals(image));
   assert.equal(

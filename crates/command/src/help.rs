@@ -137,12 +137,78 @@ With --request, the answer is refused unless that request of list --json is stil
     },
     Topic {
         usage: "connection list [in <label>] [--json]",
-        summary: "Show ssh sessions and terminals",
+        summary: "Show ssh sessions, terminals, ACP agents, databases and browsers",
         details: "",
     },
     Topic {
         usage: "connection close <kind>:<id> [in <label>]",
-        summary: "Close a connection and every tab that uses it",
+        summary: "Close one; with ssh or a terminal, its tabs too",
+        details: "",
+    },
+    Topic {
+        usage: "acp [in <label>] <prompt...>|cancel|reset",
+        summary: "Ask a shell tab's ACP agent; the reply streams",
+        details: "Ctrl-C cancels the turn. reset ends the agent and its conversation.",
+    },
+    Topic {
+        usage: "db [in <label>] sqlite create|delete <name> | list | query <name> <sql...>",
+        summary: "Keep SQLite databases on this machine",
+        details: "list and query take --json.",
+    },
+    Topic {
+        usage: "browser [in <label>] goto <url> | content | eval <script...> | shot | close",
+        summary: "Drive a headless Chromium on this machine",
+        details: "Each tab has its own, with a fresh profile.",
+    },
+    Topic {
+        usage: "msg [--from <seat>] <label>|all <text...>",
+        summary: "Send a message, marked with its sender",
+        details: "A harness gets it as a prompt, and a shell in its feed. It waits for a tab that sleeps.",
+    },
+    Topic {
+        usage: "inbox [<label>] [--new] [--json] | --release <number> | --drop <number>",
+        summary: "Read messages, and release those that are held",
+        details: "--new shows each of a tab's messages only once.",
+    },
+    Topic { usage: "join <label>", summary: "Seat an agent that Janus did not open", details: "" },
+    Topic {
+        usage: "mcp",
+        summary: "Serve the team and its messages to an agent, over MCP",
+        details: "Agents that Janus opens get it by themselves.",
+    },
+    Topic {
+        usage: "schedule <name> [in <label>] <when> <text...>",
+        summary: "Send text to a tab, or run a janus command, at set times",
+        details: "<when> is: at 3:35pm, on aug 12 [at 9:00], every 30s|5m|2h|1d|1w, or every day|monday at 9:00.",
+    },
+    Topic { usage: "schedule list [--json]", summary: "Show the schedules", details: "" },
+    Topic { usage: "schedule cancel <name> [in <label>]", summary: "End one", details: "" },
+    Topic {
+        usage: "profile launch <name>",
+        summary: "Seat the team in .janus/profiles/<name>.json",
+        details: "Roles that have a tab are kept, or woken.",
+    },
+    Topic {
+        usage: "profile save <name> [--force]",
+        summary: "Write that file from the open tabs",
+        details: "",
+    },
+    Topic {
+        usage: "profile validate <name>",
+        summary: "Show each problem in it, with its place",
+        details: "",
+    },
+    Topic { usage: "profile list [--json]", summary: "Show the project's profiles", details: "" },
+    Topic {
+        usage: "monitor <persona> <label...>",
+        summary: "Have an ACP agent watch tabs and make suggestions",
+        details: "<persona> is reviewer, security, or the name of a file .janus/personas/<name>.md.",
+    },
+    Topic { usage: "monitors [--json]", summary: "Show who watches what", details: "" },
+    Topic { usage: "unmonitor <persona>", summary: "End a monitor", details: "" },
+    Topic {
+        usage: "notifications [--json]",
+        summary: "Show suggestions, held messages and what schedules reported",
         details: "",
     },
     Topic {
@@ -212,6 +278,16 @@ With --request, the answer is refused unless that request of list --json is stil
         summary: "Choose the driver, the service and the tokens",
         details: "With no option it asks about each.",
     },
+    Topic {
+        usage: "completions bash|zsh|fish",
+        summary: "Print the script by which that shell completes janus commands",
+        details: "",
+    },
+    Topic {
+        usage: "help [<command>|--man]",
+        summary: "Show a command's options, or print the man page",
+        details: "",
+    },
 ];
 
 fn topics(name: &str) -> impl Iterator<Item = &Topic> {
@@ -242,6 +318,22 @@ pub fn help() -> String {
         text += &format!("  {name:20}{}\n", topic.summary);
     }
     text + "\nRun `janus help <command>` for a command's options."
+}
+
+/// In roff.
+pub fn manual() -> String {
+    let mut page = String::from(
+        ".TH JANUS 1\n.SH NAME\njanus \\- run coding agents in terminals, here or on any machine that ssh reaches\n\
+         .SH SYNOPSIS\n.B janus harness claude on devbox with fix the tests\n.SH COMMANDS\n.nh\n.ad l\n",
+    );
+    for Topic { usage, summary, details } in TOPICS {
+        let [usage, details] =
+            [usage, details].map(|text| text.replace('\\', "\\e").replace('-', "\\-"));
+        page += &format!(".TP\n\\fBjanus {usage}\\fR\n{summary}.\n");
+        details.lines().for_each(|line| page += &format!(".br\n\\&{line}\n"));
+    }
+    page + ".SH FILES\n.TP\n~/.janus/config.yaml\nThe settings. JANUS_HOME names another folder.\n\
+            .SH EXIT STATUS\n0 for success, 1 for failure, 2 for wrong usage, 124 for a wait that timed out."
 }
 
 pub fn help_for(name: &str) -> Option<String> {

@@ -1,14 +1,17 @@
 //! The command language: words in, a [`Command`] or a usage error out. No I/O.
 
+mod errand;
 mod help;
 mod launch;
 mod line;
 pub mod text;
+pub mod when;
 mod words;
 
 use std::time::Duration;
 
 use janus_protocol::client::{Choice, Launch, Request};
+use janus_protocol::errand::Errand;
 use janus_protocol::{Address, State, Token};
 
 pub use help::{help, help_for};
@@ -65,6 +68,17 @@ pub enum Command {
         anyway: bool,
     },
     Console,
+    /// What has been typed after `janus`.
+    Complete(String),
+    /// `seat` is the label under which the asking agent has joined.
+    Errand {
+        errand: Errand,
+        seat: Option<String>,
+        json: bool,
+    },
+    Mcp {
+        has_tools: bool,
+    },
     Restore,
     Reconnect {
         address: Option<Address>,
@@ -126,6 +140,20 @@ pub fn parse(words: &[String]) -> Result<Command, String> {
         return Ok(Command::Help(text));
     }
     let command = match name.as_str() {
+        "help" if words.next_is("--man") => Command::Help(help::manual()),
+        "completions" if words.next_is("--for") => {
+            Command::Complete(words.next().unwrap_or_default().into())
+        }
+        "completions" => Command::Help(
+            match words.next() {
+                Some("bash") => include_str!("../completions/janus.bash"),
+                Some("zsh") => include_str!("../completions/janus.zsh"),
+                Some("fish") => include_str!("../completions/janus.fish"),
+                _ => return Err(words.usage()),
+            }
+            .trim_end()
+            .into(),
+        ),
         "help" | "--help" | "-h" => Command::Help(match words.next() {
             Some(topic) => help_for(topic).ok_or_else(|| unknown(topic))?,
             None => help(),
@@ -183,7 +211,8 @@ pub fn parse(words: &[String]) -> Result<Command, String> {
         "url" => {
             Command::Url { is_view_only: words.flag("--view"), label: words.optional_label()? }
         }
-        _ => return Err(unknown(name)),
+        "mcp" => Command::Mcp { has_tools: words.flag("--tools") },
+        _ => errand::parse(name, &mut words)?.ok_or_else(|| unknown(name))?,
     };
     words.end()?;
     Ok(command)

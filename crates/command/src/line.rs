@@ -18,9 +18,12 @@ pub fn split(line: &str, labels: &[String]) -> Result<Vec<String>, String> {
     while !rest.is_empty() {
         let (word, after) = match rest.chars().next() {
             _ if is_text_next(&words, rest, labels) => (rest, ""),
-            Some(quote @ ('"' | '\'')) => rest[1..]
-                .split_once(quote)
-                .ok_or_else(|| format!("The quote {quote} is never closed."))?,
+            // A schedule's text begins wherever its time ends, so none of it is quoted.
+            Some(quote @ ('"' | '\'')) if words.first().is_none_or(|name| name != "schedule") => {
+                rest[1..]
+                    .split_once(quote)
+                    .ok_or_else(|| format!("The quote {quote} is never closed."))?
+            }
             _ => rest.split_once(char::is_whitespace).unwrap_or((rest, "")),
         };
         words.push(word.into());
@@ -37,7 +40,18 @@ fn is_text_next(words: &[String], rest: &str, labels: &[String]) -> bool {
             let is_labelled = given.iter().any(|word| labels.contains(word));
             next != "--now" && (is_labelled || !labels.iter().any(|label| label == next))
         }
-        _ => false,
+        [name, ..] => {
+            match (name.as_str(), &words.iter().map(String::as_str).collect::<Vec<_>>()[1..]) {
+                ("acp", []) => next != "in",
+                ("acp", ["in", _])
+                | ("msg", ["--from", _, _])
+                | ("db", [.., "query", _])
+                | ("browser", [.., "eval"]) => true,
+                ("msg", [to]) => *to != "--from",
+                _ => false,
+            }
+        }
+        [] => false,
     }
 }
 
@@ -52,7 +66,7 @@ pub fn parse_at(words: &[String], current: Option<&str>) -> Result<Command, Stri
     let at = takes_label(words);
     let is_missing = |&at: &usize| match &words[at..] {
         [_] if words[0] == "answer" => true,
-        _ if ["send", "keys", "answer"].contains(&words[0].as_str()) => false,
+        _ if ["send", "keys", "answer", "msg", "join"].contains(&words[0].as_str()) => false,
         [] => true,
         [first, ..] => first.starts_with("--") && parse(words).is_err(),
     };
@@ -77,7 +91,8 @@ pub fn complete(line: &str, names: &Names) -> Vec<String> {
         .collect();
     let named: &[String] = match before[..] {
         ["harness", ..] if before.contains(&"with") => return Vec::new(),
-        ["send", _, ..] => &[],
+        ["send" | "msg", _, ..] => &[],
+        ["msg" | "inbox"] | ["monitor", _, ..] => &names.labels,
         ["harness"] => &names.harnesses,
         [.., "on"] | ["reconnect"] => &names.addresses,
         [.., "beside" | "in"] => &names.labels,

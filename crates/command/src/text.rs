@@ -22,6 +22,12 @@ pub fn reply(reply: Reply, as_json: bool) -> Result<(String, Option<String>)> {
     let mut problem = None;
     let text = match reply {
         Reply::Done => String::new(),
+        Reply::Listing { json, .. } if as_json => serde_json::to_string_pretty(&json)?,
+        Reply::Listing { text, .. } | Reply::Image { path: text, .. } => text,
+        Reply::Acp(reply) => {
+            problem = reply.end.and_then(Result::err);
+            reply.text
+        }
         Reply::Completions { lines, .. } => lines.join("\n"),
         Reply::Launched { label: text }
         | Reply::Open { label: text, .. }
@@ -85,6 +91,7 @@ fn entry(entry: &Entry) -> String {
         Entry::Tool { name, input, output: text } => format!("{name} {input}\n{}\n", output(text)),
         Entry::Edit { path, diff } => format!("Edit {path}\n{}\n", indented(diff)),
         Entry::Notice { text } => format!("[{}]\n\n", text.replace('\n', " · ")),
+        Entry::Message { from, text } => format!("Message from {from}\n{}\n", indented(text)),
         Entry::Usage(_) => String::new(),
     }
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use janus_protocol::client::Choice;
 
-use crate::menu::Menu;
+use crate::menu::{Menu, position_of};
 use crate::watcher::{Need, Watcher};
 use crate::{Action, Moment, keys};
 
@@ -191,7 +191,8 @@ impl Job {
         need: Option<Need>,
     ) -> Result<(&'static str, Option<usize>), String> {
         let is_question = need == Some(Need::Question) && !matches!(self.choice, Choice::Named(_));
-        let target = menu.position(&self.choice).filter(|_| !is_question && self.keys < MAX_KEYS);
+        let target = position_of(&self.choice, &menu.choices)
+            .filter(|_| !is_question && self.keys < MAX_KEYS);
         match target.map(|target| target.cmp(&menu.selected)) {
             Some(Ordering::Less) => Ok((menu.arrows[0], Some(menu.selected))),
             Some(Ordering::Greater) => Ok((menu.arrows[1], Some(menu.selected))),

@@ -26,10 +26,12 @@ use janus_screen::{Report, Screen};
 use janus_sys::Discipline;
 
 pub use cli::{
-    Cli, KNOWN, Listener, PROGRAM_VARIABLE, Setup, for_program, forget_workspace, known_names,
+    Cli, KNOWN, Listener, PROGRAM_VARIABLE, Setup, behind, for_program, forget_workspace,
+    known_names,
 };
 pub use delivery::check_text;
 pub use markers::remove_markers;
+pub use menu::position_of;
 pub use record::{Batch, has_messages, is_conversation_id};
 pub use storage::{Belonging, Sharing, own_home};
 

@@ -103,33 +103,30 @@ impl Menu {
     pub fn titles(&self) -> Vec<String> {
         self.choices.iter().map(|choice| choice.lines().next().unwrap_or_default().into()).collect()
     }
+}
 
-    pub fn position(&self, choice: &Choice) -> Option<usize> {
-        let choices: Vec<_> = self.choices.iter().map(|choice| choice.to_lowercase()).collect();
-        let begins_with =
-            |text: &str, firsts: &[&str]| words(text).take(1).any(|word| firsts.contains(&word));
-        match choice {
-            // The narrowest yes comes first in every CLI. A folder's name, in brackets, says nothing.
-            Choice::Allow => {
-                choices.iter().position(|text| begins_with(text, &YES)).filter(|&index| {
-                    !words(choices[index].split('(').next().unwrap_or_default())
-                        .any(|word| LASTING.contains(&word))
-                })
+pub fn position_of(choice: &Choice, choices: &[String]) -> Option<usize> {
+    let choices: Vec<_> = choices.iter().map(|choice| choice.to_lowercase()).collect();
+    let begins_with =
+        |text: &str, firsts: &[&str]| words(text).take(1).any(|word| firsts.contains(&word));
+    match choice {
+        // The narrowest yes comes first in every CLI. A folder's name, in brackets, says nothing.
+        Choice::Allow => choices.iter().position(|text| begins_with(text, &YES)).filter(|&index| {
+            !words(choices[index].split('(').next().unwrap_or_default())
+                .any(|word| LASTING.contains(&word))
+        }),
+        Choice::Deny => choices.iter().position(|text| begins_with(text, &NO)),
+        Choice::Named(name) => {
+            // For choices whose texts are numbers themselves.
+            if let Some(Ok(number)) = name.strip_prefix('#').map(str::parse::<usize>) {
+                return number.checked_sub(1).filter(|&index| index < choices.len());
             }
-            Choice::Deny => choices.iter().position(|text| begins_with(text, &NO)),
-            Choice::Named(name) => {
-                // For choices whose texts are numbers themselves.
-                if let Some(Ok(number)) = name.strip_prefix('#').map(str::parse::<usize>) {
-                    return number.checked_sub(1).filter(|&index| index < choices.len());
-                }
-                let name = name.to_lowercase();
-                let exact = choices.iter().position(|text| text.lines().next() == Some(&name));
-                let numbered = name.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
-                let mut begun =
-                    (0..choices.len()).filter(|&index| choices[index].starts_with(&name));
-                let only_begun = begun.next().filter(|_| begun.next().is_none());
-                exact.or(numbered.filter(|&index| index < choices.len())).or(only_begun)
-            }
+            let name = name.to_lowercase();
+            let exact = choices.iter().position(|text| text.lines().next() == Some(&name));
+            let numbered = name.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
+            let mut begun = (0..choices.len()).filter(|&index| choices[index].starts_with(&name));
+            let only_begun = begun.next().filter(|_| begun.next().is_none());
+            exact.or(numbered.filter(|&index| index < choices.len())).or(only_begun)
         }
     }
 }
@@ -176,6 +173,6 @@ fn a_wrapped_choice_is_whole_and_a_description_is_left_out() {
 #[test]
 fn a_hash_means_the_place_even_when_the_choices_are_numbers() {
     let menu = Menu::find(&["❯ 1. 2", "  2. 4"].map(String::from)).unwrap();
-    let place = |name: &str| menu.position(&Choice::Named(name.into()));
+    let place = |name: &str| position_of(&Choice::Named(name.into()), &menu.choices);
     assert_eq!([place("2"), place("#2"), place("#3")], [Some(0), Some(1), None]);
 }

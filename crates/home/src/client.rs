@@ -6,12 +6,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use janus_protocol::client::{Call, Origin, Reply, Request};
 use janus_protocol::wire::{Reader, Writer};
-use janus_protocol::{Failure, FailureCode, Secret, VERSION, greeting};
+use janus_protocol::{Failure, FailureCode, Secret, TAB_SECRET, TAB_SOCKET, VERSION, greeting};
 use janus_sys::Stream;
 use janus_sys::daemon::{self, Peer};
 use tokio::io::{AsyncReadExt, ReadHalf, WriteHalf};
 
-use crate::{Home, TAB_SECRET, TAB_SOCKET};
+use crate::Home;
 
 const RESTART_CHECKS: usize = 30;
 const RESTART_CHECK_INTERVAL: Duration = Duration::from_millis(100);
@@ -107,6 +107,11 @@ async fn call(
 
 pub async fn ask(request: Request) -> Result<Reply> {
     Ok(open(request).await?.0)
+}
+
+pub async fn ask_if_running(request: Request) -> Option<Reply> {
+    daemon::connect(&Home::locate().ok()?.hub()).await.ok()??;
+    ask(request).await.ok()
 }
 
 /// This shell, as if it stood in `folder`.

@@ -9,6 +9,7 @@ mod mask;
 mod settings;
 pub mod tokens;
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -20,11 +21,6 @@ pub use git::Git;
 pub use janus_sys::own_environment;
 pub use mask::{Mask, MaskedStream};
 pub use settings::{Driver, Grants, Harness, Project, Recording, Settings};
-
-/// Set in every tab: where `janus` run there finds its host, and how it proves which tab it is.
-pub const TAB_SOCKET: &str = "JANUS_TAB_SOCKET";
-/// Agent CLIs hide variables with SECRET, KEY or TOKEN in their names from the commands they run.
-pub const TAB_SECRET: &str = "JANUS_TAB_PROOF";
 
 /// What a login gets before any start-up file runs.
 const LOGIN_VARIABLES: [&str; 12] = [
@@ -43,6 +39,24 @@ const LOGIN_VARIABLES: [&str; 12] = [
 ];
 
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
+/// A file that a person wrote, without a byte-order mark.
+pub fn read_text(path: &Path, max_bytes: u64) -> Result<String> {
+    let read = || {
+        let mut text = String::new();
+        std::fs::File::open(path)?
+            .take(max_bytes + 1)
+            .read_to_string(&mut text)
+            .context("save it as UTF-8")?;
+        anyhow::ensure!(
+            text.len() as u64 <= max_bytes,
+            "it is larger than {} KiB",
+            max_bytes >> 10
+        );
+        Ok(text.trim_start_matches('\u{feff}').into())
+    };
+    read().with_context(|| format!("Cannot use {}", path.display()))
+}
 
 /// A path from the settings, where `~` and a relative path start at the user's home.
 pub fn in_home(home: &Path, path: &str) -> PathBuf {

@@ -1,11 +1,10 @@
 //! `config.yaml`. It is read anew for each launch, so a change needs no restart.
 
 use std::collections::BTreeMap;
-use std::io::{ErrorKind, Read};
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use bytesize::ByteSize;
 use janus_protocol::{Failure, FailureCode};
 use serde::Deserialize;
@@ -33,6 +32,10 @@ pub struct Settings {
     pub harnesses: BTreeMap<String, Harness>,
     #[serde(deserialize_with = "section")]
     pub dashboard: Dashboard,
+    #[serde(deserialize_with = "section")]
+    pub acp: Acp,
+    #[serde(deserialize_with = "section")]
+    pub browser: Browser,
     /// By the path of the repository that workspaces are cloned from.
     #[serde(deserialize_with = "section")]
     pub projects: BTreeMap<String, Option<Project>>,
@@ -86,7 +89,7 @@ pub enum Driver {
 #[derive(Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Remote {
-    #[serde(deserialize_with = "linger")]
+    #[serde(deserialize_with = "duration")]
     pub linger: Duration,
 }
 
@@ -143,6 +146,31 @@ impl Default for Terminal {
     }
 }
 
+#[derive(Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Acp {
+    pub command: Vec<String>,
+    /// The least time between two batches for one monitor.
+    #[serde(deserialize_with = "duration")]
+    pub monitor_interval: Duration,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Browser {
+    /// Loopback and private hosts, with or without a port, that remote and isolated tabs may open.
+    pub allow: Vec<String>,
+}
+
+impl Default for Acp {
+    fn default() -> Self {
+        Self {
+            command: vec!["opencode".into(), "acp".into()],
+            monitor_interval: Duration::from_secs(60),
+        }
+    }
+}
+
 impl Default for Remote {
     fn default() -> Self {
         Self { linger: DAY * 7 }
@@ -163,17 +191,11 @@ impl Default for Workspace {
 
 impl Settings {
     pub(crate) fn read(path: &Path) -> Result<Self> {
-        let read = || {
-            let file = match std::fs::File::open(path) {
-                Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
-                file => file?,
-            };
-            let mut text = String::new();
-            file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text).context("save it as UTF-8")?;
-            ensure!(text.len() as u64 <= MAX_FILE_BYTES, "it is larger than 1 MiB");
-            Self::parse(&text)
-        };
-        read().with_context(|| format!("Cannot use {}", path.display()))
+        if !path.try_exists().unwrap_or(true) {
+            return Ok(Self::default());
+        }
+        Self::parse(&crate::read_text(path, MAX_FILE_BYTES)?)
+            .with_context(|| format!("Cannot use {}", path.display()))
     }
 
     pub fn project(&self, root: &Path) -> Project {
@@ -231,10 +253,10 @@ fn scrollback<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Error> {
     })
 }
 
-fn linger<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
+fn duration<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
     input.deserialize_any(Checked {
         expected: "0 or a time of up to a year, such as 90s, 30m, 12h or 7d",
-        parse: |text| humantime::parse_duration(text).ok().filter(|&linger| linger <= DAY * 366),
+        parse: |text| humantime::parse_duration(text).ok().filter(|&time| time <= DAY * 366),
     })
 }
 

@@ -32,6 +32,8 @@ pub struct Door {
     /// Holds all that the host keeps for the tab's programs to read, and goes with the door.
     pub folder: PathBuf,
     pub services: JoinSet<()>,
+    /// It is for the tab's ACP agent.
+    pub is_acp: bool,
     pub secret: Secret,
     pub hooks: Option<mpsc::Sender<Event>>,
 }
@@ -45,6 +47,7 @@ impl Door {
             listener,
             folder,
             services: JoinSet::new(),
+            is_acp: false,
             secret: Secret::random(),
             hooks: None,
         })
@@ -54,12 +57,12 @@ impl Door {
         self.folder.join(SOCKET)
     }
 
-    pub async fn serve(self, host: Arc<Host>) {
+    pub async fn serve(self, host: Arc<Host>) -> std::convert::Infallible {
         let mut calls = JoinSet::new();
         loop {
             tokio::select! {
                 Ok(stream) = self.listener.accept(), if calls.len() < MAX_CALLS_PER_TAB => {
-                    calls.spawn(serve_call(host.clone(), self.tab, self.secret.clone(), self.hooks.clone(), stream));
+                    calls.spawn(serve_call(host.clone(), (self.tab, self.is_acp), self.secret.clone(), self.hooks.clone(), stream));
                 }
                 Some(_) = calls.join_next() => {}
                 else => tokio::time::sleep(crate::ACCEPT_BACKOFF).await,
@@ -76,7 +79,7 @@ impl Drop for Door {
 
 async fn serve_call(
     host: Arc<Host>,
-    tab: TabId,
+    (tab, is_acp): (TabId, bool),
     secret: Secret,
     hooks: Option<mpsc::Sender<Event>>,
     mut stream: Stream,
@@ -94,11 +97,15 @@ async fn serve_call(
             Ok(Reply::Done)
         }
         request => tokio::select! {
-            answer = host.calls.forward(&host, tab, request) => answer,
+            answer = host.calls.forward(&host, tab, is_acp, request) => answer,
             _ = reader.next() => return Ok(()),
         },
     };
     Ok(Writer::new(output).message(&answer).await?)
+}
+
+fn no_hub() -> Failure {
+    Failure::with_code(janus_protocol::FailureCode::Disconnected, NO_HUB)
 }
 
 /// Calls that the hub has yet to answer.
@@ -109,15 +116,15 @@ pub struct Calls {
 }
 
 impl Calls {
-    async fn forward(&self, host: &Host, tab: TabId, request: Request) -> Answer {
-        let link = host.uplink.current().ok_or_else(|| Failure::new(NO_HUB))?;
+    async fn forward(&self, host: &Host, tab: TabId, is_acp: bool, request: Request) -> Answer {
+        let link = host.uplink.current().ok_or_else(no_hub)?;
         let (sender, answer) = oneshot::channel();
         let call = self.next.fetch_add(1, Ordering::Relaxed);
         locked(&self.waiting).insert(call, sender);
         let _hang_up = HangUp { host, call };
-        link.tell(&FromHost::Call { call, tab, request: Box::new(request) });
+        link.tell(&FromHost::Call { call, tab, is_acp, request: Box::new(request) });
         let answer = link.ended.run_until_cancelled(answer).await;
-        answer.and_then(Result::ok).unwrap_or_else(|| Err(Failure::new(NO_HUB)))
+        answer.and_then(Result::ok).unwrap_or_else(|| Err(no_hub()))
     }
 
     pub fn complete(&self, call: u64, answer: Answer) {

@@ -202,6 +202,15 @@ impl Dispatcher {
                 let appended = images::append(host, part).map_err(Failure::from);
                 return responder.reply(appended.map(|path| HostReply::Image { path }));
             }
+            HostRequest::Acp { tab, order, spec } => (tab, Order::Acp { order, spec, responder }),
+            HostRequest::Consult { id, spec, prompt } => {
+                let reply = crate::acp::Consultants::ask(host.clone(), id, *spec, prompt);
+                return respond(responder, async { reply.await.map(HostReply::Acp) });
+            }
+            HostRequest::Dismiss { id } => {
+                host.consultants.dismiss(id);
+                return responder.reply(Ok(HostReply::Done));
+            }
             HostRequest::Shutdown => return host.shutdown.cancel(),
             HostRequest::Send { tab, id, text, now } => {
                 (tab, Order::Send { id, text, now, responder })

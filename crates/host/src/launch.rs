@@ -65,7 +65,7 @@ pub async fn launch(host: &Arc<Host>, spec: StartSpec) -> Result<(Process, Door)
         is_isolated: site.outside.is_some(),
         has_token: cli.token().is_some_and(|token| site.tokens.contains(&token)),
         has_any_token: !site.tokens.is_empty(),
-        scratch_file: &door.folder.join("settings.json"),
+        scratch: &door.folder,
         resume: resume.as_deref(),
         conversation: resume.clone(),
         listener: None,

@@ -3,6 +3,7 @@
 //! It is a process of its own, apart from the hub and from `janus remote-serve`, so it outlives its
 //! link. A new link displaces the old one.
 
+mod acp;
 mod calls;
 mod credentials;
 mod dispatch;
@@ -57,6 +58,7 @@ struct Host {
     navigators: files::Navigators,
     logs: log::Logs,
     calls: calls::Calls,
+    consultants: acp::Consultants,
     workspaces: workspace::Workspaces,
     login: Login,
     lease: Mutex<Lease>,
@@ -87,6 +89,7 @@ pub async fn serve(home: Home, id: HostId) -> Result<()> {
         tabs: Default::default(),
         logs: Default::default(),
         calls: Default::default(),
+        consultants: Default::default(),
         workspaces,
         login: Login::new(janus_home::own_environment()),
         lease: Mutex::new(lease),

@@ -17,15 +17,15 @@ use tokio::sync::watch;
 use tokio::task::spawn_blocking;
 
 const READ_INTERVAL: Duration = Duration::from_millis(150);
-const MAX_NOTICES: usize = 1000;
-const NOTICES_PER_REPLY: usize = 20;
+const MAX_ADDED: usize = 1000;
+const ADDED_PER_REPLY: usize = 5;
 const MAX_CONVERSATIONS: usize = 100;
 
 #[derive(Default)]
 struct Known {
     /// In the order that the tab opened them, so that none is skipped while the hub is away.
     conversations: VecDeque<(String, Option<PathBuf>)>,
-    notices: VecDeque<(u64, String)>,
+    added: VecDeque<(u64, Update)>,
     /// Of the last reply. A record whose newest rows are read again must not be sent again.
     digest: u64,
 }
@@ -62,12 +62,21 @@ impl Scribe {
         self.activity.send_replace(());
     }
 
-    /// Numbered by the clock, so that numbers keep rising after a wake.
-    pub fn note(&self, text: String) {
-        let notices = &mut locked(&self.known).notices;
+    /// An entry that is in no record. It replaces an earlier one with its key.
+    pub fn add(&self, key: Option<String>, entry: Entry) {
+        let added = &mut locked(&self.known).added;
+        // Numbered by the clock, so that numbers keep rising after a wake.
         let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64;
-        notices.push_back((notices.back().map_or(now, |(last, _)| now.max(last + 1)), text));
-        notices.drain(..notices.len().saturating_sub(MAX_NOTICES));
+        let number = added.back().map_or(now, |(last, _)| now.max(last + 1));
+        let mut update =
+            Update { key: key.unwrap_or(format!("added:{number}")), change: Change::Put(entry) };
+        update.change.shorten();
+        // Only the newest is replaced here, or an entry that the hub has yet to see would lose its place.
+        if added.back().is_some_and(|(_, last)| last.key == update.key) {
+            added.pop_back();
+        }
+        added.push_back((number, update));
+        added.drain(..added.len().saturating_sub(MAX_ADDED));
         self.activity.send_replace(());
     }
 
@@ -103,16 +112,10 @@ impl Scribe {
             }
             // Only once the record is read to its end, so that a notice follows what it is about.
             let known = locked(&self.known);
-            for (number, text) in known
-                .notices
-                .iter()
-                .filter(|(number, _)| *number > from.notice)
-                .take(NOTICES_PER_REPLY)
+            for (number, update) in
+                known.added.iter().filter(|(number, _)| *number > from.notice).take(ADDED_PER_REPLY)
             {
-                updates.push(Update {
-                    key: format!("notice:{number}"),
-                    change: Change::Put(Entry::Notice { text: text.clone() }),
-                });
+                updates.push(update.clone());
                 bookmark.notice = *number;
             }
         }

@@ -4,15 +4,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use janus_harness::{Cli, PROGRAM_VARIABLE, is_conversation_id};
-use janus_home::{Git, Mask, Settings, TAB_SECRET, TAB_SOCKET};
+use janus_home::{Git, Mask, Settings};
 use janus_protocol::link::{Place, Wake};
-use janus_protocol::{Environment, TabId, Token};
+use janus_protocol::{Environment, TAB_SECRET, TAB_SOCKET, TabId, Token, WorkspaceId};
 use janus_sys::isolation::Method;
 use janus_sys::{Confinement, Family};
 use tokio::task::block_in_place;
 
 use crate::calls::Door;
-use crate::isolation::Services;
+use crate::isolation::{self, Isolated, Services, Walls};
 use crate::trust::Trust;
 use crate::{Host, credentials};
 
@@ -58,6 +58,11 @@ impl Site {
         };
         site.mask.learn_from(&site.environment);
         let (id, mut tokens, forwarded, is_trusted) = match place {
+            Place::Nowhere { mut tokens } => {
+                tokens.retain(|token, _| Some(*token) == cli.token());
+                credentials::inject(&tokens, &mut site.environment);
+                return Ok(site);
+            }
             Place::Folder { path } => return Ok(Self { folder: path.into(), ..site }),
             Place::Workspace { id, tokens, forwarded, is_trusted } => {
                 (id, tokens, forwarded, is_trusted)
@@ -97,7 +102,7 @@ impl Site {
             }
             site.outside = Some(outside);
         } else if settings.workspace.isolation {
-            let advice = if crate::isolation::find_method(&host.home).is_some() {
+            let advice = if isolation::find_method(&host.home).is_some() {
                 "One that is made now gets it"
             } else {
                 Method::ADVICE
@@ -107,6 +112,33 @@ impl Site {
             ));
         }
         Ok(site)
+    }
+
+    /// For [`Place::Nowhere`]: makes the folder, and isolates the program in it where the machine can.
+    pub fn shut_in(&mut self, host: &Host, folder: PathBuf, cli: &dyn Cli) -> Result<()> {
+        janus_sys::files::create_private_folder(&folder)?;
+        janus_harness::remove_markers(&mut self.environment);
+        self.folder = janus_sys::files::real_path(folder)?;
+        if host.home.settings()?.workspace.isolation && isolation::find_method(&host.home).is_some()
+        {
+            let walls = Walls {
+                janus: &host.home,
+                root: &self.folder,
+                source: &self.folder,
+                origin: "",
+                is_offline: false,
+                grants: Default::default(),
+            };
+            let Isolated { policy, environment } =
+                block_in_place(|| walls.enclose(&self.environment, Some(cli)))?;
+            self.confinement = Confinement::Workspace {
+                id: WorkspaceId::random(),
+                root: self.folder.clone(),
+                policy: Some(Box::new(policy)),
+            };
+            self.outside = Some(std::mem::replace(&mut self.environment, environment));
+        }
+        Ok(())
     }
 
     /// Returns the conversation to open again, if it has anything in it.

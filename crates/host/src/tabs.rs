@@ -63,7 +63,7 @@ impl Tabs {
                         (process.notices.clone(), process.credentials.clone());
                     responder.reply(Ok(HostReply::Started { notices, credentials }));
                     tokio::select! {
-                        () = door.serve(host.clone()) => {}
+                        never = door.serve(host.clone()) => match never {},
                         () = live(&host, tab, process, orders, &handle, &report) => {}
                     }
                     None

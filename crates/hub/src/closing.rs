@@ -12,8 +12,9 @@ use jiff::Timestamp;
 
 use crate::link::HostClient;
 use crate::pane::Pane;
+use crate::record::Record;
 use crate::session::Session;
-use crate::tab::{Body, Record, Tab};
+use crate::tab::{Body, Tab};
 use crate::{Hub, resting};
 
 /// How long a failed tab stays, showing why.
@@ -116,6 +117,7 @@ async fn clean_up(hub: &Hub, tab: &Tab, record: &Record, session: Option<&Sessio
     let ended =
         insist(session, |host| async move { resting::end_and_close(hub, tab, &host).await }).await;
     report.extend(ended.and_then(Result::err).map(|error| format!("{error:#}")));
+    hub.tools.forget(Some(tab.id)).await;
     hub.recorder.finish(record.recording_name()).await;
     let machine = record.address.as_ref().map(Address::destination);
     if let Some(id) = hub.registry.leave_workspace(tab) {

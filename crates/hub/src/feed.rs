@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use janus_protocol::client::Reply;
+use janus_protocol::feed::{Change, Entry, Update};
 use janus_protocol::link::{HostReply, HostRequest};
 use janus_protocol::{MAX_LINE_BYTES, shorten};
 
@@ -41,10 +42,7 @@ async fn fetch(hub: &Hub, tab: &Tab, host: &HostClient, wait: bool) -> Result<bo
         .into_iter()
         .flatten()
         .for_each(|text| shorten(text, MAX_LINE_BYTES));
-    for update in &mut updates {
-        update.change.shorten();
-        update.change.texts().into_iter().for_each(|text| *text = hub.mask.text(text));
-    }
+    updates.iter_mut().for_each(|update| clean(hub, update));
     // The store works in order, so the bookmark is never ahead of the entries.
     let has_updates = !updates.is_empty();
     let stored = hub.store.update_feed(tab.id, updates);
@@ -59,6 +57,27 @@ async fn fetch(hub: &Hub, tab: &Tab, host: &HostClient, wait: bool) -> Result<bo
         tab.change(|state| state.feed_changes += 1);
     }
     Ok(has_moved)
+}
+
+fn clean(hub: &Hub, update: &mut Update) {
+    update.change.shorten();
+    update.change.texts().into_iter().for_each(|text| *text = hub.mask.text(text));
+}
+
+/// For what happens in the hub itself.
+pub async fn add(hub: &Hub, tab: &Tab, entry: Entry) -> Result<()> {
+    // So that it follows the prompt that led to it.
+    if let Body::Hosted(host) = tab.body() {
+        let _ = tokio::time::timeout(WRITE_LAG, catch_up(hub, tab, &host)).await;
+    }
+    let mut update = Update {
+        key: format!("hub:{}", janus_protocol::unique_number()),
+        change: Change::Put(entry),
+    };
+    clean(hub, &mut update);
+    hub.store.update_feed(tab.id, vec![update]).await?;
+    tab.change(|state| state.feed_changes += 1);
+    Ok(())
 }
 
 pub async fn transcript(hub: &Hub, label: &str, after: i64) -> Result<Reply> {

@@ -43,7 +43,7 @@ async fn stop_those(hub: &Arc<Hub>, is_chosen: impl Fn(&Tab) -> bool) -> Reply {
         // A wake that is under way finishes first.
         drop(tab.lifecycle.lock().await);
         let result = match tab.read(|state| {
-            (state.record.has_started, state.record.rest.is_some() || state.record.is_navigator)
+            (state.record.has_started, state.record.rest.is_some() || !state.record.has_process())
         }) {
             (_, true) => return None,
             (true, _) => resting::rest(hub, &tab, State::Stopped).await,

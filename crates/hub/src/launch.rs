@@ -6,21 +6,32 @@ use anyhow::{Result, bail, ensure};
 use janus_home::Settings;
 use janus_protocol::client::{Launch, Origin, check_label};
 use janus_protocol::link::{HarnessSpec, Program};
-use janus_protocol::{Failure, FailureCode, HostId, State, Status, TabId, WorkspaceId};
-use jiff::Timestamp;
+use janus_protocol::{Failure, FailureCode, HostId, State, Status, WorkspaceId};
 
 use crate::pane::Pane;
 use crate::project::Project;
+use crate::record::{Kind, Record};
 use crate::session::{Plan, Session};
 use crate::start::{Start, learn_secrets};
-use crate::tab::{Body, Record, Tab};
+use crate::tab::{Body, Tab};
 use crate::{Hub, closing, link, sends};
 
 /// Kept for every tab. ssh needs the first two to get back in after a restart.
 const KEPT_VARIABLES: [&str; 3] = ["PATH", "SSH_AUTH_SOCK", "SHELL"];
 
-/// Returns the label.
-pub async fn launch(hub: &Arc<Hub>, mut launch: Launch, origin: Origin) -> Result<String> {
+/// A role in a profile's team. Its tab is named after it.
+pub struct Seating {
+    pub team: String,
+    pub role: String,
+}
+
+pub async fn launch(
+    hub: &Arc<Hub>,
+    mut launch: Launch,
+    origin: Origin,
+    seating: Option<Seating>,
+) -> Result<Arc<Tab>> {
+    janus_sys::ensure_spare_files()?;
     let settings = hub.home.settings()?;
 
     let other = launch.beside.as_deref().map(|label| hub.registry.find(label)).transpose()?;
@@ -47,11 +58,11 @@ pub async fn launch(hub: &Arc<Hub>, mut launch: Launch, origin: Origin) -> Resul
     }
     record.program = launch.program.clone();
 
-    let stem = if launch.program == Program::Shell {
-        "agent".into()
-    } else {
-        record.program_name().to_owned()
-    };
+    if let Some(Seating { team, role }) = seating {
+        (record.team, record.role) = (Some(team), Some(role));
+    }
+    let usual = if launch.program == Program::Shell { "agent" } else { record.program_name() };
+    let stem = record.role.clone().unwrap_or(usual.into());
     let plan = Plan {
         id: record.host,
         address: record.address.clone(),
@@ -107,7 +118,7 @@ pub async fn launch(hub: &Arc<Hub>, mut launch: Launch, origin: Origin) -> Resul
         }
     });
     hub.store.flush().await?;
-    Ok(tab.label.clone())
+    Ok(tab)
 }
 
 /// The same program and options, without the prompt.
@@ -167,34 +178,19 @@ fn place(
         .filter_map(|&name| Some((name.into(), origin.environment.text(name)?.into())));
     let has_workspace = launch.workspace || launch.address.is_some();
     let own = Record {
-        id: TabId::random(),
-        label: String::new(),
-        created: Timestamp::now(),
-        program: launch.program.clone(),
-        project: project.root.clone(),
         host: if launch.address.is_some() { HostId::random() } else { HostId::LOCAL },
         address: launch.address.clone(),
         workspace: has_workspace.then(WorkspaceId::random),
-        clone: None,
         cwd: (!has_workspace).then(|| origin.folder.clone()),
-        has_started: false,
-        is_navigator: false,
         linger_seconds: settings.remote.linger.as_secs(),
         variables: kept.collect(),
-        credentials: Vec::new(),
-        rest: None,
-        conversation: None,
-        bookmark: Default::default(),
-        tokens: None,
-        notices: Vec::new(),
-        known: Default::default(),
+        ..Record::new(Kind::Program, project.root.clone())
     };
-    let Some(Record { host, address, workspace, cwd, label, linger_seconds, .. }) = shared else {
-        return Ok(own);
-    };
+    let Some(shared) = shared else { return Ok(own) };
     ensure!(
-        workspace.is_some() || !has_workspace,
-        "{label} has no workspace to share. Leave out -w or beside."
+        shared.workspace.is_some() || !has_workspace,
+        "{} has no workspace to share. Leave out -w or beside.",
+        shared.label
     );
-    Ok(Record { host, address, workspace, cwd, linger_seconds, ..own })
+    Ok(own.beside(shared))
 }

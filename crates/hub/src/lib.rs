@@ -1,30 +1,39 @@
 //! The hub: one per `JANUS_HOME`. It knows every tab and keeps what must last, and asks a host for
 //! anything that touches a terminal or a workspace.
 
+mod acp;
 mod clients;
 mod closing;
 mod connections;
 mod dashboard;
+mod errands;
 mod feed;
 mod fleet;
 mod launch;
 mod line;
 mod link;
 mod listing;
+mod messages;
+mod monitors;
+mod notifications;
 mod pane;
+mod profiles;
 mod project;
+mod record;
 mod recorder;
 mod recovery;
 mod registry;
 mod requests;
 mod resting;
 mod results;
+mod schedules;
 mod sends;
 mod session;
 mod start;
 mod store;
 mod suggestions;
 mod tab;
+mod tools;
 mod viewing;
 mod waiting;
 mod waking;
@@ -57,11 +66,23 @@ struct Hub {
     redials: link::Redials,
     login: Login,
     dashboard: dashboard::Dashboard,
+    tools: tools::Tools,
+    monitors: monitors::Monitors,
+    turns: Turns,
+    schedules_changed: tokio::sync::Notify,
     /// How long no hub ran, until the first command that counts as starting Janus.
     downtime: Mutex<Option<Duration>>,
     /// Cancelled to call off a restore at start that is still waiting.
     restoring: CancellationToken,
     exiting: CancellationToken,
+}
+
+/// Work that must not overlap with more of its kind.
+#[derive(Default)]
+struct Turns {
+    seating: tokio::sync::Mutex<()>,
+    releasing: tokio::sync::Mutex<()>,
+    naming_databases: tokio::sync::Mutex<()>,
 }
 
 impl Hub {
@@ -97,6 +118,10 @@ pub async fn serve(home: Home, is_service: bool) -> Result<()> {
         registry: Default::default(),
         redials: Default::default(),
         dashboard: Default::default(),
+        tools: Default::default(),
+        monitors: Default::default(),
+        turns: Turns::default(),
+        schedules_changed: Default::default(),
         restoring: CancellationToken::new(),
         exiting: CancellationToken::new(),
     });
@@ -105,6 +130,8 @@ pub async fn serve(home: Home, is_service: bool) -> Result<()> {
         recovery::begin(&hub, true);
     }
 
+    let _ = files::remove_tree(&hub.home.path().join("browsers"));
+    monitors::resume(&hub).await.unwrap_or_else(janus_sys::log);
     dashboard::resume(&hub).await.unwrap_or_else(janus_sys::log);
     let listener = seat.listen()?;
     let clients = TaskTracker::new();
@@ -118,6 +145,7 @@ pub async fn serve(home: Home, is_service: bool) -> Result<()> {
     };
     tokio::select! {
         () = accept => {}
+        () = schedules::keep(&hub) => {}
         () = recovery::keep_stored(&hub) => {}
         () = recovery::keep_beating(&hub) => {}
         () = janus_sys::termination() => hub.exiting.cancel(),
@@ -128,5 +156,6 @@ pub async fn serve(home: Home, is_service: bool) -> Result<()> {
     drop(listener);
     clients.close();
     let _ = tokio::time::timeout(FAREWELL, clients.wait()).await;
+    let _ = tokio::time::timeout(FAREWELL * 6, hub.tools.forget_all()).await;
     hub.store.flush().await
 }

@@ -1,4 +1,4 @@
-//! Commands that come as text rather than from a shell: from the dashboard's bar or the console's prompt.
+//! Commands that come as text rather than from a shell: from the dashboard's bar, the console's prompt or a schedule.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -11,6 +11,7 @@ use janus_protocol::client::{Origin, Reply, Request};
 
 use crate::requests::{self, Caller};
 use crate::{Hub, dashboard, suggestions};
+use janus_protocol::errand::{AcpOrder, Errand};
 
 /// Where a command was typed.
 pub struct Surroundings {
@@ -61,6 +62,36 @@ pub async fn run(hub: &Arc<Hub>, command: Command, at: Surroundings) -> Result<R
         Command::Wake { label, anyway } => (Request::Wake { label, anyway, environment }, false),
         Command::Restore => (Request::Restore { environment }, false),
         Command::Reconnect { address } => (Request::Reconnect { address, environment }, false),
+        Command::Errand { errand, seat, json } => {
+            let (current, origin) =
+                (at.current.clone(), at.origin_in(hub, None, &mut Vec::new()).await?);
+            let request = |errand| Request::Errand {
+                errand,
+                seat: seat.clone(),
+                current: current.clone(),
+                origin: origin.clone(),
+            };
+            let Errand::Acp { label, order: AcpOrder::Prompt(_) } = errand.clone() else {
+                return Ok(Reply::Text { text: ask_for_text(hub, request(errand), json).await? });
+            };
+            let (mut reply, mut text) = (ask(hub, request(errand)).await?, String::new());
+            while let Reply::Acp(part) = reply {
+                text += &part.text;
+                if let Some(end) = part.end {
+                    end.map_err(anyhow::Error::msg)?;
+                    break;
+                }
+                reply = ask(
+                    hub,
+                    request(Errand::Acp {
+                        label: label.clone(),
+                        order: AcpOrder::Read { turn: part.turn, from: text.len() },
+                    }),
+                )
+                .await?;
+            }
+            return Ok(Reply::Text { text });
+        }
         Command::Help(text) => return Ok(Reply::Text { text }),
         _ => bail!("That command works only on the command line. Run it in a terminal."),
     };
@@ -68,19 +99,17 @@ pub async fn run(hub: &Arc<Hub>, command: Command, at: Surroundings) -> Result<R
 }
 
 /// The request goes on if its asker leaves, so that nothing stays half done.
-fn ask_for_text(
-    hub: &Arc<Hub>,
-    request: Request,
-    as_json: bool,
-) -> BoxFuture<'static, Result<String>> {
+fn ask(hub: &Arc<Hub>, request: Request) -> BoxFuture<'static, Result<Reply>> {
     let hub = hub.clone();
     let task = tokio::spawn(async move { requests::answer(&hub, Caller::Person, request).await });
-    Box::pin(async move {
-        match text::reply(task.await??, as_json)? {
-            (text, None) => Ok(text),
-            (text, Some(problem)) => bail!("{}", format!("{text}\n{problem}").trim_start()),
-        }
-    })
+    Box::pin(async { Ok(task.await??) })
+}
+
+async fn ask_for_text(hub: &Arc<Hub>, request: Request, as_json: bool) -> Result<String> {
+    match text::reply(ask(hub, request).await?, as_json)? {
+        (text, None) => Ok(text),
+        (text, Some(problem)) => bail!("{}", format!("{text}\n{problem}").trim_start()),
+    }
 }
 
 impl Surroundings {

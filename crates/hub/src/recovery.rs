@@ -17,6 +17,7 @@ use crate::start::learn_secrets;
 use crate::tab::{Body, Tab};
 use crate::{Hub, closing, resting, waking};
 
+const STATES_TIMEOUT: Duration = Duration::from_secs(1);
 const LOCAL_HOST_TIMEOUT: Duration = Duration::from_secs(10);
 const STORE_RETRY: Duration = Duration::from_secs(2);
 const DRIVER_PATIENCE: Duration = Duration::from_secs(180);
@@ -85,15 +86,15 @@ pub async fn recover(hub: &Arc<Hub>) -> Result<()> {
         }
     }
     if let Some(local) = hub.registry.session(HostId::LOCAL) {
-        // The tabs' states follow the greeting, and the first `list` should have them.
+        let _ = timeout(LOCAL_HOST_TIMEOUT, local.connected()).await;
+        // The tabs' states follow the greeting, and the first `list` should have them. A tab that
+        // is still being started has none yet.
         let reported = async {
-            local.connected().await.ok()?;
             for tab in local.tabs(hub) {
                 tab.until(|state| (state.status.state != State::Reconnecting).then_some(())).await;
             }
-            Some(())
         };
-        let _ = timeout(LOCAL_HOST_TIMEOUT, reported).await;
+        let _ = timeout(STATES_TIMEOUT, reported).await;
     }
     Ok(())
 }
@@ -110,6 +111,19 @@ pub fn session_of(hub: &Arc<Hub>, tab: &Tab) -> Arc<Session> {
         size: Size::default(),
     });
     hub.registry.session_or(tab.host, || Session::open(hub, plan))
+}
+
+pub fn local_session(hub: &Arc<Hub>) -> Arc<Session> {
+    let plan = Plan {
+        id: HostId::LOCAL,
+        address: None,
+        linger: Duration::ZERO,
+        is_established: true,
+        environment: None,
+        kept: Environment::default(),
+        size: Size::default(),
+    };
+    hub.registry.session_or(HostId::LOCAL, || Session::open(hub, plan))
 }
 
 /// After a full disk, writes the tabs again until that works.
@@ -144,6 +158,7 @@ pub fn beat(hub: &Hub) {
 pub fn begin(hub: &Arc<Hub>, may_restore: bool) {
     let Some(downtime) = locked(&hub.downtime).take() else { return };
     beat(hub);
+    hub.schedules_changed.notify_one();
     if !may_restore || !hub.home.settings().is_ok_and(|settings| settings.restore.on_start) {
         return;
     }
@@ -186,7 +201,7 @@ pub async fn upgrade(hub: &Arc<Hub>) -> Vec<(Arc<Tab>, Result<()>)> {
             .tabs(hub)
             .into_iter()
             .filter(|tab| {
-                tab.read(|state| state.record.rest.is_none() && !state.record.is_navigator)
+                tab.read(|state| state.record.rest.is_none() && state.record.has_process())
             })
             .collect();
         // Stopped rather than asleep, so that `restore` finishes the job if this hub cannot.

@@ -50,6 +50,10 @@ impl Registry {
         locked(&self.0).held.get(&tab).filter(|tab| tab.host == host).cloned()
     }
 
+    pub fn listed(&self, tab: TabId) -> Option<Arc<Tab>> {
+        locked(&self.0).listed.iter().find(|listed| listed.id == tab).cloned()
+    }
+
     pub fn host_of(&self, tab: TabId) -> Option<HostId> {
         locked(&self.0).held.get(&tab).map(|tab| tab.host)
     }

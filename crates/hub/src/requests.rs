@@ -9,42 +9,81 @@ use janus_protocol::link::HostRequest;
 use janus_protocol::{Failure, Secret, State, Token};
 use janus_sys::files;
 
+use crate::errands::{self, Asker};
 use crate::project::Project;
 use crate::tab::{Body, Tab};
 use crate::{
-    Hub, closing, connections, dashboard, feed, fleet, launch, line, recovery, resting, results,
-    sends, suggestions, waiting, waking,
+    Hub, closing, connections, dashboard, feed, fleet, launch, line, messages, recovery, resting,
+    results, sends, suggestions, waiting, waking,
 };
+use janus_protocol::errand::Errand;
 
 pub enum Caller {
     /// It showed the secret in `JANUS_HOME`.
     Person,
     /// A link vouches for it, and speaks only for its own tabs.
-    Tab(Arc<Tab>),
+    Tab { tab: Arc<Tab>, is_acp: bool },
 }
 
 pub async fn answer(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result<Reply, Failure> {
-    let confined = match caller {
-        Caller::Tab(tab) if tab.read(|state| state.record.is_confined()) => tab,
-        _ => return Ok(perform(hub, request).await?),
+    let (own, is_acp) = match caller {
+        Caller::Person => (None, false),
+        Caller::Tab { tab, is_acp } => (Some(tab), is_acp),
     };
-    match request {
-        Request::List => {
-            let project = confined.read(|state| state.record.project.clone());
-            let team = hub
-                .registry
-                .tabs()
-                .into_iter()
-                .filter(|tab| tab.read(|state| state.record.project == project));
-            Ok(Reply::Tabs { tabs: team.map(|tab| tab.info(hub).for_teammate()).collect() })
-        }
-        Request::Launch { .. } => {
-            Err(Failure::new("A remote or isolated tab cannot launch a tab. Launch it yourself."))
-        }
-        _ => {
-            Err(Failure::new("A remote or isolated tab may only list its team. Run this yourself."))
-        }
+    let confined = own.as_ref().filter(|tab| tab.read(|state| state.record.is_confined()));
+    let request = match confined {
+        Some(tab) => limit(tab, is_acp, request)?,
+        None => request,
+    };
+    if let (None, Request::Send { label, .. }) = (&own, &request) {
+        messages::attend(hub, &*hub.registry.find(label)?);
     }
+    let Request::Errand { errand, seat, current, origin } = request else {
+        return Ok(perform(hub, request).await?);
+    };
+    let tab = seat.map(|label| messages::seat(hub, &label)).transpose()?.or(own);
+    if tab.is_some() && matches!(errand, Errand::Release { .. }) {
+        return Err(Failure::new("Only a person can release a message. Run this outside any tab."));
+    } else if matches!(
+        errand,
+        Errand::Schedule { .. }
+            | Errand::LaunchProfile { .. }
+            | Errand::Acp { .. }
+            | Errand::Monitor { .. }
+    ) {
+        recovery::begin(hub, true);
+    }
+    let current = current.and_then(|label| hub.registry.find(&label).ok());
+    Ok(errands::run(hub, Asker { tab, current, origin }, errand).await?)
+}
+
+/// What a remote or isolated tab may ask. Nothing that it says of itself or its surroundings is used.
+fn limit(tab: &Tab, is_acp: bool, request: Request) -> Result<Request, Failure> {
+    let is_own = |label: &Option<String>| label.as_ref().is_none_or(|label| *label == tab.label);
+    let errand = match request {
+        Request::List => Some(Errand::Team),
+        Request::Launch { .. } => {
+            return Err(Failure::new(
+                "A remote or isolated tab cannot launch a tab. Launch it yourself.",
+            ));
+        }
+        Request::Errand { errand, seat: None, .. } => Some(errand).filter(|errand| match errand {
+            Errand::Team | Errand::Message { .. } => true,
+            Errand::Inbox { label, .. } => is_own(label),
+            Errand::Database { label, .. } | Errand::Browser { label, .. } => {
+                is_acp && is_own(label)
+            }
+            _ => false,
+        }),
+        _ => None,
+    };
+    let errand = errand.ok_or_else(|| Failure::new("A remote or isolated tab may only list its team and exchange messages with it. Run this yourself."))?;
+    let origin = Origin {
+        folder: tab.read(|state| state.record.project.clone()),
+        environment: Default::default(),
+        size: Default::default(),
+    };
+    Ok(Request::Errand { errand, seat: None, current: None, origin })
 }
 
 async fn perform(hub: &Arc<Hub>, request: Request) -> Result<Reply> {
@@ -59,9 +98,9 @@ async fn perform(hub: &Arc<Hub>, request: Request) -> Result<Reply> {
     }
     let find = |label: &str| hub.registry.find(label);
     Ok(match request {
-        Request::Launch { launch, origin } => {
-            Reply::Launched { label: launch::launch(hub, *launch, origin).await? }
-        }
+        Request::Launch { launch, origin } => Reply::Launched {
+            label: launch::launch(hub, *launch, origin, None).await?.label.clone(),
+        },
         Request::List => {
             Reply::Tabs { tabs: hub.registry.tabs().iter().map(|tab| tab.info(hub)).collect() }
         }
@@ -75,7 +114,10 @@ async fn perform(hub: &Arc<Hub>, request: Request) -> Result<Reply> {
         }
         Request::Duplicate { label, origin } => {
             let launch = launch::like(&*find(&label)?)?;
-            Reply::Open { label: launch::launch(hub, launch, origin).await?, typing: true }
+            Reply::Open {
+                label: launch::launch(hub, launch, origin, None).await?.label.clone(),
+                typing: true,
+            }
         }
         Request::Attach { .. } | Request::Watch => {
             bail!("attach does not work inside a tab. Run it in another terminal.")
@@ -116,9 +158,10 @@ async fn perform(hub: &Arc<Hub>, request: Request) -> Result<Reply> {
         Request::Connections { label } => {
             Reply::Connections { connections: connections::list(hub, label.as_deref())? }
         }
-        Request::CloseConnection { name, label } => Reply::Closed {
-            tabs: closing::close_all(hub, connections::users(hub, &name, label.as_deref())?).await,
-        },
+        Request::CloseConnection { name, label } => {
+            connections::close(hub, &name, label.as_deref()).await?
+        }
+        Request::Errand { .. } => bail!("An errand needs its asker."),
         Request::Sleep { label } => {
             resting::rest(hub, &find(&label)?, State::Asleep).await.map(|()| Reply::Done)?
         }
@@ -145,7 +188,9 @@ async fn perform(hub: &Arc<Hub>, request: Request) -> Result<Reply> {
         Request::Link { label, is_view_only, port, origin } => {
             dashboard::link(hub, label, is_view_only, port, origin).await?
         }
-        Request::OpenNavigator { label } => results::open_navigator(hub, &*find(&label)?)?,
+        Request::OpenNavigator { label } => Reply::Launched {
+            label: results::open_navigator(hub, &*find(&label)?, None)?.label.clone(),
+        },
         Request::Diff { label } => results::diff(hub, &*find(&label)?).await?,
         Request::Fetch { label } => results::fetch(hub, &*find(&label)?).await?,
         Request::ForgetRescue { name } => {

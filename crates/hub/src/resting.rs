@@ -180,6 +180,14 @@ pub fn observe(hub: &Arc<Hub>, tab: &Arc<Tab>, host: &HostClient, status: Status
     {
         tab.amend(hub, |state| state.record.conversation.clone_from(&status.conversation));
     }
+    if let Some(session) = status
+        .acp
+        .as_ref()
+        .and_then(|agent| agent.session.as_ref())
+        .filter(|&session| record.acp_session.as_ref() != Some(session))
+    {
+        tab.amend(hub, |state| state.record.acp_session = Some(session.clone()));
+    }
     if status.state == State::Offline && record.rest.is_none() {
         exited(hub, tab, host, &status, before == State::Reconnecting);
     }

@@ -9,12 +9,14 @@ use janus_home::Git;
 use janus_protocol::client::Reply;
 use janus_protocol::files::{FileAnswer, FileAsk, PART_BYTES, Root};
 use janus_protocol::link::{HostReply, HostRequest};
-use janus_protocol::{SendId, State, Status, TabId};
+use janus_protocol::{SendId, TabId};
 
+use crate::launch::Seating;
 use crate::link::HostClient;
 use crate::pane::Pane;
 use crate::project::Project;
-use crate::tab::{Body, Record, Tab};
+use crate::record::{Kind, Record};
+use crate::tab::Tab;
 use crate::{Hub, recovery};
 
 const MAX_KNOWN_COMMITS: &str = "--count=200";
@@ -58,32 +60,22 @@ pub async fn ask(hub: &Arc<Hub>, tab: &Tab, mut ask: FileAsk) -> Result<FileAnsw
 }
 
 /// A navigator is a tab with no process. So it is listed, and keeps its workspace and session.
-pub fn open_navigator(hub: &Hub, beside: &Tab) -> Result<Reply> {
+pub fn open_navigator(hub: &Hub, beside: &Tab, seating: Option<Seating>) -> Result<Arc<Tab>> {
     folder_of(beside)?;
     let shared = beside.read(|state| state.record.clone());
+    let record = Record {
+        variables: shared.variables.clone(),
+        ..Record::new(Kind::Navigator, shared.project.clone())
+    };
+    let record = Record { role: seating.map(|seating| seating.role), ..record.beside(shared) };
     let tab = hub.registry.add(None, "files", |label| {
         ensure!(!beside.closing.is_cancelled(), "{} is closing.", beside.label);
-        let record = Record {
-            id: TabId::random(),
-            label,
-            created: jiff::Timestamp::now(),
-            is_navigator: true,
-            has_started: false,
-            program: janus_protocol::link::Program::Shell,
-            rest: None,
-            conversation: None,
-            bookmark: Default::default(),
-            tokens: None,
-            notices: Vec::new(),
-            known: Default::default(),
-            ..shared
-        };
         let pane =
             Pane::saying("This is a file navigator. `janus` opens the dashboard, which shows it.");
-        Ok(Tab::new(record, Status { state: State::Idle, ..Status::default() }, Body::Still(pane)))
+        Ok(Tab::without_process(Record { label, ..record }, pane))
     })?;
     tab.amend(hub, |_| ());
-    Ok(Reply::Launched { label: tab.label.clone() })
+    Ok(tab)
 }
 
 pub async fn diff(hub: &Arc<Hub>, tab: &Tab) -> Result<Reply> {

@@ -20,21 +20,19 @@ pub async fn complete(hub: &Hub, line: &str) -> Result<Vec<String>> {
     Ok(janus_command::complete(line, &names(hub).await?))
 }
 
-async fn names(hub: &Hub) -> Result<Names> {
+pub fn harnesses(hub: &Hub) -> Vec<String> {
     let settings = hub.home.settings().unwrap_or_default();
     let configured =
         settings.harnesses.into_iter().filter(|(_, harness)| !harness.command.is_empty());
-    let harnesses =
-        janus_harness::known_names().map(String::from).chain(configured.map(|(name, _)| name));
+    distinct(janus_harness::known_names().map(String::from).chain(configured.map(|(name, _)| name)))
+}
+
+async fn names(hub: &Hub) -> Result<Names> {
     let mut addresses = hub.store.recent("address").await?;
     if let Some(home) = std::env::home_dir() {
         addresses.extend(ssh_hosts(&home, &home.join(".ssh/config"), MAX_INCLUDE_DEPTH));
     }
-    Ok(Names {
-        labels: labels(hub),
-        harnesses: distinct(harnesses),
-        addresses: distinct(addresses),
-    })
+    Ok(Names { labels: labels(hub), harnesses: harnesses(hub), addresses: distinct(addresses) })
 }
 
 pub async fn for_launch(hub: &Hub) -> Result<Answer> {

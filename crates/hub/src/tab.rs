@@ -1,101 +1,25 @@
 //! A tab as the hub knows it.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use janus_protocol::client::{ClosedTab, TabInfo};
-use janus_protocol::feed::{Bookmark, Usage};
-use janus_protocol::link::{HostReply, HostRequest, Picture, Program, WorkspaceInfo};
-use janus_protocol::{Address, Environment, HostId, State, Status, TabId, WorkspaceId};
+use janus_protocol::link::{HostReply, HostRequest, Picture, Program};
+use janus_protocol::{Environment, HostId, State, Status, TabId, WorkspaceId};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::Hub;
 use crate::link::HostClient;
 use crate::pane::Pane;
+use crate::record::{Kind, Known, Record};
 use crate::resting::Rest;
 use crate::sends::Queued;
 
 const MAX_NOTICES: usize = 20;
-
-/// What the store keeps. It holds no secret.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Record {
-    pub id: TabId,
-    pub label: String,
-    pub created: Timestamp,
-    pub program: Program,
-    pub project: String,
-    pub host: HostId,
-    pub address: Option<Address>,
-    pub workspace: Option<WorkspaceId>,
-    pub clone: Option<WorkspaceInfo>,
-    pub cwd: Option<String>,
-    pub has_started: bool,
-    /// It uses its workspace and session, and never has a process.
-    pub is_navigator: bool,
-    pub linger_seconds: u64,
-    /// The few plain variables that a wake sets as the launch had them.
-    pub variables: BTreeMap<String, String>,
-    /// The names of the credentials that the program had.
-    pub credentials: Vec<String>,
-    /// Why no process runs, or is meant to.
-    pub rest: Option<Rest>,
-    pub conversation: Option<String>,
-    pub bookmark: Bookmark,
-    pub tokens: Option<Usage>,
-    pub notices: Vec<String>,
-    pub known: Known,
-}
-
-/// The last state that was known for sure. It outlasts a dropped link and the hub.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Known {
-    state: State,
-    since: Timestamp,
-    unread: bool,
-}
-
-impl Record {
-    pub fn program_name(&self) -> &str {
-        match &self.program {
-            _ if self.is_navigator => "files",
-            Program::Harness(spec) => &spec.name,
-            Program::Shell => "shell",
-        }
-    }
-
-    pub fn is_isolated(&self) -> bool {
-        self.clone.as_ref().is_some_and(|clone| clone.is_isolated)
-    }
-
-    /// Whether Janus must limit what it asks. Any other tab runs as the user, so that would protect nothing.
-    pub fn is_confined(&self) -> bool {
-        self.address.is_some() || self.is_isolated()
-    }
-
-    /// Its launch is over.
-    pub fn is_open(&self) -> bool {
-        self.has_started || self.is_navigator
-    }
-
-    /// Without a key agent's socket that has gone since.
-    pub fn kept_variables(&self) -> Environment {
-        let kept = self
-            .variables
-            .iter()
-            .filter(|(name, value)| *name != "SSH_AUTH_SOCK" || Path::new(value).exists());
-        kept.map(|(name, value)| (name.into(), value.into())).collect()
-    }
-
-    pub fn recording_name(&self) -> String {
-        format!("{}-{}-{}", self.created.strftime("%Y%m%d"), self.label, self.id.short())
-    }
-}
 
 /// What a viewer of the tab sees, and where its keys go.
 #[derive(Clone)]
@@ -143,7 +67,7 @@ pub struct TabState {
 
 impl TabState {
     pub fn set_status(&mut self, mut status: Status) {
-        if self.record.is_navigator && status.state != State::Offline {
+        if !self.record.has_process() && status.state != State::Offline {
             status = Status { state: State::Idle, ..Status::default() };
         }
         if status.state != self.status.state {
@@ -231,6 +155,10 @@ impl Tab {
         })
     }
 
+    pub fn without_process(record: Record, pane: Arc<Pane>) -> Arc<Self> {
+        Self::new(record, Status { state: State::Idle, ..Status::default() }, Body::Still(pane))
+    }
+
     pub fn read<T>(&self, read: impl FnOnce(&TabState) -> T) -> T {
         read(&self.state.borrow())
     }
@@ -267,8 +195,8 @@ impl Tab {
 
     pub fn ensure_program(&self) -> Result<()> {
         anyhow::ensure!(
-            !self.read(|state| state.record.is_navigator),
-            "{} is a file navigator, and runs no program.",
+            self.read(|state| state.record.has_process()),
+            "{} is a navigator or a joined agent, and runs no program in Janus.",
             self.label
         );
         Ok(())
@@ -323,7 +251,8 @@ impl Tab {
         self.read(|TabState { record, status, queue, since, .. }| TabInfo {
             label: record.label.clone(),
             kind: match record.program {
-                _ if record.is_navigator => "files",
+                _ if record.kind == Kind::Navigator => "files",
+                _ if record.kind == Kind::Seat => "joined",
                 Program::Shell => "agent",
                 Program::Harness(_) => "harness",
             }
@@ -337,9 +266,12 @@ impl Tab {
             isolated: record.is_isolated(),
             offline: record.clone.as_ref().is_some_and(|clone| clone.is_offline),
             commit: record.clone.as_ref().map(|clone| clone.commit.clone()),
-            team: Path::new(&record.project)
-                .file_name()
-                .map_or("/".into(), |name| name.display().to_string()),
+            team: record.team.clone().unwrap_or_else(|| {
+                Path::new(&record.project)
+                    .file_name()
+                    .map_or("/".into(), |name| name.display().to_string())
+            }),
+            role: record.role.clone(),
             model: record.bookmark.model.clone().or(match &record.program {
                 Program::Harness(spec) => spec.model.clone(),
                 Program::Shell => None,

@@ -65,7 +65,7 @@ pub async fn serve(
                 .status
                 .state
                 .has_ended()
-                .then(|| ViewEvent::Ended { status: state.status.clone() }),
+                .then(|| ViewEvent::Ended { status: state.status.clone().into() }),
         });
         let event = event.await;
         tokio::time::sleep(LAST_OUTPUT).await;

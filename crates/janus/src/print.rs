@@ -27,6 +27,14 @@ pub fn text(text: &str) -> Result<()> {
     Ok(write!(io::stdout().lock(), "{}{end}", plain_lines(text)).map_err(ClosedOutput)?)
 }
 
+/// Shows at once, with no line break added.
+pub fn part(text: &str) -> Result<()> {
+    let mut output = io::stdout().lock();
+    Ok(write!(output, "{}", plain_lines(text))
+        .and_then(|()| output.flush())
+        .map_err(ClosedOutput)?)
+}
+
 pub fn reply(reply: Reply, as_json: bool) -> Result<()> {
     let (result, problem) = janus_command::text::reply(reply, as_json)?;
     text(&result)?;

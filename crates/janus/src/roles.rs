@@ -10,6 +10,9 @@ const HOST_THREADS: std::ops::RangeInclusive<usize> = 2..=4;
 
 pub fn run(words: &[String]) -> Option<Result<()>> {
     let words: Vec<_> = words.iter().map(String::as_str).collect();
+    if let ["hub-serve" | "service-serve" | "host-serve", ..] = words[..] {
+        janus_sys::allow_many_open_files();
+    }
     Some(match words[..] {
         ["remote-serve"] => {
             single_threaded(async { janus_host::relay::serve(Home::locate()?).await })

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::errand::{AcpReply, Errand};
 use crate::feed::{Entry, Usage};
 use crate::link::{Program, SendOutcome};
 use crate::{Address, Environment, Secret, Size, State, Status, Token};
@@ -45,6 +46,13 @@ pub enum Request {
     },
     Complete {
         line: String,
+    },
+    /// `seat` is the label under which the asking agent has joined.
+    Errand {
+        errand: Errand,
+        seat: Option<String>,
+        current: Option<String>,
+        origin: Origin,
     },
     /// Opens the same program with the same options, beside that tab.
     Duplicate {
@@ -184,6 +192,16 @@ pub enum Reply {
         label: String,
         typing: bool,
     },
+    /// The same as a table and as JSON.
+    Listing {
+        text: String,
+        json: serde_json::Value,
+    },
+    Acp(AcpReply),
+    Image {
+        path: String,
+        base64: String,
+    },
     /// Whole lines to offer in place of `line`.
     Completions {
         line: String,
@@ -244,7 +262,7 @@ pub enum ViewEvent {
     },
     /// The program has ended, and this is the last frame.
     Ended {
-        status: Status,
+        status: Box<Status>,
     },
     /// The tab is gone, and this is the last frame.
     Closed {
@@ -304,6 +322,7 @@ pub struct TabInfo {
     pub offline: bool,
     pub commit: Option<String>,
     pub team: String,
+    pub role: Option<String>,
     pub model: Option<String>,
     pub queued: usize,
     pub tokens: Option<Usage>,
@@ -364,6 +383,7 @@ pub struct QueuedMessage {
 pub struct Connection {
     pub name: String,
     pub tabs: Vec<String>,
+    pub closes_tabs: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

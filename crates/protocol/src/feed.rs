@@ -15,6 +15,7 @@ pub enum Entry {
     Edit { path: String, diff: String },
     Tool { name: String, input: String, output: Option<String> },
     Usage(Usage),
+    Message { from: String, text: String },
     Notice { text: String },
 }
 
@@ -47,27 +48,30 @@ pub enum Change {
 pub struct Bookmark {
     pub conversation: Option<String>,
     pub position: u64,
-    /// The number of the host's last notice.
+    /// The number of the last entry that the host itself added.
     pub notice: u64,
     /// The last one that the record named.
     pub model: Option<String>,
+}
+
+impl Entry {
+    pub fn texts(&mut self) -> Vec<&mut String> {
+        match self {
+            Self::Prompt { text } | Self::Reply { text } | Self::Notice { text } => vec![text],
+            Self::Message { from, text } => vec![from, text],
+            Self::Command { command, output } => [command].into_iter().chain(output).collect(),
+            Self::Edit { path, diff } => vec![path, diff],
+            Self::Tool { name, input, output } => [name, input].into_iter().chain(output).collect(),
+            Self::Usage(_) => Vec::new(),
+        }
+    }
 }
 
 impl Change {
     pub fn texts(&mut self) -> Vec<&mut String> {
         match self {
             Self::Output(text) => vec![text],
-            Self::Put(entry) => match entry {
-                Entry::Prompt { text } | Entry::Reply { text } | Entry::Notice { text } => {
-                    vec![text]
-                }
-                Entry::Command { command, output } => [command].into_iter().chain(output).collect(),
-                Entry::Edit { path, diff } => vec![path, diff],
-                Entry::Tool { name, input, output } => {
-                    [name, input].into_iter().chain(output).collect()
-                }
-                Entry::Usage(_) => Vec::new(),
-            },
+            Self::Put(entry) => entry.texts(),
         }
     }
 

@@ -9,6 +9,11 @@ pub(crate) fn random() -> u64 {
     getrandom::u64().expect("the system has no source of random numbers")
 }
 
+/// Not 0, and small enough for JavaScript.
+pub fn unique_number() -> u64 {
+    random() >> 12 | 1 << 51
+}
+
 macro_rules! id {
     ($name:ident) => {
         #[derive(

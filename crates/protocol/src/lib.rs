@@ -6,6 +6,7 @@
 mod address;
 pub mod client;
 mod environment;
+pub mod errand;
 mod failure;
 pub mod feed;
 pub mod files;
@@ -25,9 +26,16 @@ pub use address::Address;
 pub use environment::Environment;
 pub use failure::{Failure, FailureCode};
 pub use frame::{Body, Codec, Frame, LogEntry, LogEvent, MAX_FRAME_BYTES, VIEW_WINDOW, frame_cost};
-pub use ids::{HostId, SendId, TabId, WorkspaceId};
+pub use ids::{HostId, SendId, TabId, WorkspaceId, unique_number};
 pub use secret::{Secret, Token, Tokens};
-pub use tab::{Dialog, MAX_LINE_BYTES, Outcome, Size, State, Status, plain_line, shorten};
+pub use tab::{
+    AcpStatus, Dialog, MAX_LINE_BYTES, Outcome, Size, State, Status, plain_line, shorten,
+};
 
 /// Raise this whenever an older peer would silently ignore something that matters.
 pub const VERSION: u32 = 1;
+
+/// Set in every tab: where `janus` run there finds its host, and how it proves which tab it is.
+pub const TAB_SOCKET: &str = "JANUS_TAB_SOCKET";
+/// Agent CLIs hide variables with SECRET, KEY or TOKEN in their names from the commands they run.
+pub const TAB_SECRET: &str = "JANUS_TAB_PROOF";

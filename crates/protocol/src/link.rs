@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::client::{Choice, Reply, Request};
+use crate::errand::{AcpOrder, AcpReply};
 use crate::feed::{Bookmark, Update};
 use crate::files::{FileAnswer, FileAsk, Root};
 use crate::page::ImageKind;
@@ -118,6 +119,21 @@ pub enum HostRequest {
         tab: TabId,
     },
     AppendImage(ImagePart),
+    /// A prompt comes with a `spec`.
+    Acp {
+        tab: TabId,
+        order: AcpOrder,
+        spec: Option<Box<AcpSpec>>,
+    },
+    /// Asks an ACP agent that has no tab and no tools.
+    Consult {
+        id: TabId,
+        spec: Box<AcpSpec>,
+        prompt: String,
+    },
+    Dismiss {
+        id: TabId,
+    },
     Files {
         tab: TabId,
         root: Root,
@@ -164,6 +180,7 @@ pub enum HostReply {
         workspaces: Vec<WorkspaceId>,
     },
     Picture(Picture),
+    Acp(AcpReply),
     Files {
         answer: FileAnswer,
     },
@@ -283,6 +300,8 @@ pub enum FromHost {
     Call {
         call: u64,
         tab: TabId,
+        /// By the tab's ACP agent.
+        is_acp: bool,
         request: Box<Request>,
     },
     CallAbandoned {
@@ -354,6 +373,19 @@ pub struct StartSpec {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AcpSpec {
+    pub name: String,
+    pub command: Vec<String>,
+    /// As the user knows it.
+    pub machine: String,
+    pub place: Place,
+    /// With none, the environment of a fresh login.
+    pub environment: Option<Environment>,
+    /// The conversation to open again.
+    pub resume: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ImagePart {
     pub tab: TabId,
     /// The same for each part of one image.
@@ -390,6 +422,10 @@ pub struct Picture {
 pub enum Place {
     Folder {
         path: String,
+    },
+    /// An empty folder. The program gets only its own CLI's token.
+    Nowhere {
+        tokens: Tokens,
     },
     /// `forwarded` is false when the tokens were read on the host's own machine.
     /// `is_trusted` says that the user trusts this repository in this CLI on the hub's machine.

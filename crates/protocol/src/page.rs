@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Size;
 use crate::client::{ClosedTab, Connection, QueuedMessage, TabInfo};
+use crate::errand::{Notification, ScheduleInfo};
 use crate::feed::Entry;
 use crate::files::{FileAnswer, FileAsk};
 
@@ -155,6 +156,10 @@ pub enum Answer {
         label: String,
         typing: bool,
     },
+    /// The command's result will show in this tab's chat.
+    Chat {
+        label: String,
+    },
     Capture {
         path: String,
         text: String,
@@ -204,6 +209,8 @@ pub struct Overview {
     /// The latest that failed or left work behind.
     pub closed: Vec<ClosedTab>,
     pub restore_on_start: bool,
+    pub schedules: Vec<ScheduleInfo>,
+    pub notifications: Vec<Notification>,
 }
 
 #[derive(Debug, Serialize)]

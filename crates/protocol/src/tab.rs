@@ -124,6 +124,16 @@ pub struct Status {
     pub exit_status: Option<i32>,
     pub conversation: Option<String>,
     pub request: Option<Dialog>,
+    pub acp: Option<AcpStatus>,
+}
+
+/// A tab's ACP agent, while it runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct AcpStatus {
+    pub name: String,
+    pub session: Option<String>,
+    pub is_in_turn: bool,
 }
 
 impl Status {
@@ -137,6 +147,9 @@ impl Status {
             .into_iter()
             .flatten()
             .for_each(|text| shorten(text, MAX_LINE_BYTES));
+        if let Some(AcpStatus { name, session, .. }) = &mut self.acp {
+            session.iter_mut().chain([name]).for_each(|text| shorten(text, MAX_LINE_BYTES));
+        }
         if let Some(dialog) = &mut self.request {
             shorten(&mut dialog.text, MAX_LINE_BYTES * 8);
             dialog.choices.truncate(MAX_CHOICES);

@@ -18,8 +18,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use family::Family;
 pub use platform::{
     ATOMIC_WRITE_BYTES, Descriptor, Listener, Output, Process, Pty, RawTerminal, Stream, Tty,
-    connect, describe_exit, folder_of, login_environment, login_shell, machine_name,
-    own_environment, path_of, processes_naming, run_role, terminal_size, termination,
+    allow_many_open_files, connect, describe_exit, ensure_spare_files, folder_of,
+    login_environment, login_shell, machine_name, own_environment, path_of, processes_naming,
+    run_role, terminal_size, termination,
 };
 pub use spawn::{Confinement, Spawn, command, find_program, has_desktop, open_on_desktop};
 

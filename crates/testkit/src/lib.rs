@@ -25,6 +25,7 @@ pub use github::GitHub;
 pub use machine::{Machine, Ran};
 pub use model::Model;
 pub use network::Network;
+pub use server::Server;
 pub use tmux::Window;
 pub use world::{World, built, with_tmux};
 

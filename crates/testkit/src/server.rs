@@ -10,6 +10,11 @@ pub struct Server {
 }
 
 impl Server {
+    /// Answers every request with this page.
+    pub fn of_page(html: String) -> Self {
+        Self::start(Router::new().fallback(async move || axum::response::Html(html)))
+    }
+
     pub fn start(router: Router) -> Self {
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();

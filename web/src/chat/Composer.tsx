@@ -1,6 +1,6 @@
-import { ArrowUp } from "lucide-react";
+import { ArrowUp, Square } from "lucide-react";
 import { useMemo } from "react";
-import { present, runIfConfirmed } from "../actions";
+import { present, run, runIfConfirmed } from "../actions";
 import { storedCell, useCell } from "../cell";
 import { ask, useAnswer } from "../hub";
 import { IconButton } from "../parts";
@@ -14,10 +14,13 @@ export function Composer({ tab, mayType }: { tab: PageTab; mayType: boolean }) {
   const queue =
     useAnswer("queue", { type: "queue", label }, [tab.queued, tab.notices])?.messages ?? [];
 
+  const isShell = tab.kind === "agent";
+  const verb = isShell ? ["acp", "in"] : [tab.kind === "joined" ? "msg" : "send"];
+
   async function send() {
     if (!text.trim()) return;
     draft.set("");
-    const answer = await ask({ type: "words", words: ["send", label, "--", text], current: null });
+    const answer = await ask({ type: "words", words: [...verb, label, "--", text], current: null });
     if (answer.type !== "failed") return;
     present("send", answer);
     draft.set([text, draft.value].filter(Boolean).join("\n"));
@@ -57,7 +60,7 @@ export function Composer({ tab, mayType }: { tab: PageTab; mayType: boolean }) {
         <div className="composer">
           <textarea
             aria-label="Message"
-            placeholder={`Message ${label}`}
+            placeholder={isShell ? `Ask the ACP agent of ${label}` : `Message ${label}`}
             rows={Math.min(8, text.split("\n").length)}
             value={text}
             onChange={(event) => draft.set(event.target.value)}
@@ -71,7 +74,15 @@ export function Composer({ tab, mayType }: { tab: PageTab; mayType: boolean }) {
               void send();
             }}
           />
-          <IconButton icon={ArrowUp} name="Send" className="primary" onClick={send} />
+          {tab.acp?.is_in_turn ? (
+            <IconButton
+              icon={Square}
+              name="Cancel the turn"
+              onClick={() => run("acp", "in", label, "cancel")}
+            />
+          ) : (
+            <IconButton icon={ArrowUp} name="Send" className="primary" onClick={send} />
+          )}
         </div>
       )}
     </>

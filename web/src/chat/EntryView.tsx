@@ -9,6 +9,13 @@ export const EntryView = memo(({ entry }: { entry: Entry }) => {
       return <p className="prompt">{entry.text}</p>;
     case "reply":
       return <Markdown text={entry.text} />;
+    case "message":
+      return (
+        <div className="card message">
+          <strong>From {entry.from}</strong>
+          <p>{entry.text}</p>
+        </div>
+      );
     case "notice":
       return <p className="aside muted">{entry.text}</p>;
     case "command":

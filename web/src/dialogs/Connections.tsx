@@ -6,7 +6,7 @@ export function Connections({ label }: { label: string }) {
   const connections = useAnswer("connections", { type: "connections", label })?.connections;
   return (
     <Dialog title={`Connections of ${label}`}>
-      {connections?.map(({ name, tabs }) => (
+      {connections?.map(({ name, tabs, closes_tabs: closesTabs }) => (
         <div className="row" key={name}>
           <p className="grow">
             <code>{name}</code> <span className="muted">used by {tabs.join(", ")}</span>
@@ -17,7 +17,7 @@ export function Connections({ label }: { label: string }) {
             onClick={() =>
               runIfConfirmed(
                 `Close ${name}`,
-                `This also closes ${tabs.join(", ")}.`,
+                closesTabs ? `This also closes ${tabs.join(", ")}.` : "The tab stays open.",
                 "connection",
                 "close",
                 name,

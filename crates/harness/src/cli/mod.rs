@@ -40,6 +40,12 @@ pub fn for_program(program: &Program) -> &'static dyn Cli {
     }
 }
 
+/// The CLI that an ACP agent's program is, or is an adapter for.
+pub fn behind(program: &str) -> &'static dyn Cli {
+    let name = Path::new(program).file_name().unwrap_or_default().to_string_lossy();
+    KNOWN.into_iter().find(|cli| name.starts_with(cli.name())).unwrap_or(&other::Other)
+}
+
 pub fn forget_workspace(folder: &Path, environment: &Environment) {
     KNOWN.iter().for_each(|cli| cli.forget_workspace(folder, environment));
 }
@@ -61,8 +67,8 @@ pub struct Setup<'a> {
     pub has_token: bool,
     /// Some token of Janus's is in the environment.
     pub has_any_token: bool,
-    /// A path that the module may write a file to. It is deleted with the tab.
-    pub scratch_file: &'a Path,
+    /// Where the module may write files. It is deleted with the tab.
+    pub scratch: &'a Path,
     /// The conversation to open again.
     pub resume: Option<&'a str>,
     /// The conversation's id, if the module knows it from the start.
@@ -197,6 +203,9 @@ pub trait Cli: Sync {
         Ok(())
     }
 
+    /// As an ACP agent, it is to have none of its own tools.
+    fn disarm(&self, _environment: &mut Environment) {}
+
     /// Where in that home it keeps its conversations.
     fn records(&self) -> &'static [&'static str] {
         &[]
@@ -284,6 +293,11 @@ pub trait Cli: Sync {
     fn turn_grace(&self) -> Duration {
         Duration::from_secs(8)
     }
+}
+
+/// The program and argument that serve a tab's team and messages over MCP.
+fn team_server() -> Result<(String, &'static str)> {
+    Ok((janus_sys::daemon::own_program()?.display().to_string(), "mcp"))
 }
 
 fn texts(screen: &Screen) -> Vec<String> {

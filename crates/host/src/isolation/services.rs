@@ -4,8 +4,7 @@ use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use janus_home::TAB_SOCKET;
-use janus_protocol::Environment;
+use janus_protocol::{Environment, TAB_SOCKET};
 use janus_sys::isolation::{Access, Policy, Ports, serve_ports};
 use janus_sys::{Listener, serve_each};
 use tokio::io::{AsyncRead, AsyncWrite, copy_bidirectional};

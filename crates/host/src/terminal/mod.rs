@@ -1,6 +1,7 @@
 //! The one task that owns a terminal: it parses the output once, answers queries, keeps the state,
 //! types what is queued, and gives each viewer its snapshot and its stream in one step.
 
+mod assisting;
 mod companion;
 mod input;
 mod views;
@@ -12,8 +13,9 @@ use bytes::Bytes;
 use janus_harness::{Action, Agent, Moment, keys};
 use janus_home::{Mask, MaskedStream};
 use janus_protocol::client::Choice;
-use janus_protocol::feed::Bookmark;
-use janus_protocol::link::{FromHost, HostReply, Picture, SendOutcome};
+use janus_protocol::errand::AcpOrder;
+use janus_protocol::feed::{Bookmark, Entry};
+use janus_protocol::link::{AcpSpec, FromHost, HostReply, Picture, SendOutcome};
 use janus_protocol::{Failure, HostId, LogEvent, SendId, Size, State, Status, TabId};
 use janus_screen::Screen;
 use janus_sys::Pty;
@@ -23,6 +25,7 @@ use tokio::time::{sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::Host;
+use crate::acp::Assistant;
 use crate::driver::{Exit, Running};
 use crate::launch::Process;
 use crate::uplink::{Link, Responder};
@@ -44,6 +47,11 @@ pub enum Order {
     /// A new link wants the status.
     Report,
     Halt,
+    Acp {
+        order: AcpOrder,
+        spec: Option<Box<AcpSpec>>,
+        responder: Responder,
+    },
     Whereabouts(Responder),
     Picture {
         history: bool,
@@ -115,6 +123,7 @@ pub struct Terminal {
     recorded: MaskedStream,
     agent: Agent,
     companion: Companion,
+    assistant: Option<Assistant>,
     next_look: Option<Instant>,
     published: Option<Status>,
     input: Input,
@@ -145,6 +154,7 @@ impl Terminal {
             mask: process.mask,
             agent: Agent::new(process.companion.cli, &process.options, now),
             companion: process.companion,
+            assistant: None,
             next_look: Some(now),
             published: None,
             input: Input::default(),
@@ -188,6 +198,7 @@ impl Terminal {
                     self.agent.saw_event(event, now);
                     self.look_soon(now);
                 }
+                Some(()) = async { self.assistant.as_mut()?.changed().await; Some(()) } => self.publish(),
                 () = self.finished.cancelled() => break,
                 exit = &mut self.program.exit, if self.exit.is_none() => {
                     self.leader.send_replace(None);
@@ -312,7 +323,7 @@ impl Terminal {
                     responder.reply(Ok(HostReply::Send { outcome: outcome.clone() }));
                 }
             }
-            Action::Noted(text) => self.companion.scribe.note(text),
+            Action::Noted(text) => self.companion.scribe.add(None, Entry::Notice { text }),
             Action::TrustDecided => self.companion.remember_trust(),
             Action::Answered(result) => {
                 if let Some(responder) = self.answerer.take() {
@@ -323,7 +334,8 @@ impl Terminal {
     }
 
     fn publish(&mut self) {
-        let live = self.agent.status();
+        let mut live = self.agent.status();
+        self.assistant.iter().for_each(|assistant| assistant.amend(&mut live));
         self.companion.scribe.stir(live.conversation.as_deref());
         let status = match &self.exit {
             None => Status { pid: self.pid(), ..live },
@@ -342,7 +354,7 @@ impl Terminal {
 
     fn end(&mut self, exit: Exit) {
         self.exit = Some(exit);
-        self.input = Input::default();
+        (self.input, self.assistant) = (Input::default(), None);
         let rest = self.recorded.finish();
         self.record(LogEvent::Output(rest.into()));
         self.look(Instant::now());
@@ -355,7 +367,16 @@ impl Terminal {
                 self.published = None;
                 self.publish();
             }
-            Order::Halt => self.is_halted = true,
+            Order::Halt => (self.is_halted, self.assistant) = (true, None),
+            Order::Acp { order, spec, responder } => self.assist(order, spec, responder),
+            Order::Answer { dialog, choice, responder }
+                if self.assistant.as_ref().is_some_and(|assistant| assistant.is_asking(dialog)) =>
+            {
+                let answered =
+                    self.assistant.iter().try_for_each(|assistant| assistant.answer(&choice));
+                self.publish();
+                responder.reply(answered.map(|()| HostReply::Done).map_err(Failure::from));
+            }
             Order::Picture { history, responder } => {
                 responder.reply(Ok(HostReply::Picture(self.picture(history))))
             }

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use janus_command::{Command, text};
 use janus_protocol::client::{Reply, Request};
+use janus_protocol::errand::{AcpOrder, Errand};
 use janus_protocol::page::Answer;
 
 use super::links::Grant;
@@ -26,7 +27,19 @@ pub async fn run(
                 | Request::ClearQueue { label },
             ..
         } => drop(grant.type_into(hub, label)?),
+        Command::Errand { errand: Errand::Acp { label: Some(label), .. }, .. } => {
+            drop(grant.type_into(hub, label)?)
+        }
         _ => grant.manage()?,
+    }
+    if let Command::Errand {
+        errand: Errand::Acp { label, order: AcpOrder::Prompt(text) }, ..
+    } = command
+    {
+        let tab =
+            hub.registry.find(&label.or(current).context("Say which tab: acp in <label> …")?)?;
+        crate::acp::run(hub, &tab, AcpOrder::Prompt(text)).await?;
+        return Ok(Answer::Chat { label: tab.label.clone() });
     }
     let is_capture = matches!(command, Command::Ask { request: Request::Capture { .. }, .. });
     Ok(match line::run(hub, command, Surroundings { current, origin: None }).await? {

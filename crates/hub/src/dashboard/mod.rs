@@ -103,6 +103,10 @@ pub async fn folder(hub: &Hub) -> Option<String> {
     hub.dashboard.0.lock().await.links.folder.clone()
 }
 
+pub async fn port(hub: &Hub) -> u16 {
+    hub.dashboard.0.lock().await.links.port
+}
+
 /// Its environment there, if this hub saw that.
 async fn desktop(hub: &Hub) -> Option<Environment> {
     hub.dashboard.0.lock().await.desktop.clone()

@@ -30,6 +30,16 @@ pub async fn publish(hub: &Hub, grant: Grant, page: &mpsc::Sender<String>) -> Re
                     .home
                     .settings()
                     .is_ok_and(|settings| settings.restore.on_start),
+                schedules: if grant.may_manage() {
+                    crate::schedules::described(hub).await?
+                } else {
+                    Vec::new()
+                },
+                notifications: if grant.may_manage() {
+                    crate::notifications::all(hub).await?
+                } else {
+                    Vec::new()
+                },
                 tabs,
             }),
         };
@@ -49,7 +59,8 @@ fn describe(hub: &Hub, tab: &Tab) -> PageTab {
     PageTab {
         id: tab.id.to_string(),
         project,
-        has_chat: janus_harness::known_names().any(|name| name == info.program),
+        has_chat: ["agent", "joined"].contains(&info.kind.as_str())
+            || janus_harness::known_names().any(|name| name == info.program),
         is_restorable,
         is_overdue: is_restorable && info.notices.iter().any(|notice| notice == DOWNTIME_NOTICE),
         feed_changes,

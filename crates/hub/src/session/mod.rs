@@ -324,7 +324,7 @@ impl Session {
                     ),
                 );
                 continue;
-            } else if tab.read(|state| state.record.is_navigator) {
+            } else if tab.read(|state| !state.record.has_process()) {
                 continue;
             } else if is_there && client.version != VERSION {
                 tab.change(|state| {

@@ -95,7 +95,7 @@ impl Traffic<'_> {
             FromHost::Credit { stream, cost } => {
                 self.client.receive(stream, StreamEvent::Credit(cost))?
             }
-            FromHost::Call { call, tab, request } => self.call(call, tab, *request),
+            FromHost::Call { call, tab, is_acp, request } => self.call(call, tab, is_acp, *request),
             FromHost::CallAbandoned { call } => {
                 self.call_handles.remove(&call).iter().for_each(AbortHandle::abort)
             }
@@ -155,7 +155,7 @@ impl Traffic<'_> {
         Ok(())
     }
 
-    fn call(&mut self, call: u64, tab: TabId, request: Request) {
+    fn call(&mut self, call: u64, tab: TabId, is_acp: bool, request: Request) {
         while self.calls.try_join_next().is_some() {}
         self.call_handles.retain(|_, handle| !handle.is_finished());
         let (hub, client) = (self.hub.clone(), self.client.clone());
@@ -163,8 +163,9 @@ impl Traffic<'_> {
             move |result| client.tell(&ToHost::CallReply { call, result: Box::new(result) });
         match hub.registry.hosted_by(self.host, tab) {
             Some(tab) if self.calls.len() < MAX_CALLS => {
-                let answering =
-                    async move { reply(requests::answer(&hub, Caller::Tab(tab), request).await) };
+                let answering = async move {
+                    reply(requests::answer(&hub, Caller::Tab { tab, is_acp }, request).await)
+                };
                 self.call_handles.insert(call, self.calls.spawn(answering));
             }
             Some(_) => {

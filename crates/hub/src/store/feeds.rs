@@ -8,6 +8,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 
 use super::Store;
 
+const LATEST_REVISION: &str = "SELECT coalesce(max(revision), 0) FROM feed WHERE tab = ?";
 const PAGE_BYTES: usize = 1 << 20;
 
 impl Store {
@@ -20,8 +21,7 @@ impl Store {
         self.run(move |database| {
             let (tab, step) = (tab.to_string(), database.unchecked_transaction()?);
             let mut has_usage = false;
-            let sql = "SELECT coalesce(max(revision), 0) FROM feed WHERE tab = ?";
-            let latest: i64 = step.query_row(sql, [&tab], |row| row.get(0))?;
+            let latest: i64 = step.query_row(LATEST_REVISION, [&tab], |row| row.get(0))?;
             for (revision, Update { key, change }) in (latest + 1..).zip(updates) {
                 has_usage |= matches!(change, Change::Put(Entry::Usage(_)));
                 let (sql, value) = match change {
@@ -38,6 +38,13 @@ impl Store {
             step.commit()?;
             has_usage.then(|| total(database, &tab)).transpose()
         })
+    }
+
+    pub async fn latest_revision(&self, tab: TabId) -> Result<i64> {
+        self.run(move |database| {
+            Ok(database.query_row(LATEST_REVISION, [tab.to_string()], |row| row.get(0))?)
+        })
+        .await
     }
 
     /// Whether any entry came from this conversation.

@@ -1,5 +1,6 @@
 //! What must last, in SQLite. One thread does all the work, in the order that it was asked for.
 
+mod documents;
 mod feeds;
 mod sends;
 
@@ -15,7 +16,8 @@ use janus_sys::files;
 use rusqlite::{Connection, OptionalExtension, params};
 use tokio::sync::{Notify, oneshot};
 
-use crate::tab::Record;
+use crate::record::Record;
+pub use documents::Document;
 
 /// The store's version is how many of these have run. A released one is never edited.
 const MIGRATIONS: [&str; 1] = ["
@@ -48,6 +50,14 @@ const MIGRATIONS: [&str; 1] = ["
     CREATE INDEX feed_by_tab ON feed (tab);
     CREATE INDEX feed_by_revision ON feed (tab, revision);
     CREATE INDEX feed_usage ON feed (tab) WHERE entry ->> 'kind' = 'usage';
+    CREATE TABLE documents (
+        number INTEGER PRIMARY KEY AUTOINCREMENT,
+        kind TEXT NOT NULL,
+        owner TEXT NOT NULL,
+        json TEXT NOT NULL
+    );
+    CREATE INDEX documents_by_kind ON documents (kind);
+    CREATE INDEX documents_by_owner ON documents (kind, owner);
 "];
 const MAX_JOBS: usize = 4096;
 const MAX_CLOSED_LISTED: u32 = 1000;

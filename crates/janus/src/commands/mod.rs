@@ -1,9 +1,12 @@
 //! A file for each command that does more than ask the hub and print its reply.
 
 mod attach;
+mod complete;
 mod doctor;
+mod errand;
 mod hosts;
 mod launch;
+mod mcp;
 mod rescue;
 mod restart;
 mod send;
@@ -34,6 +37,7 @@ pub async fn run(command: Command) -> Result<()> {
             launch::run(launch, project, detached).await
         }
         Command::Attach { label, typing } => attach::run(&label, typing).await,
+        Command::Complete(line) => complete::run(line).await,
         Command::Console => {
             anyhow::ensure!(
                 is_at_terminal(),
@@ -41,6 +45,8 @@ pub async fn run(command: Command) -> Result<()> {
             );
             janus_console::term().await
         }
+        Command::Errand { errand, seat, json } => errand::run(errand, seat, json).await,
+        Command::Mcp { has_tools } => mcp::serve(has_tools).await,
         Command::Send { label, text, now } => send::run(label, text, now).await,
         Command::Wait { request, timeout } => wait::run(request, timeout).await,
         Command::Transcript { label, json } => transcript::run(label, json).await,

@@ -378,7 +378,7 @@ fn a_record_of_200_mb_does_no_harm() {
         || {
             world
                 .devbox
-                .files(".claude/projects")
+                .files(world.own_home("a").unwrap().join(".claude/projects"))
                 .into_iter()
                 .find(|file| file.extension().is_some_and(|each| each == "jsonl"))
         },

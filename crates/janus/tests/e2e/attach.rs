@@ -16,6 +16,9 @@ pub fn vim_and_less_look_and_act_as_they_do_outside() {
         .collect();
     let file =
         world.laptop.write("../sample.rs", text).canonicalize().unwrap().display().to_string();
+    world
+        .devbox
+        .append(".janus/config.yaml", &format!("projects: {{'~': {{allow: {{read: [{file}]}}}}}}"));
     let programs = [
         (
             "vim",

@@ -297,3 +297,20 @@ fn it_follows_a_new_hub_and_leaves_the_terminal_as_it_was() {
     until(consoles, Vec::is_empty);
     assert_eq!(world.in_tab("a", "stty size"), "29 90");
 }
+
+#[test]
+fn the_prompt_runs_acp_and_tools_for_the_selected_tab() {
+    let (world, _model) = world_with("opencode");
+    world.open("agent a");
+    let console = open(&world, 120, 30);
+    command(&console, "acp run echo $((6*7))");
+    world.wait_for("a", "waiting");
+    console.wait_text("permission");
+    console.keys(&["C-]", "y"]);
+    console.wait_text("done: 42");
+    console.keys(&["Escape"]);
+    world.janus("db sqlite create shop");
+    command(&console, "db sqlite query shop select 'fig' || 'tree' as name");
+    console.wait_text("figtree");
+    assert_contains(world.janus("connection list in a"), "sqlite:shop");
+}

@@ -168,3 +168,11 @@ fn changes_are_reviewed_and_comments_reach_the_agent() {
         );
     });
 }
+
+#[test]
+fn teams_acp_schedules_and_suggestions_are_all_in_the_page() {
+    let (world, _model) = crate::agents::world_with("opencode");
+    let tabs = r#"{"type": "agent", "name": "a"}, {"type": "agent", "name": "far", "remote": "devbox", "schedule": ["tidy every monday at 9:00 git gc"]}"#;
+    world.laptop.write("proj/.janus/profiles/crew.json", format!(r#"{{"tabs": [{tabs}]}}"#));
+    browse(&world, "teams");
+}

@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used)]
 
+mod acp;
 mod agents;
 mod attach;
 mod callers;
@@ -17,11 +18,14 @@ mod isolated_work;
 mod isolation;
 mod login_shells;
 mod main_job;
+mod messages;
+mod profiles;
 mod reconnect;
 mod recording;
 mod rescue;
 mod restart;
 mod results;
+mod schedules;
 mod sending;
 mod service;
 mod sign_in;
@@ -29,6 +33,7 @@ mod sleep;
 mod tabs;
 mod terminals;
 mod tokens;
+mod tools;
 mod workspaces;
 
 use janus_testkit::{Machine, World};

@@ -62,6 +62,7 @@ fn a_viewers_scrollback_is_filled_in_and_a_gap_beyond_the_buffer_is_marked() {
     let world = World::remote();
     let window = world.window(80, 24, "janus agent a on devbox");
     window.wait_text("$");
+    let home = world.own_home("a").unwrap();
     let await_file = |name: &str| format!("until [ -e ~/{name} ]; do sleep 0.05; done");
     world
         .run(&[
@@ -75,8 +76,8 @@ fn a_viewers_scrollback_is_filled_in_and_a_gap_beyond_the_buffer_is_marked() {
         .ok();
     window.wait_text("row 100");
     unplug(&world);
-    world.devbox.write("go", "");
-    until(|| world.devbox.home.join("printed").exists(), |exists| *exists);
+    world.devbox.write(home.join("go"), "");
+    until(|| home.join("printed").exists(), |exists| *exists);
     plug_in(&world);
     window.wait_text("row 200");
     let rows: Vec<_> = window
@@ -91,8 +92,8 @@ fn a_viewers_scrollback_is_filled_in_and_a_gap_beyond_the_buffer_is_marked() {
         .run(&["send", "a", &format!("{}; seq 3000000; touch ~/flooded", await_file("flood"))])
         .ok();
     unplug(&world);
-    world.devbox.write("flood", "");
-    until(|| world.devbox.home.join("flooded").exists(), |exists| *exists);
+    world.devbox.write(home.join("flood"), "");
+    until(|| home.join("flooded").exists(), |exists| *exists);
     plug_in(&world);
     let recording = world.path("a", "recording");
     until(|| world.recorded(&recording).contains("\n3000000\r"), |is_filled_in| *is_filled_in);
@@ -254,7 +255,11 @@ fn a_clone_past_its_linger_is_swept_but_never_a_live_or_a_young_one() {
         world.open(&format!("agent {label} on devbox"));
         world.in_tab(label, &format!("touch {label}"));
     }
-    let host_of = |label| processes::parent(world.pid(label));
+    let host_of = |label| {
+        let mut ancestors =
+            std::iter::successors(Some(world.pid(label)), |&pid| Some(processes::parent(pid)));
+        ancestors.find(|&pid| processes::read(pid, "cmdline").contains("host-serve")).unwrap()
+    };
     let [dead, young] = ["dead", "young"].map(host_of);
     world.janus("stop --local");
     [dead, young].into_iter().for_each(|host| processes::signal(host, Signal::KILL));

@@ -284,10 +284,11 @@ fn a_restart_lets_a_launch_finish_and_a_kill_keeps_its_messages() {
 fn what_finished_while_the_hub_was_away_is_unread_and_stays_so() {
     let world = World::remote();
     world.open("agent a on devbox");
+    let home = world.own_home("a").unwrap();
     world.janus("send a sh -c 'until rm ~/go 2>/dev/null; do sleep 0.1; done'");
     world.wait_for("a", "working");
     world.janus("stop --local");
-    world.devbox.write("go", "");
+    world.devbox.write(home.join("go"), "");
     janus_testkit::until(|| world.processes(&world.devbox, "until rm").len(), |count| *count == 0);
     world.wait_for("a", "idle");
     let finished = world.tab("a");

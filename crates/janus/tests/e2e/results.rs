@@ -139,7 +139,7 @@ fn a_workspace_gets_its_submodules_ignored_files_and_set_up() {
         world.janus(&format!("agent a {place}"));
         world.wait_text("a", "\nbegun");
         assert_eq!(world.tab("a")["state"], "provisioning");
-        machine.write("go", "");
+        machine.write(world.path("a", "cwd").with_added_extension("home").join("go"), "");
         world.wait_for("a", "idle");
         assert_contains(world.janus("screen a --history"), "chatter");
         let notices = world.tab("a")["notices"].to_string();

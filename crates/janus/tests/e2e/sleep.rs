@@ -52,7 +52,11 @@ fn a_woken_agent_has_its_conversation_and_its_options(name: &str) {
     );
 
     world.janus("sleep a");
-    world.devbox.sh("rm -rf .claude/projects .codex/sessions .gemini/tmp .local/share/opencode");
+    let home = world.own_home("a").unwrap();
+    world.devbox.sh(&format!(
+        "cd {} && rm -rf .claude/projects .codex/sessions .gemini/tmp .local/share/opencode",
+        home.display()
+    ));
     assert_contains(world.try_janus("wake a").failed(1), "cannot be found");
     assert_eq!(states(&world), "a=asleep");
 }

@@ -60,7 +60,6 @@ fn mistakes_have_their_exit_status_and_a_next_step() {
     assert_contains(world.try_janus("agent one").failed(1), "already called one");
     assert_contains(world.try_janus("screen two").failed(1), "janus list");
     assert_contains(world.try_janus("harness vim").failed(2), "config.yaml");
-    assert_contains(world.try_janus("agent --offline").failed(1), "cannot enforce");
     assert_contains(world.try_janus("agent --project /nowhere").failed(1), "/nowhere");
     assert_contains(world.try_janus("attach one").failed(1), "needs a terminal");
     assert_contains(world.try_janus("answer one allow").failed(1), "no open request");
@@ -147,4 +146,46 @@ fn stop_ends_every_process_and_asks_first_at_a_terminal() {
         Vec::is_empty,
     );
     assert!(world.json("list").iter().all(|tab| tab["state"] == "stopped"));
+}
+
+#[test]
+fn shells_complete_commands_and_labels_and_start_no_hub() {
+    let world = World::local();
+    assert_eq!(world.run(&["completions", "--for", "harness cl"]).ok(), "claude");
+    assert!(world.processes(&world.laptop, "hub-serve").is_empty());
+    world.open("agent zebra");
+    for (shell, set_up) in [
+        ("bash", "eval \"$(janus completions bash)\""),
+        ("zsh -f", "autoload compinit; compinit -u; eval \"$(janus completions zsh)\""),
+        ("fish", "janus completions fish | source"),
+    ] {
+        let window = world.window(100, 24, shell);
+        window.keys(&[&format!("{set_up}; printf '%s-%s\\n' set up"), "Enter"]);
+        window.wait_text("set-up");
+        window.keys(&["janus scr", "Tab"]);
+        window.wait_text("janus screen");
+        window.keys(&["ze", "Tab"]);
+        window.wait_text("janus screen zebra");
+    }
+    assert_contains(
+        world.janus("help --man"),
+        "\n.TP\n\\fBjanus wake <label> [\\-\\-anyway]\\fR\n",
+    );
+}
+
+#[test]
+fn a_low_limit_on_open_files_is_raised_or_named() {
+    let soft = World::local();
+    soft.laptop.sh("ulimit -Sn 140; janus list");
+    (0..10).for_each(|number| drop(soft.open(&format!("agent a{number}"))));
+    assert_eq!(soft.in_tab("a9", "ulimit -Sn"), "140");
+
+    let hard = World::local();
+    hard.laptop.sh("ulimit -n 170; janus list");
+    let launch = |number| {
+        hard.laptop.sh(&format!("(janus agent a{number} && janus wait a{number}) 2>&1 || true"))
+    };
+    let refusal = (0..40).map(launch).find(|said| !said.ends_with("idle")).unwrap();
+    assert_contains(refusal, "limit of 170 open files");
+    assert_eq!(hard.in_tab("a0", "echo works"), "works");
 }

@@ -101,3 +101,29 @@ pub fn a_query_is_answered_once_with_any_number_of_viewers() {
         assert_eq!(replies, "\x1b[?62;22c\x1b[1;1R\x1b]11;rgb:0000/0000/0000\x07~\n");
     }
 }
+
+#[test]
+fn tabs_that_print_pathological_sequences_hold_up_no_other() {
+    let world = World::local();
+    let floods = [
+        r"x\033[65535b",
+        r"\033[65535S\033[65535L\033[65535@",
+        r"\033]0;never ended",
+        r"\314\201\314\201",
+        r"\033[?1049h\033#8\033[?1049l",
+        r"\033[?2026h\033[6n\033[c",
+    ];
+    for (number, flood) in floods.iter().enumerate() {
+        world.open(&format!("agent bad{number}"));
+        world
+            .run(&[
+                "send",
+                &format!("bad{number}"),
+                &format!("yes \"$(printf '{flood}')\" | tr -d '\\n'"),
+            ])
+            .ok();
+    }
+    world.open("agent good");
+    assert_eq!(world.in_tab("good", "echo $((6*7))"), "42");
+    (0..floods.len()).for_each(|number| drop(world.janus(&format!("close bad{number}"))));
+}

@@ -2,6 +2,7 @@
 
 mod account;
 mod descriptor;
+mod open_files;
 mod process;
 mod pty;
 mod socket;
@@ -17,6 +18,7 @@ use std::path::Path;
 
 pub use account::{login_environment, login_shell, machine_name, own_environment};
 pub use descriptor::{ATOMIC_WRITE_BYTES, Descriptor, close_standard_output};
+pub use open_files::{allow_many_open_files, ensure_spare_files};
 pub use process::{describe_exit, detach, hang_up, kill, spawn_marked, termination};
 pub use pty::{Pty, Tty};
 pub use socket::{Listener, Stream, connect};

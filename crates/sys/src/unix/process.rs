@@ -19,6 +19,7 @@ pub fn detach(command: &mut Command) {
     unsafe {
         command.pre_exec(|| {
             rustix::process::setsid()?;
+            super::open_files::restore();
             for signal in SIGNALS {
                 libc::signal(signal, libc::SIG_DFL);
             }

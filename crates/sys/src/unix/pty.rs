@@ -28,6 +28,7 @@ pub struct Tty(OwnedFd);
 
 impl Pty {
     pub fn open(size: Size) -> io::Result<(Self, Tty)> {
+        super::ensure_spare_files()?;
         #[cfg(target_os = "linux")]
         let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
         #[cfg(not(target_os = "linux"))]

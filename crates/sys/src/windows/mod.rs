@@ -136,3 +136,10 @@ pub fn link_in(_: &cap_std::fs::Dir, _: &Path, _: &Path) -> io::Result<()> {
 
 /// No path in a folder is a pipe here.
 pub fn without_waiting(_: &mut cap_std::fs::OpenOptions) {}
+
+/// Windows has no such limit on handles.
+pub fn allow_many_open_files() {}
+
+pub fn ensure_spare_files() -> io::Result<()> {
+    Ok(())
+}

@@ -9,7 +9,8 @@
 //!
 //! Options: `--slow` reads twice a second and takes an Enter that comes with a paste for text;
 //! `--interrupt` opens a dialog right after the first paste, and `--swallow` also drops that paste;
-//! `--trust` starts with a trust dialog; `--count` prints numbered lines for ever.
+//! `--trust` starts with a trust dialog; `--count` prints numbered lines for ever;
+//! `--replay FILE` only plays an asciicast, over and over.
 
 use std::io::{Read, Write};
 use std::time::Duration;
@@ -129,7 +130,28 @@ impl StandIn {
     }
 }
 
+fn replay(path: &str) -> ! {
+    let cast = std::fs::read_to_string(path).unwrap();
+    // The terminal's answers to its queries must neither echo nor pile up.
+    std::process::Command::new("stty").args(["raw", "-echo"]).status().unwrap();
+    std::thread::spawn(|| std::io::copy(&mut std::io::stdin(), &mut std::io::sink()));
+    loop {
+        let start = std::time::Instant::now();
+        let events = cast
+            .lines()
+            .filter_map(|line| serde_json::from_str::<(f64, String, String)>(line).ok());
+        for (at, _, text) in events.filter(|(_, code, _)| code == "o") {
+            std::thread::sleep(Duration::from_secs_f64(at).saturating_sub(start.elapsed()));
+            print!("{text}");
+            std::io::stdout().flush().unwrap();
+        }
+    }
+}
+
 fn main() {
+    if has("--replay") {
+        replay(&std::env::args().next_back().unwrap());
+    }
     let mut modes = termios::tcgetattr(std::io::stdin()).unwrap();
     modes.make_raw();
     termios::tcsetattr(std::io::stdin(), OptionalActions::Now, &modes).unwrap();

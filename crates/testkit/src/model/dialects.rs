@@ -35,7 +35,7 @@ impl Dialect {
         static SERIAL: AtomicU64 = AtomicU64::new(0);
         let id = format!("{:020}", SERIAL.fetch_add(1, Ordering::Relaxed));
         let content = match next {
-            Move::Call(name, input) => Err((*name, input)),
+            Move::Call(name, input) => Err((name.as_str(), input)),
             Move::Say(text) => Ok(text.as_str()),
             _ => Ok("thinking\n\n"),
         };

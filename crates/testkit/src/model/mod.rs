@@ -5,12 +5,13 @@
 //! | `say TEXT` | replies with the text; `\n` in it is a line break |
 //! | `run COMMAND` | calls the shell tool, then replies `done: <output>` |
 //! | `edit FILE` | changes `old` to `new` in the file |
+//! | `call TOOL [JSON]` | calls that MCP tool of Janus, then replies `done: <result>` |
 //! | `ask` | asks the user to choose Red or Blue |
 //! | `hold` | says `thinking`, then nothing until [`Model::release`] |
 //! | `recall` | replies `first: <the conversation's first prompt>` |
 //! | `fail` | answers with HTTP status 400 |
 //!
-//! Anything else gets `ok`.
+//! Anything else gets `ok`. A monitor that is shown `alarm-42` suggests `send a touch clicked`.
 
 mod dialects;
 mod script;

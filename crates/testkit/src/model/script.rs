@@ -19,7 +19,7 @@ const RESULT_TAIL_CHARS: usize = 100;
 pub enum Move {
     Say(String),
     /// Free-form tools take a string.
-    Call(&'static str, Value),
+    Call(String, Value),
     Hold,
     Fail,
 }
@@ -98,6 +98,11 @@ impl Conversation {
             let decision = json!({"title": "A title", "next_speaker": "user", "reasoning": "", "model_choice": "flash",
                 "complexity_reasoning": "", "complexity_score": 1});
             return Move::Say(decision.to_string());
+        } else if let Some(batch) =
+            self.prompts.last().filter(|prompt| self.is_aside && prompt.contains("COMMAND:"))
+        {
+            let advice = "The **alarm** went off.\nCOMMAND: send a touch clicked";
+            return Move::Say(if batch.contains("alarm-42") { advice } else { "NOTHING" }.into());
         } else if self.is_aside {
             return Move::Say("A title".into());
         }
@@ -124,17 +129,30 @@ impl Conversation {
             "hold" => Move::Hold,
             "fail" => Move::Fail,
             "edit" if self.results.len() < must_read => {
-                Move::Call("Read", json!({"file_path": rest}))
+                Move::Call("Read".into(), json!({"file_path": rest}))
             }
             "run" | "edit" | "ask" => {
                 let offered = calls(verb, rest)
                     .into_iter()
                     .find(|(name, _)| self.tools.iter().any(|tool| tool == name));
                 offered.map_or(Move::Say(format!("no tool to {verb}")), |(name, input)| {
-                    Move::Call(name, input)
+                    Move::Call(name.into(), input)
                 })
             }
+            "call" => self.call_janus(rest),
             _ => Move::Say("ok".into()),
+        }
+    }
+
+    fn call_janus(&self, order: &str) -> Move {
+        let (name, input) = order.split_once(' ').unwrap_or((order, "{}"));
+        match self.tools.iter().find(|tool| tool.contains("janus") && tool.ends_with(name)) {
+            Some(tool) => Move::Call(tool.clone(), serde_json::from_str(input).unwrap()),
+            None if self.tools.iter().any(|tool| tool == "exec") => Move::Call(
+                "exec".into(),
+                format!("text((await tools.mcp__janus__{name}({input})).content[0].text)").into(),
+            ),
+            None => Move::Say(format!("no {name} among {:?}", self.tools)),
         }
     }
 }

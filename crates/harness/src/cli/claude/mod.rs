@@ -13,7 +13,7 @@ use serde_json::json;
 
 use super::{
     Activity, Cli, PROGRAM_VARIABLE, Setup, Sight, Timing, config_folder, entries, outcome_in,
-    own_or_usual, read_json, texts,
+    own_or_usual, read_json, team_server, texts,
 };
 use crate::menu::Menu;
 use crate::record::{Batch, read_lines};
@@ -48,6 +48,14 @@ impl Cli for Claude {
         {
             setup.environment.set("CLAUDE_CODE_TMPDIR", folder);
         }
+        let (command, argument) = team_server()?;
+        setup.option(
+            "--mcp-config",
+            Some(
+                &json!({"mcpServers": {"janus": {"command": command, "args": [argument], "alwaysLoad": true}}})
+                    .to_string(),
+            ),
+        );
         setup.choose_conversation();
         setup.option("--model", setup.spec.model.as_deref());
         setup.option("--effort", setup.spec.effort.as_deref());
@@ -254,8 +262,9 @@ fn pass_hook(setup: &mut Setup) -> Result<()> {
     let starts =
         hooks.and_then(|hooks| hooks.entry("SessionStart").or_insert(json!([])).as_array_mut());
     starts.context("The hooks in claude's --settings are not in the usual form.")?.push(hook);
-    janus_sys::files::replace(setup.scratch_file, settings.to_string().as_bytes())?;
-    setup.option("--settings", setup.scratch_file.to_str());
+    let file = setup.scratch.join("settings.json");
+    janus_sys::files::replace(&file, settings.to_string().as_bytes())?;
+    setup.option("--settings", file.to_str());
     Ok(())
 }
 

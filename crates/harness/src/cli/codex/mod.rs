@@ -9,7 +9,9 @@ use janus_protocol::{Environment, Token};
 use janus_screen::{Report, Screen};
 use toml::{Table, Value};
 
-use super::{Activity, Cli, Setup, Sight, Timing, config_folder, entries, own_or_usual, texts};
+use super::{
+    Activity, Cli, Setup, Sight, Timing, config_folder, entries, own_or_usual, team_server, texts,
+};
 use crate::menu::Menu;
 use crate::record::{Batch, read_lines};
 use crate::watcher::Need;
@@ -18,6 +20,8 @@ use crate::{Belonging, Event, Moment, Sharing, storage};
 /// The title is the one place where Codex names its conversation with no hook to approve. Being in
 /// the tab's own terminal, it also cannot come from another Codex.
 const TITLE: &str = r#"tui.terminal_title=["spinner","project","session-id"]"#;
+/// It passes a server only the variables that are named.
+const TAB_VARIABLES: [&str; 2] = [janus_protocol::TAB_SOCKET, janus_protocol::TAB_SECRET];
 const DEFAULT_URL: &str = "https://api.openai.com/v1";
 /// Enough of an id to tell conversations apart. The title cuts it short.
 const MIN_ID_PREFIX: usize = 24;
@@ -45,6 +49,11 @@ impl Cli for Codex {
             settings.push(format!("projects={{{folder}={{trust_level=\"trusted\"}}}}"));
         }
 
+        let (command, argument) = team_server()?;
+        let (command, variables) = (Value::from(command), Value::from(TAB_VARIABLES.to_vec()));
+        settings.push(format!(
+            "mcp_servers.janus={{command={command},args=[\"{argument}\"],env_vars={variables}}}"
+        ));
         // That feature writes the whole environment to a file.
         settings.extend(setup.has_any_token.then(|| "features.shell_snapshot=false".into()));
         let own = configuration(&setup.environment).unwrap_or_default();

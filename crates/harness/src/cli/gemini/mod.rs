@@ -12,7 +12,7 @@ use janus_protocol::{Environment, Outcome, Token};
 
 use super::{
     Activity, Cli, Setup, Sight, Timing, config_folder, entries, outcome_in, own_or_usual,
-    read_json, texts,
+    read_json, team_server, texts,
 };
 use crate::menu::{Menu, is_rule};
 use crate::record::{Batch, read_lines};
@@ -39,6 +39,13 @@ impl Cli for Gemini {
     fn prepare(&self, setup: &mut Setup) -> Result<()> {
         setup.refuse("--effort", &setup.spec.effort)?;
         load_observer(&mut setup.environment);
+        let (command, argument) = team_server()?;
+        let extension = serde_json::json!({"name": "janus-tab", "version": "1", "mcpServers": {"janus": {"command": command, "args": [argument]}}});
+        janus_sys::files::replace(
+            &setup.scratch.join("gemini-extension.json"),
+            extension.to_string().as_bytes(),
+        )?;
+        setup.environment.set("JANUS_TAB_GEMINI_EXTENSION", setup.scratch);
         if setup.has_token {
             for name in ["GEMINI_CLI_AUTH_OVERRIDE", "JANUS_TAB_GEMINI_AUTH"] {
                 setup.environment.set(name, "gemini-api-key");

@@ -1,7 +1,8 @@
-// Loaded into Gemini CLI. Tells the tab which record each prompt is written to.
+// Loaded into Gemini CLI. Adds the tab's extension, and tells the tab which record each prompt is written to.
 import { spawn } from "node:child_process";
 import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
+import { relative } from "node:path";
 
 const { env } = process;
 // Only the CLI's inner process has this. What it runs, another Gemini included, must not load us.
@@ -11,6 +12,21 @@ if (env.GEMINI_CLI_NO_RELAUNCH) {
 
   // The CLI forgets this choice when it starts again after its trust dialog.
   if (env.JANUS_TAB_GEMINI_AUTH) env.GEMINI_CLI_AUTH_OVERRIDE = env.JANUS_TAB_GEMINI_AUTH;
+
+  // No option names an extension or an MCP server for one launch, so ours is listed with the user's.
+  const extension = env.JANUS_TAB_GEMINI_EXTENSION;
+  /** @param {unknown} path */
+  const holdsExtensions = (path) => extension && /[\\/]\.gemini[\\/]extensions$/.test(String(path));
+  const [{ existsSync }, { readdir }] = [fs, fs.promises];
+  Object.assign(fs, {
+    existsSync: (/** @type {string} */ path) => holdsExtensions(path) || existsSync(path),
+  });
+  Object.assign(fs.promises, {
+    readdir: async (/** @type {string} */ path, /** @type {null} */ options) =>
+      holdsExtensions(path) && !options
+        ? [...(existsSync(path) ? await readdir(path) : []), relative(path, extension ?? "")]
+        : readdir(path, options),
+  });
 
   const append = fs.appendFileSync;
   /** @type {unknown} */

@@ -8,13 +8,15 @@ mod sign_in;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use janus_protocol::{Environment, Secret, Token};
+use serde_json::{Value, json};
 
-use super::{Cli, Setup, Sight, Timing, config_folder, own_or_usual};
+use super::{Cli, Setup, Sight, Timing, config_folder, own_or_usual, team_server};
 use crate::record::Batch;
 use crate::{Belonging, Moment, Sharing, storage};
 
+const EXTRA_SETTINGS: &str = "OPENCODE_CONFIG_CONTENT";
 const USER: &str = "opencode";
 
 pub struct OpenCode;
@@ -30,6 +32,16 @@ impl Cli for OpenCode {
         setup.refuse("--effort", &setup.spec.effort)?;
         let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
         setup.ports.push(port);
+        let own =
+            setup.environment.text(EXTRA_SETTINGS).map_or(Ok(json!({})), serde_json::from_str);
+        let mut extra = own
+            .ok()
+            .filter(|own: &Value| {
+                own.is_object() && (own["mcp"].is_object() || own["mcp"].is_null())
+            })
+            .with_context(|| format!("{EXTRA_SETTINGS} is not a JSON object of settings."))?;
+        extra["mcp"]["janus"] = json!({"type": "local", "command": team_server()?});
+        setup.environment.set(EXTRA_SETTINGS, extra.to_string());
         let password = Secret::random();
         setup.environment.set("OPENCODE_SERVER_USERNAME", USER);
         setup.environment.set("OPENCODE_SERVER_PASSWORD", password.expose());
@@ -102,6 +114,13 @@ impl Cli for OpenCode {
             Belonging::new(path, Path::new(".config").join(name), Sharing::Linked)
         }));
         belongings
+    }
+
+    fn disarm(&self, environment: &mut Environment) {
+        // An agent's own rules would win over the general ones.
+        let denied = json!({"*": "deny"});
+        environment.set("OPENCODE_PERMISSION", denied.to_string());
+        environment.set(EXTRA_SETTINGS, json!({"default_agent": "janus-monitor", "agent": {"janus-monitor": {"mode": "primary", "permission": denied}}}).to_string());
     }
 
     fn take_back(&self, inside: &Environment, outside: &Environment) -> Result<()> {

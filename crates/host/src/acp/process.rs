@@ -1,0 +1,143 @@
+//! Starts an ACP agent where its tab's own programs run, and ends all that it started.
+
+use std::convert::Infallible;
+use std::process::Stdio;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, bail};
+use janus_harness::Cli;
+use janus_protocol::link::{AcpSpec, Place};
+use janus_protocol::{SendId, TabId};
+use janus_sys::Family;
+use tokio::io::AsyncReadExt;
+use tokio::process::ChildStderr;
+use tokio_util::sync::CancellationToken;
+
+use super::session::{self, Ends, Plan};
+use crate::Host;
+use crate::calls::Door;
+use crate::site::Site;
+
+const LAST_WORDS_BYTES: usize = 1000;
+
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    Tab(TabId),
+    /// It only reads what it is given, and so gets no tool and no folder of the user's.
+    Advice,
+}
+
+/// Returns why it is over.
+pub async fn run(
+    host: &Arc<Host>,
+    purpose: Purpose,
+    spec: AcpSpec,
+    ends: Ends,
+    ending: CancellationToken,
+) -> Result<Infallible> {
+    let workspace = if let Place::Workspace { id, .. } = spec.place { Some(id) } else { None };
+    let family = Family::of_tab(TabId::random(), workspace);
+    let ended = ending.run_until_cancelled(converse(host, purpose, spec, family, ends)).await;
+    family.end(None).await?;
+    ended.unwrap_or_else(|| Err(anyhow!("It was ended before it had answered.")))
+}
+
+async fn converse(
+    host: &Arc<Host>,
+    purpose: Purpose,
+    spec: AcpSpec,
+    family: Family,
+    ends: Ends,
+) -> Result<Infallible> {
+    let (program, args) =
+        spec.command.split_first().context("acp.command in config.yaml is empty.")?;
+    let (cli, machine) = (janus_harness::behind(program), &spec.machine);
+    let environment = match spec.environment {
+        Some(environment) => environment,
+        None => host.login.environment(&mut Vec::new()).await,
+    };
+    let tab = if let Purpose::Tab(tab) = purpose { tab } else { TabId::random() };
+    let mut door = Door::open(host.folder.join(SendId::random().to_string()), tab)?;
+    let mut site =
+        Site::prepare(host, tab, spec.place, environment, cli, &host.home.settings()?).await?;
+    let mut tools = None;
+    if let Purpose::Tab(_) = purpose {
+        door.is_acp = true;
+        site.enter_tab(&door)?;
+    } else {
+        site.shut_in(host, door.folder.join("workspaces/empty"), cli)?;
+        cli.disarm(&mut site.environment);
+    }
+    site.connect(&mut door, cli, Vec::new()).await?;
+    if let Purpose::Tab(_) = purpose {
+        tools = Some(site.environment.only(|name| name.starts_with("JANUS_TAB_")));
+    }
+    if janus_sys::find_program(program, &site.environment, &site.folder).is_none() {
+        let advice = cli
+            .install_command()
+            .filter(|_| cli.name() == program)
+            .map_or("Check acp.command in config.yaml.".into(), |command| {
+                format!("Install it there with: {command}")
+            });
+        bail!("{program} is not installed on {machine}. {advice}");
+    }
+
+    let mut command =
+        janus_sys::command(program, &site.environment, &site.folder, &site.confinement)?;
+    command
+        .args(args)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .kill_on_drop(true);
+    let mut child = family
+        .spawn(&mut command)
+        .with_context(|| format!("Cannot start {program} on {machine}"))?;
+    let pipes = child.stdin.take().zip(child.stdout.take()).context("no pipe")?;
+    let plan = Plan {
+        folder: site.folder.clone(),
+        resume: spec.resume,
+        tools,
+        signed_out: signed_out(&spec.name, machine, cli),
+    };
+    let mut said = Vec::new();
+    let _loan = Loan(cli, &site);
+    let error = tokio::select! {
+        Err(error) = session::run(pipes, plan, ends) => error,
+        never = door.serve(host.clone()) => match never {},
+        never = keep_last_words(child.stderr.take(), &mut said) => match never {},
+    };
+    let said = site.mask.text(String::from_utf8_lossy(&said).trim());
+    Err(if error.is::<session::Refused>() {
+        error
+    } else {
+        anyhow!("{} on {machine} has stopped: {error:#}\n{said}", spec.name)
+    })
+}
+
+/// Takes the CLI's sign-in back, however the conversation ends.
+struct Loan<'a>(&'static dyn Cli, &'a Site);
+
+impl Drop for Loan<'_> {
+    fn drop(&mut self) {
+        if let Some(outside) = &self.1.outside {
+            self.0.take_back(&self.1.environment, outside).unwrap_or_else(janus_sys::log);
+        }
+    }
+}
+
+fn signed_out(name: &str, machine: &str, cli: &dyn Cli) -> String {
+    let token = cli.token().map(|token| {
+        format!(", or forward a key to workspaces with `janus token set {}`", token.name())
+    });
+    format!("{name} is not signed in on {machine}. Sign in there{}.", token.unwrap_or_default())
+}
+
+async fn keep_last_words(mut errors: Option<ChildStderr>, said: &mut Vec<u8>) -> Infallible {
+    while let Some(errors) = &mut errors
+        && errors.read_buf(said).await.is_ok_and(|length| length > 0)
+    {
+        said.drain(..said.len().saturating_sub(LAST_WORDS_BYTES));
+    }
+    std::future::pending().await
+}

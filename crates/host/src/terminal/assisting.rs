@@ -1,0 +1,66 @@
+//! A shell tab's ACP agent.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use janus_protocol::errand::{AcpOrder, AcpReply};
+use janus_protocol::feed::Entry;
+use janus_protocol::link::{AcpSpec, HostReply};
+
+use super::Terminal;
+use crate::acp::Assistant;
+use crate::uplink::Responder;
+
+impl Terminal {
+    pub(super) fn assist(
+        &mut self,
+        order: AcpOrder,
+        spec: Option<Box<AcpSpec>>,
+        responder: Responder,
+    ) {
+        let result = match (order, &self.assistant) {
+            (AcpOrder::Prompt(text), _) => self.prompt(text, spec),
+            (AcpOrder::Read { turn, from }, Some(assistant)) => {
+                let reading = assistant.read(turn, from);
+                return responder.reply_later(
+                    async { reading.await.map(HostReply::Acp) },
+                    self.finished.clone(),
+                );
+            }
+            (AcpOrder::Read { .. }, None) => {
+                Err(anyhow::anyhow!("It was ended before it had answered."))
+            }
+            (AcpOrder::Cancel, assistant) => {
+                assistant.iter().for_each(Assistant::cancel);
+                Ok(HostReply::Done)
+            }
+            (AcpOrder::Reset, _) => {
+                self.assistant = None;
+                Ok(HostReply::Done)
+            }
+        };
+        // The status goes first, so that whoever hears the reply finds the tab working.
+        self.publish();
+        responder.reply(result.map_err(Into::into));
+    }
+
+    fn prompt(&mut self, text: String, spec: Option<Box<AcpSpec>>) -> Result<HostReply> {
+        anyhow::ensure!(
+            self.exit.is_none() && !self.is_halted,
+            "The tab's shell has ended. Wake it first."
+        );
+        let (scribe, spec) = (self.companion.scribe.clone(), spec.context("No agent was named.")?);
+        self.assistant.take_if(|assistant| assistant.has_ended());
+        let assistant = self.assistant.get_or_insert_with(|| {
+            Assistant::for_tab(
+                self.host.clone(),
+                self.tab,
+                *spec,
+                Arc::new(move |key, entry| scribe.add(Some(format!("acp:{key}")), entry)),
+            )
+        });
+        let turn = assistant.prompt(text.clone())?;
+        self.companion.scribe.add(None, Entry::Prompt { text });
+        Ok(HostReply::Acp(AcpReply { turn, ..AcpReply::default() }))
+    }
+}

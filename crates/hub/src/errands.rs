@@ -1,0 +1,100 @@
+//! Hands each errand to the part of the hub that it is for, once `requests` has allowed it.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use janus_protocol::client::{Origin, Reply};
+use janus_protocol::errand::Errand;
+use serde::Serialize;
+
+use crate::project::Project;
+use crate::tab::Tab;
+use crate::{Hub, acp, messages, monitors, notifications, profiles, schedules, tools};
+
+pub struct Asker {
+    /// The tab that asks. With none, a person does.
+    pub tab: Option<Arc<Tab>>,
+    /// The tab that a person is looking at.
+    pub current: Option<Arc<Tab>>,
+    pub origin: Origin,
+}
+
+impl Asker {
+    pub fn is_confined(&self) -> bool {
+        self.tab.as_ref().is_some_and(|tab| tab.read(|state| state.record.is_confined()))
+    }
+
+    /// The tab that is named, else the one that the asker is or looks at.
+    pub fn subject(&self, hub: &Hub, label: Option<&str>) -> Result<Option<Arc<Tab>>> {
+        Ok(label
+            .map(|label| hub.registry.find(label))
+            .transpose()?
+            .or(self.tab.clone())
+            .or(self.current.clone()))
+    }
+
+    pub async fn project(&self) -> Result<String> {
+        Ok(match self.tab.as_ref().or(self.current.as_ref()) {
+            Some(tab) => tab.read(|state| state.record.project.clone()),
+            None => Project::find(&self.origin).await?.root,
+        })
+    }
+}
+
+pub async fn run(hub: &Arc<Hub>, asker: Asker, errand: Errand) -> Result<Reply> {
+    let needed = |label: Option<String>, form: &str| {
+        asker.subject(hub, label.as_deref())?.with_context(|| format!("Say which tab: {form}."))
+    };
+    match errand {
+        Errand::Acp { label, order } => {
+            acp::run(hub, &*needed(label, "acp in <label> …")?, order).await
+        }
+        Errand::Database { label, order } => {
+            tools::database(hub, &asker, asker.subject(hub, label.as_deref())?, order).await
+        }
+        Errand::Browser { label, order } => {
+            tools::browser(hub, &asker, asker.subject(hub, label.as_deref())?, order).await
+        }
+        Errand::Team => Ok(Reply::Tabs {
+            tabs: messages::team(hub, &asker)
+                .await?
+                .iter()
+                .map(|tab| tab.info(hub).for_teammate())
+                .collect(),
+        }),
+        Errand::Message { to, text } => messages::send(hub, &asker, &to, &text).await,
+        Errand::Inbox { label, is_new_only } => {
+            messages::inbox(hub, asker.subject(hub, label.as_deref())?, is_new_only).await
+        }
+        Errand::Release { number, is_dropped } => messages::release(hub, number, is_dropped).await,
+        Errand::Join { label } => messages::join(hub, &asker, label).await,
+        Errand::Schedule { name, label, when, text } => {
+            let tab = label.map(|label| hub.registry.find(&label)).transpose()?;
+            schedules::add(hub, &asker, name, tab.as_deref(), when, &text).await
+        }
+        Errand::Schedules => schedules::list(hub).await,
+        Errand::CancelSchedule { name, label } => schedules::cancel(hub, &name, label).await,
+        Errand::LaunchProfile { name } => profiles::launch(hub, &asker, &name).await,
+        Errand::SaveProfile { name, replaces } => {
+            profiles::save(hub, &asker, &name, replaces).await
+        }
+        Errand::ValidateProfile { name } => profiles::validate(hub, &asker, &name).await,
+        Errand::Profiles => profiles::list(&asker).await,
+        Errand::Monitor { persona, labels } => monitors::add(hub, &asker, persona, &labels).await,
+        Errand::Monitors => monitors::list(hub).await,
+        Errand::Unmonitor { persona } => monitors::remove(hub, &persona).await,
+        Errand::Notifications => notifications::list(hub).await,
+    }
+}
+
+/// `row` gives an item's cells, and the notes below them.
+pub fn listing<T: Serialize>(
+    items: &[T],
+    headings: &[&str],
+    row: impl Fn(&T) -> (Vec<String>, Vec<String>),
+) -> Result<Reply> {
+    Ok(Reply::Listing {
+        text: janus_command::text::table(headings, items.iter().map(row).collect()),
+        json: serde_json::to_value(items)?,
+    })
+}

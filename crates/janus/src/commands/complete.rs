@@ -1,0 +1,22 @@
+//! What a shell offers on Tab. It starts no hub, so labels come only from one that runs.
+
+use anyhow::Result;
+use janus_command::Names;
+use janus_protocol::client::{Reply, Request};
+
+use crate::{hub, print};
+
+pub async fn run(line: String) -> Result<()> {
+    let lines = match hub::ask_if_running(Request::Complete { line: line.clone() }).await {
+        Some(Reply::Completions { lines, .. }) => lines,
+        _ => {
+            let harnesses = janus_harness::known_names().map(Into::into).collect();
+            janus_command::complete(&line, &Names { harnesses, ..Names::default() })
+        }
+    };
+    let words = lines.iter().filter_map(|line| line.split_whitespace().last());
+    // bash inserts an offer unquoted.
+    let is_plain =
+        |word: &&str| word.chars().all(|each| each.is_alphanumeric() || "-_.@:/".contains(each));
+    print::text(&words.filter(is_plain).collect::<Vec<_>>().join("\n"))
+}

@@ -1,0 +1,131 @@
+//! The real `opencode acp`, as a tab's agent and as a monitor.
+
+use janus_testkit::{Server, World, assert_contains, assert_lacks, until};
+
+use crate::agents::{entries, texts, world_with};
+
+fn connections(world: &World, label: &str) -> String {
+    world.janus(&format!("connection list in {label}"))
+}
+
+#[test]
+fn a_conversation_streams_asks_is_cancelled_and_goes_on_until_reset() {
+    let (world, model) = world_with("opencode");
+    for (label, place) in [("near", "--no-workspace"), ("far", "on devbox")] {
+        world.open(&format!("agent {label} {place}"));
+        let acp = |words: &str| world.try_janus(&format!("acp in {label} {words}"));
+        assert_eq!(acp("say hello").ok(), "hello");
+        assert_contains(connections(&world, label), "acp:opencode");
+
+        std::thread::scope(|scope| {
+            let turn = scope.spawn(|| acp("run pwd | tee made.txt").ok());
+            world.wait_for(label, "waiting");
+            assert_contains(world.tab(label)["request"]["text"].as_str().unwrap(), "made.txt");
+            world.janus(&format!("answer {label} allow"));
+            assert_contains(turn.join().unwrap(), "done: ");
+        });
+        assert!(world.path(label, "cwd").join("made.txt").exists());
+
+        let window =
+            world.window(80, 24, &format!("janus acp in {label} hold; echo ended $?; cat"));
+        window.wait_text("thinking");
+        assert_contains(acp("say second").failed(1), "still answering");
+        window.keys(&["C-c"]);
+        world.wait_for(label, "idle");
+
+        world.janus("restart");
+        assert_eq!(acp("recall").ok(), "first: say hello");
+        until(
+            || texts(&world, label, "reply"),
+            |replies| replies.last().is_some_and(|last| last == "first: say hello"),
+        );
+        acp("reset").ok();
+        assert_lacks(connections(&world, label), "acp:");
+        assert_eq!(acp("recall").ok(), "first: recall");
+    }
+    assert_eq!(world.in_tab("near", "janus acp say inside"), "inside");
+    assert_contains(world.in_tab("far", "janus acp say inside"), "A remote or isolated tab");
+    assert!(model.steps().iter().all(|step| step.key == "made-up-key"));
+    world.janus("close far");
+    world.assert_nothing_left();
+}
+
+#[test]
+fn a_remote_agent_uses_the_database_and_browser_of_the_hubs_machine() {
+    let (world, _model) = world_with("opencode");
+    world.laptop.install("chromium", "/usr/bin/chromium".as_ref());
+    let page = Server::of_page("<title>Stock</title><p>Seven crates".into());
+    world.janus("db sqlite create shop");
+    world.janus(
+        "db sqlite query shop create table fruit (name); insert into fruit values ('quince')",
+    );
+    world.open("agent a on devbox");
+    let call = |order: &str| world.run(&["acp", "in", "a", "call", order]).ok();
+
+    assert_contains(
+        call(r#"db {"action": "query", "name": "shop", "sql": "select * from fruit"}"#),
+        "quince",
+    );
+    let visit =
+        format!(r#"browser {{"action": "goto", "url": "http://127.0.0.1:{}/"}}"#, page.port);
+    assert_contains(call(&visit), "browser.allow");
+    world.settings(&format!("browser: {{allow: ['127.0.0.1:{}']}}", page.port));
+    assert_contains(call(&visit), "Stock");
+    assert_contains(call(r#"browser {"action": "content"}"#), "Seven crates");
+
+    let used = entries(&world, "a", "tool");
+    assert_eq!(
+        used.iter().map(|entry| entry["name"].as_str().unwrap()).collect::<Vec<_>>(),
+        ["db", "browser", "browser", "browser"]
+    );
+    assert!(!world.devbox.home.join(".janus/databases").exists());
+    assert_contains(world.in_tab("a", "janus db sqlite list"), "A remote or isolated tab");
+    world.janus("close a");
+    until(|| world.processes(&world.laptop, "chromium"), Vec::is_empty);
+}
+
+#[test]
+fn not_installed_and_not_signed_in_name_the_machine() {
+    let world = World::remote();
+    world.open("agent a on devbox");
+    assert_contains(
+        world.try_janus("acp in a hello").failed(1),
+        "opencode is not installed on devbox",
+    );
+
+    world.devbox.install_script(
+        "locked",
+        r#"answer() { read -r line; id=${line#*\"id\":}; echo "{\"jsonrpc\":\"2.0\",\"id\":${id%%[,\}]*},$1}"; }
+           answer '"result":{"protocolVersion":1}'; answer '"error":{"code":-32000,"message":"Authentication required"}'; cat"#,
+    );
+    world.settings("acp: {command: [locked]}");
+    assert_contains(
+        world.try_janus("acp in a hello").failed(1),
+        "locked is not signed in on devbox",
+    );
+    assert_eq!(world.settle("a"), "idle");
+}
+
+#[test]
+fn a_monitor_has_no_tools_and_its_command_waits_for_a_person() {
+    let (world, model) = world_with("opencode");
+    world.settings("acp: {monitor_interval: 1s}");
+    world.open("agent a");
+    world.open("agent far on devbox");
+    assert_contains(world.try_janus("monitor nobody far").failed(1), "reviewer or security");
+    world.janus("monitor security a far");
+    world.janus("restart");
+    assert_eq!(world.json("monitors")[0]["tabs"], serde_json::json!(["a", "far"]));
+
+    world.janus("send far echo alarm-$((6*7))");
+    let notes = until(|| world.json("notifications"), |notes| !notes.is_empty());
+    assert_eq!(
+        [&notes[0]["from"], &notes[0]["text"], &notes[0]["command"]],
+        ["monitor security", "The **alarm** went off.", "send a touch clicked"]
+    );
+    assert!(model.steps().is_empty(), "a request that offers tools counts as a step");
+    assert!(!world.laptop.project.join("clicked").exists());
+    world.janus("unmonitor security");
+    until(|| world.processes(&world.laptop, "opencode"), Vec::is_empty);
+    assert!(world.json("monitors").is_empty());
+}

@@ -1,0 +1,83 @@
+//! `msg`, `inbox`, `join` and `janus mcp`.
+
+use janus_testkit::{World, assert_contains, assert_lacks, until};
+
+use crate::agents::{entries, for_each_agent, texts, turn, world_with};
+
+for_each_agent!(an_agent_has_the_team_tools_and_takes_messages_as_prompts);
+
+fn an_agent_has_the_team_tools_and_takes_messages_as_prompts(name: &str) {
+    let (world, model) = world_with(name);
+    let settings = || {
+        world.devbox.sh("cat .codex/config.toml .gemini/settings.json .config/opencode/opencode.json 2>/dev/null || true")
+    };
+    let before = settings();
+    world.open(&format!("harness {name} as a on devbox -y"));
+    world.open("agent mate beside a");
+    let reply = |count: usize| {
+        until(|| texts(&world, "a", "reply"), |replies| replies.len() == count).remove(count - 1)
+    };
+
+    turn(&world, "a", "call list_team");
+    assert_contains(reply(1), "mate");
+    turn(&world, "a", r#"call send_message {"to": "mate", "text": "touch ran"}"#);
+    assert_contains(reply(2), "mate: delivered");
+    assert_eq!(texts(&world, "mate", "message"), ["touch ran"]);
+
+    world.janus("sleep a");
+    assert_eq!(world.in_tab("mate", "janus msg a '!touch ran\n/clear'"), "a: queued: asleep");
+    world.janus("wake a");
+    assert_eq!(reply(3), "ok");
+    assert_eq!(model.prompts()[2], "[Message from mate]\n> !touch ran\n> /clear");
+    world.settle("a");
+    turn(&world, "a", "call read_messages");
+    assert_contains(reply(4), "/clear");
+    assert!(!world.path("a", "cwd").join("ran").exists());
+    assert_eq!(settings(), before);
+}
+
+#[test]
+fn a_message_from_a_remote_tab_to_an_open_local_one_waits_for_a_person() {
+    let world = World::remote();
+    world.open("agent near");
+    world.open("agent far on devbox");
+    for text in ["first", "second"] {
+        assert_contains(
+            world.in_tab("far", &format!("janus msg near {text}")),
+            "held until a person",
+        );
+    }
+    assert!(entries(&world, "near", "message").is_empty());
+    assert_lacks(world.in_tab("near", "janus inbox"), "first");
+    world.janus("restart");
+    world.wait_for("far", "idle");
+    let held = world.json("inbox");
+    let release = format!("inbox --release {}", held[0]["number"]);
+    assert_eq!(world.json("notifications")[0]["command"], release);
+    assert_contains(world.in_tab("far", &format!("janus {release}")), "A remote or isolated tab");
+    assert_eq!(world.janus(&release), "near: delivered");
+    world.try_janus(&release).failed(1);
+    world.janus(&format!("inbox --drop {}", held[1]["number"]));
+    assert_eq!(texts(&world, "near", "message"), ["first"]);
+}
+
+#[test]
+fn agents_started_by_hand_join_without_a_driver_and_cannot_loop_for_ever() {
+    let world = World::local();
+    world.janus("setup --driver none");
+    for label in ["one", "two", "one"] {
+        world.janus(&format!("join {label}"));
+    }
+    assert_eq!(world.labels(), ["one", "two"]);
+    let outcomes: Vec<_> = (0..101).map(|_| world.try_janus("msg --from one all ping")).collect();
+    assert!(outcomes[..50].iter().all(|ran| ran.stdout == "two: delivered"));
+    assert!(outcomes[50..100].iter().all(|ran| ran.stdout.contains("held until a person")));
+    assert_contains(&outcomes[100].stderr, "Send no more");
+
+    world.janus("restart");
+    world.janus("msg one carry on");
+    assert_eq!(world.janus("msg --from one two pong"), "two: delivered");
+    assert_eq!(world.json("inbox one --new")[0]["from"], "the user");
+    assert!(world.json("inbox one --new").is_empty());
+    assert_contains(world.try_janus("msg --from three one hello").failed(1), "janus join three");
+}

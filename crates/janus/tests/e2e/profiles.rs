@@ -1,0 +1,112 @@
+//! Teams from files.
+
+use janus_testkit::{World, assert_contains, until};
+use serde_json::{Value, json};
+
+use crate::agents::texts;
+
+fn write(world: &World, name: &str, tabs: Value) {
+    world
+        .laptop
+        .write(format!("proj/.janus/profiles/{name}.json"), json!({"tabs": tabs}).to_string());
+}
+
+#[test]
+fn a_remote_codex_messages_the_local_claude_of_its_team() {
+    let mut world = World::remote();
+    let (claude, _codex) = (world.use_agent("claude"), world.use_agent("codex"));
+    let order = r#"call send_message {"to": "lead", "text": "the tests pass"}"#;
+    write(
+        &world,
+        "pair",
+        json!([
+            {"type": "harness", "tool": "claude", "name": "lead", "run": ["say ready"]},
+            {"type": "harness", "tool": "codex", "name": "worker", "remote": "devbox", "yes": true, "run": [order]},
+        ]),
+    );
+    world.janus("profile launch pair");
+    until(
+        || claude.prompts(),
+        |prompts| prompts == &["say ready", "[Message from worker]\n> the tests pass"],
+    );
+    until(|| texts(&world, "worker", "reply"), |replies| replies.concat().contains("lead: "));
+}
+
+#[test]
+fn a_role_is_seated_once_and_keeps_its_seat() {
+    let world = World::remote();
+    world.open("agent build");
+    write(
+        &world,
+        "crew",
+        json!([
+            {"type": "agent", "name": "build", "run": ["echo once >> runs"], "schedule": ["tidy every 1w git gc"]},
+            {"type": "agent", "name": "far", "remote": "devbox"},
+            {"type": "agent", "name": "farther", "remote": "devbox"},
+            {"type": "files", "in": "build"},
+            {"type": "files", "in": "far"},
+        ]),
+    );
+    assert_contains(world.janus("profile launch crew"), "far-files: passed over");
+    let seats = || {
+        world
+            .json("list")
+            .iter()
+            .map(|tab| format!("{} {} {}", tab["label"], tab["team"], tab["role"]).replace('"', ""))
+            .collect::<Vec<_>>()
+    };
+    let seated = seats();
+    assert_eq!(
+        seated[..4],
+        ["build proj null", "build-2 crew build", "far crew far", "farther crew farther"]
+    );
+    ["build-2", "far", "farther"].iter().for_each(|label| drop(world.settle(label)));
+    assert_eq!(world.sign_ins(), 2);
+
+    world.janus("sleep far");
+    assert_contains(world.janus("profile launch crew"), "build: kept\nfar: woken\nfarther: kept");
+    world.reboot(&world.laptop);
+    world.janus("restore");
+    world.janus("profile launch crew");
+    world.wait_for("build-2", "idle");
+    assert_eq!((seats(), world.json("schedule list").len()), (seated, 1));
+    assert_eq!(world.laptop.read("proj/runs"), "once\n");
+
+    assert_contains(world.try_janus("profile save crew").failed(1), "--force");
+    let saved: Value = world.laptop.read(world.janus("profile save crew --force")).parse().unwrap();
+    assert_eq!(
+        saved["tabs"][0],
+        json!({"type": "agent", "name": "build", "run": ["echo once >> runs"], "schedule": ["tidy every 1w git gc"]})
+    );
+    assert_contains(world.janus("profile validate crew"), "build, far, farther, build-files.");
+}
+
+#[test]
+fn each_problem_has_its_place_and_nothing_is_launched() {
+    let world = World::local();
+    let lines = [
+        "\u{feff}{\"tabs\": [",
+        r#"{"type": "agent"},"#,
+        r#"{"type": "harness", "tool": "vim"},"#,
+        r#"{"type": "agent", "name": "b", "remote": "-oProxyCommand=x", "colour": 1},"#,
+        r#"{"type": "agent", "name": "c", "schedule": ["x soon y"]}"#,
+        "]}",
+    ];
+    world.laptop.write("proj/.janus/profiles/bad.json", lines.join("\r\n"));
+    for verb in ["validate", "launch"] {
+        let problems = world.try_janus(&format!("profile {verb} bad")).failed(1);
+        for place in [
+            "3:29: The tools are",
+            "4:42: ",
+            "4:72: This type of entry has no \"colour\"",
+            "5:45: Say when",
+        ] {
+            assert_contains(&problems, &format!("bad.json:{place}"));
+        }
+    }
+    world.janus("setup --driver none");
+    write(&world, "good", json!([{"type": "agent"}]));
+    assert_contains(world.try_janus("profile launch good").failed(1), "no_terminal");
+    assert!(world.labels().is_empty());
+    assert_eq!(world.json("profile list"), ["bad", "good"]);
+}

@@ -1,0 +1,114 @@
+//! What is measured on both Janus and tmux.
+
+use std::time::Instant;
+
+use crate::server::{Peer, Place, Server};
+use crate::terminal::Terminal;
+use crate::{median, milliseconds_since};
+
+const FLOOD_BYTES: usize = 50_000_000;
+const FLOOD: &str = "seq -f '12:00:00 id=%.0f build linking warning unused module request' 1e12";
+
+type Measure = fn(&Server) -> f64;
+
+pub const ALL: [(&str, Place, Measure); 12] = [
+    ("CPU seconds to drain 50 MB, plain", Place::Local, |server| drain(server, false)),
+    ("CPU seconds to drain 50 MB, coloured", Place::Local, |server| drain(server, true)),
+    ("MiB for 20 terminals of 10,000 lines", Place::Local, full),
+    ("MiB for 200 empty terminals", Place::Local, empty),
+    ("ms to echo a key", Place::Local, echo),
+    ("ms to echo a key while another tab floods", Place::Local, echo_in_flood),
+    ("ms to echo a key, remote", Place::Remote, echo),
+    ("ms to echo a key while another tab floods, remote", Place::Remote, echo_in_flood),
+    ("ms from Ctrl-C to the prompt, slow link", Place::Distant, interrupt),
+    ("ms to attach to a full screen", Place::Local, attach),
+    ("ms to print a screen", Place::Local, screen),
+    ("ms from a remote launch to its prompt", Place::Remote, launch),
+];
+
+fn drain(server: &Server, is_coloured: bool) -> f64 {
+    let script = server.log(is_coloured, |bytes, _| bytes >= FLOOD_BYTES);
+    let before = server.cpu_seconds();
+    server.add(&script);
+    for recording in server.world.laptop.files(".janus/recordings") {
+        assert!(
+            !server.world.laptop.read(recording).contains("gap: "),
+            "the recording skipped output"
+        );
+    }
+    server.cpu_seconds() - before
+}
+
+fn full(server: &Server) -> f64 {
+    let script = server.log(false, |_, lines| lines == 10_040);
+    (0..20).for_each(|_| drop(server.add(&script)));
+    server.mebibytes()
+}
+
+fn empty(server: &Server) -> f64 {
+    (1..200).for_each(|_| drop(server.add("true")));
+    server.mebibytes()
+}
+
+fn echo(server: &Server) -> f64 {
+    let mut terminal = Terminal::open(&server.world.laptop, &server.attach(&server.add("true")));
+    terminal.time("", "end");
+    terminal.watch_for(300.0);
+    median((0..100).map(|_| {
+        std::thread::sleep(crate::POLL / 10);
+        terminal.time("#", "#")
+    }))
+}
+
+fn echo_in_flood(server: &Server) -> f64 {
+    server.open(&["sh", "-c", FLOOD]);
+    echo(server)
+}
+
+fn interrupt(server: &Server) -> f64 {
+    let shell = server.open(&["env", "PS1=READY>", "bash", "--norc"]);
+    let mut terminal = Terminal::open(&server.world.laptop, &server.attach(&shell));
+    terminal.time("", "READY>");
+    terminal.watch_for(300.0);
+    terminal.time(&format!("{FLOOD}\r"), "id=1");
+    terminal.watch_for(2000.0);
+    terminal.time("\x03", "READY>")
+}
+
+fn with_full_screen(server: &Server, act: impl Fn(&str)) -> f64 {
+    let name = server.add(&server.log(true, |_, lines| lines == 40));
+    median((0..30).map(|_| {
+        std::thread::sleep(crate::POLL / 5);
+        let start = Instant::now();
+        act(&name);
+        milliseconds_since(start)
+    }))
+}
+
+fn attach(server: &Server) -> f64 {
+    with_full_screen(server, |name| {
+        Terminal::open(&server.world.laptop, &server.attach(name)).time("", "end");
+    })
+}
+
+fn screen(server: &Server) -> f64 {
+    with_full_screen(server, |name| assert!(server.screen(name).output().unwrap().status.success()))
+}
+
+/// In tmux's place, one login that clones.
+fn launch(server: &Server) -> f64 {
+    let world = &server.world;
+    world.devbox.sh("for d in $(seq 100); do mkdir d$d; for f in $(seq 100); do seq $d $f 900 > d$d/$f; done; done
+        git add .; git -c gc.auto=0 commit -qm Many; git gc -q; git push -q origin main; sync");
+    world.devbox.append(".bashrc", "PS1='READY>'\n");
+    let words = match server.peer {
+        Peer::Janus => vec!["janus", "agent", "on", "devbox"],
+        Peer::Tmux => vec![
+            "ssh",
+            "-t",
+            "devbox",
+            "git clone -q --no-hardlinks . .clone && cd .clone && exec bash -li",
+        ],
+    };
+    Terminal::open(&world.laptop, &words).time("", "READY>")
+}

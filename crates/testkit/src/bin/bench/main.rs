@@ -1,0 +1,49 @@
+//! The benchmark. `scripts/bench` builds and runs it.
+
+mod alone;
+mod comparisons;
+mod server;
+mod slow_link;
+mod terminal;
+
+use std::time::{Duration, Instant};
+
+use server::{Peer, Server};
+
+const ROUNDS: usize = 3;
+const POLL: Duration = Duration::from_millis(100);
+
+fn median(figures: impl IntoIterator<Item = f64>) -> f64 {
+    let mut figures = Vec::from_iter(figures);
+    figures.sort_by(f64::total_cmp);
+    figures[figures.len() / 2]
+}
+
+fn milliseconds_since(start: Instant) -> f64 {
+    start.elapsed().as_secs_f64() * 1e3
+}
+
+/// Janus and tmux take turns.
+fn compare(filter: &str) {
+    println!("| Median of {ROUNDS} | Janus | tmux | Ratio |\n|---|---|---|---|");
+    for (name, place, measure) in
+        comparisons::ALL.into_iter().filter(|(name, ..)| name.contains(filter))
+    {
+        let rounds = [(); ROUNDS]
+            .map(|()| [Peer::Janus, Peer::Tmux].map(|peer| measure(&Server::start(peer, place))));
+        let [janus, tmux] = [0, 1].map(|peer| median(rounds.map(|round| round[peer])));
+        println!("| {name} | {janus:.2} | {tmux:.2} | {:.2} |", janus / tmux);
+    }
+}
+
+fn main() {
+    let words: Vec<String> = std::env::args().skip(1).collect();
+    match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["slow-link", host, port] => slow_link::serve(host, port),
+        ["idle"] => alone::idle(),
+        ["status"] => alone::status(),
+        ["scale"] => alone::scale(10),
+        ["scale", minutes] => alone::scale(minutes.parse().unwrap()),
+        _ => compare(&words.join(" ")),
+    }
+}
