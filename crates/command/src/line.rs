@@ -63,6 +63,17 @@ pub fn parse_at(words: &[String], current: Option<&str>) -> Result<Command, Stri
     {
         return parse(&["files", "in", label].map(String::from));
     }
+    let own: &[&str] = match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["connection", "close", name] if !name.starts_with("ssh:") => &["in"],
+        ["monitor", _] => &[],
+        _ => return parse_with_label(words, current),
+    };
+    let added =
+        current.iter().flat_map(|label| own.iter().chain([label])).map(|word| word.to_string());
+    parse(&words.iter().cloned().chain(added).collect::<Vec<_>>())
+}
+
+fn parse_with_label(words: &[String], current: Option<&str>) -> Result<Command, String> {
     let at = takes_label(words);
     let is_missing = |&at: &usize| match &words[at..] {
         [_] if words[0] == "answer" => true,
@@ -122,6 +133,17 @@ pub fn complete(line: &str, names: &Names) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_label_that_is_missing_at_the_end_is_the_current_tab() {
+        let words = |line: &str| line.split(' ').map(String::from).collect::<Vec<_>>();
+        for (typed, meant) in [
+            ("monitor security", "monitor security a"),
+            ("connection close acp:x", "connection close acp:x in a"),
+        ] {
+            assert_eq!(parse_at(&words(typed), Some("a")).unwrap(), parse(&words(meant)).unwrap());
+        }
+    }
 
     fn words(line: &str) -> Vec<String> {
         split(line, &["a".into(), "b".into()]).unwrap()

@@ -157,7 +157,7 @@ fn closed_tabs(tabs: &[ClosedTab]) -> String {
             )
             .chain(
                 has_conversation
-                    .then(|| format!("Its conversation: janus harness transcript {}", tab.label)),
+                    .then(|| format!("Its conversation: janus harness transcript {}", tab.id)),
             );
         (
             vec![

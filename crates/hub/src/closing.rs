@@ -54,6 +54,7 @@ async fn close(hub: Arc<Hub>, tab: Arc<Tab>, failure: Option<String>) {
     let shown = tokio::time::sleep(if failure.is_some() { FAILURE_SHOWN } else { Duration::ZERO });
     let record = tab.read(|state| state.record.clone());
     let mut closed = ClosedTab {
+        id: record.id.to_string(),
         label: record.label.clone(),
         program: record.program_name().into(),
         address: record.address.clone(),

@@ -64,7 +64,7 @@ pub async fn run(hub: &Arc<Hub>, asker: Asker, errand: Errand) -> Result<Reply> 
         }),
         Errand::Message { to, text } => messages::send(hub, &asker, &to, &text).await,
         Errand::Inbox { label, is_new_only } => {
-            messages::inbox(hub, asker.subject(hub, label.as_deref())?, is_new_only).await
+            messages::inbox(hub, &asker, asker.subject(hub, label.as_deref())?, is_new_only).await
         }
         Errand::Release { number, is_dropped } => messages::release(hub, number, is_dropped).await,
         Errand::Join { label } => messages::join(hub, &asker, label).await,

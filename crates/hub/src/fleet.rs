@@ -8,6 +8,7 @@ use futures_util::future::join_all;
 use janus_protocol::client::Reply;
 use janus_protocol::{Address, Environment, HostId, State};
 
+use crate::record::Kind;
 use crate::tab::Tab;
 use crate::{Hub, closing, recovery, resting, waking};
 
@@ -19,6 +20,9 @@ pub fn report(verb: &str, results: Vec<(Arc<Tab>, Result<()>)>) -> Reply {
     let (mut done, mut problems) = (Vec::new(), Vec::new());
     for (tab, result) in results {
         match result {
+            Ok(()) if tab.closing.is_cancelled() => {
+                done.push(format!("Closed {}, which had not started.", tab.label))
+            }
             Ok(()) => done.push(format!("{verb} {}.", tab.label)),
             Err(error) => problems.push(format!("{}: {error:#}", tab.label)),
         }
@@ -80,6 +84,13 @@ pub async fn stop(hub: &Arc<Hub>, is_local: bool) -> Result<Reply> {
     let hub = hub.clone();
     let stopping = tokio::spawn(async move {
         let reply = stop_those(&hub, |tab| !is_local || tab.host == HostId::LOCAL).await;
+        let mut navigators = hub.registry.tabs();
+        navigators.retain(|tab| {
+            !is_local
+                && tab.host != HostId::LOCAL
+                && tab.read(|state| state.record.kind == Kind::Navigator)
+        });
+        closing::close_all(&hub, navigators).await;
         for tab in hub.registry.tabs() {
             resting::settle_exit(&hub, &tab);
         }

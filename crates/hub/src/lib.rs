@@ -86,7 +86,7 @@ struct Turns {
 }
 
 impl Hub {
-    /// The open tab with this label, else the last closed one.
+    /// The open tab with this label, else the last closed one with this label or id.
     async fn latest_tab(&self, label: &str) -> Result<TabId> {
         match self.registry.find(label) {
             Ok(tab) => Ok(tab.id),

@@ -8,10 +8,10 @@ use futures_util::future::BoxFuture;
 use janus_command::{Command, text};
 use janus_protocol::Size;
 use janus_protocol::client::{Origin, Reply, Request};
+use janus_protocol::errand::{AcpOrder, Errand};
 
 use crate::requests::{self, Caller};
 use crate::{Hub, dashboard, suggestions};
-use janus_protocol::errand::{AcpOrder, Errand};
 
 /// Where a command was typed.
 pub struct Surroundings {
@@ -24,6 +24,20 @@ pub struct Surroundings {
 pub fn parse(hub: &Hub, line: &str, current: Option<&str>) -> Result<Command> {
     let words = janus_command::split(line, &suggestions::labels(hub));
     words.and_then(|words| janus_command::parse_at(&words, current)).map_err(anyhow::Error::msg)
+}
+
+pub fn can_run(command: &Command) -> bool {
+    use Command::*;
+    matches!(
+        command,
+        Ask { .. }
+            | Launch { .. }
+            | Send { .. }
+            | Wake { .. }
+            | Restore
+            | Reconnect { .. }
+            | Errand { .. }
+    )
 }
 
 /// The reply is text, or a tab to show.

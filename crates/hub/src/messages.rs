@@ -7,7 +7,7 @@ use janus_command::text::age;
 use janus_protocol::client::{Reply, check_label};
 use janus_protocol::feed::Entry;
 use janus_protocol::link::{Program, SendOutcome};
-use janus_protocol::{Failure, TabId, plain_line};
+use janus_protocol::{Failure, MAX_LINE_BYTES, TabId, plain_line};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -80,14 +80,17 @@ pub async fn send(hub: &Hub, asker: &Asker, to: &str, text: &str) -> Result<Repl
     mates.retain(|tab| asker.tab.as_ref().is_none_or(|own| own.id != tab.id));
     let in_role =
         mates.iter().find(|tab| tab.read(|state| state.record.role.as_deref() == Some(to)));
-    let recipients = match in_role.or(mates.iter().find(|tab| tab.label == to)) {
-        _ if to == "all" => mates.clone(),
-        Some(mate) => vec![mate.clone()],
-        None if asker.is_confined() => anyhow::bail!(
-            "Nobody else in this tab's team is called {to:?}. `janus list` shows who is."
-        ),
-        None => vec![hub.registry.find(to)?],
-    };
+    let labelled = mates.iter().find(|tab| tab.label == to);
+    // An agent knows its team by role, and a person sees labels.
+    let recipients =
+        match if asker.tab.is_some() { in_role.or(labelled) } else { labelled.or(in_role) } {
+            _ if to == "all" => mates.clone(),
+            Some(mate) => vec![mate.clone()],
+            None if asker.is_confined() => anyhow::bail!(
+                "Nobody else in this tab's team is called {to:?}. `janus list` shows who is."
+            ),
+            None => vec![hub.registry.find(to)?],
+        };
     ensure!(!recipients.is_empty(), "There is nobody else in the team.");
     let (mut done, mut problems) = (Vec::new(), Vec::new());
     for tab in recipients {
@@ -121,7 +124,13 @@ async fn post(hub: &Hub, sender: Option<&Tab>, recipient: &Tab, text: &str) -> R
     let number = hub.store.insert(&recipient.id.to_string(), &message).await?;
     let Some(reason) = held else { return deliver(hub, recipient, &message).await };
     let note = format!("A message to {} waits for you, since {reason}:\n{text}", recipient.label);
-    notifications::post(hub, from, &note, Some(format!("inbox --release {number}")));
+    // Nobody should release with one click what they have not been shown.
+    let command = if note.len() <= MAX_LINE_BYTES {
+        format!("inbox --release {number}")
+    } else {
+        format!("inbox {}", recipient.label)
+    };
+    notifications::post(hub, from, &note, Some(command));
     Ok(format!("held until a person releases it, since {reason}"))
 }
 
@@ -204,14 +213,27 @@ pub async fn release(hub: &Hub, number: i64, is_dropped: bool) -> Result<Reply> 
     })
 }
 
-/// A tab's own never shows what is held. Without a tab, it shows everyone's.
-pub async fn inbox(hub: &Hub, tab: Option<Arc<Tab>>, is_new_only: bool) -> Result<Reply> {
+/// Without a tab, it shows everyone's. Only a person sees what is held, and sees all of it.
+pub async fn inbox(
+    hub: &Hub,
+    asker: &Asker,
+    tab: Option<Arc<Tab>>,
+    is_new_only: bool,
+) -> Result<Reply> {
     let owner = tab.map(|tab| tab.id.to_string());
+    let find =
+        |condition, limit| hub.store.documents_where::<Message>(owner.as_deref(), condition, limit);
+    let mut found = match is_new_only {
+        true => find("json ->> 'held' IS NULL AND NOT json ->> 'is_read'", u32::MAX).await?,
+        false => find("json ->> 'held' IS NULL", LISTED).await?,
+    };
+    found.truncate(LISTED as usize);
+    if asker.tab.is_none() && !is_new_only {
+        found.extend(find("json ->> 'held' IS NOT NULL", u32::MAX).await?);
+    }
     let mut listed = Vec::new();
-    for (number, mut message) in hub.store.documents::<Message>(owner.as_deref(), LISTED).await? {
-        if owner.is_some() && message.held.is_some() || is_new_only && message.is_read {
-            continue;
-        } else if is_new_only && owner.is_some() {
+    for (number, mut message) in found {
+        if is_new_only && owner.is_some() {
             message.is_read = true;
             hub.store.replace(number, &message).await?;
         }
@@ -237,7 +259,12 @@ pub async fn inbox(hub: &Hub, tab: Option<Arc<Tab>>, is_new_only: bool) -> Resul
 pub async fn join(hub: &Hub, asker: &Asker, label: String) -> Result<Reply> {
     check_label(&label).map_err(Failure::usage)?;
     let project = asker.project().await?;
-    if seat(hub, &label).is_err() {
+    if let Ok(taken) = seat(hub, &label) {
+        ensure!(
+            taken.read(|state| state.record.project == project),
+            "An agent of another project has joined as {label}. Choose another label."
+        );
+    } else {
         let pane =
             Pane::saying("This agent was started outside Janus, so only its messages show here.");
         let tab = hub.registry.add(Some(label.clone()), "", |label| {

@@ -81,6 +81,8 @@ pub async fn add(
     persona: String,
     labels: &[String],
 ) -> Result<Reply> {
+    let program = hub.home.settings()?.acp.command.into_iter().next().unwrap_or_default();
+    janus_harness::behind(&program).disarm(&mut Environment::default())?;
     let (project, mut tabs) = (asker.project().await?, Vec::new());
     for label in labels {
         let id = hub.registry.find(label)?.id;
@@ -197,7 +199,7 @@ async fn watch(
         }
         if stirs.is_empty() {
             return remove(hub, &monitor.persona).await.map(drop);
-        } else if !batch.is_empty() {
+        } else if !batch.is_empty() && is_allowed(hub, &monitor) {
             let failure = consult(hub, &monitor, environment.clone(), batch.into())
                 .await
                 .err()
@@ -212,6 +214,12 @@ async fn watch(
         select_all(stirs).await;
         sleep(GATHER).await;
     }
+}
+
+/// A hub that was started only to be read from must start no agent.
+fn is_allowed(hub: &Hub, monitor: &Monitor) -> bool {
+    let mut tabs = monitor.tabs.iter().filter_map(|(id, _)| hub.registry.listed(*id));
+    tabs.any(|tab| tab.read(|state| state.record.rest.is_none())) || locked(&hub.downtime).is_none()
 }
 
 /// The newest, shortened.

@@ -78,10 +78,14 @@ pub async fn add(
     );
     match tab {
         Some(tab) => tab.ensure_program()?,
-        None => drop(
-            line::parse(hub, &text, None)
-                .context("Without `in <label>`, the text must be a janus command")?,
-        ),
+        None => {
+            let command = line::parse(hub, &text, None)
+                .context("Without `in <label>`, the text must be a janus command")?;
+            ensure!(
+                line::can_run(&command),
+                "That command needs a terminal. Schedule it in a shell tab."
+            );
+        }
     }
     let (tab, others, now) = (tab.map(|tab| tab.id), all(hub).await?, ZonedDateTime::now());
     ensure!(

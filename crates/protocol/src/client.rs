@@ -346,6 +346,8 @@ impl TabInfo {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct ClosedTab {
+    /// `harness transcript` takes it, once another tab has the label.
+    pub id: String,
     pub label: String,
     pub program: String,
     pub address: Option<Address>,

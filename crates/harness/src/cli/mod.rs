@@ -204,7 +204,11 @@ pub trait Cli: Sync {
     }
 
     /// As an ACP agent, it is to have none of its own tools.
-    fn disarm(&self, _environment: &mut Environment) {}
+    fn disarm(&self, _environment: &mut Environment) -> Result<()> {
+        anyhow::bail!(
+            "A monitor must have no tools, and Janus can turn off only OpenCode's. Set acp.command to [opencode, acp]."
+        )
+    }
 
     /// Where in that home it keeps its conversations.
     fn records(&self) -> &'static [&'static str] {

@@ -66,7 +66,7 @@ async fn converse(
         site.enter_tab(&door)?;
     } else {
         site.shut_in(host, door.folder.join("workspaces/empty"), cli)?;
-        cli.disarm(&mut site.environment);
+        cli.disarm(&mut site.environment)?;
     }
     site.connect(&mut door, cli, Vec::new()).await?;
     if let Purpose::Tab(_) = purpose {

@@ -1,6 +1,6 @@
 //! A profile's file: its entries, or every problem with its line and column.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use janus_command::Command;
 use janus_protocol::Address;
@@ -175,6 +175,17 @@ impl<'a> Reader<'a> {
                 self.texts(fields.remove("run"), |text| janus_harness::check_text(text).map(drop));
             entry.schedule =
                 self.texts(fields.remove("schedule"), |line| read_schedule(line).map(drop));
+            let names: BTreeSet<_> = entry
+                .schedule
+                .iter()
+                .flat_map(|line| read_schedule(line))
+                .map(|(name, ..)| name)
+                .collect();
+            self.demand(
+                names.len() == entry.schedule.len(),
+                raw,
+                "Two of its schedules have the same name.",
+            );
             self.demand(
                 !has("in") || !has("remote"),
                 raw,

@@ -170,8 +170,12 @@ fn launch_of(entry: &Entry, beside: Option<&Tab>) -> Launch {
 /// The team of that name if it has tabs, else all of the project's. First messages are kept from the old file.
 pub async fn save(hub: &Hub, asker: &Asker, name: &str, replaces: bool) -> Result<Reply> {
     let project = asker.project().await?;
-    let (path, old) = (path(&project, name)?, read(hub, &project, name).unwrap_or_default());
+    let path = path(&project, name)?;
     ensure!(replaces || !path.exists(), "{} exists. Add --force to replace it.", path.display());
+    let old = path.exists().then(|| read(hub, &project, name)).transpose();
+    let old = old
+        .context("Mend or delete the old file, whose first messages would be lost")?
+        .unwrap_or_default();
     let mut records: Vec<_> =
         hub.registry.tabs().iter().map(|tab| tab.read(|state| state.record.clone())).collect();
     records.retain(|record| {

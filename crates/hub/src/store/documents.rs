@@ -45,7 +45,11 @@ impl Store {
     }
 
     pub async fn document<D: Document>(&self, number: i64) -> Result<Option<D>> {
-        Ok(self.select("number = ?2", number.into(), 1).await?.pop().map(|(_, document)| document))
+        Ok(self
+            .select("number = ?2".into(), number.into(), 1)
+            .await?
+            .pop()
+            .map(|(_, document)| document))
     }
 
     /// The newest of one owner, or of all, oldest first.
@@ -54,17 +58,23 @@ impl Store {
         owner: Option<&str>,
         limit: u32,
     ) -> Result<Vec<(i64, D)>> {
-        self.select(
-            if owner.is_some() { "owner = ?2" } else { "?2 IS NULL" },
-            owner.map(String::from).into(),
-            limit,
-        )
-        .await
+        self.documents_where(owner, "TRUE", limit).await
+    }
+
+    /// The same, of those whose JSON meets an SQL condition.
+    pub async fn documents_where<D: Document>(
+        &self,
+        owner: Option<&str>,
+        condition: &'static str,
+        limit: u32,
+    ) -> Result<Vec<(i64, D)>> {
+        let whose = if owner.is_some() { "owner = ?2" } else { "?2 IS NULL" };
+        self.select(format!("{whose} AND {condition}"), owner.map(String::from).into(), limit).await
     }
 
     async fn select<D: Document>(
         &self,
-        condition: &'static str,
+        condition: String,
         value: rusqlite::types::Value,
         limit: u32,
     ) -> Result<Vec<(i64, D)>> {

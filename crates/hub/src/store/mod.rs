@@ -190,7 +190,7 @@ impl Store {
 
     pub async fn latest_tab(&self, label: String) -> Result<Option<TabId>> {
         self.run(move |database| {
-            let sql = "SELECT id FROM tabs WHERE label = ? ORDER BY rowid DESC LIMIT 1";
+            let sql = "SELECT id FROM tabs WHERE label = ?1 OR id = ?1 ORDER BY rowid DESC LIMIT 1";
             let id: Option<String> =
                 database.query_row(sql, [label], |row| row.get(0)).optional()?;
             Ok(id.map(TabId::try_from).transpose()?)

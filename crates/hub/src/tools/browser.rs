@@ -103,6 +103,7 @@ impl Browser {
             Err(CdpError::JavascriptException(thrown)) => bail!(Thrown(
                 thrown.exception.and_then(|object| object.description).unwrap_or(thrown.text)
             )),
+            Err(CdpError::Chrome(refusal)) => bail!(Thrown(refusal.message)),
             Err(error) => bail!(error),
         };
         shorten(&mut text, MAX_RESULT_BYTES);

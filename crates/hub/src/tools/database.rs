@@ -174,7 +174,16 @@ fn query(connection: &mut Connection, sql: &str) -> Result<Reply> {
         Ok(result)
     };
     let before = connection.total_changes();
-    match run() {
+    let result = run();
+    // Left open, it would take in later writes and lose them.
+    if !connection.is_autocommit() {
+        connection.execute_batch("ROLLBACK")?;
+        ensure!(
+            result.is_err(),
+            "The transaction was rolled back. Put BEGIN and COMMIT in one query."
+        );
+    }
+    match result {
         Ok(Some((columns, rows, is_heavy))) => Ok(table(&columns, rows, is_heavy)),
         Ok(None) => Ok(Reply::Listing {
             text: format!("Rows changed: {}.", connection.total_changes() - before),

@@ -15,7 +15,10 @@ pub async fn run(is_local: bool) -> Result<()> {
     {
         let working: Vec<_> = tabs
             .iter()
-            .filter(|tab| tab.status.state == State::Working && !(is_local && tab.host.is_some()))
+            .filter(|tab| {
+                matches!(tab.status.state, State::Working | State::Reconnecting)
+                    && !(is_local && tab.host.is_some())
+            })
             .map(|tab| tab.label.as_str())
             .collect();
         ensure!(

@@ -104,6 +104,7 @@ fn not_installed_and_not_signed_in_name_the_machine() {
         "locked is not signed in on devbox",
     );
     assert_eq!(world.settle("a"), "idle");
+    assert_contains(world.try_janus("monitor reviewer a").failed(1), "must have no tools");
 }
 
 #[test]

@@ -58,7 +58,12 @@ fn a_message_from_a_remote_tab_to_an_open_local_one_waits_for_a_person() {
     assert_eq!(world.janus(&release), "near: delivered");
     world.try_janus(&release).failed(1);
     world.janus(&format!("inbox --drop {}", held[1]["number"]));
-    assert_eq!(texts(&world, "near", "message"), ["first"]);
+    world.janus("close near");
+    world.open("agent near");
+    assert_eq!(
+        texts(&world, world.json("list --closed")[0]["id"].as_str().unwrap(), "message"),
+        ["first"]
+    );
 }
 
 #[test]
@@ -79,5 +84,7 @@ fn agents_started_by_hand_join_without_a_driver_and_cannot_loop_for_ever() {
     assert_eq!(world.janus("msg --from one two pong"), "two: delivered");
     assert_eq!(world.json("inbox one --new")[0]["from"], "the user");
     assert!(world.json("inbox one --new").is_empty());
+    assert_eq!(world.json("inbox two --new").len(), 51);
+    assert_contains(world.laptop.sh("cd; janus join one 2>&1 || true"), "another project");
     assert_contains(world.try_janus("msg --from three one hello").failed(1), "janus join three");
 }

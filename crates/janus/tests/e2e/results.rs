@@ -99,6 +99,12 @@ fn a_navigator_keeps_its_workspace_and_closes_with_its_connection() {
     world.janus("connection close ssh:devbox");
     assert!(world.labels().is_empty() && !clone.exists());
     assert_eq!(world.devbox.rescued_file("work", "file"), "kept");
+
+    world.open("agent c on devbox");
+    world.janus("files in c");
+    world.janus("stop");
+    world.janus("restore");
+    assert_eq!(world.labels(), ["c"]);
 }
 
 #[test]

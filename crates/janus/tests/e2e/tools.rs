@@ -13,6 +13,9 @@ fn a_database_answers_with_tables_and_reaches_no_other_file() {
         query("create table fruit (name, count); insert into fruit values ('fig', 3)").ok(),
         "Rows changed: 1."
     );
+    query("begin; insert into fruit values ('lost', 1); insert into nothing values (1); commit")
+        .failed(1);
+    assert_contains(query("begin; delete from fruit").failed(1), "rolled back");
     world.janus("restart");
     assert_eq!(query("select * from fruit").ok(), "name  count\nfig   3");
     assert_eq!(
@@ -65,6 +68,9 @@ fn each_tab_has_its_own_browser_which_opens_neither_files_nor_the_dashboard() {
     assert_eq!(browser("a", "content").ok(), "Seven crates");
     assert!(std::fs::read(browser("a", "shot").ok()).unwrap().starts_with(b"\x89PNG"));
     assert_contains(browser("a", "eval alert(1); missing()").failed(1), "missing is not defined");
+
+    browser("a", "eval window").failed(1);
+    assert_eq!(browser("a", "eval localStorage.visits").ok(), "1");
 
     let secret = format!("file://{}", world.laptop.write("secret.txt", "hidden words").display());
     assert_contains(browser("a", &format!("goto {secret}")).failed(1), "http://");

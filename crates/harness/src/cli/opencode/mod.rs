@@ -116,11 +116,12 @@ impl Cli for OpenCode {
         belongings
     }
 
-    fn disarm(&self, environment: &mut Environment) {
+    fn disarm(&self, environment: &mut Environment) -> Result<()> {
         // An agent's own rules would win over the general ones.
         let denied = json!({"*": "deny"});
         environment.set("OPENCODE_PERMISSION", denied.to_string());
         environment.set(EXTRA_SETTINGS, json!({"default_agent": "janus-monitor", "agent": {"janus-monitor": {"mode": "primary", "permission": denied}}}).to_string());
+        Ok(())
     }
 
     fn take_back(&self, inside: &Environment, outside: &Environment) -> Result<()> {
