@@ -5,7 +5,11 @@ import type { Saved } from "./Saved";
 /**
  * One element of `list --closed --json`.
  */
-export type ClosedTab = { label: string, program: string, address: Address | null, closed: string, 
+export type ClosedTab = { 
+/**
+ * `harness transcript` takes it, once another tab has the label.
+ */
+id: string, label: string, program: string, address: Address | null, closed: string, 
 /**
  * Why it closed, if nobody asked it to.
  */
