@@ -131,8 +131,7 @@ fn hosts_of_an_older_version_run_on_until_their_tabs_are_moved() {
     }
     let pids = labels.map(|label| world.pid(label));
     let hosts = pids.map(processes::parent);
-    // `restart` names only the hosts that have reported by the time it looks.
-    until(|| world.janus("restart"), |said| said.contains("janus restart --upgrade"));
+    assert_contains(world.janus("restart"), "janus restart --upgrade");
     for label in labels {
         world.wait_for(label, "waiting");
         assert_contains(
