@@ -124,7 +124,8 @@ fn hosts_of_an_older_version_run_on_until_their_tabs_are_moved() {
             &machine
                 .files(".janus/hosts")
                 .into_iter()
-                .find(|file| file.ends_with("socket"))
+                .filter(|file| file.ends_with("socket"))
+                .min_by_key(|file| file.components().count())
                 .unwrap(),
             VERSION - 1,
         );
