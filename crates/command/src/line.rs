@@ -58,13 +58,9 @@ fn is_text_next(words: &[String], rest: &str, labels: &[String]) -> bool {
 /// A missing label means the current tab. `send` and `keys` always need theirs, or a mistyped one
 /// would be typed into the current tab.
 pub fn parse_at(words: &[String], current: Option<&str>) -> Result<Command, String> {
-    if let ([only], Some(label)) = (words, current)
-        && only == "files"
-    {
-        return parse(&["files", "in", label].map(String::from));
-    }
     let own: &[&str] = match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["connection", "close", name] if !name.starts_with("ssh:") => &["in"],
+        ["files"] => &["in"],
         ["monitor", _] => &[],
         _ => return parse_with_label(words, current),
     };

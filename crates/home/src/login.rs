@@ -55,6 +55,17 @@ impl Login {
             self.base.clone()
         })
     }
+
+    pub async fn given_or_fresh(
+        &self,
+        given: Option<Environment>,
+        notices: &mut Vec<String>,
+    ) -> Environment {
+        match given {
+            Some(environment) => environment,
+            None => self.environment(notices).await,
+        }
+    }
 }
 
 async fn probe(mut environment: Environment) -> Result<Environment> {

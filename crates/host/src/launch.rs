@@ -35,10 +35,7 @@ pub async fn launch(host: &Arc<Host>, spec: StartSpec) -> Result<(Process, Door)
     let settings = host.home.settings()?;
     settings.terminal.driver.ensure_some()?;
     let (cli, mut notices) = (janus_harness::for_program(&spec.program), Vec::new());
-    let mut environment = match spec.environment {
-        Some(environment) => environment,
-        None => host.login.environment(&mut notices).await,
-    };
+    let mut environment = host.login.given_or_fresh(spec.environment, &mut notices).await;
     spec.wake.iter().for_each(|wake| environment.overlay(&wake.variables));
     let mut site = Site::prepare(host, spec.tab, spec.place, environment, cli, &settings).await?;
     let mut resume = None;

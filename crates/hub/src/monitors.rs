@@ -216,10 +216,9 @@ async fn watch(
     }
 }
 
-/// A hub that was started only to be read from must start no agent.
 fn is_allowed(hub: &Hub, monitor: &Monitor) -> bool {
     let mut tabs = monitor.tabs.iter().filter_map(|(id, _)| hub.registry.listed(*id));
-    tabs.any(|tab| tab.read(|state| state.record.rest.is_none())) || locked(&hub.downtime).is_none()
+    tabs.any(|tab| tab.read(|state| state.record.rest.is_none())) || recovery::has_begun(hub)
 }
 
 /// The newest, shortened.

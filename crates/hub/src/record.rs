@@ -119,6 +119,10 @@ impl Record {
         self.clone.as_ref().is_some_and(|clone| clone.is_isolated)
     }
 
+    pub fn is_offline(&self) -> bool {
+        self.clone.as_ref().is_some_and(|clone| clone.is_offline)
+    }
+
     /// Whether Janus must limit what it asks. Any other tab runs as the user, so that would protect nothing.
     pub fn is_confined(&self) -> bool {
         self.address.is_some() || self.is_isolated()

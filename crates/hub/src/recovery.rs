@@ -148,10 +148,15 @@ pub async fn keep_beating(hub: &Hub) {
 
 /// Not while a restore is still due, or a look at the list would count as Janus being up.
 pub fn beat(hub: &Hub) {
-    if locked(&hub.downtime).is_none() {
+    if has_begun(hub) {
         let _ = files::lock_file(&hub.home.hub().join("alive"))
             .and_then(|file| file.set_modified(SystemTime::now()));
     }
+}
+
+/// A hub that was started only to be read from has not, and must start no agent.
+pub fn has_begun(hub: &Hub) -> bool {
+    locked(&hub.downtime).is_none()
 }
 
 /// Called for each command that does more than read. The first one counts as Janus's start.

@@ -9,7 +9,6 @@ use janus_protocol::client::{Origin, Reply};
 use janus_protocol::errand::{ScheduleInfo, When};
 use janus_protocol::link::SendOutcome;
 use janus_protocol::{Environment, Failure, Size, State, TabId};
-use janus_sys::locked;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use serde::{Deserialize, Serialize};
@@ -17,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::errands::{self, Asker};
 use crate::store::Document;
 use crate::tab::Tab;
-use crate::{Hub, line, notifications, sends, waking};
+use crate::{Hub, line, notifications, recovery, sends, waking};
 
 const MAX_SCHEDULES: u32 = 1000;
 const MAX_TEXT_BYTES: usize = 8 << 10;
@@ -178,8 +177,7 @@ pub async fn keep(hub: &Arc<Hub>) {
 /// Returns how long it is until the next. However often one was due, it fires once.
 async fn fire_those_due(hub: &Arc<Hub>) -> Result<Option<Duration>> {
     let (now, mut pauses) = (ZonedDateTime::now(), Vec::new());
-    // A hub that was started only to be read from must start no agent.
-    let has_begun = locked(&hub.downtime).is_none();
+    let has_begun = recovery::has_begun(hub);
     for (number, mut schedule) in all(hub).await? {
         let tab = schedule.tab.and_then(|id| hub.registry.listed(id));
         if schedule.next <= now.timestamp()
@@ -190,11 +188,11 @@ async fn fire_those_due(hub: &Arc<Hub>) -> Result<Option<Duration>> {
                 .filter(|_| when::repeats(schedule.when));
             schedule.next = next.unwrap_or(Timestamp::MAX);
             // Stored first, so that a hub that dies now cannot fire it twice.
-            if if next.is_some() {
-                hub.store.replace(number, &schedule).await?
-            } else {
-                hub.store.remove(number).await?
-            } {
+            let was_stored = match next {
+                Some(_) => hub.store.replace(number, &schedule).await?,
+                None => hub.store.remove(number).await?,
+            };
+            if was_stored {
                 tokio::spawn(fire(hub.clone(), number, schedule.clone(), tab));
             }
         }

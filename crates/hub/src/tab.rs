@@ -264,7 +264,7 @@ impl Tab {
             cwd: record.cwd.clone(),
             workspace: record.workspace.is_some(),
             isolated: record.is_isolated(),
-            offline: record.clone.as_ref().is_some_and(|clone| clone.is_offline),
+            offline: record.is_offline(),
             commit: record.clone.as_ref().map(|clone| clone.commit.clone()),
             team: record.team.clone().unwrap_or_else(|| {
                 Path::new(&record.project)

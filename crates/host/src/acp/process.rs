@@ -52,15 +52,11 @@ async fn converse(
     let (program, args) =
         spec.command.split_first().context("acp.command in config.yaml is empty.")?;
     let (cli, machine) = (janus_harness::behind(program), &spec.machine);
-    let environment = match spec.environment {
-        Some(environment) => environment,
-        None => host.login.environment(&mut Vec::new()).await,
-    };
+    let environment = host.login.given_or_fresh(spec.environment, &mut Vec::new()).await;
     let tab = if let Purpose::Tab(tab) = purpose { tab } else { TabId::random() };
     let mut door = Door::open(host.folder.join(SendId::random().to_string()), tab)?;
     let mut site =
         Site::prepare(host, tab, spec.place, environment, cli, &host.home.settings()?).await?;
-    let mut tools = None;
     if let Purpose::Tab(_) = purpose {
         door.is_acp = true;
         site.enter_tab(&door)?;
@@ -69,9 +65,7 @@ async fn converse(
         cli.disarm(&mut site.environment)?;
     }
     site.connect(&mut door, cli, Vec::new()).await?;
-    if let Purpose::Tab(_) = purpose {
-        tools = Some(site.environment.only(|name| name.starts_with("JANUS_TAB_")));
-    }
+    let tools = door.is_acp.then(|| site.environment.only(|name| name.starts_with("JANUS_TAB_")));
     if janus_sys::find_program(program, &site.environment, &site.folder).is_none() {
         let advice = cli
             .install_command()

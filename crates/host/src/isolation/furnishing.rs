@@ -5,7 +5,7 @@
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use cap_std::fs::{Dir, OpenOptions};
 use janus_harness::{Belonging, Sharing};
 use janus_home::Git;
@@ -66,8 +66,7 @@ fn without_credentials(text: &str) -> String {
 
 fn open(home: &Path) -> Result<Dir> {
     janus_sys::files::create_private_folder(home)?;
-    Dir::open_ambient_dir(home, cap_std::ambient_authority())
-        .with_context(|| format!("Cannot open {}", home.display()))
+    crate::workspace::open(home)
 }
 
 /// What is there already stays, whatever it has become.

@@ -165,10 +165,7 @@ pub async fn set_up(
         None => {
             let script =
                 workspace.project.setup.as_deref().context("The project has no set-up command.")?;
-            let mut environment = match environment {
-                Some(own) => own,
-                None => host.login.environment(&mut Vec::new()).await,
-            };
+            let mut environment = host.login.given_or_fresh(environment, &mut Vec::new()).await;
             environment.retain(|name| !Git::points_at_a_repository(name));
             let (confinement, environment) =
                 tokio::task::block_in_place(|| workspace.confine(&environment, None))?;

@@ -205,7 +205,7 @@ pub async fn save(hub: &Hub, asker: &Asker, name: &str, replaces: bool) -> Resul
         } else if shared.is_none() {
             (entry.remote, entry.workspace) =
                 (record.address.clone(), record.workspace.is_some() && record.address.is_none());
-            entry.offline = record.clone.as_ref().is_some_and(|clone| clone.is_offline);
+            entry.offline = record.is_offline();
         }
         if let Program::Harness(spec) = record.program.clone() {
             (entry.r#type, entry.tool, entry.model, entry.effort, entry.yes) =

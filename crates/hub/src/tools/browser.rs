@@ -170,10 +170,7 @@ pub async fn run(
     mut order: BrowserOrder,
 ) -> Result<Reply> {
     let (kit, record) = (hub.tools.kit(tab), tab.map(|tab| tab.read(|state| state.record.clone())));
-    let is_offline = record
-        .as_ref()
-        .and_then(|record| record.clone.as_ref())
-        .is_some_and(|clone| clone.is_offline);
+    let is_offline = record.as_ref().is_some_and(|record| record.is_offline());
     ensure!(!is_offline, "This tab is offline, so it has no browser.");
     let gate =
         Gate { hub: hub.clone(), is_strict: record.is_some_and(|record| record.is_confined()) };
