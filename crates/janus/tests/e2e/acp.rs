@@ -130,3 +130,33 @@ fn a_monitor_has_no_tools_and_its_command_waits_for_a_person() {
     until(|| world.processes(&world.laptop, "opencode"), Vec::is_empty);
     assert!(world.json("monitors").is_empty());
 }
+
+#[test]
+fn a_remote_agent_has_the_forwarded_key_and_stays_in_its_isolation() {
+    let (mut world, model) = (World::remote(), janus_testkit::Model::start());
+    world.devbox.install_agent("opencode", &model);
+    world.laptop.write(".janus/opencode-token", "forwarded-key");
+    let secret = world.devbox.write(".ssh/id_made_up", "hidden words");
+    world.open("agent a on devbox");
+    let reply = std::thread::scope(|scope| {
+        let turn = scope.spawn(|| world.janus(&format!("acp in a run cat {}", secret.display())));
+        while !turn.is_finished() {
+            until(|| turn.is_finished() || world.tab("a")["state"] == "waiting", |is_due| *is_due);
+            world.try_janus("answer a allow");
+        }
+        turn.join().unwrap()
+    });
+    assert_lacks(&reply, "hidden words");
+    assert_contains(reply, "id_made_up: ");
+    assert_eq!(model.steps()[0].key, "forwarded-key");
+}
+
+#[test]
+fn opencode_with_a_key_that_its_provider_refuses_is_not_signed_in() {
+    let (world, _model) = world_with("opencode");
+    world.open("agent a on devbox");
+    assert_contains(
+        world.try_janus("acp in a refuse").failed(1),
+        "opencode is not signed in on devbox",
+    );
+}

@@ -10,6 +10,7 @@
 //! | `hold` | says `thinking`, then nothing until [`Model::release`] |
 //! | `recall` | replies `first: <the conversation's first prompt>` |
 //! | `fail` | answers with HTTP status 400 |
+//! | `refuse` | answers with HTTP status 401, as to a wrong key |
 //!
 //! Anything else gets `ok`. A monitor that is shown `alarm-42` suggests `send a touch clicked`.
 
@@ -125,6 +126,10 @@ async fn serve(State(shared): State<Arc<Shared>>, request: Parts, body: Bytes) -
     if next == Move::Fail {
         let error = json!({"type": "error", "error": {"type": "invalid_request_error", "code": 400, "message": "scripted failure"}});
         return (StatusCode::BAD_REQUEST, Json(error)).into_response();
+    } else if next == Move::Refuse {
+        let error =
+            json!({"error": {"type": "authentication_error", "message": "Invalid API key"}});
+        return (StatusCode::UNAUTHORIZED, Json(error)).into_response();
     }
     let reply = dialect.reply(&next, &body);
     if body["stream"] != true && !path.contains("stream") {

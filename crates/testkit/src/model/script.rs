@@ -22,6 +22,7 @@ pub enum Move {
     Call(String, Value),
     Hold,
     Fail,
+    Refuse,
 }
 
 #[derive(Default)]
@@ -128,6 +129,7 @@ impl Conversation {
             "recall" => Move::Say(format!("first: {}", self.prompts[0])),
             "hold" => Move::Hold,
             "fail" => Move::Fail,
+            "refuse" => Move::Refuse,
             "edit" if self.results.len() < must_read => {
                 Move::Call("Read".into(), json!({"file_path": rest}))
             }
