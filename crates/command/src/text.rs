@@ -138,12 +138,7 @@ fn open_tabs(tabs: &[TabInfo]) -> String {
 fn closed_tabs(tabs: &[ClosedTab]) -> String {
     let rows = tabs.iter().map(|tab| {
         let host = tab.address.as_ref().map_or("local", |address| address.host()).into();
-        // A label leads to the last tab that had it.
-        let is_last = tabs
-            .iter()
-            .rfind(|other| other.label == tab.label)
-            .is_some_and(|last| last.closed == tab.closed);
-        let has_conversation = is_last && tab.recording.is_some() && tab.program != "shell";
+        let has_conversation = tab.recording.is_some() && tab.program != "shell";
         let recording = tab.recording.clone().unwrap_or_default();
         let notes = tab
             .failure

@@ -49,10 +49,9 @@ impl Transcript {
                     Entry::Reply { text: reply.text[start..].trim().into() },
                 );
             }
-            self.stretch.take_if(|start| {
-                reply.text.len() - *start > MAX_ENTRY_TEXT_BYTES / 2
-                    && reply.text.len() < MAX_REPLY_BYTES
-            });
+            if reply.text.len() - start > MAX_ENTRY_TEXT_BYTES / 2 {
+                self.stretch = Some(reply.text.len());
+            }
         });
     }
 
@@ -113,4 +112,13 @@ pub fn describe(call: &ToolCallUpdateFields) -> String {
         Entry::Edit { path, diff } => format!("Edit {path}\n{diff}"),
         _ => format!("{title}\n{}", call.raw_input.clone().unwrap_or_default()),
     }
+}
+
+#[test]
+fn a_reply_that_fills_several_entries_is_unchanged() {
+    let (progress, part) =
+        (watch::Sender::new(Progress::default()), "x".repeat(MAX_ENTRY_TEXT_BYTES));
+    let mut transcript = Transcript::new(progress.clone(), std::sync::Arc::new(|_, _| {}));
+    (0..3).for_each(|_| transcript.say(&part));
+    assert!(progress.borrow().reply.text == part.repeat(3));
 }

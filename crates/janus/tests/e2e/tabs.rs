@@ -189,3 +189,18 @@ fn a_low_limit_on_open_files_is_raised_or_named() {
     assert_contains(refusal, "limit of 170 open files");
     assert_eq!(hard.in_tab("a0", "echo works"), "works");
 }
+
+#[test]
+fn each_closed_tab_names_its_own_transcript() {
+    let world = World::local();
+    crate::use_stand_in(&world, "");
+    for _ in 0..2 {
+        world.open("harness stand-in as a");
+        world.janus("close a");
+    }
+    let (closed, listing) = (world.json("list --closed"), world.janus("list --closed"));
+    assert_eq!(closed.len(), 2);
+    for tab in closed {
+        assert_contains(&listing, &format!("harness transcript {}", tab["id"].as_str().unwrap()));
+    }
+}
