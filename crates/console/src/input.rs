@@ -1,6 +1,7 @@
 //! Cuts what a terminal sends into keys, and knows each in all the ways that it can be encoded.
 
 const ESC: u8 = 0x1b;
+const PREFIX: u8 = 0x1d;
 const MAX_SEQUENCE_BYTES: usize = 32;
 const SHIFT: u32 = 1;
 const CTRL: u32 = 4;
@@ -63,7 +64,8 @@ impl Splitter {
             self.release(&mut take);
         }
         for &byte in bytes {
-            if byte == ESC {
+            // Esc and then the prefix must not be taken for Alt: the command would go to the program.
+            if byte == ESC || byte == PREFIX {
                 self.release(&mut take);
             }
             self.held.push(byte);
@@ -187,6 +189,11 @@ mod tests {
                 assert_eq!(split(bytes, 1), [(key, bytes.into())]);
             }
         }
+    }
+
+    #[test]
+    fn the_prefix_counts_right_after_escape() {
+        assert_eq!(split(b"\x1b\x1d", 2), [(Key::Escape, vec![ESC]), (Key::Prefix, vec![PREFIX])]);
     }
 
     proptest! {

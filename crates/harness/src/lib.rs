@@ -78,8 +78,12 @@ pub enum Event {
     Conversation(Option<String>),
 }
 
+#[derive(Default)]
 pub struct Options {
     pub has_first_prompt: bool,
+    pub conversation: Option<String>,
+    /// The program is to open that conversation again.
+    pub is_resuming: bool,
     /// `-y`.
     pub allows_all: bool,
 }
@@ -95,7 +99,7 @@ pub struct Agent {
 impl Agent {
     pub fn new(cli: &'static dyn Cli, options: &Options, now: Instant) -> Self {
         Self {
-            watcher: Watcher::new(cli, options.has_first_prompt, now),
+            watcher: Watcher::new(cli, options, now),
             draft: Draft::default(),
             delivery: Delivery::default(),
             answering: Answering::new(options.allows_all),

@@ -10,7 +10,7 @@ use crate::draft::cursor_line;
 use crate::keys::Key;
 use crate::menu::Menu;
 use crate::reports::Reports;
-use crate::{Event, Moment};
+use crate::{Event, Moment, Options};
 
 const REPORTED: &str = "osc7501";
 const EVENTS: &str = "events";
@@ -22,6 +22,7 @@ const IDLE_DEBOUNCE: Duration = Duration::from_millis(200);
 /// How long a screen that nothing recognises must stand still to count as a dialog.
 /// A splash screen can stand for long on a busy machine.
 const UNKNOWN_AT_START: Duration = Duration::from_secs(20);
+const LONGEST_RESUME: Duration = Duration::from_secs(30);
 const UNKNOWN_MENU_AT_START: Duration = Duration::from_secs(2);
 const UNKNOWN_LATER: Duration = Duration::from_millis(400);
 /// A dialog stays on the screen for a moment after the program has reported that it is over.
@@ -75,6 +76,8 @@ pub struct Watcher {
     started: Instant,
     title: (String, Instant),
     idle_since: Option<Instant>,
+    /// It shows its input box, but has yet to say that it has its conversation back.
+    is_resuming: bool,
     /// Something was submitted: the tab counts as working until it has been idle this long.
     grace: Option<Duration>,
     /// The CLI's event stream says when turns begin and end, so its screen is not asked.
@@ -85,10 +88,13 @@ pub struct Watcher {
 }
 
 impl Watcher {
-    pub fn new(cli: &'static dyn Cli, has_first_prompt: bool, now: Instant) -> Self {
+    pub fn new(cli: &'static dyn Cli, options: &Options, now: Instant) -> Self {
         Self {
             cli,
-            status: Status::new(State::Provisioning, "starting"),
+            status: Status {
+                conversation: options.conversation.clone(),
+                ..Status::new(State::Provisioning, "starting")
+            },
             need: None,
             menu: None,
             input: None,
@@ -106,7 +112,8 @@ impl Watcher {
             started: now,
             title: (String::new(), now),
             idle_since: None,
-            grace: has_first_prompt.then_some(FIRST_PROMPT_GRACE),
+            is_resuming: options.is_resuming && cli.resumes_late(),
+            grace: options.has_first_prompt.then_some(FIRST_PROMPT_GRACE),
             has_events: false,
             was_interrupted: false,
             dialog_id: 0,
@@ -146,7 +153,12 @@ impl Watcher {
             Event::TurnEnded(outcome) if self.is_in_turn => self.end_turn(outcome),
             Event::TurnEnded(_) => {}
             Event::Silenced => self.has_events = false,
-            Event::Conversation(id) => self.status.conversation = id,
+            Event::Conversation(id) => {
+                self.status.conversation = id;
+                if std::mem::take(&mut self.is_resuming) {
+                    self.idle_since = None;
+                }
+            }
         }
     }
 
@@ -282,8 +294,9 @@ impl Watcher {
                         if self.was_interrupted { Outcome::Interrupted } else { Outcome::Done };
                     self.end_turn(sight.outcome.unwrap_or(unseen));
                 }
-                let is_ready =
-                    self.status.state != State::Provisioning || idle_for >= self.cli.start_settle();
+                let settle =
+                    if self.is_resuming { LONGEST_RESUME } else { self.cli.start_settle() };
+                let is_ready = self.status.state != State::Provisioning || idle_for >= settle;
                 if !self.is_in_turn && is_ready {
                     self.rest(sight.signal, now);
                 }

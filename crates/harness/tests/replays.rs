@@ -6,7 +6,7 @@ use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use janus_harness::{Agent, Moment, Options};
+use janus_harness::{Agent, Event, Moment, Options};
 use janus_protocol::link::{HarnessSpec, Program};
 use janus_protocol::{Outcome, Size, State, Status};
 use janus_screen::Screen;
@@ -23,12 +23,16 @@ struct Replay {
 
 impl Replay {
     fn new(name: &str) -> Self {
+        Self::with(name, &Options::default())
+    }
+
+    fn with(name: &str, options: &Options) -> Self {
         let cli = janus_harness::for_program(&Program::Harness(HarnessSpec {
             name: name.into(),
             ..Default::default()
         }));
         let start = Instant::now();
-        let agent = Agent::new(cli, &Options { has_first_prompt: false, allows_all: false }, start);
+        let agent = Agent::new(cli, options, start);
         Self { screen: Screen::new(Size::new(120, 40), 0), agent, start, seconds: 0.0 }
     }
 
@@ -232,4 +236,20 @@ fn a_spinner_that_stopped_turning_does_not_keep_a_tab_working() {
     assert_eq!(replay.agent.status().signal.as_deref(), Some("title"));
     assert_eq!(replay.after("", 2.0), [State::Working, State::Idle]);
     assert_eq!(replay.agent.status().signal.as_deref(), Some("screen"));
+}
+
+const GEMINI_BOX: &str = "────────\n▄▄▄▄▄▄▄▄\n >   Type your message or @path/to/file\n▀▀▀▀▀▀▀▀\n";
+
+#[test]
+fn a_resuming_gemini_is_not_ready_until_it_has_its_conversation() {
+    let mut replay = Replay::with("gemini", &Options { is_resuming: true, ..Options::default() });
+    assert_eq!(replay.after(GEMINI_BOX, 10.0), [State::Provisioning]);
+    replay.agent.saw_event(Event::Conversation(Some("id".into())), replay.now());
+    assert_eq!(replay.after("", 1.0), [State::Provisioning, State::Idle]);
+}
+
+#[test]
+fn gemini_works_while_it_holds_a_prompt_of_its_own() {
+    let held = format!("  Queued (press ↑ to edit):\n    say one\n\n{GEMINI_BOX}");
+    assert_eq!(Replay::new("gemini").after(&held, 20.0), [State::Working]);
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use janus_harness::{Cli, Event, Options, Setup};
+use janus_harness::{Cli, Options, Setup};
 use janus_home::Mask;
 use janus_protocol::Size;
 use janus_protocol::link::{HarnessSpec, Program, StartSpec};
@@ -84,7 +84,6 @@ pub async fn launch(host: &Arc<Host>, spec: StartSpec) -> Result<(Process, Door)
     let program =
         driver::start(settings.terminal.driver, host, (spec.tab, &spec.label), spawn, tty).await?;
     let (companion, events) = Companion::new(cli, site, listener);
-    let _ = events.try_send(Event::Conversation(conversation));
     door.hooks = Some(events);
     let process = Process {
         program,
@@ -93,6 +92,8 @@ pub async fn launch(host: &Arc<Host>, spec: StartSpec) -> Result<(Process, Door)
         companion,
         options: Options {
             has_first_prompt: harness.prompt.is_some(),
+            conversation,
+            is_resuming: resume.is_some(),
             allows_all: harness.allow_all,
         },
         size: spec.size,

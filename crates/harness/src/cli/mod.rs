@@ -279,6 +279,12 @@ pub trait Cli: Sync {
         false
     }
 
+    /// It takes prompts before it has loaded the conversation to resume, and loses them when it
+    /// does. It names the conversation then.
+    fn resumes_late(&self) -> bool {
+        false
+    }
+
     /// How long it must look idle after starting before it can be believed.
     fn start_settle(&self) -> Duration {
         Duration::ZERO

@@ -206,6 +206,7 @@ fn tabs_are_opened_switched_and_managed_by_keys() {
     until(|| world.in_tab("far", "stty size"), |size| size == "23 80");
     console.keys(&["C-]", "z", "C-]", "n"]);
     console.wait_text("2 ○ agent devbox");
+    console.wait_text("agent · typing");
     assert_eq!(world.path("agent", "cwd"), world.path("far", "cwd"));
     console.keys(&["C-]", "k", "n", "C-]", "k"]);
     console.wait_text("Close agent");
@@ -224,8 +225,13 @@ fn tabs_are_opened_switched_and_managed_by_keys() {
     console.keys(&["C-]", "y", "C-]", "1"]);
     until(|| crate::heard(&world.laptop), |heard| heard == &["ask", "answer yes"]);
 
-    console.keys(&["C-]", "v", "intruder"]);
-    console.wait_text("View only.");
+    console.keys(&["C-]", "v"]);
+    // The note is brief, and the answer's reply may replace it.
+    let intrude = || {
+        console.keys(&["intruder"]);
+        console.text()
+    };
+    until(intrude, |text| text.contains("View only."));
     console.keys(&["C-]", "v", "C-]", "s"]);
     console.wait_text("asleep");
     console.keys(&["C-]", "w"]);

@@ -27,6 +27,9 @@ const TURN_ENDINGS: [(&str, Outcome); 3] =
 /// Between the rule that closes the conversation and the input box lie up to this many rows.
 const STATUS_ROWS: usize = 5;
 
+const QUEUE_HEADING: &str = "Queued (press ↑ to edit):";
+const QUEUE_ROWS: usize = 7;
+
 const MAX_HEADER_BYTES: u64 = 1 << 20;
 
 pub struct Gemini;
@@ -167,6 +170,10 @@ impl Cli for Gemini {
         true
     }
 
+    fn resumes_late(&self) -> bool {
+        true
+    }
+
     fn look(&self, moment: &Moment, _: &Timing) -> Sight {
         let rows = texts(moment.screen);
         let title = moment.screen.title();
@@ -187,9 +194,13 @@ impl Cli for Gemini {
         let spins = rows[rule.saturating_sub(1)]
             .trim_start()
             .starts_with(|each| ('\u{2800}'..='\u{28ff}').contains(&each));
+        // Until its MCP servers are up it holds prompts itself, and would join the next to them.
+        let has_queue = rows[rule.saturating_sub(QUEUE_ROWS)..rule]
+            .iter()
+            .any(|row| row.trim() == QUEUE_HEADING);
         let sight = match title.chars().next() {
             Some('✦' | '⏲') => Sight::new(Activity::Working, "title"),
-            _ if spins => Sight::new(Activity::Working, "screen"),
+            _ if spins || has_queue => Sight::new(Activity::Working, "screen"),
             Some('✋') => Sight::new(Activity::Unknown, "title"),
             Some('◇') => Sight::new(Activity::Idle, "title"),
             _ => Sight::new(Activity::Idle, "screen"),

@@ -1,4 +1,4 @@
-// Loaded into Gemini CLI. Adds the tab's extension, and tells the tab which record each prompt is written to.
+// Loaded into Gemini CLI. Adds the tab's extension, and tells the tab which record it has resumed or writes a prompt to.
 import { spawn } from "node:child_process";
 import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
@@ -35,7 +35,8 @@ if (env.GEMINI_CLI_NO_RELAUNCH) {
     append(path, row, ...rest);
     try {
       const isRecord = /[\\/]chats[\\/]session-[^\\/]*\.jsonl$/.test(String(path));
-      if (!isRecord || path === current || !String(row).includes('"type":"user"')) return;
+      const isInUse = /"type":"user"|^\{"\$set":\{"sessionId"/.test(String(row));
+if (!isRecord || path === current || !isInUse) return;
       current = path;
       const { sessionId } = JSON.parse(fs.readFileSync(path, "utf8").split("\n", 1)[0] ?? "");
       const hook = spawn(env.JANUS_TAB_PROGRAM ?? "janus", ["hook"], {
