@@ -28,6 +28,7 @@ pub fn reply(reply: Reply, as_json: bool) -> Result<(String, Option<String>)> {
             problem = reply.end.and_then(Result::err);
             reply.text
         }
+        Reply::Answering { label, .. } => format!("The reply goes to the transcript of {label}."),
         Reply::Completions { lines, .. } => lines.join("\n"),
         Reply::Launched { label: text }
         | Reply::Open { label: text, .. }

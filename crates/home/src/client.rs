@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use janus_protocol::client::{Call, Origin, Reply, Request};
+use janus_protocol::errand::{AcpOrder, AcpReply, Errand};
 use janus_protocol::wire::{Reader, Writer};
 use janus_protocol::{Failure, FailureCode, Secret, TAB_SECRET, TAB_SOCKET, VERSION, greeting};
 use janus_sys::Stream;
@@ -13,6 +14,7 @@ use tokio::io::{AsyncReadExt, ReadHalf, WriteHalf};
 
 use crate::Home;
 
+const REPLY_RETRY: Duration = Duration::from_secs(1);
 const RESTART_CHECKS: usize = 30;
 const RESTART_CHECK_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -107,6 +109,53 @@ async fn call(
 
 pub async fn ask(request: Request) -> Result<Reply> {
     Ok(open(request).await?.0)
+}
+
+pub async fn ask_errand(errand: Errand, seat: Option<String>) -> Result<Reply> {
+    ask(Request::Errand { errand, seat, current: None, origin: origin(None)? }).await
+}
+
+/// An ACP agent's reply. The agent runs in its host, so this outlasts a dropped link and a replaced hub.
+pub struct AcpTurn {
+    label: Option<String>,
+    turn: u64,
+    from: usize,
+    end: Option<Result<(), String>>,
+}
+
+impl AcpTurn {
+    pub fn new(label: Option<String>, turn: u64) -> Self {
+        Self { label, turn, from: 0, end: None }
+    }
+
+    /// The next piece of its text, or `None` once it has ended well.
+    pub async fn next(&mut self) -> Result<Option<String>> {
+        loop {
+            if let Some(end) = self.end.clone() {
+                return end.map(|()| None).map_err(anyhow::Error::msg);
+            }
+            let order = AcpOrder::Read { turn: self.turn, from: self.from };
+            match ask_errand(Errand::Acp { label: self.label.clone(), order }, None)
+                .await
+                .map_err(Failure::from)
+            {
+                Ok(Reply::Acp(AcpReply { text, end, .. })) => {
+                    (self.from, self.end) = (self.from + text.len(), end);
+                    if !text.is_empty() {
+                        return Ok(Some(text));
+                    }
+                }
+                Ok(_) => return Ok(None),
+                Err(failure)
+                    if failure.code == FailureCode::Disconnected
+                        && (own_tab().is_some() || returns().await) =>
+                {
+                    tokio::time::sleep(REPLY_RETRY).await;
+                }
+                Err(failure) => return Err(failure.into()),
+            }
+        }
+    }
 }
 
 pub async fn ask_if_running(request: Request) -> Option<Reply> {

@@ -84,7 +84,10 @@ impl Scribe {
         let mut activity = self.activity.subscribe();
         loop {
             let (scribe, start) = (self.clone(), from.clone());
-            let (updates, bookmark) = spawn_blocking(move || scribe.read_now(start)).await?;
+            // Without a conversation there is no file to read, and so no need of a thread.
+            let has_record = !locked(&self.known).conversations.is_empty();
+            let read = move || scribe.read_now(start);
+            let (updates, bookmark) = if has_record { spawn_blocking(read).await? } else { read() };
             let mut hasher = DefaultHasher::new();
             serde_json::to_string(&updates)?.hash(&mut hasher);
             let is_new = std::mem::replace(&mut locked(&self.known).digest, hasher.finish())

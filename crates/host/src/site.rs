@@ -34,7 +34,24 @@ pub struct Site {
     has_key_agent: bool,
 }
 
+/// Takes an isolated CLI's sign-in back to the user, however the CLI ends.
+pub struct Loan {
+    cli: &'static dyn Cli,
+    inside: Environment,
+    outside: Environment,
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        self.cli.take_back(&self.inside, &self.outside).unwrap_or_else(janus_sys::log);
+    }
+}
+
 impl Site {
+    pub fn loan(&self, cli: &'static dyn Cli) -> Option<Loan> {
+        Some(Loan { cli, outside: self.outside.clone()?, inside: self.environment.clone() })
+    }
+
     pub async fn prepare(
         host: &Host,
         tab: TabId,

@@ -56,7 +56,10 @@ impl Tabs {
         let handle = Handle { mailbox, ending: closing.child_token(), closing, ended };
         tabs.insert(tab, handle.clone());
         tokio::spawn(async move {
-            let failure = match handle.ending.run_until_cancelled(launch::launch(&host, spec)).await
+            let failure = match handle
+                .ending
+                .run_until_cancelled(Box::pin(launch::launch(&host, spec)))
+                .await
             {
                 Some(Ok((process, door))) => {
                     let (notices, credentials) =
@@ -131,7 +134,7 @@ async fn live(
     report: &watch::Sender<Option<Result<(), String>>>,
 ) {
     let family = process.family;
-    let terminal = Terminal::new(host.clone(), tab, process);
+    let terminal = Box::new(Terminal::new(host.clone(), tab, process));
     let (mut leader, finished) = (terminal.leader(), terminal.finished.clone());
     let mut running = tokio::spawn(terminal.run(orders));
     let has_failed = handle.ending.run_until_cancelled(&mut running).await.is_some();

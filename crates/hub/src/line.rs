@@ -11,7 +11,9 @@ use janus_protocol::client::{Origin, Reply, Request};
 use janus_protocol::errand::{AcpOrder, Errand};
 
 use crate::requests::{self, Caller};
-use crate::{Hub, dashboard, suggestions};
+use crate::{Hub, acp, dashboard, feed, suggestions};
+
+const MAX_TRANSCRIPT_BYTES: usize = 1 << 20;
 
 /// Where a command was typed.
 pub struct Surroundings {
@@ -76,40 +78,47 @@ pub async fn run(hub: &Arc<Hub>, command: Command, at: Surroundings) -> Result<R
         Command::Wake { label, anyway } => (Request::Wake { label, anyway, environment }, false),
         Command::Restore => (Request::Restore { environment }, false),
         Command::Reconnect { address } => (Request::Reconnect { address, environment }, false),
+        Command::Errand {
+            errand: Errand::Acp { label, order: order @ AcpOrder::Prompt(_) },
+            ..
+        } => {
+            let tab = hub
+                .registry
+                .find(&label.or(at.current).context("Say which tab: acp in <label> …")?)?;
+            return Ok(match acp::run(hub, &tab, order).await? {
+                Reply::Acp(reply) => {
+                    Reply::Answering { label: tab.label.clone(), turn: reply.turn }
+                }
+                other => other,
+            });
+        }
         Command::Errand { errand, seat, json } => {
             let (current, origin) =
                 (at.current.clone(), at.origin_in(hub, None, &mut Vec::new()).await?);
-            let request = |errand| Request::Errand {
-                errand,
-                seat: seat.clone(),
-                current: current.clone(),
-                origin: origin.clone(),
-            };
-            let Errand::Acp { label, order: AcpOrder::Prompt(_) } = errand.clone() else {
-                return Ok(Reply::Text { text: ask_for_text(hub, request(errand), json).await? });
-            };
-            let (mut reply, mut text) = (ask(hub, request(errand)).await?, String::new());
-            while let Reply::Acp(part) = reply {
-                text += &part.text;
-                if let Some(end) = part.end {
-                    end.map_err(anyhow::Error::msg)?;
-                    break;
-                }
-                reply = ask(
-                    hub,
-                    request(Errand::Acp {
-                        label: label.clone(),
-                        order: AcpOrder::Read { turn: part.turn, from: text.len() },
-                    }),
-                )
-                .await?;
-            }
-            return Ok(Reply::Text { text });
+            (Request::Errand { errand, seat, current, origin }, json)
         }
+        Command::ListTokens { json } => {
+            (Request::Tokens { origin: at.origin_in(hub, None, &mut Vec::new()).await? }, json)
+        }
+        Command::Transcript { label, .. } => return transcript_end(hub, &label).await,
         Command::Help(text) => return Ok(Reply::Text { text }),
         _ => bail!("That command works only on the command line. Run it in a terminal."),
     };
     Ok(Reply::Text { text: ask_for_text(hub, request, json).await? })
+}
+
+async fn transcript_end(hub: &Hub, label: &str) -> Result<Reply> {
+    let (mut text, mut next, mut heading) = (String::new(), Some(0), "");
+    while let Some(after) = next {
+        let page = feed::transcript(hub, label, after).await?;
+        next = if let Reply::Transcript { more, .. } = page { more } else { None };
+        text += &text::reply(page, false)?.0;
+        if text.len() > MAX_TRANSCRIPT_BYTES {
+            text.drain(..text.ceil_char_boundary(text.len() - MAX_TRANSCRIPT_BYTES));
+            heading = "This is the last 1 MiB. The command line prints all of it.\n\n";
+        }
+    }
+    Ok(Reply::Text { text: format!("{heading}{text}") })
 }
 
 /// The request goes on if its asker leaves, so that nothing stays half done.

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use janus_protocol::client::ViewEvent;
 use janus_protocol::link::ToHost;
 use janus_protocol::wire::{Reader, Writer};
-use janus_protocol::{self as protocol, Size, VIEW_WINDOW, frame_cost};
+use janus_protocol::{self as protocol, CREDIT_STEP, Size, VIEW_WINDOW, frame_cost};
 use janus_screen::RESTORE_DEFAULTS;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::timeout;
@@ -167,15 +167,17 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'a, R, W> {
         let Self { size, typing, history_from, .. } = *self;
         let size = (!self.mirrors()).then_some(size);
         host.tell(&ToHost::View { stream, tab: self.tab.id, size, typing, history_from });
-        let mut typed = 0;
+        let (mut typed, mut owed) = (0, 0);
         loop {
             tokio::select! {
                 Some(event) = events.recv() => match event {
                     StreamEvent::Show(bytes) => {
-                        let cost = frame_cost(bytes.len());
+                        owed += frame_cost(bytes.len());
                         self.is_current = true;
                         self.show(bytes).await?;
-                        host.credit(stream, cost);
+                        if owed >= CREDIT_STEP {
+                            host.credit(stream, std::mem::take(&mut owed));
+                        }
                     }
                     StreamEvent::Credit(cost) => typed -= cost,
                     StreamEvent::Scrolled(row) => self.history_from = row,

@@ -12,6 +12,7 @@ pub fn run(words: &[String]) -> Option<Result<()>> {
     let words: Vec<_> = words.iter().map(String::as_str).collect();
     if let ["hub-serve" | "service-serve" | "host-serve", ..] = words[..] {
         janus_sys::allow_many_open_files();
+        janus_sys::daemon::share_one_heap();
     }
     Some(match words[..] {
         ["remote-serve"] => {

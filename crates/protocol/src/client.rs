@@ -203,6 +203,11 @@ pub enum Reply {
         base64: String,
     },
     /// Whole lines to offer in place of `line`.
+    /// A tab's ACP agent has begun a turn, for the client to follow.
+    Answering {
+        label: String,
+        turn: u64,
+    },
     Completions {
         line: String,
         lines: Vec<String>,

@@ -12,6 +12,8 @@ use crate::{Size, TabId};
 pub const MAX_FRAME_BYTES: usize = 16 << 20;
 /// What may be in flight on one terminal stream, each way, counted by [`frame_cost`].
 pub const VIEW_WINDOW: usize = 64 << 10;
+/// Credit is given once this much is owed, so that an echo travels alone.
+pub const CREDIT_STEP: usize = 4 << 10;
 
 /// Small frames cost more than their bytes, so a window also bounds how many are queued.
 pub fn frame_cost(bytes: usize) -> usize {

@@ -25,7 +25,9 @@ pub mod wire;
 pub use address::Address;
 pub use environment::Environment;
 pub use failure::{Failure, FailureCode};
-pub use frame::{Body, Codec, Frame, LogEntry, LogEvent, MAX_FRAME_BYTES, VIEW_WINDOW, frame_cost};
+pub use frame::{
+    Body, CREDIT_STEP, Codec, Frame, LogEntry, LogEvent, MAX_FRAME_BYTES, VIEW_WINDOW, frame_cost,
+};
 pub use ids::{HostId, SendId, TabId, WorkspaceId, unique_number};
 pub use secret::{Secret, Token, Tokens};
 pub use tab::{

@@ -18,7 +18,7 @@ pub const PING_INTERVAL: Duration = Duration::from_secs(2);
 pub const HOST_SILENCE_LIMIT: Duration = Duration::from_secs(12);
 pub const HUB_SILENCE_LIMIT: Duration = Duration::from_secs(15);
 /// How much numbered output may be in flight on a link, counted by [`crate::frame_cost`].
-pub const LOG_WINDOW: usize = 128 << 10;
+pub const LOG_WINDOW: usize = 64 << 10;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]

@@ -136,8 +136,13 @@ impl<'a> Row<'a> {
         let (plain, start) = (Cell::default(), out.len());
         let mut pen = &plain;
         let mut link = None;
+        // Most rows are plain from end to end, and this takes a third of the time.
+        let (simple, rest) = self.cells.split_at(
+            self.cells.iter().position(|cell| !is_simple(cell)).unwrap_or(self.cells.len()),
+        );
         out.reserve(self.cells.len());
-        for cell in self.cells.iter().filter(|cell| !is_spacer(cell)) {
+        out.extend(simple.iter().map(|cell| cell.c as u8));
+        for cell in rest.iter().filter(|cell| !is_spacer(cell)) {
             if !looks_alike(pen, cell) {
                 encode_style(cell, out);
                 pen = cell;
@@ -167,16 +172,26 @@ fn uri(link: &alacritty_terminal::term::cell::Hyperlink) -> &str {
 }
 
 fn collect_text<'a>(cells: impl Iterator<Item = &'a Cell>) -> String {
-    let mut text = String::new();
+    let mut text = String::with_capacity(cells.size_hint().0);
     for cell in cells.filter(|cell| !is_spacer(cell)) {
         text.push(cell.c);
-        text.extend(cell.zerowidth().into_iter().flatten());
+        if let Some(marks) = cell.zerowidth() {
+            text.extend(marks);
+        }
     }
     text
 }
 
 fn is_spacer(cell: &Cell) -> bool {
     cell.flags.contains(Flags::WIDE_CHAR_SPACER)
+}
+
+fn is_simple(cell: &Cell) -> bool {
+    cell.c.is_ascii()
+        & (cell.fg == DEFAULT_FOREGROUND)
+        & (cell.bg == DEFAULT_BACKGROUND)
+        & cell.flags.is_empty()
+        & cell.extra.is_none()
 }
 
 fn is_blank(cell: &Cell) -> bool {
@@ -190,11 +205,13 @@ fn is_blank(cell: &Cell) -> bool {
                 && cell.zerowidth().is_none_or(<[char]>::is_empty))
 }
 
+#[inline(always)]
 fn looks_alike(one: &Cell, other: &Cell) -> bool {
     one.fg == other.fg
         && one.bg == other.bg
         && (one.flags ^ other.flags).difference(LAYOUT).is_empty()
-        && one.underline_color() == other.underline_color()
+        && (one.extra.is_none() && other.extra.is_none()
+            || one.underline_color() == other.underline_color())
 }
 
 fn push_char(character: char, out: &mut Vec<u8>) {

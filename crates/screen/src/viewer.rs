@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use janus_protocol::{Size, VIEW_WINDOW, frame_cost};
+use janus_protocol::{CREDIT_STEP, Size, VIEW_WINDOW, frame_cost};
 
 use crate::modes::RESTORE_DEFAULTS;
 use crate::{Screen, snapshot};
@@ -16,6 +16,11 @@ use crate::{Screen, snapshot};
 const MAX_BACKLOG_BYTES: usize = 64 << 10;
 const MAX_PIECE_BYTES: usize = 16 << 10;
 const PICTURE_INTERVAL: Duration = Duration::from_millis(16);
+/// For this long after a key, pictures come sooner, wait for no credit and are never put behind the
+/// scrollback. So the prompt follows a Ctrl-C within one round trip.
+const AFTER_KEYS: Duration = Duration::from_millis(200);
+const QUICK_INTERVAL: Duration = Duration::from_millis(4);
+const QUICK_WINDOW: usize = VIEW_WINDOW / 4;
 /// Output below this between two pictures is no longer a flood.
 const CALM_BYTES: usize = 8 << 10;
 
@@ -37,12 +42,19 @@ pub struct Viewer {
     mode: Mode,
     outbox: VecDeque<u8>,
     in_flight: usize,
+    last_keys: Option<Instant>,
 }
 
 impl Viewer {
     /// A viewer that returns names the first scrollback row that it lacks, so that none is doubled.
     pub fn new(window: Size, history_from: u64) -> Self {
-        Self { window, mode: skipping(history_from), outbox: VecDeque::new(), in_flight: 0 }
+        Self {
+            window,
+            mode: skipping(history_from),
+            outbox: VecDeque::new(),
+            in_flight: 0,
+            last_keys: None,
+        }
     }
 
     /// How much of the scrollback the pieces so far hold, when that is known.
@@ -88,6 +100,17 @@ impl Viewer {
         }
     }
 
+    pub fn saw_keys(&mut self, now: Instant) {
+        // Keys that keep coming must not keep putting the picture off.
+        if self.last_keys.is_none_or(|last| now - last >= QUICK_INTERVAL * 2) {
+            self.last_keys = Some(now);
+        }
+    }
+
+    fn recent_keys(&self, now: Instant) -> Option<Instant> {
+        self.last_keys.filter(|&keys| now - keys < AFTER_KEYS)
+    }
+
     /// The viewer has taken pieces that cost this much.
     pub fn credit(&mut self, cost: usize) {
         self.in_flight = self.in_flight.saturating_sub(cost);
@@ -114,19 +137,25 @@ impl Viewer {
     /// When `next_piece` will have something new without further output or credit.
     pub fn due(&self, screen: &Screen, now: Instant) -> Option<Instant> {
         let Mode::Skipping(skipping) = &self.mode else { return None };
-        if self.in_flight > 0 || !self.outbox.is_empty() {
+        let keys = self.recent_keys(now);
+        if self.in_flight >= keys.map_or(CREDIT_STEP, |_| QUICK_WINDOW) || !self.outbox.is_empty() {
             return None;
         }
-        match skipping.last_picture {
-            None => Some(now),
-            Some(_) if skipping.unseen_bytes == 0 && self.window != screen.size() => None,
-            Some(last) => Some(last + PICTURE_INTERVAL),
+        match (skipping.last_picture, keys) {
+            (None, _) => Some(now),
+            _ if skipping.unseen_bytes == 0 && self.window != screen.size() => None,
+            (_, Some(keys)) if skipping.unseen_bytes == 0 => Some(keys + AFTER_KEYS),
+            (Some(last), Some(keys)) => Some(last.max(keys) + QUICK_INTERVAL),
+            (Some(last), None) => Some(last + PICTURE_INTERVAL),
         }
     }
 
     fn catch_up(&mut self, screen: &Screen, now: Instant) {
+        let is_typing = self.recent_keys(now).is_some();
         let Mode::Skipping(skipping) = &mut self.mode else { return };
-        if self.window == screen.size() && skipping.unseen_bytes < CALM_BYTES {
+        let is_calm =
+            skipping.unseen_bytes < CALM_BYTES && (skipping.last_picture.is_none() || !is_typing);
+        if self.window == screen.size() && is_calm {
             self.outbox = snapshot::full(&screen.terminal, skipping.history_from).into();
             self.mode = Mode::Streaming { backlog: 0 };
             return;

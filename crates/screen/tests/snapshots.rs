@@ -215,3 +215,20 @@ fn a_smaller_window_shows_the_rows_around_the_cursor_unwrapped() {
     settle(&mut Viewer::new(terminal.size(), 0), &screen, &mut terminal);
     assert_eq!(terminal.text_with_history(), "second line\n$\n");
 }
+
+#[test]
+fn the_prompt_after_ctrl_c_waits_for_neither_credit_nor_the_scrollback() {
+    let (size, now) = (Size::new(80, 60), Instant::now());
+    let (mut screen, mut terminal) = (Screen::new(size, HISTORY), Screen::new(size, HISTORY));
+    let mut viewer = Viewer::new(size, 0);
+    let flood = format!("{}\r\n", "y".repeat(79)).repeat(2000);
+    let display = screen.feed(flood.as_bytes()).display;
+    viewer.show(&screen, &display);
+    viewer.next_piece(&screen, now).unwrap();
+
+    viewer.saw_keys(now);
+    let display = screen.feed(b"^C\r\n$ ").display;
+    viewer.show(&screen, &display);
+    terminal.feed(&viewer.next_piece(&screen, now + Duration::from_millis(5)).unwrap());
+    assert_eq!(terminal.text_with_history(), screen.text());
+}

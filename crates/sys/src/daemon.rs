@@ -134,3 +134,13 @@ impl Seat {
         Ok(listener)
     }
 }
+
+/// glibc gives each passing thread a heap of its own, and what is freed in one serves no other.
+#[allow(unsafe_code)]
+pub fn share_one_heap() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it only sets a number in the allocator.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+    }
+}

@@ -24,11 +24,16 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     written
 }
 
-/// Opens a regular file for reading, by a path that cannot lead out of the folder.
-pub fn open_plain(folder: &cap_std::fs::Dir, path: impl AsRef<Path>) -> io::Result<File> {
+/// Opens for reading, by a path that cannot lead out of the folder. Not even a pipe makes it wait.
+pub fn open_at_once(folder: &cap_std::fs::Dir, path: impl AsRef<Path>) -> io::Result<File> {
     let mut options = cap_std::fs::OpenOptions::new();
     crate::platform::without_waiting(options.read(true));
-    let file = folder.open_with(path, &options)?.into_std();
+    Ok(folder.open_with(path, &options)?.into_std())
+}
+
+/// The same, for a regular file only.
+pub fn open_plain(folder: &cap_std::fs::Dir, path: impl AsRef<Path>) -> io::Result<File> {
+    let file = open_at_once(folder, path)?;
     if file.metadata()?.is_file() {
         Ok(file)
     } else {

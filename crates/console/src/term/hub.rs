@@ -15,6 +15,7 @@ pub enum News {
     Listing(Listing),
     HubLost,
     Reply(Result<Reply>),
+    Answer { turn: u64, text: String },
 }
 
 /// From one hub to the next. It starts none, since the last may have been stopped on purpose.

@@ -62,6 +62,9 @@ impl Console {
     }
 
     fn pass(&mut self, key: Key, bytes: &[u8]) {
+        if key == Key::Control('c') {
+            self.cancel_answer();
+        }
         if let Some(pager) = &mut self.pager {
             let stays = pager.press(key, bytes);
             self.pager.take_if(|_| !stays);

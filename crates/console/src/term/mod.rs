@@ -1,5 +1,6 @@
 //! `janus term`: the tabs on the left, and the selected one's screen on the right.
 
+mod answer;
 mod draw;
 mod hub;
 mod keys;
@@ -210,6 +211,8 @@ impl Console {
                 (self.expected, self.note) = (Some(label), None);
                 self.list(Vec::new(), false);
             }
+            News::Reply(Ok(Reply::Answering { label, turn })) => self.follow_answer(label, turn),
+            News::Answer { turn, text } => self.extend_answer(turn, &text),
             News::Reply(Ok(Reply::Completions { line, lines })) => {
                 if let Mode::Command(prompt) = &mut self.mode {
                     prompt.complete(&line, lines);

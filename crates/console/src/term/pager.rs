@@ -6,6 +6,7 @@ use janus_protocol::Size;
 use janus_screen::{Line, Screen};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use super::answer::Answer;
 use super::prompt::Prompt;
 use crate::input::Key;
 
@@ -25,6 +26,7 @@ pub struct Pager {
     found: Option<(usize, Range<usize>)>,
     /// Where a drag began, and where it is.
     selection: Option<(Place, Place)>,
+    pub answer: Option<Answer>,
 }
 
 /// The row that a pane of this height begins with, so that the cursor and the last text show.
@@ -50,6 +52,7 @@ impl Pager {
             wanted: String::new(),
             found: None,
             selection: None,
+            answer: None,
         }
     }
 
@@ -58,6 +61,13 @@ impl Pager {
         let lines: Vec<_> = text.lines().map(janus_protocol::plain_line).collect();
         screen.feed(lines.join("\r\n").as_bytes());
         Self { top: 0, live_top: None, ..Self::of_screen(&screen, size) }
+    }
+
+    /// Takes the other's lines, and shows their end unless it has been scrolled away from that.
+    pub fn grow_into(&mut self, other: Self) {
+        let is_at_end = self.top + self.height >= self.lines.len();
+        (self.lines, self.height) = (other.lines, other.height);
+        self.scroll(if is_at_end { isize::MAX } else { 0 });
     }
 
     pub fn is_where_it_began(&self) -> bool {

@@ -95,7 +95,7 @@ async fn converse(
         signed_out: signed_out(&spec.name, machine, cli),
     };
     let mut said = Vec::new();
-    let _loan = Loan(cli, &site);
+    let _loan = site.loan(cli);
     let error = tokio::select! {
         Err(error) = session::run(pipes, plan, ends) => error,
         never = door.serve(host.clone()) => match never {},
@@ -107,17 +107,6 @@ async fn converse(
     } else {
         anyhow!("{} on {machine} has stopped: {error:#}\n{said}", spec.name)
     })
-}
-
-/// Takes the CLI's sign-in back, however the conversation ends.
-struct Loan<'a>(&'static dyn Cli, &'a Site);
-
-impl Drop for Loan<'_> {
-    fn drop(&mut self) {
-        if let Some(outside) = &self.1.outside {
-            self.0.take_back(&self.1.environment, outside).unwrap_or_else(janus_sys::log);
-        }
-    }
 }
 
 fn signed_out(name: &str, machine: &str, cli: &dyn Cli) -> String {

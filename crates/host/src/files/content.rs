@@ -29,15 +29,14 @@ pub fn read_part(mut file: impl Read + Seek, offset: u64) -> Result<String> {
 }
 
 pub fn read(root: &Dir, path: &Path, offset: u64) -> Result<FileAnswer> {
-    // Opening a pipe would wait for ever.
-    let metadata = root.metadata(path)?;
-    ensure!(metadata.is_file(), "it is not a regular file");
+    let file = janus_sys::files::open_plain(root, path)?;
+    let metadata = Metadata::from_file(&file)?;
     ensure!(
         metadata.len() <= MAX_FILE_BYTES,
         "it is over the limit of {} MiB",
         MAX_FILE_BYTES >> 20
     );
-    let base64 = read_part(root.open(path)?, offset)?;
+    let base64 = read_part(file, offset)?;
     Ok(FileAnswer::Content { base64, size: metadata.len(), version: version_of(&metadata) })
 }
 

@@ -81,7 +81,7 @@ fn lines_in(
     wanted: &Regex,
     buffer: &mut Vec<u8>,
 ) -> Option<Vec<(Option<u64>, String)>> {
-    let mut file = root.open(path).ok()?;
+    let mut file = janus_sys::files::open_at_once(root, path).ok()?;
     buffer.resize(FIRST_READ_BYTES, 0);
     let mut length = file.read(buffer).ok()?;
     if length == FIRST_READ_BYTES {

@@ -9,7 +9,7 @@ use janus_sys::Confinement;
 use tokio::sync::mpsc;
 
 use crate::scribe::Scribe;
-use crate::site::Site;
+use crate::site::{Loan, Site};
 use crate::trust::Trust;
 
 const MAX_EVENTS: usize = 64;
@@ -25,17 +25,8 @@ pub struct Companion {
     trust: Option<Arc<Trust>>,
     /// The last word of the title, which stays while a spinner turns ahead of it.
     title_end: String,
-    /// The user's own environment, if the CLI is isolated.
-    outside: Option<Environment>,
+    _loan: Option<Loan>,
     pub workspace: Option<WorkspaceId>,
-}
-
-impl Drop for Companion {
-    fn drop(&mut self) {
-        if let Some(outside) = &self.outside {
-            self.cli.take_back(&self.environment, outside).unwrap_or_else(janus_sys::log);
-        }
-    }
 }
 
 impl Companion {
@@ -55,8 +46,8 @@ impl Companion {
             });
         }
         // A shell has no record, and hundreds of them would each keep two copies.
-        let (environment, outside) = if cli.token().is_some() {
-            (site.environment, site.outside)
+        let (loan, environment) = if cli.token().is_some() {
+            (site.loan(cli), site.environment)
         } else {
             Default::default()
         };
@@ -74,7 +65,7 @@ impl Companion {
                 environment,
                 trust,
                 title_end: String::new(),
-                outside,
+                _loan: loan,
                 workspace,
             },
             sender,

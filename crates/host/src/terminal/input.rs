@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 
-use janus_protocol::frame_cost;
 use janus_protocol::link::FromHost;
 
 use crate::uplink::Link;
@@ -11,19 +10,23 @@ use crate::uplink::Link;
 const MAX_QUEUED_BYTES: usize = 4 << 20;
 const PIECE_OVERHEAD: usize = 64;
 
+/// Lets a viewer send more keys, once it is dropped.
+pub struct Credit {
+    pub link: Link,
+    pub stream: u32,
+    pub cost: usize,
+}
+
+impl Drop for Credit {
+    fn drop(&mut self) {
+        self.link.tell(&FromHost::Credit { stream: self.stream, cost: self.cost });
+    }
+}
+
 struct Piece {
     bytes: Vec<u8>,
     written: usize,
-    /// The viewer that may send more once this is gone.
-    from: Option<(Link, u32)>,
-}
-
-impl Drop for Piece {
-    fn drop(&mut self) {
-        if let Some((link, stream)) = &self.from {
-            link.tell(&FromHost::Credit { stream: *stream, cost: frame_cost(self.bytes.len()) });
-        }
-    }
+    _credit: Option<Credit>,
 }
 
 #[derive(Default)]
@@ -43,9 +46,9 @@ impl Input {
         self.weight > MAX_QUEUED_BYTES
     }
 
-    fn piece(&mut self, bytes: Vec<u8>, from: Option<(Link, u32)>) -> Option<Piece> {
-        let piece =
-            Some(Piece { bytes, written: 0, from }).filter(|piece| !piece.bytes.is_empty())?;
+    fn piece(&mut self, bytes: Vec<u8>, credit: Option<Credit>) -> Option<Piece> {
+        let piece = Some(Piece { bytes, written: 0, _credit: credit })
+            .filter(|piece| !piece.bytes.is_empty())?;
         self.weight += piece.bytes.len() + PIECE_OVERHEAD;
         Some(piece)
     }
@@ -62,8 +65,8 @@ impl Input {
         }
     }
 
-    pub fn press(&mut self, bytes: Vec<u8>, from: Option<(Link, u32)>) {
-        let piece = self.piece(bytes, from);
+    pub fn press(&mut self, bytes: Vec<u8>, credit: Option<Credit>) {
+        let piece = self.piece(bytes, credit);
         self.keys.extend(piece);
     }
 

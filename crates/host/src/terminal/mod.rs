@@ -30,7 +30,7 @@ use crate::driver::{Exit, Running};
 use crate::launch::Process;
 use crate::uplink::{Link, Responder};
 pub use companion::Companion;
-use input::Input;
+use input::{Credit, Input};
 use views::Views;
 
 /// Small enough that a flood cannot keep a thread from other terminals.
@@ -180,7 +180,7 @@ impl Terminal {
         *self.leader.borrow()
     }
 
-    pub async fn run(mut self, mut orders: mpsc::Receiver<Order>) {
+    pub async fn run(mut self: Box<Self>, mut orders: mpsc::Receiver<Order>) {
         loop {
             let now = Instant::now();
             if self.next_look.is_some_and(|due| due <= now) {
@@ -464,15 +464,15 @@ impl Terminal {
         }
     }
 
-    fn press(&mut self, bytes: Vec<u8>, from: Option<(Link, u32)>, now: Instant) {
+    fn press(&mut self, bytes: Vec<u8>, credit: Option<Credit>, now: Instant) {
         self.with_moment(now, |agent, moment| agent.saw_keys(&bytes, moment));
-        self.input.press(bytes, from);
+        self.input.press(bytes, credit);
         self.look_soon(now);
     }
 
     fn view(&mut self, link: Link, stream: u32, order: ViewOrder, now: Instant) {
-        if let Some(keys) = self.views.obey(&link, stream, order, &self.screen) {
-            self.press(keys.into(), Some((link, stream)), now);
+        if let Some((keys, credit)) = self.views.obey(&link, stream, order, &self.screen, now) {
+            self.press(keys.into(), credit, now);
         }
         if let Some(size) =
             self.views.wanted_size(self.screen.size()).filter(|&size| size != self.screen.size())

@@ -4,10 +4,11 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use janus_protocol::link::FromHost;
-use janus_protocol::{Body, Size};
+use janus_protocol::{Body, CREDIT_STEP, Size, frame_cost};
 use janus_screen::{Screen, Viewer};
 
 use super::ViewOrder;
+use super::input::Credit;
 use crate::uplink::Link;
 
 const MIN_ROOMY_COLUMNS: u16 = 80;
@@ -18,6 +19,8 @@ struct View {
     typing: bool,
     viewer: Viewer,
     scrolled: u64,
+    /// The cost of its keys since the last credit.
+    owed: usize,
     /// It takes the terminal's size.
     mirrors: bool,
     told_size: Option<Size>,
@@ -39,7 +42,8 @@ impl Views {
         stream: u32,
         order: ViewOrder,
         screen: &Screen,
-    ) -> Option<Bytes> {
+        now: Instant,
+    ) -> Option<(Bytes, Option<Credit>)> {
         let index = self.all.iter().position(|view| view.stream == stream && view.link.is(link));
         match order {
             ViewOrder::Open { size, typing, history_from } => {
@@ -50,6 +54,7 @@ impl Views {
                     typing,
                     viewer,
                     scrolled: history_from,
+                    owed: 0,
                     mirrors: size.is_none(),
                     told_size: None,
                 });
@@ -60,7 +65,15 @@ impl Views {
             ViewOrder::Keys(keys) => {
                 let index = index.filter(|&index| self.all[index].typing)?;
                 self.all[index..].rotate_left(1);
-                return Some(keys);
+                let View { viewer, owed, .. } = self.all.last_mut()?;
+                viewer.saw_keys(now);
+                *owed += frame_cost(keys.len());
+                let credit = (*owed >= CREDIT_STEP).then(|| Credit {
+                    link: link.clone(),
+                    stream,
+                    cost: std::mem::take(owed),
+                });
+                return Some((keys, credit));
             }
         }
         None

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use janus_command::{Command, text};
 use janus_protocol::client::{Reply, Request};
-use janus_protocol::errand::{AcpOrder, Errand};
+use janus_protocol::errand::Errand;
 use janus_protocol::page::Answer;
 
 use super::links::Grant;
@@ -32,18 +32,10 @@ pub async fn run(
         }
         _ => grant.manage()?,
     }
-    if let Command::Errand {
-        errand: Errand::Acp { label, order: AcpOrder::Prompt(text) }, ..
-    } = command
-    {
-        let tab =
-            hub.registry.find(&label.or(current).context("Say which tab: acp in <label> …")?)?;
-        crate::acp::run(hub, &tab, AcpOrder::Prompt(text)).await?;
-        return Ok(Answer::Chat { label: tab.label.clone() });
-    }
     let is_capture = matches!(command, Command::Ask { request: Request::Capture { .. }, .. });
     Ok(match line::run(hub, command, Surroundings { current, origin: None }).await? {
         Reply::Open { label, typing } => Answer::Open { label, typing },
+        Reply::Answering { label, .. } => Answer::Chat { label },
         Reply::Text { text: path } if is_capture => {
             Answer::Capture { text: std::fs::read_to_string(&path)?, path }
         }

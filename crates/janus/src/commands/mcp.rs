@@ -15,7 +15,6 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
 
-use super::errand::ask;
 use crate::hub;
 
 const INSTRUCTIONS: &str = "You run in Janus, beside other agents. Their messages reach you as prompts that begin with [Message from <label>].";
@@ -131,7 +130,7 @@ impl Server {
             }
             _ => bail!("There is no tool called {name}."),
         };
-        let reply = ask(errand, seat).await?;
+        let reply = hub::ask_errand(errand, seat).await?;
         if name == "join" {
             *locked(&self.seat) = Some(text("label"));
             return Ok(ContentBlock::text(
