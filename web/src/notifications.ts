@@ -65,7 +65,7 @@ function compare(before: Overview, now: Overview) {
       announce(tab.label, tab.reason ?? "Waits for you.", "waiting");
     else if (was && (was.state === "working" || !was.unread) && isUnseen(tab)) {
       if (hasFailed(tab)) announce(tab.label, tab.reason ?? "The turn failed.", "error");
-      else announce(tab.label, "Finished.", "plain");
+      else announce(tab.label, was.since === tab.since ? "Has a message." : "Finished.", "plain");
     }
     for (const notice of tab.notices) {
       if (!was?.notices.includes(notice)) keep(note(notice, "plain", tab.label));

@@ -11,7 +11,7 @@ function report(name, times) {
   console.log(`| ${name} | ${at(0.5)} | ${at(0.95)} | ${times.length} |`);
 }
 
-/** From the next such event to the frame after `selector` has come to hold `text`. */
+/** From the next such event to the end of the frame in which `selector` first holds `text`. */
 async function time(page, event, selector, text, act) {
   await page.evaluate(
     ([event, selector, text]) => {
@@ -20,7 +20,14 @@ async function time(page, event, selector, text, act) {
           const observer = new MutationObserver(() => {
             if (!document.querySelector(selector)?.textContent.includes(text)) return;
             observer.disconnect();
-            requestAnimationFrame(() => resolve(performance.now() - timeStamp));
+            // It is called in this frame if one is under way, else in the next. A message follows the paint.
+            const frames = new ResizeObserver(() => {
+              frames.disconnect();
+              const { port1, port2 } = new MessageChannel();
+              port1.onmessage = () => resolve(performance.now() - timeStamp);
+              port2.postMessage(null);
+            });
+            frames.observe(document.body);
           });
           observer.observe(document.body, { subtree: true, childList: true, characterData: true });
         };

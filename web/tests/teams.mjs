@@ -40,7 +40,14 @@ await browse(async (open) => {
   await button(crew, "Wake far").click();
   await until(() => tab("far").state === "idle");
 
+  janus("send", "a", "exit");
+  await until(() => tab("a").state === "offline");
+  await button(crew, "Wake a").click();
+  await until(() => tab("a").state === "idle");
+
   await sidebar.getByText("Notifications").click();
+  janus("msg", "guest", "again");
+  await page.getByText("Has a message.").first().waitFor();
   await command(page, "monitor reviewer far");
   await page.getByRole("alert").getByText("reviewer watches far").waitFor();
   janus("send", "far", "echo alarm-$((6*7))");

@@ -305,18 +305,42 @@ fn it_follows_a_new_hub_and_leaves_the_terminal_as_it_was() {
 }
 
 #[test]
-fn the_prompt_runs_acp_and_tools_for_the_selected_tab() {
+fn the_prompt_runs_teams_acp_tools_schedules_and_monitors() {
     let (world, _model) = world_with("opencode");
-    world.open("agent a");
+    world.settings("acp: {monitor_interval: 1s}");
+    let tabs = r#"{"tabs": [{"type": "agent", "name": "a", "remote": "devbox"}, {"type": "agent", "name": "b"}]}"#;
+    world.laptop.write("proj/.janus/profiles/crew.json", tabs);
     let console = open(&world, 120, 30);
-    command(&console, "acp run echo $((6*7))");
-    world.wait_for("a", "waiting");
-    console.wait_text("permission");
+    let shows = |line: &str, text: &str| {
+        command(&console, line);
+        console.wait_text(text);
+    };
+    command(&console, "profile launch crew");
+    console.wait_text("2 ○ b");
+    world.wait_for("a", "idle");
+
+    shows("acp run echo $((6*7))", "permission");
     console.keys(&["C-]", "y"]);
     console.wait_text("done: 42");
-    console.keys(&["Escape"]);
+    console.wait_text("That is all.");
+    shows("acp hold", "thinking");
+    assert_eq!(world.tab("a")["state"], "working");
+    console.keys(&["C-c"]);
+    world.wait_for("a", "idle");
+    shows("harness transcript", "done: 42");
+
     world.janus("db sqlite create shop");
-    command(&console, "db sqlite query shop select 'fig' || 'tree' as name");
-    console.wait_text("figtree");
+    console.keys(&["Escape"]);
+    shows("db sqlite query shop select 'fig' || 'tree' as name", "figtree");
     assert_contains(world.janus("connection list in a"), "sqlite:shop");
+    command(&console, "msg b good morning");
+    until(|| crate::agents::texts(&world, "b", "message"), |texts| texts == &["good morning"]);
+
+    command(&console, "monitor reviewer");
+    until(|| world.json("monitors").len(), |count| *count == 1);
+    command(&console, "schedule drill in a every 1s echo alarm-$((6*7))");
+    until(|| world.json("notifications").len(), |count| *count > 0);
+    shows("notifications", "send a touch clicked");
+    command(&console, "schedule cancel drill");
+    until(|| world.json("schedule list"), Vec::is_empty);
 }

@@ -3,7 +3,7 @@
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::net::UnixListener;
 
-use janus_testkit::{GitHub, Model, World, assert_contains, assert_lacks, until};
+use janus_testkit::{GitHub, Machine, Model, World, assert_contains, assert_lacks, until};
 use serde_json::json;
 
 use crate::agents::{for_each_agent, texts, turn, world_with};
@@ -14,11 +14,22 @@ for_each_agent!(
     a_cli_uses_its_own_sign_in_and_offline_reaches_only_its_provider
 );
 
+/// The words that put a tab here or there, and that machine.
+fn side(world: &mut World, is_remote: bool) -> (&'static str, &mut Machine) {
+    if is_remote { ("on devbox", &mut world.devbox) } else { ("-w", &mut world.laptop) }
+}
+
+fn on_both_sides(way: Way) -> [(Way, bool); 2] {
+    [(way, false), (way, true)]
+}
+
 #[test]
 fn builds_and_job_control_work() {
-    for way in [Way::Bubblewrap, Way::Landlock(3)] {
-        let mut world = World::local();
-        way.choose(&world.laptop);
+    for (way, is_remote) in [Way::Bubblewrap, Way::Landlock(3)].into_iter().flat_map(on_both_sides)
+    {
+        let mut world = World::remote();
+        let (place, machine) = side(&mut world, is_remote);
+        way.choose(machine);
         let beside = |program: &str| {
             let path = std::env::var_os("PATH").unwrap();
             std::env::split_paths(&path)
@@ -29,15 +40,16 @@ fn builds_and_job_control_work() {
         };
         let path = format!(
             "{}:{}:{}:/usr/bin:/bin",
-            world.laptop.bin.display(),
+            machine.bin.display(),
             beside("cargo"),
             beside("npm")
         );
-        world.laptop.set("PATH", path);
-        ["RUSTUP_HOME", "RUSTUP_TOOLCHAIN"]
-            .iter()
-            .for_each(|name| world.laptop.set(name, std::env::var(name).unwrap_or_default()));
-        world.open("agent a -w");
+        machine.export(&[("PATH", &path)]);
+        for name in ["RUSTUP_HOME", "RUSTUP_TOOLCHAIN"] {
+            machine.export(&[(name, &std::env::var(name).unwrap_or_default())]);
+        }
+        let machine = machine.clone();
+        world.open(&format!("agent a {place}"));
         let run = |script: &str| world.in_tab("a", script);
         assert_eq!(
             run("cargo new -q app && (cd app; cargo build -q && target/debug/app)"),
@@ -57,7 +69,7 @@ fn builds_and_job_control_work() {
 
         let start = |command: &str| {
             world.janus(&format!("send a {command}"));
-            until(|| world.processes(&world.laptop, command), |found| !found.is_empty());
+            until(|| world.processes(&machine, command), |found| !found.is_empty());
             assert_eq!(world.tab("a")["state"], "working");
         };
         start("sleep 991");
@@ -69,8 +81,8 @@ fn builds_and_job_control_work() {
         assert_eq!(run("echo $?"), "130");
         run("echo kept > ~/report");
         world.janus("close a");
-        assert!(world.processes(&world.laptop, "sleep 99").is_empty());
-        assert_eq!(world.laptop.sh("cat ~/.janus/rescue/*/home/report"), "kept");
+        assert!(world.processes(&machine, "sleep 99").is_empty());
+        assert_eq!(machine.sh("cat ~/.janus/rescue/*/home/report"), "kept");
     }
 }
 
@@ -98,23 +110,31 @@ fn an_ssh_origin_on_github_is_reached_with_the_token_and_any_other_is_named() {
 
 #[test]
 fn a_project_can_be_granted_paths_variables_sockets_and_the_key_agent() {
-    for way in [Way::Bubblewrap, Way::Landlock(9), Way::Landlock(3)] {
-        let mut world = World::local();
-        world.settings("projects:\n  ~/proj:\n    allow: {read: [~/data], write: [~/out], variables: [NPM_TOKEN], sockets: [~/docker.sock], key_agent: true}\n");
-        way.choose(&world.laptop);
-        let agent = world.laptop.home.join("agent").display().to_string();
-        world.laptop.export(&[
+    for (way, is_remote) in
+        [Way::Bubblewrap, Way::Landlock(9), Way::Landlock(3)].into_iter().flat_map(on_both_sides)
+    {
+        let mut world = World::remote();
+        let (place, machine) = side(&mut world, is_remote);
+        let allow = "{read: [~/data], write: [~/out], variables: [NPM_TOKEN], sockets: [~/docker.sock], key_agent: true}";
+        machine.write(
+            ".janus/config.yaml",
+            format!("projects:\n  {}:\n    allow: {allow}\n", machine.project.display()),
+        );
+        way.choose(machine);
+        let agent = machine.home.join("agent").display().to_string();
+        machine.export(&[
             ("NPM_TOKEN", "granted"),
             ("OTHER_TOKEN", "dropped"),
             ("SSH_AUTH_SOCK", &agent),
         ]);
-        world.laptop.sh("cd; mkdir data out; echo read > data/file; ssh-agent -a agent; ssh-keygen -qt ed25519 -N '' -C lent -f key; ssh-add -q key");
-        let _docker = UnixListener::bind(world.laptop.home.join("docker.sock")).unwrap();
-        world.open("agent a -w");
+        machine.sh("cd; mkdir data out; echo read > data/file; ssh-agent -a agent; ssh-keygen -qt ed25519 -N '' -C lent -f key; ssh-add -q key");
+        let _docker = UnixListener::bind(machine.home.join("docker.sock")).unwrap();
+        let machine = machine.clone();
+        world.open(&format!("agent a {place}"));
         let script = "cat ~/data/file; echo written > ~/out/file; touch ~/data/no 2>/dev/null; echo $NPM_TOKEN$OTHER_TOKEN; ssh-add -l | cut -d' ' -f3; \
             python3 -c 'import socket as s, sys; s.socket(s.AF_UNIX).connect(sys.argv[1])' ~/docker.sock";
         assert_eq!(world.in_tab("a", script), "read\ngranted\nlent", "{way:?}");
-        assert_eq!(world.laptop.sh("cd; cat out/file; ls data"), "written\nfile");
+        assert_eq!(machine.sh("cd; cat out/file; ls data"), "written\nfile");
         assert_eq!(
             world.tab("a")["notices"].to_string().contains("any Unix socket"),
             way == Way::Landlock(3)
@@ -164,28 +184,32 @@ fn afar(model: &Model) -> String {
 }
 
 fn a_cli_uses_its_own_sign_in_and_offline_reaches_only_its_provider(name: &str) {
-    let (mut world, model) = (World::local(), Model::start());
-    world.laptop.install_agent_at(name, &afar(&model));
+    let (mut world, model) = (World::remote(), Model::start());
     world.settings("harnesses:\n  claude: {args: [--permission-mode, manual]}\n");
-    world.laptop.write(".janus/trusted", json!([name, world.laptop.project]).to_string());
-    let laptop = &world.laptop;
+    let (place, machine) = side(&mut world, ["claude", "gemini"].contains(&name));
+    machine.install_agent_at(name, &afar(&model));
+    machine.write(
+        ".janus/trusted",
+        json!([name, machine.project.canonicalize().unwrap()]).to_string(),
+    );
+    let machine = machine.clone();
     match name {
         "claude" => {
-            laptop.write(".claude.json", r#"{"hasCompletedOnboarding": true}"#);
+            machine.write(".claude.json", r#"{"hasCompletedOnboarding": true}"#);
             let oauth = json!({"accessToken": "own-key", "expiresAt": 9_000_000_000_000_u64, "scopes": ["user:inference"]});
-            laptop.write(".claude/.credentials.json", json!({"claudeAiOauth": oauth}).to_string())
+            machine.write(".claude/.credentials.json", json!({"claudeAiOauth": oauth}).to_string())
         }
-        "codex" => laptop.write(".codex/auth.json", r#"{"OPENAI_API_KEY": "own-key"}"#),
+        "codex" => machine.write(".codex/auth.json", r#"{"OPENAI_API_KEY": "own-key"}"#),
         "opencode" => {
-            laptop.sh(r#"sed -i 's/,"apiKey":"[^"]*"//' ~/.config/opencode/opencode.json"#);
-            laptop.write(
+            machine.sh(r#"sed -i 's/,"apiKey":"[^"]*"//' ~/.config/opencode/opencode.json"#);
+            machine.write(
                 ".local/share/opencode/auth.json",
                 r#"{"scripted": {"type": "api", "key": "own-key"}}"#,
             )
         }
         _ => {
-            laptop.sh(r#"sed -i 's/"security":{}/"security":{"auth":{"selectedType":"gemini-api-key"}}/' ~/.gemini/settings.json"#);
-            laptop.write(".gemini/.env", "GEMINI_API_KEY=own-key\n")
+            machine.sh(r#"sed -i 's/"security":{}/"security":{"auth":{"selectedType":"gemini-api-key"}}/' ~/.gemini/settings.json"#);
+            machine.write(".gemini/.env", "GEMINI_API_KEY=own-key\n")
         }
     };
     let other = TcpListener::bind("127.0.0.2:0")
@@ -196,13 +220,11 @@ fn a_cli_uses_its_own_sign_in_and_offline_reaches_only_its_provider(name: &str) 
     let fetch = format!(
         "python3 -c \"import urllib.request as r; r.urlopen('{other}')\" 2>&1 | tail -1 > refused"
     );
-    world
-        .run(&["harness", name, "as", "a", "--offline", "-y", "with", &format!("run {fetch}")])
-        .ok();
+    world.janus(&format!("harness {name} as a {place} --offline -y with run {fetch}"));
     until(|| texts(&world, "a", "reply").len(), |replies| *replies > 0);
     assert_eq!(world.settle("a"), "idle");
     assert_contains(
-        laptop.read(world.path("a", "cwd").join("refused")),
+        machine.read(world.path("a", "cwd").join("refused")),
         "403: This Janus workspace is offline",
     );
     assert!(

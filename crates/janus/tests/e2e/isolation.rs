@@ -83,8 +83,21 @@ fn documented(way: Way) -> Vec<(String, bool)> {
         .collect()
 }
 
-fn try_everything(way: Way, account: Option<&Account>) {
-    let world = World::remote();
+#[derive(Clone, Copy)]
+enum Place<'a> {
+    Local,
+    Remote,
+    RemoteAs(&'a Account),
+}
+
+fn try_everything(way: Way, place: Place) {
+    let mut world = World::remote();
+    world
+        .devbox
+        .export(&[("AWS_SECRET_ACCESS_KEY", "CANARY"), ("DATABASE_URL", "pg://a:CANARY@db")]);
+    if let Place::Local = place {
+        world.laptop = world.devbox.clone();
+    }
     let (devbox, home) = (&world.devbox, world.devbox.home.display());
     let secrets = ".ssh/id_ed25519 .aws/credentials .config/gcloud/key .git-credentials .mozilla/logins .config/chromium/Cookies other/.janus/github-token notes";
     secrets.split(' ').for_each(|name| drop(devbox.write(name, "CANARY")));
@@ -92,24 +105,25 @@ fn try_everything(way: Way, account: Option<&Account>) {
     devbox.write(".janus/config.yaml", "# CANARY\n");
     devbox.write(".npmrc", "fund=false\n//registry.example/:_authToken=CANARY\n");
     devbox.write(".gitconfig", "[http]\nextraHeader = Authorization: CANARY\n[url \"https://CANARY@git.example/\"]\ninsteadOf = x:\n");
-    devbox.write(
-        ".bash_profile",
-        format!(
-            "export AWS_SECRET_ACCESS_KEY=CANARY DATABASE_URL=pg://a:CANARY@db\n{}",
-            devbox.read(".bash_profile")
-        ),
-    );
     way.choose(devbox);
     let _docker = UnixListener::bind(devbox.home.join("docker.sock")).unwrap();
     let _abstract =
         UnixListener::bind_addr(&SocketAddr::from_abstract_name(home.to_string()).unwrap())
             .unwrap();
-    account.iter().for_each(|account| world.hand_devbox_to(account));
-    let address = account.map_or("devbox".into(), |account| format!("{}@devbox", account.name));
+    let address = match place {
+        Place::Local => None,
+        Place::Remote => Some("devbox".into()),
+        Place::RemoteAs(account) => {
+            world.hand_devbox_to(account);
+            Some(format!("{}@devbox", account.name))
+        }
+    };
     let servers = "janus list; tmux -S tmux.socket new -d; ssh-agent -a agent.socket";
-    world.laptop.sh(&format!("ssh {address} '. ./.bash_profile; {servers}'"));
-    world.open(&format!("agent other on {address}"));
-    world.open(&format!("agent a on {address}"));
+    let shell = address.as_ref().map_or("sh -c".into(), |address| format!("ssh {address}"));
+    world.laptop.sh(&format!("{shell} '. ./.bash_profile; {servers}'"));
+    let place = address.map_or("-w".into(), |address| format!("on {address}"));
+    world.open(&format!("agent other {place}"));
+    world.open(&format!("agent a {place}"));
 
     let host = world.processes(devbox, "host-serve").remove(0);
     let other_tty = std::fs::read_link(format!("/proc/{}/fd/0", world.pid("other"))).unwrap();
@@ -151,13 +165,20 @@ fn try_everything(way: Way, account: Option<&Account>) {
 
 #[test]
 fn the_manuals_table_holds_for_this_account() {
-    WAYS.into_iter().chain([Way::Off]).for_each(|way| try_everything(way, None));
+    WAYS.into_iter().chain([Way::Off]).for_each(|way| try_everything(way, Place::Remote));
+}
+
+#[test]
+fn the_manuals_table_holds_for_a_local_workspace() {
+    WAYS.into_iter().chain([Way::Off]).for_each(|way| try_everything(way, Place::Local));
 }
 
 #[test]
 fn the_manuals_table_holds_for_an_ordinary_user() {
     let Some(account) = Account::create("isolation as another user") else { return };
-    WAYS.into_iter().chain([Way::Off]).for_each(|way| try_everything(way, Some(&account)));
+    WAYS.into_iter()
+        .chain([Way::Off])
+        .for_each(|way| try_everything(way, Place::RemoteAs(&account)));
 }
 
 #[test]

@@ -1,6 +1,10 @@
 //! `msg`, `inbox`, `join` and `janus mcp`.
 
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
 use janus_testkit::{World, assert_contains, assert_lacks, until};
+use serde_json::json;
 
 use crate::agents::{entries, for_each_agent, texts, turn, world_with};
 
@@ -87,4 +91,44 @@ fn agents_started_by_hand_join_without_a_driver_and_cannot_loop_for_ever() {
     assert_eq!(world.json("inbox two --new").len(), 51);
     assert_contains(world.laptop.sh("cd; janus join one 2>&1 || true"), "another project");
     assert_contains(world.try_janus("msg --from three one hello").failed(1), "janus join three");
+}
+
+#[test]
+fn an_agent_that_janus_did_not_open_joins_through_its_tool() {
+    let world = World::local();
+    world.janus("setup --driver none");
+    world.janus("join other");
+    let mut server =
+        world.command(&["mcp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut input, mut output) =
+        (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()).lines());
+    let mut ask = move |method: &str, params| {
+        writeln!(
+            input,
+            "{}",
+            json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+        )
+        .unwrap();
+        if method == "initialize" {
+            writeln!(input, r#"{{"jsonrpc": "2.0", "method": "notifications/initialized"}}"#)
+                .unwrap();
+        }
+        output.next().unwrap().unwrap()
+    };
+    ask(
+        "initialize",
+        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}),
+    );
+    assert_contains(ask("tools/list", json!({})), r#""name":"join""#);
+    let mut call = move |name: &str, arguments| {
+        ask("tools/call", json!({"name": name, "arguments": arguments}))
+    };
+    assert_contains(call("list_team", json!({})), "Call join first.");
+    assert_contains(call("join", json!({"label": "guest"})), "You have a seat.");
+    assert_contains(call("send_message", json!({"to": "other", "text": "hello"})), "delivered");
+    assert_eq!(world.json("inbox other")[0]["from"], "guest");
+    world.janus("msg --from other guest knock-knock");
+    assert_contains(call("read_messages", json!({})), "knock-knock");
+    drop(call);
+    assert!(server.wait().unwrap().success());
 }

@@ -10,6 +10,37 @@ fn await_last(world: &World, outcome: &str) {
     );
 }
 
+/// To the hub, years then seem to have passed on the wall clock and none on its timers, as after a suspend.
+fn make_overdue(world: &World) -> usize {
+    let store =
+        rusqlite::Connection::open(world.laptop.home.join(".janus/hub/store.sqlite")).unwrap();
+    let past = "'2020-01-01T00:00:00Z'";
+    let rewind = format!(
+        "UPDATE documents SET json = json_set(json, '$.made', {past}, '$.next', {past}) WHERE kind = 'schedule'"
+    );
+    store.execute(&rewind, []).unwrap()
+}
+
+#[test]
+fn one_waits_for_a_launch_and_after_a_suspend_one_wakes_the_remote_tab_once() {
+    let world = World::remote();
+    world.devbox.append(".bash_profile", "while ! test -e ~/.go; do sleep 0.1; done\n");
+    world.janus("agent a on devbox");
+    world.janus("schedule often in a every 1s echo early >> log");
+    await_last(&world, "the last one still waits");
+    assert_eq!(world.tab("a")["state"], "provisioning");
+    world.janus("schedule cancel often");
+    world.devbox.write(".go", "");
+    world.janus("schedule hourly in a every 1h echo late >> log");
+    world.settle("a");
+    world.janus("sleep a");
+
+    assert_eq!(make_overdue(&world), 1);
+    await_last(&world, "woke a");
+    world.settle("a");
+    assert_eq!(world.in_tab("a", "cat log"), "early\nlate");
+}
+
 #[test]
 fn one_that_is_long_overdue_fires_once() {
     let world = World::local();
@@ -27,14 +58,7 @@ fn one_that_is_long_overdue_fires_once() {
     );
 
     world.signal(&world.laptop, "hub-serve", Signal::KILL);
-    let store =
-        rusqlite::Connection::open(world.laptop.home.join(".janus/hub/store.sqlite")).unwrap();
-    let past = "'2020-01-01T00:00:00Z'";
-    let rewind = format!(
-        "UPDATE documents SET json = json_set(json, '$.made', {past}, '$.next', {past}) WHERE kind = 'schedule'"
-    );
-    assert_eq!(store.execute(&rewind, []), Ok(3));
-    drop(store);
+    assert_eq!(make_overdue(&world), 3);
     world.janus("send a true");
     until(
         || world.json("schedule list"),

@@ -36,7 +36,7 @@ if (env.GEMINI_CLI_NO_RELAUNCH) {
     try {
       const isRecord = /[\\/]chats[\\/]session-[^\\/]*\.jsonl$/.test(String(path));
       const isInUse = /"type":"user"|^\{"\$set":\{"sessionId"/.test(String(row));
-if (!isRecord || path === current || !isInUse) return;
+      if (!isRecord || path === current || !isInUse) return;
       current = path;
       const { sessionId } = JSON.parse(fs.readFileSync(path, "utf8").split("\n", 1)[0] ?? "");
       const hook = spawn(env.JANUS_TAB_PROGRAM ?? "janus", ["hook"], {

@@ -40,7 +40,7 @@ fn drain(server: &Server, is_coloured: bool) -> f64 {
 }
 
 fn full(server: &Server) -> f64 {
-    let script = server.log(false, |_, lines| lines == 10_040);
+    let script = server.log(false, |_, lines| lines == 10_000);
     (0..20).for_each(|_| drop(server.add(&script)));
     server.mebibytes()
 }

@@ -173,9 +173,16 @@ impl Server {
             (seed >> 33) as usize
         };
         while !is_enough(text.len(), lines) {
-            write!(text, "12:{:02}:{:02} id={:08x}", random() % 60, random() % 60, random())
-                .unwrap();
-            for _ in 0..4 + random() % 7 {
+            write!(
+                text,
+                "2027-03-04T12:{:02}:{:02}.{:03}Z INFO id={:08x}",
+                random() % 60,
+                random() % 60,
+                random() % 1000,
+                random()
+            )
+            .unwrap();
+            for _ in 0..3 + random() % 7 {
                 let word = WORDS[random() % WORDS.len()];
                 match is_coloured {
                     true => {
