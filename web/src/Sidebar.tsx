@@ -24,7 +24,11 @@ function Item({
       className="item"
       href={`#/${to}`}
       aria-current={isCurrent ? "page" : undefined}
-      onClick={() => isDrawerOpen.set(false)}
+      onClick={(event) => {
+        isDrawerOpen.set(false);
+        // The browser takes a frame or two to tell of the new address.
+        if (!(event.ctrlKey || event.metaKey || event.shiftKey)) route.set(to);
+      }}
     >
       {children}
     </a>

@@ -36,6 +36,8 @@ pub fn search(
         .build()?;
     let (began, number) = (Instant::now(), searches.fetch_add(1, Ordering::Relaxed) + 1);
     let (hits, is_partial) = (Mutex::new(Vec::new()), AtomicBool::new(false));
+    // Comparing paths part by part would cost as much as reading a small file.
+    let start = folder.join("").as_os_str().len();
     let mut walk = WalkBuilder::new(folder);
     walk.hidden(false).ignore(false).filter_entry(|entry| entry.file_name() != ".git");
     walk.build_parallel().run(|| {
@@ -44,13 +46,11 @@ pub fn search(
         Box::new(move |entry| {
             let file =
                 entry.ok().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-            let Some(path) = file.as_ref().and_then(|file| file.path().strip_prefix(folder).ok())
-            else {
-                return WalkState::Continue;
-            };
-            let name = path.as_os_str().as_encoded_bytes();
+            let Some(file) = file else { return WalkState::Continue };
+            let name = &file.path().as_os_str().as_encoded_bytes()[start..];
             let found = match in_content {
-                true => lines_in(root, path, &wanted, &mut buffer).unwrap_or_default(),
+                true => lines_in(root, &janus_sys::path_of(name.into()), &wanted, &mut buffer)
+                    .unwrap_or_default(),
                 false => wanted.is_match(name).then(|| (None, String::new())).into_iter().collect(),
             };
             let mut hits = locked(hits);
