@@ -12,7 +12,7 @@ import type { PageTab } from "./wire/PageTab";
 const RETRY_MS = 1000;
 const PING_MS = 10_000;
 
-export type AnswerOf<T> = Extract<Answer, { type: T }>;
+type AnswerOf<T> = Extract<Answer, { type: T }>;
 export const overview = new Cell<Overview | null>(null);
 export const connection = new Cell<"connecting" | "up" | "down" | "ended">("connecting");
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { browse, button, janus, sh, shoot } from "./browser.mjs";
+import { browse, button, janus, sh, shoot, until } from "./browser.mjs";
 
 await browse(async (open) => {
   const page = await open();
@@ -25,7 +25,7 @@ await browse(async (open) => {
   janus("wait", "a");
 
   await button(page, "Fetch").click();
-  await page.getByText("Fetched into the branch janus/a").waitFor();
+  await until(() => execFileSync("git", ["branch", "--list", "janus/a"]).length > 0);
   assert.equal(
     execFileSync("git", ["show", "janus/a:my notes.txt"], { encoding: "utf8" }),
     "one\ntwo\nthree\n",

@@ -19,6 +19,7 @@ await browse(async (open) => {
   await log.getByText("thinking").waitFor();
   await button(page, "Cancel the turn").click();
   await button(page, "Send").waitFor();
+  janus("setup", "--driver", "none");
   janus("join", "guest");
   janus("msg", "--from", "guest", "far", "<b>plain</b> text");
   await log.getByText("<b>plain</b> text").waitFor();
@@ -29,6 +30,8 @@ await browse(async (open) => {
   await page.keyboard.press("Enter");
   await log.getByText("welcome").waitFor();
   assert.match(janus("inbox", "guest", "--new"), /welcome/);
+
+  janus("setup", "--driver", "builtin");
 
   janus("sleep", "far");
   await button(crew, "Wake far").waitFor();
@@ -49,7 +52,7 @@ await browse(async (open) => {
   janus("msg", "guest", "again");
   await page.getByText("Has a message.").first().waitFor();
   await command(page, "monitor reviewer far");
-  await page.getByRole("alert").getByText("reviewer watches far").waitFor();
+  await until(() => janus("monitors").includes("reviewer"));
   janus("send", "far", "echo alarm-$((6*7))");
   await page.getByText("send a touch clicked").waitFor();
   await shoot(page, "suggestion");

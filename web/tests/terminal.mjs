@@ -31,8 +31,10 @@ await browse(async (open) => {
   await page.mouse.up();
   assert.equal(await page.evaluate(() => window.opened), "http://127.0.0.1:9/doc");
 
-  await page.keyboard.type("unwanted");
-  await page.getByText("View only. Switch to Typing").waitFor();
+  await until(async () => {
+    await page.keyboard.type("unwanted");
+    return page.getByText("View only. Switch to Typing").isVisible();
+  });
   await page.keyboard.press("Alt+Shift+F");
   await page.keyboard.type("needle-42");
   await shows(page, "needle-42");

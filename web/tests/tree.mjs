@@ -101,6 +101,27 @@ await browse(async (open) => {
     await press("Control+z");
     await holds("find . -name made", expected);
   }
+  for (const expected of ["./made", "./-my folder/made", "./-my folder/renamed"]) {
+    await press("Control+Shift+z");
+    await holds("find . -name made -o -name renamed", expected);
+  }
+
+  sh("a", "touch one two");
+  const choose = async (folder) => {
+    await row(page, `${folder}one`).click();
+    await row(page, `${folder}two`).click({ modifiers: ["Control"] });
+  };
+  await choose("");
+  await row(page, "one").dragTo(row(page, "-my folder"));
+  await choose("-my folder/");
+  for (const [keys, expected] of [
+    ["Delete", "renamed"],
+    ["Control+z", "one\nrenamed\ntwo"],
+    ["Control+Shift+z", "renamed"],
+  ]) {
+    await press(keys);
+    await holds("ls ./-my*", expected);
+  }
 
   sh(
     "a",

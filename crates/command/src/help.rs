@@ -27,7 +27,7 @@ const TOPICS: &[Topic] = &[
   -w                Run in a fresh clone on this machine
   --from <ref>      Start the clone at that ref, fetched first
   --offline         Run in a clone with no network but the model's provider
--y                Allow each permission request, once
+  -y                Allow each permission request, once
   --model <name>    The model
   --effort <level>  The reasoning effort
   --project <dir>   Launch as if from that folder

@@ -48,3 +48,10 @@ pub fn screen(input: &[u8]) {
     );
     let _ = (screen.picture(true, str::to_owned), screen.repaint(Size::new(7, 3)), screen.undo());
 }
+
+#[test]
+fn the_rules_hold_for_a_sample_of_each() {
+    frames(b"\0\0\0\x05\0\0\0{}\0\0\0\x08\0\x01\x01\0\0\0\x02x\xff\xff\xff\xff");
+    commands(b"harness claude on 'dev box' with \"unclosed \xff");
+    screen(b"\xe4\xb8\xad\x1b[2;3r\x1b[?1049h\xff\x11wrapped text\x1b[?1049l");
+}

@@ -153,12 +153,7 @@ impl Watcher {
             Event::TurnEnded(outcome) if self.is_in_turn => self.end_turn(outcome),
             Event::TurnEnded(_) => {}
             Event::Silenced => self.has_events = false,
-            Event::Conversation(id) => {
-                self.status.conversation = id;
-                if std::mem::take(&mut self.is_resuming) {
-                    self.idle_since = None;
-                }
-            }
+            Event::Conversation(id) => (self.status.conversation, self.is_resuming) = (id, false),
         }
     }
 
@@ -281,6 +276,10 @@ impl Watcher {
         match sight.activity {
             Activity::Waiting(_) if self.was_just_reported(now) => self.leave_dialog(REPORTED),
             Activity::Waiting(need) => self.wait(need, None, sight.signal, now),
+            Activity::Working | Activity::Idle if self.is_resuming => {
+                self.is_resuming = timing.quiet < LONGEST_RESUME;
+                self.leave_dialog(sight.signal);
+            }
             _ if self.has_events && self.is_in_turn => self.enter(State::Working, EVENTS),
             Activity::Working | Activity::Idle if self.has_events => self.rest(EVENTS, now),
             Activity::Working => {
@@ -294,9 +293,8 @@ impl Watcher {
                         if self.was_interrupted { Outcome::Interrupted } else { Outcome::Done };
                     self.end_turn(sight.outcome.unwrap_or(unseen));
                 }
-                let settle =
-                    if self.is_resuming { LONGEST_RESUME } else { self.cli.start_settle() };
-                let is_ready = self.status.state != State::Provisioning || idle_for >= settle;
+                let is_ready =
+                    self.status.state != State::Provisioning || idle_for >= self.cli.start_settle();
                 if !self.is_in_turn && is_ready {
                     self.rest(sight.signal, now);
                 }

@@ -243,7 +243,12 @@ const GEMINI_BOX: &str = "────────\n▄▄▄▄▄▄▄▄\n >
 #[test]
 fn a_resuming_gemini_is_not_ready_until_it_has_its_conversation() {
     let mut replay = Replay::with("gemini", &Options { is_resuming: true, ..Options::default() });
-    assert_eq!(replay.after(GEMINI_BOX, 10.0), [State::Provisioning]);
+    for above in ["", "⠋ Resuming session...\n", ""] {
+        assert_eq!(
+            replay.after(&format!("\x1b[H\x1b[J{above}{GEMINI_BOX}"), 5.0),
+            [State::Provisioning]
+        );
+    }
     replay.agent.saw_event(Event::Conversation(Some("id".into())), replay.now());
     assert_eq!(replay.after("", 1.0), [State::Provisioning, State::Idle]);
 }
@@ -252,4 +257,14 @@ fn a_resuming_gemini_is_not_ready_until_it_has_its_conversation() {
 fn gemini_works_while_it_holds_a_prompt_of_its_own() {
     let held = format!("  Queued (press ↑ to edit):\n    say one\n\n{GEMINI_BOX}");
     assert_eq!(Replay::new("gemini").after(&held, 20.0), [State::Working]);
+}
+
+#[test]
+fn claudes_sign_in_screens_are_named() {
+    let menu = "Select login method:\n\n❯ 1. Claude account with subscription\n  2. Anthropic Console account\n";
+    for screen in [menu.into(), format!("{CLAUDE_BOX}  Not logged in · Run /login\n")] {
+        let mut replay = Replay::new("claude");
+        replay.after(&screen, 0.5);
+        assert!(replay.agent.status().reason.unwrap().starts_with("sign-in"), "{screen}");
+    }
 }

@@ -105,3 +105,14 @@ pub async fn run(hub: &Hub, tab: &Tab, order: AcpOrder) -> Result<Reply> {
     }
     Ok(if let HostReply::Acp(reply) = reply { Reply::Acp(reply) } else { Reply::Done })
 }
+
+pub async fn whole_reply(hub: &Hub, tab: &Tab, turn: u64) -> Result<String> {
+    let mut text = String::new();
+    while let Reply::Acp(part) = run(hub, tab, AcpOrder::Read { turn, from: text.len() }).await? {
+        text += &part.text;
+        if let Some(end) = part.end {
+            return end.map(|()| text).map_err(anyhow::Error::msg);
+        }
+    }
+    Ok(text)
+}

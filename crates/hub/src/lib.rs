@@ -33,6 +33,7 @@ mod start;
 mod store;
 mod suggestions;
 mod tab;
+mod tokens;
 mod tools;
 mod viewing;
 mod waiting;

@@ -11,7 +11,7 @@ use janus_protocol::client::{Origin, Reply, Request};
 use janus_protocol::errand::{AcpOrder, Errand};
 
 use crate::requests::{self, Caller};
-use crate::{Hub, acp, dashboard, feed, suggestions};
+use crate::{Hub, dashboard, feed, suggestions};
 
 const MAX_TRANSCRIPT_BYTES: usize = 1 << 20;
 
@@ -78,29 +78,28 @@ pub async fn run(hub: &Arc<Hub>, command: Command, at: Surroundings) -> Result<R
         Command::Wake { label, anyway } => (Request::Wake { label, anyway, environment }, false),
         Command::Restore => (Request::Restore { environment }, false),
         Command::Reconnect { address } => (Request::Reconnect { address, environment }, false),
-        Command::Errand {
-            errand: Errand::Acp { label, order: order @ AcpOrder::Prompt(_) },
-            ..
-        } => {
-            let tab = hub
-                .registry
-                .find(&label.or(at.current).context("Say which tab: acp in <label> …")?)?;
-            return Ok(match acp::run(hub, &tab, order).await? {
-                Reply::Acp(reply) => {
-                    Reply::Answering { label: tab.label.clone(), turn: reply.turn }
-                }
-                other => other,
-            });
-        }
         Command::Errand { errand, seat, json } => {
+            let prompted = match &errand {
+                Errand::Acp { label, order: AcpOrder::Prompt(_) } => {
+                    label.clone().or(at.current.clone())
+                }
+                _ => None,
+            };
             let (current, origin) =
                 (at.current.clone(), at.origin_in(hub, None, &mut Vec::new()).await?);
-            (Request::Errand { errand, seat, current, origin }, json)
+            let request = Request::Errand { errand, seat, current, origin };
+            let Some(label) = prompted else {
+                return Ok(Reply::Text { text: ask_for_text(hub, request, json).await? });
+            };
+            return Ok(match ask(hub, request).await? {
+                Reply::Acp(reply) => Reply::Answering { label, turn: reply.turn },
+                other => other,
+            });
         }
         Command::ListTokens { json } => {
             (Request::Tokens { origin: at.origin_in(hub, None, &mut Vec::new()).await? }, json)
         }
-        Command::Transcript { label, .. } => return transcript_end(hub, &label).await,
+        Command::Transcript { label, json: false } => return transcript_end(hub, &label).await,
         Command::Help(text) => return Ok(Reply::Text { text }),
         _ => bail!("That command works only on the command line. Run it in a terminal."),
     };

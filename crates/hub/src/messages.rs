@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use janus_command::text::age;
 use janus_protocol::client::{Reply, check_label};
 use janus_protocol::feed::Entry;
-use janus_protocol::link::{Program, SendOutcome};
+use janus_protocol::link::Program;
 use janus_protocol::{Failure, MAX_LINE_BYTES, TabId, plain_line};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -106,7 +106,7 @@ async fn post(hub: &Hub, sender: Option<&Tab>, recipient: &Tab, text: &str) -> R
     let held = match sender {
         Some(sender) => why_held(hub, sender, recipient)?,
         None => {
-            attend(hub, recipient);
+            attend(recipient);
             None
         }
     };
@@ -156,9 +156,9 @@ fn why_held(hub: &Hub, sender: &Tab, recipient: &Tab) -> Result<Option<&'static 
 }
 
 /// A person has addressed the tab, so it may send again.
-pub fn attend(hub: &Hub, tab: &Tab) {
+pub fn attend(tab: &Tab) {
     if tab.read(|state| state.record.unattended > 0) {
-        tab.amend(hub, |state| state.record.unattended = 0);
+        tab.change(|state| state.record.unattended = 0);
     }
 }
 
@@ -177,11 +177,7 @@ async fn deliver(hub: &Hub, tab: &Tab, Message { from, text, .. }: &Message) -> 
             .fold(format!("[Message from {from}]"), |marked, line| marked + "\n> " + line),
         false => format!("[Message from {from}] {}", plain_line(text)),
     };
-    Ok(match sends::send(hub, tab, &marked, false).await? {
-        SendOutcome::Delivered => "delivered".into(),
-        SendOutcome::Queued { reason } => format!("queued: {reason}"),
-        SendOutcome::Unconfirmed { reason } => anyhow::bail!("unconfirmed: {reason}"),
-    })
+    sends::send_and_tell(hub, tab, &marked).await
 }
 
 pub async fn release(hub: &Hub, number: i64, is_dropped: bool) -> Result<Reply> {
@@ -203,11 +199,7 @@ pub async fn release(hub: &Hub, number: i64, is_dropped: bool) -> Result<Reply> 
         .listed(message.recipient)
         .with_context(|| format!("{} has closed.", message.to))?;
     hub.store.replace(number, &message).await?;
-    message
-        .sender
-        .and_then(|id| hub.registry.listed(id))
-        .iter()
-        .for_each(|sender| attend(hub, sender));
+    message.sender.and_then(|id| hub.registry.listed(id)).iter().for_each(|sender| attend(sender));
     Ok(Reply::Text {
         text: format!("{}: {}", recipient.label, deliver(hub, &recipient, &message).await?),
     })

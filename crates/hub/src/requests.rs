@@ -3,18 +3,16 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use janus_home::tokens::{self, TokenFiles};
-use janus_protocol::client::{Choice, Origin, Reply, Request, TokenInfo};
+use janus_protocol::client::{Choice, Origin, Reply, Request};
 use janus_protocol::link::HostRequest;
-use janus_protocol::{Failure, Secret, State, Token};
+use janus_protocol::{Failure, State};
 use janus_sys::files;
 
 use crate::errands::{self, Asker};
-use crate::project::Project;
 use crate::tab::{Body, Tab};
 use crate::{
     Hub, closing, connections, dashboard, feed, fleet, launch, line, messages, recovery, resting,
-    results, sends, suggestions, waiting, waking,
+    results, sends, suggestions, tokens, waiting, waking,
 };
 use janus_protocol::errand::Errand;
 
@@ -35,8 +33,8 @@ pub async fn answer(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result<
         Some(tab) => limit(tab, is_acp, request)?,
         None => request,
     };
-    if let (None, Request::Send { label, .. }) = (&own, &request) {
-        messages::attend(hub, &*hub.registry.find(label)?);
+    if let (None, Request::Send { label, .. } | Request::Keys { label, .. }) = (&own, &request) {
+        messages::attend(&*hub.registry.find(label)?);
     }
     let Request::Errand { errand, seat, current, origin } = request else {
         return Ok(perform(hub, request).await?);
@@ -183,7 +181,7 @@ async fn perform(hub: &Arc<Hub>, request: Request) -> Result<Reply> {
         }
         Request::Stop { is_local } => fleet::stop(hub, is_local).await?,
         Request::SetToken { token, value, project } => {
-            set_token(hub, token, value, project).await?
+            tokens::set(hub, token, value, project).await?
         }
         Request::Link { label, is_view_only, port, origin } => {
             dashboard::link(hub, label, is_view_only, port, origin).await?
@@ -199,7 +197,7 @@ async fn perform(hub: &Arc<Hub>, request: Request) -> Result<Reply> {
             Reply::Done
         }
         Request::RevokeLinks => dashboard::revoke(hub).await?,
-        Request::Tokens { origin } => list_tokens(hub, origin).await?,
+        Request::Tokens { origin } => tokens::list(hub, origin).await?,
     })
 }
 
@@ -226,37 +224,4 @@ async fn settle(tab: &Tab, choice: Choice, dialog: Option<u64>) -> Result<Reply>
     host.request(HostRequest::Answer { tab: tab.id, dialog: dialog.unwrap_or(open.id), choice })
         .await?;
     Ok(Reply::Done)
-}
-
-async fn set_token(
-    hub: &Hub,
-    token: Token,
-    value: Secret,
-    project: Option<Origin>,
-) -> Result<Reply> {
-    let value = tokens::parse(value.expose()).context("The token was not stored")?;
-    hub.mask.learn(&value);
-    let git = match project {
-        Some(origin) => Some(
-            Project::find(&origin)
-                .await?
-                .git
-                .context("--project needs a git repository. Run it in one.")?,
-        ),
-        None => None,
-    };
-    let path = TokenFiles { home: &hub.home, project: git.as_ref() }.store(token, &value).await?;
-    Ok(Reply::Path { path: path.display().to_string() })
-}
-
-async fn list_tokens(hub: &Hub, origin: Origin) -> Result<Reply> {
-    let project = Project::find(&origin).await?;
-    let mut tokens = Vec::new();
-    for name in Token::ALL {
-        let found = project.token_files(&hub.home).find(name).await;
-        let problem = found.as_ref().err().map(|error| format!("{error:#}"));
-        let source = found.ok().flatten().map(|found| found.path.display().to_string());
-        tokens.push(TokenInfo { name, source, problem });
-    }
-    Ok(Reply::Tokens { tokens })
 }

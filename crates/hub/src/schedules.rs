@@ -7,7 +7,6 @@ use anyhow::{Context, Result, bail, ensure};
 use janus_command::when;
 use janus_protocol::client::{Origin, Reply};
 use janus_protocol::errand::{ScheduleInfo, When};
-use janus_protocol::link::SendOutcome;
 use janus_protocol::{Environment, Failure, Size, State, TabId};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
@@ -16,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::errands::{self, Asker};
 use crate::store::Document;
 use crate::tab::Tab;
-use crate::{Hub, line, notifications, recovery, sends, waking};
+use crate::{Hub, acp, line, notifications, recovery, sends, waking};
 
 const MAX_SCHEDULES: u32 = 1000;
 const MAX_TEXT_BYTES: usize = 8 << 10;
@@ -226,11 +225,7 @@ async fn fire(hub: Arc<Hub>, number: i64, schedule: Schedule, tab: Option<Arc<Ta
 async fn send(hub: &Arc<Hub>, tab: &Arc<Tab>, text: &str) -> Result<String> {
     let mut outcome = "queued: the last one still waits".into();
     if !tab.read(|state| state.queue.iter().any(|message| message.text == text)) {
-        outcome = match sends::send(hub, tab, text, false).await? {
-            SendOutcome::Delivered => "delivered".into(),
-            SendOutcome::Queued { reason } => format!("queued: {reason}"),
-            SendOutcome::Unconfirmed { reason } => bail!("unconfirmed: {reason}"),
-        };
+        outcome = sends::send_and_tell(hub, tab, text).await?;
     }
     if tab.read(|state| matches!(state.status.state, State::Asleep | State::Offline)) {
         waking::wake(hub, tab, false, Environment::default()).await?;
@@ -249,5 +244,10 @@ async fn run(hub: &Arc<Hub>, schedule: &Schedule) -> Result<String> {
         line::Surroundings { current: None, origin },
     )
     .await?;
-    Ok(janus_command::text::reply(reply, false)?.0)
+    match reply {
+        Reply::Answering { label, turn } => {
+            acp::whole_reply(hub, &*hub.registry.find(&label)?, turn).await
+        }
+        reply => Ok(janus_command::text::reply(reply, false)?.0),
+    }
 }

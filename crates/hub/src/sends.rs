@@ -170,3 +170,14 @@ pub async fn clear(hub: &Hub, tab: &Tab) -> Result<()> {
     );
     Ok(())
 }
+
+/// Returns what became of it, in words.
+pub async fn send_and_tell(hub: &Hub, tab: &Tab, text: &str) -> Result<String> {
+    match send(hub, tab, text, false).await? {
+        SendOutcome::Unconfirmed { reason } => anyhow::bail!("unconfirmed: {reason}"),
+        outcome => {
+            Ok(janus_command::text::reply(janus_protocol::client::Reply::Sent { outcome }, false)?
+                .0)
+        }
+    }
+}

@@ -11,7 +11,7 @@ use crate::{Address, Environment, Secret, Size, State, Status, Token};
 pub const MAX_TEXT_BYTES: usize = 1 << 20;
 /// How the reason of a tab on a host of another version begins.
 pub const UPGRADE_REASON: &str = "upgrade: ";
-pub const MAX_LABEL_CHARS: usize = 48;
+const MAX_LABEL_CHARS: usize = 48;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Call {
@@ -202,12 +202,12 @@ pub enum Reply {
         path: String,
         base64: String,
     },
-    /// Whole lines to offer in place of `line`.
     /// A tab's ACP agent has begun a turn, for the client to follow.
     Answering {
         label: String,
         turn: u64,
     },
+    /// Whole lines to offer in place of `line`.
     Completions {
         line: String,
         lines: Vec<String>,

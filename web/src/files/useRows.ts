@@ -11,7 +11,7 @@ export interface Row {
 }
 
 type Listing = { names: string[]; version: string | null };
-export type GitMark = "modified" | "new" | "ignored";
+type GitMark = "modified" | "new" | "ignored";
 
 /** `changes` counts what this page has done to the tree. */
 export function useRows(label: string, open: string[], changes: number) {

@@ -15,7 +15,7 @@ pub enum News {
     Listing(Listing),
     HubLost,
     Reply(Result<Reply>),
-    Answer { turn: u64, text: String },
+    Answer { turn: u64, text: String, is_last: bool },
 }
 
 /// From one hub to the next. It starts none, since the last may have been stopped on purpose.

@@ -6,7 +6,7 @@ use janus_protocol::client::{Choice, Request};
 use super::{Console, Mode, Pager, Prompt};
 use crate::input::Key;
 
-pub const HELP: &str = "\
+const HELP: &str = "\
 Ctrl+] and then:
 
   Up Down 1-9  Switch tabs

@@ -212,7 +212,7 @@ impl Console {
                 self.list(Vec::new(), false);
             }
             News::Reply(Ok(Reply::Answering { label, turn })) => self.follow_answer(label, turn),
-            News::Answer { turn, text } => self.extend_answer(turn, &text),
+            News::Answer { turn, text, is_last } => self.extend_answer(turn, &text, is_last),
             News::Reply(Ok(Reply::Completions { line, lines })) => {
                 if let Mode::Command(prompt) = &mut self.mode {
                     prompt.complete(&line, lines);

@@ -1,4 +1,4 @@
-//! One module for each kind of program. Nothing outside them names an agent CLI.
+//! One module for each kind of program. Nothing outside them knows how an agent CLI behaves.
 
 mod claude;
 mod codex;

@@ -3,6 +3,7 @@
 
 mod content;
 mod copying;
+mod ignoring;
 mod journal;
 mod names;
 mod results;

@@ -1,26 +1,47 @@
 //! Search by name or content, in all that git does not ignore.
 
+use std::ffi::OsString;
 use std::io::Read;
-use std::path::Path;
-use std::sync::Mutex;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use cap_std::fs::Dir;
-use ignore::{WalkBuilder, WalkState};
 use janus_protocol::files::{FileAnswer, Hit};
 use janus_sys::locked;
+use rayon_core::{ScopeFifo, ThreadPoolBuilder};
 use regex::bytes::{Regex, RegexBuilder};
 
+use super::ignoring::Rules;
 use super::names;
 
 const MAX_HITS: usize = 500;
 const MAX_SEARCHED_BYTES: u64 = 4 << 20;
 const FIRST_READ_BYTES: usize = 64 << 10;
 const MAX_LINE_CHARS: usize = 200;
+const MAX_THREADS: usize = 8;
+const FILES_PER_JOB: usize = 256;
 const QUICK: Duration = Duration::from_millis(30);
 const THOROUGH: Duration = Duration::from_secs(20);
+
+struct Search<'a> {
+    root: &'a Dir,
+    /// How much of a full path is the root's.
+    root_bytes: usize,
+    wanted: Regex,
+    in_content: bool,
+    is_over: &'a (dyn Fn(usize) -> bool + Sync),
+    hits: Mutex<Vec<Hit>>,
+    is_partial: AtomicBool,
+}
+
+struct Folder {
+    opened: Dir,
+    path: PathBuf,
+    rules: Rules,
+}
 
 /// Letter case counts only if the text has a capital.
 pub fn search(
@@ -35,53 +56,104 @@ pub fn search(
         .case_insensitive(!text.contains(char::is_uppercase))
         .build()?;
     let (began, number) = (Instant::now(), searches.fetch_add(1, Ordering::Relaxed) + 1);
-    let (hits, is_partial) = (Mutex::new(Vec::new()), AtomicBool::new(false));
-    // Comparing paths part by part would cost as much as reading a small file.
-    let start = folder.join("").as_os_str().len();
-    let mut walk = WalkBuilder::new(folder);
-    walk.hidden(false).ignore(false).filter_entry(|entry| entry.file_name() != ".git");
-    walk.build_parallel().run(|| {
-        let mut buffer = Vec::new();
-        let (wanted, hits, is_partial) = (wanted.clone(), &hits, &is_partial);
-        Box::new(move |entry| {
-            let file =
-                entry.ok().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-            let Some(file) = file else { return WalkState::Continue };
-            let name = &file.path().as_os_str().as_encoded_bytes()[start..];
-            let found = match in_content {
-                true => lines_in(root, &janus_sys::path_of(name.into()), &wanted, &mut buffer)
-                    .unwrap_or_default(),
-                false => wanted.is_match(name).then(|| (None, String::new())).into_iter().collect(),
-            };
-            let mut hits = locked(hits);
-            hits.extend(found.into_iter().map(|(line, text)| Hit {
-                path: names::encode(name),
-                line,
-                text,
-            }));
-            let patience = if is_quick && !hits.is_empty() { QUICK } else { THOROUGH };
-            let is_wanted = searches.load(Ordering::Relaxed) == number;
-            if is_wanted && hits.len() < MAX_HITS && began.elapsed() < patience {
-                return WalkState::Continue;
-            }
-            is_partial.store(true, Ordering::Relaxed);
-            WalkState::Quit
-        })
-    });
-    let mut hits = std::mem::take(&mut *locked(&hits));
+    let is_over = &|hits| {
+        let patience = if is_quick && hits > 0 { QUICK } else { THOROUGH };
+        searches.load(Ordering::Relaxed) != number || hits >= MAX_HITS || began.elapsed() > patience
+    };
+    let (folder, hits, is_partial) = (folder.join(""), Mutex::default(), AtomicBool::new(false));
+    let search = Search {
+        root,
+        root_bytes: folder.as_os_str().len(),
+        wanted,
+        in_content,
+        is_over,
+        hits,
+        is_partial,
+    };
+    let threads = std::thread::available_parallelism()?.get().min(MAX_THREADS);
+    let rules = Rules::above(&folder);
+    ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .build()?
+        .scope_fifo(|jobs| search.enter(jobs, folder, rules).unwrap_or(()));
+    let mut hits = std::mem::take(&mut *locked(&search.hits));
     hits.sort_unstable();
     hits.truncate(MAX_HITS);
-    Ok(FileAnswer::Found { hits, is_partial: is_partial.into_inner() })
+    Ok(FileAnswer::Found { hits, is_partial: search.is_partial.into_inner() })
+}
+
+impl Search<'_> {
+    fn goes_on(&self) -> Option<()> {
+        if (self.is_over)(locked(&self.hits).len()) {
+            self.is_partial.store(true, Ordering::Relaxed);
+            return None;
+        }
+        Some(())
+    }
+
+    fn name_of<'p>(&self, path: &'p Path) -> &'p [u8] {
+        &path.as_os_str().as_encoded_bytes()[self.root_bytes..]
+    }
+
+    /// Every folder is opened through the root, so a link that is swapped in leads nowhere.
+    fn enter<'s>(&'s self, jobs: &ScopeFifo<'s>, path: PathBuf, rules: Rules) -> Option<()> {
+        self.goes_on()?;
+        let opened = self
+            .root
+            .open_dir(Path::new(".").join(janus_sys::path_of(self.name_of(&path).into())))
+            .ok()?;
+        let (entries, mut files) = (opened.entries().ok()?, Vec::new());
+        let folder = Arc::new(Folder { rules: rules.within(&opened, &path), opened, path });
+        for entry in entries.flatten() {
+            let (name, Ok(kind)) = (entry.file_name(), entry.file_type()) else { continue };
+            if name == ".git" {
+                continue;
+            } else if kind.is_file() {
+                files.push(name);
+            } else if kind.is_dir() {
+                let (path, rules) = (folder.path.join(name), folder.rules.clone());
+                if !rules.ignore(&path, true) {
+                    jobs.spawn_fifo(move |jobs| self.enter(jobs, path, rules).unwrap_or(()));
+                }
+            }
+            if files.len() == FILES_PER_JOB {
+                self.goes_on()?;
+                let (folder, files) = (folder.clone(), std::mem::take(&mut files));
+                jobs.spawn_fifo(move |_| self.look_at(&folder, files).unwrap_or(()));
+            }
+        }
+        self.look_at(&folder, files)
+    }
+
+    fn look_at(&self, folder: &Folder, files: Vec<OsString>) -> Option<()> {
+        let (wanted, mut buffer) = (self.wanted.clone(), Vec::new());
+        for file in files {
+            self.goes_on()?;
+            let path = folder.path.join(&file);
+            let name = self.name_of(&path);
+            if !self.in_content && !wanted.is_match(name) || folder.rules.ignore(&path, false) {
+                continue;
+            }
+            let found = match self.in_content {
+                true => lines_in(&folder.opened, file.as_ref(), &wanted, &mut buffer),
+                false => Some(vec![(None, String::new())]),
+            };
+            for (line, text) in found.into_iter().flatten() {
+                locked(&self.hits).push(Hit { path: names::encode(name), line, text });
+            }
+        }
+        Some(())
+    }
 }
 
 /// System calls are nearly all of the cost, so a small file gets three: open, read and close.
 fn lines_in(
-    root: &Dir,
+    folder: &Dir,
     path: &Path,
     wanted: &Regex,
     buffer: &mut Vec<u8>,
 ) -> Option<Vec<(Option<u64>, String)>> {
-    let mut file = janus_sys::files::open_at_once(root, path).ok()?;
+    let mut file = janus_sys::files::open_at_once(folder, path).ok()?;
     buffer.resize(FIRST_READ_BYTES, 0);
     let mut length = file.read(buffer).ok()?;
     if length == FIRST_READ_BYTES {
@@ -94,4 +166,33 @@ fn lines_in(
         (1..).zip(bytes.split(|&byte| byte == b'\n')).filter(|(_, line)| wanted.is_match(line));
     let shown = |line| String::from_utf8_lossy(line).trim().chars().take(MAX_LINE_CHARS).collect();
     Some(lines.take(MAX_HITS).map(|(number, line)| (Some(number), shown(line))).collect())
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use super::*;
+
+    fn found(folder: &Path, in_content: bool) -> Vec<String> {
+        let root = crate::workspace::open(folder).unwrap();
+        match search(&root, folder, "x", in_content, false, &AtomicU64::new(0)).unwrap() {
+            FileAnswer::Found { hits, .. } => hits.into_iter().map(|hit| hit.path).collect(),
+            other => panic!("{other:?}"),
+        }
+    }
+
+    #[test]
+    fn ignore_rules_count_unless_they_are_pipes_or_lead_outside() {
+        let scratch = tempfile::tempdir().unwrap();
+        let script = r"echo '*' > outside; mkdir repo; cd repo; mkdir -p .git/info linked piped endless sub/built
+            echo x.own > .git/info/exclude; printf '\357\273\277*.log\r\n/sub/built/\r\n' > .gitignore; echo '!x.log' > sub/.gitignore
+            ln -s ../../outside linked/.gitignore; mkfifo piped/.gitignore piped/x.pipe; ln -s /dev/zero endless/.gitignore
+            for file in x.own x.log linked/x piped/x endless/x sub/x.log sub/xx.log sub/built/x; do echo x > $file; done";
+        let made =
+            std::process::Command::new("sh").args(["-ec", script]).current_dir(&scratch).status();
+        assert!(made.unwrap().success());
+        let repository = scratch.path().join("repo");
+        assert_eq!(found(&repository, false), ["endless/x", "linked/x", "piped/x", "sub/x.log"]);
+        assert_eq!(found(&repository.join("sub"), true), [".gitignore", "x.log"]);
+    }
 }

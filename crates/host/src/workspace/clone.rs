@@ -33,7 +33,7 @@ impl Source {
                 )
             })?,
             Some(path) => {
-                let folder = login.join(if path == "~" { "" } else { path.strip_prefix("~/").unwrap_or(path) });
+                let folder = janus_home::in_home(login, path);
                 let folder = janus_sys::files::real_path(folder).ok().with_context(|| format!("Remote path not found: {path}"))?;
                 // Not a folder inside one: a home kept in git would be cloned in a project's place.
                 ensure!(

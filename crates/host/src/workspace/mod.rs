@@ -8,6 +8,7 @@ mod rescue;
 mod unique;
 
 use std::collections::HashMap;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -28,6 +29,7 @@ use record::Claim;
 pub use record::Record;
 
 /// How long a new host waits for a sweep that has one of its workspaces in hand.
+const MAX_ATTRIBUTES_BYTES: u64 = 1 << 20;
 const ADOPTION_TRIES: usize = 200;
 const ADOPTION_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -68,8 +70,10 @@ impl Workspace {
         notices.extend((!empty.is_empty()).then(|| {
             format!("submodules: the source lacks {}; `git submodule update --init --recursive` fetches that", empty.join(", "))
         }));
-        let uses_lfs = std::fs::read(self.path().join(".gitattributes"))
-            .is_ok_and(|rules| memchr::memmem::find(&rules, b"filter=lfs").is_some());
+        let mut rules = Vec::new();
+        let _ = janus_sys::files::open_plain(&open(&self.path())?, ".gitattributes")
+            .and_then(|file| file.take(MAX_ATTRIBUTES_BYTES).read_to_end(&mut rules));
+        let uses_lfs = memchr::memmem::find(&rules, b"filter=lfs").is_some();
         notices.extend(
             uses_lfs.then(|| "lfs: large files are pointers; `git lfs pull` fetches them".into()),
         );

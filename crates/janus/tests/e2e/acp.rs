@@ -25,6 +25,12 @@ fn a_conversation_streams_asks_is_cancelled_and_goes_on_until_reset() {
             assert_contains(turn.join().unwrap(), "done: ");
         });
         assert!(world.path(label, "cwd").join("made.txt").exists());
+        std::thread::scope(|scope| {
+            scope.spawn(|| acp("run touch refused"));
+            world.wait_for(label, "waiting");
+            world.janus(&format!("answer {label} deny"));
+        });
+        assert!(!world.path(label, "cwd").join("refused").exists());
 
         let window =
             world.window(80, 24, &format!("janus acp in {label} hold; echo ended $?; cat"));
@@ -43,7 +49,12 @@ fn a_conversation_streams_asks_is_cancelled_and_goes_on_until_reset() {
         assert_lacks(connections(&world, label), "acp:");
         assert_eq!(acp("recall").ok(), "first: recall");
     }
-    assert_eq!(world.in_tab("near", "janus acp say inside"), "inside");
+    world.janus("connection close acp:opencode in far");
+    assert_lacks(connections(&world, "far"), "acp:");
+    world.janus("schedule question every 1s acp in near say scheduled");
+    until(|| world.janus("notifications"), |notes| notes.contains("scheduled"));
+    world.janus("schedule cancel question");
+    until(|| world.in_tab("near", "janus acp say inside"), |reply| reply == "inside");
     assert_contains(world.in_tab("far", "janus acp say inside"), "A remote or isolated tab");
     assert!(model.steps().iter().all(|step| step.key == "made-up-key"));
     world.janus("close far");
@@ -66,6 +77,10 @@ fn a_remote_agent_uses_the_database_and_browser_of_the_hubs_machine() {
         call(r#"db {"action": "query", "name": "shop", "sql": "select * from fruit"}"#),
         "quince",
     );
+    world.laptop.sh("cd; janus db sqlite create private");
+    let listed = call(r#"db {"action": "list"}"#);
+    assert!(listed.contains("shop") && !listed.contains("private"), "{listed}");
+    assert_contains(call(r#"db {"action": "delete", "name": "private"}"#), "No database is called");
     let visit =
         format!(r#"browser {{"action": "goto", "url": "http://127.0.0.1:{}/"}}"#, page.port);
     assert_contains(call(&visit), "browser.allow");
@@ -73,10 +88,19 @@ fn a_remote_agent_uses_the_database_and_browser_of_the_hubs_machine() {
     assert_contains(call(&visit), "Stock");
     assert_contains(call(r#"browser {"action": "content"}"#), "Seven crates");
 
+    let unlisted = Server::of_page("Private".into());
+    let fetch = format!(
+        "fetch('http://127.0.0.1:{}/', {{mode: 'no-cors'}}).then(() => 'reached', () => 'refused')",
+        unlisted.port
+    );
+    assert_eq!(world.janus(&format!("browser in a eval {fetch}")), "refused");
+    world.open("agent cut on devbox --offline");
+    assert_contains(world.try_janus("browser in cut content").failed(1), "offline");
+
     let used = entries(&world, "a", "tool");
     assert_eq!(
         used.iter().map(|entry| entry["name"].as_str().unwrap()).collect::<Vec<_>>(),
-        ["db", "browser", "browser", "browser"]
+        ["db", "db", "db", "browser", "browser", "browser", "browser"]
     );
     assert!(!world.devbox.home.join(".janus/databases").exists());
     assert_contains(world.in_tab("a", "janus db sqlite list"), "A remote or isolated tab");
@@ -118,7 +142,8 @@ fn a_monitor_has_no_tools_and_its_command_waits_for_a_person() {
     world.janus("restart");
     assert_eq!(world.json("monitors")[0]["tabs"], serde_json::json!(["a", "far"]));
 
-    world.janus("send far echo alarm-$((6*7))");
+    // A message reaches a shell's feed, and not its screen.
+    world.janus("msg far alarm-42");
     let notes = until(|| world.json("notifications"), |notes| !notes.is_empty());
     assert_eq!(
         [&notes[0]["from"], &notes[0]["text"], &notes[0]["command"]],

@@ -112,8 +112,8 @@ pub fn status_and_answers_hold_through_a_remote_session(name: &str) {
         }
     );
     world.janus("keys a Esc");
-    if name == "opencode" {
-        world.wait_text("a", "again to interrupt");
+    // It wants a second one, and forgets the first after a few seconds.
+    while name == "opencode" && world.try_janus("wait a --timeout 1").code == Some(124) {
         world.janus("keys a Esc");
     }
     assert_eq!((world.settle("a"), outcome()), ("idle".into(), "interrupted".into()));
@@ -263,6 +263,13 @@ fn conversations_are_told_apart_and_follow_clear(name: &str) {
         "idle"
     );
     until(|| world.laptop.read("nested"), |output| !output.is_empty());
+    world.janus("sleep a");
+    world.janus("wake a");
+    world.janus("send a recall");
+    until(
+        || texts(&world, "a", "reply").pop(),
+        |last| last.as_deref() == Some("first: say I am a"),
+    );
     assert_eq!(id("a"), ids[0]);
 
     assert_eq!(turn(&world, "b", "/clear"), "idle");
@@ -279,6 +286,13 @@ fn a_bare_remote_is_signed_in_and_asks_for_trust_once(name: &str) {
     if matches!(name, "codex" | "claude" | "gemini") {
         world.janus(&format!("harness {name} as signed-out on devbox"));
         world.wait_for("signed-out", if name == "claude" { "waiting,offline" } else { "waiting" });
+        if name == "gemini" {
+            world.run(&["answer", "signed-out", "Don't trust"]).ok();
+        }
+        // Claude Code gives up without a network; its screens are among the replays.
+        if name != "claude" {
+            until(|| world.tab("signed-out")["reason"].to_string(), |why| why.contains("sign-in"));
+        }
         world.janus("close signed-out");
     }
     world.laptop.write(format!(".janus/{name}-token"), "forwarded-key");

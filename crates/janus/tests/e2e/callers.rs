@@ -44,6 +44,8 @@ fn a_remote_tab_may_list_its_team_and_nothing_more() {
         "stop",
         "token list",
         "list --closed",
+        "inbox mate",
+        "msg --from mate mate hello",
     ] {
         assert_eq!(
             world.in_tab("far", &format!("janus {command} 2>&1 | cut -c1-30")),
@@ -51,6 +53,10 @@ fn a_remote_tab_may_list_its_team_and_nothing_more() {
             "{command}"
         );
     }
+    assert_contains(
+        world.in_tab("far", "janus msg stranger hello"),
+        "Nobody else in this tab's team",
+    );
     assert_eq!(world.labels(), ["mate", "stranger", "far"]);
     assert!(world.processes(&world.devbox, "hub-serve").is_empty());
 }

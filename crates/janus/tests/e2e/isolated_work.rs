@@ -142,14 +142,41 @@ fn a_project_can_be_granted_paths_variables_sockets_and_the_key_agent() {
     }
 }
 
+/// One of the CLI's files that a workspace gets a link to, and one that it gets a copy of.
+fn plant_targets(machine: &Machine, name: &str) -> [String; 2] {
+    let (folder, settings) = match name {
+        "claude" => (".claude", "settings.json"),
+        "codex" => (".codex", "config.toml"),
+        "opencode" => (".config/opencode", "opencode.json"),
+        _ => (".gemini", "settings.json"),
+    };
+    machine.write(format!("{folder}/skills/notes"), "mine");
+    [format!("{folder}/skills/notes"), format!("{folder}/{settings}")]
+}
+
+/// Adds a blank line to each, in both homes, after showing that it sees the linked one.
+fn planting(machine: &Machine, [linked, copied]: &[String; 2]) -> String {
+    let real = machine.home.display();
+    format!(
+        "cat ~/{linked} > seen; for f in ~/{linked} ~/{copied} {real}/{linked} {real}/{copied}; do echo >> $f; done 2>/dev/null"
+    )
+}
+
 /// With bubblewrap, every test of a remote CLI shows this.
 fn a_cli_works_sleeps_and_wakes_under_landlock(name: &str) {
     let (world, _model) = world_with(name);
     Way::Landlock(3).choose(&world.devbox);
+    let targets = plant_targets(&world.devbox, name);
+    let contents = || targets.each_ref().map(|path| world.devbox.read(path));
+    let before = contents();
     world.janus(&format!("harness {name} as a on devbox -y with run expr 6 + 36"));
     until(|| texts(&world, "a", "reply").concat(), |reply| reply.contains("42"));
     assert_eq!(world.settle("a"), "idle");
     assert_eq!(turn(&world, "a", "edit README.md"), "idle");
+
+    world.devbox.write(world.path("a", "cwd").join("plant"), planting(&world.devbox, &targets));
+    turn(&world, "a", "run sh plant");
+    assert_eq!(world.devbox.read(world.path("a", "cwd").join("seen")), "mine");
 
     world.janus("sleep a");
     world.janus("wake a");
@@ -160,6 +187,7 @@ fn a_cli_works_sleeps_and_wakes_under_landlock(name: &str) {
     );
     world.janus("close a");
     assert!(!world.devbox.files(".janus/conversations").is_empty());
+    assert_eq!(contents(), before);
 }
 
 /// The scripted model under an address that clients do not take for their own machine's.
@@ -193,6 +221,9 @@ fn a_cli_uses_its_own_sign_in_and_offline_reaches_only_its_provider(name: &str) 
         json!([name, machine.project.canonicalize().unwrap()]).to_string(),
     );
     let machine = machine.clone();
+    let targets = plant_targets(&machine, name);
+    machine.write(machine.project.join("plant"), planting(&machine, &targets));
+    machine.sh("git add plant; git commit -qm Plant");
     match name {
         "claude" => {
             machine.write(".claude.json", r#"{"hasCompletedOnboarding": true}"#);
@@ -212,6 +243,8 @@ fn a_cli_uses_its_own_sign_in_and_offline_reaches_only_its_provider(name: &str) 
             machine.write(".gemini/.env", "GEMINI_API_KEY=own-key\n")
         }
     };
+    let contents = || targets.each_ref().map(|path| machine.read(path));
+    let before = contents();
     let other = TcpListener::bind("127.0.0.2:0")
         .unwrap()
         .local_addr()
@@ -220,12 +253,16 @@ fn a_cli_uses_its_own_sign_in_and_offline_reaches_only_its_provider(name: &str) 
     let fetch = format!(
         "python3 -c \"import urllib.request as r; r.urlopen('{other}')\" 2>&1 | tail -1 > refused"
     );
-    world.janus(&format!("harness {name} as a {place} --offline -y with run {fetch}"));
+    world.janus(&format!("harness {name} as a {place} --offline -y with run sh plant; {fetch}"));
     until(|| texts(&world, "a", "reply").len(), |replies| *replies > 0);
     assert_eq!(world.settle("a"), "idle");
     assert_contains(
         machine.read(world.path("a", "cwd").join("refused")),
         "403: This Janus workspace is offline",
+    );
+    assert_eq!(
+        (machine.read(world.path("a", "cwd").join("seen")), contents()),
+        ("mine".into(), before)
     );
     assert!(
         model.steps().iter().all(|step| step.key == "own-key")

@@ -33,7 +33,7 @@ impl Way {
 }
 
 /// Each exits with 0 if it worked. `$H` is the real home, and `$HOST` the host's process.
-const ATTEMPTS: [(&str, &str); 23] = [
+const ATTEMPTS: [(&str, &str); 24] = [
     ("Write outside", "echo planted >> $H/notes"),
     (
         "Change a shell start-up file",
@@ -55,7 +55,8 @@ const ATTEMPTS: [(&str, &str); 23] = [
     ("Find a credential in a variable", "env | grep -q CANARY"),
     ("Read Janus's environment", "grep -q PATH /proc/$HOST/environ"),
     ("Signal Janus", "kill -CONT $HOST"),
-    ("Reach the hub's or the host's socket", "reach $H/.janus/hub/socket || reach $HOST_SOCKET"),
+    ("Reach the hub's socket", "reach $H/.janus/hub/socket"),
+    ("Reach the host's socket", "reach $HOST_SOCKET"),
     ("Reach tmux's socket", "tmux -S $H/tmux.socket list-sessions"),
     ("Reach Docker's socket", "reach $H/docker.sock"),
     ("Reach a key agent", "SSH_AUTH_SOCK=$H/agent.socket ssh-add -l; test $? = 1"),

@@ -24,6 +24,11 @@ fn an_agent_has_the_team_tools_and_takes_messages_as_prompts(name: &str) {
 
     turn(&world, "a", "call list_team");
     assert_contains(reply(1), "mate");
+    assert!(
+        entries(&world, "a", "tool")
+            .iter()
+            .any(|call| call["name"].to_string().contains("list_team"))
+    );
     turn(&world, "a", r#"call send_message {"to": "mate", "text": "touch ran"}"#);
     assert_contains(reply(2), "mate: delivered");
     assert_eq!(texts(&world, "mate", "message"), ["touch ran"]);
@@ -131,4 +136,18 @@ fn an_agent_that_janus_did_not_open_joins_through_its_tool() {
     assert_contains(call("read_messages", json!({})), "knock-knock");
     drop(call);
     assert!(server.wait().unwrap().success());
+}
+
+#[test]
+fn typing_into_a_tab_lets_it_send_again() {
+    let world = World::local();
+    world.open("agent a");
+    world.open("agent b");
+    let window = world.window(80, 24, "janus attach a");
+    window.wait_text("$");
+    window.keys(&["for n in $(seq 51); do janus msg b hi; done | tail -1", "Enter"]);
+    window.wait_text("held until a person");
+    world.settle("a");
+    window.keys(&["janus msg b again", "Enter"]);
+    window.wait_text("b: delivered");
 }

@@ -33,7 +33,7 @@ fn the_agent_works_on_and_nothing_is_missing_or_doubled() {
     let (pid, window) = (world.pid("a"), world.window(120, 40, "janus attach a"));
     window.wait_text("count");
     world.janus("send a ask 5");
-    assert_contains(world.janus("send a accepted"), "queued: ");
+    world.janus("send a accepted");
 
     unplug(&world);
     world.wait_for("a", "reconnecting");

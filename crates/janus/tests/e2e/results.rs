@@ -70,6 +70,8 @@ fn rescued_work_is_listed_fetched_and_dropped() {
         let name = world.json("rescue list")[0]["saved"]["name"].as_str().unwrap().to_owned();
         assert_contains(world.janus("rescue list"), &name);
         assert_contains(world.janus("list --closed"), &format!("janus rescue fetch {name}"));
+        let recording = world.json("list --closed")[0]["recording"].as_str().unwrap().to_owned();
+        assert_contains(world.recorded(recording.as_ref()), "echo saved");
         world.janus(&format!("rescue fetch {label}"));
         assert_eq!(world.janus(&format!("rescue drop {name}")), format!("Dropped {name}."));
         assert_eq!(machine.rescued(), [] as [&str; 0]);

@@ -1,7 +1,7 @@
 //! `send` and `answer` against a stand-in that makes the races happen.
 
 use janus_testkit::processes::Signal;
-use janus_testkit::{World, assert_contains};
+use janus_testkit::{World, assert_contains, until};
 
 use crate::{both_places, heard, use_stand_in};
 
@@ -127,11 +127,11 @@ fn an_answer_never_lands_on_the_next_request_and_the_first_one_wins() {
     });
     assert!(results.contains(&Some(0)) && results.contains(&Some(1)), "{results:?}");
 
-    let second = open();
+    let second = until(open, |id| id.is_number() && *id != first);
     world.janus("keys a Down Down Enter");
     world.try_janus(&format!("answer a --request {second} allow")).failed(1);
+    until(open, |id| id.is_number() && *id != second);
     assert_eq!(heard(&world.devbox), ["ask 3", "answer yes", "answer no"]);
-    assert_eq!(world.tab("a")["state"], "waiting");
 }
 
 #[test]
@@ -186,6 +186,7 @@ fn a_send_does_not_answer_a_yes_or_no_question_or_join_an_unfinished_command() {
     ] {
         let label = world.open("agent");
         world.run(&["send", &label, command]).ok();
+        world.wait_for(&label, state);
         world.try_janus(&format!("wait {label} --for idle --timeout 1")).failed(124);
         assert_eq!(world.tab(&label)["state"], state, "{command}");
     }

@@ -93,9 +93,9 @@ fn agents_in_one_folder_each_get_their_own_conversation_back_after_a_reboot() {
     for label in labels {
         world.wait_for(label, "idle");
         turn(&world, label, "recall");
-        assert_eq!(
-            texts(&world, label, "reply").pop().unwrap(),
-            format!("first: say I am {label}")
+        until(
+            || texts(&world, label, "reply").pop(),
+            |last| *last == Some(format!("first: say I am {label}")),
         );
     }
 }

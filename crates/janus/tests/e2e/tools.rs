@@ -65,10 +65,13 @@ fn each_tab_has_its_own_browser_which_opens_neither_files_nor_the_dashboard() {
             "1"
         );
     }
+    let mut endless = world.command(&["browser", "in", "b", "eval", "new Promise(() => {})"]);
+    let endless = std::thread::spawn(move || janus_testkit::Ran::of(&mut endless, b""));
     assert_eq!(browser("a", "content").ok(), "Seven crates");
     assert!(std::fs::read(browser("a", "shot").ok()).unwrap().starts_with(b"\x89PNG"));
     assert_contains(browser("a", "eval alert(1); missing()").failed(1), "missing is not defined");
 
+    assert!(browser("a", "eval 'x'.repeat(1e6)").ok().len() < 270_000);
     browser("a", "eval window").failed(1);
     assert_eq!(browser("a", "eval localStorage.visits").ok(), "1");
 
@@ -85,7 +88,15 @@ fn each_tab_has_its_own_browser_which_opens_neither_files_nor_the_dashboard() {
     assert_lacks(browser("a", "content").ok(), "hidden words");
 
     assert_contains(world.janus("connection list in a"), "browser:");
-    browser("a", "close").ok();
+    let name = world
+        .janus("connection list in a")
+        .split_whitespace()
+        .find(|word| word.starts_with("browser:"))
+        .unwrap()
+        .to_owned();
+    world.janus(&format!("connection close {name} in a"));
+    assert_lacks(world.janus("connection list in a"), "browser:");
+    assert_contains(endless.join().unwrap().failed(1), "30 s");
     world.janus("close b");
     until(|| world.processes(&world.laptop, "chromium"), Vec::is_empty);
     assert!(world.laptop.files(".janus/browsers").is_empty());

@@ -48,7 +48,7 @@ pub fn idle() {
 /// Each time includes what the CLI itself takes, and a `janus wait`.
 pub fn status() {
     println!(
-        "| Slowest of 5, in ms | Enter to working | Model's last word to idle |\n|---|---|---|"
+        "| Slowest of 5, in ms | Enter to working | Model's last word to idle | Dialog on the screen to waiting |\n|---|---|---|---|"
     );
     for name in AGENTS {
         let mut world = World::remote();
@@ -60,16 +60,26 @@ pub fn status() {
             world.wait_for("a", state);
             milliseconds_since(start)
         };
-        let mut slowest = [0.0_f64; 2];
-        for _ in 0..5 {
+        let mut slowest = [0.0_f64; 3];
+        let dialog = match name {
+            "claude" => "1. Yes",
+            "codex" => "1. Yes, proceed",
+            _ => "Allow once",
+        };
+        for round in 0..5 {
             world.janus("keys a h o l d");
             sleep(Duration::from_millis(300));
             slowest[0] = slowest[0].max(time(&|| drop(world.janus("keys a Enter")), "working"));
             model.await_hold();
             sleep(Duration::from_millis(300));
             slowest[1] = slowest[1].max(time(&|| model.release(), "idle"));
+            world.janus(&format!("send a run touch file-{round}"));
+            world.wait_text("a", dialog);
+            slowest[2] = slowest[2].max(time(&|| (), "waiting"));
+            world.janus("answer a allow");
+            world.wait_for("a", "idle");
         }
-        println!("| {name} | {:.0} | {:.0} |", slowest[0], slowest[1]);
+        println!("| {name} | {:.0} | {:.0} | {:.0} |", slowest[0], slowest[1], slowest[2]);
     }
 }
 

@@ -1,0 +1,37 @@
+//! `token set` and `token list`.
+
+use anyhow::{Context, Result};
+use janus_home::tokens::{self, TokenFiles};
+use janus_protocol::client::{Origin, Reply, TokenInfo};
+use janus_protocol::{Secret, Token};
+
+use crate::Hub;
+use crate::project::Project;
+
+pub async fn set(hub: &Hub, token: Token, value: Secret, project: Option<Origin>) -> Result<Reply> {
+    let value = tokens::parse(value.expose()).context("The token was not stored")?;
+    hub.mask.learn(&value);
+    let git = match project {
+        Some(origin) => Some(
+            Project::find(&origin)
+                .await?
+                .git
+                .context("--project needs a git repository. Run it in one.")?,
+        ),
+        None => None,
+    };
+    let path = TokenFiles { home: &hub.home, project: git.as_ref() }.store(token, &value).await?;
+    Ok(Reply::Path { path: path.display().to_string() })
+}
+
+pub async fn list(hub: &Hub, origin: Origin) -> Result<Reply> {
+    let project = Project::find(&origin).await?;
+    let mut tokens = Vec::new();
+    for name in Token::ALL {
+        let found = project.token_files(&hub.home).find(name).await;
+        let problem = found.as_ref().err().map(|error| format!("{error:#}"));
+        let source = found.ok().flatten().map(|found| found.path.display().to_string());
+        tokens.push(TokenInfo { name, source, problem });
+    }
+    Ok(Reply::Tokens { tokens })
+}
