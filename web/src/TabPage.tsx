@@ -45,7 +45,8 @@ export function TabPage({ tab, overview }: { tab: PageTab; overview: Overview })
     if (isSeenNow) void ask({ type: "seen", label });
   }, [isSeenNow, label]);
   const panel = useCell(panels)[tab.id];
-  if (overview.may_manage && (panel || tab.kind === "files")) {
+  // A navigator waits only for ssh, whose questions are in its terminal.
+  if (overview.may_manage && (panel || (tab.kind === "files" && tab.state !== "waiting"))) {
     return (
       <>
         <Metadata tab={tab} mayManage />
@@ -173,7 +174,7 @@ function Metadata({ tab, mayManage }: { tab: PageTab; mayManage: boolean }) {
               name="Connections"
               onClick={() => dialog.set(<Connections label={label} />)}
             />
-            {hasEnded(tab) && (
+            {hasEnded(tab) && !tab.is_closing && (
               <IconButton icon={Sun} name="Wake" onClick={() => run("wake", label)} />
             )}
             {hasProgram && !hasEnded(tab) && (
@@ -219,7 +220,7 @@ function Notices({ tab, mayManage }: { tab: PageTab; mayManage: boolean }) {
     isAway ? run("reconnect", ...(tab.address ? [tab.address] : [])) : run("wake", tab.label);
   return (
     <>
-      {(isAway || hasEnded(tab)) && (
+      {(isAway || hasEnded(tab)) && !tab.is_closing && (
         <div className="banner waiting">
           <p className="grow">
             {isAway

@@ -184,6 +184,9 @@ pub fn span(seconds: u64) -> String {
 
 /// Each row has its cells, and notes that go on indented lines below it.
 pub fn table(headings: &[&str], mut rows: Vec<(Vec<String>, Vec<String>)>) -> String {
+    if rows.is_empty() {
+        return "None.\n".into();
+    }
     rows.insert(0, (headings.iter().map(|&heading| heading.into()).collect(), Vec::new()));
     let width =
         |column: usize| rows.iter().map(|(cells, _)| cells[column].width()).max().unwrap_or(0);

@@ -109,7 +109,12 @@ impl Site {
         if let Some(policy) = site.confinement.policy() {
             site.notices
                 .extend(policy.shortfall().map(|shortfall| format!("isolation: {shortfall}")));
-            site.has_key_agent = settings.project(source.folder()).allow.key_agent;
+            let allowed = settings.project(source.folder()).allow.clone();
+            site.has_key_agent = allowed.key_agent;
+            let origin = Path::new(workspace.origin());
+            if origin.is_absolute() && origin != source.folder() && allowed.write.is_empty() {
+                site.notices.push("origin: it is a folder, and so read-only here. Use `janus fetch`, or add it to allow.write".into());
+            }
             if !site.has_key_agent && policy.offline.is_none() {
                 site.notices.extend(credentials::do_without_keys(
                     workspace.origin(),

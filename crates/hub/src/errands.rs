@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use janus_protocol::client::{Origin, Reply};
 use janus_protocol::errand::Errand;
 use serde::Serialize;
@@ -43,7 +43,9 @@ impl Asker {
 
 pub async fn run(hub: &Arc<Hub>, asker: Asker, errand: Errand) -> Result<Reply> {
     let needed = |label: Option<String>, form: &str| {
-        asker.subject(hub, label.as_deref())?.with_context(|| format!("Say which tab: {form}."))
+        asker.subject(hub, label.as_deref())?.ok_or_else(|| {
+            anyhow::Error::from(janus_protocol::Failure::usage(format!("Say which tab: {form}.")))
+        })
     };
     match errand {
         Errand::Acp { label, order } => {

@@ -12,6 +12,8 @@ use crate::record::Kind;
 use crate::tab::Tab;
 use crate::{Hub, closing, recovery, resting, waking};
 
+const NOBODY_THERE: &str =
+    "No tab runs at that address. `janus connection list` shows the sessions.";
 const LAUNCH_GRACE: Duration = Duration::from_secs(15);
 /// How long `reconnect` waits to say how it went.
 const RECONNECT_REPORT: Duration = Duration::from_secs(5);
@@ -74,6 +76,10 @@ pub async fn exit(hub: &Hub) {
 }
 
 pub async fn stop_all(hub: &Arc<Hub>, address: Option<Address>) -> Result<Reply> {
+    ensure!(
+        address.is_none() || hub.registry.tabs().iter().any(|tab| is_at(tab, address.as_ref())),
+        NOBODY_THERE
+    );
     let hub = hub.clone();
     // On its own, because the caller may be a tab that this ends.
     Ok(tokio::spawn(async move { stop_those(&hub, |tab| is_at(tab, address.as_ref())).await })
@@ -86,9 +92,7 @@ pub async fn stop(hub: &Arc<Hub>, is_local: bool) -> Result<Reply> {
         let reply = stop_those(&hub, |tab| !is_local || tab.host == HostId::LOCAL).await;
         let mut navigators = hub.registry.tabs();
         navigators.retain(|tab| {
-            !is_local
-                && tab.host != HostId::LOCAL
-                && tab.read(|state| state.record.kind == Kind::Navigator)
+            tab.host != HostId::LOCAL && tab.read(|state| state.record.kind == Kind::Navigator)
         });
         closing::close_all(&hub, navigators).await;
         for tab in hub.registry.tabs() {
@@ -134,14 +138,14 @@ pub async fn reconnect(
         .into_iter()
         .filter(|tab| tab.host != HostId::LOCAL && is_at(tab, address))
         .collect();
-    ensure!(
-        address.is_none() || !tabs.is_empty(),
-        "No tab runs at that address. `janus connection list` shows the sessions."
-    );
+    ensure!(address.is_none() || !tabs.is_empty(), NOBODY_THERE);
     let down = tabs.into_iter().filter_map(|tab| Some((hub.registry.session(tab.host)?, tab)));
     let down: Vec<_> = down
         .filter(|(session, _)| session.is_established() && session.client().is_none())
         .collect();
+    if down.is_empty() {
+        return Ok(Reply::Text { text: "No link is down.".into() });
+    }
     for (_, tab) in &down {
         tab.read(|state| state.record.address.clone())
             .iter()

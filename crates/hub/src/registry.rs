@@ -78,6 +78,10 @@ impl Registry {
         make: impl FnOnce(String) -> Result<Arc<Tab>>,
     ) -> Result<Arc<Tab>> {
         let mut inner = locked(&self.0);
+        // A failed launch only stays to show why, and must not block the next try.
+        inner.listed.retain(|tab| {
+            wanted.as_ref() != Some(&tab.label) || tab.read(|state| state.failure.is_none())
+        });
         let is_free = |label: &String| inner.listed.iter().all(|tab| tab.label != *label);
         let numbered =
             (1..).map(|number| if number == 1 { stem.into() } else { format!("{stem}-{number}") });

@@ -144,7 +144,7 @@ async fn perform(hub: &Arc<Hub>, request: Request) -> Result<Reply> {
         Request::Screen { label, history } => {
             let tab = find(&label)?;
             tab.mark_read();
-            Reply::Text { text: tab.screen(history, None).await?.0 }
+            Reply::Text { text: shown(&tab, history).await? }
         }
         Request::Capture { label } => capture(hub, &*find(&label)?).await?,
         Request::Answer { label, choice, dialog } => {
@@ -201,6 +201,12 @@ async fn perform(hub: &Arc<Hub>, request: Request) -> Result<Reply> {
     })
 }
 
+async fn shown(tab: &Tab, history: bool) -> Result<String> {
+    let is_old = matches!(tab.body(), Body::Away(_));
+    let caveat = if is_old { "[The link is down, and this screen may be old.]\n" } else { "" };
+    Ok(tab.screen(history, None).await?.0 + caveat)
+}
+
 async fn capture(hub: &Hub, tab: &Tab) -> Result<Reply> {
     if matches!(tab.body(), Body::SignIn(_)) {
         bail!(
@@ -208,7 +214,7 @@ async fn capture(hub: &Hub, tab: &Tab) -> Result<Reply> {
             tab.label
         );
     }
-    let (text, _) = tab.screen(false, None).await?;
+    let text = shown(tab, false).await?;
     let time = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ");
     let path = hub.home.folder("captures")?.join(format!("{}-{time}.txt", tab.label));
     files::replace(&path, hub.mask.text(&text).as_bytes())

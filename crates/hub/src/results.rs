@@ -9,16 +9,17 @@ use janus_home::Git;
 use janus_protocol::client::Reply;
 use janus_protocol::files::{FileAnswer, FileAsk, PART_BYTES, Root};
 use janus_protocol::link::{HostReply, HostRequest};
-use janus_protocol::{SendId, TabId};
+use janus_protocol::{SendId, State, Status, TabId};
 
 use crate::launch::Seating;
 use crate::link::HostClient;
 use crate::pane::Pane;
 use crate::project::Project;
 use crate::record::{Kind, Record};
-use crate::tab::Tab;
+use crate::tab::{Body, Tab, TabState};
 use crate::{Hub, recovery};
 
+const NAVIGATOR: &str = "This is a file navigator. `janus` opens the dashboard, which shows it.";
 const MAX_KNOWN_COMMITS: &str = "--count=200";
 
 fn folder_of(tab: &Tab) -> Result<String> {
@@ -70,12 +71,15 @@ pub fn open_navigator(hub: &Hub, beside: &Tab, seating: Option<Seating>) -> Resu
     let record = Record { role: seating.map(|seating| seating.role), ..record.beside(shared) };
     let tab = hub.registry.add(None, "files", |label| {
         ensure!(!beside.closing.is_cancelled(), "{} is closing.", beside.label);
-        let pane =
-            Pane::saying("This is a file navigator. `janus` opens the dashboard, which shows it.");
-        Ok(Tab::without_process(Record { label, ..record }, pane))
+        Ok(Tab::without_process(Record { label, ..record }, Pane::saying(NAVIGATOR)))
     })?;
     tab.amend(hub, |_| ());
     Ok(tab)
+}
+
+pub fn show_navigator(state: &mut TabState) {
+    state.set_status(Status { state: State::Idle, ..Status::default() });
+    state.body = Body::Still(Pane::saying(NAVIGATOR));
 }
 
 pub async fn diff(hub: &Arc<Hub>, tab: &Tab) -> Result<Reply> {

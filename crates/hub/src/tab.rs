@@ -67,7 +67,11 @@ pub struct TabState {
 
 impl TabState {
     pub fn set_status(&mut self, mut status: Status) {
-        if !self.record.has_process() && status.state != State::Offline {
+        // A remote navigator has the state of its link.
+        if !self.record.has_process()
+            && self.record.address.is_none()
+            && status.state != State::Offline
+        {
             status = Status { state: State::Idle, ..Status::default() };
         }
         if status.state != self.status.state {
@@ -196,7 +200,7 @@ impl Tab {
     pub fn ensure_program(&self) -> Result<()> {
         anyhow::ensure!(
             self.read(|state| state.record.has_process()),
-            "{} is a navigator or a joined agent, and runs no program in Janus.",
+            "{} is a navigator or a joined agent, and runs no program in Janus. `msg` reaches a joined one.",
             self.label
         );
         Ok(())

@@ -402,6 +402,9 @@ pub struct TokenInfo {
 
 /// Labels become parts of file names and git refs.
 pub fn check_label(label: &str) -> Result<(), String> {
+    if label == "all" {
+        return Err("`all` means the whole team. Choose another label.".into());
+    }
     let is_valid = label.starts_with(char::is_alphanumeric)
         && label.chars().all(|each| each.is_alphanumeric() || "-_.".contains(each))
         && label.chars().count() <= MAX_LABEL_CHARS

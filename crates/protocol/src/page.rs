@@ -220,6 +220,7 @@ pub struct PageTab {
     pub project: String,
     pub has_chat: bool,
     pub is_restorable: bool,
+    pub is_closing: bool,
     /// Janus was down too long to restore it unasked.
     pub is_overdue: bool,
     /// Grows whenever the feed has changed.

@@ -6,7 +6,7 @@ import type { Outcome } from "./Outcome";
 import type { State } from "./State";
 import type { Usage } from "./Usage";
 
-export type PageTab = { id: string, project: string, has_chat: boolean, is_restorable: boolean, 
+export type PageTab = { id: string, project: string, has_chat: boolean, is_restorable: boolean, is_closing: boolean, 
 /**
  * Janus was down too long to restore it unasked.
  */

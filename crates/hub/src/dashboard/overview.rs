@@ -62,6 +62,7 @@ fn describe(hub: &Hub, tab: &Tab) -> PageTab {
         has_chat: ["agent", "joined"].contains(&info.kind.as_str())
             || janus_harness::known_names().any(|name| name == info.program),
         is_restorable,
+        is_closing: tab.closing.is_cancelled(),
         is_overdue: is_restorable && info.notices.iter().any(|notice| notice == DOWNTIME_NOTICE),
         feed_changes,
         info,

@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use crate::link::{self, Attempt, Channel, HostClient, Ssh};
 use crate::pane::Pane;
 use crate::tab::{Body, Tab};
-use crate::{Hub, closing, resting};
+use crate::{Hub, closing, resting, results};
 
 const FIRST_TRY_TIMEOUT: Duration = Duration::from_secs(25);
 const RETRY_CHANCE: Duration = Duration::from_secs(2);
@@ -325,6 +325,9 @@ impl Session {
                 );
                 continue;
             } else if tab.read(|state| !state.record.has_process()) {
+                if self.address.is_some() {
+                    tab.change(results::show_navigator);
+                }
                 continue;
             } else if is_there && client.version != VERSION {
                 tab.change(|state| {

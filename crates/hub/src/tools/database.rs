@@ -68,7 +68,7 @@ pub async fn run(
     let find = |name: &str| {
         let found = seen().find(|(_, database)| database.name == name);
         found.map(|(number, _)| *number).with_context(|| {
-            format!("No database is called {name:?}. `db sqlite create {name}` makes it.")
+            format!("No database is called {name:?}. `db sqlite list` shows them, and `db sqlite create {name}` makes it.")
         })
     };
     let file = |name: &str| {
@@ -87,10 +87,12 @@ pub async fn run(
                 all.len() < MAX_DATABASES as usize,
                 "There are {MAX_DATABASES} databases already. Delete one."
             );
+            ensure!(
+                all.iter().all(|(_, other)| other.name != name),
+                "The name {name} is taken. Choose another."
+            );
             let created = files::private_file().write(true).create_new(true).open(file(&name)?);
-            created.with_context(|| {
-                format!("Cannot make a database called {name}. Choose another name")
-            })?;
+            created.with_context(|| format!("Cannot make the database {name}"))?;
             hub.store
                 .insert("", &Database { name: name.clone(), project: project.clone() })
                 .await?;

@@ -20,10 +20,14 @@ async fn all() -> Result<Vec<(Saved, ClosedTab)>> {
     Ok(tabs.into_iter().filter_map(|tab| Some((tab.saved.clone()?, tab))).collect())
 }
 
-/// By its name, or by its tab's label if only one has that.
+/// By its name, or by the label of its first or last tab if only one has that.
 async fn find(wanted: &str) -> Result<(Saved, ClosedTab)> {
     let mut found = all().await?;
-    found.retain(|(saved, tab)| saved.name == wanted || tab.label == wanted);
+    found.retain(|(saved, tab)| {
+        saved.name == wanted
+            || tab.label == wanted
+            || saved.name.rsplit_once('-').is_some_and(|(stem, _)| stem == wanted)
+    });
     let names: Vec<_> = found.iter().map(|(saved, _)| saved.name.as_str()).collect();
     ensure!(names.len() < 2, "{wanted} fits several. Say which: {}.", names.join(", "));
     found

@@ -144,3 +144,11 @@ fn another_protocol_version_is_refused_before_anything_is_sent() {
     assert_clean(&world);
     assert_eq!(world.devbox.read(".received"), "");
 }
+
+#[test]
+fn a_failed_launch_does_not_block_its_label() {
+    let world = World::remote();
+    assert_contains(world.failure_of("agent a on devbox:/nowhere"), "not found");
+    world.open("agent a on devbox");
+    assert_contains(world.try_janus("stop-all on typo").failed(1), "No tab runs at that address");
+}

@@ -91,10 +91,11 @@ fn an_ssh_origin_on_github_is_reached_with_the_token_and_any_other_is_named() {
     crate::on_each_machine(|world, place, machine| {
         let github = GitHub::start(&world.root(), "CANARY-123");
         machine.append(".gitconfig", &github.git_settings);
-        machine.sh("git remote set-url origin git@github.com:origin.git");
         let notices = |label: &str| {
             world.tab(&world.open(&format!("agent {label} {place}")))["notices"].to_string()
         };
+        assert_contains(notices("plain"), "origin: it is a folder");
+        machine.sh("git remote set-url origin git@github.com:origin.git");
         assert_contains(notices("bare"), "or run `janus token set github`");
         world.laptop.write(".janus/github-token", "CANARY-123");
         assert_lacks(notices("a"), "origin:");

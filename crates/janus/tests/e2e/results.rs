@@ -96,6 +96,11 @@ fn a_navigator_keeps_its_workspace_and_closes_with_its_connection() {
     world.janus("close a");
     world.janus("restart");
     assert_contains(world.janus("diff files"), "+kept");
+    crate::reconnect::unplug(&world);
+    world.wait_for("files", "reconnecting");
+    assert_contains(world.janus("screen files"), "may be old");
+    crate::reconnect::plug_in(&world);
+    world.wait_for("files", "idle");
     world.open("agent b beside files");
     assert_eq!(world.path("b", "cwd"), clone);
     world.janus("connection close ssh:devbox");
@@ -106,6 +111,9 @@ fn a_navigator_keeps_its_workspace_and_closes_with_its_connection() {
     world.janus("files in c");
     world.janus("stop");
     world.janus("restore");
+    world.janus("files in c");
+    world.janus("stop --local");
+    world.janus("--relaunch --no-open");
     assert_eq!(world.labels(), ["c"]);
 }
 
