@@ -80,7 +80,7 @@ fn a_remote_agent_uses_the_database_and_browser_of_the_hubs_machine() {
     world.laptop.sh("cd; janus db sqlite create private");
     let listed = call(r#"db {"action": "list"}"#);
     assert!(listed.contains("shop") && !listed.contains("private"), "{listed}");
-    assert_contains(call(r#"db {"action": "delete", "name": "private"}"#), "No database is called");
+    assert_contains(call(r#"db {"action": "delete", "name": "private"}"#), "create private");
     let visit =
         format!(r#"browser {{"action": "goto", "url": "http://127.0.0.1:{}/"}}"#, page.port);
     assert_contains(call(&visit), "browser.allow");
