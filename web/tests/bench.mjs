@@ -113,6 +113,8 @@ await browse(async (open) => {
   const echo = async (n) => {
     await page.keyboard.type(`\n${n}`);
     await shows(page, String(n));
+    // A person's pace, so that the frame for those keys is out of the way.
+    await page.waitForTimeout(100);
     return time(page, "keydown", ".xterm-rows", `${n}x`, () => page.keyboard.press("x"));
   };
   let number = 1000;

@@ -142,7 +142,11 @@ impl Canvas {
             let cells = &mut grid[Line(row as i32)][Column(start)..Column(end)];
             for (cell, &byte) in cells.iter_mut().zip(text) {
                 overwritten |= cell.flags;
-                *cell = Cell { c: char::from(byte), ..pen.clone() };
+                (cell.c, cell.fg, cell.bg, cell.flags) =
+                    (char::from(byte), pen.fg, pen.bg, pen.flags);
+                if cell.extra.is_some() | pen.extra.is_some() {
+                    cell.extra.clone_from(&pen.extra);
+                }
             }
             grid.cursor.point.column = Column(end.min(columns - 1));
             grid.cursor.input_needs_wrap = end == columns;

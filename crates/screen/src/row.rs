@@ -121,7 +121,10 @@ impl<'a> Row<'a> {
     }
 
     pub(crate) fn trimmed(self) -> Self {
-        let used = self.cells.iter().rposition(|cell| !is_blank(cell));
+        let used = self
+            .cells
+            .iter()
+            .rposition(|cell| !(cell.c == ' ' && is_simple(cell) || is_blank(cell)));
         Self::new(&self.cells[..used.map_or(0, |index| index + 1)])
     }
 
@@ -186,6 +189,7 @@ fn is_spacer(cell: &Cell) -> bool {
     cell.flags.contains(Flags::WIDE_CHAR_SPACER)
 }
 
+#[inline(always)]
 fn is_simple(cell: &Cell) -> bool {
     cell.c.is_ascii()
         & (cell.fg == DEFAULT_FOREGROUND)

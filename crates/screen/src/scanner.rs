@@ -79,7 +79,14 @@ impl Scanner {
             ESC => self.enter(State::Escape, &[ESC]),
             DEL => {}
             b' '..DEL => {
-                let length = run(bytes, |byte| (b' '..DEL).contains(&byte));
+                let is_text = |byte| (b' '..DEL).contains(&byte);
+                // With no early exit, a block is checked in one step.
+                let blocks =
+                    bytes.as_chunks::<16>().0.iter().take_while(|block| {
+                        block.iter().fold(true, |all, &byte| all & is_text(byte))
+                    });
+                let checked = blocks.count() * 16;
+                let length = checked + run(&bytes[checked..], is_text);
                 emit(Token::Ascii(&bytes[..length]));
                 return length;
             }
