@@ -207,11 +207,12 @@ function Welcome({ mayManage }: { mayManage: boolean }) {
     <div className="card welcome">
       <h2>Start an agent</h2>
       <p>
-        Type a command in the bar above. The first runs here, the second in a fresh clone on a
-        machine that ssh reaches.
+        Type a command in the bar above. The first runs in the folder where you ran{" "}
+        <code>janus</code>, the second in a fresh clone of a repository on a machine that ssh
+        reaches.
       </p>
       <Copyable text="harness claude with explain this project" />
-      <Copyable text="harness claude on devbox with fix the tests" />
+      <Copyable text="harness claude on devbox:~/proj with fix the tests" />
       <button type="button" className="primary" onClick={() => dialog.set(<LaunchForm />)}>
         Or use the form
       </button>

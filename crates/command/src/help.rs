@@ -270,7 +270,7 @@ With --request, the answer is refused unless that request of list --json is stil
     },
     Topic {
         usage: "service install|uninstall",
-        summary: "Start the hub at login, or no longer",
+        summary: "Install, or uninstall, what starts the hub at login",
         details: "",
     },
     Topic {
@@ -280,7 +280,7 @@ With --request, the answer is refused unless that request of list --json is stil
     },
     Topic {
         usage: "completions bash|zsh|fish",
-        summary: "Print the script by which that shell completes janus commands",
+        summary: "Print the script by which bash, zsh or fish completes janus commands",
         details: "",
     },
     Topic {
@@ -313,7 +313,10 @@ pub fn help() -> String {
          janus harness claude on devbox with fix the tests\n\nCommands:\n",
     );
     for topic in TOPICS {
-        let name = topic.usage.split(['<', '[', '|']).next().unwrap_or_default();
+        let name = topic.usage.split(['<', '[']).next().unwrap_or_default();
+        // Alternatives would make the column too wide.
+        let name =
+            if name.contains('|') { name.split(' ').next().unwrap_or_default() } else { name };
         let name = if name.is_empty() { "(none)" } else { name };
         text += &format!("  {name:20}{}\n", topic.summary);
     }

@@ -102,7 +102,15 @@ fn indented(text: &str) -> String {
 }
 
 pub fn closing_report(tab: &ClosedTab) -> String {
-    tab.rescue.iter().fold(format!("Closed {}.\n", tab.label), |text, line| text + line + "\n")
+    let lines = tab.rescue.iter().cloned().chain(way_home(tab));
+    lines.fold(format!("Closed {}.\n", tab.label), |text, line| text + &line + "\n")
+}
+
+fn way_home(tab: &ClosedTab) -> Option<String> {
+    Some(format!(
+        "Or, into a branch of your project: janus rescue fetch {}",
+        tab.saved.as_ref()?.name
+    ))
 }
 
 fn open_tabs(tabs: &[TabInfo]) -> String {
@@ -146,11 +154,7 @@ fn closed_tabs(tabs: &[ClosedTab]) -> String {
             .iter()
             .flat_map(|failure| failure.lines().map(String::from))
             .chain(tab.rescue.clone())
-            .chain(
-                tab.saved
-                    .iter()
-                    .map(|saved| format!("Its work: janus rescue fetch {}", saved.name)),
-            )
+            .chain(way_home(tab))
             .chain(
                 has_conversation
                     .then(|| format!("Its conversation: janus harness transcript {}", tab.id)),
