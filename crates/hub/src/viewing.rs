@@ -170,34 +170,34 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'a, R, W> {
         let (mut typed, mut owed) = (0, 0);
         loop {
             tokio::select! {
-                            Some(event) = events.recv() => match event {
-                                StreamEvent::Show(bytes) => {
-                                    owed += frame_cost(bytes.len());
-                                    self.is_current = true;
-                                    self.show(bytes).await?;
-                                    if owed >= CREDIT_STEP {
-                                        host.credit(stream, std::mem::take(&mut owed));
-                                    }
-                                }
-                                StreamEvent::Credit(cost) => typed -= cost,
-                                StreamEvent::Scrolled(row) => self.history_from = row,
-                                StreamEvent::Sized(size) => self.writer.message(&ViewEvent::Resize { size }).await?,
-                            },
-                            input = Self::input(&mut self.reader), if typed < VIEW_WINDOW => match input? {
-                                Input::Keys(bytes) if typing => {
-                                    typed += frame_cost(bytes.len());
-                                    host.type_into(stream, bytes);
-            crate::messages::attend(self.tab);
-                                }
-                                Input::Keys(_) => {}
-                                Input::Resize(_) if self.mirrors() => {}
-                                Input::Resize(size) => {
-                                    self.size = size;
-                                    host.tell(&ToHost::Resize { stream, size });
-                                }
-                            },
-                            else => return Ok(()),
+                Some(event) = events.recv() => match event {
+                    StreamEvent::Show(bytes) => {
+                        owed += frame_cost(bytes.len());
+                        self.is_current = true;
+                        self.show(bytes).await?;
+                        if owed >= CREDIT_STEP {
+                            host.credit(stream, std::mem::take(&mut owed));
                         }
+                    }
+                    StreamEvent::Credit(cost) => typed -= cost,
+                    StreamEvent::Scrolled(row) => self.history_from = row,
+                    StreamEvent::Sized(size) => self.writer.message(&ViewEvent::Resize { size }).await?,
+                },
+                input = Self::input(&mut self.reader), if typed < VIEW_WINDOW => match input? {
+                    Input::Keys(bytes) if typing => {
+                        typed += frame_cost(bytes.len());
+                        host.type_into(stream, bytes);
+                        crate::messages::attend(self.tab);
+                    }
+                    Input::Keys(_) => {}
+                    Input::Resize(_) if self.mirrors() => {}
+                    Input::Resize(size) => {
+                        self.size = size;
+                        host.tell(&ToHost::Resize { stream, size });
+                    }
+                },
+                else => return Ok(()),
+            }
         }
     }
 

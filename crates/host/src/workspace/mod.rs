@@ -28,8 +28,8 @@ pub use readying::set_up;
 use record::Claim;
 pub use record::Record;
 
-/// How long a new host waits for a sweep that has one of its workspaces in hand.
 const MAX_ATTRIBUTES_BYTES: u64 = 1 << 20;
+/// How long a new host waits for a sweep that has one of its workspaces in hand.
 const ADOPTION_TRIES: usize = 200;
 const ADOPTION_INTERVAL: Duration = Duration::from_millis(100);
 
