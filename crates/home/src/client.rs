@@ -67,7 +67,7 @@ async fn connect() -> Result<(Peer, Secret)> {
 
 async fn connect_to(home: &Home) -> Result<(Peer, Secret)> {
     let peer =
-        daemon::connect_or_start(&home.hub(), &["hub-serve"], &home.daemon_environment()).await?;
+        daemon::connect_or_start(&home.hub(), &["hub-serve"], || home.daemon_environment()).await?;
     let secret =
         std::fs::read_to_string(home.hub_secret()).context("Cannot read the hub's secret")?;
     Ok((peer, Secret::new(secret)))

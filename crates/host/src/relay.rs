@@ -87,7 +87,7 @@ async fn join(
         .map(PathBuf::from)
         .map(|socket| (folder.join("key-agent"), socket));
     key_agent.iter().for_each(|(link, _)| environment.set(KEY_AGENT, link));
-    let peer = daemon::connect_or_start(&folder, &args, &environment).await?;
+    let peer = daemon::connect_or_start(&folder, &args, || environment).await?;
     if let Some((link, socket)) = key_agent {
         files::repoint_link(&link, &socket)?;
     }

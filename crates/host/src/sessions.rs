@@ -59,11 +59,9 @@ pub async fn list(home: &Home) -> Result<Vec<Session>> {
 /// Ends its agents, and rescues and deletes its clone. A dead one gets a host for the purpose.
 pub async fn stop(home: &Home, id: HostId) -> Result<Vec<Rescue>> {
     let folder = home.host(id);
-    let mut peer = daemon::connect_or_start(
-        &folder,
-        &["host-serve", &id.to_string()],
-        &home.daemon_environment(),
-    )
+    let mut peer = daemon::connect_or_start(&folder, &["host-serve", &id.to_string()], || {
+        home.daemon_environment()
+    })
     .await?;
     let HostReply::Expired { rescues } = ask(&mut peer, HostRequest::Expire).await? else {
         bail!("The host did not stop.")

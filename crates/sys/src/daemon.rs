@@ -50,7 +50,7 @@ pub async fn connect(folder: &Path) -> Result<Option<Peer>> {
 pub async fn connect_or_start(
     folder: &Path,
     args: &[&str],
-    environment: &Environment,
+    environment: impl FnOnce() -> Environment,
 ) -> Result<Peer> {
     if let Some(peer) = connect(folder).await? {
         return Ok(peer);
@@ -66,7 +66,7 @@ pub async fn connect_or_start(
     if fs::metadata(&log).is_ok_and(|log| log.len() > MAX_LOG_BYTES) {
         fs::remove_file(&log)?;
     }
-    let mut child = crate::command(own_program()?, environment, folder, &Confinement::Account)?
+    let mut child = crate::command(own_program()?, &environment(), folder, &Confinement::Account)?
         .args(args)
         .stdin(Stdio::null())
         .stdout(Stdio::piped())

@@ -33,7 +33,7 @@ pub struct Channel {
 pub async fn open_local(home: &Home) -> Result<Channel> {
     let args = ["host-serve", &HostId::LOCAL.to_string()];
     let peer =
-        daemon::connect_or_start(&home.host(HostId::LOCAL), &args, &home.daemon_environment())
+        daemon::connect_or_start(&home.host(HostId::LOCAL), &args, || home.daemon_environment())
             .await?;
     let (input, output) = tokio::io::split(peer.stream);
     let (outgoing, queued) = mpsc::channel(QUEUE_FRAMES);
