@@ -42,22 +42,24 @@ impl Family {
     /// Hangs up on them all, then kills what is left. `leader` is the first process, if it still
     /// runs: its session counts too.
     pub async fn end(self, leader: Option<u32>) -> Result<()> {
-        let start = Instant::now();
-        let mut warned = false;
+        // Each step gets its time from when it was taken, however long finding them takes.
+        let (mut warned, mut killed) = (None::<Instant>, None::<Instant>);
         loop {
+            let now = Instant::now();
             let is_member = move |mark: u64| (mark ^ self.mark) & !self.ignored_bits == 0;
             let members =
                 tokio::task::spawn_blocking(move || platform::find_family(leader, is_member))
                     .await?;
             if members.is_empty() {
                 return Ok(());
-            } else if start.elapsed() > GRACE + KILL_TIMEOUT {
+            } else if killed.is_some_and(|killed| now - killed > KILL_TIMEOUT) {
                 bail!("these processes could not be ended: {members:?}");
-            } else if start.elapsed() > GRACE {
+            } else if warned.is_some_and(|warned| now - warned > GRACE) {
                 members.into_iter().for_each(platform::kill);
-            } else if !warned {
+                killed.get_or_insert_with(Instant::now);
+            } else if warned.is_none() {
                 members.into_iter().for_each(|pid| platform::hang_up(pid, leader));
-                warned = true;
+                warned = Some(Instant::now());
             }
             sleep(RECHECK).await;
         }

@@ -149,6 +149,18 @@ fn stop_ends_every_process_and_asks_first_at_a_terminal() {
 }
 
 #[test]
+fn stop_ends_many_tabs_at_once_those_that_ignore_a_hang_up_too() {
+    let world = World::local();
+    world.settings(
+        r#"harnesses: {deaf: {command: [sh, -c, "trap '' HUP; echo deaf; exec sleep 998"]}}"#,
+    );
+    let labels = [(); 40].map(|()| world.janus("harness deaf"));
+    labels.iter().for_each(|label| world.wait_text(label, "deaf"));
+    assert_eq!(world.janus("stop").matches("Stopped deaf").count(), labels.len());
+    assert!(world.processes(&world.laptop, "sleep 998").is_empty());
+}
+
+#[test]
 fn shells_complete_commands_and_labels_and_start_no_hub() {
     let world = World::local();
     assert_eq!(world.run(&["completions", "--for", "harness cl"]).ok(), "claude");

@@ -6,6 +6,8 @@
 #![allow(unsafe_code)]
 
 use std::fs;
+use std::sync::Mutex;
+use std::time::Instant;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::process::Command;
@@ -22,14 +24,25 @@ pub fn mark(command: &mut Command, mark: u64) {
     }
 }
 
+struct Living {
+    pid: u32,
+    mark: Option<u64>,
+    session: u32,
+}
+
 pub fn find_family(leader: Option<u32>, is_member: impl Fn(u64) -> bool) -> Vec<u32> {
-    all_processes()
-        .filter(|&pid| {
-            let is_marked = mark_of(pid).is_some_and(&is_member);
-            (is_marked || leader.is_some())
-                && live_session(pid).is_some_and(|session| is_marked || Some(session) == leader)
-        })
-        .collect()
+    // One reading serves all who asked before it began, or ending n tabs would cost n times n.
+    static LAST: Mutex<(Option<Instant>, Vec<Living>)> = Mutex::new((None, Vec::new()));
+    let asked = Instant::now();
+    let (begun, living) = &mut *crate::locked(&LAST);
+    if *begun <= Some(asked) {
+        *begun = Some(Instant::now());
+        let read = |pid| Some(Living { pid, session: live_session(pid)?, mark: mark_of(pid) });
+        *living = all_processes().filter_map(read).collect();
+    }
+    let belongs =
+        |each: &&Living| each.mark.is_some_and(&is_member) || Some(each.session) == leader;
+    living.iter().filter(belongs).map(|each| each.pid).collect()
 }
 
 pub fn folder_of(pid: u32) -> Option<String> {
