@@ -35,6 +35,7 @@ pub struct Attachment {
 impl Attachment {
     pub async fn open(size: Size) -> Result<Self> {
         let terminal = RawTerminal::open().context("attach needs a terminal")?;
+        janus_sys::give_short_turns(None);
         // What is on the screen moves into the scrollback instead of being painted over.
         write_all(
             &terminal.device,

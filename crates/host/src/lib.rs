@@ -12,9 +12,11 @@ mod driver;
 mod files;
 mod images;
 mod isolation;
+mod lanes;
 mod launch;
 mod log;
 pub mod relay;
+mod requests;
 mod scribe;
 pub mod sessions;
 mod site;
@@ -42,6 +44,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 pub use driver::serve_window;
+use lanes::{Lane, Lanes};
 
 /// How long a host with nothing to look after waits for a hub.
 const IDLE_PATIENCE: Duration = Duration::from_secs(2);
@@ -53,6 +56,7 @@ struct Host {
     id: HostId,
     home: Home,
     folder: PathBuf,
+    lanes: Lanes,
     uplink: uplink::Uplink,
     tabs: tabs::Tabs,
     navigators: files::Navigators,
@@ -85,6 +89,7 @@ pub async fn serve(home: Home, id: HostId) -> Result<()> {
         id,
         home,
         folder,
+        lanes: Lanes::open()?,
         uplink: Default::default(),
         tabs: Default::default(),
         logs: Default::default(),
@@ -96,11 +101,12 @@ pub async fn serve(home: Home, id: HostId) -> Result<()> {
         ends_with_login: OnceCell::new(),
         shutdown: CancellationToken::new(),
     });
-    let pump = host.clone();
-    tokio::spawn(async move { pump.logs.pump().await });
+    let (pump, linked, quick) = (host.clone(), host.clone(), host.lanes.get(Lane::Quick));
+    quick.spawn(async move { pump.logs.pump().await });
     let sweep = tokio::spawn(workspace::sweep(host.home.clone()));
-    let has_expired =
-        host.shutdown.run_until_cancelled(serve_links(&host, listener)).await.is_some();
+    let serving =
+        async move { linked.shutdown.run_until_cancelled(serve_links(&linked, listener)).await };
+    let has_expired = quick.spawn(serving).await?.is_some();
     if has_expired && id != HostId::LOCAL {
         host.expire().await;
     }

@@ -134,9 +134,9 @@ async fn live(
     report: &watch::Sender<Option<Result<(), String>>>,
 ) {
     let family = process.family;
-    let terminal = Box::new(Terminal::new(host.clone(), tab, process));
+    let terminal = Box::new(Terminal::new(host.clone(), tab, process, orders));
     let (mut leader, finished) = (terminal.leader(), terminal.finished.clone());
-    let mut running = tokio::spawn(terminal.run(orders));
+    let mut running = tokio::spawn(terminal.run());
     let has_failed = handle.ending.run_until_cancelled(&mut running).await.is_some();
     if has_failed {
         let status = Status::new(State::Offline, "its terminal failed; the host's log says how");

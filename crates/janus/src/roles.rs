@@ -5,7 +5,7 @@ use janus_home::Home;
 use janus_protocol::client::Request;
 use tokio::runtime::{Builder, Runtime};
 
-/// Enough that a flooding terminal leaves a thread for the others.
+/// For the bulk lane. Enough that a flooding terminal leaves a thread for the others.
 const HOST_THREADS: std::ops::RangeInclusive<usize> = 2..=4;
 
 pub fn run(words: &[String]) -> Option<Result<()>> {
@@ -13,6 +13,9 @@ pub fn run(words: &[String]) -> Option<Result<()>> {
     if let ["hub-serve" | "service-serve" | "host-serve", ..] = words[..] {
         janus_sys::allow_many_open_files();
         janus_sys::daemon::share_one_heap();
+    }
+    if let ["hub-serve" | "service-serve" | "remote-serve", ..] = words[..] {
+        janus_sys::give_short_turns(None);
     }
     Some(match words[..] {
         ["remote-serve"] => {

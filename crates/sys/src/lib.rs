@@ -8,6 +8,7 @@ pub mod files;
 pub mod isolation;
 pub mod service;
 mod spawn;
+mod turns;
 
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
@@ -23,6 +24,7 @@ pub use platform::{
     run_role, terminal_size, termination,
 };
 pub use spawn::{Confinement, Spawn, command, find_program, has_desktop, open_on_desktop};
+pub use turns::give_short_turns;
 
 /// How a terminal treats what is typed, as the program in it has asked.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -95,6 +95,7 @@ pub async fn run() -> Result<()> {
     let (_, listing) = client::open(Request::Watch).await?;
     tokio::spawn(hub::follow(listing, news.clone()));
     let mut terminal = Borrowed(RawTerminal::open().context("term needs a terminal")?);
+    janus_sys::give_short_turns(None);
     let RawTerminal { device, signals, .. } = &mut terminal.0;
     let mut console = Console {
         window: origin.size,

@@ -27,6 +27,7 @@ use tokio_util::sync::CancellationToken;
 use crate::Host;
 use crate::acp::Assistant;
 use crate::driver::{Exit, Running};
+use crate::lanes::Lane;
 use crate::launch::Process;
 use crate::uplink::{Link, Responder};
 pub use companion::Companion;
@@ -35,6 +36,9 @@ use views::Views;
 
 /// Small enough that a flood cannot keep a thread from other terminals.
 const READ_BYTES: usize = 32 << 10;
+/// A read that is full, or takes this long to parse, keeps the terminal out of the quick lane for a while.
+const SLOW_READ: Duration = Duration::from_millis(2);
+const FLOOD_MEMORY: Duration = Duration::from_secs(1);
 /// The state is read at most this often, however fast the output comes.
 const LOOK_INTERVAL: Duration = Duration::from_millis(10);
 const LAST_WORDS: Duration = Duration::from_millis(100);
@@ -104,6 +108,7 @@ pub enum ViewOrder {
 pub struct Terminal {
     host: Arc<Host>,
     tab: TabId,
+    orders: mpsc::Receiver<Order>,
     program: Running,
     pty: Pty,
     is_open: bool,
@@ -125,6 +130,7 @@ pub struct Terminal {
     companion: Companion,
     assistant: Option<Assistant>,
     next_look: Option<Instant>,
+    last_flood: Option<Instant>,
     published: Option<Status>,
     input: Input,
     views: Views,
@@ -134,11 +140,17 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    pub fn new(host: Arc<Host>, tab: TabId, process: Process) -> Self {
+    pub fn new(
+        host: Arc<Host>,
+        tab: TabId,
+        process: Process,
+        orders: mpsc::Receiver<Order>,
+    ) -> Self {
         let now = Instant::now();
         let mut terminal = Self {
             host,
             tab,
+            orders,
             leader: watch::Sender::new(Some(process.program.pid)),
             program: process.program,
             pty: process.pty,
@@ -156,6 +168,7 @@ impl Terminal {
             companion: process.companion,
             assistant: None,
             next_look: Some(now),
+            last_flood: None,
             published: None,
             input: Input::default(),
             views: Views::default(),
@@ -180,19 +193,39 @@ impl Terminal {
         *self.leader.borrow()
     }
 
-    pub async fn run(mut self: Box<Self>, mut orders: mpsc::Receiver<Order>) {
+    /// Returns early if the terminal panicked.
+    pub async fn run(self: Box<Self>) {
+        let mut running = Some(self);
+        while let Some(terminal) = running {
+            let (host, lane) = (terminal.host.clone(), terminal.lane(Instant::now()));
+            running = host.lanes.get(lane).spawn(terminal.run_in(lane)).await.unwrap_or(None);
+        }
+    }
+
+    fn lane(&self, now: Instant) -> Lane {
+        let is_flooding = self.last_flood.is_some_and(|last| now - last < FLOOD_MEMORY);
+        if self.views.has_typist() && !is_flooding { Lane::Quick } else { Lane::Bulk }
+    }
+
+    /// Returns the terminal if it is to go on in the other lane.
+    async fn run_in(mut self: Box<Self>, lane: Lane) -> Option<Box<Self>> {
+        self.pty.move_to_this_runtime();
+        let host = self.host.clone();
         loop {
             let now = Instant::now();
             if self.next_look.is_some_and(|due| due <= now) {
                 self.look(now);
             }
             self.views.flush(&self.screen, now);
+            if self.lane(now) != lane {
+                return Some(self);
+            }
             let wake = self.next_look.into_iter().chain(self.views.due(&self.screen, now)).min();
             let typing = self.input.next(self.agent.is_typing(now));
             tokio::select! {
                 biased;
                 written = self.pty.write_some(typing), if !typing.is_empty() => self.input.advance(written.ok()),
-                Some(order) = orders.recv() => self.obey(order),
+                Some(order) = self.orders.recv() => host.lanes.spawning_in_bulk(|| self.obey(order)),
                 Some(event) = self.companion.events.recv() => {
                     let now = Instant::now();
                     self.agent.saw_event(event, now);
@@ -206,7 +239,13 @@ impl Terminal {
                     self.end(exit);
                 }
                 output = self.pty.read_ready(READ_BYTES), if self.is_open => {
-                    self.take_output(&output.unwrap_or_default());
+                    let (output, start) = (output.unwrap_or_default(), Instant::now());
+                    self.take_output(&output);
+                    if output.len() == READ_BYTES || start.elapsed() > SLOW_READ {
+                        self.last_flood = Some(start);
+                        // The runtime looks for other terminals' output only between tasks.
+                        tokio::task::yield_now().await;
+                    }
                     // Only the CPU limits a local recording. A slow network must not slow an agent.
                     if self.host.id == HostId::LOCAL {
                         self.host.logs.let_recorder_catch_up(self.tab).await;
@@ -219,6 +258,7 @@ impl Terminal {
         self.read_last_words().await;
         let rest = self.recorded.finish();
         self.record(LogEvent::Output(rest.into()));
+        None
     }
 
     async fn read_last_words(&mut self) {

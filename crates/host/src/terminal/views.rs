@@ -79,6 +79,10 @@ impl Views {
         None
     }
 
+    pub fn has_typist(&self) -> bool {
+        self.all.iter().any(|view| view.typing && !view.mirrors)
+    }
+
     /// With no typist the size stays, unless the last one left it narrow.
     pub fn wanted_size(&mut self, current: Size) -> Option<Size> {
         if current.columns() >= MIN_ROOMY_COLUMNS {

@@ -70,6 +70,7 @@ impl Ssh {
     ) -> Result<Arc<Self>> {
         let (pty, tty) = Pty::open(Size::default())?;
         let mut child = command(address, environment, may_share).await?.on(tty)?;
+        janus_sys::give_short_turns(child.id());
         let (input, mut output) = child.stdin.take().zip(child.stdout.take()).context("no pipe")?;
         let mut received = BytesMut::new();
         let mut sign_in = SignIn {

@@ -163,6 +163,9 @@ fn a_remote_agent_has_the_forwarded_key_and_stays_in_its_isolation() {
     world.laptop.write(".janus/opencode-token", "forwarded-key");
     let secret = world.devbox.write(".ssh/id_made_up", "hidden words");
     world.open("agent a on devbox");
+    // With a typist the terminal is in the host's quick lane, where an agent could not be confined.
+    let window = world.window(80, 24, "janus attach a");
+    window.wait_text("$");
     let reply = std::thread::scope(|scope| {
         let turn = scope.spawn(|| world.janus(&format!("acp in a run cat {}", secret.display())));
         while !turn.is_finished() {

@@ -149,6 +149,30 @@ pub fn a_large_paste_arrives_whole() {
     assert!(world.devbox.read(world.path("a", "cwd").join("got")) == text);
 }
 
+/// Each flood, and each typist that comes or goes, moves the terminal to the host's other lane.
+#[test]
+fn keys_and_output_stay_whole_as_typists_and_floods_come_and_go() {
+    crate::on_each_machine(|world, place, _| {
+        world.open(&format!("agent a {place}"));
+        let mut expected = Vec::new();
+        for round in 1..=3 {
+            let window = world.window(80, 24, "janus attach a");
+            window.wait_text("$");
+            let numbers = round * 100_000..(round + 1) * 100_000;
+            let flood =
+                format!("seq {} {}; echo round $(({round}))", numbers.start, numbers.end - 1);
+            window.keys(&[&flood, "Enter"]);
+            window.wait_text(&format!("round {round}"));
+            window.keys(&["C-]", "d"]);
+            window.wait_text("keeps running");
+            expected.push(numbers.map(|number| format!("{number}\r\n")).collect::<String>());
+        }
+        let recording = world.path("a", "recording");
+        let copies = |flood: &String| world.recorded(&recording).matches(flood).count();
+        until(|| expected.iter().map(copies).collect::<Vec<_>>(), |copies| *copies == [1; 3]);
+    });
+}
+
 /// F33.
 #[test]
 fn a_stalled_viewer_holds_nothing_up_and_catches_up() {

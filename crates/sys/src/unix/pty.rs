@@ -49,6 +49,13 @@ impl Pty {
         Ok((pty, Tty(tty)))
     }
 
+    /// Has the caller's runtime watch for output. If that fails, the last one goes on doing so.
+    pub fn move_to_this_runtime(&mut self) {
+        if let Ok(moved) = self.fd().try_clone_to_owned().and_then(Descriptor::new) {
+            self.master = moved;
+        }
+    }
+
     pub fn resize(&self, size: Size) -> io::Result<()> {
         let size =
             Winsize { ws_row: size.rows(), ws_col: size.columns(), ws_xpixel: 0, ws_ypixel: 0 };

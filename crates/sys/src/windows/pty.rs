@@ -64,6 +64,9 @@ impl Pty {
         Ok((Self { master: Descriptor::new(output, input), console }, Tty(console)))
     }
 
+    /// Its own threads watch for output, and wake a task in any runtime.
+    pub fn move_to_this_runtime(&mut self) {}
+
     pub fn resize(&self, size: Size) -> io::Result<()> {
         // SAFETY: the console is open.
         check_result(unsafe { ResizePseudoConsole(self.console, coordinates(size)) })

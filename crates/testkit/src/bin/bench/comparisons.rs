@@ -4,22 +4,32 @@ use std::time::Instant;
 
 use crate::server::{Peer, Place, Server};
 use crate::terminal::Terminal;
-use crate::{median, milliseconds_since};
+use crate::{median, milliseconds_since, percentile};
 
 const FLOOD_BYTES: usize = 50_000_000;
 const FLOOD: &str = "seq -f '12:00:00 id=%.0f build linking warning unused module request' 1e12";
 
 type Measure = fn(&Server) -> f64;
 
-pub const ALL: [(&str, Place, Measure); 12] = [
+pub const ALL: [(&str, Place, Measure); 14] = [
     ("CPU seconds to drain 50 MB, plain", Place::Local, |server| drain(server, false)),
     ("CPU seconds to drain 50 MB, coloured", Place::Local, |server| drain(server, true)),
     ("MiB for 20 terminals of 10,000 lines", Place::Local, full),
     ("MiB for 200 empty terminals", Place::Local, empty),
-    ("ms to echo a key", Place::Local, echo),
-    ("ms to echo a key while another tab floods", Place::Local, echo_in_flood),
-    ("ms to echo a key, remote", Place::Remote, echo),
-    ("ms to echo a key while another tab floods, remote", Place::Remote, echo_in_flood),
+    ("ms to echo a key", Place::Local, |server| median(echoes(server))),
+    ("ms to echo a key while another tab floods", Place::Local, |server| {
+        median(echoes_in_flood(server))
+    }),
+    ("ms to echo a key, remote", Place::Remote, |server| median(echoes(server))),
+    ("ms to echo a key while another tab floods, remote", Place::Remote, |server| {
+        median(echoes_in_flood(server))
+    }),
+    ("ms for 99 in 100 keys while another tab floods, remote", Place::Remote, |server| {
+        percentile(99, echoes_in_flood(server))
+    }),
+    ("ms for 9 in 10 keys while every core is busy, remote", Place::Remote, |server| {
+        percentile(90, echoes_under_load(server))
+    }),
     ("ms from Ctrl-C to the prompt, slow link", Place::Distant, interrupt),
     ("ms to attach to a full screen", Place::Local, attach),
     ("ms to print a screen", Place::Local, screen),
@@ -50,19 +60,26 @@ fn empty(server: &Server) -> f64 {
     server.mebibytes()
 }
 
-fn echo(server: &Server) -> f64 {
+fn echoes(server: &Server) -> Vec<f64> {
     let mut terminal = Terminal::open(&server.world.laptop, &server.attach(&server.add("true")));
     terminal.time("", "end");
     terminal.watch_for(300.0);
-    median((0..100).map(|_| {
+    Vec::from_iter((0..300).map(|_| {
         std::thread::sleep(crate::POLL / 10);
         terminal.time("#", "#")
     }))
 }
 
-fn echo_in_flood(server: &Server) -> f64 {
+fn echoes_in_flood(server: &Server) -> Vec<f64> {
     server.open(&["sh", "-c", FLOOD]);
-    echo(server)
+    echoes(server)
+}
+
+fn echoes_under_load(server: &Server) -> Vec<f64> {
+    for _ in 0..std::thread::available_parallelism().unwrap().get() * 2 {
+        server.open(&["sh", "-c", "while :; do :; done"]);
+    }
+    echoes(server)
 }
 
 fn interrupt(server: &Server) -> f64 {

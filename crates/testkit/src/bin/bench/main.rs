@@ -13,10 +13,14 @@ use server::{Peer, Server};
 const ROUNDS: usize = 3;
 const POLL: Duration = Duration::from_millis(100);
 
-fn median(figures: impl IntoIterator<Item = f64>) -> f64 {
+fn percentile(percent: usize, figures: impl IntoIterator<Item = f64>) -> f64 {
     let mut figures = Vec::from_iter(figures);
     figures.sort_by(f64::total_cmp);
-    figures[figures.len() / 2]
+    figures[figures.len() * percent / 100]
+}
+
+fn median(figures: impl IntoIterator<Item = f64>) -> f64 {
+    percentile(50, figures)
 }
 
 fn milliseconds_since(start: Instant) -> f64 {
