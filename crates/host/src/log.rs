@@ -3,7 +3,7 @@
 //! It follows the live stream at lower priority, under one window for the whole link. When a tab's
 //! buffer overflows its oldest output goes, and the hub sees the gap in the numbers.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -20,7 +20,8 @@ const MAX_BUFFER_BYTES: usize = 16 << 20;
 /// What an entry takes up besides its bytes.
 const ENTRY_OVERHEAD: usize = 96;
 const MAX_ENTRY_BYTES: usize = 32 << 10;
-/// A trickle is gathered this long, so that an echo is not followed at once by its own record.
+/// Less than a full entry is gathered this long, so that an echo is not followed at once by its own
+/// record, and a flood goes in few frames.
 const GATHER: Duration = Duration::from_millis(20);
 const BEHIND_BYTES: usize = 1 << 20;
 const CATCH_UP: Duration = Duration::from_millis(5);
@@ -36,6 +37,8 @@ struct Log {
     unanswered: usize,
     weight: usize,
     end: u64,
+    /// Output before this offset has been gathered for long enough.
+    due: u64,
 }
 
 impl Log {
@@ -56,9 +59,15 @@ impl Log {
         }
     }
 
+    fn has_a_frame(&self) -> bool {
+        self.entries.get(self.sent).is_some_and(|first| {
+            first.offset < self.due || self.end - first.offset >= MAX_ENTRY_BYTES as u64
+        })
+    }
+
     /// Joins small pieces from the same moment, which would each cost a frame.
     fn next_unsent(&mut self) -> Option<LogEntry> {
-        let mut first = self.entries.get(self.sent)?.clone();
+        let mut first = self.entries.get(self.sent).filter(|_| self.has_a_frame())?.clone();
         (self.sent, self.unanswered) = (self.sent + 1, self.unanswered + 1);
         if let LogEvent::Output(bytes) = &mut first.event {
             let mut joined = Vec::new();
@@ -81,7 +90,9 @@ impl Log {
 #[derive(Default)]
 struct Shared {
     logs: HashMap<TabId, Log>,
-    /// Tabs with unsent output, served in turn.
+    /// Tabs with output for the next time that gathering ends.
+    gathering: HashSet<TabId>,
+    /// Tabs with a frame to send, served in turn.
     turns: VecDeque<TabId>,
     in_flight: usize,
     link: Option<Link>,
@@ -90,6 +101,12 @@ struct Shared {
 impl Shared {
     fn is_linked(&self) -> bool {
         self.link.as_ref().is_some_and(|link| !link.ended.is_cancelled())
+    }
+
+    fn queue(&mut self, tab: TabId) {
+        if !self.turns.contains(&tab) {
+            self.turns.push_back(tab);
+        }
     }
 
     fn send(&mut self) {
@@ -125,8 +142,11 @@ impl Logs {
                 .for_each(|piece| log.push(at, LogEvent::Output(Bytes::copy_from_slice(piece)))),
             resize => log.push(at, resize),
         }
-        if !shared.turns.contains(&tab) {
-            shared.turns.push_back(tab);
+        if log.has_a_frame() {
+            shared.queue(tab);
+            shared.send();
+        }
+        if shared.gathering.insert(tab) && shared.gathering.len() == 1 {
             self.appended.notify_one();
         }
     }
@@ -144,7 +164,12 @@ impl Logs {
         loop {
             self.appended.notified().await;
             sleep(GATHER).await;
-            locked(&self.shared).send();
+            let shared = &mut *locked(&self.shared);
+            for tab in std::mem::take(&mut shared.gathering) {
+                shared.logs.entry(tab).and_modify(|log| log.due = log.end);
+                shared.queue(tab);
+            }
+            shared.send();
         }
     }
 

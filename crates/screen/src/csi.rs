@@ -10,6 +10,7 @@ use alacritty_terminal::vte::ansi::{CharsetIndex, Handler};
 
 use crate::Effects;
 use crate::modes::{Modes, encode_private_mode};
+use crate::pen;
 use crate::terminal::Terminal;
 
 const INSERT: u16 = 4;
@@ -78,6 +79,7 @@ impl Terminal {
     fn draw(&mut self, csi: &Csi, sequence: &[u8]) -> bool {
         let canvas = &mut self.canvas;
         match (csi.prefix, csi.action) {
+            (None, b"m") if pen::set_common(canvas, csi.parameters).is_some() => {}
             (None, b"m" | b"T") => canvas.run(sequence),
             (None, b"L" | b"M") => {
                 canvas.run(sequence);

@@ -7,6 +7,7 @@ mod canvas;
 mod csi;
 mod modes;
 mod osc;
+mod pen;
 mod report;
 mod row;
 mod scanner;
