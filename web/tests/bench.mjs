@@ -131,7 +131,7 @@ await browse(async (open) => {
   report("Key to painted echo during it", during);
 
   janus("agent", "b", "beside", "a");
-  janus("send", "b", "seq 2000; echo other-$((1))");
+  janus("send", "b", "seq -f '%080g' 10000; echo other-$((1))");
   janus("wait", "b");
   const visit = (label, text) =>
     time(page, "click", ".xterm-rows", text, () =>

@@ -23,6 +23,8 @@ const QUICK_INTERVAL: Duration = Duration::from_millis(4);
 const QUICK_WINDOW: usize = VIEW_WINDOW / 4;
 /// Output below this between two pictures is no longer a flood.
 const CALM_BYTES: usize = 8 << 10;
+/// A viewer that lacks more of the scrollback than this sees a picture while the rows arrive.
+const QUICK_HISTORY_ROWS: u64 = 200;
 
 enum Mode {
     Streaming { backlog: usize },
@@ -153,9 +155,11 @@ impl Viewer {
     fn catch_up(&mut self, screen: &Screen, now: Instant) {
         let is_typing = self.recent_keys(now).is_some();
         let Mode::Skipping(skipping) = &mut self.mode else { return };
-        let is_calm =
-            skipping.unseen_bytes < CALM_BYTES && (skipping.last_picture.is_none() || !is_typing);
-        if self.window == screen.size() && is_calm {
+        let may_wait = match skipping.last_picture {
+            None => history_end(screen).saturating_sub(skipping.history_from) <= QUICK_HISTORY_ROWS,
+            Some(_) => !is_typing,
+        };
+        if self.window == screen.size() && skipping.unseen_bytes < CALM_BYTES && may_wait {
             self.outbox = snapshot::full(&screen.terminal, skipping.history_from).into();
             self.mode = Mode::Streaming { backlog: 0 };
             return;

@@ -232,3 +232,15 @@ fn the_prompt_after_ctrl_c_waits_for_neither_credit_nor_the_scrollback() {
     terminal.feed(&viewer.next_piece(&screen, now + Duration::from_millis(5)).unwrap());
     assert_eq!(terminal.text_with_history(), screen.text());
 }
+
+#[test]
+fn a_new_viewer_sees_the_screen_ahead_of_a_long_scrollback() {
+    let size = Size::new(40, 5);
+    let (mut screen, mut terminal) = (Screen::new(size, HISTORY), Screen::new(size, HISTORY));
+    (0..5000).for_each(|number| drop(screen.feed(format!("line {number}\r\n").as_bytes())));
+    let mut viewer = Viewer::new(size, 0);
+    terminal.feed(&viewer.next_piece(&screen, Instant::now()).unwrap());
+    assert_eq!(terminal.text_with_history(), screen.text());
+    settle(&mut viewer, &screen, &mut terminal);
+    assert_eq!(terminal.text_with_history(), screen.text_with_history());
+}

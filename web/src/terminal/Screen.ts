@@ -84,6 +84,7 @@ export class Screen {
     this.#isTyping = isTyping;
     this.terminal.options.disableStdin = !isTyping;
     this.#layOut();
+    let firstPaint: Promise<void> | undefined;
     const socket = openSocket(
       { label: this.label, size: this.#size(), typing: isTyping },
       {
@@ -93,10 +94,12 @@ export class Screen {
           if (isTyping) this.#tell(socket, { type: "resize", size: this.#size() });
         },
         received: (data) => {
-          if (typeof data === "string") return this.#follow(JSON.parse(data));
-          this.terminal.write(new Uint8Array(data), () =>
-            this.#tell(socket, { type: "drawn", bytes: data.byteLength }),
-          );
+          // The scrollback follows the first picture, and nothing is painted until it is all in.
+          if (firstPaint) void firstPaint.then(() => this.#take(socket, data));
+          else {
+            this.#take(socket, data);
+            if (typeof data !== "string") firstPaint = this.#painted();
+          }
         },
         closed: () => {
           this.disconnect();
@@ -110,6 +113,7 @@ export class Screen {
   disconnect() {
     clearTimeout(this.#retry);
     this.#socket?.close();
+    this.#socket = undefined;
     delete this.element.dataset.live;
   }
 
@@ -143,6 +147,20 @@ export class Screen {
 
   #size() {
     return { columns: this.terminal.cols, rows: this.terminal.rows };
+  }
+
+  #take(socket: Socket, data: string | ArrayBuffer) {
+    if (socket !== this.#socket) return;
+    if (typeof data === "string") return this.#follow(JSON.parse(data));
+    this.terminal.write(new Uint8Array(data), () =>
+      this.#tell(socket, { type: "drawn", bytes: data.byteLength }),
+    );
+  }
+
+  /** Waits for what has been written, unless that ends in mid-update. */
+  async #painted() {
+    await new Promise<void>((parsed) => this.terminal.write("", parsed));
+    if (!this.terminal.modes.synchronizedOutputMode) await new Promise(requestAnimationFrame);
   }
 
   /** After the output that was written for the old size. */

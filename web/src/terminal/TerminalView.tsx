@@ -1,5 +1,12 @@
 import { Search } from "lucide-react";
-import { type ReactNode, type SyntheticEvent, useEffect, useRef, useState } from "react";
+import {
+  type ReactNode,
+  type SyntheticEvent,
+  useEffect,
+  useLayoutEffect,
+  useRef,
+  useState,
+} from "react";
 import { useCell } from "../cell";
 import { connection } from "../hub";
 import { toast } from "../notifications";
@@ -25,7 +32,8 @@ export function TerminalView({ label, isTyping, mayType, controls }: Props) {
   const element = useRef<HTMLDivElement>(null);
   const [screen, setScreen] = useState<Screen>();
   const isUp = useCell(connection) === "up";
-  useEffect(() => {
+  // Ahead of the first paint, so that the socket opens meanwhile.
+  useLayoutEffect(() => {
     if (!element.current) return;
     const made = new Screen(element.current, label, () => refuse(mayType));
     setScreen(made);
