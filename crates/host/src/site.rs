@@ -112,7 +112,12 @@ impl Site {
             let allowed = settings.project(source.folder()).allow.clone();
             site.has_key_agent = allowed.key_agent;
             let origin = Path::new(workspace.origin());
-            if origin.is_absolute() && origin != source.folder() && allowed.write.is_empty() {
+            let home = Path::new(outside.text("HOME").unwrap_or("/"));
+            let is_granted = allowed
+                .write
+                .iter()
+                .any(|path| origin.starts_with(janus_home::in_home(home, path)));
+            if origin.is_absolute() && origin != source.folder() && !is_granted {
                 site.notices.push("origin: it is a folder, and so read-only here. Use `janus fetch`, or add it to allow.write".into());
             }
             if !site.has_key_agent && policy.offline.is_none() {

@@ -35,12 +35,15 @@ impl Source {
             Some(path) => {
                 let folder = janus_home::in_home(login, path);
                 let folder = janus_sys::files::real_path(folder).ok().with_context(|| format!("Remote path not found: {path}"))?;
+                let root = if folder.is_dir() { git_in(&folder).root().await? } else { None };
+                let root = root.with_context(|| format!("{path} is not a git repository."))?;
                 // Not a folder inside one: a home kept in git would be cloned in a project's place.
                 ensure!(
-                    folder.is_dir() && git_in(&folder).root().await?.is_some_and(|root| root == folder),
-                    "{path} is not a git repository."
+                    root == folder,
+                    "{path} is not a git repository. It lies inside {}; name that, if you mean it.",
+                    root.display()
                 );
-                folder
+                root
             }
         };
         let (git, root) = (git_in(&root), root.display().to_string());

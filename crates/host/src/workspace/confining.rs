@@ -16,7 +16,7 @@ pub fn choose(home: &Home, is_wanted: bool, is_offline: bool) -> Result<bool> {
     let advice = if is_wanted { Method::ADVICE } else { "Set workspace.isolation to true there" };
     ensure!(
         !is_offline || method.as_ref().is_some_and(Method::can_cut_network),
-        "--offline cannot be enforced on {}. {advice}.",
+        "--offline cannot be enforced on the workspace's machine, {}. {advice}.",
         janus_sys::machine_name()
     );
     Ok(method.is_some())

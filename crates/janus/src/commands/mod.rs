@@ -9,6 +9,7 @@ mod launch;
 mod mcp;
 mod rescue;
 mod restart;
+mod restore;
 mod send;
 mod service;
 mod setup;
@@ -58,7 +59,7 @@ pub async fn run(command: Command) -> Result<()> {
         Command::Wake { label, anyway } => {
             ask(Request::Wake { label, anyway, environment: own_environment() }).await
         }
-        Command::Restore => ask(Request::Restore { environment: own_environment() }).await,
+        Command::Restore => restore::run().await,
         Command::Reconnect { address } => {
             ask(Request::Reconnect { address, environment: own_environment() }).await
         }

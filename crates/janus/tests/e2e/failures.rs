@@ -18,11 +18,17 @@ fn a_path_that_is_no_usable_repository_is_named() {
     let world = World::remote();
     world
         .devbox
-        .sh("mkdir plain; git init -q lonely; git init -q empty; git -C empty remote add origin x");
+        .sh("mkdir inner ../plain; git init -q lonely; git init -q empty; git -C empty remote add origin x");
     let home = world.devbox.home.display();
     for (path, message) in [
         ("2222", "Remote path not found: 2222".into()),
-        ("~/plain", "~/plain is not a git repository.".into()),
+        ("../plain", "../plain is not a git repository.".into()),
+        (
+            "~/inner",
+            format!(
+                "~/inner is not a git repository. It lies inside {home}; name that, if you mean it."
+            ),
+        ),
         ("lonely", format!("{home}/lonely has no \"origin\" remote.")),
         ("empty", format!("{home}/empty has no commit yet. Make one, then launch again.")),
     ] {

@@ -94,7 +94,16 @@ fn an_ssh_origin_on_github_is_reached_with_the_token_and_any_other_is_named() {
         let notices = |label: &str| {
             world.tab(&world.open(&format!("agent {label} {place}")))["notices"].to_string()
         };
-        assert_contains(notices("plain"), "origin: it is a folder");
+        for (label, granted) in
+            [("other", machine.home.join("out")), ("granted", world.root().join("origin.git"))]
+        {
+            let (project, granted) = (machine.project.display(), granted.display());
+            machine.write(
+                ".janus/config.yaml",
+                format!("projects:\n  {project}:\n    allow: {{write: [{granted}]}}\n"),
+            );
+            assert_eq!(notices(label).contains("origin: it is a folder"), label == "other");
+        }
         machine.sh("git remote set-url origin git@github.com:origin.git");
         assert_contains(notices("bare"), "or run `janus token set github`");
         world.laptop.write(".janus/github-token", "CANARY-123");

@@ -215,7 +215,9 @@ fn a_reboot_that_kills_the_agents_before_the_hub_is_a_sudden_stop() {
         .map(|line| world.open(line));
     labels.iter().for_each(|label| processes::signal(world.pid(label), Signal::HUP));
     labels.iter().for_each(|label| world.wait_for(label, "offline"));
-    assert_eq!(world.janus("restore"), "");
+    let nothing = world.try_janus("restore");
+    assert_contains(&nothing.stderr, "Nothing to restore");
+    assert_eq!(nothing.ok(), "");
     world.signal(&world.laptop, "hub-serve", Signal::TERM);
     until(|| world.processes(&world.laptop, "hub-serve"), Vec::is_empty);
     world.reboot(&world.laptop);
