@@ -174,6 +174,31 @@ fn a_remote_that_was_upgraded_meanwhile_says_which_side_is_older() {
 }
 
 #[test]
+fn a_store_of_the_first_release_opens_whole() {
+    let world = World::local();
+    let path = world.laptop.write(".janus/hub/store.sqlite", "");
+    let store = rusqlite::Connection::open(path).unwrap();
+    store.pragma_update(None, "foreign_keys", false).unwrap();
+    store.execute_batch(include_str!("../stores/format-1.sql")).unwrap();
+    drop(store);
+    world.laptop.install_script("ssh", "exit 255");
+    for (command, text) in [
+        ("list", "asleep"),
+        ("list --json", "c0b7543b-24b8-4807-8569-a460308393c4"),
+        ("list --closed", "refs/janus/rescue/gone-6a592009/work"),
+        ("queue lead", "for later"),
+        ("harness transcript lead", "> say hello\n\nhello"),
+        ("screen far", "last words"),
+        ("inbox far", "a note for far"),
+        ("schedule list", "make check"),
+        ("db in far sqlite list", "notes"),
+        ("monitors", "reviewer"),
+    ] {
+        assert_contains(world.janus(command), text);
+    }
+}
+
+#[test]
 fn a_store_from_a_newer_version_is_refused_and_left_alone() {
     let world = World::local();
     world.janus("stop");

@@ -58,6 +58,18 @@ fn a_password_and_a_keyboard_interactive_prompt_are_answered_in_the_tab() {
     }
 }
 
+#[test]
+fn an_alias_brings_its_jump_host_whose_question_is_answered_in_the_tab() {
+    let world = World::remote();
+    world.configure_ssh("Host devbox-behind\n ProxyJump devbox-locked");
+    world.janus("agent a on devbox-behind");
+    world.wait_text("a", "Enter passphrase");
+    world.janus("keys a open-sesame Enter");
+    world.wait_for("a", "idle");
+    assert_eq!(world.in_tab("a", "cat README.md"), "old");
+    assert_eq!(world.sign_ins(), 2);
+}
+
 /// F20.
 #[test]
 fn a_one_time_code_is_asked_for_once_and_is_not_kept() {
