@@ -39,9 +39,9 @@ fn sends_queue_behind_a_passphrase_and_beside_needs_no_second_one() {
 }
 
 #[test]
-fn a_password_and_a_keyboard_interactive_prompt_are_answered_in_the_tab() {
+fn a_password_a_keyboard_interactive_prompt_and_a_second_factor_are_answered_in_the_tab() {
     let Some(account) = Account::create("password sign-in") else { return };
-    for method in ["password", "keyboard-interactive"] {
+    for method in ["password", "keyboard-interactive", "publickey,keyboard-interactive"] {
         let world = World::remote_with(&format!(
             "UsePAM yes\nKbdInteractiveAuthentication yes\nAuthenticationMethods {method}"
         ));
