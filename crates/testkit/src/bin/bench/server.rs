@@ -82,19 +82,15 @@ impl Server {
             "-c",
             &format!("{script}; stty raw -echo; printf '\\nthe end'; exec cat"),
         ]);
+        let screen = || {
+            std::thread::sleep(crate::POLL);
+            janus_testkit::Ran::of(&mut self.screen(&name), b"").ok()
+        };
+        until(screen, |screen| screen.contains("the end"));
         if self.peer == Peer::Janus {
-            self.world.wait_text(&name, "the end");
             let tail =
                 format!("tail -c 200 {} || true", self.world.path(&name, "recording").display());
             until(|| self.world.laptop.sh(&tail), |tail| tail.contains("the end"));
-        } else {
-            until(
-                || {
-                    std::thread::sleep(crate::POLL);
-                    self.tmux(&["capture-pane", "-pt", &name])
-                },
-                |screen| screen.contains("the end"),
-            );
         }
         name
     }
@@ -112,12 +108,11 @@ impl Server {
     }
 
     pub fn screen(&self, name: &str) -> Command {
-        let words = if self.peer == Peer::Janus {
-            vec!["janus", "screen", name]
-        } else {
-            [&TMUX[..], &["capture-pane", "-pt", name]].concat()
+        let (machine, words) = match self.peer {
+            Peer::Janus => (&self.world.laptop, vec!["janus", "screen", name]),
+            Peer::Tmux => (self.machine(), [&TMUX[..], &["capture-pane", "-pt", name]].concat()),
         };
-        let mut command = self.world.laptop.command(words[0]);
+        let mut command = machine.command(words[0]);
         command.args(&words[1..]);
         command
     }
