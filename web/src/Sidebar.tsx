@@ -1,5 +1,5 @@
 import { Bell, CalendarClock, House, Plus, Settings, Sun } from "lucide-react";
-import type { ReactNode } from "react";
+import { memo, type ReactNode } from "react";
 import { run } from "./actions";
 import { useCell } from "./cell";
 import { LaunchForm } from "./dialogs/LaunchForm";
@@ -34,6 +34,23 @@ function Item({
     </a>
   );
 }
+
+/** Drawn again only when its own tab changes, since there may be hundreds. */
+const Seat = memo(
+  ({ tab, isCurrent, mayManage }: { tab: PageTab; isCurrent: boolean; mayManage: boolean }) => (
+    <div className="seat">
+      <Item to={tabRoute(tab.label)} isCurrent={isCurrent}>
+        <Dot tab={tab} />
+        <span className="grow clip">{tab.label}</span>
+        {tab.unread && !isCurrent && <span className="unread">new</span>}
+        <HostChip tab={tab} />
+      </Item>
+      {mayManage && tab.role && hasEnded(tab) && (
+        <IconButton icon={Sun} name={`Wake ${tab.label}`} onClick={() => run("wake", tab.label)} />
+      )}
+    </div>
+  ),
+);
 
 export function Sidebar({
   overview,
@@ -73,21 +90,12 @@ export function Sidebar({
             <section key={`${tabs[0]?.project} ${tabs[0]?.team}`} aria-label={tabs[0]?.team}>
               <h2 title={tabs[0]?.project}>{tabs[0]?.team}</h2>
               {tabs.map((tab) => (
-                <div className="seat" key={tab.id}>
-                  <Item to={tabRoute(tab.label)} isCurrent={tab === current}>
-                    <Dot tab={tab} />
-                    <span className="grow clip">{tab.label}</span>
-                    {tab.unread && tab !== current && <span className="unread">new</span>}
-                    <HostChip tab={tab} />
-                  </Item>
-                  {overview.may_manage && tab.role && hasEnded(tab) && (
-                    <IconButton
-                      icon={Sun}
-                      name={`Wake ${tab.label}`}
-                      onClick={() => run("wake", tab.label)}
-                    />
-                  )}
-                </div>
+                <Seat
+                  key={tab.id}
+                  tab={tab}
+                  isCurrent={tab === current}
+                  mayManage={overview.may_manage}
+                />
               ))}
             </section>
           ))}
