@@ -143,6 +143,31 @@ await browse(async (open) => {
   await shows(page, "back-5");
   assert.doesNotMatch(janus("screen", "a"), /stale/);
 
+  await type(page, "seq -f 'row-%g-of-many' 9000; echo listed-$((6))");
+  await shows(page, "listed-6");
+  await page.reload();
+  await shows(page, "listed-6");
+  const find = page.getByLabel("Find in the terminal");
+  await until(async () => {
+    await find.fill("");
+    await find.fill("row-1-of-many");
+    return (await find.getAttribute("aria-invalid")) === "false";
+  });
+  await shows(page, "row-2-of-many");
+
+  // Out of sight, a page gets no frames, and must take the scrollback all the same.
+  await page.addInitScript(() => {
+    window.requestAnimationFrame = () => 0;
+  });
+  let taken = 0;
+  page.on("websocket", (socket) =>
+    socket.on("framesent", ({ payload }) => {
+      taken += Number(/"bytes":(\d+)/.exec(payload)?.[1] ?? 0);
+    }),
+  );
+  await page.reload();
+  await until(() => taken > 9000 * "row-1-of-many".length);
+
   janus("close", "a");
   assert(!existsSync(paths[0]));
 });

@@ -14,6 +14,7 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+use crate::lanes::Lane;
 use crate::terminal::{Order, ViewOrder};
 use crate::uplink::{Link, Responder};
 use crate::{Host, Lease, requests};
@@ -131,7 +132,7 @@ impl Dispatcher {
             }
             responder.reply(Ok(HostReply::Hello { tabs, workspaces: host.workspaces.ids() }));
         } else if let Some((tab, order)) =
-            host.lanes.spawning_in_bulk(|| requests::begin(host, request, responder))
+            host.lanes.within(Lane::Bulk, || requests::begin(host, request, responder))
         {
             host.tabs.order(tab, order).await;
         }

@@ -8,7 +8,8 @@ use tokio::runtime::{Builder, Handle};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Lane {
-    /// One thread, for the links and the terminals that people type into. Nothing on it may take long.
+    /// One thread, for the links and the terminals that people type into. Nothing on it may take long,
+    /// and `block_in_place` panics there.
     Quick,
     Bulk,
 }
@@ -37,9 +38,9 @@ impl Lanes {
         }
     }
 
-    /// Runs `step` at once. The tasks that it spawns go to the bulk lane, where they may block.
-    pub fn spawning_in_bulk<T>(&self, step: impl FnOnce() -> T) -> T {
-        let _entered = self.bulk.enter();
+    /// Runs `step` here and now. The tasks that it spawns, and the sockets that it opens, go to that lane.
+    pub fn within<T>(&self, lane: Lane, step: impl FnOnce() -> T) -> T {
+        let _entered = self.get(lane).enter();
         step()
     }
 }

@@ -83,13 +83,14 @@ pub async fn serve(home: Home, id: HostId) -> Result<()> {
     let folder = home.host(id);
     let seat = Seat::take(&folder).await?;
     let (workspaces, lease) = workspace::Workspaces::adopt(&home, id).await;
-    let listener = seat.listen()?;
+    let lanes = Lanes::open()?;
+    let listener = lanes.within(Lane::Quick, || seat.listen())?;
     let host = Arc::new(Host {
         navigators: Default::default(),
         id,
         home,
         folder,
-        lanes: Lanes::open()?,
+        lanes,
         uplink: Default::default(),
         tabs: Default::default(),
         logs: Default::default(),

@@ -113,7 +113,7 @@ pub fn begin(
         HostRequest::ReadScreen { tab, history, newer_than } => {
             return Some((tab, Order::ReadScreen { history, newer_than, responder }));
         }
-    };
+    }
     None
 }
 

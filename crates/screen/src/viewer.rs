@@ -24,7 +24,7 @@ const QUICK_WINDOW: usize = VIEW_WINDOW / 4;
 /// Output below this between two pictures is no longer a flood.
 const CALM_BYTES: usize = 8 << 10;
 /// A viewer that lacks more of the scrollback than this sees a picture while the rows arrive.
-const QUICK_HISTORY_ROWS: u64 = 200;
+const PREVIEW_ROWS: u64 = 200;
 
 enum Mode {
     Streaming { backlog: usize },
@@ -36,6 +36,8 @@ struct Skipping {
     history_from: u64,
     unseen_bytes: usize,
     last_picture: Option<Instant>,
+    /// That picture only went ahead of a long scrollback, which follows whatever happens meanwhile.
+    is_preview: bool,
     shown_modes: Option<Vec<u8>>,
 }
 
@@ -63,6 +65,11 @@ impl Viewer {
     pub fn scrolled(&self, screen: &Screen) -> Option<u64> {
         (matches!(self.mode, Mode::Streaming { .. }) && self.outbox.is_empty())
             .then(|| history_end(screen))
+    }
+
+    /// Whether a long scrollback is to be written for it next.
+    pub fn awaits_history(&self) -> bool {
+        matches!(self.mode, Mode::Skipping(Skipping { is_preview: true, .. }))
     }
 
     pub fn window(&self) -> Size {
@@ -155,13 +162,17 @@ impl Viewer {
     fn catch_up(&mut self, screen: &Screen, now: Instant) {
         let is_typing = self.recent_keys(now).is_some();
         let Mode::Skipping(skipping) = &mut self.mode else { return };
-        let may_wait = match skipping.last_picture {
-            None => history_end(screen).saturating_sub(skipping.history_from) <= QUICK_HISTORY_ROWS,
-            Some(_) => !is_typing,
-        };
-        if self.window == screen.size() && skipping.unseen_bytes < CALM_BYTES && may_wait {
-            self.outbox = snapshot::full(&screen.terminal, skipping.history_from).into();
-            self.mode = Mode::Streaming { backlog: 0 };
+        let is_first = skipping.last_picture.is_none();
+        let is_calm = skipping.unseen_bytes < CALM_BYTES && (is_first || !is_typing);
+        if self.window == screen.size() && (is_calm || skipping.is_preview) {
+            let lacking = history_end(screen).saturating_sub(skipping.history_from);
+            if is_first && lacking > PREVIEW_ROWS {
+                self.outbox = screen.repaint(self.window).into();
+                (skipping.last_picture, skipping.is_preview) = (Some(now), true);
+            } else {
+                self.outbox = snapshot::full(&screen.terminal, skipping.history_from).into();
+                self.mode = Mode::Streaming { backlog: 0 };
+            }
             return;
         }
         let mut modes = Vec::from(RESTORE_DEFAULTS);
@@ -179,7 +190,13 @@ impl Viewer {
 
 impl From<u64> for Skipping {
     fn from(history_from: u64) -> Self {
-        Self { history_from, unseen_bytes: 0, last_picture: None, shown_modes: None }
+        Self {
+            history_from,
+            unseen_bytes: 0,
+            last_picture: None,
+            is_preview: false,
+            shown_modes: None,
+        }
     }
 }
 

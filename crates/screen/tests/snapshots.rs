@@ -241,6 +241,15 @@ fn a_new_viewer_sees_the_screen_ahead_of_a_long_scrollback() {
     let mut viewer = Viewer::new(size, 0);
     terminal.feed(&viewer.next_piece(&screen, Instant::now()).unwrap());
     assert_eq!(terminal.text_with_history(), screen.text());
-    settle(&mut viewer, &screen, &mut terminal);
+
+    // Neither keys nor much output put the scrollback off.
+    let later = Instant::now() + Duration::from_secs(1);
+    let display = screen.feed("more\r\n".repeat(2000).as_bytes()).display;
+    viewer.show(&screen, &display);
+    viewer.saw_keys(later);
+    while let Some(piece) = viewer.next_piece(&screen, later + Duration::from_millis(5)) {
+        terminal.feed(&piece);
+        viewer.credit(frame_cost(piece.len()));
+    }
     assert_eq!(terminal.text_with_history(), screen.text_with_history());
 }

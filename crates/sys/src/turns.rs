@@ -24,7 +24,8 @@ pub fn give_short_turns(process: Option<u32>) {
 #[cfg(not(target_os = "linux"))]
 pub fn give_short_turns(_: Option<u32>) {}
 
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(target_os = "linux")]
+#[cfg(test)]
 mod tests {
     use std::process::Command;
 

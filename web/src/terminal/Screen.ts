@@ -16,6 +16,8 @@ const FONT_SIZE = 13;
 const MIN_FONT_SIZE = 8;
 const MAX_KEYS_BYTES = 16 << 10;
 const RETRY_MS = 1000;
+/** A page out of sight is never painted. */
+const PAINT_PATIENCE_MS = 100;
 const FULL_RESET = "\x1bc";
 
 export class Screen {
@@ -160,7 +162,11 @@ export class Screen {
   /** Waits for what has been written, unless that ends in mid-update. */
   async #painted() {
     await new Promise<void>((parsed) => this.terminal.write("", parsed));
-    if (!this.terminal.modes.synchronizedOutputMode) await new Promise(requestAnimationFrame);
+    if (this.terminal.modes.synchronizedOutputMode) return;
+    await new Promise((painted) => {
+      requestAnimationFrame(painted);
+      setTimeout(painted, PAINT_PATIENCE_MS);
+    });
   }
 
   /** After the output that was written for the old size. */

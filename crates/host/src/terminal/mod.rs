@@ -4,6 +4,7 @@
 mod assisting;
 mod companion;
 mod input;
+mod running;
 mod views;
 
 use std::sync::Arc;
@@ -16,32 +17,24 @@ use janus_protocol::client::Choice;
 use janus_protocol::errand::AcpOrder;
 use janus_protocol::feed::{Bookmark, Entry};
 use janus_protocol::link::{AcpSpec, FromHost, HostReply, Picture, SendOutcome};
-use janus_protocol::{Failure, HostId, LogEvent, SendId, Size, State, Status, TabId};
+use janus_protocol::{Failure, LogEvent, SendId, Size, State, Status, TabId};
 use janus_screen::Screen;
 use janus_sys::Pty;
 
 use tokio::sync::{mpsc, watch};
-use tokio::time::{sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::Host;
 use crate::acp::Assistant;
 use crate::driver::{Exit, Running};
-use crate::lanes::Lane;
 use crate::launch::Process;
 use crate::uplink::{Link, Responder};
 pub use companion::Companion;
 use input::{Credit, Input};
 use views::Views;
 
-/// Small enough that a flood cannot keep a thread from other terminals.
-const READ_BYTES: usize = 32 << 10;
-/// A read that is full, or takes this long to parse, keeps the terminal out of the quick lane for a while.
-const SLOW_READ: Duration = Duration::from_millis(2);
-const FLOOD_MEMORY: Duration = Duration::from_secs(1);
 /// The state is read at most this often, however fast the output comes.
 const LOOK_INTERVAL: Duration = Duration::from_millis(10);
-const LAST_WORDS: Duration = Duration::from_millis(100);
 const MAX_SCREEN_WAITERS: usize = 256;
 /// JSON can be several times the size of its text, and must fit a frame.
 const MAX_SCREEN_TEXT_BYTES: usize = 7 << 20;
@@ -130,7 +123,8 @@ pub struct Terminal {
     companion: Companion,
     assistant: Option<Assistant>,
     next_look: Option<Instant>,
-    last_flood: Option<Instant>,
+    /// When it last did more than the quick lane allows.
+    last_heavy: Option<Instant>,
     published: Option<Status>,
     input: Input,
     views: Views,
@@ -168,7 +162,7 @@ impl Terminal {
             companion: process.companion,
             assistant: None,
             next_look: Some(now),
-            last_flood: None,
+            last_heavy: None,
             published: None,
             input: Input::default(),
             views: Views::default(),
@@ -191,85 +185,6 @@ impl Terminal {
 
     fn pid(&self) -> Option<u32> {
         *self.leader.borrow()
-    }
-
-    /// Returns early if the terminal panicked.
-    pub async fn run(self: Box<Self>) {
-        let mut running = Some(self);
-        while let Some(terminal) = running {
-            let (host, lane) = (terminal.host.clone(), terminal.lane(Instant::now()));
-            running = host.lanes.get(lane).spawn(terminal.run_in(lane)).await.unwrap_or(None);
-        }
-    }
-
-    fn lane(&self, now: Instant) -> Lane {
-        let is_flooding = self.last_flood.is_some_and(|last| now - last < FLOOD_MEMORY);
-        if self.views.has_typist() && !is_flooding { Lane::Quick } else { Lane::Bulk }
-    }
-
-    /// Returns the terminal if it is to go on in the other lane.
-    async fn run_in(mut self: Box<Self>, lane: Lane) -> Option<Box<Self>> {
-        self.pty.move_to_this_runtime();
-        let host = self.host.clone();
-        loop {
-            let now = Instant::now();
-            if self.next_look.is_some_and(|due| due <= now) {
-                self.look(now);
-            }
-            self.views.flush(&self.screen, now);
-            if self.lane(now) != lane {
-                return Some(self);
-            }
-            let wake = self.next_look.into_iter().chain(self.views.due(&self.screen, now)).min();
-            let typing = self.input.next(self.agent.is_typing(now));
-            tokio::select! {
-                biased;
-                written = self.pty.write_some(typing), if !typing.is_empty() => self.input.advance(written.ok()),
-                Some(order) = self.orders.recv() => host.lanes.spawning_in_bulk(|| self.obey(order)),
-                Some(event) = self.companion.events.recv() => {
-                    let now = Instant::now();
-                    self.agent.saw_event(event, now);
-                    self.look_soon(now);
-                }
-                Some(()) = async { self.assistant.as_mut()?.changed().await; Some(()) } => self.publish(),
-                () = self.finished.cancelled() => break,
-                exit = &mut self.program.exit, if self.exit.is_none() => {
-                    self.leader.send_replace(None);
-                    self.read_last_words().await;
-                    self.end(exit);
-                }
-                output = self.pty.read_ready(READ_BYTES), if self.is_open => {
-                    let (output, start) = (output.unwrap_or_default(), Instant::now());
-                    self.take_output(&output);
-                    if output.len() == READ_BYTES || start.elapsed() > SLOW_READ {
-                        self.last_flood = Some(start);
-                        // The runtime looks for other terminals' output only between tasks.
-                        tokio::task::yield_now().await;
-                    }
-                    // Only the CPU limits a local recording. A slow network must not slow an agent.
-                    if self.host.id == HostId::LOCAL {
-                        self.host.logs.let_recorder_catch_up(self.tab).await;
-                    }
-                    tokio::task::consume_budget().await;
-                }
-                () = sleep_until(wake.unwrap_or(now).into()), if wake.is_some() => {}
-            }
-        }
-        self.read_last_words().await;
-        let rest = self.recorded.finish();
-        self.record(LogEvent::Output(rest.into()));
-        None
-    }
-
-    async fn read_last_words(&mut self) {
-        let _ = timeout(LAST_WORDS, async {
-            while self.is_open {
-                let output = self.pty.read_ready(READ_BYTES).await;
-                self.take_output(&output.unwrap_or_default());
-                tokio::task::yield_now().await;
-            }
-        })
-        .await;
     }
 
     fn take_output(&mut self, output: &[u8]) {

@@ -26,6 +26,13 @@ struct View {
     told_size: Option<Size>,
 }
 
+impl View {
+    /// A tmux window may type too, but is there whether or not a person is.
+    fn is_typist(&self) -> bool {
+        self.typing && !self.mirrors
+    }
+}
+
 #[derive(Default)]
 pub struct Views {
     /// In the order that they last typed or arrived.
@@ -80,7 +87,11 @@ impl Views {
     }
 
     pub fn has_typist(&self) -> bool {
-        self.all.iter().any(|view| view.typing && !view.mirrors)
+        self.all.iter().any(View::is_typist)
+    }
+
+    pub fn await_history(&self) -> bool {
+        self.all.iter().any(|view| view.viewer.awaits_history())
     }
 
     /// With no typist the size stays, unless the last one left it narrow.
@@ -90,7 +101,7 @@ impl Views {
         }
         self.all
             .iter()
-            .rfind(|view| view.typing && !view.mirrors)
+            .rfind(|view| view.is_typist())
             .map(|view| view.viewer.window())
             .or(self.roomy)
     }
@@ -107,7 +118,7 @@ impl Views {
     }
 
     pub fn copy(&mut self, sequence: &[u8]) {
-        if let Some(view) = self.all.iter_mut().rfind(|view| view.typing && !view.mirrors) {
+        if let Some(view) = self.all.iter_mut().rfind(|view| view.is_typist()) {
             view.viewer.pass(sequence);
         }
     }

@@ -163,6 +163,10 @@ fn keys_and_output_stay_whole_as_typists_and_floods_come_and_go() {
                 format!("seq {} {}; echo round $(({round}))", numbers.start, numbers.end - 1);
             window.keys(&[&flood, "Enter"]);
             window.wait_text(&format!("round {round}"));
+            assert_contains(
+                world.janus("screen a --history"),
+                &format!("{}\n", numbers.end - 5000),
+            );
             window.keys(&["C-]", "d"]);
             window.wait_text("keeps running");
             expected.push(numbers.map(|number| format!("{number}\r\n")).collect::<String>());
