@@ -13,6 +13,8 @@ use crate::{Action, Moment, keys};
 
 /// CLIs ignore keys just after a dialog opens, and a person's key may be about to close it.
 const SETTLE: Duration = Duration::from_millis(400);
+/// Gemini CLI forgets an Enter that comes while it is still finishing the frame with the moved mark.
+const MARK_SETTLE: Duration = Duration::from_millis(200);
 const KEY_TIMEOUT: Duration = Duration::from_secs(3);
 const MENU_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_KEYS: usize = 40;
@@ -24,6 +26,8 @@ struct Job {
     choice: Choice,
     began: Instant,
     pressed: Option<Pressed>,
+    /// When the mark was first seen where the last arrow took it.
+    moved: Option<Instant>,
     keys: usize,
     has_retried: bool,
     /// What `-y` is allowing, if this answer is its own.
@@ -67,6 +71,7 @@ impl Answering {
             choice,
             began: now,
             pressed: None,
+            moved: None,
             keys: 0,
             has_retried: false,
             automatic: None,
@@ -156,6 +161,8 @@ impl Job {
                 return None;
             } else if pressed.moved_from.is_none() || self.has_retried {
                 watcher.close_dialog();
+                // So that it is read again, as a new request, though the program prints nothing.
+                watcher.last_activity = now;
                 return Some(Err(IGNORED.into()));
             }
             // An arrow answers nothing, so one that was ignored can be pressed again.
@@ -174,10 +181,13 @@ impl Job {
         let is_settled = now
             - watcher.dialog_since.max(watcher.last_key.unwrap_or(watcher.dialog_since))
             >= SETTLE;
-        if is_settled && !(moment.has_unread_input)() {
+        let follows_an_arrow = moved_from.is_none() && self.pressed.is_some();
+        let is_too_soon = follows_an_arrow && now - *self.moved.get_or_insert(now) < MARK_SETTLE;
+        if is_settled && !is_too_soon && !(moment.has_unread_input)() {
             out.push(Action::Type(keys::encode(key, moment.screen)));
             self.pressed = Some(Pressed { at: now, moved_from });
             self.keys += 1;
+            self.moved = None;
             if moved_from.is_none() {
                 watcher.last_key = Some(now);
             }

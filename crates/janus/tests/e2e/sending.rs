@@ -170,6 +170,22 @@ fn a_message_that_is_not_taken_is_reported_kept_and_never_retyped() {
     assert!(world.json("queue deaf").is_empty() && world.tab("deaf")["notices"][0].is_null());
 }
 
+#[test]
+fn a_request_that_ignored_its_answer_can_be_answered_again() {
+    let world = World::local();
+    world.laptop.install_script(
+        "stubborn",
+        r"stty raw -echo; printf 'Go on?\r\n❯ 1. Yes\r\n  2. No\r\n'; head -c 2 > /dev/null; printf '\033[2Jdone'; exec cat",
+    );
+    world.settings("harnesses: {stubborn: {command: [stubborn]}}");
+    world.janus("harness stubborn as a");
+    world.wait_for("a", "waiting");
+    assert_contains(world.try_janus("answer a 1").failed(1), "the same request still shows");
+    until(|| world.tab("a")["request"].clone(), |request| !request.is_null());
+    world.janus("answer a 1");
+    world.wait_text("a", "done");
+}
+
 /// F6, for programs that ask on one line.
 #[test]
 fn a_send_does_not_answer_a_yes_or_no_question_or_join_an_unfinished_command() {
