@@ -86,10 +86,14 @@ fn interrupt(server: &Server) -> f64 {
     let shell = server.open(&["env", "PS1=READY>", "bash", "--norc"]);
     let mut terminal = Terminal::open(&server.world.laptop, &server.attach(&shell));
     terminal.time("", "READY>");
-    terminal.watch_for(300.0);
-    terminal.time(&format!("{FLOOD}\r"), "id=1");
-    terminal.watch_for(2000.0);
-    terminal.time("\x03", "READY>")
+    median((0..5).map(|round| {
+        // Until the scrollback of the last flood has arrived.
+        terminal.watch_for(2500.0);
+        terminal.time(&format!("{FLOOD}\r"), "id=1");
+        // Each at another point in the link's rhythm.
+        terminal.watch_for(2000.0 + f64::from(round) * 30.0);
+        terminal.time("\x03", "READY>")
+    }))
 }
 
 fn with_full_screen(server: &Server, act: impl Fn(&str)) -> f64 {
