@@ -99,8 +99,9 @@ pub fn scale(minutes: u64) {
     world.janus("close program");
     world.settings(&json!({"harnesses": serde_json::Map::from_iter(players)}).to_string());
     let add_session = |number: usize| {
+        // Every five sessions have the same mix, since some recordings cost more than others.
         let first =
-            world.janus(&format!("harness {}-replay on devbox", AGENTS[number % AGENTS.len()]));
+            world.janus(&format!("harness {}-replay on devbox", AGENTS[number % 5 % AGENTS.len()]));
         let shells = [(); 9].map(|()| world.janus(&format!("agent beside {first}")));
         shells.iter().for_each(|label| world.wait_for(label, "idle"));
     };
@@ -131,7 +132,7 @@ pub fn scale(minutes: u64) {
     );
     (0..5).for_each(add_session);
     let mut page = open_dashboard(world);
-    sample(30);
+    sample(60);
     (5..50).for_each(add_session);
     (0..minutes).for_each(|_| sample(60));
     drop(server);
