@@ -132,7 +132,7 @@ pub async fn run() -> Result<()> {
                 console.fit();
             }
             Some(news) = arriving.recv() => console.hear(news),
-            Some(clipboard) = async { console.view.as_mut()?.next().await } => console.aside.extend(clipboard),
+            Some(clipboard) = async { console.view.as_mut()?.next().await } => console.saw_output(clipboard),
             () = sleep_until(expiry.unwrap_or_else(Instant::now)), if expiry.is_some() => console.note = None,
             () = sleep_until(held_until.unwrap_or_else(Instant::now)), if held_until.is_some() => {}
         }
@@ -153,6 +153,14 @@ pub async fn run() -> Result<()> {
 impl Console {
     fn layout(&self) -> Layout {
         Layout::of(self.window, self.is_zoomed)
+    }
+
+    fn saw_output(&mut self, clipboard: Vec<u8>) {
+        self.aside.extend(clipboard);
+        let size = self.layout().pane_size();
+        if let Some((pager, view)) = self.pager.as_mut().zip(self.view.as_ref()) {
+            pager.take_late_scrollback(&view.screen, size);
+        }
     }
 
     fn selected(&self) -> Option<usize> {

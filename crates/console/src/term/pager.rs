@@ -21,6 +21,8 @@ pub struct Pager {
     top: usize,
     /// The top at which it shows just what the live screen did.
     live_top: Option<usize>,
+    /// While its screen has no scrollback, which may be on its way: how far it has been scrolled in vain.
+    owed_scroll: Option<isize>,
     pub search: Option<Prompt>,
     wanted: String,
     found: Option<(usize, Range<usize>)>,
@@ -42,12 +44,14 @@ impl Pager {
     pub fn of_screen(screen: &Screen, size: Size) -> Self {
         let (mut lines, height) = (screen.history(), size.rows().into());
         let top = lines.len() + first_row(screen, height);
+        let owed_scroll = (lines.is_empty() || screen.is_mid_frame()).then_some(0);
         lines.extend(screen.rows().map(|row| row.before(size.columns().into()).to_line()));
         Self {
             lines,
             height,
             top,
             live_top: Some(top),
+            owed_scroll,
             search: None,
             wanted: String::new(),
             found: None,
@@ -60,7 +64,19 @@ impl Pager {
         let mut screen = Screen::new(size, MAX_TEXT_ROWS);
         let lines: Vec<_> = text.lines().map(janus_protocol::plain_line).collect();
         screen.feed(lines.join("\r\n").as_bytes());
-        Self { top: 0, live_top: None, ..Self::of_screen(&screen, size) }
+        Self { top: 0, live_top: None, owed_scroll: None, ..Self::of_screen(&screen, size) }
+    }
+
+    /// A tab's screen comes ahead of a long scrollback, and a person may scroll in between.
+    pub fn take_late_scrollback(&mut self, screen: &Screen, size: Size) {
+        let Some(rows) = self.owed_scroll.filter(|&rows| rows < 0 && !screen.is_mid_frame()) else {
+            return;
+        };
+        let whole = Self::of_screen(screen, size);
+        if whole.owed_scroll.is_none() {
+            *self = Self { search: self.search.take(), ..whole };
+            self.scroll(rows);
+        }
     }
 
     /// Takes the other's lines, and shows their end unless it has been scrolled away from that.
@@ -84,6 +100,7 @@ impl Pager {
     }
 
     pub fn scroll(&mut self, rows: isize) {
+        self.owed_scroll = self.owed_scroll.map(|owed| owed.saturating_add(rows));
         self.top =
             self.top.saturating_add_signed(rows).min(self.lines.len().saturating_sub(self.height));
     }
@@ -202,4 +219,24 @@ fn cut(text: &str, columns: Range<usize>) -> (usize, String) {
         }
     }
     (first.unwrap_or(0), part)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Pager, Screen, Size};
+
+    #[test]
+    fn scrolling_ahead_of_the_scrollback_counts_once_that_has_come() {
+        let size = Size::new(20, 5);
+        let (mut tab, mut shown) = (Screen::new(size, 500), Screen::new(size, 500));
+        tab.feed("row\r\n".repeat(299).as_bytes());
+        shown.feed(&tab.repaint(size));
+        let mut pager = Pager::of_screen(&shown, size);
+        pager.scroll(-4);
+        for piece in tab.snapshot().chunks(100) {
+            shown.feed(piece);
+            pager.take_late_scrollback(&shown, size);
+        }
+        assert_eq!(pager.describe(), "296/300");
+    }
 }
