@@ -7,7 +7,7 @@ use janus_harness::{Cli, PROGRAM_VARIABLE, is_conversation_id};
 use janus_home::{Git, Mask, Settings};
 use janus_protocol::link::{Place, Wake};
 use janus_protocol::{Environment, TAB_SECRET, TAB_SOCKET, TabId, Token, WorkspaceId};
-use janus_sys::isolation::Method;
+use janus_sys::isolation::{Access, Method};
 use janus_sys::{Confinement, Family};
 use tokio::task::block_in_place;
 
@@ -109,14 +109,10 @@ impl Site {
         if let Some(policy) = site.confinement.policy() {
             site.notices
                 .extend(policy.shortfall().map(|shortfall| format!("isolation: {shortfall}")));
-            let allowed = settings.project(source.folder()).allow.clone();
-            site.has_key_agent = allowed.key_agent;
+            site.has_key_agent = settings.project(source.folder()).allow.key_agent;
             let origin = Path::new(workspace.origin());
-            let home = Path::new(outside.text("HOME").unwrap_or("/"));
-            let is_granted = allowed
-                .write
-                .iter()
-                .any(|path| origin.starts_with(janus_home::in_home(home, path)));
+            let is_granted = janus_sys::files::real_path(origin)
+                .is_ok_and(|real| policy.access_to(&real) == Some(Access::Write));
             if origin.is_absolute() && origin != source.folder() && !is_granted {
                 site.notices.push("origin: it is a folder, and so read-only here. Use `janus fetch`, or add it to allow.write".into());
             }

@@ -94,6 +94,7 @@ fn an_ssh_origin_on_github_is_reached_with_the_token_and_any_other_is_named() {
         let notices = |label: &str| {
             world.tab(&world.open(&format!("agent {label} {place}")))["notices"].to_string()
         };
+        assert_contains(notices("plain"), "origin: it is a folder");
         for (label, granted) in
             [("other", machine.home.join("out")), ("granted", world.root().join("origin.git"))]
         {
