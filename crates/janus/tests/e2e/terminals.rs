@@ -104,7 +104,17 @@ pub fn a_query_is_answered_once_with_any_number_of_viewers() {
 
 #[test]
 fn tabs_that_print_pathological_sequences_hold_up_no_other() {
-    let world = World::local();
+    assert_no_flood_holds_up_another(&World::local(), "");
+}
+
+#[test]
+fn pathological_sequences_hold_up_no_other_tab_of_the_same_ssh_session() {
+    let world = World::remote();
+    world.open("agent first on devbox");
+    assert_no_flood_holds_up_another(&world, " beside first");
+}
+
+fn assert_no_flood_holds_up_another(world: &World, place: &str) {
     let floods = [
         r"x\033[65535b",
         r"\033[65535S\033[65535L\033[65535@",
@@ -114,7 +124,7 @@ fn tabs_that_print_pathological_sequences_hold_up_no_other() {
         r"\033[?2026h\033[6n\033[c",
     ];
     for (number, flood) in floods.iter().enumerate() {
-        world.open(&format!("agent bad{number}"));
+        world.open(&format!("agent bad{number}{place}"));
         world
             .run(&[
                 "send",
@@ -123,7 +133,7 @@ fn tabs_that_print_pathological_sequences_hold_up_no_other() {
             ])
             .ok();
     }
-    world.open("agent good");
+    world.open(&format!("agent good{place}"));
     assert_eq!(world.in_tab("good", "echo $((6*7))"), "42");
     (0..floods.len()).for_each(|number| drop(world.janus(&format!("close bad{number}"))));
 }
