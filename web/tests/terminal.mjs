@@ -73,12 +73,14 @@ await browse(async (open) => {
   assert.equal(click, "\x1b[<0;2;1M\x1b[<0;2;1m");
 
   const long = "a line of a long paste\n".repeat(50_000);
-  await type(page, `clear; echo pasting-$((6)); head -c ${long.length} | wc -c`);
+  // Judged by a file: Linux may write the paste's last echoes after whatever the program prints.
+  await type(page, `clear; : > ~/pasted; echo pasting-$((6)); head -c ${long.length} > ~/pasted`);
   await shows(page, "pasting-6");
   await page.evaluate((text) => navigator.clipboard.writeText(text), long);
   await page.keyboard.press("Control+Shift+v");
   await shows(page, "a line of");
-  await until(() => janus("screen", "a").includes(`\n${long.length}\n`));
+  const pasted = `${tab("a").cwd}.home/pasted`;
+  await until(() => readFileSync(pasted, "utf8") === long);
 
   const osc52 = (data) => `\\033]52;c;${data}\\007`;
   await type(
