@@ -67,15 +67,16 @@ impl Pager {
         Self { top: 0, live_top: None, owed_scroll: None, ..Self::of_screen(&screen, size) }
     }
 
-    /// A tab's screen comes ahead of a long scrollback, and a person may scroll in between.
+    /// A tab's screen comes ahead of a long scrollback, and a person may scroll or search in between.
     pub fn take_late_scrollback(&mut self, screen: &Screen, size: Size) {
-        let Some(rows) = self.owed_scroll.filter(|&rows| rows < 0 && !screen.is_mid_frame()) else {
-            return;
-        };
+        let owed = self.owed_scroll.filter(|&rows| rows < 0 || self.is_searching());
+        let Some(rows) = owed.filter(|_| !screen.is_mid_frame()) else { return };
         let whole = Self::of_screen(screen, size);
         if whole.owed_scroll.is_none() {
-            *self = Self { search: self.search.take(), ..whole };
+            let (search, wanted) = (self.search.take(), std::mem::take(&mut self.wanted));
+            *self = Self { search, wanted, ..whole };
             self.scroll(rows);
+            self.find(true);
         }
     }
 
@@ -87,9 +88,11 @@ impl Pager {
     }
 
     pub fn is_where_it_began(&self) -> bool {
-        self.live_top.is_some_and(|top| self.top >= top)
-            && self.wanted.is_empty()
-            && self.search.is_none()
+        self.live_top.is_some_and(|top| self.top >= top) && !self.is_searching()
+    }
+
+    fn is_searching(&self) -> bool {
+        self.search.is_some() || !self.wanted.is_empty()
     }
 
     pub fn describe(&self) -> String {
@@ -125,7 +128,7 @@ impl Pager {
             (_, Key::Down) => self.scroll(1),
             (_, Key::PageUp) => self.scroll(-page),
             (_, Key::PageDown | Key::Char(' ')) => self.scroll(page),
-            (_, Key::Home) => self.top = 0,
+            (_, Key::Home) => self.scroll(isize::MIN),
             (_, Key::End) => self.scroll(isize::MAX),
             _ => {}
         }
@@ -223,20 +226,36 @@ fn cut(text: &str, columns: Range<usize>) -> (usize, String) {
 
 #[cfg(test)]
 mod tests {
-    use super::{Pager, Screen, Size};
+    use super::{Key, Pager, Screen, Size};
 
-    #[test]
-    fn scrolling_ahead_of_the_scrollback_counts_once_that_has_come() {
+    fn pressed_ahead_of_the_scrollback(keys: &[Key]) -> Pager {
         let size = Size::new(20, 5);
         let (mut tab, mut shown) = (Screen::new(size, 500), Screen::new(size, 500));
-        tab.feed("row\r\n".repeat(299).as_bytes());
+        tab.feed(["row\r\n".repeat(99), "x\r\n".into(), "row\r\n".repeat(199)].concat().as_bytes());
         shown.feed(&tab.repaint(size));
         let mut pager = Pager::of_screen(&shown, size);
-        pager.scroll(-4);
+        for &key in keys {
+            pager.press(key, &[]);
+        }
         for piece in tab.snapshot().chunks(100) {
             shown.feed(piece);
             pager.take_late_scrollback(&shown, size);
         }
-        assert_eq!(pager.describe(), "296/300");
+        pager
+    }
+
+    #[test]
+    fn scrolling_ahead_of_the_scrollback_counts_once_that_has_come() {
+        assert_eq!(pressed_ahead_of_the_scrollback(&[Key::PageUp]).describe(), "296/300");
+        assert_eq!(pressed_ahead_of_the_scrollback(&[Key::Home]).describe(), "5/300");
+    }
+
+    #[test]
+    fn a_search_ahead_of_the_scrollback_finds_what_is_in_it() {
+        let keys = [Key::Char('/'), Key::Char('x'), Key::Enter];
+        assert_eq!(pressed_ahead_of_the_scrollback(&keys).found, Some((99, 0..1)));
+        let mut still_typing = pressed_ahead_of_the_scrollback(&keys[..2]);
+        still_typing.press(Key::Enter, &[]);
+        assert_eq!(still_typing.found, Some((99, 0..1)));
     }
 }
