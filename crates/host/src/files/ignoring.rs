@@ -26,11 +26,10 @@ impl Rules {
     }
 
     pub fn within(mut self, folder: &Dir, path: &Path) -> Self {
-        for name in [".git/info/exclude", ".gitignore"] {
-            let Ok(file) = janus_sys::files::open_plain(folder, name) else { continue };
-            let (mut builder, mut text) = (GitignoreBuilder::new(path), Vec::new());
-            let _ = file.take(MAX_FILE_BYTES).read_to_end(&mut text);
-            for line in String::from_utf8_lossy(&text).trim_start_matches('\u{feff}').lines() {
+        let excluded = repository_of(folder, path).and_then(|git| read(&git, "info/exclude"));
+        for text in excluded.into_iter().chain(read(folder, ".gitignore")) {
+            let mut builder = GitignoreBuilder::new(path);
+            for line in text.trim_start_matches('\u{feff}').lines() {
                 let _ = builder.add_line(None, line);
             }
             self.0.extend(builder.build().map(Arc::new));
@@ -42,4 +41,19 @@ impl Rules {
         let mut verdicts = self.0.iter().rev().map(|rules| rules.matched(path, is_folder));
         verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
     }
+}
+
+/// In a submodule or a linked worktree, `.git` is a file that names it.
+fn repository_of(folder: &Dir, path: &Path) -> Option<Dir> {
+    folder.open_dir(".git").ok().or_else(|| {
+        let own = path.join(read(folder, ".git")?.strip_prefix("gitdir: ")?.trim_end());
+        let shared = read(&crate::workspace::open(&own).ok()?, "commondir").unwrap_or_default();
+        crate::workspace::open(&own.join(shared.trim_end())).ok()
+    })
+}
+
+fn read(folder: &Dir, name: &str) -> Option<String> {
+    let (file, mut bytes) = (janus_sys::files::open_plain(folder, name).ok()?, Vec::new());
+    file.take(MAX_FILE_BYTES).read_to_end(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -181,16 +181,32 @@ mod tests {
         }
     }
 
+    fn made_by(script: &str) -> tempfile::TempDir {
+        let scratch = tempfile::tempdir().unwrap();
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-ec", script]).current_dir(&scratch).env("HOME", scratch.path());
+        assert!(shell.status().unwrap().success());
+        scratch
+    }
+
+    #[test]
+    fn a_linked_worktree_has_the_exclusions_of_its_repository() {
+        let scratch = made_by(
+            "git init -q -b main repo; cd repo; echo x.own > .git/info/exclude
+            git -c user.name=Test -c user.email=test@example.com commit -q --allow-empty -m First
+            git worktree add -q ../linked; cd ../linked; mkdir sub; touch x x.own sub/x sub/x.own",
+        );
+        assert_eq!(found(&scratch.path().join("linked"), false), ["sub/x", "x"]);
+        assert_eq!(found(&scratch.path().join("linked/sub"), false), ["x"]);
+    }
+
     #[test]
     fn ignore_rules_count_unless_they_are_pipes_or_lead_outside() {
-        let scratch = tempfile::tempdir().unwrap();
         let script = r"echo '*' > outside; mkdir repo; cd repo; mkdir -p .git/info linked piped endless sub/built
             echo x.own > .git/info/exclude; printf '\357\273\277*.log\r\n/sub/built/\r\n' > .gitignore; echo '!x.log' > sub/.gitignore
             ln -s ../../outside linked/.gitignore; mkfifo piped/.gitignore piped/x.pipe; ln -s /dev/zero endless/.gitignore
             for file in x.own x.log linked/x piped/x endless/x sub/x.log sub/xx.log sub/built/x; do echo x > $file; done";
-        let made =
-            std::process::Command::new("sh").args(["-ec", script]).current_dir(&scratch).status();
-        assert!(made.unwrap().success());
+        let scratch = made_by(script);
         let repository = scratch.path().join("repo");
         assert_eq!(found(&repository, false), ["endless/x", "linked/x", "piped/x", "sub/x.log"]);
         assert_eq!(found(&repository.join("sub"), true), [".gitignore", "x.log"]);
