@@ -83,6 +83,8 @@ pub struct Watcher {
     /// The CLI's event stream says when turns begin and end, so its screen is not asked.
     has_events: bool,
     was_interrupted: bool,
+    /// It held a prompt when it was last seen working, so another turn follows.
+    owes_turn: bool,
     dialog_id: u64,
     dialog_message: Option<String>,
 }
@@ -116,6 +118,7 @@ impl Watcher {
             grace: options.has_first_prompt.then_some(FIRST_PROMPT_GRACE),
             has_events: false,
             was_interrupted: false,
+            owes_turn: false,
             dialog_id: 0,
             dialog_message: None,
         }
@@ -182,7 +185,7 @@ impl Watcher {
     }
 
     pub fn is_unsettled(&self, now: Instant) -> bool {
-        self.grace.is_some() && self.status.state == State::Working
+        (self.grace.is_some() || self.owes_turn) && self.status.state == State::Working
             || self.status.state == State::Provisioning
                 && now - self.last_output < UNKNOWN_AT_START * 2
     }
@@ -201,7 +204,7 @@ impl Watcher {
         if self.is_in_turn {
             self.grace = None;
         }
-        self.is_in_turn = false;
+        (self.is_in_turn, self.owes_turn) = (false, false);
         self.status.outcome = (!self.cli.is_shell()).then_some(outcome);
     }
 
@@ -284,11 +287,16 @@ impl Watcher {
             Activity::Working | Activity::Idle if self.has_events => self.rest(EVENTS, now),
             Activity::Working => {
                 self.begin_turn();
+                self.owes_turn = sight.holds_prompt;
                 self.enter(State::Working, sight.signal);
             }
             Activity::Idle => {
                 let idle_for = now - *self.idle_since.get_or_insert(now);
-                if self.is_in_turn && (idle_for >= IDLE_DEBOUNCE || self.cli.is_shell()) {
+                let patience = match self.owes_turn && !self.was_interrupted {
+                    true => self.cli.turn_grace(),
+                    false => IDLE_DEBOUNCE,
+                };
+                if self.is_in_turn && (idle_for >= patience || self.cli.is_shell()) {
                     let unseen =
                         if self.was_interrupted { Outcome::Interrupted } else { Outcome::Done };
                     self.end_turn(sight.outcome.unwrap_or(unseen));

@@ -256,7 +256,15 @@ fn a_resuming_gemini_is_not_ready_until_it_has_its_conversation() {
 #[test]
 fn gemini_works_while_it_holds_a_prompt_of_its_own() {
     let held = format!("  Queued (press ↑ to edit):\n    say one\n\n{GEMINI_BOX}");
-    assert_eq!(Replay::new("gemini").after(&held, 20.0), [State::Working]);
+    let (mut replay, at_rest) = (Replay::new("gemini"), format!("\x1b[H\x1b[J{GEMINI_BOX}"));
+    assert_eq!(replay.after(&held, 20.0), [State::Working]);
+    assert_eq!(replay.after(&at_rest, 3.0), [State::Working]);
+    assert_eq!(replay.after("\x1b]0;✦  Working…\x07", 0.1), [State::Working]);
+    assert_eq!(replay.after("\x1b]0;◇  Ready\x07", 0.5), [State::Working, State::Idle]);
+
+    // A prompt that comes to nothing.
+    assert_eq!(replay.after(&format!("\x1b[H\x1b[J{held}"), 1.0).last(), Some(&State::Working));
+    assert_eq!(replay.after(&at_rest, 10.0), [State::Working, State::Idle]);
 }
 
 #[test]

@@ -144,6 +144,8 @@ pub struct Sight {
     pub outcome: Option<Outcome>,
     /// It shows no conversation, and the next prompt begins one.
     pub is_at_home: bool,
+    /// It has queued a prompt of its own, and will look idle between dropping that and beginning on it.
+    pub holds_prompt: bool,
 }
 
 impl Sight {

@@ -1,7 +1,7 @@
 //! One table of tests, run against each real agent CLI and the scripted model.
 
 use janus_testkit::{Model, Ran, World, assert_contains, assert_lacks, until};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 macro_rules! for_each_agent {
     ($($test:ident),* $(,)?) => {
@@ -404,4 +404,31 @@ fn a_record_of_200_mb_does_no_harm() {
     until(|| texts(&world, "a", "reply"), |replies| *replies == ["before", "after"]);
     let host = world.processes(&world.devbox, "host-serve")[0].pid;
     assert!(janus_testkit::processes::memory(host, "status", "VmHWM") < 60 << 20);
+}
+
+/// Stands still after each drawing, as on a machine with no time to spare.
+const STARVING: &str = r#"
+const write = process.stdout.write.bind(process.stdout);
+process.stdout.write = (text, ...rest) => {
+  const result = write(text, ...rest);
+  if (/◇|Type your message/.test(text)) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 350);
+  return result;
+};
+"#;
+
+#[test]
+fn a_starved_gemini_is_not_idle_before_it_begins_on_a_prompt_that_it_held() {
+    let mut world = World::local();
+    let model = world.use_agent("gemini");
+    let preload = world.laptop.write("starving.cjs", STARVING);
+    world.laptop.set("NODE_OPTIONS", format!("--require={}", preload.display()));
+    let script = "until [ -e go ]; do sleep 0.1; done";
+    let settings = json!({"mcpServers": {"slow": {"command": "sh", "args": ["-c", script]}}});
+    world.laptop.write("proj/.gemini/settings.json", settings.to_string());
+
+    world.janus("harness gemini as a -y --no-workspace with say first");
+    world.wait_text("a", "Queued (press");
+    world.laptop.write("proj/go", "");
+    assert_eq!(world.settle("a"), "idle");
+    assert_eq!(model.prompts(), ["say first"]);
 }

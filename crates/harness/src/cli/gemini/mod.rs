@@ -195,17 +195,18 @@ impl Cli for Gemini {
             .trim_start()
             .starts_with(|each| ('\u{2800}'..='\u{28ff}').contains(&each));
         // Until its MCP servers are up it holds prompts itself, and would join the next to them.
-        let has_queue = rows[rule.saturating_sub(QUEUE_ROWS)..rule]
+        let holds_prompt = rows[rule.saturating_sub(QUEUE_ROWS)..rule]
             .iter()
             .any(|row| row.trim() == QUEUE_HEADING);
         let sight = match title.chars().next() {
             Some('✦' | '⏲') => Sight::new(Activity::Working, "title"),
-            _ if spins || has_queue => Sight::new(Activity::Working, "screen"),
+            _ if spins || holds_prompt => Sight::new(Activity::Working, "screen"),
             Some('✋') => Sight::new(Activity::Unknown, "title"),
             Some('◇') => Sight::new(Activity::Idle, "title"),
             _ => Sight::new(Activity::Idle, "screen"),
         };
-        Sight { input: Some(input), outcome: outcome_in(&rows[..rule], &TURN_ENDINGS), ..sight }
+        let outcome = outcome_in(&rows[..rule], &TURN_ENDINGS);
+        Sight { input: Some(input), outcome, holds_prompt, ..sight }
     }
 }
 
