@@ -15,7 +15,9 @@ use crate::{Action, Moment, keys};
 const SETTLE: Duration = Duration::from_millis(400);
 /// Gemini CLI forgets an Enter that comes while it is still finishing the frame with the moved mark.
 const MARK_SETTLE: Duration = Duration::from_millis(200);
-const KEY_TIMEOUT: Duration = Duration::from_secs(3);
+const ARROW_TIMEOUT: Duration = Duration::from_secs(3);
+/// Whoever hears that an answer was ignored gives it again, and a late program would take both.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
 const MENU_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_KEYS: usize = 40;
 const IGNORED: &str = "The key was pressed, but the same request still shows. Attach to see why.";
@@ -157,7 +159,7 @@ impl Job {
                 || selected.is_none()
                 || pressed.moved_from == selected)
         {
-            if now - pressed.at < KEY_TIMEOUT {
+            if now - pressed.at < pressed.moved_from.map_or(ANSWER_TIMEOUT, |_| ARROW_TIMEOUT) {
                 return None;
             } else if pressed.moved_from.is_none() || self.has_retried {
                 watcher.close_dialog();

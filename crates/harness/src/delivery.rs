@@ -14,7 +14,7 @@ use janus_screen::Screen;
 
 use crate::draft::{Presence, cursor_line};
 use crate::warm_up::WarmUp;
-use crate::watcher::Watcher;
+use crate::watcher::{Need, Watcher};
 use crate::{Action, Moment};
 
 const REMEMBERED_OUTCOMES: usize = 1024;
@@ -69,6 +69,16 @@ struct Enter {
     pressed: Instant,
     count: u32,
     was_in_turn: bool,
+}
+
+impl Enter {
+    /// A turn that ran already has opened a request. Only the input box can tell, once it is back.
+    fn may_be_swallowed(&self, watcher: &Watcher) -> bool {
+        self.was_in_turn
+            && watcher.cli.has_input_box()
+            && watcher.input.is_none()
+            && matches!(watcher.need, Some(Need::Permission | Need::Question))
+    }
 }
 
 enum Progress {
@@ -196,7 +206,13 @@ impl Delivery {
             }
             return;
         };
-        let progress = if attempt.enter.is_some() {
+        let progress = if let Some(enter) = &mut attempt.enter
+            && enter.may_be_swallowed(watcher)
+        {
+            enter.pressed = moment.now;
+            self.held = obstacle(watcher, message.now, false);
+            Progress::Pending
+        } else if attempt.enter.is_some() {
             attempt.confirm(&message.text, watcher, moment, out)
         } else if watcher.status.state == State::Waiting {
             (attempt.met_dialog, attempt.taken) = (true, None);
@@ -310,7 +326,7 @@ impl Attempt {
         let count = self.enter.as_ref().map_or(0, |enter| enter.count) + 1;
         self.enter = Some(Enter { pressed: moment.now, count, was_in_turn: watcher.is_in_turn });
         out.push(Action::Type(watcher.cli.submit_key(watcher.is_in_turn).into()));
-        watcher.expect_turn(is_command(text), moment.now);
+        watcher.expect_turn(text, moment.now);
     }
 
     fn confirm(
@@ -334,7 +350,7 @@ impl Attempt {
             has_reacted && (watcher.cli.is_shell() || !is_in_input(text, watcher, moment.screen))
         };
         if has_begun || is_submitted {
-            watcher.expect_turn(is_command(text), moment.now);
+            watcher.expect_turn(text, moment.now);
             return Progress::Ended(SendOutcome::Delivered);
         }
         if waited >= ENTER_RETRY {
@@ -363,11 +379,6 @@ fn is_in_input(text: &str, watcher: &Watcher, screen: &Screen) -> bool {
     };
     let (shown, tail) = (backwards(&shown), backwards(text.lines().last().unwrap_or_default()));
     !shown.is_empty() && shown.iter().zip(&tail).all(|(one, other)| one == other)
-}
-
-/// A CLI's own command, such as `/clear`, which may well start no turn.
-fn is_command(text: &str) -> bool {
-    text.starts_with(['/', '!'])
 }
 
 fn unconfirmed(reason: &str) -> SendOutcome {

@@ -80,12 +80,16 @@ pub struct Watcher {
     is_resuming: bool,
     /// Something was submitted: the tab counts as working until it has been idle this long.
     grace: Option<Duration>,
+    /// What the last submission was given, which it needs again if the CLI has queued it.
+    last_grace: Duration,
     /// The CLI's event stream says when turns begin and end, so its screen is not asked.
     has_events: bool,
     was_interrupted: bool,
     /// It held a prompt when it was last seen working, so another turn follows.
     owes_turn: bool,
     dialog_id: u64,
+    /// Unlike `dialog_since`, this stays when the dialog is drawn anew.
+    request_since: Instant,
     dialog_message: Option<String>,
 }
 
@@ -116,10 +120,12 @@ impl Watcher {
             idle_since: None,
             is_resuming: options.is_resuming && cli.resumes_late(),
             grace: options.has_first_prompt.then_some(FIRST_PROMPT_GRACE),
+            last_grace: Duration::ZERO,
             has_events: false,
             was_interrupted: false,
             owes_turn: false,
             dialog_id: 0,
+            request_since: now,
             dialog_message: None,
         }
     }
@@ -165,21 +171,20 @@ impl Watcher {
         self.has_had_input = true;
         self.was_interrupted |= matches!(key, Key::Escape | Key::Cancel);
         if key == Key::Enter && self.cli.is_shell() {
-            self.expect_turn(false, now);
+            self.expect_turn("", now);
         }
     }
 
     /// Enter was pressed, and the program may need a moment to show that it works.
-    pub fn expect_turn(&mut self, is_command: bool, now: Instant) {
+    pub fn expect_turn(&mut self, prompt: &str, now: Instant) {
+        // A CLI's own command, such as `/clear`, may well start no turn.
+        let limit = if prompt.starts_with(['/', '!']) { COMMAND_GRACE } else { Duration::MAX };
+        self.last_grace = self.cli.turn_grace(prompt).min(limit);
         self.has_had_input = true;
         self.last_activity = now;
         if self.status.state == State::Idle {
             self.status.state = State::Working;
-            self.grace = Some(self.cli.turn_grace().min(if is_command {
-                COMMAND_GRACE
-            } else {
-                Duration::MAX
-            }));
+            self.grace = Some(self.last_grace);
             self.idle_since = None;
         }
     }
@@ -293,7 +298,7 @@ impl Watcher {
             Activity::Idle => {
                 let idle_for = now - *self.idle_since.get_or_insert(now);
                 let patience = match self.owes_turn && !self.was_interrupted {
-                    true => self.cli.turn_grace(),
+                    true => self.last_grace.max(self.cli.turn_grace("")),
                     false => IDLE_DEBOUNCE,
                 };
                 if self.is_in_turn && (idle_for >= patience || self.cli.is_shell()) {
@@ -363,11 +368,11 @@ impl Watcher {
         let question = self.menu.as_ref().map(|menu| menu.question.clone());
         let choices = self.menu.as_ref().map(Menu::titles).unwrap_or_default();
         let text = question.clone().or(message.clone()).unwrap_or_default();
+        let is_untouched = self.last_key < Some(self.request_since);
         // A report says when the request changes. Without one, only the screen can.
         let is_same = earlier.is_some_and(|earlier| {
             // A diff may fill in a moment after the rest. Nothing has been answered, or read, by then.
-            let has_grown =
-                self.last_key < Some(self.dialog_since) && now - self.dialog_since < FILL_IN;
+            let has_grown = is_untouched && now - self.dialog_since < FILL_IN;
             let is_redrawn = squeezed(&earlier.text) == squeezed(&text)
                 || has_grown
                 || earlier.choices.is_empty()
@@ -376,12 +381,12 @@ impl Watcher {
             let is_reported_late = self.dialog_message.is_none()
                 && !choices.is_empty()
                 && (&earlier.text, &earlier.choices) == (&text, &choices)
-                && self.last_key < Some(self.dialog_since);
+                && is_untouched;
             is_reported_late || message == self.dialog_message && (message.is_some() || is_redrawn)
         });
         if !is_same {
             self.dialog_id += 1;
-            self.dialog_since = now;
+            (self.dialog_since, self.request_since) = (now, now);
         }
         let summary = message.clone().or(question).map(|text| text.replace('\n', " · "));
         self.status.reason = Some(match summary.filter(|summary| !summary.is_empty()) {

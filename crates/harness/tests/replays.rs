@@ -6,9 +6,10 @@ use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use janus_harness::{Agent, Event, Moment, Options};
-use janus_protocol::link::{HarnessSpec, Program};
-use janus_protocol::{Outcome, Size, State, Status};
+use janus_harness::{Action, Agent, Event, Moment, Options};
+use janus_protocol::client::Choice;
+use janus_protocol::link::{HarnessSpec, Program, SendOutcome};
+use janus_protocol::{Outcome, SendId, Size, State, Status};
 use janus_screen::Screen;
 
 const STEP: f64 = 0.025;
@@ -19,6 +20,7 @@ struct Replay {
     agent: Agent,
     start: Instant,
     seconds: f64,
+    actions: Vec<Action>,
 }
 
 impl Replay {
@@ -33,7 +35,13 @@ impl Replay {
         }));
         let start = Instant::now();
         let agent = Agent::new(cli, options, start);
-        Self { screen: Screen::new(Size::new(120, 40), 0), agent, start, seconds: 0.0 }
+        Self {
+            screen: Screen::new(Size::new(120, 40), 0),
+            agent,
+            start,
+            seconds: 0.0,
+            actions: Vec::new(),
+        }
     }
 
     fn now(&self) -> Instant {
@@ -55,14 +63,7 @@ impl Replay {
             has_unread_input: &|| false,
             now,
         };
-        assert_eq!(
-            self.agent
-                .advance(&moment)
-                .iter()
-                .filter(|action| matches!(action, janus_harness::Action::Type(_)))
-                .count(),
-            0
-        );
+        self.actions.extend(self.agent.advance(&moment));
         self.agent.status()
     }
 
@@ -95,6 +96,7 @@ fn replay(name: &str) -> Vec<(f64, Status)> {
         replay.print(&output);
     }
     seen.extend((0..100).map(|_| (replay.seconds, replay.step())));
+    assert!(!replay.actions.iter().any(|action| matches!(action, Action::Type(_))), "{name}");
     seen
 }
 
@@ -218,13 +220,14 @@ fn prose_is_not_a_dialog() {
 fn a_menu_that_nobody_knows_is_waiting_and_holds_messages() {
     for name in ["claude", "codex", "opencode", "gemini", "any-program"] {
         let mut replay = Replay::new(name);
-        replay.agent.send(janus_protocol::SendId::random(), "hello".into(), true);
+        replay.agent.send(SendId::random(), "hello".into(), true);
         let states =
             replay.after("Pick up where?\n❯ 1. From the summary\n  2. From the top\n", 10.0);
         assert!(
             states.ends_with(&[State::Waiting]) && !states.contains(&State::Idle),
             "{name}: {states:?}"
         );
+        assert_eq!(replay.actions, [], "{name}");
     }
 }
 
@@ -265,6 +268,69 @@ fn gemini_works_while_it_holds_a_prompt_of_its_own() {
     // A prompt that comes to nothing.
     assert_eq!(replay.after(&format!("\x1b[H\x1b[J{held}"), 1.0).last(), Some(&State::Working));
     assert_eq!(replay.after(&at_rest, 10.0), [State::Working, State::Idle]);
+}
+
+fn gemini_with(input: &str) -> String {
+    format!("\x1b[H\x1b[J{}", GEMINI_BOX.replace("Type your message or @path/to/file", input))
+}
+
+fn gemini_asking(question: &str, choice: &str) -> String {
+    format!("\x1b[H\x1b[J╭────\n│ {question}\n│\n│ ● 1. {choice}\n│   2. No\n╰────\n")
+}
+
+/// Returns once Enter has been pressed.
+fn send_to_gemini(replay: &mut Replay, text: &str) -> SendId {
+    let id = SendId::random();
+    replay.agent.send(id, text.into(), true);
+    // The letter that shows whether it takes keys yet, and then the text.
+    for (input, seconds) in [("", 1.0), ("x", 0.1), ("", 0.1), ("the text", 0.3)] {
+        replay.after(&gemini_with(input), seconds);
+    }
+    assert_eq!(std::mem::take(&mut replay.actions).pop(), Some(Action::Type(b"\r".into())));
+    id
+}
+
+#[test]
+fn gemini_gets_time_to_draw_a_long_prompt_before_it_begins() {
+    let held = format!("\x1b[H\x1b[J  Queued (press ↑ to edit):\n    a long\n\n{GEMINI_BOX}");
+    for after_enter in [gemini_with(""), held] {
+        let mut replay = Replay::new("gemini");
+        send_to_gemini(&mut replay, &"a long prompt ".repeat(2000));
+        assert_eq!(replay.after(&after_enter, 1.0), [State::Working]);
+        assert_eq!(replay.after(&gemini_with(""), 30.0), [State::Working]);
+        replay.after("\x1b]0;✦  Working…\x07", 0.1);
+        assert_eq!(replay.after("\x1b]0;◇  Ready\x07", 0.5), [State::Working, State::Idle]);
+    }
+}
+
+#[test]
+fn a_request_that_opens_as_enter_is_pressed_is_no_proof_of_delivery() {
+    for left_in_input in ["", "the text"] {
+        let mut replay = Replay::new("gemini");
+        replay.print("\x1b]0;✦  Working…\x07");
+        let id = send_to_gemini(&mut replay, "the text");
+        replay.after(&gemini_asking("Allow execution?", "Allow once"), 30.0);
+        assert_eq!(replay.actions, []);
+        assert!(replay.agent.why_held(id, replay.now()).unwrap().contains("permission"));
+        replay.after(&gemini_with(left_in_input), 2.5);
+        replay.after(&gemini_with(""), 0.1);
+        let again = (!left_in_input.is_empty()).then(|| Action::Type(b"\r".into()));
+        let ended = Action::SendEnded(id, SendOutcome::Delivered);
+        assert_eq!(replay.actions, Vec::from_iter(again.into_iter().chain([ended])));
+    }
+}
+
+#[test]
+fn the_dialog_after_an_answered_one_is_another_request_even_across_a_blank_frame() {
+    let mut replay = Replay::new("gemini");
+    replay.after(&gemini_asking("Do you trust this folder?", "Trust folder"), 1.0);
+    let first = replay.agent.status().request.unwrap().id;
+    replay.agent.answer(first, Choice::Allow, replay.now()).unwrap();
+    replay.after("", 0.5);
+    replay.after("\x1b[H\x1b[J", 0.1);
+    replay.after(&gemini_asking("How would you like to authenticate?", "Sign in"), 0.5);
+    assert_ne!(replay.agent.status().request.unwrap().id, first);
+    assert!(replay.actions.contains(&Action::Answered(Ok(()))));
 }
 
 #[test]

@@ -23,6 +23,7 @@ use crate::{Belonging, Event, Moment, storage};
 
 /// Linux refuses one argument of 128 KiB.
 const MAX_ARGUMENT_BYTES: usize = 100_000;
+const TURN_GRACE: Duration = Duration::from_secs(8);
 
 pub const KNOWN: [&dyn Cli; 4] =
     [&claude::Claude, &codex::Codex, &opencode::OpenCode, &gemini::Gemini];
@@ -302,8 +303,8 @@ pub trait Cli: Sync {
     }
 
     /// How long it may look idle after Enter although a turn is about to begin.
-    fn turn_grace(&self) -> Duration {
-        Duration::from_secs(8)
+    fn turn_grace(&self, _prompt: &str) -> Duration {
+        TURN_GRACE
     }
 }
 

@@ -63,7 +63,7 @@ impl Cli for Other {
         vec![text.into()]
     }
 
-    fn turn_grace(&self) -> Duration {
+    fn turn_grace(&self, _: &str) -> Duration {
         Duration::from_millis(300)
     }
 }

@@ -66,7 +66,7 @@ impl Cli for Shell {
         Duration::ZERO
     }
 
-    fn turn_grace(&self) -> Duration {
+    fn turn_grace(&self, _: &str) -> Duration {
         Duration::from_millis(40)
     }
 }

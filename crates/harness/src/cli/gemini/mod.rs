@@ -11,8 +11,8 @@ use base64::prelude::*;
 use janus_protocol::{Environment, Outcome, Token};
 
 use super::{
-    Activity, Cli, Setup, Sight, Timing, config_folder, entries, outcome_in, own_or_usual,
-    read_json, team_server, texts,
+    Activity, Cli, Setup, Sight, TURN_GRACE, Timing, config_folder, entries, outcome_in,
+    own_or_usual, read_json, team_server, texts,
 };
 use crate::menu::{Menu, is_rule};
 use crate::record::{Batch, read_lines};
@@ -30,6 +30,7 @@ const STATUS_ROWS: usize = 5;
 const QUEUE_HEADING: &str = "Queued (press ↑ to edit):";
 const QUEUE_ROWS: usize = 7;
 
+const LONGEST_LAYOUT: Duration = Duration::from_secs(300);
 const MAX_HEADER_BYTES: u64 = 1 << 20;
 
 pub struct Gemini;
@@ -172,6 +173,11 @@ impl Cli for Gemini {
 
     fn resumes_late(&self) -> bool {
         true
+    }
+
+    /// It lays the prompt out first, looking idle. For 28 kB that took 11 s on a crowded core.
+    fn turn_grace(&self, prompt: &str) -> Duration {
+        (TURN_GRACE + Duration::from_millis(2 * prompt.len() as u64)).min(LONGEST_LAYOUT)
     }
 
     fn look(&self, moment: &Moment, _: &Timing) -> Sight {
