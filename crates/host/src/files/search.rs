@@ -201,6 +201,17 @@ mod tests {
     }
 
     #[test]
+    fn a_submodule_has_its_own_exclusions() {
+        let scratch = made_by(
+            "git init -q -b main part; git init -q -b main repo
+            git -C part -c user.name=Test -c user.email=test@example.com commit -q --allow-empty -m First
+            cd repo; git -c protocol.file.allow=always submodule -q add ../part
+            echo x.own > .git/modules/part/info/exclude; touch x.own part/x part/x.own",
+        );
+        assert_eq!(found(&scratch.path().join("repo"), false), ["part/x", "x.own"]);
+    }
+
+    #[test]
     fn ignore_rules_count_unless_they_are_pipes_or_lead_outside() {
         let script = r"echo '*' > outside; mkdir repo; cd repo; mkdir -p .git/info linked piped endless sub/built
             echo x.own > .git/info/exclude; printf '\357\273\277*.log\r\n/sub/built/\r\n' > .gitignore; echo '!x.log' > sub/.gitignore
