@@ -11,14 +11,24 @@ import { Schedules } from "./Schedules";
 import { Settings } from "./Settings";
 import { Sidebar } from "./Sidebar";
 import { TabPage } from "./TabPage";
-import { dialog, isDrawerOpen, isUnseen, route, shownTab, theme, waitingTabs } from "./view";
+import {
+  dialog,
+  isDrawerOpen,
+  isUnseen,
+  route,
+  shownTab,
+  theme,
+  typingIn,
+  waitingTabs,
+} from "./view";
 
 export function App() {
   const [all, link, at] = [useCell(overview), useCell(connection), useCell(route)];
-  const [openDialog, shownToast, colours] = [
+  const [openDialog, shownToast, colours, typedIn] = [
     useCell(dialog),
     useCell(currentToast),
     useCell(theme),
+    useCell(typingIn),
   ];
   const tabs = all?.tabs ?? [];
   const count = waitingTabs(tabs).length + tabs.filter(isUnseen).length;
@@ -45,8 +55,10 @@ export function App() {
   else if (at === "settings") content = <Settings overview={all} />;
   else if (at === "notifications") content = <NotificationFeed overview={all} />;
   else if (at === "schedules") content = <Schedules schedules={all.schedules} />;
+  // While anything is animated, Chromium holds a key's echo back for a frame.
+  const isStill = tab && typedIn.has(tab.label);
   return (
-    <div className="app">
+    <div className={isStill ? "app still" : "app"}>
       <Sidebar overview={all} current={tab} count={count} />
       <main>
         <div className={all.may_manage ? "top" : "top phone-only"}>

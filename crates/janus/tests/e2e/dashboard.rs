@@ -55,6 +55,11 @@ fn a_chat_of_ten_thousand_entries_draws_only_what_is_in_sight() {
 }
 
 #[test]
+fn the_sidebar_draws_the_tabs_in_sight_and_holds_still_for_typing() {
+    browse(&World::local(), "sidebar");
+}
+
+#[test]
 fn the_terminal_carries_keys_colours_copies_and_images() {
     crate::on_each_machine(|world, place, _| {
         world.open(&format!("agent a {place}"));
