@@ -1,5 +1,7 @@
 //! Replies as text or JSON.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use janus_protocol::client::{ClosedTab, Reply, TabInfo};
 use janus_protocol::feed::Entry;
@@ -9,6 +11,7 @@ use jiff::Timestamp;
 use unicode_width::UnicodeWidthStr;
 
 const MAX_REASON_CHARS: usize = 100;
+const MAX_LABELS_NAMED: usize = 10;
 
 /// The result, and what makes the command fail in spite of it.
 pub fn reply(reply: Reply, as_json: bool) -> Result<(String, Option<String>)> {
@@ -117,6 +120,11 @@ fn open_tabs(tabs: &[TabInfo]) -> String {
     if tabs.is_empty() {
         return "No tabs. Open one with `janus harness claude` or `janus agent`.".into();
     }
+    let mut holders = BTreeMap::<&str, Vec<&str>>::new();
+    for tab in tabs {
+        tab.notices.iter().for_each(|notice| holders.entry(notice).or_default().push(&tab.label));
+    }
+    holders.retain(|_, labels| labels.len() > 1);
     let rows = tabs.iter().map(|tab| {
         let state = format!("{}{}", tab.status.state, if tab.unread { " *" } else { "" });
         let host = tab.host.clone().unwrap_or("local".into());
@@ -125,9 +133,9 @@ fn open_tabs(tabs: &[TabInfo]) -> String {
             tab.status.reason.iter().map(|reason| reason.chars().take(MAX_REASON_CHARS).collect());
         let detail = reason.chain(queued).collect::<Vec<String>>().join(" ");
         let choices = tab.status.request.iter().flat_map(|request| (1..).zip(&request.choices));
-        let notes = choices
-            .map(|(number, choice)| format!("{number}. {choice}"))
-            .chain(tab.notices.clone());
+        let own = tab.notices.iter().filter(|notice| !holders.contains_key(notice.as_str()));
+        let notes =
+            choices.map(|(number, choice)| format!("{number}. {choice}")).chain(own.cloned());
         (
             vec![
                 tab.label.clone(),
@@ -142,6 +150,22 @@ fn open_tabs(tabs: &[TabInfo]) -> String {
         )
     });
     table(&["TAB", "PROGRAM", "HOST", "TEAM", "STATE", "FOR", ""], rows.collect())
+        + &shared_notices(holders)
+}
+
+/// Each once, under its tabs' labels, since most hold for every tab of a machine.
+fn shared_notices(holders: BTreeMap<&str, Vec<&str>>) -> String {
+    let mut groups = BTreeMap::<_, String>::new();
+    for (notice, labels) in holders {
+        *groups.entry(labels).or_default() += &indented(&plain_line(notice));
+    }
+    let blocks = groups.into_iter().map(|(labels, notices)| {
+        let (named, others) = labels.split_at(labels.len().min(MAX_LABELS_NAMED));
+        let more =
+            if others.is_empty() { "".into() } else { format!(" and {} more", others.len()) };
+        format!("\n{}{more}:\n{notices}", plain_line(&named.join(", ")))
+    });
+    blocks.collect()
 }
 
 fn closed_tabs(tabs: &[ClosedTab]) -> String {

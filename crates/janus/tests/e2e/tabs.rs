@@ -38,6 +38,24 @@ fn list_has_the_documented_fields() {
 }
 
 #[test]
+fn list_gives_a_notice_that_tabs_share_once() {
+    let world = World::remote();
+    world.open("agent a on devbox");
+    let own = world.janus("list");
+    let notice = own.lines().find(|line| line.starts_with("    github token:")).unwrap();
+    assert_lacks(&own, "a:\n");
+    world.open("agent local");
+    world.open("agent b beside a");
+    let shared = world.janus("list");
+    let (table, below) = shared.split_once("\n\na, b:\n").unwrap();
+    assert_lacks(table, notice);
+    assert_contains(below, notice);
+    assert_eq!(world.tab("a")["notices"], world.tab("b")["notices"]);
+    "cdefghijkl".chars().for_each(|label| drop(world.open(&format!("agent {label} beside a"))));
+    assert_contains(world.janus("list"), "\na, b, c, d, e, f, g, h, i, j and 2 more:\n");
+}
+
+#[test]
 fn the_home_is_private_and_may_be_deep() {
     let mut world = World::local();
     let home = world.laptop.home.join("a-rather-long-folder-name/".repeat(5)).join("janus");
