@@ -1,26 +1,16 @@
-//! What the hub and a host both need from their machine: `JANUS_HOME`, settings, tokens and git.
+//! A machine's `JANUS_HOME`, the settings in it, and the environment of a login there.
 
-mod branching;
-pub mod client;
-mod editing;
-mod git;
 pub mod login;
-mod mask;
 mod settings;
-pub mod tokens;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use janus_protocol::{Environment, HostId};
-use janus_sys::files;
+use janus_sys::{files, own_environment};
 
-pub use editing::Setting;
-pub use git::Git;
-pub use janus_sys::own_environment;
-pub use mask::{Mask, MaskedStream};
-pub use settings::{Driver, Grants, Harness, Project, Recording, Settings};
+pub use settings::{Driver, Grants, Harness, Project, Recording, Setting, Settings};
 
 /// What a login gets before any start-up file runs.
 const LOGIN_VARIABLES: [&str; 12] = [

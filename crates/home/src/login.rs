@@ -21,7 +21,7 @@ const MAX_OUTPUT_BYTES: u64 = 16 << 20;
 
 /// What `janus print-environment` prints inside the login.
 pub fn report() -> Result<String> {
-    Ok(format!("\n{MARK}{}", serde_json::to_string(&crate::own_environment())?))
+    Ok(format!("\n{MARK}{}", serde_json::to_string(&janus_sys::own_environment())?))
 }
 
 pub struct Login {

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use anyhow::Result;
-use janus_home::tokens::TokenFiles;
-use janus_home::{Git, Home};
+use janus_git::Git;
+use janus_home::Home;
 use janus_protocol::{Environment, Token, Tokens};
+use janus_secrets::tokens::TokenFiles;
 
 const OWN_GITHUB: &str =
     "github token: none forwarded from the initiating project, using this machine's own";

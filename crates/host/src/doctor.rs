@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use janus_home::Home;
-use janus_home::tokens::TokenFiles;
 use janus_protocol::{Environment, Token, VERSION};
+use janus_secrets::tokens::TokenFiles;
 use janus_sys::Confinement;
 use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;

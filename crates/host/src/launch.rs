@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use janus_harness::{Cli, Options, Setup};
-use janus_home::Mask;
 use janus_protocol::Size;
 use janus_protocol::link::{HarnessSpec, Program, StartSpec};
+use janus_secrets::Mask;
 use janus_sys::{Family, Pty, Spawn};
 use tokio::task::block_in_place;
 

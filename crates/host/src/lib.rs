@@ -97,7 +97,7 @@ pub async fn serve(home: Home, id: HostId) -> Result<()> {
         calls: Default::default(),
         consultants: Default::default(),
         workspaces,
-        login: Login::new(janus_home::own_environment()),
+        login: Login::new(janus_sys::own_environment()),
         lease: Mutex::new(lease),
         ends_with_login: OnceCell::new(),
         shutdown: CancellationToken::new(),

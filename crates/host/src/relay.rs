@@ -80,7 +80,7 @@ async fn join(
 ) -> Result<()> {
     anyhow::ensure!(host != HostId::LOCAL, "that host belongs to this machine's own hub");
     let args = ["host-serve", &host.to_string()];
-    let (folder, mut environment) = (home.host(host), janus_home::own_environment());
+    let (folder, mut environment) = (home.host(host), janus_sys::own_environment());
     // A forwarded key agent has a new socket with each link. Tabs get a path that follows it.
     let key_agent = environment
         .text(KEY_AGENT)

@@ -8,10 +8,10 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Result;
 use janus_harness::{Cli, is_conversation_id};
-use janus_home::Mask;
 use janus_protocol::Environment;
 use janus_protocol::feed::{Bookmark, Change, Entry, Update};
 use janus_protocol::link::HostReply;
+use janus_secrets::Mask;
 use janus_sys::locked;
 use tokio::sync::watch;
 use tokio::task::spawn_blocking;

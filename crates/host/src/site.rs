@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
+use janus_git::Git;
 use janus_harness::{Cli, PROGRAM_VARIABLE, is_conversation_id};
-use janus_home::{Git, Mask, Settings};
+use janus_home::Settings;
 use janus_protocol::link::{Place, Wake};
 use janus_protocol::{Environment, TAB_SECRET, TAB_SOCKET, TabId, Token, WorkspaceId};
+use janus_secrets::Mask;
 use janus_sys::isolation::{Access, Method};
 use janus_sys::{Confinement, Family};
 use tokio::task::block_in_place;

@@ -43,9 +43,10 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Result;
+use janus_home::Home;
 use janus_home::login::Login;
-use janus_home::{Home, Mask};
 use janus_protocol::{Secret, TabId};
+use janus_secrets::Mask;
 use janus_sys::daemon::Seat;
 use janus_sys::files;
 use tokio_util::sync::CancellationToken;

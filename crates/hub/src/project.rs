@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use janus_home::tokens::TokenFiles;
-use janus_home::{Git, Home};
+use janus_git::Git;
+use janus_home::Home;
 use janus_protocol::Environment;
 use janus_protocol::client::Origin;
 use janus_protocol::link::GitIdentity;
+use janus_secrets::tokens::TokenFiles;
 use janus_sys::Confinement;
 
 pub struct Project {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use janus_home::Git;
+use janus_git::Git;
 use janus_protocol::client::Reply;
 use janus_protocol::files::{FileAnswer, FileAsk, PART_BYTES, Root};
 use janus_protocol::link::{HostReply, HostRequest};
@@ -97,9 +97,8 @@ pub async fn diff(hub: &Arc<Hub>, tab: &Tab) -> Result<Reply> {
 pub async fn fetch(hub: &Arc<Hub>, tab: &Tab) -> Result<Reply> {
     let (folder, environment) =
         tab.read(|state| (state.record.project.clone(), state.environment.clone()));
-    let git = Project::around(&folder, &environment.unwrap_or_else(janus_home::own_environment))
-        .await
-        .git;
+    let git =
+        Project::around(&folder, &environment.unwrap_or_else(janus_sys::own_environment)).await.git;
     let git = git.with_context(|| format!("{} was launched from {folder}, which is no git repository, so there is nowhere to fetch into.", tab.label))?;
     let tips = git
         .text(&[

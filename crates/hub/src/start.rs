@@ -85,7 +85,7 @@ impl Start {
         let cli = janus_harness::for_program(&self.program);
         let origin =
             tab.read(|state| state.record.clone.as_ref().map(|clone| clone.origin.clone()));
-        let environment = self.environment.clone().unwrap_or_else(janus_home::own_environment);
+        let environment = self.environment.clone().unwrap_or_else(janus_sys::own_environment);
         cli.trusts(self.project.root.as_ref(), &environment) == Some(true)
             && self.project.has_origin(&origin.unwrap_or_default()).await
     }

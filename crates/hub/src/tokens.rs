@@ -1,9 +1,9 @@
 //! `token set` and `token list`.
 
 use anyhow::{Context, Result};
-use janus_home::tokens::{self, TokenFiles};
 use janus_protocol::client::{Origin, Reply, TokenInfo};
 use janus_protocol::{Secret, Token};
+use janus_secrets::tokens::{self, TokenFiles};
 
 use crate::Hub;
 use crate::project::Project;

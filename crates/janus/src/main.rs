@@ -9,7 +9,7 @@ use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use janus_home::client as hub;
+use janus_client as hub;
 use janus_protocol::{Failure, FailureCode};
 
 fn main() -> ExitCode {

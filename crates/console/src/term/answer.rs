@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use janus_home::client;
+use janus_client as client;
 use janus_protocol::client::Request;
 use janus_protocol::errand::{AcpOrder, Errand};
 use tokio_util::task::AbortOnDropHandle;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use janus_home::client::{self, Connection};
+use janus_client::{self as client, Connection};
 use janus_protocol::client::{Listing, Origin, Reply, Request};
 use tokio::sync::mpsc;
 

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use janus_home::client;
+use janus_client as client;
 use janus_protocol::client::{Origin, Reply, Request, TabInfo};
 use janus_protocol::{Size, State};
 use janus_screen::RESTORE_DEFAULTS;

@@ -1,6 +1,6 @@
 //! The selected tab's terminal: a copy of its screen, and the way for keys to reach it.
 
-use janus_home::client::{self, Connection};
+use janus_client::{self as client, Connection};
 use janus_protocol::client::{Request, ViewEvent};
 use janus_protocol::{Body, Frame, Size};
 use janus_screen::Screen;

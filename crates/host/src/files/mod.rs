@@ -16,7 +16,7 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, ensure};
 use cap_std::fs::Dir;
-use janus_home::Git;
+use janus_git::Git;
 use janus_protocol::TabId;
 use janus_protocol::files::{FileAnswer, FileAsk, Root};
 use janus_sys::{Confinement, files, locked};
@@ -58,7 +58,7 @@ impl Tree {
             }
             Root::Folder { path } => {
                 let git =
-                    Git::new(path.as_ref(), &janus_home::own_environment(), Confinement::Account);
+                    Git::new(path.as_ref(), &janus_sys::own_environment(), Confinement::Account);
                 Self { path: path.into(), git, base: None }
             }
         })

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use cap_std::fs::Dir;
-use janus_home::Git;
+use janus_git::Git;
 use janus_protocol::files::{FileAnswer, Root};
 use janus_protocol::link::HostReply;
 use janus_protocol::{SendId, TabId, WorkspaceId};

@@ -7,8 +7,8 @@ use std::path::Path;
 
 use anyhow::Result;
 use cap_std::fs::{Dir, OpenOptions};
+use janus_git::Git;
 use janus_harness::{Belonging, Sharing};
-use janus_home::Git;
 use janus_protocol::Environment;
 
 use super::variables::{has_user_in_url, holds_a_credential};

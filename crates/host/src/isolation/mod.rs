@@ -35,7 +35,7 @@ const FOR_THE_KEY_AGENT: [&str; 3] = [".ssh/config", ".ssh/known_hosts", ".ssh/*
 pub fn find_method(home: &Home) -> Option<Method> {
     let highest_abi =
         home.settings().unwrap_or_default().workspace.landlock_abi.unwrap_or(u32::MAX);
-    Method::find(&janus_home::own_environment(), highest_abi)
+    Method::find(&janus_sys::own_environment(), highest_abi)
 }
 
 /// What the isolation of one workspace is made from.

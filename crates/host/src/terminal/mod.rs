@@ -12,13 +12,13 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use janus_harness::{Action, Agent, Moment, keys};
-use janus_home::{Mask, MaskedStream};
 use janus_protocol::client::Choice;
 use janus_protocol::errand::AcpOrder;
 use janus_protocol::feed::{Bookmark, Entry};
 use janus_protocol::link::{AcpSpec, FromHost, HostReply, Picture, SendOutcome};
 use janus_protocol::{Failure, LogEvent, SendId, Size, State, Status, TabId};
 use janus_screen::Screen;
+use janus_secrets::{Mask, MaskedStream};
 use janus_sys::Pty;
 
 use tokio::sync::{mpsc, watch};

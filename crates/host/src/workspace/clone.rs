@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use janus_home::Git;
+use janus_git::Git;
 use janus_protocol::Environment;
 use janus_protocol::link::GitIdentity;
 use janus_sys::Confinement;

@@ -1,8 +1,9 @@
 //! How a workspace's processes are confined, Janus's own git among them.
 
 use anyhow::{Result, ensure};
+use janus_git::Git;
 use janus_harness::{Cli, own_home};
-use janus_home::{Git, Home};
+use janus_home::Home;
 use janus_protocol::Environment;
 use janus_sys::isolation::{Method, Policy};
 use janus_sys::{Confinement, files, locked};

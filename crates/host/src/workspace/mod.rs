@@ -15,7 +15,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use cap_std::fs::Dir;
-use janus_home::{Git, Home, Project};
+use janus_git::Git;
+use janus_home::{Home, Project};
 use janus_protocol::link::{HostReply, KeptFolder, Rescue, WorkspaceInfo, WorkspaceSpec};
 use janus_protocol::{Environment, HostId, WorkspaceId};
 use janus_sys::{Confinement, Family, files, locked};
@@ -99,7 +100,7 @@ impl Workspace {
     }
 
     async fn create(host: &Host, spec: WorkspaceSpec, closing: &CancellationToken) -> Result<Self> {
-        let environment = spec.environment.clone().unwrap_or_else(janus_home::own_environment);
+        let environment = spec.environment.clone().unwrap_or_else(janus_sys::own_environment);
         let mut source = Source::find(spec.source.as_deref(), &environment).await?;
         let settings = host.home.settings()?;
         let project = settings.project(source.root.as_ref());
@@ -176,7 +177,7 @@ impl Workspace {
             claim,
             janus: home.clone(),
             git: Mutex::default(),
-            environment: janus_home::own_environment(),
+            environment: janus_sys::own_environment(),
             project: Project::default(),
             notices: Vec::new(),
             set_up: Default::default(),

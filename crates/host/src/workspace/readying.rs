@@ -6,7 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use janus_home::{Git, Project};
+use janus_git::Git;
+use janus_home::Project;
 use janus_protocol::link::HostReply;
 use janus_protocol::{Environment, WorkspaceId};
 use tokio::io::AsyncReadExt;

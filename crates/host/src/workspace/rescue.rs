@@ -7,7 +7,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use cap_std::fs::Dir;
-use janus_home::{Git, Home};
+use janus_git::Git;
+use janus_home::Home;
 use janus_protocol::link::Rescue;
 use janus_sys::files;
 

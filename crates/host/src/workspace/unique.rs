@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use janus_home::Git;
+use janus_git::Git;
 
 const SUBMODULE_MODE: &str = "160000 ";
 

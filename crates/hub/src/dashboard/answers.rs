@@ -120,7 +120,7 @@ async fn open_externally(hub: &Arc<Hub>, tab: &Tab, path: String) -> Result<Answ
     };
     // The hub's own environment names no display.
     let desktop =
-        super::desktop(hub).await.or(environment).unwrap_or_else(janus_home::own_environment);
+        super::desktop(hub).await.or(environment).unwrap_or_else(janus_sys::own_environment);
     janus_sys::open_on_desktop(path.as_ref(), &desktop).map(|()| Answer::Done)
 }
 

@@ -9,8 +9,8 @@ use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use janus_home::{Mask, MaskedStream};
 use janus_protocol::{LogEntry, LogEvent, Size};
+use janus_secrets::{Mask, MaskedStream};
 use janus_sys::files;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};

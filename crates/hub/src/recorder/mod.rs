@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
 use anyhow::Result;
-use janus_home::{Mask, Recording};
+use janus_home::Recording;
 use janus_protocol::LogEntry;
+use janus_secrets::Mask;
 use jiff::Timestamp;
 use tokio::sync::oneshot;
 

@@ -8,10 +8,10 @@ use std::path::Path;
 use std::sync::{Arc, mpsc};
 
 use anyhow::{Context, Result, ensure};
-use janus_home::Mask;
 use janus_protocol::TabId;
 use janus_protocol::client::ClosedTab;
 use janus_protocol::link::Picture;
+use janus_secrets::Mask;
 use janus_sys::files;
 use rusqlite::{Connection, OptionalExtension, params};
 use tokio::sync::{Notify, oneshot};

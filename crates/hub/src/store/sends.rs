@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 
 use anyhow::Result;
-use janus_home::Mask;
 use janus_protocol::client::QueuedMessage;
 use janus_protocol::{SendId, TabId};
+use janus_secrets::Mask;
 
 use super::Store;
 use crate::sends::Queued;

@@ -4,10 +4,11 @@
 use std::process::Stdio;
 
 use anyhow::{Context, Result, bail, ensure};
-use janus_home::tokens::TokenFiles;
-use janus_home::{Git, Home};
+use janus_git::Git;
+use janus_home::Home;
 use janus_host::doctor::{self, Examination, Finding, Verdict};
 use janus_protocol::{Address, Token, VERSION, login};
+use janus_secrets::tokens::TokenFiles;
 use janus_sys::Confinement;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
@@ -108,6 +109,6 @@ async fn examine_remote(address: &Address, files: &TokenFiles<'_>) -> Result<Vec
 pub async fn serve() -> Result<()> {
     let path: Option<String> = serde_json::from_reader(std::io::stdin().lock())?;
     let examination =
-        doctor::examine(&Home::locate()?, path.as_deref(), &janus_home::own_environment()).await;
+        doctor::examine(&Home::locate()?, path.as_deref(), &janus_sys::own_environment()).await;
     print::text(&format!("\n{MARK}{}", serde_json::to_string(&examination)?))
 }

@@ -23,9 +23,9 @@ use std::io::IsTerminal;
 
 use anyhow::Result;
 use janus_command::Command;
-use janus_home::own_environment;
 use janus_protocol::VERSION;
 use janus_protocol::client::Request;
+use janus_sys::own_environment;
 
 pub use doctor::serve as serve_doctor;
 

@@ -4,7 +4,7 @@ use std::process::Stdio;
 
 use anyhow::{Context, Result, bail, ensure};
 use janus_command::text::{age, table};
-use janus_home::Git;
+use janus_git::Git;
 use janus_protocol::client::{ClosedTab, Reply, Request, Saved};
 use janus_sys::Confinement;
 
@@ -81,7 +81,7 @@ pub async fn fetch(wanted: &str) -> Result<()> {
             &refspec,
         ],
     )?;
-    let git = Git::new(project.as_ref(), &janus_home::own_environment(), Confinement::Account);
+    let git = Git::new(project.as_ref(), &janus_sys::own_environment(), Confinement::Account);
     let listing = git
         .text(&["for-each-ref", "--sort=-committerdate", "--format=%(refname)", &prefix])
         .await?;

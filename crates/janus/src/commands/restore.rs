@@ -1,8 +1,8 @@
 //! `restore`.
 
 use anyhow::Result;
-use janus_home::own_environment;
 use janus_protocol::client::{Reply, Request};
+use janus_sys::own_environment;
 
 use crate::{hub, print};
 

@@ -16,8 +16,11 @@ pub async fn run(choices: Setup) -> Result<()> {
     choices.driver.as_deref().map(set_driver).transpose()?;
     for (token, path) in choices.tokens {
         let file = std::fs::File::open(&path).with_context(|| format!("Cannot read {path}"))?;
-        store(token, super::send::read_text(file, janus_home::tokens::MAX_TOKEN_BYTES as usize)?)
-            .await?;
+        store(
+            token,
+            super::send::read_text(file, janus_secrets::tokens::MAX_TOKEN_BYTES as usize)?,
+        )
+        .await?;
     }
     if choices.service { service::run(true) } else { Ok(()) }
 }

@@ -10,7 +10,7 @@ use crate::{hub, print};
 pub async fn run(relaunch: bool, opens: bool, port: Option<u16>) -> Result<()> {
     // A tab that cannot be restored is one more reason to show the dashboard.
     let started = match relaunch {
-        true => ask(Request::Restore { environment: janus_home::own_environment() }).await,
+        true => ask(Request::Restore { environment: janus_sys::own_environment() }).await,
         false => Ok(ask(Request::Begin { is_restart: false }).await?),
     };
     let link = url(None, false, port).await?;

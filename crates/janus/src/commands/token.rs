@@ -3,9 +3,9 @@
 use std::io::IsTerminal;
 
 use anyhow::Result;
-use janus_home::tokens::MAX_TOKEN_BYTES;
 use janus_protocol::client::Request;
 use janus_protocol::{Secret, Token};
+use janus_secrets::tokens::MAX_TOKEN_BYTES;
 
 use super::send::read_text;
 use crate::{hub, print};

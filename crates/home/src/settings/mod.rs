@@ -1,5 +1,7 @@
 //! `config.yaml`. It is read anew for each launch, so a change needs no restart.
 
+mod editing;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
@@ -9,6 +11,8 @@ use bytesize::ByteSize;
 use janus_protocol::{Failure, FailureCode};
 use serde::Deserialize;
 use serde::de::{Deserializer, Error, Visitor};
+
+pub use editing::Setting;
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
 const MAX_FILE_BYTES: u64 = 1 << 20;

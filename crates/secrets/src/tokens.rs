@@ -8,7 +8,8 @@ use anyhow::{Context, Result, bail, ensure};
 use janus_protocol::{Secret, Token, Tokens};
 use janus_sys::files;
 
-use crate::{Git, Home};
+use janus_git::Git;
+use janus_home::Home;
 
 pub const MAX_TOKEN_BYTES: u64 = 16 << 10;
 const PROJECT_FOLDER: &str = ".janus";

@@ -1,5 +1,7 @@
 //! Runs git in one folder, in such a way that the repository's hooks and monitor do not run.
 
+mod branching;
+
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};

@@ -12,7 +12,7 @@ use janus_sys::Stream;
 use janus_sys::daemon::{self, Peer};
 use tokio::io::{AsyncReadExt, ReadHalf, WriteHalf};
 
-use crate::Home;
+use janus_home::Home;
 
 const REPLY_RETRY: Duration = Duration::from_secs(1);
 const RESTART_CHECKS: usize = 30;
@@ -173,7 +173,7 @@ pub fn origin(folder: Option<&str>) -> Result<Origin> {
             .to_str()
             .with_context(|| format!("The name of {} is not valid UTF-8.", path.display()))?
             .into(),
-        environment: crate::own_environment(),
+        environment: janus_sys::own_environment(),
         size: janus_sys::terminal_size().unwrap_or_default(),
     })
 }
@@ -184,5 +184,5 @@ pub fn open_in_browser(link: &str) -> Result<()> {
     let path = Home::locate()?.hub().join("open.html");
     let page = format!("<!doctype html><meta http-equiv=refresh content=\"0;url={link}\">");
     janus_sys::files::replace(&path, page.as_bytes())?;
-    janus_sys::open_on_desktop(&path, &crate::own_environment())
+    janus_sys::open_on_desktop(&path, &janus_sys::own_environment())
 }

@@ -1,7 +1,6 @@
-//! Settings and tokens as people write them, and masking.
+//! Settings as people write them.
 
-use janus_home::{Driver, Mask, MaskedStream, Settings, tokens};
-use janus_protocol::Secret;
+use janus_home::{Driver, Settings};
 
 const SAMPLE: &str = "terminal:\n  driver: conpty  # the same\n  scrollback: 50\nrecording: {tab_limit: 5MB}\n\
     harnesses:\n  aider: {command: [aider, --port, 80, no]}\n";
@@ -40,27 +39,5 @@ fn a_bad_setting_is_named_with_its_line() {
     ] {
         let message = Settings::parse(text).unwrap_err().to_string();
         assert!(message.contains(culprit) && message.contains("line 2"), "{message}");
-    }
-}
-
-#[test]
-fn a_token_is_one_word_with_anything_blank_around_it() {
-    assert_eq!(tokens::parse("\u{feff}\r\n ghp_abc \r\n\r\n").unwrap().expose(), "ghp_abc");
-    for bad in ["", "\n", "export GH_TOKEN=abc", "one\ntwo"] {
-        assert!(tokens::parse(bad).is_err(), "{bad:?}");
-    }
-}
-
-#[test]
-fn a_secret_is_masked_wherever_the_output_is_cut() {
-    let mask = Mask::default();
-    mask.learn(&Secret::new("CANARY-123"));
-    let output = b"CAN CANARY-123 and CANARY-123CANARY";
-    for piece in 1..output.len() {
-        let mut stream = MaskedStream::new(mask.clone());
-        let mut written: Vec<u8> =
-            output.chunks(piece).flat_map(|bytes| stream.push(bytes)).collect();
-        written.extend(stream.finish());
-        assert_eq!(written, b"CAN ********** and **********CANARY");
     }
 }
