@@ -36,9 +36,9 @@ function Item({
 }
 
 /** Drawn again only when its own tab changes, since there may be hundreds. */
-const Seat = memo(
+const TabRow = memo(
   ({ tab, isCurrent, mayManage }: { tab: PageTab; isCurrent: boolean; mayManage: boolean }) => (
-    <div className="seat">
+    <div className="tab-row">
       <Item to={tabRoute(tab.label)} isCurrent={isCurrent}>
         <Dot tab={tab} />
         <span className="grow clip">{tab.label}</span>
@@ -90,7 +90,7 @@ export function Sidebar({
             <section key={`${tabs[0]?.project} ${tabs[0]?.team}`} aria-label={tabs[0]?.team}>
               <h2 title={tabs[0]?.project}>{tabs[0]?.team}</h2>
               {tabs.map((tab) => (
-                <Seat
+                <TabRow
                   key={tab.id}
                   tab={tab}
                   isCurrent={tab === current}

@@ -1,7 +1,7 @@
 // A socket opens with each side proving that it has the link's key, which is never sent.
 
-import type { Entrance } from "./wire/Entrance";
-import type { Seat } from "./wire/Seat";
+import type { SignIn } from "./wire/SignIn";
+import type { TerminalRequest } from "./wire/TerminalRequest";
 
 const KEY_NAME = `key ${location.pathname}`;
 const encoder = new TextEncoder();
@@ -42,7 +42,7 @@ export interface Socket {
   close(): void;
 }
 
-export function openSocket(terminal: Seat | null, handlers: Handlers): Socket {
+export function openSocket(terminal: TerminalRequest | null, handlers: Handlers): Socket {
   const socket = new WebSocket(new URL("socket", location.href).href.replace(/^http/, "ws"));
   let isOpen = false;
   socket.binaryType = "arraybuffer";
@@ -60,7 +60,7 @@ export function openSocket(terminal: Seat | null, handlers: Handlers): Socket {
       isOpen = true;
       handlers.opened();
     };
-    socket.send(JSON.stringify({ proof: own, nonce, terminal } satisfies Entrance));
+    socket.send(JSON.stringify({ proof: own, nonce, terminal } satisfies SignIn));
   };
   return {
     send: (data) => void (isOpen && socket.send(data)),

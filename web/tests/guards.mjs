@@ -28,8 +28,8 @@ for (const [name, base, success] of [
   ["index.js", {}, 200],
   ["socket", UPGRADE, 101],
 ]) {
-  const status = async (headers, door = full.pathname) =>
-    (await get(door + name, { ...base, origin: full.origin, ...headers })).statusCode;
+  const status = async (headers, path = full.pathname) =>
+    (await get(path + name, { ...base, origin: full.origin, ...headers })).statusCode;
   assert.equal(await status({}), success);
   assert.equal(await status({ host: outside.host, origin: outside.origin }), success);
   assert.equal(await status({}, "/"), 403);
@@ -55,9 +55,9 @@ async function talk(page, key, terminal, messages, count) {
   });
   const proof = createHmac("sha256", key).update(`page ${full.host} ${nonce}`).digest("base64");
   return page.evaluate(
-    ([entrance, messages, count]) => {
+    ([signIn, messages, count]) => {
       const replies = [];
-      raw.send(JSON.stringify(entrance));
+      raw.send(JSON.stringify(signIn));
       for (const each of messages)
         raw.send(typeof each === "string" ? new TextEncoder().encode(each) : JSON.stringify(each));
       return new Promise((resolve) => {
@@ -69,7 +69,7 @@ async function talk(page, key, terminal, messages, count) {
   );
 }
 
-const seat = (label, typing) => ({ label, typing, size: { columns: 20, rows: 5 } });
+const terminal = (label, typing) => ({ label, typing, size: { columns: 20, rows: 5 } });
 const words = (...list) => ({ type: "words", words: list, current: "b" });
 const MANAGING = [
   words("close", "a"),
@@ -121,12 +121,12 @@ await browse(async (open) => {
     words("keys", "a", "unwanted"),
     { type: "seen", label: "a" },
   ]);
-  assert.equal((await talk(viewer, viewKey, seat("a", true), ["unwanted"], 2)).length, 1);
+  assert.equal((await talk(viewer, viewKey, terminal("a", true), ["unwanted"], 2)).length, 1);
   await talk(
     viewer,
     viewKey,
-    seat("a", false),
-    ["unwanted", { type: "resize", size: seat().size }],
+    terminal("a", false),
+    ["unwanted", { type: "resize", size: terminal().size }],
     3,
   );
 
@@ -142,7 +142,7 @@ await browse(async (open) => {
       offset: 0,
     })),
   ]);
-  assert.equal((await talk(guest, tabKey, seat("b", false), [], 2)).length, 1);
+  assert.equal((await talk(guest, tabKey, terminal("b", false), [], 2)).length, 1);
   await talk(guest, tabKey, null, [{ id: 0, ask: words("send", "a", "echo allowed-$((1))") }], 3);
   await shows(viewer, "allowed-1");
   assert.doesNotMatch(janus("screen", "a") + janus("screen", "b"), /unwanted/);

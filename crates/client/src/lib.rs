@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use janus_protocol::client::{Call, Origin, Reply, Request};
-use janus_protocol::errand::{AcpOrder, AcpReply, Errand};
+use janus_protocol::team::{AcpOrder, AcpReply, TeamRequest};
 use janus_protocol::wire::{Reader, Writer};
 use janus_protocol::{Failure, FailureCode, Secret, TAB_SECRET, TAB_SOCKET, VERSION, greeting};
 use janus_sys::Stream;
@@ -111,8 +111,8 @@ pub async fn ask(request: Request) -> Result<Reply> {
     Ok(open(request).await?.0)
 }
 
-pub async fn ask_errand(errand: Errand, seat: Option<String>) -> Result<Reply> {
-    ask(Request::Errand { errand, seat, current: None, origin: origin(None)? }).await
+pub async fn ask_team(request: TeamRequest, joined_as: Option<String>) -> Result<Reply> {
+    ask(Request::Team { request, joined_as, current: None, origin: origin(None)? }).await
 }
 
 /// An ACP agent's reply. The agent runs in its host, so this outlasts a dropped link and a replaced hub.
@@ -135,7 +135,7 @@ impl AcpTurn {
                 return end.map(|()| None).map_err(anyhow::Error::msg);
             }
             let order = AcpOrder::Read { turn: self.turn, from: self.from };
-            match ask_errand(Errand::Acp { label: self.label.clone(), order }, None)
+            match ask_team(TeamRequest::Acp { label: self.label.clone(), order }, None)
                 .await
                 .map_err(Failure::from)
             {

@@ -1,9 +1,9 @@
 //! The command language: words in, a [`Command`] or a usage error out. No I/O.
 
-mod errand;
 mod help;
 mod launch;
 mod line;
+mod team;
 pub mod text;
 pub mod when;
 mod words;
@@ -11,7 +11,7 @@ mod words;
 use std::time::Duration;
 
 use janus_protocol::client::{Choice, Launch, Request};
-use janus_protocol::errand::Errand;
+use janus_protocol::team::TeamRequest;
 use janus_protocol::{Address, State, Token};
 
 pub use help::{help, help_for};
@@ -70,10 +70,10 @@ pub enum Command {
     Console,
     /// What has been typed after `janus`.
     Complete(String),
-    /// `seat` is the label under which the asking agent has joined.
-    Errand {
-        errand: Errand,
-        seat: Option<String>,
+    /// `joined_as` is the label under which the asking agent has joined.
+    Team {
+        request: TeamRequest,
+        joined_as: Option<String>,
         json: bool,
     },
     Mcp {
@@ -212,7 +212,7 @@ pub fn parse(words: &[String]) -> Result<Command, String> {
             Command::Url { is_view_only: words.flag("--view"), label: words.optional_label()? }
         }
         "mcp" => Command::Mcp { has_tools: words.flag("--tools") },
-        _ => errand::parse(name, &mut words)?.ok_or_else(|| unknown(name))?,
+        _ => team::parse(name, &mut words)?.ok_or_else(|| unknown(name))?,
     };
     words.end()?;
     Ok(command)

@@ -1,6 +1,6 @@
 //! When a schedule fires: its words, and its next moment.
 
-use janus_protocol::errand::When;
+use janus_protocol::team::When;
 use jiff::civil::{Date, Time};
 use jiff::{Span, Timestamp, ZonedDateTime};
 

@@ -174,8 +174,6 @@ fn every_dialog_in_the_recordings_is_read_with_its_choices() {
 }
 
 const CLAUDE_BOX: &str = "\n────────\n❯ \n────────\n";
-
-/// F1.
 #[test]
 fn silence_is_not_the_end_of_a_turn() {
     for name in ["claude", "any-program"] {
@@ -203,8 +201,6 @@ fn a_part_that_is_blocked_or_working_speaks_for_the_whole() {
     assert_eq!(replay.agent.status().reason.as_deref(), Some("sign-in"));
     assert_eq!(replay.after("\x1b]7501;state=clear:id=sub\x07", 1.0), [State::Idle]);
 }
-
-/// F2.
 #[test]
 fn prose_is_not_a_dialog() {
     let prose = "● Do you want to proceed? Say yes and I will push.\n  ❯ 1. Yes\n    2. No\n";
@@ -214,8 +210,6 @@ fn prose_is_not_a_dialog() {
         [State::Provisioning, State::Idle]
     );
 }
-
-/// F3.
 #[test]
 fn a_menu_that_nobody_knows_is_waiting_and_holds_messages() {
     for name in ["claude", "codex", "opencode", "gemini", "any-program"] {
@@ -230,8 +224,6 @@ fn a_menu_that_nobody_knows_is_waiting_and_holds_messages() {
         assert_eq!(replay.actions, [], "{name}");
     }
 }
-
-/// F4.
 #[test]
 fn a_spinner_that_stopped_turning_does_not_keep_a_tab_working() {
     let mut replay = Replay::new("claude");

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use janus_protocol::login::{PATIENCE_SECONDS, PROBE_VARIABLES, probe_input};
 use janus_protocol::{Environment, TabId};
-use janus_sys::{Confinement, Family};
+use janus_sys::{Confinement, ProcessSet};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::Child;
 use tokio::sync::Mutex;
@@ -79,12 +79,12 @@ async fn probe(mut environment: Environment) -> Result<Environment> {
     let arguments: &[&str] = if is_csh { &["-l"] } else { &["-l", "-i", "-c", &question] };
     let mut command = janus_sys::command(shell, &environment, home, &Confinement::Account)?;
     command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-    let family = Family::of_tab(TabId::random(), None);
-    let mut child = family.spawn(&mut command)?;
+    let processes = ProcessSet::of_tab(TabId::random(), None);
+    let mut child = processes.spawn(&mut command)?;
     let input = if is_csh { format!("\n\n\n{question}\n") } else { probe_input(&question) };
     let answer = timeout(Duration::from_secs(PATIENCE_SECONDS), ask(&mut child, &input)).await;
     if answer.is_err() {
-        family.end(child.id()).await?;
+        processes.end(child.id()).await?;
     }
     let mut login = answer.ok().context("your shell did not finish starting")??;
     login.retain(|name| {

@@ -26,10 +26,10 @@ const NO_HUB: &str = "This tab's hub is not connected. Try again when it is.";
 
 type Answer = Result<Reply, Failure>;
 
-pub struct Door {
+pub struct TabSocket {
     tab: TabId,
     listener: Listener,
-    /// Holds all that the host keeps for the tab's programs to read, and goes with the door.
+    /// Holds all that the host keeps for the tab's programs to read, and goes with the socket.
     pub folder: PathBuf,
     pub services: JoinSet<()>,
     /// It is for the tab's ACP agent.
@@ -38,7 +38,7 @@ pub struct Door {
     pub hooks: Option<mpsc::Sender<Event>>,
 }
 
-impl Door {
+impl TabSocket {
     pub fn open(folder: PathBuf, tab: TabId) -> Result<Self> {
         janus_sys::files::create_private_folder(&folder)?;
         let listener = Listener::bind(&folder.join(SOCKET))?;
@@ -53,7 +53,7 @@ impl Door {
         })
     }
 
-    pub fn socket(&self) -> PathBuf {
+    pub fn path(&self) -> PathBuf {
         self.folder.join(SOCKET)
     }
 
@@ -71,7 +71,7 @@ impl Door {
     }
 }
 
-impl Drop for Door {
+impl Drop for TabSocket {
     fn drop(&mut self) {
         let _ = janus_sys::files::remove_tree(&self.folder);
     }

@@ -7,19 +7,19 @@ use janus_harness::{Cli, Options, Setup};
 use janus_protocol::Size;
 use janus_protocol::link::{HarnessSpec, Program, StartSpec};
 use janus_secrets::Mask;
-use janus_sys::{Family, Pty, Spawn};
+use janus_sys::{ProcessSet, Pty, Spawn};
 use tokio::task::block_in_place;
 
 use crate::Host;
-use crate::calls::Door;
+use crate::calls::TabSocket;
 use crate::driver::{self, Running};
-use crate::site::Site;
+use crate::site::LaunchContext;
 use crate::terminal::Companion;
 
 pub struct Process {
     pub program: Running,
     pub pty: Pty,
-    pub family: Family,
+    pub processes: ProcessSet,
     pub companion: Companion,
     pub options: Options,
     pub size: Size,
@@ -31,64 +31,65 @@ pub struct Process {
     pub mask: Mask,
 }
 
-pub async fn launch(host: &Arc<Host>, spec: StartSpec) -> Result<(Process, Door)> {
+pub async fn launch(host: &Arc<Host>, spec: StartSpec) -> Result<(Process, TabSocket)> {
     let settings = host.home.settings()?;
     settings.terminal.driver.ensure_some()?;
     let (cli, mut notices) = (janus_harness::for_program(&spec.program), Vec::new());
     let mut environment = host.login.given_or_fresh(spec.environment, &mut notices).await;
     spec.wake.iter().for_each(|wake| environment.overlay(&wake.variables));
-    let mut site = Site::prepare(host, spec.tab, spec.place, environment, cli, &settings).await?;
+    let mut context =
+        LaunchContext::prepare(host, spec.tab, spec.place, environment, cli, &settings).await?;
     let mut resume = None;
     if let Some(wake) = &spec.wake {
         // A host that crashed may have left the old process running.
-        site.family.end(None).await?;
-        resume = block_in_place(|| site.recall(wake, cli))?;
+        context.processes.end(None).await?;
+        resume = block_in_place(|| context.recall(wake, cli))?;
     }
     let credentials =
-        cli.credential_variables().iter().filter(|name| site.environment.text(name).is_some());
+        cli.credential_variables().iter().filter(|name| context.environment.text(name).is_some());
     let credentials = credentials.map(|&name| name.into()).collect();
     let harness = match spec.program {
         Program::Harness(harness) => harness,
         Program::Shell => HarnessSpec::default(),
     };
 
-    let mut door = Door::open(host.folder.join(spec.tab.to_string()), spec.tab)?;
-    site.enter_tab(&door)?;
-    notices.append(&mut site.notices);
+    let mut socket = TabSocket::open(host.folder.join(spec.tab.to_string()), spec.tab)?;
+    context.enter_tab(&socket)?;
+    notices.append(&mut context.notices);
     let mut setup = Setup {
         spec: &harness,
-        folder: &site.folder,
-        is_trusted: site.is_trusted,
-        is_isolated: site.outside.is_some(),
-        has_token: cli.token().is_some_and(|token| site.tokens.contains(&token)),
-        has_any_token: !site.tokens.is_empty(),
-        scratch: &door.folder,
+        folder: &context.folder,
+        is_trusted: context.is_trusted,
+        is_isolated: context.outside.is_some(),
+        has_token: cli.token().is_some_and(|token| context.tokens.contains(&token)),
+        has_any_token: !context.tokens.is_empty(),
+        scratch: &socket.folder,
         resume: resume.as_deref(),
         conversation: resume.clone(),
         listener: None,
         ports: Vec::new(),
-        command: command_of(cli, &harness, &site)?,
-        environment: site.environment.clone(),
+        command: command_of(cli, &harness, &context)?,
+        environment: context.environment.clone(),
         notices,
     };
     block_in_place(|| cli.prepare(&mut setup))?;
     let Setup { command: words, environment, conversation, listener, ports, notices, .. } = setup;
-    site.environment = environment;
-    site.connect(&mut door, cli, ports).await?;
+    context.environment = environment;
+    context.connect(&mut socket, cli, ports).await?;
 
     let (pty, tty) = Pty::open(spec.size).context("Cannot open a terminal")?;
-    let (family, mask) = (site.family, site.mask.clone());
+    let (processes, mask) = (context.processes, context.mask.clone());
     let (folder, environment, confinement) =
-        (site.folder.clone(), site.environment.clone(), site.confinement.clone());
-    let spawn = Spawn { words, environment, folder, confinement, family, is_piped: false };
+        (context.folder.clone(), context.environment.clone(), context.confinement.clone());
+    let spawn = Spawn { words, environment, folder, confinement, processes, is_piped: false };
     let program =
         driver::start(settings.terminal.driver, host, (spec.tab, &spec.label), spawn, tty).await?;
-    let (companion, events) = Companion::new(cli, site, listener);
-    door.hooks = Some(events);
+    let (companion, events) = Companion::new(cli, context, listener);
+    socket.hooks = Some(events);
     let process = Process {
         program,
         pty,
-        family,
+        processes,
         companion,
         options: Options {
             has_first_prompt: harness.prompt.is_some(),
@@ -104,17 +105,21 @@ pub async fn launch(host: &Arc<Host>, spec: StartSpec) -> Result<(Process, Door)
         notices,
         mask,
     };
-    Ok((process, door))
+    Ok((process, socket))
 }
 
-fn command_of(cli: &dyn Cli, harness: &HarnessSpec, site: &Site) -> Result<Vec<String>> {
+fn command_of(
+    cli: &dyn Cli,
+    harness: &HarnessSpec,
+    context: &LaunchContext,
+) -> Result<Vec<String>> {
     let program = if harness.command.is_empty() {
         vec![harness.name.clone()]
     } else {
         harness.command.clone()
     };
     if !cli.is_shell()
-        && janus_sys::find_program(&program[0], &site.environment, &site.folder).is_none()
+        && janus_sys::find_program(&program[0], &context.environment, &context.folder).is_none()
     {
         let advice =
             cli.install_command().map_or("Check its command in config.yaml.".into(), |command| {

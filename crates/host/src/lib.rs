@@ -36,7 +36,7 @@ use janus_home::Home;
 use janus_home::login::Login;
 use janus_protocol::HostId;
 use janus_protocol::link::Rescue;
-use janus_sys::daemon::Seat;
+use janus_sys::daemon::DaemonLock;
 use janus_sys::{Listener, locked};
 use tokio::sync::OnceCell;
 use tokio::task::{JoinSet, spawn_blocking};
@@ -81,10 +81,10 @@ struct Lease {
 
 pub async fn serve(home: Home, id: HostId) -> Result<()> {
     let folder = home.host(id);
-    let seat = Seat::take(&folder).await?;
+    let lock = DaemonLock::take(&folder).await?;
     let (workspaces, lease) = workspace::Workspaces::adopt(&home, id).await;
     let lanes = Lanes::open()?;
-    let listener = lanes.within(Lane::Quick, || seat.listen())?;
+    let listener = lanes.within(Lane::Quick, || lock.listen())?;
     let host = Arc::new(Host {
         navigators: Default::default(),
         id,

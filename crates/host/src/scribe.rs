@@ -30,7 +30,7 @@ struct Known {
     digest: u64,
 }
 
-pub struct Scribe {
+pub struct FeedReader {
     cli: &'static dyn Cli,
     environment: Environment,
     mask: Mask,
@@ -39,7 +39,7 @@ pub struct Scribe {
     activity: watch::Sender<()>,
 }
 
-impl Scribe {
+impl FeedReader {
     pub fn new(cli: &'static dyn Cli, environment: Environment, mask: Mask) -> Arc<Self> {
         Arc::new(Self {
             cli,
@@ -83,10 +83,10 @@ impl Scribe {
     pub async fn read(self: Arc<Self>, from: Bookmark, wait: bool) -> Result<HostReply> {
         let mut activity = self.activity.subscribe();
         loop {
-            let (scribe, start) = (self.clone(), from.clone());
+            let (feed, start) = (self.clone(), from.clone());
             // Without a conversation there is no file to read, and so no need of a thread.
             let has_record = !locked(&self.known).conversations.is_empty();
-            let read = move || scribe.read_now(start);
+            let read = move || feed.read_now(start);
             let (updates, bookmark) = if has_record { spawn_blocking(read).await? } else { read() };
             let mut hasher = DefaultHasher::new();
             serde_json::to_string(&updates)?.hash(&mut hasher);

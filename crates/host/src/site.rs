@@ -10,24 +10,24 @@ use janus_protocol::link::{Place, Wake};
 use janus_protocol::{Environment, TAB_SECRET, TAB_SOCKET, TabId, Token, WorkspaceId};
 use janus_secrets::Mask;
 use janus_sys::isolation::{Access, Method};
-use janus_sys::{Confinement, Family};
+use janus_sys::{Confinement, ProcessSet};
 use tokio::task::block_in_place;
 
-use crate::calls::Door;
-use crate::isolation::{self, Isolated, Services, Walls};
+use crate::calls::TabSocket;
+use crate::isolation::{self, Isolated, Sandbox, Services};
 use crate::trust::Trust;
 use crate::{Host, credentials};
 
 const ENDS_WITH_LOGIN: &str = "logout: this machine kills a login's processes when it ends, so this tab will not outlive that. \
      An administrator can add you to KillExcludeUsers in logind.conf";
 
-pub struct Site {
+pub struct LaunchContext {
     pub folder: PathBuf,
     pub environment: Environment,
     /// The user's own, if the program's is not.
     pub outside: Option<Environment>,
     pub confinement: Confinement,
-    pub family: Family,
+    pub processes: ProcessSet,
     pub trust: Option<Trust>,
     pub is_trusted: bool,
     pub tokens: Vec<Token>,
@@ -49,7 +49,7 @@ impl Drop for Loan {
     }
 }
 
-impl Site {
+impl LaunchContext {
     pub fn loan(&self, cli: &'static dyn Cli) -> Option<Loan> {
         Some(Loan { cli, outside: self.outside.clone()?, inside: self.environment.clone() })
     }
@@ -62,12 +62,12 @@ impl Site {
         cli: &'static dyn Cli,
         settings: &Settings,
     ) -> Result<Self> {
-        let mut site = Self {
+        let mut context = Self {
             folder: PathBuf::new(),
             environment,
             outside: None,
             confinement: Confinement::Account,
-            family: Family::of_tab(tab, None),
+            processes: ProcessSet::of_tab(tab, None),
             trust: None,
             is_trusted: false,
             tokens: Vec::new(),
@@ -75,14 +75,14 @@ impl Site {
             notices: Vec::from_iter(host.ends_with_login().await.then(|| ENDS_WITH_LOGIN.into())),
             has_key_agent: false,
         };
-        site.mask.learn_from(&site.environment);
+        context.mask.learn_from(&context.environment);
         let (id, mut tokens, forwarded, is_trusted) = match place {
             Place::Nowhere { mut tokens } => {
                 tokens.retain(|token, _| Some(*token) == cli.token());
-                credentials::inject(&tokens, &mut site.environment);
-                return Ok(site);
+                credentials::inject(&tokens, &mut context.environment);
+                return Ok(context);
             }
-            Place::Folder { path } => return Ok(Self { folder: path.into(), ..site }),
+            Place::Folder { path } => return Ok(Self { folder: path.into(), ..context }),
             Place::Workspace { id, tokens, forwarded, is_trusted } => {
                 (id, tokens, forwarded, is_trusted)
             }
@@ -90,53 +90,54 @@ impl Site {
         let workspace = host.workspaces.get(id).await?;
         let source = workspace.source_git();
         if forwarded {
-            site.notices.extend(credentials::fall_back(&mut tokens, &host.home, &source).await?);
+            context.notices.extend(credentials::fall_back(&mut tokens, &host.home, &source).await?);
         }
-        let trust = site.trust.insert(Trust::new(
+        let trust = context.trust.insert(Trust::new(
             &host.home,
             cli,
             source.folder().into(),
             workspace.path(),
         ));
-        site.is_trusted = trust.holds(&site.environment, is_trusted);
-        (site.folder, site.family) = (workspace.path(), Family::of_tab(tab, Some(id)));
-        site.environment.retain(|name| !Git::points_at_a_repository(name));
+        context.is_trusted = trust.holds(&context.environment, is_trusted);
+        (context.folder, context.processes) = (workspace.path(), ProcessSet::of_tab(tab, Some(id)));
+        context.environment.retain(|name| !Git::points_at_a_repository(name));
 
-        let outside = site.environment.clone();
-        (site.confinement, site.environment) =
+        let outside = context.environment.clone();
+        (context.confinement, context.environment) =
             block_in_place(|| workspace.confine(&outside, Some(cli)))?;
-        tokens.values().for_each(|token| site.mask.learn(token));
-        credentials::inject(&tokens, &mut site.environment);
-        site.tokens = tokens.into_keys().collect();
-        if let Some(policy) = site.confinement.policy() {
-            site.notices
+        tokens.values().for_each(|token| context.mask.learn(token));
+        credentials::inject(&tokens, &mut context.environment);
+        context.tokens = tokens.into_keys().collect();
+        if let Some(policy) = context.confinement.policy() {
+            context
+                .notices
                 .extend(policy.shortfall().map(|shortfall| format!("isolation: {shortfall}")));
-            site.has_key_agent = settings.project(source.folder()).allow.key_agent;
+            context.has_key_agent = settings.project(source.folder()).allow.key_agent;
             let origin = Path::new(workspace.origin());
             let is_granted = janus_sys::files::real_path(origin)
                 .is_ok_and(|real| policy.access_to(&real) == Some(Access::Write));
             if origin.is_absolute() && origin != source.folder() && !is_granted {
-                site.notices.push("origin: it is a folder, and so read-only here. Use `janus fetch`, or add it to allow.write".into());
+                context.notices.push("origin: it is a folder, and so read-only here. Use `janus fetch`, or add it to allow.write".into());
             }
-            if !site.has_key_agent && policy.offline.is_none() {
-                site.notices.extend(credentials::do_without_keys(
+            if !context.has_key_agent && policy.offline.is_none() {
+                context.notices.extend(credentials::do_without_keys(
                     workspace.origin(),
                     source.folder(),
-                    &mut site.environment,
+                    &mut context.environment,
                 ));
             }
-            site.outside = Some(outside);
+            context.outside = Some(outside);
         } else if settings.workspace.isolation {
             let advice = if isolation::find_method(&host.home).is_some() {
                 "One that is made now gets it"
             } else {
                 Method::ADVICE
             };
-            site.notices.push(format!(
+            context.notices.push(format!(
                 "isolation: none, so this workspace can reach all that its account can. {advice}"
             ));
         }
-        Ok(site)
+        Ok(context)
     }
 
     /// For [`Place::Nowhere`]: makes the folder, and isolates the program in it where the machine can.
@@ -146,7 +147,7 @@ impl Site {
         self.folder = janus_sys::files::real_path(folder)?;
         if host.home.settings()?.workspace.isolation && isolation::find_method(&host.home).is_some()
         {
-            let walls = Walls {
+            let sandbox = Sandbox {
                 janus: &host.home,
                 root: &self.folder,
                 source: &self.folder,
@@ -155,7 +156,7 @@ impl Site {
                 grants: Default::default(),
             };
             let Isolated { policy, environment } =
-                block_in_place(|| walls.enclose(&self.environment, Some(cli)))?;
+                block_in_place(|| sandbox.enclose(&self.environment, Some(cli)))?;
             self.confinement = Confinement::Workspace {
                 id: WorkspaceId::random(),
                 root: self.folder.clone(),
@@ -204,14 +205,14 @@ impl Site {
     }
 
     /// Sets the variables that tell a program that it is in this tab, and no other.
-    pub fn enter_tab(&mut self, door: &Door) -> Result<()> {
+    pub fn enter_tab(&mut self, socket: &TabSocket) -> Result<()> {
         let environment = &mut self.environment;
         janus_harness::remove_markers(environment);
         environment.set("PWD", &self.folder);
         environment.set("TERM", "xterm-256color");
         environment.set("COLORTERM", "truecolor");
-        environment.set(TAB_SOCKET, door.socket());
-        environment.set(TAB_SECRET, door.secret.expose());
+        environment.set(TAB_SOCKET, socket.path());
+        environment.set(TAB_SECRET, socket.secret.expose());
         environment.set(PROGRAM_VARIABLE, janus_sys::daemon::own_program()?);
         // The screen is UTF-8, and sshd often sets no locale at all.
         if ["LC_ALL", "LC_CTYPE", "LANG"].iter().all(|name| environment.text(name).is_none()) {
@@ -220,10 +221,10 @@ impl Site {
         Ok(())
     }
 
-    /// Starts what an isolated program needs from outside. It lasts as long as the door.
+    /// Starts what an isolated program needs from outside. It lasts as long as the socket.
     pub async fn connect(
         &mut self,
-        door: &mut Door,
+        socket: &mut TabSocket,
         cli: &dyn Cli,
         incoming: Vec<u16>,
     ) -> Result<()> {
@@ -234,12 +235,12 @@ impl Site {
         };
         let is_offline = policy.offline.is_some();
         let mut services = Services {
-            folder: &door.folder,
+            folder: &socket.folder,
             policy,
             environment: &mut self.environment,
-            tasks: &mut door.services,
+            tasks: &mut socket.services,
         };
-        services.open_door().await?;
+        services.forward_socket().await?;
         if self.has_key_agent {
             services.lend_key_agent(outside)?;
         }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Result, anyhow};
 use janus_protocol::link::{FromHost, HostReply, StartSpec};
 use janus_protocol::{State, Status, TabId};
-use janus_sys::{Family, locked};
+use janus_sys::{ProcessSet, locked};
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -61,12 +61,12 @@ impl Tabs {
                 .run_until_cancelled(Box::pin(launch::launch(&host, spec)))
                 .await
             {
-                Some(Ok((process, door))) => {
+                Some(Ok((process, socket))) => {
                     let (notices, credentials) =
                         (process.notices.clone(), process.credentials.clone());
                     responder.reply(Ok(HostReply::Started { notices, credentials }));
                     tokio::select! {
-                        never = door.serve(host.clone()) => match never {},
+                        never = socket.serve(host.clone()) => match never {},
                         () = live(&host, tab, process, orders, &handle, &report) => {}
                     }
                     None
@@ -91,7 +91,7 @@ impl Tabs {
     /// For a tab that this host does not have: one that crashed may have left its processes running.
     pub async fn end_leftovers(host: &Host, tab: TabId) -> Result<()> {
         for workspace in host.workspaces.ids().into_iter().map(Some).chain([None]) {
-            Family::of_tab(tab, workspace).end(None).await?;
+            ProcessSet::of_tab(tab, workspace).end(None).await?;
         }
         Ok(())
     }
@@ -133,7 +133,7 @@ async fn live(
     handle: &Handle,
     report: &watch::Sender<Option<Result<(), String>>>,
 ) {
-    let family = process.family;
+    let processes = process.processes;
     let terminal = Box::new(Terminal::new(host.clone(), tab, process, orders));
     let (mut leader, finished) = (terminal.leader(), terminal.finished.clone());
     let mut running = tokio::spawn(terminal.run());
@@ -145,7 +145,7 @@ async fn live(
     let _ = handle.mailbox.send(Order::Halt).await;
     // The terminal goes on reading meanwhile, so that no program blocks on its last words.
     let pid = *leader.borrow();
-    let ended = family.end(pid).await;
+    let ended = processes.end(pid).await;
     if ended.is_ok() {
         let _ = leader.wait_for(Option::is_none).await;
     }

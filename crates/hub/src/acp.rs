@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use janus_protocol::client::{MAX_TEXT_BYTES, Reply};
-use janus_protocol::errand::AcpOrder;
 use janus_protocol::link::{AcpSpec, HostReply, HostRequest, Place, Program};
+use janus_protocol::team::AcpOrder;
 use janus_protocol::{Environment, State};
 
 use crate::Hub;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use janus_protocol::client::{Connection, Reply};
-use janus_protocol::errand::AcpOrder;
+use janus_protocol::team::AcpOrder;
 
 use crate::tab::Tab;
 use crate::{Hub, acp, closing};

@@ -1,10 +1,10 @@
-//! Hands each errand to the part of the hub that it is for, once `requests` has allowed it.
+//! Hands each request to the part of the hub that it is for, once `requests` has allowed it.
 
 use std::sync::Arc;
 
 use anyhow::Result;
 use janus_protocol::client::{Origin, Reply};
-use janus_protocol::errand::Errand;
+use janus_protocol::team::TeamRequest;
 use serde::Serialize;
 
 use crate::project::Project;
@@ -41,51 +41,55 @@ impl Asker {
     }
 }
 
-pub async fn run(hub: &Arc<Hub>, asker: Asker, errand: Errand) -> Result<Reply> {
+pub async fn run(hub: &Arc<Hub>, asker: Asker, request: TeamRequest) -> Result<Reply> {
     let needed = |label: Option<String>, form: &str| {
         asker.subject(hub, label.as_deref())?.ok_or_else(|| {
             anyhow::Error::from(janus_protocol::Failure::usage(format!("Say which tab: {form}.")))
         })
     };
-    match errand {
-        Errand::Acp { label, order } => {
+    match request {
+        TeamRequest::Acp { label, order } => {
             acp::run(hub, &*needed(label, "acp in <label> …")?, order).await
         }
-        Errand::Database { label, order } => {
+        TeamRequest::Database { label, order } => {
             tools::database(hub, &asker, asker.subject(hub, label.as_deref())?, order).await
         }
-        Errand::Browser { label, order } => {
+        TeamRequest::Browser { label, order } => {
             tools::browser(hub, &asker, asker.subject(hub, label.as_deref())?, order).await
         }
-        Errand::Team => Ok(Reply::Tabs {
+        TeamRequest::Members => Ok(Reply::Tabs {
             tabs: messages::team(hub, &asker)
                 .await?
                 .iter()
                 .map(|tab| tab.info(hub).for_teammate())
                 .collect(),
         }),
-        Errand::Message { to, text } => messages::send(hub, &asker, &to, &text).await,
-        Errand::Inbox { label, is_new_only } => {
+        TeamRequest::Message { to, text } => messages::send(hub, &asker, &to, &text).await,
+        TeamRequest::Inbox { label, is_new_only } => {
             messages::inbox(hub, &asker, asker.subject(hub, label.as_deref())?, is_new_only).await
         }
-        Errand::Release { number, is_dropped } => messages::release(hub, number, is_dropped).await,
-        Errand::Join { label } => messages::join(hub, &asker, label).await,
-        Errand::Schedule { name, label, when, text } => {
+        TeamRequest::Release { number, is_dropped } => {
+            messages::release(hub, number, is_dropped).await
+        }
+        TeamRequest::Join { label } => messages::join(hub, &asker, label).await,
+        TeamRequest::Schedule { name, label, when, text } => {
             let tab = label.map(|label| hub.registry.find(&label)).transpose()?;
             schedules::add(hub, &asker, name, tab.as_deref(), when, &text).await
         }
-        Errand::Schedules => schedules::list(hub).await,
-        Errand::CancelSchedule { name, label } => schedules::cancel(hub, &name, label).await,
-        Errand::LaunchProfile { name } => profiles::launch(hub, &asker, &name).await,
-        Errand::SaveProfile { name, replaces } => {
+        TeamRequest::Schedules => schedules::list(hub).await,
+        TeamRequest::CancelSchedule { name, label } => schedules::cancel(hub, &name, label).await,
+        TeamRequest::LaunchProfile { name } => profiles::launch(hub, &asker, &name).await,
+        TeamRequest::SaveProfile { name, replaces } => {
             profiles::save(hub, &asker, &name, replaces).await
         }
-        Errand::ValidateProfile { name } => profiles::validate(hub, &asker, &name).await,
-        Errand::Profiles => profiles::list(&asker).await,
-        Errand::Monitor { persona, labels } => monitors::add(hub, &asker, persona, &labels).await,
-        Errand::Monitors => monitors::list(hub).await,
-        Errand::Unmonitor { persona } => monitors::remove(hub, &persona).await,
-        Errand::Notifications => notifications::list(hub).await,
+        TeamRequest::ValidateProfile { name } => profiles::validate(hub, &asker, &name).await,
+        TeamRequest::Profiles => profiles::list(&asker).await,
+        TeamRequest::Monitor { persona, labels } => {
+            monitors::add(hub, &asker, persona, &labels).await
+        }
+        TeamRequest::Monitors => monitors::list(hub).await,
+        TeamRequest::Unmonitor { persona } => monitors::remove(hub, &persona).await,
+        TeamRequest::Notifications => notifications::list(hub).await,
     }
 }
 

@@ -47,7 +47,7 @@ use janus_home::Home;
 use janus_home::login::Login;
 use janus_protocol::{Secret, TabId};
 use janus_secrets::Mask;
-use janus_sys::daemon::Seat;
+use janus_sys::daemon::DaemonLock;
 use janus_sys::files;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -99,7 +99,7 @@ impl Hub {
 
 /// A hub that a command starts restores nothing until a command does more than read.
 pub async fn serve(home: Home, is_service: bool) -> Result<()> {
-    let seat = Seat::take(&home.hub()).await?;
+    let lock = DaemonLock::take(&home.hub()).await?;
     let store = store::Store::open(&home.hub().join("store.sqlite"))?;
     // The old one is kept, so that a hub can start, and reach its agents, on a full disk.
     let old_secret =
@@ -135,7 +135,7 @@ pub async fn serve(home: Home, is_service: bool) -> Result<()> {
     let _ = files::remove_tree(&hub.home.path().join("browsers"));
     monitors::resume(&hub).await.unwrap_or_else(janus_sys::log);
     dashboard::resume(&hub).await.unwrap_or_else(janus_sys::log);
-    let listener = seat.listen()?;
+    let listener = lock.listen()?;
     let clients = TaskTracker::new();
     let accept = async {
         loop {

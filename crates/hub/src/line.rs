@@ -8,7 +8,7 @@ use futures_util::future::BoxFuture;
 use janus_command::{Command, text};
 use janus_protocol::Size;
 use janus_protocol::client::{Origin, Reply, Request};
-use janus_protocol::errand::{AcpOrder, Errand};
+use janus_protocol::team::{AcpOrder, TeamRequest};
 
 use crate::requests::{self, Caller};
 use crate::{Hub, dashboard, feed, suggestions};
@@ -38,7 +38,7 @@ pub fn can_run(command: &Command) -> bool {
             | Wake { .. }
             | Restore
             | Reconnect { .. }
-            | Errand { .. }
+            | Team { .. }
     )
 }
 
@@ -78,16 +78,16 @@ pub async fn run(hub: &Arc<Hub>, command: Command, at: Surroundings) -> Result<R
         Command::Wake { label, anyway } => (Request::Wake { label, anyway, environment }, false),
         Command::Restore => (Request::Restore { environment }, false),
         Command::Reconnect { address } => (Request::Reconnect { address, environment }, false),
-        Command::Errand { errand, seat, json } => {
-            let prompted = match &errand {
-                Errand::Acp { label, order: AcpOrder::Prompt(_) } => {
+        Command::Team { request, joined_as, json } => {
+            let prompted = match &request {
+                TeamRequest::Acp { label, order: AcpOrder::Prompt(_) } => {
                     label.clone().or(at.current.clone())
                 }
                 _ => None,
             };
             let (current, origin) =
                 (at.current.clone(), at.origin_in(hub, None, &mut Vec::new()).await?);
-            let request = Request::Errand { errand, seat, current, origin };
+            let request = Request::Team { request, joined_as, current, origin };
             let Some(label) = prompted else {
                 return Ok(Reply::Text { text: ask_for_text(hub, request, json).await? });
             };

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use janus_command::text::age;
 use janus_protocol::client::Reply;
-use janus_protocol::errand::Notification;
+use janus_protocol::team::Notification;
 use janus_protocol::{MAX_LINE_BYTES, shorten};
 
 use crate::store::Document;

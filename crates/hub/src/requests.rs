@@ -14,7 +14,7 @@ use crate::{
     Hub, closing, connections, dashboard, feed, fleet, launch, line, messages, recovery, resting,
     results, sends, suggestions, tokens, waiting, waking,
 };
-use janus_protocol::errand::Errand;
+use janus_protocol::team::TeamRequest;
 
 pub enum Caller {
     /// It showed the secret in `JANUS_HOME`.
@@ -36,52 +36,54 @@ pub async fn answer(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result<
     if let (None, Request::Send { label, .. } | Request::Keys { label, .. }) = (&own, &request) {
         messages::attend(&*hub.registry.find(label)?);
     }
-    let Request::Errand { errand, seat, current, origin } = request else {
+    let Request::Team { request, joined_as, current, origin } = request else {
         return Ok(perform(hub, request).await?);
     };
-    let tab = seat.map(|label| messages::seat(hub, &label)).transpose()?.or(own);
-    if tab.is_some() && matches!(errand, Errand::Release { .. }) {
+    let tab = joined_as.map(|label| messages::seat(hub, &label)).transpose()?.or(own);
+    if tab.is_some() && matches!(request, TeamRequest::Release { .. }) {
         return Err(Failure::new("Only a person can release a message. Run this outside any tab."));
     } else if matches!(
-        errand,
-        Errand::Schedule { .. }
-            | Errand::LaunchProfile { .. }
-            | Errand::Acp { .. }
-            | Errand::Monitor { .. }
+        request,
+        TeamRequest::Schedule { .. }
+            | TeamRequest::LaunchProfile { .. }
+            | TeamRequest::Acp { .. }
+            | TeamRequest::Monitor { .. }
     ) {
         recovery::begin(hub, true);
     }
     let current = current.and_then(|label| hub.registry.find(&label).ok());
-    Ok(errands::run(hub, Asker { tab, current, origin }, errand).await?)
+    Ok(errands::run(hub, Asker { tab, current, origin }, request).await?)
 }
 
 /// What a remote or isolated tab may ask. Nothing that it says of itself or its surroundings is used.
 fn limit(tab: &Tab, is_acp: bool, request: Request) -> Result<Request, Failure> {
     let is_own = |label: &Option<String>| label.as_ref().is_none_or(|label| *label == tab.label);
-    let errand = match request {
-        Request::List => Some(Errand::Team),
+    let request = match request {
+        Request::List => Some(TeamRequest::Members),
         Request::Launch { .. } => {
             return Err(Failure::new(
                 "A remote or isolated tab cannot launch a tab. Launch it yourself.",
             ));
         }
-        Request::Errand { errand, seat: None, .. } => Some(errand).filter(|errand| match errand {
-            Errand::Team | Errand::Message { .. } => true,
-            Errand::Inbox { label, .. } => is_own(label),
-            Errand::Database { label, .. } | Errand::Browser { label, .. } => {
-                is_acp && is_own(label)
-            }
-            _ => false,
-        }),
+        Request::Team { request, joined_as: None, .. } => {
+            Some(request).filter(|request| match request {
+                TeamRequest::Members | TeamRequest::Message { .. } => true,
+                TeamRequest::Inbox { label, .. } => is_own(label),
+                TeamRequest::Database { label, .. } | TeamRequest::Browser { label, .. } => {
+                    is_acp && is_own(label)
+                }
+                _ => false,
+            })
+        }
         _ => None,
     };
-    let errand = errand.ok_or_else(|| Failure::new("A remote or isolated tab may only list its team and exchange messages with it. Run this yourself."))?;
+    let request = request.ok_or_else(|| Failure::new("A remote or isolated tab may only list its team and exchange messages with it. Run this yourself."))?;
     let origin = Origin {
         folder: tab.read(|state| state.record.project.clone()),
         environment: Default::default(),
         size: Default::default(),
     };
-    Ok(Request::Errand { errand, seat: None, current: None, origin })
+    Ok(Request::Team { request, joined_as: None, current: None, origin })
 }
 
 async fn perform(hub: &Arc<Hub>, request: Request) -> Result<Reply> {
@@ -159,7 +161,7 @@ async fn perform(hub: &Arc<Hub>, request: Request) -> Result<Reply> {
         Request::CloseConnection { name, label } => {
             connections::close(hub, &name, label.as_deref()).await?
         }
-        Request::Errand { .. } => bail!("An errand needs its asker."),
+        Request::Team { .. } => bail!("An request needs its asker."),
         Request::Sleep { label } => {
             resting::rest(hub, &find(&label)?, State::Asleep).await.map(|()| Reply::Done)?
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use janus_command::when;
 use janus_protocol::client::{Origin, Reply};
-use janus_protocol::errand::{ScheduleInfo, When};
+use janus_protocol::team::{ScheduleInfo, When};
 use janus_protocol::{Environment, Failure, Size, State, TabId};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};

@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::errand::{AcpReply, Errand};
 use crate::feed::{Entry, Usage};
 use crate::link::{Program, SendOutcome};
+use crate::team::{AcpReply, TeamRequest};
 use crate::{Address, Environment, Secret, Size, State, Status, Token};
 
 pub const MAX_TEXT_BYTES: usize = 1 << 20;
@@ -47,10 +47,10 @@ pub enum Request {
     Complete {
         line: String,
     },
-    /// `seat` is the label under which the asking agent has joined.
-    Errand {
-        errand: Errand,
-        seat: Option<String>,
+    /// `joined_as` is the label under which the asking agent has joined.
+    Team {
+        request: TeamRequest,
+        joined_as: Option<String>,
         current: Option<String>,
         origin: Origin,
     },

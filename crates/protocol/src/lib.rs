@@ -6,7 +6,6 @@
 mod address;
 pub mod client;
 mod environment;
-pub mod errand;
 mod failure;
 pub mod feed;
 pub mod files;
@@ -20,6 +19,7 @@ pub mod relay;
 mod rescue;
 mod secret;
 mod tab;
+pub mod team;
 pub mod wire;
 
 pub use address::Address;

@@ -5,11 +5,11 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::client::{Choice, Reply, Request};
-use crate::errand::{AcpOrder, AcpReply};
 use crate::feed::{Bookmark, Update};
 use crate::files::{FileAnswer, FileAsk, Root};
 use crate::page::ImageKind;
 pub use crate::rescue::{KeptFolder, Rescue};
+use crate::team::{AcpOrder, AcpReply};
 use crate::{Environment, Failure, SendId, Size, Status, TabId, Tokens, WorkspaceId};
 
 pub const PING_INTERVAL: Duration = Duration::from_secs(2);

@@ -4,26 +4,26 @@ use serde::{Deserialize, Serialize};
 
 use crate::Size;
 use crate::client::{ClosedTab, Connection, QueuedMessage, TabInfo};
-use crate::errand::{Notification, ScheduleInfo};
 use crate::feed::Entry;
 use crate::files::{FileAnswer, FileAsk};
+use crate::team::{Notification, ScheduleInfo};
 
 pub const MAX_IMAGE_BYTES: usize = 10 << 20;
 
 /// A socket's first message from the page, in answer to the hub's nonce.
 #[derive(Debug, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(export))]
-pub struct Entrance {
+pub struct SignIn {
     pub proof: String,
     /// For the hub to prove itself with in turn.
     pub nonce: String,
     /// With none, the socket carries [`Question`]s and [`News`].
-    pub terminal: Option<Seat>,
+    pub terminal: Option<TerminalRequest>,
 }
 
 #[derive(Debug, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Seat {
+pub struct TerminalRequest {
     pub label: String,
     pub size: Size,
     pub typing: bool,

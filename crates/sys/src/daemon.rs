@@ -113,12 +113,12 @@ async fn take_life_lock(folder: &Path) -> Result<File> {
 }
 
 /// The daemon's side. Nobody else can hold it for the same folder.
-pub struct Seat {
+pub struct DaemonLock {
     folder: PathBuf,
     _lock: File,
 }
 
-impl Seat {
+impl DaemonLock {
     /// Waits for a predecessor that is still exiting.
     pub async fn take(folder: &Path) -> Result<Self> {
         own_program()?;

@@ -3,9 +3,9 @@
 #[cfg(not(target_os = "linux"))]
 mod census;
 pub mod daemon;
-mod family;
 pub mod files;
 pub mod isolation;
+mod process_set;
 pub mod service;
 mod spawn;
 mod turns;
@@ -16,13 +16,13 @@ mod platform;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use family::Family;
 pub use platform::{
     ATOMIC_WRITE_BYTES, Descriptor, Listener, Output, Process, Pty, RawTerminal, Stream, Tty,
     allow_many_open_files, connect, describe_exit, ensure_spare_files, folder_of,
     login_environment, login_shell, machine_name, own_environment, path_of, processes_naming,
     run_role, terminal_size, termination,
 };
+pub use process_set::ProcessSet;
 pub use spawn::{Confinement, Spawn, command, find_program, has_desktop, open_on_desktop};
 pub use turns::give_short_turns;
 

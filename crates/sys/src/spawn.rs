@@ -1,4 +1,4 @@
-//! The one door through which Janus starts a process.
+//! Every process that Janus starts is started here.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tokio::process::{Child, Command};
 
 use crate::isolation::Policy;
-use crate::{Family, Process, Tty, platform};
+use crate::{Process, ProcessSet, Tty, platform};
 
 /// What a process may reach.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -33,7 +33,9 @@ impl Confinement {
     pub fn spawn(&self, command: &mut Command) -> std::io::Result<Child> {
         match self {
             Self::Account => command.spawn(),
-            Self::Workspace { id, .. } => Family::of_tab(TabId::random(), Some(*id)).spawn(command),
+            Self::Workspace { id, .. } => {
+                ProcessSet::of_tab(TabId::random(), Some(*id)).spawn(command)
+            }
         }
     }
 }
@@ -70,7 +72,7 @@ pub struct Spawn {
     pub environment: Environment,
     pub folder: PathBuf,
     pub confinement: Confinement,
-    pub family: Family,
+    pub processes: ProcessSet,
     /// Standard input and output are pipes, and the process is killed when dropped.
     pub is_piped: bool,
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use janus_client as client;
 use janus_protocol::client::Request;
-use janus_protocol::errand::{AcpOrder, Errand};
+use janus_protocol::team::{AcpOrder, TeamRequest};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Console, News, Pager};
@@ -66,10 +66,10 @@ impl Console {
             .filter(|pager| pager.search.is_none())
             .and_then(|pager| pager.answer.as_ref())
         {
-            let errand = Errand::Acp { label: Some(label.clone()), order: AcpOrder::Cancel };
-            self.ask(Request::Errand {
-                errand,
-                seat: None,
+            let request = TeamRequest::Acp { label: Some(label.clone()), order: AcpOrder::Cancel };
+            self.ask(Request::Team {
+                request,
+                joined_as: None,
                 current: None,
                 origin: self.origin.clone(),
             });

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, anyhow};
 use janus_protocol::TabId;
-use janus_protocol::errand::AcpReply;
 use janus_protocol::link::AcpSpec;
+use janus_protocol::team::AcpReply;
 use janus_sys::locked;
 
 use super::{Assistant, Purpose};

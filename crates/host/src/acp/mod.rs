@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use janus_protocol::client::Choice;
-use janus_protocol::errand::AcpReply;
 use janus_protocol::feed::Entry;
 use janus_protocol::link::AcpSpec;
+use janus_protocol::team::AcpReply;
 use janus_protocol::{AcpStatus, Dialog, Outcome, State, Status, TabId};
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};

@@ -8,15 +8,15 @@ use anyhow::{Context, Result, anyhow, bail};
 use janus_harness::Cli;
 use janus_protocol::link::{AcpSpec, Place};
 use janus_protocol::{SendId, TabId};
-use janus_sys::Family;
+use janus_sys::ProcessSet;
 use tokio::io::AsyncReadExt;
 use tokio::process::ChildStderr;
 use tokio_util::sync::CancellationToken;
 
 use super::session::{self, Ends, Plan};
 use crate::Host;
-use crate::calls::Door;
-use crate::site::Site;
+use crate::calls::TabSocket;
+use crate::site::LaunchContext;
 
 const LAST_WORDS_BYTES: usize = 1000;
 
@@ -36,9 +36,9 @@ pub async fn run(
     ending: CancellationToken,
 ) -> Result<Infallible> {
     let workspace = if let Place::Workspace { id, .. } = spec.place { Some(id) } else { None };
-    let family = Family::of_tab(TabId::random(), workspace);
-    let ended = ending.run_until_cancelled(converse(host, purpose, spec, family, ends)).await;
-    family.end(None).await?;
+    let processes = ProcessSet::of_tab(TabId::random(), workspace);
+    let ended = ending.run_until_cancelled(converse(host, purpose, spec, processes, ends)).await;
+    processes.end(None).await?;
     ended.unwrap_or_else(|| Err(anyhow!("It was ended before it had answered.")))
 }
 
@@ -46,7 +46,7 @@ async fn converse(
     host: &Arc<Host>,
     purpose: Purpose,
     spec: AcpSpec,
-    family: Family,
+    processes: ProcessSet,
     ends: Ends,
 ) -> Result<Infallible> {
     let (program, args) =
@@ -54,19 +54,21 @@ async fn converse(
     let (cli, machine) = (janus_harness::behind(program), &spec.machine);
     let environment = host.login.given_or_fresh(spec.environment, &mut Vec::new()).await;
     let tab = if let Purpose::Tab(tab) = purpose { tab } else { TabId::random() };
-    let mut door = Door::open(host.folder.join(SendId::random().to_string()), tab)?;
-    let mut site =
-        Site::prepare(host, tab, spec.place, environment, cli, &host.home.settings()?).await?;
+    let mut socket = TabSocket::open(host.folder.join(SendId::random().to_string()), tab)?;
+    let mut context =
+        LaunchContext::prepare(host, tab, spec.place, environment, cli, &host.home.settings()?)
+            .await?;
     if let Purpose::Tab(_) = purpose {
-        door.is_acp = true;
-        site.enter_tab(&door)?;
+        socket.is_acp = true;
+        context.enter_tab(&socket)?;
     } else {
-        site.shut_in(host, door.folder.join("workspaces/empty"), cli)?;
-        cli.disarm(&mut site.environment)?;
+        context.shut_in(host, socket.folder.join("workspaces/empty"), cli)?;
+        cli.disarm(&mut context.environment)?;
     }
-    site.connect(&mut door, cli, Vec::new()).await?;
-    let tools = door.is_acp.then(|| site.environment.only(|name| name.starts_with("JANUS_TAB_")));
-    if janus_sys::find_program(program, &site.environment, &site.folder).is_none() {
+    context.connect(&mut socket, cli, Vec::new()).await?;
+    let tools =
+        socket.is_acp.then(|| context.environment.only(|name| name.starts_with("JANUS_TAB_")));
+    if janus_sys::find_program(program, &context.environment, &context.folder).is_none() {
         let advice = cli
             .install_command()
             .filter(|_| cli.name() == program)
@@ -77,31 +79,31 @@ async fn converse(
     }
 
     let mut command =
-        janus_sys::command(program, &site.environment, &site.folder, &site.confinement)?;
+        janus_sys::command(program, &context.environment, &context.folder, &context.confinement)?;
     command
         .args(args)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .kill_on_drop(true);
-    let mut child = family
+    let mut child = processes
         .spawn(&mut command)
         .with_context(|| format!("Cannot start {program} on {machine}"))?;
     let pipes = child.stdin.take().zip(child.stdout.take()).context("no pipe")?;
     let plan = Plan {
-        folder: site.folder.clone(),
+        folder: context.folder.clone(),
         resume: spec.resume,
         tools,
         signed_out: signed_out(&spec.name, machine, cli),
     };
     let mut said = Vec::new();
-    let _loan = site.loan(cli);
+    let _loan = context.loan(cli);
     let error = tokio::select! {
         Err(error) = session::run(pipes, plan, ends) => error,
-        never = door.serve(host.clone()) => match never {},
+        never = socket.serve(host.clone()) => match never {},
         never = keep_last_words(child.stderr.take(), &mut said) => match never {},
     };
-    let said = site.mask.text(String::from_utf8_lossy(&said).trim());
+    let said = context.mask.text(String::from_utf8_lossy(&said).trim());
     Err(if error.is::<session::Refused>() {
         error
     } else {

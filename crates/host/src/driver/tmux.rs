@@ -105,7 +105,8 @@ pub async fn start(
     let stream =
         timeout(PATIENCE, listener.accept()).await.context("The tmux window did not start.")??;
     let (input, output) = tokio::io::split(stream);
-    let (mut reader, mut writer, family) = (Reader::new(input), Writer::new(output), spawn.family);
+    let (mut reader, mut writer, processes) =
+        (Reader::new(input), Writer::new(output), spawn.processes);
     writer.message(&Opening { spawn, tty: tty.name()?, server }).await?;
     let pid =
         reader.message::<Result<u32, String>>().await?.map_err(|complaint| anyhow!(complaint))?;
@@ -125,7 +126,7 @@ pub async fn start(
     });
     let exit = tokio::spawn(async move {
         let Ok(exit) = exit.await else {
-            let _ = family.end(Some(pid)).await;
+            let _ = processes.end(Some(pid)).await;
             return None;
         };
         Some(exit)

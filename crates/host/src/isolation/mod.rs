@@ -1,6 +1,6 @@
 //! An isolated workspace: what its processes may reach, and the home that they get in place of the user's.
 
-mod furnishing;
+mod own_home;
 mod proxy;
 mod services;
 mod tools;
@@ -14,7 +14,7 @@ use janus_home::{Grants, Home};
 use janus_protocol::Environment;
 use janus_sys::isolation::{Access, Method, Policy, Ports};
 
-pub use furnishing::write_git_settings;
+pub use own_home::write_git_settings;
 pub use services::Services;
 
 /// Never offered, even if the PATH or a link leads there.
@@ -39,7 +39,7 @@ pub fn find_method(home: &Home) -> Option<Method> {
 }
 
 /// What the isolation of one workspace is made from.
-pub struct Walls<'a> {
+pub struct Sandbox<'a> {
     pub janus: &'a Home,
     pub root: &'a Path,
     pub source: &'a Path,
@@ -53,8 +53,8 @@ pub struct Isolated {
     pub environment: Environment,
 }
 
-impl Walls<'_> {
-    /// Furnishes the workspace's home from the user's, whose environment this is.
+impl Sandbox<'_> {
+    /// Fills the workspace's home from the user's, whose environment this is.
     pub fn enclose(&self, outside: &Environment, cli: Option<&dyn Cli>) -> Result<Isolated> {
         let method = find_method(self.janus).with_context(|| {
             format!(
@@ -65,7 +65,7 @@ impl Walls<'_> {
         let user = Path::new(outside.text("HOME").context("HOME is not set.")?);
         let (spared, own) =
             (janus_sys::files::real_path(user)?, janus_harness::own_home(self.root));
-        let mut belongings = furnishing::usual(user, outside);
+        let mut belongings = own_home::usual(user, outside);
         belongings.extend(cli.into_iter().flat_map(|cli| cli.belongings(outside)));
         belongings.retain(|belonging| belonging.from.exists());
 
@@ -95,7 +95,7 @@ impl Walls<'_> {
             let within = path.strip_prefix(user).ok().filter(|_| path.exists());
             belongings.extend(within.map(|to| Belonging::new(&path, to, Sharing::Linked)));
         }
-        furnishing::furnish(&own, &belongings)?;
+        own_home::fill(&own, &belongings)?;
         [self.root, &own].iter().for_each(|path| policy.set(path, Access::Write));
         policy.needs_sockets = self.grants.key_agent || !self.grants.sockets.is_empty();
         policy.offline = self.is_offline.then(Ports::default);

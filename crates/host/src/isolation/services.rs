@@ -33,7 +33,7 @@ async fn join_to(
 
 impl Services<'_> {
     /// Where no Unix socket can be opened, `janus` reaches the tab's by way of a port.
-    pub async fn open_door(&mut self) -> Result<()> {
+    pub async fn forward_socket(&mut self) -> Result<()> {
         self.policy.set(self.folder, Access::Connect);
         if let Some(socket) = self
             .environment

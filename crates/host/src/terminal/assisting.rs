@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use janus_protocol::errand::{AcpOrder, AcpReply};
 use janus_protocol::feed::Entry;
 use janus_protocol::link::{AcpSpec, HostReply};
+use janus_protocol::team::{AcpOrder, AcpReply};
 
 use super::Terminal;
 use crate::acp::Assistant;
@@ -49,18 +49,18 @@ impl Terminal {
             self.exit.is_none() && !self.is_halted,
             "The tab's shell has ended. Wake it first."
         );
-        let (scribe, spec) = (self.companion.scribe.clone(), spec.context("No agent was named.")?);
+        let (feed, spec) = (self.companion.feed.clone(), spec.context("No agent was named.")?);
         self.assistant.take_if(|assistant| assistant.has_ended());
         let assistant = self.assistant.get_or_insert_with(|| {
             Assistant::for_tab(
                 self.host.clone(),
                 self.tab,
                 *spec,
-                Arc::new(move |key, entry| scribe.add(Some(format!("acp:{key}")), entry)),
+                Arc::new(move |key, entry| feed.add(Some(format!("acp:{key}")), entry)),
             )
         });
         let turn = assistant.prompt(text.clone())?;
-        self.companion.scribe.add(None, Entry::Prompt { text });
+        self.companion.feed.add(None, Entry::Prompt { text });
         Ok(HostReply::Acp(AcpReply { turn, ..AcpReply::default() }))
     }
 }

@@ -8,8 +8,8 @@ use janus_protocol::{Environment, WorkspaceId};
 use janus_sys::Confinement;
 use tokio::sync::mpsc;
 
-use crate::scribe::Scribe;
-use crate::site::{Loan, Site};
+use crate::scribe::FeedReader;
+use crate::site::{LaunchContext, Loan};
 use crate::trust::Trust;
 
 const MAX_EVENTS: usize = 64;
@@ -19,7 +19,7 @@ const TRUST_CHECK_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct Companion {
     pub cli: &'static dyn Cli,
-    pub scribe: Arc<Scribe>,
+    pub feed: Arc<FeedReader>,
     pub events: mpsc::Receiver<Event>,
     environment: Environment,
     trust: Option<Arc<Trust>>,
@@ -33,7 +33,7 @@ impl Companion {
     /// Also returns the way in for the tab's hooks.
     pub fn new(
         cli: &'static dyn Cli,
-        site: Site,
+        context: LaunchContext,
         listener: Option<Listener>,
     ) -> (Self, mpsc::Sender<Event>) {
         let (sender, events) = mpsc::channel(MAX_EVENTS);
@@ -47,20 +47,20 @@ impl Companion {
         }
         // A shell has no record, and hundreds of them would each keep two copies.
         let (loan, environment) = if cli.token().is_some() {
-            (site.loan(cli), site.environment)
+            (context.loan(cli), context.environment)
         } else {
             Default::default()
         };
-        let workspace = match site.confinement {
+        let workspace = match context.confinement {
             Confinement::Workspace { id, .. } => Some(id),
             Confinement::Account => None,
         };
-        let scribe = Scribe::new(cli, environment.clone(), site.mask);
-        let trust = site.trust.map(Arc::new);
+        let feed = FeedReader::new(cli, environment.clone(), context.mask);
+        let trust = context.trust.map(Arc::new);
         (
             Self {
                 cli,
-                scribe,
+                feed,
                 events,
                 environment,
                 trust,

@@ -13,9 +13,9 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use janus_harness::{Action, Agent, Moment, keys};
 use janus_protocol::client::Choice;
-use janus_protocol::errand::AcpOrder;
 use janus_protocol::feed::{Bookmark, Entry};
 use janus_protocol::link::{AcpSpec, FromHost, HostReply, Picture, SendOutcome};
+use janus_protocol::team::AcpOrder;
 use janus_protocol::{Failure, LogEvent, SendId, Size, State, Status, TabId};
 use janus_screen::Screen;
 use janus_secrets::{Mask, MaskedStream};
@@ -278,7 +278,7 @@ impl Terminal {
                     responder.reply(Ok(HostReply::Send { outcome: outcome.clone() }));
                 }
             }
-            Action::Noted(text) => self.companion.scribe.add(None, Entry::Notice { text }),
+            Action::Noted(text) => self.companion.feed.add(None, Entry::Notice { text }),
             Action::TrustDecided => self.companion.remember_trust(),
             Action::Answered(result) => {
                 if let Some(responder) = self.answerer.take() {
@@ -293,7 +293,7 @@ impl Terminal {
         self.assistant.iter().for_each(|assistant| assistant.amend(&mut live));
         // OpenCode exits if it finds its database locked as it starts, and a reader locks it for a moment.
         let is_readable = live.state != State::Provisioning || self.exit.is_some();
-        self.companion.scribe.stir(live.conversation.as_deref().filter(|_| is_readable));
+        self.companion.feed.stir(live.conversation.as_deref().filter(|_| is_readable));
         let status = match &self.exit {
             None => Status { pid: self.pid(), ..live },
             Some(exit) => Status {
@@ -365,7 +365,7 @@ impl Terminal {
             }
             Order::ReadFeed { bookmark, wait, responder } => {
                 responder.reply_later(
-                    self.companion.scribe.clone().read(bookmark, wait),
+                    self.companion.feed.clone().read(bookmark, wait),
                     self.finished.clone(),
                 );
             }

@@ -1,10 +1,10 @@
 //! Workspaces: clones that Janus makes, and deletes only after rescuing what they alone hold.
 
 mod clone;
-mod confining;
-mod readying;
+mod confinement;
 mod record;
 mod rescue;
+mod setup;
 mod unique;
 
 use std::collections::HashMap;
@@ -19,15 +19,15 @@ use janus_git::Git;
 use janus_home::{Home, Project};
 use janus_protocol::link::{HostReply, KeptFolder, Rescue, WorkspaceInfo, WorkspaceSpec};
 use janus_protocol::{Environment, HostId, WorkspaceId};
-use janus_sys::{Confinement, Family, files, locked};
+use janus_sys::{Confinement, ProcessSet, files, locked};
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
 use crate::{Host, Lease};
 pub use clone::Source;
-pub use readying::set_up;
 use record::Claim;
 pub use record::Record;
+pub use setup::set_up;
 
 const MAX_ATTRIBUTES_BYTES: u64 = 1 << 20;
 /// How long a new host waits for a sweep that has one of its workspaces in hand.
@@ -43,7 +43,7 @@ pub struct Workspace {
     environment: Environment,
     project: Project,
     notices: Vec<String>,
-    set_up: tokio::sync::Mutex<Option<readying::SetUp>>,
+    set_up: tokio::sync::Mutex<Option<setup::SetUp>>,
 }
 
 impl Workspace {
@@ -66,8 +66,8 @@ impl Workspace {
     /// Returns notices of what the clone lacks, although its repository has it.
     async fn make_ready(&self) -> Result<Vec<String>> {
         let git = self.first_git().with("GIT_LFS_SKIP_SMUDGE", "1");
-        let empty = readying::fill_submodules(&git, self.source_git().folder()).await?;
-        let mut notices = readying::copy_ignored(self, &self.project).await;
+        let empty = setup::fill_submodules(&git, self.source_git().folder()).await?;
+        let mut notices = setup::copy_ignored(self, &self.project).await;
         notices.extend((!empty.is_empty()).then(|| {
             format!("submodules: the source lacks {}; `git submodule update --init --recursive` fetches that", empty.join(", "))
         }));
@@ -105,7 +105,7 @@ impl Workspace {
         let settings = host.home.settings()?;
         let project = settings.project(source.root.as_ref());
         let is_isolated = block_in_place(|| {
-            confining::choose(&host.home, settings.workspace.isolation, spec.is_offline)
+            confinement::choose(&host.home, settings.workspace.isolation, spec.is_offline)
         })?;
         let mut notices = Vec::new();
         if let Some(name) = &spec.from {
@@ -148,11 +148,11 @@ impl Workspace {
         let mut report = Rescue { source: self.claim.record.source.clone(), ..Rescue::default() };
         let nothing = report.clone();
         let closed = async {
-            Family::of_workspace(self.claim.record.id).end(None).await?;
+            ProcessSet::of_workspace(self.claim.record.id).end(None).await?;
             if self.claim.folder.exists() {
                 let rescued = rescue::rescue(self, home, &mut report).await;
                 // The workspace's own git settings may have started more.
-                Family::of_workspace(self.claim.record.id).end(None).await?;
+                ProcessSet::of_workspace(self.claim.record.id).end(None).await?;
                 rescued?;
             }
             block_in_place(|| {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use anyhow::Result;
 use janus_command::{Command, text};
 use janus_protocol::client::{Reply, Request};
-use janus_protocol::errand::Errand;
 use janus_protocol::page::Answer;
+use janus_protocol::team::TeamRequest;
 
 use super::links::Grant;
 use crate::Hub;
@@ -27,7 +27,7 @@ pub async fn run(
                 | Request::ClearQueue { label },
             ..
         } => drop(grant.type_into(hub, label)?),
-        Command::Errand { errand: Errand::Acp { label: Some(label), .. }, .. } => {
+        Command::Team { request: TeamRequest::Acp { label: Some(label), .. }, .. } => {
             drop(grant.type_into(hub, label)?)
         }
         _ => grant.manage()?,

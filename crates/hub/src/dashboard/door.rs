@@ -14,7 +14,7 @@ use axum::routing::get;
 use axum::serve::ListenerExt;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use janus_protocol::Secret;
-use janus_protocol::page::{Entrance, MAX_IMAGE_BYTES};
+use janus_protocol::page::{MAX_IMAGE_BYTES, SignIn};
 use tokio::net::TcpListener;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -128,10 +128,10 @@ async fn visit(hub: &Arc<Hub>, visitor: &Visitor, mut socket: WebSocket) -> Resu
     let nonce = Secret::random();
     socket.send(Message::text(nonce.expose())).await?;
     let first = timeout(ENTRANCE_TIMEOUT, socket.recv()).await?.context("the page left")??;
-    let entrance: Entrance = serde_json::from_str(first.to_text()?)?;
-    ensure!(Secret::new(entrance.proof) == link.proof("page", host, nonce.expose())?);
-    socket.send(Message::text(link.proof("hub", host, &entrance.nonce)?.expose())).await?;
-    match entrance.terminal {
+    let sign_in: SignIn = serde_json::from_str(first.to_text()?)?;
+    ensure!(Secret::new(sign_in.proof) == link.proof("page", host, nonce.expose())?);
+    socket.send(Message::text(link.proof("hub", host, &sign_in.nonce)?.expose())).await?;
+    match sign_in.terminal {
         Some(seat) => terminal::serve(hub, link.grant, seat, socket).await,
         None => answers::serve(hub, link.grant, socket).await,
     }

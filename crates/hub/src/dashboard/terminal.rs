@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use axum::extract::ws::{Message, WebSocket};
 use futures_util::{SinkExt, StreamExt};
 use janus_protocol::client::ViewEvent;
-use janus_protocol::page::{Seat, TerminalEvent};
+use janus_protocol::page::{TerminalEvent, TerminalRequest};
 use janus_protocol::wire::{Reader, Writer};
 use janus_protocol::{Body, VIEW_WINDOW};
 use tokio::sync::{mpsc, watch};
@@ -20,10 +20,15 @@ const PING_INTERVAL: Duration = Duration::from_secs(10);
 /// A phone that vanishes must not keep the terminal's size.
 const SILENCE_LIMIT: Duration = Duration::from_secs(35);
 
-pub async fn serve(hub: &Hub, grant: Grant, seat: Seat, socket: WebSocket) -> Result<()> {
-    let tab = match seat.typing {
-        true => grant.type_into(hub, &seat.label)?,
-        false => grant.watch(hub, &seat.label)?,
+pub async fn serve(
+    hub: &Hub,
+    grant: Grant,
+    request: TerminalRequest,
+    socket: WebSocket,
+) -> Result<()> {
+    let tab = match request.typing {
+        true => grant.type_into(hub, &request.label)?,
+        false => grant.watch(hub, &request.label)?,
     };
     let ((keys_in, keys_out), (output_in, output_out)) =
         (tokio::io::duplex(VIEW_WINDOW), tokio::io::duplex(VIEW_WINDOW));
@@ -85,7 +90,7 @@ pub async fn serve(hub: &Hub, grant: Grant, seat: Seat, socket: WebSocket) -> Re
     };
     let (keys, output) = (Reader::new(keys_in), Writer::new(output_out));
     tokio::select! {
-        result = viewing::stay(&tab, seat.size, seat.typing, keys, output) => result,
+        result = viewing::stay(&tab, request.size, request.typing, keys, output) => result,
         result = up => result,
         result = typing => result,
         result = down => result,

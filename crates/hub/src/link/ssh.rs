@@ -12,7 +12,7 @@ use janus_protocol::relay::{self, FromRelay, ToRelay};
 use janus_protocol::wire::{QUEUE_FRAMES, Writer};
 use janus_protocol::{Address, Body, Codec, Environment, Frame, HostId, Size, VERSION, login};
 use janus_screen::Screen;
-use janus_sys::{Confinement, Family, Output, Process, Pty, Spawn, locked};
+use janus_sys::{Confinement, Output, Process, ProcessSet, Pty, Spawn, locked};
 use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 use tokio::sync::{mpsc, oneshot};
@@ -177,13 +177,14 @@ async fn command(address: &Address, environment: &Environment, may_share: bool) 
     let mut words = vec!["ssh".to_owned()];
     words.extend((!may_share).then(|| "-oControlPath=none".into()));
     words.extend(arguments(ssh, address, "remote-serve").await?);
-    let (folder, family) = (home.into(), Family::of_tab(janus_protocol::TabId::random(), None));
+    let (folder, processes) =
+        (home.into(), ProcessSet::of_tab(janus_protocol::TabId::random(), None));
     Ok(Spawn {
         words,
         environment,
         folder,
         confinement: Confinement::Account,
-        family,
+        processes,
         is_piped: true,
     })
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use janus_command::Command;
 use janus_protocol::Address;
 use janus_protocol::client::check_label;
-use janus_protocol::errand::{Errand, When};
+use janus_protocol::team::{TeamRequest, When};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -41,9 +41,9 @@ pub struct Entry {
 /// A schedule's name, time and text.
 pub fn read_schedule(line: &str) -> Result<(String, When, String), String> {
     match janus_command::parse(&janus_command::split(&format!("schedule {line}"), &[])?)? {
-        Command::Errand { errand: Errand::Schedule { name, label: None, when, text }, .. } => {
-            Ok((name, when, text))
-        }
+        Command::Team {
+            request: TeamRequest::Schedule { name, label: None, when, text }, ..
+        } => Ok((name, when, text)),
         _ => Err("Write it as: <name> <when> <text>.".into()),
     }
 }

@@ -18,9 +18,9 @@ use chromiumoxide::handler::viewport::Viewport;
 use chromiumoxide::page::{Page, ScreenshotParams};
 use futures_util::StreamExt;
 use janus_protocol::client::Reply;
-use janus_protocol::errand::BrowserOrder;
+use janus_protocol::team::BrowserOrder;
 use janus_protocol::{TabId, shorten};
-use janus_sys::{Family, files, locked};
+use janus_sys::{ProcessSet, files, locked};
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
@@ -37,13 +37,13 @@ const MAX_SHOT_BYTES: usize = 5 << 20;
 
 pub struct Browser {
     page: Page,
-    family: Family,
+    processes: ProcessSet,
     /// In the order in which they must go.
     _parts: (chromiumoxide::Browser, JoinSet<()>, tokio::process::Child, tempfile::TempDir),
 }
 
 impl Browser {
-    async fn start(gate: Gate, family: Family) -> Result<Self> {
+    async fn start(gate: Gate, processes: ProcessSet) -> Result<Self> {
         let (hub, mut tasks) = (gate.hub.clone(), JoinSet::new());
         let (profile, proxy) = (
             tempfile::tempdir_in(hub.home.folder("browsers")?)?,
@@ -55,7 +55,7 @@ impl Browser {
             .await
             .only(|name| ["HOME", "PATH", "LANG", "TMPDIR"].contains(&name));
         let mut child =
-            chromium::start(&environment, profile.path(), proxy.local_addr()?.port(), family)?;
+            chromium::start(&environment, profile.path(), proxy.local_addr()?.port(), processes)?;
         tasks.spawn(gate.serve(proxy));
         let viewport = Some(Viewport { width: 1280, height: 800, ..Viewport::default() });
         let settings = HandlerConfig {
@@ -86,7 +86,7 @@ impl Browser {
                 let _ = asked.execute(HandleJavaScriptDialogParams::new(false)).await;
             }
         });
-        Ok(Self { page, family, _parts: (browser, tasks, child, profile) })
+        Ok(Self { page, processes, _parts: (browser, tasks, child, profile) })
     }
 
     async fn evaluate(&self, script: &str) -> Result<String> {
@@ -159,7 +159,7 @@ pub async fn close(kit: &Kit) {
     let mut browser = kit.browser.lock().await;
     *locked(&kit.browser_id) = None;
     if let Some(browser) = browser.take() {
-        browser.family.end(None).await.unwrap_or_else(janus_sys::log);
+        browser.processes.end(None).await.unwrap_or_else(janus_sys::log);
     }
 }
 
@@ -200,7 +200,7 @@ pub async fn run(
         Some(browser) => browser,
         None => {
             let id = TabId::random();
-            let browser = timeout(START_LIMIT, Browser::start(gate, Family::of_tab(id, None)))
+            let browser = timeout(START_LIMIT, Browser::start(gate, ProcessSet::of_tab(id, None)))
                 .await
                 .context("Chromium did not start.")??;
             *locked(&kit.browser_id) = Some(id.short());

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
 use futures_util::{SinkExt, StreamExt};
 use janus_protocol::{Environment, Secret};
-use janus_sys::{Confinement, Family, locked};
+use janus_sys::{Confinement, ProcessSet, locked};
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpListener;
 use tokio::process::{Child, ChildStdin, ChildStdout};
@@ -37,7 +37,7 @@ pub fn start(
     environment: &Environment,
     profile: &Path,
     proxy_port: u16,
-    family: Family,
+    processes: ProcessSet,
 ) -> Result<Child> {
     ensure!(cfg!(unix), "browser needs Linux or macOS.");
     let program = NAMES.iter().find_map(|name| janus_sys::find_program(name, environment, profile));
@@ -47,7 +47,7 @@ pub fn start(
     command
         .arg(format!("--user-data-dir={}", profile.display()))
         .arg(format!("--proxy-server=socks5://127.0.0.1:{proxy_port}"));
-    Ok(family.spawn(
+    Ok(processes.spawn(
         command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use janus_protocol::client::{Reply, check_label};
-use janus_protocol::errand::DatabaseOrder;
+use janus_protocol::team::DatabaseOrder;
 use janus_protocol::{Failure, shorten};
 use janus_sys::{files, locked};
 use rusqlite::config::DbConfig;

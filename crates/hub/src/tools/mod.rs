@@ -11,8 +11,8 @@ use std::sync::{Arc, Mutex};
 use anyhow::Result;
 use janus_protocol::TabId;
 use janus_protocol::client::Reply;
-use janus_protocol::errand::{BrowserOrder, DatabaseOrder};
 use janus_protocol::feed::Entry;
+use janus_protocol::team::{BrowserOrder, DatabaseOrder};
 use janus_sys::locked;
 
 use crate::errands::Asker;

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use anyhow::{Result, bail};
 use janus_protocol::client::Reply;
-use janus_protocol::errand::Errand;
+use janus_protocol::team::TeamRequest;
 use janus_sys::locked;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
@@ -23,11 +23,11 @@ struct Server {
     /// The hub gives these only to a tab's ACP agent.
     has_tools: bool,
     /// Of an agent that Janus did not open.
-    seat: Mutex<Option<String>>,
+    joined_as: Mutex<Option<String>>,
 }
 
 pub async fn serve(has_tools: bool) -> Result<()> {
-    Server { has_tools, seat: Mutex::default() }
+    Server { has_tools, joined_as: Mutex::default() }
         .serve(rmcp::transport::stdio())
         .await?
         .waiting()
@@ -115,24 +115,26 @@ impl Server {
 
     async fn call(&self, name: &str, arguments: Value) -> Result<ContentBlock> {
         let text = |key: &str| arguments[key].as_str().unwrap_or_default().to_owned();
-        let seat = locked(&self.seat).clone();
-        let errand = match name {
-            "join" => Errand::Join { label: text("label") },
-            _ if seat.is_none() && hub::own_tab().is_none() => bail!("Call join first."),
-            "list_team" => Errand::Team,
-            "send_message" => Errand::Message { to: text("to"), text: text("text") },
-            "read_messages" => Errand::Inbox { label: None, is_new_only: true },
-            "db" => {
-                Errand::Database { label: None, order: serde_json::from_value(arguments.clone())? }
-            }
-            "browser" => {
-                Errand::Browser { label: None, order: serde_json::from_value(arguments.clone())? }
-            }
+        let joined_as = locked(&self.joined_as).clone();
+        let request = match name {
+            "join" => TeamRequest::Join { label: text("label") },
+            _ if joined_as.is_none() && hub::own_tab().is_none() => bail!("Call join first."),
+            "list_team" => TeamRequest::Members,
+            "send_message" => TeamRequest::Message { to: text("to"), text: text("text") },
+            "read_messages" => TeamRequest::Inbox { label: None, is_new_only: true },
+            "db" => TeamRequest::Database {
+                label: None,
+                order: serde_json::from_value(arguments.clone())?,
+            },
+            "browser" => TeamRequest::Browser {
+                label: None,
+                order: serde_json::from_value(arguments.clone())?,
+            },
             _ => bail!("There is no tool called {name}."),
         };
-        let reply = hub::ask_errand(errand, seat).await?;
+        let reply = hub::ask_team(request, joined_as).await?;
         if name == "join" {
-            *locked(&self.seat) = Some(text("label"));
+            *locked(&self.joined_as) = Some(text("label"));
             return Ok(ContentBlock::text(
                 "You have a seat. Messages to you wait until you call read_messages.",
             ));

@@ -3,7 +3,6 @@
 mod attach;
 mod complete;
 mod doctor;
-mod errand;
 mod hosts;
 mod launch;
 mod mcp;
@@ -15,6 +14,7 @@ mod service;
 mod setup;
 mod start;
 mod stop;
+mod team;
 mod token;
 mod transcript;
 mod wait;
@@ -46,7 +46,7 @@ pub async fn run(command: Command) -> Result<()> {
             );
             janus_console::term().await
         }
-        Command::Errand { errand, seat, json } => errand::run(errand, seat, json).await,
+        Command::Team { request, joined_as, json } => team::run(request, joined_as, json).await,
         Command::Mcp { has_tools } => mcp::serve(has_tools).await,
         Command::Send { label, text, now } => send::run(label, text, now).await,
         Command::Wait { request, timeout } => wait::run(request, timeout).await,

@@ -165,8 +165,6 @@ fn messages_arrive_once_whole_and_in_order(name: &str) {
     let arrived = model.prompts();
     let wrong = arrived.iter().zip(&messages).find(|(arrived, sent)| arrived != sent);
     assert!(arrived.len() == count && wrong.is_none(), "{} arrived; {wrong:?}", arrived.len());
-
-    // F7.
     world.run(&["keys", "a", "delete the"]).ok();
     world.wait_text("a", "delete the");
     assert_eq!(world.janus("send a status?"), "queued: there is a draft in the input");
@@ -246,8 +244,6 @@ fn conversations_are_told_apart_and_follow_clear(name: &str) {
     for label in labels {
         until(|| texts(&world, label, "reply"), |replies| *replies == [format!("I am {label}")]);
     }
-
-    // F11.
     let headless = match name {
         "codex" => "exec --skip-git-repo-check",
         "opencode" => "run",
@@ -278,8 +274,6 @@ fn conversations_are_told_apart_and_follow_clear(name: &str) {
     assert!(id("b").is_string() && !ids.contains(&id("b")));
     until(|| texts(&world, "b", "reply"), |replies| *replies == ["I am b", "first: recall"]);
 }
-
-/// With F8.
 fn a_bare_remote_is_signed_in_and_asks_for_trust_once(name: &str) {
     let (mut world, model) = (World::remote(), Model::start());
     world.devbox.install_agent(name, &model);

@@ -176,8 +176,6 @@ fn keys_and_output_stay_whole_as_typists_and_floods_come_and_go() {
         until(|| expected.iter().map(copies).collect::<Vec<_>>(), |copies| *copies == [1; 3]);
     });
 }
-
-/// F33.
 #[test]
 fn a_stalled_viewer_holds_nothing_up_and_catches_up() {
     let world = World::local();

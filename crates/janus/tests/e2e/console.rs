@@ -107,8 +107,6 @@ fn the_pane_is_what_the_program_draws_directly() {
         assert_pane_matches(&console, &direct);
     }
 }
-
-/// With F27 and F28.
 #[test]
 fn keys_paste_and_the_mouse_reach_the_program_as_it_asked() {
     let world = World::remote();
@@ -146,8 +144,6 @@ fn keys_paste_and_the_mouse_reach_the_program_as_it_asked() {
     console.send_bytes(b"\x1b[93;5u\x1b[93;5:3u\x1b[100u");
     console.wait_text("[exit 0]");
 }
-
-/// With F31.
 #[test]
 pub fn scrollback_is_searched_and_text_is_copied() {
     crate::on_each_machine(|world, place, _| {
@@ -248,8 +244,6 @@ fn tabs_are_opened_switched_and_managed_by_keys() {
     command(&console, "connection list");
     console.wait_text("ssh:devbox-locked");
 }
-
-/// With F26.
 #[test]
 fn it_follows_a_new_hub_and_leaves_the_terminal_as_it_was() {
     let world = World::remote();

@@ -141,8 +141,6 @@ fn a_tree_is_browsed_and_rearranged() {
         }
     });
 }
-
-/// With F16.
 #[test]
 fn files_are_edited_and_never_damaged() {
     browse_from_both_sides("editor", |world| {

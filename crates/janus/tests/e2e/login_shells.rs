@@ -1,4 +1,4 @@
-//! Finding `janus` as an interactive login would (F17, F18).
+//! Finding `janus` as an interactive login would.
 
 use janus_testkit::{World, assert_contains};
 
@@ -74,8 +74,6 @@ fn a_start_up_file_that_never_ends_falls_back_and_says_so() {
     world.open("agent a on devbox");
     assert_contains(world.tab("a")["notices"].to_string(), "your shell did not finish starting");
 }
-
-/// F17.
 #[test]
 fn a_background_job_that_keeps_printing_does_not_break_the_link() {
     let world = World::remote();

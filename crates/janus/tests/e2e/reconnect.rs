@@ -23,8 +23,6 @@ pub fn plug_in(world: &World) {
 fn on_devbox(world: &World, line: &str) -> String {
     Ran::of(world.devbox.command("janus").args(line.split(' ')), b"").ok()
 }
-
-/// F21.
 #[test]
 fn the_agent_works_on_and_nothing_is_missing_or_doubled() {
     let world = World::remote();
@@ -99,8 +97,6 @@ fn a_viewers_scrollback_is_filled_in_and_a_gap_beyond_the_buffer_is_marked() {
     until(|| world.recorded(&recording).contains("\n3000000\r"), |is_filled_in| *is_filled_in);
     assert_eq!(world.laptop.read(&recording).matches(r#""m","gap: "#).count(), 1);
 }
-
-/// F22.
 #[test]
 fn a_silent_link_is_noticed_and_keys_caught_in_it_never_arrive() {
     let world = World::remote();
@@ -142,8 +138,6 @@ fn one_sign_in_rejoins_every_session_at_the_address() {
     world.janus("close a");
     assert_eq!(world.in_tab("b", "echo still here"), "still here");
 }
-
-/// F23.
 #[test]
 fn a_refused_sign_in_is_not_tried_again_until_a_person_says_so() {
     let world = World::remote();
@@ -164,8 +158,6 @@ fn a_refused_sign_in_is_not_tried_again_until_a_person_says_so() {
     world.janus("send a clean");
     assert_eq!(heard(&world.devbox), ["clean"]);
 }
-
-/// F24.
 #[test]
 fn the_forwarded_key_agent_follows_the_link() {
     ["workspace: {isolation: false}", "projects: {'~': {allow: {key_agent: true}}}"]
@@ -193,8 +185,6 @@ fn follow_the_key_agent(settings: &str) {
     plug_in(&world);
     assert_contains(world.in_tab("a", "ssh-add -l"), "second-key");
 }
-
-/// F15.
 #[test]
 fn when_the_linger_runs_out_the_work_is_rescued_and_the_hub_says_so_later() {
     let world = World::remote();
@@ -306,7 +296,7 @@ fn hosts_shows_and_ends_what_an_absent_laptop_left() {
     assert_contains(world.try_janus("wait b").failed(1), "someone stopped it there");
 }
 
-/// F36, as far as it goes without systemd.
+/// This goes as far as it can without systemd.
 #[test]
 fn a_machine_that_kills_processes_at_logout_is_warned_of() {
     let mut world = World::remote();

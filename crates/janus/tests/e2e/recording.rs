@@ -30,8 +30,6 @@ pub fn a_flood_is_recorded_whole() {
     let expected: String = (1..=1_000_000).map(|number| format!("{number}\r\n")).collect();
     until(|| world.recorded(&recording).contains(&expected), |is_whole| *is_whole);
 }
-
-/// F35.
 #[test]
 fn the_caps_hold_and_keep_the_newest_output() {
     let world = World::local();
@@ -60,8 +58,6 @@ fn the_caps_hold_and_keep_the_newest_output() {
         ));
     }
 }
-
-/// F35.
 #[test]
 fn a_folder_that_cannot_be_written_gives_one_warning_and_the_agent_runs_on() {
     let world = World::local();

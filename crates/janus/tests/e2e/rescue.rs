@@ -1,4 +1,4 @@
-//! Nothing that exists only in a workspace is deleted with it (F15).
+//! Nothing that exists only in a workspace is deleted with it.
 
 use std::path::PathBuf;
 

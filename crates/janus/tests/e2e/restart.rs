@@ -91,8 +91,6 @@ fn disguise(socket: &Path, version: u32) {
         }
     });
 }
-
-/// F38.
 #[test]
 fn a_hub_of_another_version_is_named_and_can_be_replaced() {
     for (version, advice) in [(VERSION - 1, "janus restart"), (VERSION + 1, "Update this janus")] {
@@ -111,8 +109,6 @@ fn a_hub_of_another_version_is_named_and_can_be_replaced() {
         assert_eq!((world.in_tab("a", "echo alive"), world.pid("a")), ("alive".into(), pid));
     }
 }
-
-/// F38.
 #[test]
 fn hosts_of_an_older_version_run_on_until_their_tabs_are_moved() {
     let world = World::remote();
@@ -151,8 +147,6 @@ fn hosts_of_an_older_version_run_on_until_their_tabs_are_moved() {
         assert!(!hosts.contains(&processes::parent(world.pid(label))));
     }
 }
-
-/// F38.
 #[test]
 fn a_remote_that_was_upgraded_meanwhile_says_which_side_is_older() {
     let world = World::remote();

@@ -4,8 +4,6 @@ use janus_testkit::processes::Signal;
 use janus_testkit::{World, assert_contains, until};
 
 use crate::{both_places, heard, use_stand_in};
-
-/// F5.
 #[test]
 fn a_slow_reader_gets_one_submission() {
     let world = World::remote();
@@ -16,8 +14,6 @@ fn a_slow_reader_gets_one_submission() {
         assert_eq!(heard(machine), ["one line"]);
     }
 }
-
-/// F6.
 #[test]
 fn a_send_never_answers_an_open_dialog() {
     let world = World::remote();
@@ -39,7 +35,7 @@ fn a_send_never_answers_an_open_dialog() {
     }
 }
 
-/// F6, with the dialog between the text and its Enter.
+/// The dialog opens between the text and its Enter.
 #[test]
 fn a_dialog_that_interrupts_a_send_is_left_for_a_person() {
     for option in ["--interrupt", "--swallow"] {
@@ -94,8 +90,6 @@ pub fn a_send_is_not_typed_into_a_shells_password_prompt() {
     world.janus("keys a typed Enter");
     janus_testkit::until(|| world.laptop.read("proj/got"), |text| text == "typed\n");
 }
-
-/// F7.
 #[test]
 fn a_draft_holds_a_send_until_it_is_gone() {
     let world = World::local();
@@ -186,7 +180,7 @@ fn a_request_that_ignored_its_answer_can_be_answered_again() {
     world.wait_text("a", "done");
 }
 
-/// F6, for programs that ask on one line.
+/// Some programs ask on one line, without a dialog.
 #[test]
 fn a_send_does_not_answer_a_yes_or_no_question_or_join_an_unfinished_command() {
     let world = World::local();

@@ -69,8 +69,6 @@ fn an_alias_brings_its_jump_host_whose_question_is_answered_in_the_tab() {
     assert_eq!(world.in_tab("a", "cat README.md"), "old");
     assert_eq!(world.sign_ins(), 2);
 }
-
-/// F20.
 #[test]
 fn a_one_time_code_is_asked_for_once_and_is_not_kept() {
     let world = World::remote();
@@ -98,8 +96,6 @@ fn a_one_time_code_is_asked_for_once_and_is_not_kept() {
     world.janus("close a");
     assert!(world.laptop.files_holding("492817").iter().all(|file| file.ends_with("ssh")));
 }
-
-/// F19.
 #[test]
 fn clashing_ssh_settings_are_overridden_and_the_rest_apply() {
     let world = World::remote_with("AcceptEnv MINE");

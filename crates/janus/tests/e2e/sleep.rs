@@ -15,8 +15,6 @@ fn states(world: &World) -> String {
         .collect::<Vec<_>>()
         .join(" ")
 }
-
-/// With F10 and F12.
 fn a_woken_agent_has_its_conversation_and_its_options(name: &str) {
     let (world, model) = world_with(name);
     let options = match name {
@@ -60,8 +58,6 @@ fn a_woken_agent_has_its_conversation_and_its_options(name: &str) {
     assert_contains(world.try_janus("wake a").failed(1), "cannot be found");
     assert_eq!(states(&world), "a=asleep");
 }
-
-/// F9.
 #[test]
 fn agents_in_one_folder_each_get_their_own_conversation_back_after_a_reboot() {
     let (world, _model) = world_with("claude");
@@ -205,8 +201,6 @@ fn restore_brings_back_the_stopped_but_not_the_sleeping_or_the_finished() {
     assert_eq!(states(&world), "napping=asleep finished=offline here=idle there=idle new=idle");
     assert_eq!(heard(&world.devbox), ["once"]);
 }
-
-/// F14.
 #[test]
 fn a_reboot_that_kills_the_agents_before_the_hub_is_a_sudden_stop() {
     let world = World::local();

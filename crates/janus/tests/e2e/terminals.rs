@@ -1,8 +1,6 @@
 //! What a program finds in its terminal.
 
 use janus_testkit::{Ran, World, assert_contains, assert_lacks, until};
-
-/// F13.
 #[test]
 pub fn no_tab_inherits_the_markers_of_what_launched_it() {
     let mut world = World::remote();
@@ -72,8 +70,6 @@ pub fn text_reaches_the_program_exactly() {
         assert!(!file.with_file_name("pwned").exists());
     }
 }
-
-/// F30.
 #[test]
 pub fn a_query_is_answered_once_with_any_number_of_viewers() {
     let world = World::remote();

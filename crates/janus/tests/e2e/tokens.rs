@@ -11,8 +11,6 @@ fn token_notices(world: &World, label: &str) -> Vec<String> {
     let notices: Vec<String> = serde_json::from_value(world.tab(label)["notices"].clone()).unwrap();
     notices.into_iter().filter(|notice| notice.contains("token")).collect()
 }
-
-/// F37.
 #[test]
 fn all_five_reach_workspace_processes_and_nothing_else() {
     let world = World::remote();

@@ -24,7 +24,7 @@ pub fn restrict(policy: &Policy) -> Result<()> {
         [libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key].map(|call| (call, Vec::new())),
     );
     if policy.method.bubblewrap.is_none() {
-        // A process must not shed its family's mark, nor change another's limits.
+        // A process must not shed its process set's mark, nor change another's limits.
         let sets = SeccompCondition::new(2, SeccompCmpArgLen::Qword, SeccompCmpOp::Ne, 0)?;
         let (locks, other) = (
             libc::RLIMIT_LOCKS as u64,

@@ -1,6 +1,6 @@
 //! Other processes, as `/proc` shows them.
 //!
-//! A family's mark is the soft limit on file locks, which Linux has not enforced since 2.4. Unlike a
+//! A process set's mark is the soft limit on file locks, which Linux has not enforced since 2.4. Unlike a
 //! session or a variable, it survives `setsid`, a double fork and `env -i`, and needs no
 //! supervising process and no cgroup.
 #![allow(unsafe_code)]
@@ -30,7 +30,7 @@ struct Living {
     session: u32,
 }
 
-pub fn find_family(leader: Option<u32>, is_member: impl Fn(u64) -> bool) -> Vec<u32> {
+pub fn find_processes(leader: Option<u32>, is_member: impl Fn(u64) -> bool) -> Vec<u32> {
     // One reading serves all who asked before it began, or ending n tabs would cost n times n.
     static LAST: Mutex<(Option<Instant>, Vec<Living>)> = Mutex::new((None, Vec::new()));
     let asked = Instant::now();

@@ -1,4 +1,4 @@
-//! A family on macOS: the terminal's session, all that carry its variable, and their descendants.
+//! A process set on macOS: the terminal's session, all that carry its variable, and their descendants.
 //! A daemon that clears its environment and loses its parent is not found.
 
 use sysinfo::{Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, UpdateKind};
@@ -13,7 +13,7 @@ pub fn mark(command: &mut Command, mark: u64) {
     command.env(VARIABLE, mark.to_string());
 }
 
-pub fn find_family(leader: Option<u32>, is_member: impl Fn(u64) -> bool) -> Vec<u32> {
+pub fn find_processes(leader: Option<u32>, is_member: impl Fn(u64) -> bool) -> Vec<u32> {
     let details = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
     let system = census::take(ProcessesToUpdate::All, details);
     let belongs = |process: &Process| {

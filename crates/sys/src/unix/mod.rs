@@ -22,7 +22,7 @@ pub use open_files::{allow_many_open_files, ensure_spare_files};
 pub use process::{describe_exit, detach, hang_up, kill, spawn_marked, termination};
 pub use pty::{Pty, Tty};
 pub use socket::{Listener, Stream, connect};
-pub use system::{find_family, folder_of, processes_naming};
+pub use system::{find_processes, folder_of, processes_naming};
 pub use terminal::{RawTerminal, terminal_size};
 pub use tokio::process::{Child as Process, ChildStdout as Output};
 

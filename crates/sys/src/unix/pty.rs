@@ -126,6 +126,6 @@ impl Tty {
                 command.pre_exec(|| Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stderr())?));
             }
         }
-        spawn.family.spawn(&mut command)
+        spawn.processes.spawn(&mut command)
     }
 }

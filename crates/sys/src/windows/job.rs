@@ -1,4 +1,4 @@
-//! A family is a job object. The system ends its processes if the process that holds it dies.
+//! A process set is a job object. The system ends its processes if the process that holds it dies.
 
 use std::io;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle, RawHandle};
@@ -19,7 +19,7 @@ use crate::locked;
 /// A longer list is cut short, and its rest shows once these have ended.
 const LISTED: usize = 256;
 
-/// Each with its family's mark.
+/// Each with its process set's mark.
 static JOBS: Mutex<Vec<(u64, OwnedHandle)>> = Mutex::new(Vec::new());
 
 /// JOBOBJECT_BASIC_PROCESS_ID_LIST, with room.
@@ -76,7 +76,7 @@ fn members(job: &OwnedHandle) -> Vec<u32> {
     list.ids.iter().take(list.listed as usize).map(|&id| id as u32).collect()
 }
 
-pub fn find_family(_: Option<u32>, is_member: impl Fn(u64) -> bool) -> Vec<u32> {
+pub fn find_processes(_: Option<u32>, is_member: impl Fn(u64) -> bool) -> Vec<u32> {
     let jobs = locked(&JOBS);
     jobs.iter().filter(|(mark, _)| is_member(*mark)).flat_map(|(_, job)| members(job)).collect()
 }

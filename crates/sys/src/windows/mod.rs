@@ -27,7 +27,7 @@ use windows_sys::Win32::System::Threading::CREATE_NO_WINDOW;
 
 pub use crate::census::{folder_of, processes_naming};
 pub use descriptor::{ATOMIC_WRITE_BYTES, Descriptor};
-pub use job::{find_family, hang_up, kill, spawn_marked};
+pub use job::{find_processes, hang_up, kill, spawn_marked};
 pub use owner::{create_private_folder, login_environment};
 pub use pipe::{Listener, Stream, connect};
 pub use pty::{Output, Process, Pty, Tty};

@@ -147,7 +147,7 @@ impl Tty {
         // SAFETY: both handles are new, and ours.
         let [process, thread] = [created.hProcess, created.hThread]
             .map(|handle| unsafe { OwnedHandle::from_raw_handle(handle) });
-        job::assign(process.as_raw_handle(), spawn.family.mark)
+        job::assign(process.as_raw_handle(), spawn.processes.mark)
             .inspect_err(|_| job::kill(created.dwProcessId))?;
         // SAFETY: the thread's handle is open.
         unsafe { ResumeThread(thread.as_raw_handle()) };
@@ -156,8 +156,9 @@ impl Tty {
                 (Descriptor::new(io::empty(), input), Descriptor::new(output, io::sink()))
             })
             .unzip();
-        let (exit, family) = (watch_exit(process), spawn.is_piped.then_some(spawn.family.mark));
-        Ok(Process { stdin, stdout, id: created.dwProcessId, exit, family })
+        let (exit, processes) =
+            (watch_exit(process), spawn.is_piped.then_some(spawn.processes.mark));
+        Ok(Process { stdin, stdout, id: created.dwProcessId, exit, processes })
     }
 
     /// Suspended, so that it joins its job before it can start anything.
@@ -241,7 +242,7 @@ pub struct Process {
     id: u32,
     exit: watch::Receiver<Option<u32>>,
     /// The mark of the processes to kill when this is dropped.
-    family: Option<u64>,
+    processes: Option<u64>,
 }
 
 impl Process {
@@ -257,6 +258,8 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        job::find_family(None, |mark| Some(mark) == self.family).into_iter().for_each(job::kill);
+        job::find_processes(None, |mark| Some(mark) == self.processes)
+            .into_iter()
+            .for_each(job::kill);
     }
 }

@@ -9,7 +9,7 @@ use janus_sys::isolation::{Method, Policy};
 use janus_sys::{Confinement, files, locked};
 
 use super::Workspace;
-use crate::isolation::{self, Isolated, Walls};
+use crate::isolation::{self, Isolated, Sandbox};
 
 /// Whether a new workspace is isolated.
 pub fn choose(home: &Home, is_wanted: bool, is_offline: bool) -> Result<bool> {
@@ -52,7 +52,7 @@ impl Workspace {
         if !record.is_isolated {
             return Ok((self.within(None), outside.clone()));
         }
-        let walls = Walls {
+        let sandbox = Sandbox {
             janus: &self.janus,
             root: &self.claim.folder,
             source: record.source.as_ref(),
@@ -61,7 +61,7 @@ impl Workspace {
             // Bad settings are reported at a launch, and must not keep work from being rescued.
             grants: self.janus.settings().unwrap_or_default().project(record.source.as_ref()).allow,
         };
-        let Isolated { policy, environment } = walls.enclose(outside, cli)?;
+        let Isolated { policy, environment } = sandbox.enclose(outside, cli)?;
         ensure!(
             !record.is_offline || policy.method.can_cut_network(),
             "This workspace is offline, and this machine no longer can enforce that. {}.",

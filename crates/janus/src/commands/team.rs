@@ -2,20 +2,20 @@
 
 use anyhow::{Result, bail};
 use janus_protocol::client::Reply;
-use janus_protocol::errand::{AcpOrder, Errand};
+use janus_protocol::team::{AcpOrder, TeamRequest};
 
 use crate::{hub, print};
 
-pub async fn run(errand: Errand, seat: Option<String>, json: bool) -> Result<()> {
-    let label = if let Errand::Acp { label, .. } = &errand { label.clone() } else { None };
-    let turn = match hub::ask_errand(errand, seat).await? {
+pub async fn run(request: TeamRequest, joined_as: Option<String>, json: bool) -> Result<()> {
+    let label = if let TeamRequest::Acp { label, .. } = &request { label.clone() } else { None };
+    let turn = match hub::ask_team(request, joined_as).await? {
         Reply::Acp(reply) => hub::AcpTurn::new(label.clone(), reply.turn),
         reply => return print::reply(reply, json),
     };
     tokio::select! {
         result = stream(turn) => result,
         _ = tokio::signal::ctrl_c() => {
-            hub::ask_errand(Errand::Acp { label, order: AcpOrder::Cancel }, None).await?;
+            hub::ask_team(TeamRequest::Acp { label, order: AcpOrder::Cancel }, None).await?;
             bail!("Interrupted")
         }
     }

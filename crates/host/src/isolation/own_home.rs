@@ -70,7 +70,7 @@ fn open(home: &Path) -> Result<Dir> {
 }
 
 /// What is there already stays, whatever it has become.
-pub fn furnish(home: &Path, belongings: &[Belonging]) -> Result<()> {
+pub fn fill(home: &Path, belongings: &[Belonging]) -> Result<()> {
     let home = open(home)?;
     let _ = home.create_dir("tmp");
     for Belonging { from, to, sharing, edit } in belongings {

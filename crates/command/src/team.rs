@@ -1,68 +1,70 @@
 //! The commands by which agents work together.
 
 use janus_protocol::client::check_label;
-use janus_protocol::errand::{AcpOrder, BrowserOrder, DatabaseOrder, Errand};
+use janus_protocol::team::{AcpOrder, BrowserOrder, DatabaseOrder, TeamRequest};
 
 use crate::words::Words;
 use crate::{Command, when};
 
 /// `None` if the name is none of these.
 pub fn parse(name: &str, words: &mut Words) -> Result<Option<Command>, String> {
-    let (mut json, mut seat) = (false, None);
-    let mut listing = |words: &mut Words, errand| {
+    let (mut json, mut joined_as) = (false, None);
+    let mut listing = |words: &mut Words, request| {
         json = words.flag("--json");
-        errand
+        request
     };
-    let errand = match name {
-        "acp" => Errand::Acp { label: within(words)?, order: acp(words)? },
+    let request = match name {
+        "acp" => TeamRequest::Acp { label: within(words)?, order: acp(words)? },
         "db" => {
             let label = within(words)?;
             json = words.next_is("--json");
             let order = database(words, &mut json)?;
-            Errand::Database { label, order }
+            TeamRequest::Database { label, order }
         }
-        "browser" => Errand::Browser { label: within(words)?, order: browser(words)? },
+        "browser" => TeamRequest::Browser { label: within(words)?, order: browser(words)? },
         "msg" => {
-            seat = words.next_is("--from").then(|| words.label()).transpose()?;
-            Errand::Message { to: words.label()?, text: text(words)? }
+            joined_as = words.next_is("--from").then(|| words.label()).transpose()?;
+            TeamRequest::Message { to: words.label()?, text: text(words)? }
         }
         "inbox" if words.next_is("--release") => {
-            Errand::Release { number: number(words)?, is_dropped: false }
+            TeamRequest::Release { number: number(words)?, is_dropped: false }
         }
         "inbox" if words.next_is("--drop") => {
-            Errand::Release { number: number(words)?, is_dropped: true }
+            TeamRequest::Release { number: number(words)?, is_dropped: true }
         }
         "inbox" => {
             json = words.flag("--json");
-            Errand::Inbox { is_new_only: words.flag("--new"), label: words.optional_label()? }
+            TeamRequest::Inbox { is_new_only: words.flag("--new"), label: words.optional_label()? }
         }
-        "join" => Errand::Join { label: self::name(words)? },
-        "schedule" if words.next_is("list") => listing(words, Errand::Schedules),
+        "join" => TeamRequest::Join { label: self::name(words)? },
+        "schedule" if words.next_is("list") => listing(words, TeamRequest::Schedules),
         "schedule" if words.next_is("cancel") => {
-            Errand::CancelSchedule { name: words.label()?, label: within(words)? }
+            TeamRequest::CancelSchedule { name: words.label()?, label: within(words)? }
         }
-        "schedule" => Errand::Schedule {
+        "schedule" => TeamRequest::Schedule {
             name: self::name(words)?,
             label: within(words)?,
             when: when::parse(words)?,
             text: text(words)?,
         },
-        "profile" if words.next_is("list") => listing(words, Errand::Profiles),
-        "profile" if words.next_is("launch") => Errand::LaunchProfile { name: self::name(words)? },
+        "profile" if words.next_is("list") => listing(words, TeamRequest::Profiles),
+        "profile" if words.next_is("launch") => {
+            TeamRequest::LaunchProfile { name: self::name(words)? }
+        }
         "profile" if words.next_is("save") => {
-            Errand::SaveProfile { replaces: words.flag("--force"), name: self::name(words)? }
+            TeamRequest::SaveProfile { replaces: words.flag("--force"), name: self::name(words)? }
         }
         "profile" if words.next_is("validate") => {
-            Errand::ValidateProfile { name: self::name(words)? }
+            TeamRequest::ValidateProfile { name: self::name(words)? }
         }
         "profile" => return Err(words.usage()),
-        "monitor" => Errand::Monitor { persona: self::name(words)?, labels: words.rest()? },
-        "monitors" => listing(words, Errand::Monitors),
-        "unmonitor" => Errand::Unmonitor { persona: words.label()? },
-        "notifications" => listing(words, Errand::Notifications),
+        "monitor" => TeamRequest::Monitor { persona: self::name(words)?, labels: words.rest()? },
+        "monitors" => listing(words, TeamRequest::Monitors),
+        "unmonitor" => TeamRequest::Unmonitor { persona: words.label()? },
+        "notifications" => listing(words, TeamRequest::Notifications),
         _ => return Ok(None),
     };
-    Ok(Some(Command::Errand { errand, seat, json }))
+    Ok(Some(Command::Team { request, joined_as, json }))
 }
 
 fn within(words: &mut Words) -> Result<Option<String>, String> {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 /// A missing `label` means the tab that asks, or the current one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Errand {
+pub enum TeamRequest {
     Acp {
         label: Option<String>,
         order: AcpOrder,
@@ -20,7 +20,7 @@ pub enum Errand {
         label: Option<String>,
         order: BrowserOrder,
     },
-    Team,
+    Members,
     /// `to` is a label, a role or `all`.
     Message {
         to: String,

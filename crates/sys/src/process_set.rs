@@ -19,18 +19,18 @@ const MARK_FLOOR: u64 = 1 << 61;
 
 /// The mark follows from the ids alone, so a host can end what a crashed one left behind.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Family {
+pub struct ProcessSet {
     pub(crate) mark: u64,
     ignored_bits: u64,
 }
 
-impl Family {
+impl ProcessSet {
     pub fn of_tab(tab: TabId, workspace: Option<WorkspaceId>) -> Self {
         let group = workspace.map_or_else(|| bits(&tab.to_string()), |id| bits(&id.to_string()));
         Self { mark: group & !TAB_BITS | bits(&tab.to_string()) & TAB_BITS, ignored_bits: 0 }
     }
 
-    /// The families of all tabs in a workspace.
+    /// The processes of all tabs in a workspace.
     pub fn of_workspace(id: WorkspaceId) -> Self {
         Self { mark: bits(&id.to_string()), ignored_bits: TAB_BITS }
     }
@@ -48,7 +48,7 @@ impl Family {
             let now = Instant::now();
             let is_member = move |mark: u64| (mark ^ self.mark) & !self.ignored_bits == 0;
             let members =
-                tokio::task::spawn_blocking(move || platform::find_family(leader, is_member))
+                tokio::task::spawn_blocking(move || platform::find_processes(leader, is_member))
                     .await?;
             if members.is_empty() {
                 return Ok(());
