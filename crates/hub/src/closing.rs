@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use futures_util::future::join_all;
 use janus_protocol::client::{ClosedTab, Saved};
-use janus_protocol::link::{HostReply, HostRequest, WorkspaceInfo};
+use janus_protocol::link::{HostReply, HostRequest, Rescue, WorkspaceInfo};
 use janus_protocol::{Address, Failure, FailureCode, HostId, State, plain_line};
 use jiff::Timestamp;
 
@@ -75,7 +75,8 @@ async fn close(hub: Arc<Hub>, tab: Arc<Tab>, failure: Option<String>) {
             None => std::future::pending().await,
         }
     };
-    closed.rescue = tokio::select! {
+    let contents;
+    (closed.rescue, contents) = tokio::select! {
         rescue = &mut cleaning => rescue,
         () = out_of_reach => {
             let later = "The link is down. The tab ends, and its work is rescued, at the next contact or when remote.linger runs out.";
@@ -84,7 +85,7 @@ async fn close(hub: Arc<Hub>, tab: Arc<Tab>, failure: Option<String>) {
         }
     };
     let is_named = |clone: &&WorkspaceInfo| {
-        closed.rescue.iter().any(|line| line.contains(&clone.rescue_prefix))
+        contents.is_some() || closed.rescue.iter().any(|line| line.contains(&clone.rescue_prefix))
     };
     closed.saved = record.clone.as_ref().filter(is_named).map(|clone| Saved {
         name: plain_line(
@@ -94,6 +95,7 @@ async fn close(hub: Arc<Hub>, tab: Arc<Tab>, failure: Option<String>) {
             format!("{}:{}", address.destination(), clone.source)
         }),
         project: record.project.clone(),
+        contents: contents.clone(),
     });
     if closed.failure.is_some() && tab.read(|state| !state.queue.is_empty()) {
         closed.rescue.push(format!(
@@ -113,8 +115,13 @@ async fn retire(hub: &Hub, tab: &Tab, closed: &ClosedTab, is_clean: bool) {
 }
 
 /// Returns where the work went.
-async fn clean_up(hub: &Hub, tab: &Tab, record: &Record, session: Option<&Session>) -> Vec<String> {
-    let mut report = Vec::new();
+async fn clean_up(
+    hub: &Hub,
+    tab: &Tab,
+    record: &Record,
+    session: Option<&Session>,
+) -> (Vec<String>, Option<Rescue>) {
+    let (mut report, mut contents) = (Vec::new(), None);
     let ended =
         insist(session, |host| async move { resting::end_and_close(hub, tab, &host).await }).await;
     report.extend(ended.and_then(Result::err).map(|error| format!("{error:#}")));
@@ -127,7 +134,10 @@ async fn clean_up(hub: &Hub, tab: &Tab, record: &Record, session: Option<&Sessio
         })
         .await
         {
-            Some(Ok(HostReply::WorkspaceClosed(rescue))) => report.extend(rescue.describe(machine)),
+            Some(Ok(HostReply::WorkspaceClosed(rescue))) => {
+                report.extend(rescue.describe(machine));
+                contents = Some(rescue).filter(|rescue| !rescue.is_empty());
+            }
             _ => report.extend(record.clone.as_ref().filter(|_| record.is_open()).map(|clone| {
                 let place = machine.map(|machine| format!("{machine}:")).unwrap_or_default();
                 format!(
@@ -144,7 +154,7 @@ async fn clean_up(hub: &Hub, tab: &Tab, record: &Record, session: Option<&Sessio
     report
         .iter_mut()
         .for_each(|line| janus_protocol::shorten(line, janus_protocol::MAX_LINE_BYTES));
-    report.iter().map(|line| plain_line(line)).collect()
+    (report.iter().map(|line| plain_line(line)).collect(), contents)
 }
 
 /// Asks until a link carries the answer. `None` means that there is no host to ask: one that never

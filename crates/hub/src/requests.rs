@@ -193,8 +193,20 @@ async fn perform(hub: &Arc<Hub>, request: Request) -> Result<Reply> {
         },
         Request::Diff { label } => results::diff(hub, &*find(&label)?).await?,
         Request::Fetch { label } => results::fetch(hub, &*find(&label)?).await?,
-        Request::ForgetRescue { name } => {
-            hub.store.forget_rescue(name).await?;
+        Request::ListRescues => Reply::ClosedTabs {
+            tabs: hub
+                .store
+                .closed_tabs(None)
+                .await?
+                .into_iter()
+                .filter(|tab| tab.saved.is_some())
+                .collect(),
+        },
+        Request::UpdateRescue { name, contents } => {
+            match contents {
+                Some(contents) => hub.store.update_rescue(name, contents).await?,
+                None => hub.store.forget_rescue(name).await?,
+            }
             hub.registry.announce();
             Reply::Done
         }

@@ -286,6 +286,7 @@ impl Tab {
             recording: Some(hub.recorder.path(&record.recording_name()).display().to_string()),
             since: *since,
             unread: record.known.unread,
+            progress: None,
         })
     }
 }

@@ -4,9 +4,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::feed::{Entry, Usage};
-use crate::link::{Program, SendOutcome};
+use crate::link::{Program, Rescue, SendOutcome};
 use crate::team::{AcpReply, TeamRequest};
-use crate::{Address, Environment, Secret, Size, State, Status, Token};
+use crate::{Address, Environment, Progress, Secret, Size, State, Status, Token};
 
 pub const MAX_TEXT_BYTES: usize = 1 << 20;
 /// How the reason of a tab on a host of another version begins.
@@ -165,8 +165,12 @@ pub enum Request {
     Fetch {
         label: String,
     },
-    ForgetRescue {
+    /// Lists every closed tab whose rescue has not been dropped, however old it is.
+    ListRescues,
+    /// Notes what a rescue holds now. With no `contents`, nothing is left and the hub forgets it.
+    UpdateRescue {
         name: String,
+        contents: Option<Rescue>,
     },
 }
 
@@ -336,6 +340,8 @@ pub struct TabInfo {
     #[cfg_attr(test, ts(type = "string"))]
     pub since: Timestamp,
     pub unread: bool,
+    /// How far a transfer or rescue has come, once it has taken a second.
+    pub progress: Option<Progress>,
 }
 
 impl TabInfo {
@@ -366,7 +372,7 @@ pub struct ClosedTab {
     pub recording: Option<String>,
 }
 
-/// Work under `refs/janus/rescue/<name>/`.
+/// What was saved of a workspace: refs under `refs/janus/rescue/<name>/`, files, or the whole folder.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Saved {
@@ -375,6 +381,9 @@ pub struct Saved {
     pub repository: String,
     /// The one that the tab was launched from.
     pub project: String,
+    /// It is unknown if the host closed the workspace by itself, with no hub to tell.
+    #[cfg_attr(test, ts(skip))]
+    pub contents: Option<Rescue>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

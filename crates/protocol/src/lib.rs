@@ -15,6 +15,7 @@ mod ids;
 pub mod link;
 pub mod login;
 pub mod page;
+mod progress;
 pub mod relay;
 mod rescue;
 mod secret;
@@ -29,6 +30,7 @@ pub use frame::{
     Body, CREDIT_STEP, Codec, Frame, LogEntry, LogEvent, MAX_FRAME_BYTES, VIEW_WINDOW, frame_cost,
 };
 pub use ids::{HostId, SendId, TabId, WorkspaceId, unique_number};
+pub use progress::{Progress, Reporter, Step};
 pub use secret::{Secret, Token, Tokens};
 pub use tab::{
     AcpStatus, Dialog, MAX_LINE_BYTES, Outcome, Size, State, Status, plain_line, shorten,

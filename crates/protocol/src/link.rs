@@ -337,6 +337,21 @@ pub struct WorkspaceSpec {
     pub environment: Option<Environment>,
 }
 
+#[derive(Debug, Serialize, Deserialize)]
+pub struct OpenedWorkspace {
+    pub clone: WorkspaceInfo,
+    pub notices: Vec<String>,
+    /// The project's set-up command, if that has yet to run.
+    pub set_up: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SetUpStep {
+    Output { text: String },
+    Ended { problem: Option<String> },
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct GitIdentity {
     pub name: Option<String>,

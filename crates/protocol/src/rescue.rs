@@ -19,6 +19,11 @@ pub struct KeptFolder {
 }
 
 impl Rescue {
+    /// Returns whether nothing was saved or kept, so that there is nothing to fetch or drop.
+    pub fn is_empty(&self) -> bool {
+        self.refs.is_empty() && self.ignored_files.is_none() && self.kept.is_none()
+    }
+
     /// In sentences. `machine` is the ssh destination, if the reader is on another.
     pub fn describe(&self, machine: Option<&str>) -> Vec<String> {
         let place = |path: &str| machine.map_or(path.into(), |machine| format!("{machine}:{path}"));

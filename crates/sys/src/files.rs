@@ -4,6 +4,8 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::Path;
 
+use anyhow::Context;
+
 use crate::platform::make_writable;
 pub use crate::platform::{create_private_folder, link_in, private_file, repoint_link};
 /// Without links, and on Windows in the form that git and shells accept.
@@ -22,6 +24,12 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
         let _ = fs::remove_file(&draft);
     }
     written
+}
+
+/// No path that is opened through the handle leads out of the folder.
+pub fn open_folder(folder: &Path) -> anyhow::Result<cap_std::fs::Dir> {
+    cap_std::fs::Dir::open_ambient_dir(folder, cap_std::ambient_authority())
+        .with_context(|| format!("Cannot open {}", folder.display()))
 }
 
 /// Opens for reading, by a path that cannot lead out of the folder. Not even a pipe makes it wait.

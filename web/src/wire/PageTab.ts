@@ -3,6 +3,7 @@ import type { AcpStatus } from "./AcpStatus";
 import type { Address } from "./Address";
 import type { Dialog } from "./Dialog";
 import type { Outcome } from "./Outcome";
+import type { Progress } from "./Progress";
 import type { State } from "./State";
 import type { Usage } from "./Usage";
 
@@ -14,7 +15,11 @@ is_overdue: boolean,
 /**
  * Grows whenever the feed has changed.
  */
-feed_changes: number, label: string, kind: string, program: string, host: string | null, address: Address | null, cwd: string | null, workspace: boolean, isolated: boolean, offline: boolean, commit: string | null, team: string, role: string | null, model: string | null, queued: number, tokens: Usage | null, notices: Array<string>, recording: string | null, since: string, unread: boolean, state: State, reason: string | null, 
+feed_changes: number, label: string, kind: string, program: string, host: string | null, address: Address | null, cwd: string | null, workspace: boolean, isolated: boolean, offline: boolean, commit: string | null, team: string, role: string | null, model: string | null, queued: number, tokens: Usage | null, notices: Array<string>, recording: string | null, since: string, unread: boolean, 
+/**
+ * How far a transfer or rescue has come, once it has taken a second.
+ */
+progress: Progress | null, state: State, reason: string | null, 
 /**
  * The evidence that decided the state.
  */

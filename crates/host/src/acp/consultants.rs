@@ -10,7 +10,7 @@ use janus_protocol::team::AcpReply;
 use janus_sys::locked;
 
 use super::{Assistant, Purpose};
-use crate::Host;
+use crate::program::Host;
 
 #[derive(Default)]
 pub struct Consultants(Mutex<HashMap<TabId, Assistant>>);
@@ -18,13 +18,14 @@ pub struct Consultants(Mutex<HashMap<TabId, Assistant>>);
 impl Consultants {
     /// The same id continues the same conversation. Returns the whole reply.
     pub async fn ask(
+        &self,
         host: Arc<Host>,
         id: TabId,
         spec: AcpSpec,
         prompt: String,
     ) -> Result<AcpReply> {
         let reading = {
-            let mut all = locked(&host.consultants.0);
+            let mut all = locked(&self.0);
             // One that is in mid-turn was asked by a hub that has gone since.
             all.retain(|other, known| {
                 !known.has_ended() && (*other != id || !known.progress.borrow().is_in_turn())

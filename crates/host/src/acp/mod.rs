@@ -16,7 +16,7 @@ use janus_protocol::{AcpStatus, Dialog, Outcome, State, Status, TabId};
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::Host;
+use crate::program::Host;
 pub use consultants::Consultants;
 use process::Purpose;
 

@@ -14,9 +14,9 @@ use tokio::process::ChildStderr;
 use tokio_util::sync::CancellationToken;
 
 use super::session::{self, Ends, Plan};
-use crate::Host;
-use crate::calls::TabSocket;
-use crate::site::LaunchContext;
+use crate::program::Host;
+use crate::program::LaunchContext;
+use crate::program::TabSocket;
 
 const LAST_WORDS_BYTES: usize = 1000;
 

@@ -5,7 +5,6 @@ mod tmux;
 mod window;
 
 use std::pin::Pin;
-use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use janus_home::Driver;
@@ -13,7 +12,8 @@ use janus_protocol::TabId;
 use janus_sys::{Process, Spawn, Tty};
 use serde::{Deserialize, Serialize};
 
-use crate::Host;
+use crate::link::{Link, ViewOrder};
+use crate::program::Host;
 pub use window::serve as serve_window;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -32,6 +32,10 @@ impl Exit {
     }
 }
 
+/// Takes the orders of a driver's own viewer, such as a tmux window, to the tab's terminal.
+pub type Viewing =
+    Box<dyn Fn(Link, ViewOrder) -> Pin<Box<dyn Future<Output = ()> + Send>> + Send + Sync>;
+
 pub struct Running {
     pub pid: u32,
     pub exit: Pin<Box<dyn Future<Output = Exit> + Send + Sync>>,
@@ -41,13 +45,14 @@ pub struct Running {
 
 pub async fn start(
     driver: Driver,
-    host: &Arc<Host>,
+    host: &Host,
     (tab, label): (TabId, &str),
     spawn: Spawn,
     tty: Tty,
+    viewing: Viewing,
 ) -> Result<Running> {
     if driver == Driver::Tmux {
-        return tmux::start(host, tab, label, spawn, tty).await;
+        return tmux::start(host, tab, label, spawn, tty, viewing).await;
     }
     let process = spawn.on(tty)?;
     Ok(Running {

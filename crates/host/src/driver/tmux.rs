@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -17,10 +16,9 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::window::{FromWindow, Opening};
-use super::{Exit, Running};
-use crate::Host;
-use crate::terminal::{Order, ViewOrder};
-use crate::uplink::Link;
+use super::{Exit, Running, Viewing};
+use crate::link::{Link, ViewOrder};
+use crate::program::Host;
 
 const OLDEST: (u32, u32) = (3, 1);
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -80,11 +78,12 @@ impl Server {
 }
 
 pub async fn start(
-    host: &Arc<Host>,
+    host: &Host,
     tab: TabId,
     label: &str,
     spawn: Spawn,
     tty: Tty,
+    viewing: Viewing,
 ) -> Result<Running> {
     // What starts the server reaches every window, so it gets next to nothing.
     let mut environment = host.home.daemon_environment().only(|name| name == "HOME");
@@ -113,10 +112,9 @@ pub async fn start(
 
     let ((queue, queued), (exited, exit)) = (mpsc::channel(QUEUE_FRAMES), oneshot::channel());
     let link = Link { queue, ended: CancellationToken::new() };
-    let (host, closing) = (host.clone(), link.ended.clone().drop_guard());
+    let closing = link.ended.clone().drop_guard();
     tokio::spawn(async move {
-        let view =
-            |order| host.tabs.order(tab, Order::View { link: link.clone(), stream: 0, order });
+        let view = |order| viewing(link.clone(), order);
         view(ViewOrder::Open { size: None, typing: true, history_from: 0 }).await;
         tokio::select! {
             _ = follow(reader, &view, exited) => view(ViewOrder::Close).await,

@@ -19,9 +19,11 @@ impl Rules {
         let own = Self(vec![Arc::new(GitignoreBuilder::new(folder).build_global().0)]);
         let depth = folder.ancestors().position(|each| each.join(".git").exists()).unwrap_or(0);
         let parents: Vec<_> = folder.ancestors().skip(1).take(depth).collect();
-        parents.into_iter().rfold(own, |rules, parent| match crate::workspace::open(parent) {
-            Ok(opened) => rules.within(&opened, parent),
-            Err(_) => rules,
+        parents.into_iter().rfold(own, |rules, parent| {
+            match janus_sys::files::open_folder(parent) {
+                Ok(opened) => rules.within(&opened, parent),
+                Err(_) => rules,
+            }
         })
     }
 
@@ -47,8 +49,9 @@ impl Rules {
 fn repository_of(folder: &Dir, path: &Path) -> Option<Dir> {
     folder.open_dir(".git").ok().or_else(|| {
         let own = path.join(read(folder, ".git")?.strip_prefix("gitdir: ")?.trim_end());
-        let shared = read(&crate::workspace::open(&own).ok()?, "commondir").unwrap_or_default();
-        crate::workspace::open(&own.join(shared.trim_end())).ok()
+        let shared =
+            read(&janus_sys::files::open_folder(&own).ok()?, "commondir").unwrap_or_default();
+        janus_sys::files::open_folder(&own.join(shared.trim_end())).ok()
     })
 }
 

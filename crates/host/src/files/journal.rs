@@ -16,7 +16,7 @@ use janus_protocol::files::{FileAnswer, Move};
 
 use super::content::version_of;
 use super::copying::{copy, move_by_copy};
-use super::names;
+use crate::results::names;
 
 #[derive(Clone)]
 struct Spot {

@@ -5,8 +5,6 @@ mod content;
 mod copying;
 mod ignoring;
 mod journal;
-mod names;
-mod results;
 mod search;
 
 use std::collections::HashMap;
@@ -16,15 +14,14 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, ensure};
 use cap_std::fs::Dir;
-use janus_git::Git;
 use janus_protocol::TabId;
 use janus_protocol::files::{FileAnswer, FileAsk, Root};
-use janus_sys::{Confinement, files, locked};
+use janus_sys::{files, locked};
 use tokio::task::spawn_blocking;
 
-use crate::Host;
+use crate::program::Host;
+use crate::results::{self, Tree, names};
 use journal::Journal;
-pub use results::{pack, read_pack, whereabouts};
 
 const MAX_LISTED: usize = 200_000;
 
@@ -38,64 +35,53 @@ struct Navigator {
     searches: AtomicU64,
 }
 
-struct Tree {
-    path: PathBuf,
-    git: Git,
-    /// The commit that a workspace was made at.
-    base: Option<String>,
-}
-
-impl Tree {
-    async fn find(host: &Host, root: Root) -> Result<Self> {
-        Ok(match root {
-            Root::Workspace { id } => {
-                let workspace = host.workspaces.get(id).await?;
-                Self {
-                    path: workspace.path(),
-                    git: workspace.git()?,
-                    base: Some(workspace.commit()),
-                }
-            }
-            Root::Folder { path } => {
-                let git =
-                    Git::new(path.as_ref(), &janus_sys::own_environment(), Confinement::Account);
-                Self { path: path.into(), git, base: None }
-            }
-        })
-    }
-}
-
 /// Holds a tab's trash, staged saves and bundles, until it closes or sleeps.
-fn scratch(host: &Host, tab: TabId) -> PathBuf {
+pub fn scratch(host: &Host, tab: TabId) -> PathBuf {
     host.folder.join("files").join(tab.to_string())
 }
 
-pub fn forget(host: &Host, tab: TabId) -> impl Future<Output = ()> + use<> {
-    locked(&host.navigators.0).remove(&tab);
+pub fn forget(
+    host: &Host,
+    navigators: &Navigators,
+    tab: TabId,
+) -> impl Future<Output = ()> + use<> {
+    locked(&navigators.0).remove(&tab);
     let scratch = scratch(host, tab);
     async { drop(spawn_blocking(move || files::remove_tree(&scratch)).await) }
 }
 
 fn open(folder: &Path) -> Result<Arc<Dir>> {
-    crate::workspace::open(folder).map(Arc::new)
+    janus_sys::files::open_folder(folder).map(Arc::new)
 }
 
-pub async fn answer(host: Arc<Host>, tab: TabId, root: Root, ask: FileAsk) -> Result<FileAnswer> {
-    let tree = Tree::find(&host, root).await?;
+pub async fn answer(
+    host: Arc<Host>,
+    navigators: Arc<Navigators>,
+    tab: TabId,
+    root: Root,
+    ask: FileAsk,
+) -> Result<FileAnswer> {
+    let tree = Tree::find(&host.workspaces, root).await?;
     match ask {
         FileAsk::GitStatus => results::status(&tree).await,
         FileAsk::Changes => results::changes(&tree).await,
-        ask => spawn_blocking(move || act(&host, tab, &tree.path, ask)).await?,
+        ask => spawn_blocking(move || act(&host, &navigators, tab, &tree.path, ask)).await?,
     }
 }
 
-fn act(host: &Host, tab: TabId, folder: &Path, ask: FileAsk) -> Result<FileAnswer> {
+fn act(
+    host: &Host,
+    navigators: &Navigators,
+    tab: TabId,
+    folder: &Path,
+    ask: FileAsk,
+) -> Result<FileAnswer> {
     let root = open(folder)?;
     let own = || {
         files::create_private_folder(&scratch(host, tab))?;
         open(&scratch(host, tab))
     };
-    let navigator = locked(&host.navigators.0).entry(tab).or_default().clone();
+    let navigator = locked(&navigators.0).entry(tab).or_default().clone();
     let Navigator { journal, searches } = &*navigator;
     match ask {
         FileAsk::List { path } => list(&root, &path).with_context(|| format!("Cannot list {path}")),

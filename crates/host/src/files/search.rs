@@ -15,7 +15,7 @@ use rayon_core::{ScopeFifo, ThreadPoolBuilder};
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::ignoring::Rules;
-use super::names;
+use crate::results::names;
 
 const MAX_HITS: usize = 500;
 const MAX_SEARCHED_BYTES: u64 = 4 << 20;
@@ -174,7 +174,7 @@ mod tests {
     use super::*;
 
     fn found(folder: &Path, in_content: bool) -> Vec<String> {
-        let root = crate::workspace::open(folder).unwrap();
+        let root = janus_sys::files::open_folder(folder).unwrap();
         match search(&root, folder, "x", in_content, false, &AtomicU64::new(0)).unwrap() {
             FileAnswer::Found { hits, .. } => hits.into_iter().map(|hit| hit.path).collect(),
             other => panic!("{other:?}"),

@@ -66,7 +66,7 @@ fn without_credentials(text: &str) -> String {
 
 fn open(home: &Path) -> Result<Dir> {
     janus_sys::files::create_private_folder(home)?;
-    crate::workspace::open(home)
+    janus_sys::files::open_folder(home)
 }
 
 /// What is there already stays, whatever it has become.

@@ -8,9 +8,9 @@ use janus_protocol::{Environment, WorkspaceId};
 use janus_sys::Confinement;
 use tokio::sync::mpsc;
 
-use crate::scribe::FeedReader;
-use crate::site::{LaunchContext, Loan};
-use crate::trust::Trust;
+use super::feed::FeedReader;
+use crate::program::Trust;
+use crate::program::{LaunchContext, Loan};
 
 const MAX_EVENTS: usize = 64;
 /// A CLI stores the answer to its trust dialog a moment after the dialog closes.

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use janus_protocol::link::FromHost;
 
-use crate::uplink::Link;
+use crate::link::Link;
 
 /// Viewers are held back by their windows; this bounds `keys` and replies to queries.
 const MAX_QUEUED_BYTES: usize = 4 << 20;

@@ -1,17 +1,17 @@
 //! The one task that owns a terminal: it parses the output once, answers queries, keeps the state,
 //! types what is queued, and gives each viewer its snapshot and its stream in one step.
 
-mod assisting;
+mod acp_orders;
 mod companion;
+mod event_loop;
+mod feed;
 mod input;
-mod running;
 mod views;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use bytes::Bytes;
-use janus_harness::{Action, Agent, Moment, keys};
+use janus_harness::{Action, Agent, Moment, Options, keys};
 use janus_protocol::client::Choice;
 use janus_protocol::feed::{Bookmark, Entry};
 use janus_protocol::link::{AcpSpec, FromHost, HostReply, Picture, SendOutcome};
@@ -19,16 +19,14 @@ use janus_protocol::team::AcpOrder;
 use janus_protocol::{Failure, LogEvent, SendId, Size, State, Status, TabId};
 use janus_screen::Screen;
 use janus_secrets::{Mask, MaskedStream};
-use janus_sys::Pty;
-
+use janus_sys::{ProcessSet, Pty};
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
-use crate::Host;
 use crate::acp::Assistant;
 use crate::driver::{Exit, Running};
-use crate::launch::Process;
-use crate::uplink::{Link, Responder};
+use crate::link::{Link, Responder, ViewOrder};
+use crate::program::Host;
 pub use companion::Companion;
 use input::{Credit, Input};
 use views::Views;
@@ -90,12 +88,20 @@ pub enum Order {
     },
 }
 
-pub enum ViewOrder {
-    Open { size: Option<Size>, typing: bool, history_from: u64 },
-    Resize(Size),
-    Credit(usize),
-    Keys(Bytes),
-    Close,
+/// A program that has just started, with all that its terminal needs.
+pub struct Process {
+    pub program: Running,
+    pub pty: Pty,
+    pub processes: ProcessSet,
+    pub companion: Companion,
+    pub options: Options,
+    pub size: Size,
+    pub scrollback: usize,
+    pub age: u64,
+    pub credentials: Vec<String>,
+    pub heading: Vec<String>,
+    pub notices: Vec<String>,
+    pub mask: Mask,
 }
 
 pub struct Terminal {
@@ -339,8 +345,11 @@ impl Terminal {
             }
             Order::Whereabouts(responder) => {
                 let folder = self.pid().and_then(janus_sys::folder_of);
-                let found =
-                    crate::files::whereabouts(self.host.clone(), self.companion.workspace, folder);
+                let found = crate::results::whereabouts(
+                    self.host.workspaces.clone(),
+                    self.companion.workspace,
+                    folder,
+                );
                 responder.reply_later(found, self.finished.clone());
             }
             Order::View { link, stream, order } => self.view(link, stream, order, now),

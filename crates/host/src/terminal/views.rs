@@ -7,9 +7,8 @@ use janus_protocol::link::FromHost;
 use janus_protocol::{Body, CREDIT_STEP, Size, frame_cost};
 use janus_screen::{Screen, Viewer};
 
-use super::ViewOrder;
 use super::input::Credit;
-use crate::uplink::Link;
+use crate::link::{Link, ViewOrder};
 
 const MIN_ROOMY_COLUMNS: u16 = 80;
 

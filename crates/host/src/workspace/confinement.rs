@@ -93,10 +93,10 @@ impl Workspace {
     /// The conversations in it move to `JANUS_HOME/conversations/`.
     pub(super) fn delete_home(&self) -> Result<()> {
         let home = own_home(&self.claim.folder);
-        if let Ok(handle) = super::open(&home) {
+        if let Ok(handle) = janus_sys::files::open_folder(&home) {
             let records = janus_harness::KNOWN.iter().flat_map(|cli| cli.records());
             for name in records.filter(|name| handle.exists(name)) {
-                let kept = super::open(
+                let kept = janus_sys::files::open_folder(
                     &self.janus.folder(format!("conversations/{}", self.claim.record.name))?,
                 )?;
                 kept.create_dir_all(std::path::Path::new(name).with_file_name(""))?;

@@ -9,24 +9,22 @@ mod unique;
 
 use std::collections::HashMap;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use cap_std::fs::Dir;
 use janus_git::Git;
 use janus_home::{Home, Project};
-use janus_protocol::link::{HostReply, KeptFolder, Rescue, WorkspaceInfo, WorkspaceSpec};
-use janus_protocol::{Environment, HostId, WorkspaceId};
+use janus_protocol::link::{KeptFolder, OpenedWorkspace, Rescue, WorkspaceInfo, WorkspaceSpec};
+use janus_protocol::{Environment, HostId, Reporter, WorkspaceId};
 use janus_sys::{Confinement, ProcessSet, files, locked};
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Host, Lease};
 pub use clone::Source;
 use record::Claim;
-pub use record::Record;
+pub use record::{Lease, Record};
 pub use setup::set_up;
 
 const MAX_ATTRIBUTES_BYTES: u64 = 1 << 20;
@@ -72,7 +70,7 @@ impl Workspace {
             format!("submodules: the source lacks {}; `git submodule update --init --recursive` fetches that", empty.join(", "))
         }));
         let mut rules = Vec::new();
-        let _ = janus_sys::files::open_plain(&open(&self.path())?, ".gitattributes")
+        let _ = janus_sys::files::open_plain(&files::open_folder(&self.path())?, ".gitattributes")
             .and_then(|file| file.take(MAX_ATTRIBUTES_BYTES).read_to_end(&mut rules));
         let uses_lfs = memchr::memmem::find(&rules, b"filter=lfs").is_some();
         notices.extend(
@@ -99,7 +97,11 @@ impl Workspace {
         }
     }
 
-    async fn create(host: &Host, spec: WorkspaceSpec, closing: &CancellationToken) -> Result<Self> {
+    async fn create(
+        host: &Workspaces,
+        spec: WorkspaceSpec,
+        closing: &CancellationToken,
+    ) -> Result<Self> {
         let environment = spec.environment.clone().unwrap_or_else(janus_sys::own_environment);
         let mut source = Source::find(spec.source.as_deref(), &environment).await?;
         let settings = host.home.settings()?;
@@ -113,7 +115,7 @@ impl Workspace {
             notices.extend(started.context("The tab was closed.")??);
         }
         let record =
-            Record::new(&spec, host.id, &source, is_isolated, locked(&host.lease).clone())?;
+            Record::new(&spec, host.owner, &source, is_isolated, locked(&host.lease).clone())?;
         let mut workspace = Self {
             environment,
             project,
@@ -185,12 +187,6 @@ impl Workspace {
     }
 }
 
-/// No path that is opened through the handle leads out of the folder.
-pub fn open(folder: &Path) -> Result<Dir> {
-    Dir::open_ambient_dir(folder, cap_std::ambient_authority())
-        .with_context(|| format!("Cannot open {}", folder.display()))
-}
-
 fn save_report(home: &Home, id: WorkspaceId, report: &Rescue) -> Result<()> {
     Ok(files::replace(
         &home.folder("rescue")?.join(format!("{id}.json")),
@@ -224,12 +220,16 @@ struct Slot {
     closing: CancellationToken,
 }
 
-#[derive(Default)]
-pub struct Workspaces(Mutex<HashMap<WorkspaceId, Arc<Slot>>>);
+pub struct Workspaces {
+    home: Home,
+    owner: HostId,
+    lease: Mutex<Lease>,
+    slots: Mutex<HashMap<WorkspaceId, Arc<Slot>>>,
+}
 
 impl Workspaces {
     /// Takes up what an earlier host with this id left, on the terms that it had.
-    pub async fn adopt(home: &Home, host: HostId) -> (Self, Lease) {
+    pub async fn adopt(home: &Home, host: HostId) -> Arc<Self> {
         let (mut slots, mut lease) = (HashMap::new(), Lease::default());
         for (record, _) in Record::all(home).into_iter().filter(|(record, _)| record.owner == host)
         {
@@ -249,24 +249,37 @@ impl Workspaces {
                 break;
             }
         }
-        (Self(Mutex::new(slots)), lease)
+        Arc::new(Self { home: home.clone(), owner: host, lease: lease.into(), slots: slots.into() })
     }
 
     fn slot(&self, id: WorkspaceId) -> Arc<Slot> {
-        locked(&self.0).entry(id).or_default().clone()
+        locked(&self.slots).entry(id).or_default().clone()
     }
 
     pub fn ids(&self) -> Vec<WorkspaceId> {
-        locked(&self.0).keys().copied().collect()
+        locked(&self.slots).keys().copied().collect()
     }
 
     pub async fn get(&self, id: WorkspaceId) -> Result<Arc<Workspace>> {
-        let slot = locked(&self.0).get(&id).cloned().context("The workspace is gone.")?;
+        let slot = locked(&self.slots).get(&id).cloned().context("The workspace is gone.")?;
         slot.workspace.lock().await.clone().context("The workspace is gone.")
     }
 
-    pub fn note_contact(&self, lease: &Lease) {
-        let slots: Vec<_> = locked(&self.0).values().cloned().collect();
+    pub fn lease(&self) -> Lease {
+        locked(&self.lease).clone()
+    }
+
+    pub fn change_lease(&self, change: impl FnOnce(&mut Lease)) {
+        change(&mut locked(&self.lease));
+    }
+
+    /// Writes the lease and the time into each workspace's record. It blocks.
+    pub fn note_contact(&self) {
+        // The lock is held throughout, so that an older lease cannot be written over a newer one.
+        static WRITING: Mutex<()> = Mutex::new(());
+        let _writing = locked(&WRITING);
+        let lease = &self.lease();
+        let slots: Vec<_> = locked(&self.slots).values().cloned().collect();
         // One that is being made or deleted is in touch anyway.
         for workspace in slots.iter().filter_map(|slot| slot.workspace.try_lock().ok()?.clone()) {
             workspace.claim.note_contact(lease).unwrap_or_else(janus_sys::log);
@@ -274,16 +287,11 @@ impl Workspaces {
     }
 
     pub fn open(
-        &self,
-        host: Arc<Host>,
+        self: &Arc<Self>,
         spec: WorkspaceSpec,
-    ) -> impl Future<Output = Result<HostReply>> + use<> {
+    ) -> impl Future<Output = Result<OpenedWorkspace>> + use<> {
         let slot = self.slot(spec.id);
-        if spec.environment.is_none() {
-            // The tab will want this next, and a login can take as long as a clone.
-            let host = host.clone();
-            tokio::spawn(async move { host.login.environment(&mut Vec::new()).await });
-        }
+        let host = self.clone();
         async move {
             let mut workspace = slot.workspace.lock().await;
             let is_new = workspace.is_none();
@@ -298,20 +306,17 @@ impl Workspaces {
             };
             let opened = workspace.insert(opened);
             let set_up = opened.project.setup.clone().filter(|_| is_new);
-            Ok(HostReply::Workspace {
-                clone: opened.info(),
-                notices: opened.notices.clone(),
-                set_up,
-            })
+            Ok(OpenedWorkspace { clone: opened.info(), notices: opened.notices.clone(), set_up })
         }
     }
 
     pub fn close(
-        &self,
-        host: Arc<Host>,
+        self: &Arc<Self>,
         id: WorkspaceId,
+        _progress: Reporter,
     ) -> impl Future<Output = Result<Rescue>> + use<> {
         let slot = self.slot(id);
+        let host = self.clone();
         slot.closing.cancel();
         async move {
             let mut held = slot.workspace.lock().await;
@@ -319,15 +324,15 @@ impl Workspaces {
                 Some(workspace) => workspace.close(&host.home).await,
                 None => saved_report(&host.home, id).unwrap_or_default(),
             };
-            locked(&host.workspaces.0).remove(&id);
+            locked(&host.slots).remove(&id);
             Ok(report)
         }
     }
 
-    pub async fn close_all(&self, host: &Arc<Host>) -> Vec<Rescue> {
+    pub async fn close_all(self: &Arc<Self>) -> Vec<Rescue> {
         let mut reports = Vec::new();
         for id in self.ids() {
-            reports.extend(self.close(host.clone(), id).await);
+            reports.extend(self.close(id, Reporter::silent()).await);
         }
         reports
     }

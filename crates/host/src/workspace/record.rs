@@ -13,9 +13,17 @@ use janus_sys::files;
 use serde::{Deserialize, Serialize};
 
 use super::clone::Source;
-use crate::Lease;
 
 const FOLDER: &str = "workspaces";
+
+/// On what terms the host goes on without a hub.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Lease {
+    /// `None` is for ever.
+    pub linger_seconds: Option<u64>,
+    /// The name of the hub's machine.
+    pub machine: String,
+}
 
 /// Its file's time of change is the time of the last contact with the hub.
 #[derive(Clone, Serialize, Deserialize)]
@@ -30,11 +38,11 @@ pub struct Record {
     pub is_isolated: bool,
     pub is_offline: bool,
     #[serde(flatten)]
-    pub(crate) lease: Lease,
+    pub lease: Lease,
 }
 
 impl Record {
-    pub(crate) fn new(
+    pub fn new(
         spec: &WorkspaceSpec,
         owner: HostId,
         source: &Source,
@@ -117,7 +125,7 @@ impl Claim {
         self.folder.with_added_extension(extension)
     }
 
-    pub(crate) fn note_contact(&self, lease: &Lease) -> Result<()> {
+    pub fn note_contact(&self, lease: &Lease) -> Result<()> {
         let path = self.beside("json");
         if Record::read(&path).is_some_and(|(record, _)| record.lease != *lease) {
             files::replace(

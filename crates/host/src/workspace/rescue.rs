@@ -59,7 +59,7 @@ type Tip = (String, String);
 pub async fn rescue(workspace: &Workspace, home: &Home, report: &mut Rescue) -> Result<()> {
     let (git, source) = (workspace.git()?, workspace.source_git());
     // Its links may lead anywhere, so its files are touched only through this.
-    let tree = super::open(&workspace.path())?;
+    let tree = janus_sys::files::open_folder(&workspace.path())?;
     // An index of our own sees through "assume unchanged", a stale lock and an unfinished merge.
     let fresh = git.with("GIT_INDEX_FILE", workspace.path().join(".git/janus-index"));
     let head = git.find(&["rev-parse", "--quiet", "--verify", "HEAD^{commit}"]).await?;
@@ -96,7 +96,10 @@ pub async fn rescue(workspace: &Workspace, home: &Home, report: &mut Rescue) -> 
 
 /// An isolated agent that is asked to save something in `~` saves it there.
 fn move_from_own_home(workspace: &Workspace, target: &Path) -> Result<()> {
-    let Ok(home) = super::open(&janus_harness::own_home(&workspace.path())) else { return Ok(()) };
+    let Ok(home) = janus_sys::files::open_folder(&janus_harness::own_home(&workspace.path()))
+    else {
+        return Ok(());
+    };
     for entry in home.entries()? {
         let (name, kind) = entry.and_then(|entry| Ok((entry.file_name(), entry.file_type()?)))?;
         if !kind.is_symlink()
@@ -279,7 +282,7 @@ fn move_unless_rebuildable(tree: &Dir, name: &Path, target: &Path) -> Result<()>
     let Ok(metadata) = tree.symlink_metadata(name) else { return Ok(()) };
     if !metadata.is_dir() || tree.exists(name.join(".git")) {
         files::create_private_folder(target)?;
-        let saved = super::open(target)?;
+        let saved = janus_sys::files::open_folder(target)?;
         name.parent().map(|folder| saved.create_dir_all(folder)).transpose()?;
         return tree
             .rename(name, &saved, name)

@@ -2,20 +2,19 @@
 
 use std::path::Path;
 use std::process::Stdio;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use janus_git::Git;
 use janus_home::Project;
-use janus_protocol::link::HostReply;
+use janus_home::login::Login;
+use janus_protocol::link::SetUpStep;
 use janus_protocol::{Environment, WorkspaceId};
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStdout};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::{Source, Workspace};
-use crate::Host;
 
 const FETCH_TIMEOUT: Duration = Duration::from_secs(120);
 const OUTPUT_BYTES: usize = 32 << 10;
@@ -129,7 +128,7 @@ pub async fn copy_ignored(workspace: &Workspace, project: &Project) -> Vec<Strin
             let is_ignored =
                 workspace.first_git().find(&["check-ignore", "--", name]).await?.is_some();
             ensure!(is_ignored, "git does not ignore it");
-            let target = super::open(&workspace.path())?;
+            let target = janus_sys::files::open_folder(&workspace.path())?;
             let mut original = std::fs::File::open(workspace.source_git().folder().join(name))?;
             ensure!(original.metadata()?.is_file(), "it is not a file");
             target.create_dir_all(Path::new(".").join(name).with_file_name(""))?;
@@ -155,18 +154,17 @@ pub struct SetUp {
 
 /// Starts the project's command if it has not begun, and returns its next output or its end.
 pub async fn set_up(
-    host: Arc<Host>,
-    id: WorkspaceId,
+    workspace: &Workspace,
+    login: &Login,
     environment: Option<Environment>,
-) -> Result<HostReply> {
-    let workspace = host.workspaces.get(id).await?;
+) -> Result<SetUpStep> {
     let mut running = workspace.set_up.lock().await;
     let SetUp { child, output, ended } = match &mut *running {
         Some(running) => running,
         None => {
             let script =
                 workspace.project.setup.as_deref().context("The project has no set-up command.")?;
-            let mut environment = host.login.given_or_fresh(environment, &mut Vec::new()).await;
+            let mut environment = login.given_or_fresh(environment, &mut Vec::new()).await;
             environment.retain(|name| !Git::points_at_a_repository(name));
             let (confinement, environment) =
                 tokio::task::block_in_place(|| workspace.confine(&environment, None))?;
@@ -194,13 +192,11 @@ pub async fn set_up(
         () = is_over => 0,
     };
     if length > 0 {
-        return Ok(HostReply::SetUpOutput {
-            text: String::from_utf8_lossy(&bytes[..length]).into(),
-        });
+        return Ok(SetUpStep::Output { text: String::from_utf8_lossy(&bytes[..length]).into() });
     }
     let status = child.wait().await?;
     if let Some(SetUp { mut output, .. }) = running.take() {
         tokio::spawn(async move { tokio::io::copy(&mut output, &mut tokio::io::sink()).await });
     }
-    Ok(HostReply::SetUpEnded { problem: (!status.success()).then(|| status.to_string()) })
+    Ok(SetUpStep::Ended { problem: (!status.success()).then(|| status.to_string()) })
 }

@@ -151,6 +151,16 @@ impl Store {
         .await
     }
 
+    pub async fn update_rescue(
+        &self,
+        name: String,
+        contents: janus_protocol::link::Rescue,
+    ) -> Result<()> {
+        let sql = "UPDATE tabs SET closed = json_set(closed, '$.saved.contents', json(?2)) WHERE closed ->> '$.saved.name' = ?1";
+        let row = [name, serde_json::to_string(&contents)?];
+        self.run(move |database| Ok(database.execute(sql, row).map(drop)?)).await
+    }
+
     pub async fn forget_rescue(&self, name: String) -> Result<()> {
         let sql = "UPDATE tabs SET closed = json_set(closed, '$.saved', NULL, '$.rescue', json((
                 SELECT json_group_array(value) FROM json_each(closed, '$.rescue')

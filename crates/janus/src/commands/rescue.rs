@@ -14,7 +14,7 @@ use crate::{hub, print};
 const PREFIX: &str = "refs/janus/rescue/";
 
 async fn all() -> Result<Vec<(Saved, ClosedTab)>> {
-    let Reply::ClosedTabs { tabs } = hub::ask(Request::ListClosed).await? else {
+    let Reply::ClosedTabs { tabs } = hub::ask(Request::ListRescues).await? else {
         bail!("The hub listed no tabs.")
     };
     Ok(tabs.into_iter().filter_map(|tab| Some((tab.saved.clone()?, tab))).collect())
@@ -64,7 +64,7 @@ fn git_at_terminal(folder: &str, args: &[&str]) -> Result<String> {
 }
 
 pub async fn fetch(wanted: &str) -> Result<()> {
-    let (Saved { name, repository, project }, tab) = find(wanted).await?;
+    let (Saved { name, repository, project, .. }, tab) = find(wanted).await?;
     // Another prefix, since the project may be the very repository that `drop` empties.
     let (saved, prefix) = (format!("{PREFIX}{name}/"), format!("refs/janus/kept/{name}/"));
     let refspec = format!("{saved}*:{prefix}*");
@@ -129,6 +129,6 @@ pub async fn drop(wanted: &str) -> Result<()> {
                 .concat(),
         )?;
     }
-    hub::ask(Request::ForgetRescue { name: name.clone() }).await?;
+    hub::ask(Request::UpdateRescue { name: name.clone(), contents: None }).await?;
     print::text(&format!("Dropped {name}."))
 }

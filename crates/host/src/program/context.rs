@@ -13,10 +13,8 @@ use janus_sys::isolation::{Access, Method};
 use janus_sys::{Confinement, ProcessSet};
 use tokio::task::block_in_place;
 
-use crate::calls::TabSocket;
+use super::{Host, TabSocket, Trust, credentials};
 use crate::isolation::{self, Isolated, Sandbox, Services};
-use crate::trust::Trust;
-use crate::{Host, credentials};
 
 const ENDS_WITH_LOGIN: &str = "logout: this machine kills a login's processes when it ends, so this tab will not outlive that. \
      An administrator can add you to KillExcludeUsers in logind.conf";

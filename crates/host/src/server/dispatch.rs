@@ -14,16 +14,17 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use crate::lanes::Lane;
-use crate::terminal::{Order, ViewOrder};
-use crate::uplink::{Link, Responder};
-use crate::{Host, Lease, requests};
+use super::{Server, requests};
+use crate::link::Lane;
+use crate::link::{Link, Responder, ViewOrder};
+use crate::terminal::Order;
+use crate::workspace::Lease;
 
 /// How often the time of the last contact is written down, for a sweep after a reboot.
 const RENEW_INTERVAL: Duration = Duration::from_secs(60);
 
 /// Returns whether the peer was a hub. One of another version keeps to the requests that never change.
-pub async fn serve(host: Arc<Host>, mut stream: Stream) -> bool {
+pub async fn serve(server: Arc<Server>, mut stream: Stream) -> bool {
     if greeting::exchange(&mut stream).await.is_err() {
         return false;
     }
@@ -31,7 +32,7 @@ pub async fn serve(host: Arc<Host>, mut stream: Stream) -> bool {
     let (queue, queued) = mpsc::channel(QUEUE_FRAMES);
     let link = Link { queue, ended: CancellationToken::new() };
     let mut dispatcher = Dispatcher {
-        host: host.clone(),
+        server: server.clone(),
         link: link.clone(),
         streams: HashMap::new(),
         is_hub: false,
@@ -46,7 +47,8 @@ pub async fn serve(host: Arc<Host>, mut stream: Stream) -> bool {
     }
     link.ended.cancel();
     for (stream, tab) in dispatcher.streams {
-        host.tabs
+        server
+            .tabs
             .order(tab, Order::View { link: link.clone(), stream, order: ViewOrder::Close })
             .await;
     }
@@ -54,7 +56,7 @@ pub async fn serve(host: Arc<Host>, mut stream: Stream) -> bool {
 }
 
 struct Dispatcher {
-    host: Arc<Host>,
+    server: Arc<Server>,
     link: Link,
     streams: HashMap<u32, TabId>,
     is_hub: bool,
@@ -64,7 +66,7 @@ struct Dispatcher {
 impl Dispatcher {
     async fn read(&mut self, mut reader: Reader<impl AsyncRead + Unpin>) -> Result<()> {
         loop {
-            let frame = match self.host.id {
+            let frame = match self.server.host.id {
                 _ if !self.is_hub => reader.next().await?,
                 HostId::LOCAL => reader.next().await?,
                 _ => {
@@ -88,7 +90,10 @@ impl Dispatcher {
 
     async fn view(&self, stream: u32, order: ViewOrder) {
         if let Some(&tab) = self.streams.get(&stream) {
-            self.host.tabs.order(tab, Order::View { link: self.link.clone(), stream, order }).await;
+            self.server
+                .tabs
+                .order(tab, Order::View { link: self.link.clone(), stream, order })
+                .await;
         }
     }
 
@@ -107,34 +112,37 @@ impl Dispatcher {
                 self.view(stream, ViewOrder::Close).await;
                 self.streams.remove(&stream);
             }
-            ToHost::Recorded { tab, offset, cost } => self.host.logs.acknowledge(tab, offset, cost),
-            ToHost::CallReply { call, result } => self.host.calls.complete(call, *result),
+            ToHost::Recorded { tab, offset, cost } => {
+                self.server.host.logs.acknowledge(tab, offset, cost)
+            }
+            ToHost::CallReply { call, result } => self.server.host.calls.complete(call, *result),
             ToHost::Ping => {
                 self.link.tell(&FromHost::Pong);
                 if self.renewed.elapsed() > RENEW_INTERVAL {
                     self.renewed = Instant::now();
-                    self.host.renew(|_| {});
+                    self.server.note_contact();
                 }
             }
         }
     }
 
     async fn request(&mut self, request: HostRequest, responder: Responder) {
-        let host = &self.host;
+        let (server, host) = (&self.server, &self.server.host);
         if let HostRequest::Hello { linger_seconds, machine } = request {
             self.is_hub = true;
-            host.renew(|lease| *lease = Lease { linger_seconds, machine });
+            host.workspaces.change_lease(|lease| *lease = Lease { linger_seconds, machine });
+            server.note_contact();
             host.uplink.displace(&self.link);
             host.logs.rewind(&self.link);
-            let tabs = host.tabs.ids();
+            let tabs = server.tabs.ids();
             for &tab in &tabs {
-                host.tabs.order(tab, Order::Report).await;
+                server.tabs.order(tab, Order::Report).await;
             }
             responder.reply(Ok(HostReply::Hello { tabs, workspaces: host.workspaces.ids() }));
         } else if let Some((tab, order)) =
-            host.lanes.within(Lane::Bulk, || requests::begin(host, request, responder))
+            host.lanes.within(Lane::Bulk, || requests::begin(server, request, responder))
         {
-            host.tabs.order(tab, order).await;
+            server.tabs.order(tab, order).await;
         }
     }
 }

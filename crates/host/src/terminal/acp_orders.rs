@@ -9,7 +9,7 @@ use janus_protocol::team::{AcpOrder, AcpReply};
 
 use super::Terminal;
 use crate::acp::Assistant;
-use crate::uplink::Responder;
+use crate::link::Responder;
 
 impl Terminal {
     pub(super) fn assist(

@@ -1,5 +1,7 @@
 //! The life of each tab: it starts, runs in a task of its own, and is ended with all it started.
 
+mod launch;
+
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
@@ -10,10 +12,9 @@ use janus_sys::{ProcessSet, locked};
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
-use crate::Host;
-use crate::launch::{self, Process};
-use crate::terminal::{Order, Terminal};
-use crate::uplink::Responder;
+use crate::link::Responder;
+use crate::program::Host;
+use crate::terminal::{Order, Process, Terminal};
 
 const MAILBOX_ORDERS: usize = 256;
 
@@ -45,7 +46,7 @@ impl Tabs {
         }
     }
 
-    pub fn start(&self, host: Arc<Host>, spec: StartSpec, responder: Responder) {
+    pub fn start(self: &Arc<Self>, host: Arc<Host>, spec: StartSpec, responder: Responder) {
         let mut tabs = locked(&self.0);
         if tabs.contains_key(&spec.tab) {
             return responder.fail("The tab is already running.");
@@ -55,10 +56,11 @@ impl Tabs {
         let (tab, closing) = (spec.tab, CancellationToken::new());
         let handle = Handle { mailbox, ending: closing.child_token(), closing, ended };
         tabs.insert(tab, handle.clone());
+        let tabs = self.clone();
         tokio::spawn(async move {
             let failure = match handle
                 .ending
-                .run_until_cancelled(Box::pin(launch::launch(&host, spec)))
+                .run_until_cancelled(Box::pin(launch::launch(&host, spec, handle.mailbox.clone())))
                 .await
             {
                 Some(Ok((process, socket))) => {
@@ -75,7 +77,7 @@ impl Tabs {
                 None => None,
             };
             host.logs.retire(tab).await;
-            locked(&host.tabs.0).remove(&tab);
+            locked(&tabs.0).remove(&tab);
             // Only now, so that the hub may try again at once.
             if let Some((responder, error)) = failure {
                 if responder.is_orphaned() {

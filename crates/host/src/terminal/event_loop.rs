@@ -6,7 +6,7 @@ use janus_protocol::{HostId, LogEvent};
 use tokio::time::{sleep_until, timeout};
 
 use super::{Order, Terminal};
-use crate::lanes::Lane;
+use crate::link::Lane;
 
 /// Small enough that a flood cannot keep a thread from other terminals.
 const READ_BYTES: usize = 32 << 10;

@@ -1,5 +1,8 @@
 //! What git says of a tree, committed or not. Its working tree and index are never touched.
 
+pub mod names;
+mod tree;
+
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::PathBuf;
@@ -10,10 +13,10 @@ use cap_std::fs::Dir;
 use janus_git::Git;
 use janus_protocol::files::{FileAnswer, Root};
 use janus_protocol::link::HostReply;
-use janus_protocol::{SendId, TabId, WorkspaceId};
+use janus_protocol::{SendId, WorkspaceId};
 
-use super::{Tree, content, names, scratch};
-use crate::{Host, workspace};
+use crate::workspace::Workspaces;
+pub use tree::Tree;
 
 const MAX_STATUS_LINES: usize = 20_000;
 const MAX_DIFF_BYTES: usize = 2 << 20;
@@ -31,11 +34,14 @@ impl OwnIndex {
         root.with_context(|| format!("{} is not in a git repository.", tree.path.display()))?;
         // A workspace's git could name any folder as its own.
         let (path, folder) = match tree.base {
-            Some(_) => (tree.path.join(".git"), workspace::open(&tree.path)?.open_dir(".git")?),
+            Some(_) => (
+                tree.path.join(".git"),
+                janus_sys::files::open_folder(&tree.path)?.open_dir(".git")?,
+            ),
             None => {
                 let path =
                     PathBuf::from(tree.git.text(&["rev-parse", "--absolute-git-dir"]).await?);
-                (path.clone(), workspace::open(&path)?)
+                (path.clone(), janus_sys::files::open_folder(&path)?)
             }
         };
         let name = format!("janus-index-{}", SendId::random());
@@ -63,7 +69,7 @@ impl Drop for OwnIndex {
 
 /// `folder` is where the tab's program is now.
 pub async fn whereabouts(
-    host: Arc<Host>,
+    workspaces: Arc<Workspaces>,
     workspace: Option<WorkspaceId>,
     folder: Option<String>,
 ) -> Result<HostReply> {
@@ -72,7 +78,7 @@ pub async fn whereabouts(
         .or(folder.clone().map(|path| Root::Folder { path }));
     let mut branch = None;
     if let Some(root) = root {
-        branch = Tree::find(&host, root)
+        branch = Tree::find(&workspaces, root)
             .await?
             .git
             .find(&["symbolic-ref", "--quiet", "--short", "HEAD"])
@@ -133,13 +139,13 @@ pub async fn changes(tree: &Tree) -> Result<FileAnswer> {
 
 /// Bundles HEAD and, in one more commit, all that is not committed. `known` are commits that the hub has.
 pub async fn pack(
-    host: &Host,
-    tab: TabId,
+    workspaces: &Workspaces,
+    scratch: PathBuf,
     root: Root,
     id: SendId,
     known: Vec<String>,
 ) -> Result<HostReply> {
-    let tree = Tree::find(host, root).await?;
+    let tree = Tree::find(workspaces, root).await?;
     let index = OwnIndex::of(&tree).await?;
     let git = index.git.as_janus();
     let mut commit = index.head().await?.context("The repository has no commit yet.")?;
@@ -171,9 +177,8 @@ pub async fn pack(
     {
         return Ok(HostReply::Packed { commit, size: 0, left_out });
     }
-    janus_sys::files::create_private_folder(&scratch(host, tab))?;
-    let (name, bundle) =
-        (format!("refs/janus/fetching/{id}"), scratch(host, tab).join(id.to_string()));
+    janus_sys::files::create_private_folder(&scratch)?;
+    let (name, bundle) = (format!("refs/janus/fetching/{id}"), scratch.join(id.to_string()));
     git.text(&["update-ref", &name, &commit]).await?;
     let bundled = git.write_bundle(&format!("{name}\n{shared}"), &bundle).await;
     git.text(&["update-ref", "-d", &name]).await?;
@@ -196,9 +201,15 @@ async fn left_out(git: &Git, base: &str) -> Result<Vec<String>> {
 }
 
 /// The bundle goes with its last part.
-pub fn read_pack(host: &Host, tab: TabId, id: SendId, offset: u64) -> Result<HostReply> {
-    let path = scratch(host, tab).join(id.to_string());
-    let base64 = content::read_part(File::open(&path)?, offset)?;
+pub fn read_pack(scratch: PathBuf, id: SendId, offset: u64) -> Result<HostReply> {
+    let path = scratch.join(id.to_string());
+    let base64 = {
+        use std::io::{Read, Seek};
+        let (mut file, mut bytes) = (File::open(&path)?, Vec::new());
+        file.seek(std::io::SeekFrom::Start(offset))?;
+        file.take(janus_protocol::files::PART_BYTES as u64).read_to_end(&mut bytes)?;
+        base64::Engine::encode(&base64::prelude::BASE64_STANDARD, bytes)
+    };
     if offset + janus_protocol::files::PART_BYTES as u64 >= path.metadata()?.len() {
         fs::remove_file(path)?;
     }

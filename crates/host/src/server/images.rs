@@ -3,13 +3,13 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use janus_protocol::TabId;
 use janus_protocol::link::ImagePart;
 use janus_sys::files;
 
-use crate::Host;
+use crate::program::Host;
 
 fn folder(host: &Host, tab: TabId) -> PathBuf {
     host.folder.join(tab.to_string()).join("images")
@@ -17,7 +17,6 @@ fn folder(host: &Host, tab: TabId) -> PathBuf {
 
 /// Returns the file's path.
 pub fn append(host: &Host, part: ImagePart) -> Result<String> {
-    ensure!(host.tabs.ids().contains(&part.tab), "The tab is not running.");
     let path =
         folder(host, part.tab).join(format!("{}.{}", part.id.short(), part.kind.extension()));
     files::create_private_folder(&folder(host, part.tab))?;

@@ -14,7 +14,7 @@ use janus_sys::locked;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
-use crate::uplink::Link;
+use super::Link;
 
 const MAX_BUFFER_BYTES: usize = 16 << 20;
 /// What an entry takes up besides its bytes.

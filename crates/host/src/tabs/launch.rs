@@ -4,34 +4,23 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use janus_harness::{Cli, Options, Setup};
-use janus_protocol::Size;
 use janus_protocol::link::{HarnessSpec, Program, StartSpec};
-use janus_secrets::Mask;
-use janus_sys::{ProcessSet, Pty, Spawn};
+use janus_sys::{Pty, Spawn};
 use tokio::task::block_in_place;
 
-use crate::Host;
-use crate::calls::TabSocket;
-use crate::driver::{self, Running};
-use crate::site::LaunchContext;
-use crate::terminal::Companion;
+use crate::driver::{self, Viewing};
+use crate::link::{Link, ViewOrder};
+use crate::program::Host;
+use crate::program::LaunchContext;
+use crate::program::TabSocket;
+use crate::terminal::{Companion, Order, Process};
+use tokio::sync::mpsc;
 
-pub struct Process {
-    pub program: Running,
-    pub pty: Pty,
-    pub processes: ProcessSet,
-    pub companion: Companion,
-    pub options: Options,
-    pub size: Size,
-    pub scrollback: usize,
-    pub age: u64,
-    pub credentials: Vec<String>,
-    pub heading: Vec<String>,
-    pub notices: Vec<String>,
-    pub mask: Mask,
-}
-
-pub async fn launch(host: &Arc<Host>, spec: StartSpec) -> Result<(Process, TabSocket)> {
+pub async fn launch(
+    host: &Arc<Host>,
+    spec: StartSpec,
+    mailbox: mpsc::Sender<Order>,
+) -> Result<(Process, TabSocket)> {
     let settings = host.home.settings()?;
     settings.terminal.driver.ensure_some()?;
     let (cli, mut notices) = (janus_harness::for_program(&spec.program), Vec::new());
@@ -82,8 +71,12 @@ pub async fn launch(host: &Arc<Host>, spec: StartSpec) -> Result<(Process, TabSo
     let (folder, environment, confinement) =
         (context.folder.clone(), context.environment.clone(), context.confinement.clone());
     let spawn = Spawn { words, environment, folder, confinement, processes, is_piped: false };
-    let program =
-        driver::start(settings.terminal.driver, host, (spec.tab, &spec.label), spawn, tty).await?;
+    let viewing: Viewing = Box::new(move |link: Link, order: ViewOrder| {
+        let mailbox = mailbox.clone();
+        Box::pin(async move { drop(mailbox.send(Order::View { link, stream: 0, order }).await) })
+    });
+    let tab = (spec.tab, spec.label.as_str());
+    let program = driver::start(settings.terminal.driver, host, tab, spawn, tty, viewing).await?;
     let (companion, events) = Companion::new(cli, context, listener);
     socket.hooks = Some(events);
     let process = Process {

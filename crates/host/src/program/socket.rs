@@ -1,30 +1,26 @@
 //! Each tab's own socket, through which `janus` run inside the tab reaches the hub as that tab.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use janus_harness::{Event, is_conversation_id};
 use janus_protocol::client::{Call, Reply, Request};
-use janus_protocol::link::FromHost;
 use janus_protocol::wire::{Reader, Writer};
 use janus_protocol::{Failure, Secret, TabId, VERSION, greeting};
-use janus_sys::{Listener, Stream, locked};
+use janus_sys::{Listener, Stream};
 use tokio::io::AsyncReadExt;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
-use crate::Host;
+use super::Host;
 
 const MAX_CALLS_PER_TAB: usize = 64;
 /// Leaves room in a frame for what the host adds, so that no tab can break the link of the others.
 const MAX_CALL_BYTES: u64 = 8 << 20;
 const SOCKET: &str = "socket";
-const NO_HUB: &str = "This tab's hub is not connected. Try again when it is.";
-
-type Answer = Result<Reply, Failure>;
+const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
 
 pub struct TabSocket {
     tab: TabId,
@@ -65,7 +61,7 @@ impl TabSocket {
                     calls.spawn(serve_call(host.clone(), (self.tab, self.is_acp), self.secret.clone(), self.hooks.clone(), stream));
                 }
                 Some(_) = calls.join_next() => {}
-                else => tokio::time::sleep(crate::ACCEPT_BACKOFF).await,
+                else => tokio::time::sleep(ACCEPT_BACKOFF).await,
             }
         }
     }
@@ -97,53 +93,9 @@ async fn serve_call(
             Ok(Reply::Done)
         }
         request => tokio::select! {
-            answer = host.calls.forward(&host, tab, is_acp, request) => answer,
+            answer = host.calls.forward(host.uplink.current(), tab, is_acp, request) => answer,
             _ = reader.next() => return Ok(()),
         },
     };
     Ok(Writer::new(output).message(&answer).await?)
-}
-
-fn no_hub() -> Failure {
-    Failure::with_code(janus_protocol::FailureCode::Disconnected, NO_HUB)
-}
-
-/// Calls that the hub has yet to answer.
-#[derive(Default)]
-pub struct Calls {
-    next: AtomicU64,
-    waiting: Mutex<HashMap<u64, oneshot::Sender<Answer>>>,
-}
-
-impl Calls {
-    async fn forward(&self, host: &Host, tab: TabId, is_acp: bool, request: Request) -> Answer {
-        let link = host.uplink.current().ok_or_else(no_hub)?;
-        let (sender, answer) = oneshot::channel();
-        let call = self.next.fetch_add(1, Ordering::Relaxed);
-        locked(&self.waiting).insert(call, sender);
-        let _hang_up = HangUp { host, call };
-        link.tell(&FromHost::Call { call, tab, is_acp, request: Box::new(request) });
-        let answer = link.ended.run_until_cancelled(answer).await;
-        answer.and_then(Result::ok).unwrap_or_else(|| Err(no_hub()))
-    }
-
-    pub fn complete(&self, call: u64, answer: Answer) {
-        if let Some(sender) = locked(&self.waiting).remove(&call) {
-            let _ = sender.send(answer);
-        }
-    }
-}
-
-/// Tells the hub when a caller leaves before its answer.
-struct HangUp<'a> {
-    host: &'a Host,
-    call: u64,
-}
-
-impl Drop for HangUp<'_> {
-    fn drop(&mut self) {
-        if locked(&self.host.calls.waiting).remove(&self.call).is_some() {
-            self.host.uplink.tell(&FromHost::CallAbandoned { call: self.call });
-        }
-    }
 }

@@ -1,0 +1,4 @@
+//! Commands that look at this machine directly, with no hub.
+
+pub mod doctor;
+pub mod sessions;

@@ -1,0 +1,23 @@
+//! The host's end of the link to a hub.
+
+mod calls;
+mod lanes;
+mod log;
+mod uplink;
+
+use bytes::Bytes;
+use janus_protocol::Size;
+
+pub use calls::Calls;
+pub use lanes::{Lane, Lanes};
+pub use log::Logs;
+pub use uplink::{Link, Responder, Uplink};
+
+/// What a viewer at the other end of a link asks of a terminal.
+pub enum ViewOrder {
+    Open { size: Option<Size>, typing: bool, history_from: u64 },
+    Resize(Size),
+    Credit(usize),
+    Keys(Bytes),
+    Close,
+}

@@ -1,0 +1,52 @@
+//! What all the programs of one host share.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use janus_home::Home;
+use janus_home::login::Login;
+use janus_protocol::HostId;
+use tokio::sync::OnceCell;
+use tokio::task::spawn_blocking;
+
+use crate::link::{Calls, Lanes, Logs, Uplink};
+use crate::workspace::Workspaces;
+
+pub struct Host {
+    pub id: HostId,
+    pub home: Home,
+    /// Holds this host's sockets and its tabs' own folders.
+    pub folder: PathBuf,
+    pub lanes: Lanes,
+    pub uplink: Uplink,
+    pub logs: Logs,
+    pub calls: Calls,
+    pub workspaces: Arc<Workspaces>,
+    pub login: Login,
+    ends_with_login: OnceCell<bool>,
+}
+
+impl Host {
+    pub async fn open(home: Home, id: HostId) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            id,
+            folder: home.host(id),
+            workspaces: Workspaces::adopt(&home, id).await,
+            home,
+            lanes: Lanes::open()?,
+            uplink: Uplink::default(),
+            logs: Logs::default(),
+            calls: Calls::default(),
+            login: Login::new(janus_sys::own_environment()),
+            ends_with_login: OnceCell::new(),
+        }))
+    }
+
+    /// Returns whether this machine kills a login's processes when the login ends.
+    pub async fn ends_with_login(&self) -> bool {
+        let ask =
+            || async { spawn_blocking(janus_sys::service::ends_with_login).await.unwrap_or(false) };
+        *self.ends_with_login.get_or_init(ask).await
+    }
+}

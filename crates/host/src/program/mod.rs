@@ -1,0 +1,13 @@
+//! What a program on this machine needs in order to start: its folder, environment, credentials
+//! and isolation, and the socket through which it reaches the hub.
+
+mod context;
+mod credentials;
+mod host;
+mod socket;
+mod trust;
+
+pub use context::{LaunchContext, Loan};
+pub use host::Host;
+pub use socket::TabSocket;
+pub use trust::Trust;
