@@ -116,15 +116,24 @@ With --request, the answer is refused unless that request of list --json is stil
     },
     Topic {
         usage: "rescue list [--json]",
-        summary: "Show the work saved from deleted workspaces",
-        details: "",
+        summary: "Show the work saved from closed workspaces",
+        details: "It lists commits, files and workspaces that were kept whole, with their sizes.",
     },
     Topic {
         usage: "rescue fetch <name>",
         summary: "Bring it into a branch, as fetch does",
-        details: "",
+        details: "Files that git does not hold stay where they were saved, and it says where.",
     },
-    Topic { usage: "rescue drop <name>", summary: "Delete it where it was saved", details: "" },
+    Topic {
+        usage: "rescue retry <name>",
+        summary: "Try again to rescue and delete a workspace that was kept",
+        details: "First mend what `close` gave as the reason, such as a full disk.",
+    },
+    Topic {
+        usage: "rescue drop <name>",
+        summary: "Delete it where it was saved",
+        details: "Its commits, its files and a kept workspace all go. What you fetched stays.",
+    },
     Topic {
         usage: "files in <label>",
         summary: "Open a file navigator in the dashboard",

@@ -104,6 +104,7 @@ pub enum Command {
         json: bool,
     },
     FetchRescue(String),
+    RetryRescue(String),
     DropRescue(String),
     SetToken {
         token: Token,
@@ -203,6 +204,7 @@ pub fn parse(words: &[String]) -> Result<Command, String> {
         "files" if words.next_is("in") => ask(Request::OpenNavigator { label: words.label()? }),
         "rescue" if words.next_is("list") => Command::ListRescues { json: words.flag("--json") },
         "rescue" if words.next_is("fetch") => Command::FetchRescue(words.label()?),
+        "rescue" if words.next_is("retry") => Command::RetryRescue(words.label()?),
         "rescue" if words.next_is("drop") => Command::DropRescue(words.label()?),
         "hosts" | "service" | "files" | "rescue" => return Err(words.usage()),
         "setup" => Command::Setup(setup(&mut words)?),

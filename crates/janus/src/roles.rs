@@ -22,6 +22,7 @@ pub fn run(words: &[String]) -> Option<Result<()>> {
             single_threaded(async { janus_host::relay::serve(Home::locate()?).await })
         }
         ["remote-doctor"] => single_threaded(crate::commands::serve_doctor()),
+        ["remote-rescue"] => single_threaded(crate::commands::serve_rescue()),
         ["hook"] => {
             // Whatever a hook prints, or any failure of it, would show in the agent's conversation.
             let _ = single_threaded(hook());

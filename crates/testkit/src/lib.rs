@@ -4,6 +4,8 @@
 
 mod account;
 mod agents;
+#[cfg(target_os = "linux")]
+mod disk;
 mod github;
 mod machine;
 mod model;
@@ -21,6 +23,8 @@ use std::time::{Duration, Instant};
 
 pub use account::Account;
 pub use agents::AGENTS;
+#[cfg(target_os = "linux")]
+pub use disk::Disk;
 pub use github::GitHub;
 pub use machine::{Machine, Ran};
 pub use model::Model;

@@ -28,6 +28,7 @@ use janus_protocol::client::Request;
 use janus_sys::own_environment;
 
 pub use doctor::serve as serve_doctor;
+pub use rescue::serve as serve_rescue;
 
 use crate::{hub, print};
 
@@ -75,6 +76,7 @@ pub async fn run(command: Command) -> Result<()> {
         }
         Command::ListRescues { json } => rescue::list(json).await,
         Command::FetchRescue(name) => rescue::fetch(&name).await,
+        Command::RetryRescue(name) => rescue::retry(&name).await,
         Command::DropRescue(name) => rescue::drop(&name).await,
         Command::Help(text) => print::text(&text),
         Command::Version => {

@@ -132,3 +132,13 @@ pub async fn drop(wanted: &str) -> Result<()> {
     hub::ask(Request::UpdateRescue { name: name.clone(), contents: None }).await?;
     print::text(&format!("Dropped {name}."))
 }
+
+pub async fn retry(wanted: &str) -> Result<()> {
+    let (Saved { name, .. }, _) = find(wanted).await?;
+    bail!("{name} has no kept workspace, so there is nothing to try again.")
+}
+
+/// Runs on the machine that holds a rescue, for a `rescue` command on another.
+pub async fn serve() -> Result<()> {
+    bail!("This Janus cannot manage rescues for another machine.")
+}
