@@ -7,6 +7,7 @@ mod agents;
 #[cfg(target_os = "linux")]
 mod disk;
 mod github;
+pub mod link;
 mod machine;
 mod model;
 mod network;
@@ -26,6 +27,7 @@ pub use agents::AGENTS;
 #[cfg(target_os = "linux")]
 pub use disk::Disk;
 pub use github::GitHub;
+pub use link::LinkShape;
 pub use machine::{Machine, Ran};
 pub use model::Model;
 pub use network::Network;

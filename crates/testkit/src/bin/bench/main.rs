@@ -3,7 +3,6 @@
 mod alone;
 mod comparisons;
 mod server;
-mod slow_link;
 mod terminal;
 
 use std::time::{Duration, Instant};
@@ -43,7 +42,6 @@ fn compare(filter: &str) {
 fn main() {
     let words: Vec<String> = std::env::args().skip(1).collect();
     match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["slow-link", host, port] => slow_link::serve(host, port),
         ["idle"] => alone::idle(),
         ["status"] => alone::status(),
         ["scale"] => alone::scale(10),

@@ -3,11 +3,17 @@
 
 use std::fmt::Write;
 use std::process::Command;
+use std::time::Duration;
 
-use janus_testkit::{Machine, World, processes, until};
+use janus_testkit::{LinkShape, Machine, World, processes, until};
 use serde_json::json;
 
 const TMUX: [&str; 6] = ["tmux", "-u", "-S", "../tmux", "-f", "tmux.conf"];
+const SLOW_LINK: LinkShape = LinkShape {
+    round_trip: Duration::from_millis(100),
+    up: Some(1_000_000),
+    down: Some(1_000_000),
+};
 const WORDS: [&str; 16] = [
     "build", "linking", "warning", "unused", "module", "request", "timeout", "cache", "commit",
     "socket", "parser", "expected", "value", "thread", "buffer", "retry",
@@ -23,7 +29,7 @@ pub enum Peer {
 pub enum Place {
     Local,
     Remote,
-    /// Behind `slow_link`.
+    /// Behind `SLOW_LINK`.
     Distant,
 }
 
@@ -37,10 +43,7 @@ impl Server {
     pub fn start(peer: Peer, place: Place) -> Self {
         let world = if place == Place::Local { World::local() } else { World::remote() };
         if place == Place::Distant {
-            world.configure_ssh(&format!(
-                "Host devbox\nProxyCommand {} slow-link %h %p",
-                std::env::current_exe().unwrap().display()
-            ));
+            world.throttle(SLOW_LINK);
         }
         let server = Self { peer, world, place };
         let machine = server.machine();
