@@ -186,7 +186,7 @@ function Metadata({ tab, mayManage }: { tab: PageTab; mayManage: boolean }) {
               onClick={() =>
                 runIfConfirmed(
                   `Close ${label}`,
-                  `${hasProgram ? `This ends ${tab.program} and all that it started.` : hasFolder ? "What was deleted in it can no longer be undone." : "Its agent runs on, without a seat."}${fate}`,
+                  `${hasProgram ? `This ends ${tab.program} and all that it started.` : hasFolder ? "What was deleted in it stays in its machine's trash." : "Its agent runs on, without a seat."}${fate}`,
                   "close",
                   label,
                 )

@@ -140,6 +140,21 @@ With --request, the answer is refused unless that request of list --json is stil
         details: "It keeps the workspace until it is closed itself.",
     },
     Topic {
+        usage: "trash list [--json]",
+        summary: "Show what navigators deleted or replaced on this machine",
+        details: "Each machine has its own trash. For a remote tab's, run this on that machine.",
+    },
+    Topic {
+        usage: "trash restore <id> [<path>]",
+        summary: "Put it back, or at another path",
+        details: "Nothing is overwritten. If the path is a folder, it goes into that folder.",
+    },
+    Topic {
+        usage: "trash drop <id>|--all",
+        summary: "Delete it for good, to free its space",
+        details: "",
+    },
+    Topic {
         usage: "close <label>",
         summary: "End a tab and all that it started",
         details: "A workspace goes with its last tab. Work that exists only there is rescued first.",

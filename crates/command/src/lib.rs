@@ -106,6 +106,18 @@ pub enum Command {
     FetchRescue(String),
     RetryRescue(String),
     DropRescue(String),
+    ListTrash {
+        json: bool,
+    },
+    /// With no `path`, it goes back to where it was.
+    RestoreFromTrash {
+        id: String,
+        path: Option<String>,
+    },
+    /// With no `id`, the trash is emptied.
+    DropFromTrash {
+        id: Option<String>,
+    },
     SetToken {
         token: Token,
         in_project: bool,
@@ -207,6 +219,7 @@ pub fn parse(words: &[String]) -> Result<Command, String> {
         "rescue" if words.next_is("retry") => Command::RetryRescue(words.label()?),
         "rescue" if words.next_is("drop") => Command::DropRescue(words.label()?),
         "hosts" | "service" | "files" | "rescue" => return Err(words.usage()),
+        "trash" => trash(&mut words)?,
         "setup" => Command::Setup(setup(&mut words)?),
         "token" => token(&mut words)?,
         "url" if words.flag("--revoke") => ask(Request::RevokeLinks),
@@ -301,6 +314,19 @@ fn connection(words: &mut Words) -> Result<Command, String> {
         Ok(Command::Ask { request: Request::Connections { label }, json: words.flag("--json") })
     } else if words.next_is("close") {
         Ok(ask(Request::CloseConnection { name: words.operand()?.into(), label }))
+    } else {
+        Err(words.usage())
+    }
+}
+
+fn trash(words: &mut Words) -> Result<Command, String> {
+    if words.next_is("list") {
+        Ok(Command::ListTrash { json: words.flag("--json") })
+    } else if words.next_is("restore") {
+        Ok(Command::RestoreFromTrash { id: words.label()?, path: words.optional_label()? })
+    } else if words.next_is("drop") {
+        let id = if words.flag("--all") { None } else { Some(words.label()?) };
+        Ok(Command::DropFromTrash { id })
     } else {
         Err(words.usage())
     }

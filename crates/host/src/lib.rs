@@ -19,4 +19,5 @@ mod workspace;
 
 pub use admin::{doctor, sessions};
 pub use driver::serve_window;
+pub use files::trash;
 pub use server::serve;

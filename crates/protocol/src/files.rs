@@ -2,6 +2,7 @@
 //!
 //! A path is relative to the root. A byte of it that is not UTF-8 travels as U+10FF00 plus the byte.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{SendId, WorkspaceId};
@@ -9,6 +10,10 @@ use crate::{SendId, WorkspaceId};
 /// Bulk data goes one part at a time, so that keys and pings pass in between.
 pub const PART_BYTES: usize = 96 << 10;
 pub const MAX_FILE_BYTES: u64 = 20 << 20;
+/// How long a machine's trash keeps what a navigator deleted or replaced.
+pub const TRASH_DAYS: u32 = 30;
+
+pub type TrashId = SendId;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -69,6 +74,18 @@ pub enum FileAsk {
     },
     Undo,
     Redo,
+    /// Lists what the machine's trash holds from under this root.
+    ListTrash,
+    /// Puts an item back where it was, or at `to`, whose folders are made if need be.
+    Restore {
+        #[cfg_attr(test, ts(type = "string"))]
+        id: TrashId,
+        to: Option<String>,
+    },
+    DeleteForGood {
+        #[cfg_attr(test, ts(type = "string"))]
+        id: TrashId,
+    },
     Locate {
         path: String,
     },
@@ -117,6 +134,16 @@ pub enum FileAnswer {
     Clash {
         paths: Vec<String>,
     },
+    /// The newest items come first, and `more` counts those that were left out.
+    Trash {
+        items: Vec<TrashItem>,
+        more: usize,
+        days: u32,
+    },
+    /// The item stays in the trash.
+    NotRestored {
+        obstacle: Obstacle,
+    },
     Located {
         path: String,
     },
@@ -132,4 +159,35 @@ pub struct Hit {
     pub path: String,
     pub line: Option<u64>,
     pub text: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct TrashItem {
+    #[cfg_attr(test, ts(type = "string"))]
+    pub id: TrashId,
+    pub path: String,
+    pub is_folder: bool,
+    pub cause: TrashCause,
+    #[cfg_attr(test, ts(type = "string"))]
+    pub deleted: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub enum TrashCause {
+    Deleted,
+    /// A move or a copy took its name.
+    Replaced,
+    /// The navigator made it, and that was undone.
+    Undone,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub enum Obstacle {
+    NameTaken,
+    FolderGone,
 }

@@ -1,9 +1,12 @@
+import { ArchiveRestore } from "lucide-react";
 import { useEffect, useMemo, useState } from "react";
 import { storedCell, useCell } from "../cell";
 import { HostChip, Switch } from "../parts";
+import { dialog } from "../view";
 import type { Hit } from "../wire/Hit";
 import type { PageTab } from "../wire/PageTab";
 import { FileView } from "./FileView";
+import { Trash } from "./Trash";
 import { TreeView } from "./TreeView";
 import { expect, shown } from "./tree";
 
@@ -54,6 +57,13 @@ export function Navigator({ tab }: { tab: PageTab }) {
             onShow={show}
           />
         )}
+        <button
+          type="button"
+          className="row open-trash"
+          onClick={() => dialog.set(<Trash tab={tab} />)}
+        >
+          <ArchiveRestore size={15} /> Trash
+        </button>
       </aside>
       {file ? (
         <FileView key={file} tab={tab} path={file} line={line} onClose={() => show()} />

@@ -70,7 +70,7 @@ export class Operations {
     dialog.set(
       <Confirm
         action="Replace"
-        consequence={`Already there: ${names}${more}. Undo brings back what is replaced.`}
+        consequence={`Already there: ${names}${more}. What is replaced goes to the trash.`}
         onConfirm={replace}
       />,
     );
@@ -93,7 +93,7 @@ export class Operations {
     if (paths.length === 0) return;
     const what = paths.length === 1 ? shown(paths[0] ?? "") : `${paths.length} items`;
     void this.perform({ type: "delete", paths: outermost(paths) }, () =>
-      toast(`Deleted ${what}. Undo brings it back.`, "plain"),
+      toast(`Moved ${what} to the trash. Undo brings it back.`, "plain"),
     );
   }
 

@@ -9,6 +9,8 @@ use cap_std::fs::{Dir, Metadata, OpenOptions};
 use janus_protocol::SendId;
 use janus_protocol::files::{FileAnswer, MAX_FILE_BYTES, PART_BYTES};
 
+use super::place::sync_folder;
+
 pub fn version_of(metadata: &Metadata) -> String {
     let changed = metadata
         .modified()
@@ -83,6 +85,8 @@ pub fn save(
             return Ok(FileAnswer::Conflict);
         }
         root.rename(&draft, root, &target)?;
+        // The page drops its own copy of the text once it hears of the save.
+        sync_folder(root, &target.with_file_name(""))?;
         Ok(FileAnswer::Saved { version: version_of(&file.metadata()?) })
     })();
     let _ = root.remove_file(&draft);

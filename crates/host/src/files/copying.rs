@@ -1,82 +1,119 @@
-//! Copying a file or a whole folder. Links are copied as links.
+//! Copying and removing a file or a whole folder. Links are copied as links.
 
+use std::ffi::OsStr;
+use std::io;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use cap_std::fs::Dir;
-use janus_protocol::SendId;
+use anyhow::{Result, ensure};
+use cap_std::fs::{Dir, OpenOptions};
+use janus_sys::files::open_plain;
 
-type Place<'a> = (&'a Dir, &'a Path);
+use super::place::{Place, sync_folder};
 
-/// What a failure leaves half made is removed.
-pub fn copy(from: Place, to: Place, keeps_times: bool) -> Result<()> {
-    copy_tree(from, to, keeps_times).inspect_err(|_| drop(remove(to)))
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// The original stays, and the copy is a new file.
+    Duplicate,
+    /// The original is about to go, so the copy keeps its times and is written through to the disk.
+    Move,
 }
 
-fn copy_tree((source, from): Place, (target, to): Place, keeps_times: bool) -> Result<()> {
-    let metadata = source.symlink_metadata(from)?;
-    if metadata.is_symlink() {
-        #[cfg(unix)]
-        target.symlink_contents(source.read_link_contents(from)?, to)?;
-    } else if metadata.is_dir() {
-        target.create_dir(to)?;
-        for entry in source.read_dir(from)? {
+struct Copier<'a> {
+    source: Dir,
+    target: Dir,
+    purpose: Purpose,
+    /// Meeting this name in the source means that the copy is being made inside its own original.
+    copy_name: Option<&'a OsStr>,
+}
+
+/// The copy must have a random name. Whatever a failure leaves half made is removed.
+pub fn copy(from: &Place, to: &Place, purpose: Purpose) -> Result<()> {
+    let copier = Copier {
+        source: from.open_root()?,
+        target: to.open_root()?,
+        purpose,
+        copy_name: to.path.file_name(),
+    };
+    let copied = copier.copy(&from.path, &to.path);
+    if copied.is_err() {
+        remove(to).unwrap_or_else(janus_sys::log);
+    }
+    copied
+}
+
+impl Copier<'_> {
+    fn copy(&self, from: &Path, to: &Path) -> Result<()> {
+        let metadata = self.source.symlink_metadata(from)?;
+        if metadata.is_symlink() {
+            self.copy_link(from, to)
+        } else if metadata.is_dir() {
+            self.copy_folder(from, to)?;
+            Ok(self.target.set_permissions(to, metadata.permissions())?)
+        } else {
+            ensure!(metadata.is_file(), "{} is not a regular file", from.display());
+            self.copy_file(from, to)
+        }
+    }
+
+    #[cfg(unix)]
+    fn copy_link(&self, from: &Path, to: &Path) -> Result<()> {
+        Ok(self.target.symlink_contents(self.source.read_link_contents(from)?, to)?)
+    }
+
+    /// Leaving the link out would lose it when the original is removed.
+    #[cfg(not(unix))]
+    fn copy_link(&self, from: &Path, _: &Path) -> Result<()> {
+        anyhow::bail!("{} is a link, which Janus cannot copy on this system", from.display())
+    }
+
+    fn copy_folder(&self, from: &Path, to: &Path) -> Result<()> {
+        self.target.create_dir(to)?;
+        for entry in self.source.read_dir(from)? {
             let name = entry?.file_name();
-            // A user's copy is made in the trash, under a random name.
-            ensure!(keeps_times || !to.starts_with(&name), "it holds Janus's own folder");
-            copy_tree((source, &from.join(&name)), (target, &to.join(&name)), keeps_times)?;
+            ensure!(self.copy_name != Some(&name), "it holds the folder that the copy is made in");
+            self.copy(&from.join(&name), &to.join(&name))?;
         }
-        target.set_permissions(to, metadata.permissions())?;
-    } else {
-        ensure!(metadata.is_file(), "{} is not a regular file", from.display());
-        source.copy(from, target, to)?;
-        if keeps_times {
-            target.open(to)?.into_std().set_modified(metadata.modified()?.into_std())?;
+        if self.purpose == Purpose::Move {
+            sync_folder(&self.target, to)?;
         }
+        Ok(())
     }
-    Ok(())
+
+    fn copy_file(&self, from: &Path, to: &Path) -> Result<()> {
+        let mut original = open_plain(&self.source, from)?;
+        let metadata = original.metadata()?;
+        let mut copy =
+            self.target.open_with(to, OpenOptions::new().write(true).create_new(true))?.into_std();
+        copy.set_permissions(metadata.permissions())?;
+        io::copy(&mut original, &mut copy)?;
+        if self.purpose == Purpose::Move {
+            copy.set_modified(metadata.modified()?)?;
+            copy.sync_all()?;
+        }
+        Ok(())
+    }
 }
 
-fn remove((root, path): Place) -> std::io::Result<()> {
-    if root.symlink_metadata(path)?.is_dir() {
-        root.remove_dir_all(path)
-    } else {
-        root.remove_file(path)
+/// Removes it for good, read-only folders included. What is not there counts as removed.
+pub fn remove(place: &Place) -> Result<()> {
+    match remove_within(&place.open_root()?, &place.path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => Ok(removed?),
     }
 }
 
-/// Between disks. It is renamed first, so that an agent does not write into it behind the copy.
-pub fn move_by_copy((source, from): Place, to: Place) -> Result<()> {
-    let leaving = from.with_file_name(format!(".janus-{}", SendId::random()));
-    source.rename(from, source, &leaving)?;
-    if let Err(error) = copy((source, &leaving), to, true) {
-        source
-            .rename(&leaving, source, from)
-            .with_context(|| format!("{error:#}; it is now {}", leaving.display()))?;
-        return Err(error);
+fn remove_within(root: &Dir, path: &Path) -> io::Result<()> {
+    let metadata = root.symlink_metadata(path)?;
+    if !metadata.is_dir() {
+        return root.remove_file(path);
     }
-    remove((source, &leaving)).unwrap_or_else(janus_sys::log);
-    Ok(())
-}
-
-#[cfg(unix)]
-#[test]
-fn a_move_by_copy_keeps_links_and_times_or_changes_nothing() {
-    let folder = tempfile::tempdir().unwrap();
-    let root = super::open(folder.path()).unwrap();
-    let at = |path| (&*root, Path::new(path));
-    root.create_dir("a").unwrap();
-    root.write("a/file", "text").unwrap();
-    root.symlink_contents("/nowhere", "a/link").unwrap();
-    let version = super::content::version(&root, "a/file".as_ref());
-    move_by_copy(at("a"), at("b")).unwrap();
-    assert_eq!(super::content::version(&root, "b/file".as_ref()), version);
-    assert_eq!(root.read_link_contents("b/link").unwrap(), Path::new("/nowhere"));
-
-    let _socket = std::os::unix::net::UnixListener::bind(folder.path().join("b/socket")).unwrap();
-    assert!(move_by_copy(at("b"), at("c")).is_err());
-    assert_eq!(
-        (root.entries().unwrap().count(), root.read_to_string("b/file").unwrap()),
-        (1, "text".into())
-    );
+    let mut permissions = metadata.permissions();
+    if permissions.readonly() {
+        permissions.set_readonly(false);
+        root.set_permissions(path, permissions)?;
+    }
+    for entry in root.read_dir(path)? {
+        remove_within(root, &path.join(entry?.file_name()))?;
+    }
+    root.remove_dir(path)
 }

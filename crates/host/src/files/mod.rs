@@ -1,18 +1,25 @@
 //! Browsing and changing one tree. Every path is opened through a handle on its root, so no name,
 //! link or rename leads outside.
 
+mod change;
 mod content;
 mod copying;
+mod fingerprint;
 mod ignoring;
 mod journal;
+mod listing;
+mod moving;
+mod place;
+mod restoring;
 mod search;
+pub mod trash;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use cap_std::fs::Dir;
 use janus_protocol::TabId;
 use janus_protocol::files::{FileAnswer, FileAsk, Root};
@@ -21,9 +28,9 @@ use tokio::task::spawn_blocking;
 
 use crate::program::Host;
 use crate::results::{self, Tree, names};
-use journal::Journal;
-
-const MAX_LISTED: usize = 200_000;
+use change::{Change, Drafts, Transfer};
+use journal::{Direction, Journal};
+use trash::Trash;
 
 #[derive(Default)]
 pub struct Navigators(Mutex<HashMap<TabId, Arc<Navigator>>>);
@@ -31,13 +38,14 @@ pub struct Navigators(Mutex<HashMap<TabId, Arc<Navigator>>>);
 #[derive(Default)]
 struct Navigator {
     journal: Mutex<Journal>,
-    /// How many have begun. Each one ends the one before.
+    /// Counts the searches that have begun. Each one ends the one before it.
     searches: AtomicU64,
 }
 
-/// Holds a tab's trash, staged saves and bundles, until it closes or sleeps.
+/// Holds a tab's drafts, staged saves and bundles until it closes or sleeps. Nothing in it may be
+/// the only copy of anything.
 pub fn scratch(host: &Host, tab: TabId) -> PathBuf {
-    host.folder.join("files").join(tab.to_string())
+    host.folder.join("scratch").join(tab.to_string())
 }
 
 pub fn forget(
@@ -46,8 +54,19 @@ pub fn forget(
     tab: TabId,
 ) -> impl Future<Output = ()> + use<> {
     locked(&navigators.0).remove(&tab);
-    let scratch = scratch(host, tab);
-    async { drop(spawn_blocking(move || files::remove_tree(&scratch)).await) }
+    let (scratch, trash) = (scratch(host, tab), Trash::of(&host.home));
+    let clear = move || {
+        files::remove_tree(&scratch).unwrap_or_else(janus_sys::log);
+        // A host removes its own folder when it ends, so this part cannot be left for later.
+        trash.adopt_old_folders();
+        tidy_in_background(trash);
+    };
+    async { spawn_blocking(clear).await.unwrap_or_else(janus_sys::log) }
+}
+
+/// Deleting a large folder that has expired must not hold up a reply.
+fn tidy_in_background(trash: Trash) {
+    spawn_blocking(move || trash.tidy());
 }
 
 fn open(folder: &Path) -> Result<Arc<Dir>> {
@@ -83,8 +102,17 @@ fn act(
     };
     let navigator = locked(&navigators.0).entry(tab).or_default().clone();
     let Navigator { journal, searches } = &*navigator;
+    let trash = Trash::of(&host.home);
+    // The trash knows a root by its real path, since two tabs may spell one folder differently.
+    let real_root = real_path(folder)?;
+    let drafts_folder = scratch(host, tab);
+    let mut drafts = Drafts::new(&drafts_folder);
+    let record = |change| locked(journal).record(&change, &trash).map(|()| FileAnswer::Done);
+    let retrace = |direction| locked(journal).retrace(direction, &trash).map(|()| FileAnswer::Done);
     match ask {
-        FileAsk::List { path } => list(&root, &path).with_context(|| format!("Cannot list {path}")),
+        FileAsk::List { path } => {
+            listing::list(&root, &path).with_context(|| format!("Cannot list {path}"))
+        }
         FileAsk::Versions { paths } => Ok(FileAnswer::Versions {
             versions: paths
                 .iter()
@@ -101,15 +129,29 @@ fn act(
             content::save(&root, &names::decode(&path), version, &*own()?, id, size)
         }
         FileAsk::Create { path, is_folder } => {
-            locked(journal).create(&root, &own()?, &path, is_folder)
+            record(Change::create(&real_root, &path, is_folder, &mut drafts)?)
         }
-        FileAsk::Delete { paths } => locked(journal).delete(&root, &own()?, &paths),
+        FileAsk::Delete { paths } => {
+            tidy_in_background(Trash::of(&host.home));
+            record(Change::delete(&real_root, &paths)?)
+        }
         FileAsk::Transfer { source, moves, is_copy, replaces } => {
-            let source = source.map_or(Ok(root.clone()), |folder| open(folder.as_ref()))?;
-            locked(journal).transfer([&source, &root, &own()?], &moves, is_copy, replaces)
+            let source = real_path(source.as_ref().map_or(folder, Path::new))?;
+            let transfer = Transfer::plan(&source, &real_root, &moves)?;
+            let clashes = transfer.clashes(&moves);
+            if !replaces && !clashes.is_empty() {
+                Ok(FileAnswer::Clash { paths: clashes })
+            } else if is_copy {
+                record(transfer.by_copying(&mut drafts)?)
+            } else {
+                record(transfer.by_moving())
+            }
         }
-        FileAsk::Undo => locked(journal).undo(),
-        FileAsk::Redo => locked(journal).redo(),
+        FileAsk::Undo => retrace(Direction::Undo),
+        FileAsk::Redo => retrace(Direction::Redo),
+        FileAsk::ListTrash => restoring::list(&trash, &real_root),
+        FileAsk::Restore { id, to } => restoring::restore(&trash, &real_root, id, to),
+        FileAsk::DeleteForGood { id } => restoring::delete_for_good(&trash, &real_root, id),
         FileAsk::Locate { path } => {
             let inside = root
                 .canonicalize(names::decode(&path))
@@ -123,22 +165,6 @@ fn act(
     }
 }
 
-fn list(root: &Dir, path: &str) -> Result<FileAnswer> {
-    let path = names::decode(path);
-    let version = content::version(root, &path);
-    let mut entries = Vec::new();
-    for entry in root.read_dir(&path)? {
-        let entry = entry?;
-        let (name, kind) = (entry.file_name(), entry.file_type()?);
-        let is_folder = kind.is_dir() || kind.is_symlink() && root.is_dir(path.join(&name));
-        if name != ".git" {
-            let name = names::encode(name.as_encoded_bytes());
-            entries.push((!is_folder, name.to_lowercase(), name));
-        }
-        ensure!(entries.len() <= MAX_LISTED, "it has over {MAX_LISTED} entries. Use the search");
-    }
-    entries.sort_unstable();
-    let names =
-        entries.into_iter().map(|(is_file, _, name)| if is_file { name } else { name + "/" });
-    Ok(FileAnswer::Listing { names: names.collect(), version })
+fn real_path(folder: &Path) -> Result<PathBuf> {
+    files::real_path(folder).with_context(|| format!("Cannot open {}", folder.display()))
 }

@@ -17,6 +17,7 @@ mod stop;
 mod team;
 mod token;
 mod transcript;
+mod trash;
 mod wait;
 
 use std::io::IsTerminal;
@@ -64,7 +65,10 @@ pub async fn run(command: Command) -> Result<()> {
         Command::Reconnect { address } => {
             ask(Request::Reconnect { address, environment: own_environment() }).await
         }
-        Command::Restart { upgrade } => restart::run(upgrade).await,
+        Command::Restart { upgrade } => {
+            trash::adopt_old_folders()?;
+            restart::run(upgrade).await
+        }
         Command::Stop { is_local } => stop::run(is_local).await,
         Command::ListHosts { json } => hosts::list(json).await,
         Command::StopHosts { id } => hosts::stop(id).await,
@@ -78,6 +82,9 @@ pub async fn run(command: Command) -> Result<()> {
         Command::FetchRescue(name) => rescue::fetch(&name).await,
         Command::RetryRescue(name) => rescue::retry(&name).await,
         Command::DropRescue(name) => rescue::drop(&name).await,
+        Command::ListTrash { json } => trash::list(json),
+        Command::RestoreFromTrash { id, path } => trash::restore(&id, path),
+        Command::DropFromTrash { id } => trash::drop(id),
         Command::Help(text) => print::text(&text),
         Command::Version => {
             print::text(&format!("janus {} (protocol {VERSION})", env!("CARGO_PKG_VERSION")))

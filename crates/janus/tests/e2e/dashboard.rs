@@ -5,7 +5,7 @@ use std::path::Path;
 use janus_testkit::{AGENTS, World, assert_contains, assert_lacks, until};
 
 /// Runs the script with tab `a` on each machine in turn, and tab `b` on the other.
-fn browse_from_both_sides(script: &str, prepare: impl Fn(&mut World)) {
+pub fn browse_from_both_sides(script: &str, prepare: impl Fn(&mut World)) {
     for [own, other] in [["-w", "on devbox"], ["on devbox", "-w"]] {
         let mut world = World::remote();
         prepare(&mut world);
@@ -16,7 +16,7 @@ fn browse_from_both_sides(script: &str, prepare: impl Fn(&mut World)) {
 }
 
 #[track_caller]
-fn browse(world: &World, script: &str) {
+pub fn browse(world: &World, script: &str) {
     let node = Path::new(&std::env::var("JANUS_TEST_TOOLS").unwrap()).join("bin/node");
     let mut command = world.laptop.command(node);
     command.arg(format!("{}/../../web/tests/{script}.mjs", env!("CARGO_MANIFEST_DIR")));

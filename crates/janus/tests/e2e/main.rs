@@ -34,6 +34,7 @@ mod tabs;
 mod terminals;
 mod tokens;
 mod tools;
+mod trash;
 mod workspaces;
 
 use janus_testkit::{Machine, World};
