@@ -41,3 +41,38 @@ fn a_bad_setting_is_named_with_its_line() {
         assert!(message.contains(culprit) && message.contains("line 2"), "{message}");
     }
 }
+
+#[test]
+fn values_may_be_in_any_letter_case() {
+    let text = "terminal: {driver: tmux}\nrestore: {on_start: true}\nremote: {linger: 2d 12h}\n\
+        recording: {tab_limit: 5mib}\nworkspace: {isolation: false, landlock_abi: null}\n";
+    let loud = "terminal: {driver: Tmux}\nrestore: {on_start: True}\nremote: {linger: 2D 12H}\n\
+        recording: {tab_limit: 5MIB}\nworkspace: {isolation: FALSE, landlock_abi: Null}\n";
+    assert_eq!(Settings::parse(loud).unwrap(), Settings::parse(text).unwrap());
+}
+
+#[test]
+fn a_time_that_could_be_minutes_or_months_is_refused() {
+    let message = Settings::parse("acp:\n  monitor_interval: 5M\n").unwrap_err().to_string();
+    assert!(message.contains("`5M`") && message.contains("30m"), "{message}");
+}
+
+#[test]
+fn an_error_says_what_a_person_should_do() {
+    for (text, advice) in [
+        ("terminal: {}\nterminal: {}\n", "`terminal` is given twice at line 2, column 1. Merge"),
+        ("terminal: {}\n---\nremote: {}\n", "Remove the `---`"),
+        ("acp:\n  command: [a, null]\n", "put it in quotes"),
+        ("acp:\n  command: [!!binary /w==]\n", "starts with `!`"),
+        ("acp:\n  command: opencode acp\n", "[one, two]"),
+        ("browser:\n  allow: [*.test]\n", "starts with `*`"),
+        ("restore:\n  on_start: maybe\n", "true or false"),
+        ("workspace:\n  landlock_abi: new\n", "whole number"),
+        ("terminal:\n\tdriver: tmux\n", "indent with spaces"),
+        ("terminal:\n  driver:\u{a0}tmux\n", "no-break space"),
+        ("terminal: tmux\n", "`name: value`"),
+    ] {
+        let message = Settings::parse(text).unwrap_err().to_string();
+        assert!(message.contains(advice) && message.contains("line "), "{text:?}: {message}");
+    }
+}

@@ -2,8 +2,9 @@
 
 use std::io::ErrorKind;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 
+use super::errors::explain;
 use crate::{Home, Settings};
 
 #[derive(Clone, Copy)]
@@ -37,7 +38,8 @@ impl Setting<'_> {
         let mut wanted = Settings::parse(text)?;
         let (section, key, value) = match self {
             Self::Driver(name) => {
-                wanted.terminal.driver = serde_saphyr::from_str(name)?;
+                wanted.terminal.driver =
+                    serde_saphyr::from_str(name).map_err(|error| anyhow!(explain(&error, name)))?;
                 ("terminal:", "driver:", name.to_owned())
             }
             Self::RestoreOnStart(is_on) => {

@@ -1,23 +1,21 @@
 //! `config.yaml`. It is read anew for each launch, so a change needs no restart.
 
 mod editing;
+mod errors;
+mod values;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use bytesize::ByteSize;
 use janus_protocol::{Failure, FailureCode};
-use serde::Deserialize;
-use serde::de::{Deserializer, Error, Visitor};
+use serde::{Deserialize, Deserializer};
 
 pub use editing::Setting;
+use values::{Checked, DAY, duration, origin, recording_limit, scrollback, section};
 
-const DAY: Duration = Duration::from_secs(24 * 3600);
 const MAX_FILE_BYTES: u64 = 1 << 20;
-const MAX_SCROLLBACK_LINES: usize = 100_000;
-const MIN_RECORDING_BYTES: u64 = 256 << 10;
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -81,10 +79,8 @@ pub struct Terminal {
     pub scrollback: usize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Driver {
-    #[serde(alias = "conpty")]
     Builtin,
     Tmux,
     None,
@@ -141,6 +137,20 @@ impl Driver {
                 "no_terminal: {cause}. On the machine that runs the tab, `janus setup --driver builtin` chooses the driver that needs nothing installed."
             ),
         )
+    }
+}
+
+impl<'de> Deserialize<'de> for Driver {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_any(Checked {
+            expected: "a driver: builtin, conpty, tmux or none",
+            parse: |text| match text.to_ascii_lowercase().as_str() {
+                "builtin" | "conpty" => Some(Self::Builtin),
+                "tmux" => Some(Self::Tmux),
+                "none" => Some(Self::None),
+                _ => None,
+            },
+        })
     }
 }
 
@@ -212,82 +222,7 @@ impl Settings {
 
     pub fn parse(text: &str) -> Result<Self> {
         let settings: Option<Self> =
-            serde_saphyr::from_str(text).map_err(|error| anyhow!("{}", error.without_snippet()))?;
+            serde_saphyr::from_str(text).map_err(|error| anyhow!(errors::explain(&error, text)))?;
         Ok(settings.unwrap_or_default())
     }
-}
-
-/// A heading with every line under it commented out is null in YAML.
-fn section<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
-    input: D,
-) -> Result<T, D::Error> {
-    Option::deserialize(input).map(Option::unwrap_or_default)
-}
-
-/// Checks a value while the parser still stands on it, so that the error names its line.
-struct Checked<T> {
-    expected: &'static str,
-    parse: fn(&str) -> Option<T>,
-}
-
-impl<T> Visitor<'_> for Checked<T> {
-    type Value = T;
-
-    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(self.expected)
-    }
-
-    fn visit_str<E: Error>(self, text: &str) -> Result<T, E> {
-        (self.parse)(text).ok_or_else(|| E::custom(format!("`{text}` is not {}", self.expected)))
-    }
-
-    fn visit_unit<E: Error>(self) -> Result<T, E> {
-        self.visit_str("")
-    }
-
-    fn visit_u64<E: Error>(self, number: u64) -> Result<T, E> {
-        self.visit_str(&number.to_string())
-    }
-}
-
-fn scrollback<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Error> {
-    input.deserialize_any(Checked {
-        expected: "a number of lines from 0 to 100000",
-        parse: |text| text.parse().ok().filter(|&lines| lines <= MAX_SCROLLBACK_LINES),
-    })
-}
-
-fn duration<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
-    input.deserialize_any(Checked {
-        expected: "0 or a time of up to a year, such as 90s, 30m, 12h or 7d",
-        parse: |text| humantime::parse_duration(text).ok().filter(|&time| time <= DAY * 366),
-    })
-}
-
-/// Plain HTTP would show the terminals to the network, so it is for a tunnel's own end only.
-fn origin<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
-    input.deserialize_any(Checked {
-        expected: "an https address with no path, such as https://janus.example.com, or http://localhost:<port>",
-        parse: |text| {
-            if text.is_empty() {
-                return Some(None);
-            }
-            let origin = text.trim_end_matches('/').to_ascii_lowercase();
-            let (scheme, host) = origin.split_once("://")?;
-            let is_safe = scheme == "https"
-                || scheme == "http" && matches!(host.split(':').next()?, "localhost" | "127.0.0.1");
-            let is_host = !host.is_empty() && host.chars().all(|each| each.is_ascii_alphanumeric() || "-.:".contains(each));
-            let usual_port = if scheme == "https" { ":443" } else { ":80" };
-            (is_safe && is_host).then(|| Some(origin.trim_end_matches(usual_port).into()))
-        },
-    })
-}
-
-fn recording_limit<'de, D: Deserializer<'de>>(input: D) -> Result<u64, D::Error> {
-    input.deserialize_any(Checked {
-        expected: "a size of 256KiB or more, such as 64MB",
-        parse: |text| {
-            Some(text.parse::<ByteSize>().ok()?.0).filter(|&size| size >= MIN_RECORDING_BYTES)
-        },
-    })
 }

@@ -6,19 +6,32 @@ use janus_command::Command;
 use janus_protocol::Address;
 use janus_protocol::client::check_label;
 use janus_protocol::team::{TeamRequest, When};
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, Deserializer, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 const MAX_ENTRIES: usize = 100;
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "lowercase", try_from = "String")]
 pub enum Type {
     Harness,
     #[default]
     Agent,
     Files,
+}
+
+impl TryFrom<String> for Type {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        match name.to_ascii_lowercase().as_str() {
+            "harness" => Ok(Self::Harness),
+            "agent" => Ok(Self::Agent),
+            "files" => Ok(Self::Files),
+            _ => Err(format!("{name:?} is no type. The types are harness, agent and files.")),
+        }
+    }
 }
 
 #[derive(Default, Serialize)]
@@ -51,8 +64,8 @@ pub fn read_schedule(line: &str) -> Result<(String, When, String), String> {
 /// `tools` are the harnesses that can be named.
 pub fn read(text: &str, tools: &[String]) -> Result<Vec<Entry>, Vec<String>> {
     let mut reader = Reader { text, problems: Vec::new() };
-    let whole: &RawValue = serde_json::from_str(text)
-        .map_err(|error| vec![format!("{}:{}: {}", error.line(), error.column(), cause(&error))])?;
+    let whole: &RawValue =
+        serde_json::from_str(text).map_err(|error| vec![syntax_problem(&error)])?;
     let mut entries = Vec::new();
     if let Some(mut fields) = reader.object(whole) {
         let tabs = fields.remove("tabs").and_then(|raw| reader.list(raw)).unwrap_or_default();
@@ -76,11 +89,44 @@ pub fn read(text: &str, tools: &[String]) -> Result<Vec<Entry>, Vec<String>> {
     if problems.is_empty() { Ok(entries) } else { Err(problems) }
 }
 
+fn syntax_problem(error: &serde_json::Error) -> String {
+    let advice = if error.is_eof() {
+        "The file is empty or cut short, or a bracket or quote is not closed."
+    } else {
+        "A profile is plain JSON: double quotes, no comments, and no comma after the last item."
+    };
+    format!("{}:{}: {}. {advice}", error.line(), error.column().max(1), cause(error))
+}
+
 fn cause(error: &serde_json::Error) -> String {
     error.to_string().rsplit_once(" at line ").map_or(error.to_string(), |(cause, _)| cause.into())
 }
 
 type Fields<'a> = BTreeMap<String, &'a RawValue>;
+
+/// Reads an object's keys and values as they are written. A map would drop a repeated key.
+struct Members;
+
+impl<'a> Visitor<'a> for Members {
+    type Value = Vec<(&'a RawValue, &'a RawValue)>;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Self::Value, M::Error> {
+        std::iter::from_fn(|| map.next_entry().transpose()).collect()
+    }
+}
+
+/// Prefers the exact name, since the settings may define two that differ only in letter case.
+fn find_tool(name: &str, tools: &[String]) -> Result<String, String> {
+    let exact = tools.iter().find(|tool| *tool == name);
+    let found = exact.or_else(|| tools.iter().find(|tool| tool.eq_ignore_ascii_case(name)));
+    found
+        .cloned()
+        .ok_or_else(|| format!("The tools are {}. {name:?} is none of them.", tools.join(", ")))
+}
 
 struct Reader<'a> {
     text: &'a str,
@@ -101,10 +147,16 @@ impl<'a> Reader<'a> {
     }
 
     fn object(&mut self, raw: &'a RawValue) -> Option<Fields<'a>> {
-        self.checked(
-            raw,
-            serde_json::from_str(raw.get()).map_err(|_| "This must be an object.".into()),
-        )
+        let members = serde_json::Deserializer::from_str(raw.get()).deserialize_map(Members);
+        let members = self.checked(raw, members.map_err(|_| "This must be an object.".into()))?;
+        let mut fields = Fields::new();
+        for (key, value) in members {
+            let Some(name) = self.value::<String>(key, |_| Ok(())) else { continue };
+            let problem = format!("{name:?} is given twice. Keep only one.");
+            self.demand(!fields.contains_key(&name), key, problem);
+            fields.entry(name).or_insert(value);
+        }
+        Some(fields)
     }
 
     fn list(&mut self, raw: &'a RawValue) -> Option<Vec<&'a RawValue>> {
@@ -155,10 +207,11 @@ impl<'a> Reader<'a> {
             .ok_or(format!("No earlier entry is called {name:?}.")));
         let name = take!("name", |name: &String| check_label(name));
         if entry.r#type == Type::Harness {
-            entry.tool = take!("tool", |tool: &String| tools
-                .contains(tool)
-                .then_some(())
-                .ok_or(format!("The tools are {}.", tools.join(", "))));
+            if let Some(raw) = fields.remove("tool")
+                && let Some(tool) = self.value::<String>(raw, |_| Ok(()))
+            {
+                entry.tool = self.checked(raw, find_tool(&tool, tools));
+            }
             (entry.model, entry.effort, entry.yes) =
                 (take!("model"), take!("effort"), take!("yes").unwrap_or_default());
             self.demand(has("tool"), raw, "A harness needs a \"tool\".");

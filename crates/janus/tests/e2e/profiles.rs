@@ -110,3 +110,33 @@ fn each_problem_has_its_place_and_nothing_is_launched() {
     assert!(world.labels().is_empty());
     assert_eq!(world.json("profile list"), ["bad", "good"]);
 }
+
+#[test]
+fn a_key_that_is_given_twice_is_refused_with_its_place() {
+    let world = World::local();
+    let text = r#"{"tabs": [],
+"tabs": [{"type": "agent"}]}"#;
+    world.laptop.write("proj/.janus/profiles/outer.json", text);
+    let text = r#"{"tabs": [
+  {"type": "agent", "run": ["make"],
+   "run": ["make test"]}]}"#;
+    world.laptop.write("proj/.janus/profiles/inner.json", text);
+
+    let problem = |name| world.try_janus(&format!("profile validate {name}")).failed(1);
+    assert_contains(problem("outer"), r#"outer.json:2:1: "tabs" is given twice"#);
+    assert_contains(problem("inner"), r#"inner.json:3:4: "run" is given twice"#);
+}
+
+#[test]
+fn a_type_and_a_tool_may_be_in_any_letter_case() {
+    let world = World::local();
+    write(&world, "loud", json!([{"type": "Harness", "tool": "Claude"}, {"type": "AGENT"}]));
+    assert_contains(world.janus("profile validate loud"), "claude, agent.");
+}
+
+#[test]
+fn a_comment_in_a_profile_is_refused_with_advice() {
+    let world = World::local();
+    world.laptop.write("proj/.janus/profiles/noted.json", "// Mine.\n{}");
+    assert_contains(world.try_janus("profile validate noted").failed(1), "no comments");
+}
