@@ -3,6 +3,7 @@ import { memo, type ReactNode } from "react";
 import { run } from "./actions";
 import { useCell } from "./cell";
 import { LaunchForm } from "./dialogs/LaunchForm";
+import { ProgressBar } from "./Progress";
 import { Dot, HostChip, IconButton } from "./parts";
 import { byTeam, dialog, hasEnded, isDrawerOpen, route, tabRoute } from "./view";
 import type { Overview } from "./wire/Overview";
@@ -43,9 +44,10 @@ const TabRow = memo(
         <Dot tab={tab} />
         <span className="grow clip">{tab.label}</span>
         {tab.unread && !isCurrent && <span className="unread">new</span>}
+        {tab.progress && <ProgressBar progress={tab.progress} />}
         <HostChip tab={tab} />
       </Item>
-      {mayManage && tab.role && hasEnded(tab) && (
+      {mayManage && tab.role && hasEnded(tab) && !tab.is_closing && (
         <IconButton icon={Sun} name={`Wake ${tab.label}`} onClick={() => run("wake", tab.label)} />
       )}
     </div>

@@ -5,7 +5,6 @@ import {
   FileDiff,
   Folder,
   GitBranch,
-  Info,
   Moon,
   Plus,
   Sun,
@@ -13,21 +12,21 @@ import {
 } from "lucide-react";
 import { useEffect, useSyncExternalStore } from "react";
 import { run, runIfConfirmed } from "./actions";
-import { storedCell, useCell } from "./cell";
+import { useCell } from "./cell";
 import { Chat } from "./chat/Chat";
 import { Connections } from "./dialogs/Connections";
 import { Recording } from "./dialogs/Recording";
 import { Changes } from "./files/Changes";
 import { Navigator } from "./files/Navigator";
 import { ask, useAnswer } from "./hub";
+import { Notices } from "./Notices";
+import { ProgressLine } from "./Progress";
 import { Dot, HostChip, IconButton, Switch } from "./parts";
 import { TerminalView } from "./terminal/TerminalView";
 import { dialog, hasEnded, panels, prefersChat, setTyping, typingIn } from "./view";
 import type { Overview } from "./wire/Overview";
 import type { PageTab } from "./wire/PageTab";
 
-const MAX_DISMISSED = 500;
-const dismissed = storedCell<string[]>("dismissed notices", []);
 const compact = new Intl.NumberFormat("en", { notation: "compact" });
 
 function onVisibility(listener: () => void) {
@@ -37,7 +36,9 @@ function onVisibility(listener: () => void) {
 
 export function TabPage({ tab, overview }: { tab: PageTab; overview: Overview }) {
   const { label } = tab;
-  const isChat = (useCell(prefersChat) && tab.has_chat) || tab.kind === "joined";
+  // A closing tab shows only its terminal, where ssh may have a question.
+  const offersChat = tab.has_chat && !tab.is_closing;
+  const isChat = (useCell(prefersChat) && offersChat) || tab.kind === "joined";
   const isTyping = useCell(typingIn).has(label) && overview.may_type;
   const isHidden = useSyncExternalStore(onVisibility, () => document.hidden);
   const isSeenNow = tab.unread && !isHidden && overview.may_type;
@@ -46,7 +47,8 @@ export function TabPage({ tab, overview }: { tab: PageTab; overview: Overview })
   }, [isSeenNow, label]);
   const panel = useCell(panels)[tab.id];
   // A navigator waits only for ssh, whose questions are in its terminal.
-  if (overview.may_manage && (panel || (tab.kind === "files" && tab.state !== "waiting"))) {
+  const showsFiles = panel || (tab.kind === "files" && tab.state !== "waiting");
+  if (overview.may_manage && showsFiles && !tab.is_closing) {
     return (
       <>
         <Metadata tab={tab} mayManage />
@@ -57,7 +59,7 @@ export function TabPage({ tab, overview }: { tab: PageTab; overview: Overview })
   }
   const controls = (
     <>
-      {tab.has_chat && tab.kind !== "joined" && (
+      {offersChat && tab.kind !== "joined" && (
         <Switch off="Terminal" on="Chat" isOn={isChat} onChange={(isOn) => prefersChat.set(isOn)} />
       )}
       {!isChat && overview.may_type && (
@@ -71,6 +73,7 @@ export function TabPage({ tab, overview }: { tab: PageTab; overview: Overview })
       <span className="status grow clip" title={tab.reason ?? undefined}>
         <Dot tab={tab} /> <strong>{label}</strong> {tab.state}
         {tab.reason && ` · ${tab.reason}`}
+        {tab.is_closing && " · closing"}
       </span>
     </>
   );
@@ -96,41 +99,18 @@ export function TabPage({ tab, overview }: { tab: PageTab; overview: Overview })
 }
 
 function Metadata({ tab, mayManage }: { tab: PageTab; mayManage: boolean }) {
-  const { label, tokens } = tab;
-  const place = useAnswer("whereabouts", { type: "whereabouts", label }, [
-    tab.since,
-    tab.feed_changes,
-  ]);
+  const { label } = tab;
   const hasProgram = tab.kind !== "files" && tab.kind !== "joined";
   const hasFolder = tab.kind !== "joined";
   const panel = useCell(panels)[tab.id];
   const toggle = (name: typeof panel) =>
     panels.set({ ...panels.value, [tab.id]: panel === name ? undefined : name });
-  const folder = place?.folder ?? tab.cwd;
-  const fate = tab.workspace
-    ? " If it is the workspace's last tab, the work there is rescued and the clone deleted."
-    : "";
+  const mayUse = mayManage && !tab.is_closing;
   return (
     <header className="metadata">
-      <div className="facts">
-        <HostChip tab={tab} />
-        <span className="folder clip" title={folder ?? undefined}>
-          <bdi>{folder}</bdi>
-        </span>
-        {place?.branch && (
-          <span className="branch" title="Branch">
-            <GitBranch size={13} /> {place.branch}
-          </span>
-        )}
-        {tab.model && <span title="Model">{tab.model}</span>}
-        {tokens && (
-          <span title={`${tokens.input} in, ${tokens.output} out`}>
-            {compact.format(tokens.input + tokens.output)} tokens
-          </span>
-        )}
-      </div>
+      <Facts tab={tab} />
       <div className="buttons">
-        {mayManage && hasProgram && (
+        {mayUse && hasProgram && (
           <IconButton
             icon={Folder}
             name="Files"
@@ -138,7 +118,7 @@ function Metadata({ tab, mayManage }: { tab: PageTab; mayManage: boolean }) {
             onClick={() => toggle("files")}
           />
         )}
-        {mayManage && hasFolder && (
+        {mayUse && hasFolder && (
           <IconButton
             icon={FileDiff}
             name="Changes"
@@ -162,7 +142,7 @@ function Metadata({ tab, mayManage }: { tab: PageTab; mayManage: boolean }) {
                 onClick={() => run("harness", "capture", label)}
               />
             )}
-            {hasFolder && (
+            {mayUse && hasFolder && (
               <IconButton
                 icon={Plus}
                 name="New shell beside this tab"
@@ -174,22 +154,17 @@ function Metadata({ tab, mayManage }: { tab: PageTab; mayManage: boolean }) {
               name="Connections"
               onClick={() => dialog.set(<Connections label={label} />)}
             />
-            {hasEnded(tab) && !tab.is_closing && (
+            {mayUse && hasEnded(tab) && (
               <IconButton icon={Sun} name="Wake" onClick={() => run("wake", label)} />
             )}
-            {hasProgram && !hasEnded(tab) && (
+            {mayUse && hasProgram && !hasEnded(tab) && (
               <IconButton icon={Moon} name="Sleep" onClick={() => sleep(tab)} />
             )}
             <IconButton
               icon={X}
               name="Close tab"
               onClick={() =>
-                runIfConfirmed(
-                  `Close ${label}`,
-                  `${hasProgram ? `This ends ${tab.program} and all that it started.` : hasFolder ? "What was deleted in it stays in its machine's trash." : "Its agent runs on, without a seat."}${fate}`,
-                  "close",
-                  label,
-                )
+                runIfConfirmed(`Close ${label}`, closingConsequence(tab), "close", label)
               }
             />
           </>
@@ -197,6 +172,56 @@ function Metadata({ tab, mayManage }: { tab: PageTab; mayManage: boolean }) {
       </div>
     </header>
   );
+}
+
+/** Progress takes the place of the facts, since a row of its own would resize the terminal. */
+function Facts({ tab }: { tab: PageTab }) {
+  const { label, tokens } = tab;
+  const place = useAnswer("whereabouts", { type: "whereabouts", label }, [
+    tab.since,
+    tab.feed_changes,
+  ]);
+  const folder = place?.folder ?? tab.cwd;
+  if (tab.progress) {
+    return (
+      <div className="facts">
+        <HostChip tab={tab} />
+        <ProgressLine progress={tab.progress} />
+      </div>
+    );
+  }
+  return (
+    <div className="facts">
+      <HostChip tab={tab} />
+      <span className="folder clip" title={folder ?? undefined}>
+        <bdi>{folder}</bdi>
+      </span>
+      {place?.branch && (
+        <span className="branch" title="Branch">
+          <GitBranch size={13} /> {place.branch}
+        </span>
+      )}
+      {tab.model && <span title="Model">{tab.model}</span>}
+      {tokens && (
+        <span title={`${tokens.input} in, ${tokens.output} out`}>
+          {compact.format(tokens.input + tokens.output)} tokens
+        </span>
+      )}
+    </div>
+  );
+}
+
+function closingConsequence(tab: PageTab) {
+  if (tab.is_closing && (tab.state === "reconnecting" || tab.state === "waiting")) {
+    return "This hides it. It ends, and its work is rescued, once its machine is reached again.";
+  }
+  if (tab.is_closing) return "It is closing already, and leaves the list when that is done.";
+  let effect = `This ends ${tab.program} and all that it started.`;
+  if (tab.kind === "files") effect = "What was deleted in it stays in its machine's trash.";
+  if (tab.kind === "joined") effect = "Its agent runs on, without a seat.";
+  const rescue =
+    "If it is the workspace's last tab, the work there is rescued and the clone deleted.";
+  return tab.workspace ? `${effect} ${rescue}` : effect;
 }
 
 function sleep({ label, state }: PageTab) {
@@ -208,44 +233,4 @@ function sleep({ label, state }: PageTab) {
       "sleep",
       label,
     );
-}
-
-function Notices({ tab, mayManage }: { tab: PageTab; mayManage: boolean }) {
-  const hidden = useCell(dismissed);
-  const notices = tab.notices.filter((notice) => !hidden.includes(tab.id + notice));
-  const dismiss = () =>
-    dismissed.set([...notices.map((notice) => tab.id + notice), ...hidden].slice(0, MAX_DISMISSED));
-  const isAway = tab.state === "reconnecting";
-  const revive = () =>
-    isAway ? run("reconnect", ...(tab.address ? [tab.address] : [])) : run("wake", tab.label);
-  return (
-    <>
-      {(isAway || hasEnded(tab)) && !tab.is_closing && (
-        <div className="banner waiting">
-          <p className="grow">
-            {isAway
-              ? "The link is down. The agent works on; keys are not sent."
-              : `${tab.label} is ${tab.state}. This was its last screen.`}
-          </p>
-          {mayManage && (
-            <button type="button" onClick={revive}>
-              {isAway ? "Reconnect now" : "Wake it"}
-            </button>
-          )}
-        </div>
-      )}
-      {notices.length > 0 && (
-        <div className="banner">
-          <div className="notices grow">
-            {notices.map((notice) => (
-              <p key={notice}>
-                <Info size={13} /> {notice}
-              </p>
-            ))}
-          </div>
-          <IconButton icon={X} name="Dismiss the notices" onClick={dismiss} />
-        </div>
-      )}
-    </>
-  );
 }

@@ -128,10 +128,12 @@ fn open_tabs(tabs: &[TabInfo]) -> String {
     let rows = tabs.iter().map(|tab| {
         let state = format!("{}{}", tab.status.state, if tab.unread { " *" } else { "" });
         let host = tab.host.clone().unwrap_or("local".into());
-        let queued = (tab.queued > 0).then(|| format!("({} queued)", tab.queued));
+        let queued = if tab.queued > 0 { format!("({} queued)", tab.queued) } else { "".into() };
         let reason =
             tab.status.reason.iter().map(|reason| reason.chars().take(MAX_REASON_CHARS).collect());
-        let detail = reason.chain(queued).collect::<Vec<String>>().join(" ");
+        let progress = tab.progress.iter().map(ToString::to_string);
+        let detail = progress.chain(reason).collect::<Vec<String>>().join("; ");
+        let detail = format!("{detail} {queued}").trim().to_owned();
         let choices = tab.status.request.iter().flat_map(|request| (1..).zip(&request.choices));
         let own = tab.notices.iter().filter(|notice| !holders.contains_key(notice.as_str()));
         let notes =

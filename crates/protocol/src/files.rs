@@ -1,6 +1,7 @@
 //! What a navigator asks about one tree, and the hub about a tab's results.
 //!
-//! A path is relative to the root. A byte of it that is not UTF-8 travels as U+10FF00 plus the byte.
+//! A path is relative to the root. A byte of it that is not UTF-8 travels as U+10FF00 plus the
+//! byte.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};

@@ -163,7 +163,7 @@ function OtherPlace(props: {
       offer: join(folder, otherName),
     },
     folder_gone: {
-      reason: `The folder ${shown(folder)} is gone. Restore makes it again, or choose another path.`,
+      reason: `The folder ${shown(folder)} is gone. Restore will make it again.`,
       offer: path,
     },
   }[obstacle];

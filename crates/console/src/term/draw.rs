@@ -5,7 +5,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use janus_protocol::client::TabInfo;
-use janus_protocol::{Size, State, plain_line};
+use janus_protocol::{Progress, Size, State, plain_line};
 use janus_screen::{MouseUse, RESTORE_DEFAULTS};
 use ratatui::backend::{Backend, CrosstermBackend};
 use ratatui::buffer::Buffer;
@@ -22,6 +22,7 @@ use super::{Console, Mode};
 const LIST_COLUMNS: std::ops::RangeInclusive<u16> = 24..=38;
 const MIN_COLUMNS_WITH_LIST: u16 = 50;
 const ROWS_PER_TAB: u16 = 2;
+const GAUGE_CELLS: u64 = 10;
 const WELCOME: &str = "
   No tabs yet. Press Ctrl+] then : and type
 
@@ -182,8 +183,11 @@ fn list(console: &Console, layout: &Layout, frame: &mut Buffer) {
             Span::from(format!(" {host}")).dim(),
         ]);
         let detail = Line::from(format!("    {}", doing(tab)));
-        let detail =
-            if tab.status.state == State::Waiting { detail.fg(colour) } else { detail.dim() };
+        let detail = match tab.status.state {
+            State::Waiting => detail.fg(colour),
+            _ if tab.progress.is_some() => detail.cyan(),
+            _ => detail.dim(),
+        };
         let title = if selected == Some(index) { title.reversed() } else { title };
         title.render(Rect { y, height: 1, ..area }, frame);
         detail.render(Rect { y: y + 1, height: 1, ..area }.intersection(area), frame);
@@ -201,7 +205,26 @@ fn dot(state: State) -> (&'static str, Color) {
     }
 }
 
+/// Returns how many of `parts` equal parts are done, if the total is known.
+fn parts_done(progress: Progress, parts: u64) -> Option<u64> {
+    let done = progress.done.saturating_mul(parts).checked_div(progress.total?)?;
+    Some(done.min(parts))
+}
+
+fn gauge(progress: Progress) -> String {
+    let Some(filled) = parts_done(progress, GAUGE_CELLS) else { return progress.to_string() };
+    let cells = (0..GAUGE_CELLS).map(|cell| if cell < filled { '█' } else { '░' });
+    format!("{} {progress}", cells.collect::<String>())
+}
+
 fn doing(tab: &TabInfo) -> String {
+    if let Some(progress) = tab.progress.filter(|_| tab.status.state != State::Waiting) {
+        // The list is narrow and cuts off the amounts, so the share comes first.
+        return match parts_done(progress, 100) {
+            Some(percent) => format!("{percent}% {progress}"),
+            None => progress.to_string(),
+        };
+    }
     let queued = if tab.queued > 0 { format!(", {} queued", tab.queued) } else { String::new() };
     plain_line(&match (tab.status.state, &tab.status.reason) {
         (State::Waiting, Some(reason)) => reason.clone(),
@@ -252,11 +275,16 @@ fn bar(console: &Console, area: Rect, frame: &mut Buffer) -> Option<u16> {
 fn summary(console: &Console) -> Span<'static> {
     let Some(tab) = console.tab() else { return Span::default() };
     let manner = if console.view_only.contains(&tab.label) { "view only" } else { "typing" };
-    let (detail, colour) = match tab.status.state {
-        State::Waiting => (doing(tab), Color::Yellow),
-        state if state.has_ended() => (format!("{state}; Ctrl+] w wakes it"), Color::Reset),
-        State::Reconnecting => ("reconnecting; keys are not sent".into(), Color::Cyan),
-        _ => (tab.notices.last().or(tab.cwd.as_ref()).cloned().unwrap_or_default(), Color::Reset),
+    let notice = tab.notices.last();
+    let (detail, colour) = match (tab.status.state, tab.progress) {
+        (State::Waiting, _) => (doing(tab), Color::Yellow),
+        (State::Reconnecting, _) => {
+            let notice = notice.map(|notice| format!(" · {notice}")).unwrap_or_default();
+            (format!("reconnecting; keys are not sent; Ctrl+] r tries now{notice}"), Color::Cyan)
+        }
+        (_, Some(progress)) => (gauge(progress), Color::Cyan),
+        (state, None) if state.has_ended() => (format!("{state}; Ctrl+] w wakes it"), Color::Reset),
+        _ => (notice.or(tab.cwd.as_ref()).cloned().unwrap_or_default(), Color::Reset),
     };
     plain_line(&format!("{} · {manner} · {detail}", tab.label)).fg(colour)
 }

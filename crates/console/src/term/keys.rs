@@ -13,6 +13,7 @@ Ctrl+] and then:
   j            Jump to the next tab that waits
   y  x         Allow, or deny, its request
   s  w         Sleep, or wake
+  r            Reconnect to its machine now
   n            A new tab like this one, beside it
   k            Close it, after asking
   v            View only, or typing
@@ -138,6 +139,13 @@ impl Console {
             },
             Key::Char('s') => self.run_line(format!("sleep {label}")),
             Key::Char('w') => self.run_line(format!("wake {label}")),
+            Key::Char('r') => match tab.address.clone() {
+                Some(address) => {
+                    let environment = self.origin.environment.clone();
+                    self.ask(Request::Reconnect { address: Some(address), environment });
+                }
+                None => self.say(format!("{label} is on this machine.")),
+            },
             Key::Char('n') => self.ask(Request::Duplicate { label, origin: self.launch_origin() }),
             Key::Char('k') => self.mode = Mode::Closing { label },
             Key::Char('v') => {

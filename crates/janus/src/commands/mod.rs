@@ -6,6 +6,7 @@ mod doctor;
 mod hosts;
 mod launch;
 mod mcp;
+mod progress;
 mod rescue;
 mod restart;
 mod restore;
@@ -35,7 +36,7 @@ use crate::{hub, print};
 
 pub async fn run(command: Command) -> Result<()> {
     match command {
-        Command::Ask { request, json } => print::reply(hub::ask(request).await?, json),
+        Command::Ask { request, json } => print::reply(progress::ask(request).await?, json),
         Command::Launch { launch, project, detached } => {
             launch::run(launch, project, detached).await
         }

@@ -6,11 +6,12 @@ use anyhow::{Context, Result, ensure};
 use janus_protocol::Failure;
 use janus_protocol::client::{MAX_TEXT_BYTES, Request};
 
-use crate::{hub, print};
+use super::progress;
+use crate::print;
 
 pub async fn run(label: String, text: Option<String>, now: bool) -> Result<()> {
     let text = text.map_or_else(|| read_text(std::io::stdin(), MAX_TEXT_BYTES), Ok)?;
-    print::reply(hub::ask(Request::Send { label, text, now }).await?, false)
+    print::reply(progress::ask(Request::Send { label, text, now }).await?, false)
 }
 
 pub fn read_text(input: impl Read, limit: usize) -> Result<String> {

@@ -338,3 +338,19 @@ fn the_prompt_runs_teams_acp_tools_schedules_and_monitors() {
     command(&console, "schedule cancel drill");
     until(|| world.json("schedule list"), Vec::is_empty);
 }
+
+#[test]
+fn a_key_reconnects_a_machine_whose_sign_in_was_refused() {
+    let world = World::remote();
+    world.open("agent a on devbox");
+    let configuration = world.laptop.read(".ssh/config");
+    world.configure_ssh("PubkeyAuthentication no\nBatchMode yes");
+    world.signal(&world.laptop, "/usr/bin/ssh", Signal::KILL);
+    let console = open(&world, 120, 30);
+    console.wait_text("to try again");
+    world.laptop.write(".ssh/config", configuration);
+
+    console.keys(&["C-]", "r"]);
+
+    world.wait_for("a", "idle");
+}
