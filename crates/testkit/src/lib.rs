@@ -12,6 +12,7 @@ mod machine;
 mod model;
 mod network;
 pub mod processes;
+mod random;
 mod server;
 mod sshd;
 mod tmux;
@@ -31,9 +32,10 @@ pub use link::LinkShape;
 pub use machine::{Machine, Ran};
 pub use model::Model;
 pub use network::Network;
+pub use random::Random;
 pub use server::Server;
 pub use tmux::Window;
-pub use world::{World, built, with_tmux};
+pub use world::{World, built, released, with_tmux};
 
 /// Long enough for a busy two-core machine. A passing test never waits this long.
 pub static DEADLINE: LazyLock<Duration> = LazyLock::new(|| {

@@ -58,6 +58,31 @@ pub fn signal(pid: u32, signal: Signal) {
     let _ = kill_process(Pid::from_raw(pid as i32).unwrap(), signal);
 }
 
+/// Stops the processes that `find` gives and all below them, until none is left that could start
+/// another. Returns them, each parent ahead of the children that it started meanwhile.
+pub fn freeze(find: impl Fn() -> Vec<u32>) -> Vec<u32> {
+    let mut frozen = Vec::new();
+    loop {
+        let count = frozen.len();
+        let below: Vec<u32> = frozen.iter().copied().flat_map(children).collect();
+        for pid in below.into_iter().chain(find()) {
+            if !frozen.contains(&pid) {
+                signal(pid, Signal::STOP);
+                frozen.push(pid);
+            }
+        }
+        if frozen.len() == count {
+            return frozen;
+        }
+    }
+}
+
+/// Returns once they are gone. The last goes first, as a parent's death can wake its child.
+pub fn kill(pids: &[u32]) {
+    pids.iter().rev().for_each(|&pid| signal(pid, Signal::KILL));
+    crate::until(|| pids.iter().copied().find(|&pid| is_alive(pid)), Option::is_none);
+}
+
 /// A field of `/proc/<pid>/<file>` that is given in kB, in bytes.
 pub fn memory(pid: u32, file: &str, field: &str) -> u64 {
     let text = read(pid, file);

@@ -10,6 +10,8 @@ use crate::processes::{self, Signal};
 use crate::{Machine, Network, Ran, until};
 
 const SSHD: &str = "/usr/sbin/sshd";
+/// New sessions wait while a file of this name is in the server's folder.
+pub const DOWN_SIGN: &str = "down";
 
 pub struct Sshd {
     pub folder: PathBuf,
@@ -80,7 +82,9 @@ impl Sshd {
         let exports: String =
             variables.map(|(name, value)| format!("export {name}='{value}'\n")).collect();
         let script = "export PATH=/usr/bin:/bin\ncd\nset -- \"$SSH_ORIGINAL_COMMAND\"\nunset SSH_ORIGINAL_COMMAND\nexec \"$SHELL\" -c \"$1\"\n";
-        fs::write(self.folder.join("session"), exports + script).unwrap();
+        let sign = self.folder.join(DOWN_SIGN);
+        let boot = format!("while [ -e '{}' ]; do /bin/sleep 0.05; done\n", sign.display());
+        fs::write(self.folder.join("session"), boot + &exports + script).unwrap();
     }
 
     /// `devbox` signs in unasked, `devbox-new` has an unknown host key, and `devbox-locked` needs

@@ -10,7 +10,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::processes::{self, Process, Signal};
-use crate::sshd::Sshd;
+use crate::sshd::{DOWN_SIGN, Sshd};
 use crate::{Account, DEADLINE, Machine, Network, Ran, Window, until};
 
 pub struct World {
@@ -39,6 +39,14 @@ pub fn built(name: &str) -> PathBuf {
     let path =
         own.ancestors().skip(1).take(2).map(|folder| folder.join(name)).find(|path| path.is_file());
     path.unwrap_or_else(|| panic!("{name} is not built: run scripts/test"))
+}
+
+/// The `janus` of the last release, which `scripts/tools.sh` builds from the repository's history.
+pub fn released() -> PathBuf {
+    let tools = PathBuf::from(std::env::var_os("JANUS_TEST_TOOLS").expect("use scripts/test"));
+    let path = tools.join("released/janus");
+    assert!(path.is_file(), "the released janus is not built: run scripts/test");
+    path
 }
 
 impl World {
@@ -266,14 +274,17 @@ impl World {
 
     /// Every process on the machine ends at the same instant, as in a power cut.
     pub fn reboot(&self, machine: &Machine) {
-        let doomed = self.processes(machine, "");
-        for signal in [Signal::STOP, Signal::KILL] {
-            doomed.iter().for_each(|process| processes::signal(process.pid, signal));
-        }
-        until(
-            || doomed.iter().any(|process| processes::is_alive(process.pid)),
-            |is_alive| !is_alive,
-        );
+        let find = || self.processes(machine, "").iter().map(|process| process.pid).collect();
+        processes::kill(&processes::freeze(find));
+    }
+
+    /// Sign-ins to the devbox wait until `act` has returned, as if it were booting.
+    pub fn while_devbox_is_down<T>(&self, act: impl FnOnce() -> T) -> T {
+        let sign = self.sshd.get().unwrap().folder.join(DOWN_SIGN);
+        std::fs::write(&sign, "").unwrap();
+        let result = act();
+        std::fs::remove_file(sign).unwrap();
+        result
     }
 
     /// No process, host or workspace remains on the devbox, and no ssh on the laptop.

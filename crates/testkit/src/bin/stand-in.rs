@@ -11,7 +11,12 @@
 //! `--interrupt` opens a dialog right after the first paste, and `--swallow` also drops that paste;
 //! `--trust` starts with a trust dialog; `--count` prints numbered lines for ever;
 //! `--replay FILE` only plays an asciicast, over and over.
+//!
+//! `--witness` is for the fault test. The log then outlasts a power cut and a full disk, and gets
+//! the line `second process` if another stand-in with the same home still runs. The program also
+//! outlives its terminal, unless the hang-up signal ends it.
 
+use std::fs::File;
 use std::io::{Read, Write};
 use std::time::Duration;
 
@@ -40,10 +45,29 @@ fn report(state: &str) {
     show(&format!("\x1b]7501;state={state}\x07"));
 }
 
-fn log(event: &str) {
+fn open_log() -> File {
     let path = std::env::home_dir().unwrap().join("stand-in.log");
-    let mut file = std::fs::File::options().append(true).create(true).open(path).unwrap();
-    file.write_all(format!("{}\n", serde_json::json!(event)).as_bytes()).unwrap();
+    File::options().append(true).create(true).open(path).unwrap()
+}
+
+fn log(event: &str) {
+    let (mut file, line) = (open_log(), format!("{}\n", serde_json::json!(event)));
+    if !has("--witness") {
+        return file.write_all(line.as_bytes()).unwrap();
+    }
+    while file.write_all(line.as_bytes()).is_err() {
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    file.sync_all().unwrap();
+}
+
+/// The lock lasts as long as the returned file, and so as long as the process.
+fn lock_log() -> File {
+    let file = open_log();
+    if file.try_lock().is_err() {
+        log("second process");
+    }
+    file
 }
 
 impl StandIn {
@@ -152,6 +176,7 @@ fn main() {
     if has("--replay") {
         replay(&std::env::args().next_back().unwrap());
     }
+    let _lock = has("--witness").then(lock_log);
     let mut modes = termios::tcgetattr(std::io::stdin()).unwrap();
     modes.make_raw();
     termios::tcsetattr(std::io::stdin(), OptionalActions::Now, &modes).unwrap();
@@ -177,7 +202,7 @@ fn main() {
         if has("--slow") {
             std::thread::sleep(Duration::from_millis(500));
         }
-        let Ok(count @ 1..) = std::io::stdin().read(&mut buffer) else { return };
+        let Ok(count @ 1..) = std::io::stdin().read(&mut buffer) else { break };
         pending.extend_from_slice(&buffer[..count]);
         let came_with_paste = pending.windows(6).any(|bytes| bytes == b"\x1b[201~");
         while let Some(length) = key_length(&pending) {
@@ -186,6 +211,9 @@ fn main() {
                 came_with_paste,
             );
         }
+    }
+    while has("--witness") {
+        std::thread::park();
     }
 }
 
