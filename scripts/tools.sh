@@ -3,6 +3,8 @@
 
 PACKAGES=(asciinema bubblewrap chromium dash fish fonts-dejavu-core git htop iproute2 less nftables openssh-client openssh-server procps python3-venv tcsh tmux vim zsh)
 AGENTS=(@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 opencode-ai@1.19.5 @google/gemini-cli@0.72.0)
+# The commit of the last release, from which the upgrade tests start.
+RELEASED=f28fc1e
 CROSS_RUST=1.96.0
 CROSS_TARGETS=(aarch64-apple-darwin x86_64-pc-windows-msvc)
 export JANUS_TEST_TOOLS=${JANUS_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/janus-test}
@@ -36,6 +38,30 @@ install_agents() {
     ln -sf "$(node -p process.execPath)" "$tools/bin/node"
     ln -sf "$modules/@anthropic-ai/claude-code-linux-$arch/claude" "$modules/opencode-linux-$arch/bin/opencode" \
         "$modules/.bin/codex" "$modules/.bin/gemini" "$tools/bin/"
+}
+
+# Builds the last release from this repository's history, with the dependencies that are built already.
+install_released() {
+    local folder=$JANUS_TEST_TOOLS/released built=${CARGO_TARGET_DIR:-$PWD/target} source
+    [ "$(cat "$folder/commit" 2>/dev/null)" != "$RELEASED" ] || return 0
+    if ! git cat-file -e "$RELEASED^{commit}" 2>/dev/null; then
+        echo "The upgrade tests need commit $RELEASED. Run: git fetch --unshallow" >&2
+        return 1
+    fi
+    built=$(realpath -m "$built")
+    source=$folder/source
+    rm -rf "$folder"
+    mkdir -p "$source"
+    git archive "$RELEASED" | tar -x -C "$source"
+    # Cargo names a crate's files after its path in the workspace, and today's must not be replaced.
+    mv "$source/crates" "$source/$RELEASED"
+    sed -i "s|\"crates/|\"$RELEASED/|" "$source/Cargo.toml"
+    # With the whole workspace, the dependencies get the features that they were built with.
+    CARGO_INCREMENTAL=0 CARGO_BUILD_BUILD_DIR=$built cargo build --locked --workspace --bin janus \
+        --manifest-path "$source/Cargo.toml" --target-dir "$source/target"
+    cp "$source/target/debug/janus" "$folder/janus"
+    rm -rf "$source"
+    echo "$RELEASED" >"$folder/commit"
 }
 
 # Puts a toolchain that can check the macOS and Windows code first on the PATH, if this one cannot.

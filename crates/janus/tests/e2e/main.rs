@@ -35,6 +35,7 @@ mod terminals;
 mod tokens;
 mod tools;
 mod trash;
+mod upgrade;
 mod workspaces;
 
 use janus_testkit::{Machine, World};
