@@ -4,6 +4,7 @@ mod alone;
 mod comparisons;
 mod server;
 mod terminal;
+mod transfers;
 
 use std::time::{Duration, Instant};
 
@@ -46,6 +47,10 @@ fn main() {
         ["status"] => alone::status(),
         ["scale"] => alone::scale(10),
         ["scale", minutes] => alone::scale(minutes.parse().unwrap()),
+        ["transfers"] => transfers::times(transfers::FULL),
+        ["transfers", "small"] => transfers::times(transfers::SMALL),
+        ["transfers", "memory"] => transfers::memory(2000),
+        ["transfers", "memory", megabytes] => transfers::memory(megabytes.parse().unwrap()),
         _ => compare(&words.join(" ")),
     }
 }

@@ -1,0 +1,206 @@
+//! Moving work, diffs and output across a link, against git and ssh on the same link.
+//!
+//! Janus uses the connection that its tab has open, and the others sign in anew, as they would.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use janus_testkit::{LinkShape, Ran, World, assert_contains, assert_lacks, processes, until};
+
+use crate::percentile;
+use crate::terminal::Terminal;
+
+const MEGABYTE: u64 = 1_000_000;
+const FAR: Duration = Duration::from_millis(150);
+const LINKS: [(&str, LinkShape); 3] = [
+    ("loopback", LinkShape { round_trip: Duration::ZERO, up: None, down: None }),
+    ("150 ms", LinkShape { round_trip: FAR, up: None, down: None }),
+    ("150 ms, 1 MB/s", LinkShape { round_trip: FAR, up: Some(MEGABYTE), down: Some(MEGABYTE) }),
+];
+const SETTINGS: &str =
+    "harnesses: {echo: {command: [sh, -c, 'stty raw -echo; printf ready; exec cat']}}";
+const KEY_INTERVAL: Duration = Duration::from_millis(30);
+const IDLE_KEYS: usize = 30;
+const BASELINE_MEGABYTES: u64 = 100;
+
+/// All are in megabytes but the count of files.
+#[derive(Clone, Copy)]
+pub struct Sizes {
+    /// The larger is left out on a link with a limited rate.
+    fetches: [u64; 2],
+    small_files: usize,
+    output: u64,
+}
+
+pub const FULL: Sizes = Sizes { fetches: [10, 100], small_files: 2000, output: 10 };
+/// These only show that the benchmark works.
+pub const SMALL: Sizes = Sizes { fetches: [1, 2], small_files: 100, output: 1 };
+
+/// A shell on the devbox, with a workspace and a connection of its own.
+struct Tab<'a> {
+    world: &'a World,
+    label: String,
+    workspace: PathBuf,
+}
+
+impl<'a> Tab<'a> {
+    fn open(world: &'a World) -> Self {
+        let label = world.open("agent on devbox");
+        Self { world, workspace: world.path(&label, "cwd"), label }
+    }
+
+    fn sh(&self, script: &str) -> String {
+        self.world.devbox.sh_in(&self.workspace, script)
+    }
+
+    /// Storing the data uncompressed saves time here, and git sends it as it is stored.
+    fn commit_random(&self, megabytes: u64) {
+        self.sh(&format!(
+            "head -c {} /dev/urandom | split -b {} - random-
+             git -c core.compression=0 -c core.bigFileThreshold=1 add .; git commit -qm Random",
+            megabytes * MEGABYTE,
+            10 * MEGABYTE
+        ));
+    }
+
+    /// Returns the seconds that it took, and what it printed. It has no deadline.
+    fn janus(&self, verb: &str) -> (f64, String) {
+        let start = Instant::now();
+        let printed = Ran::of(self.world.laptop.command("janus").args([verb, &self.label]), b"");
+        (start.elapsed().as_secs_f64(), printed.ok())
+    }
+
+    fn seconds_on_laptop(&self, script: &str) -> f64 {
+        let start = Instant::now();
+        self.world.laptop.sh(script);
+        start.elapsed().as_secs_f64()
+    }
+
+    /// Fetches into a clone that has what the project had before Janus fetched.
+    fn git_fetch(&self) -> f64 {
+        self.world.laptop.sh("rm -rf ~/rival; git clone -q $(git remote get-url origin) ~/rival");
+        let workspace = self.workspace.display();
+        self.seconds_on_laptop(&format!("git -C ~/rival fetch -q devbox:{workspace} HEAD:fetched"))
+    }
+}
+
+pub fn times(sizes: Sizes) {
+    println!("| Link | Measure | Janus | Against | Which is | Ratio |\n|---|---|---|---|---|---|");
+    for (name, link) in LINKS {
+        let world = World::remote();
+        world.settings(SETTINGS);
+        if link != LinkShape::default() {
+            world.throttle(link);
+        }
+        let row = |measure: &str, [janus, other]: [f64; 2], rival: &str| {
+            let ratio = janus / other;
+            println!("| {name} | {measure} | {janus:.2} | {other:.2} | {rival} | {ratio:.2} |");
+        };
+        let fetches = if link.down.is_some() { &sizes.fetches[..1] } else { &sizes.fetches };
+        for megabytes in fetches {
+            let (seconds, echoes) = fetch_commits(&world, *megabytes);
+            row(&format!("s to fetch {megabytes} MB"), seconds, "`git fetch`");
+            row("ms to echo a key meanwhile, at the 95th percentile", echoes, "idle");
+        }
+        let files = sizes.small_files;
+        let seconds = fetch_files(&world, files);
+        row(&format!("s to fetch {files} uncommitted files"), seconds, "`git fetch`");
+        row("s for a diff of 1.8 MB", diff(&world), "`ssh git diff`");
+        let seconds = record(&world, sizes.output);
+        row(&format!("s to record {} MB of output", sizes.output), seconds, "`ssh cat`");
+    }
+}
+
+/// Returns the seconds of Janus and of git, and the echo during Janus's fetch and before it.
+fn fetch_commits(world: &World, megabytes: u64) -> ([f64; 2], [f64; 2]) {
+    let tab = Tab::open(world);
+    tab.commit_random(megabytes);
+    let echo = world.janus(&format!("harness echo beside {}", tab.label));
+    world.wait_text(&echo, "ready");
+    let mut terminal = Terminal::open(&world.laptop, &["janus", "attach", &echo]);
+    terminal.time("", "ready");
+    let mut press = || {
+        sleep(KEY_INTERVAL);
+        terminal.time("#", "#")
+    };
+    let idle = percentile(95, (0..IDLE_KEYS).map(|_| press()));
+    let (janus, busy) = std::thread::scope(|scope| {
+        let fetch = scope.spawn(|| tab.janus("fetch").0);
+        let mut echoes = vec![press()];
+        while !fetch.is_finished() {
+            echoes.push(press());
+        }
+        (fetch.join().unwrap(), percentile(95, echoes))
+    });
+    ([janus, tab.git_fetch()], [busy, idle])
+}
+
+/// Git's time leaves out making the commit, which is part of Janus's.
+fn fetch_files(world: &World, count: usize) -> [f64; 2] {
+    let tab = Tab::open(world);
+    tab.sh(&format!(
+        "mkdir new; base64 /dev/urandom | head -n {} | split -a 4 -l 5 - new/",
+        count * 5
+    ));
+    let (janus, _) = tab.janus("fetch");
+    tab.sh("git add .; git commit -qm Files");
+    [janus, tab.git_fetch()]
+}
+
+fn diff(world: &World) -> [f64; 2] {
+    let tab = Tab::open(world);
+    tab.sh("base64 /dev/urandom | head -c 1775000 | split -l 2000 - text-; git add .");
+    let (janus, printed) = tab.janus("diff");
+    assert!(printed.len() > 1_775_000, "the diff was cut short");
+    let workspace = tab.workspace.display();
+    [janus, tab.seconds_on_laptop(&format!("ssh devbox git -C {workspace} diff HEAD > ~/diff"))]
+}
+
+fn record(world: &World, megabytes: u64) -> [f64; 2] {
+    let tab = Tab::open(world);
+    tab.sh(&format!("base64 /dev/urandom | head -c {} > log", megabytes * MEGABYTE));
+    let recording = world.path(&tab.label, "recording");
+    let start = Instant::now();
+    world.janus(&format!("send {} cat log; echo end-$((6*7))", tab.label));
+    until(|| tail(&recording), |tail| tail.contains("end-42"));
+    let janus = start.elapsed().as_secs_f64();
+    assert_lacks(world.laptop.read(&recording), "gap: ");
+    assert_contains(world.recorded(&recording), &tab.sh("head -n 1 log"));
+    let log = tab.workspace.join("log");
+    [janus, tab.seconds_on_laptop(&format!("ssh devbox cat {} > ~/log", log.display()))]
+}
+
+fn tail(path: &Path) -> String {
+    let (mut file, mut bytes) = (File::open(path).unwrap(), Vec::new());
+    let length = file.metadata().unwrap().len();
+    file.seek(SeekFrom::Start(length.saturating_sub(2000))).unwrap();
+    file.read_to_end(&mut bytes).unwrap();
+    String::from_utf8_lossy(&bytes).into()
+}
+
+/// Prints the most that each daemon ever had resident. The git processes are not counted.
+pub fn memory(megabytes: u64) {
+    println!(
+        "| MB fetched | Seconds | Hub, peak MiB | `remote-serve` | Host |\n|---|---|---|---|---|"
+    );
+    for megabytes in [BASELINE_MEGABYTES.min(megabytes), megabytes] {
+        let world = World::remote();
+        let tab = Tab::open(&world);
+        tab.commit_random(megabytes);
+        let (seconds, _) = tab.janus("fetch");
+        let peak = |machine, name| {
+            let found = world.processes(machine, name);
+            let peaks = found.iter().map(|each| processes::memory(each.pid, "status", "VmHWM"));
+            peaks.max().unwrap() as f64 / f64::from(1 << 20)
+        };
+        println!(
+            "| {megabytes} | {seconds:.1} | {:.1} | {:.1} | {:.1} |",
+            peak(&world.laptop, "hub-serve"),
+            peak(&world.devbox, "remote-serve"),
+            peak(&world.devbox, "host-serve")
+        );
+    }
+}
