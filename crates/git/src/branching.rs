@@ -4,50 +4,94 @@ use anyhow::{Context, Result};
 
 use crate::Git;
 
+/// How many of the latest commits are compared with work that may be among them.
+const MAX_COMMITS_COMPARED: &str = "--max-count=10000";
+
+/// Why a branch cannot take the work.
+enum Obstacle {
+    OtherCommits,
+    CheckedOut,
+    BranchesBelow,
+}
+
+impl Obstacle {
+    fn describe(&self, branch: &str) -> String {
+        let reason = match self {
+            Self::OtherCommits => "has other commits",
+            Self::CheckedOut => "is checked out",
+            Self::BranchesBelow => "is a folder of other branches",
+        };
+        format!(" {branch} {reason}, and was left alone.")
+    }
+}
+
 impl Git {
-    /// Points `janus/<label>`, else the next free number of it, at the commit, and says so.
-    /// `origin` names where the work comes from: a branch that is still as the last fetch from there
-    /// left it may move anywhere, and another only forwards.
+    /// Points `janus/<label>`, else the next free number of it, at the commit, and says so once
+    /// that is on the disk. `origin` names where the work comes from. A branch that is still as the
+    /// last fetch from there left it may move anywhere, and any other branch only forwards.
     pub async fn land(&self, label: &str, origin: &str, commit: &str) -> Result<String> {
         let marker = format!("refs/janus/fetched/{origin}");
-        let last = self.find(&["rev-parse", "--quiet", "--verify", &marker]).await?;
-        let mut passed = None;
-        for number in 1.. {
-            let name = if number == 1 {
-                format!("janus/{label}")
-            } else {
-                format!("janus/{label}-{number}")
-            };
-            let full = format!("refs/heads/{name}");
-            let old = self.find(&["rev-parse", "--quiet", "--verify", &full]).await?;
-            let may_move = match &old {
-                Some(old) if last.as_ref() != Some(old) => {
-                    self.find(&["merge-base", "--is-ancestor", old, commit]).await?.is_some()
-                }
-                _ => true,
-            };
-            let obstacle = match old {
-                Some(old) if old == commit => None,
-                _ if !may_move => Some("has other commits"),
-                // Git refuses a branch that any worktree has checked out or is rebasing.
-                old => match self.text(&["branch", "--force", "--no-track", &name, commit]).await {
-                    Err(_) if old.is_some() => Some("is checked out"),
-                    moved => moved
-                        .map(|_| None)
-                        .with_context(|| format!("Cannot make the branch {name}"))?,
-                },
-            };
-            if let Some(obstacle) = obstacle {
-                passed = passed.or(Some(format!(" {name} {obstacle}, and was left alone.")));
-                continue;
-            }
-            self.text(&["update-ref", &marker, commit]).await?;
-            return Ok(format!(
-                "Fetched into the branch {name} of {}.{}",
-                self.folder().display(),
-                passed.unwrap_or_default()
-            ));
+        let last = self.resolve(&marker).await?;
+        // A branch called `janus` leaves no room for a folder of that name.
+        let separator = if self.resolve("refs/heads/janus").await?.is_some() { '-' } else { '/' };
+        let stem = format!("janus{separator}{}", as_part_of_a_ref(label));
+        let (mut branch, mut number, mut passed_over) = (stem.clone(), 1, None);
+        while let Some(obstacle) = self.move_branch(&branch, commit, last.as_deref()).await? {
+            passed_over.get_or_insert(obstacle.describe(&branch));
+            number += 1;
+            branch = format!("{stem}-{number}");
         }
-        unreachable!("some number is free")
+        self.text(&["update-ref", &marker, commit]).await?;
+        self.sync_refs(&[&format!("refs/heads/{branch}"), &marker]).await?;
+        Ok(format!(
+            "Fetched into the branch {branch} of {}.{}",
+            self.folder().display(),
+            passed_over.unwrap_or_default()
+        ))
     }
+
+    async fn move_branch(
+        &self,
+        branch: &str,
+        commit: &str,
+        last_fetched: Option<&str>,
+    ) -> Result<Option<Obstacle>> {
+        let full = format!("refs/heads/{branch}");
+        let moving = ["branch", "--force", "--no-track", branch, commit];
+        let Some(old) = self.resolve(&full).await? else {
+            if !self.text(&["for-each-ref", "--count=1", &format!("{full}/")]).await?.is_empty() {
+                return Ok(Some(Obstacle::BranchesBelow));
+            }
+            self.text(&moving).await.with_context(|| format!("Cannot make the branch {branch}"))?;
+            return Ok(None);
+        };
+        if old == commit {
+            return Ok(None);
+        }
+        let may_move = last_fetched == Some(&old)
+            || self.find(&["merge-base", "--is-ancestor", &old, commit]).await?.is_some();
+        if !may_move {
+            return Ok(Some(Obstacle::OtherCommits));
+        }
+        // Git refuses a branch that any worktree has checked out or is rebasing.
+        Ok(self.text(&moving).await.err().map(|_| Obstacle::CheckedOut))
+    }
+
+    async fn resolve(&self, name: &str) -> Result<Option<String>> {
+        self.find(&["rev-parse", "--quiet", "--verify", name]).await
+    }
+
+    /// Returns a commit with exactly this tree, among those that `refs` reach and `base` does not.
+    /// Each commit that Janus makes of the same uncommitted work has another id, but the same tree.
+    pub async fn find_tree(&self, tree: &str, base: &str, refs: &[&str]) -> Option<String> {
+        let listing = ["rev-list", MAX_COMMITS_COMPARED, "--format=%T %H"];
+        let commits = self.text(&[&listing, refs, &["--not", base, "--"]].concat()).await.ok()?;
+        commits.lines().find_map(|line| Some(line.strip_prefix(tree)?.trim().into()))
+    }
+}
+
+/// A label may end in `.` or `.lock`, which the name of a ref may not.
+fn as_part_of_a_ref(label: &str) -> String {
+    let label = label.trim_end_matches('.');
+    label.strip_suffix(".lock").map_or(label.into(), |start| format!("{start}-lock"))
 }

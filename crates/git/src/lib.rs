@@ -1,6 +1,8 @@
 //! Runs git in one folder, in such a way that the repository's hooks and monitor do not run.
 
 mod branching;
+mod copying;
+mod durability;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -10,6 +12,9 @@ use anyhow::{Context, Result, bail};
 use janus_protocol::Environment;
 use janus_sys::Confinement;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::Child;
+
+use durability::Syncing;
 
 /// A workspace's own settings can make git run, or print, for ever.
 const PATIENCE: std::time::Duration = std::time::Duration::from_secs(1800);
@@ -29,6 +34,7 @@ pub struct Git {
     folder: PathBuf,
     environment: Environment,
     confinement: Confinement,
+    syncing: Syncing,
 }
 
 impl Git {
@@ -37,7 +43,11 @@ impl Git {
         environment.retain(|name| !Self::points_at_a_repository(name));
         environment.set("GIT_TERMINAL_PROMPT", "0");
         environment.set("LC_ALL", "C");
-        Self { folder: folder.into(), environment, confinement }
+        let syncing = match confinement {
+            Confinement::Account => Syncing::EachFile,
+            Confinement::Workspace { .. } => Syncing::InBatches,
+        };
+        Self { folder: folder.into(), environment, confinement, syncing }
     }
 
     /// Whether git sets this variable for its hooks, to name the repository that they serve.
@@ -144,16 +154,21 @@ impl Git {
         self.run_into(args, input, Stdio::piped()).await
     }
 
-    async fn run_into(&self, args: &[&str], input: &[u8], output: Stdio) -> Result<Output> {
+    fn start(&self, args: &[&str], output: Stdio) -> Result<Child> {
         let mut git =
             janus_sys::command("git", &self.environment, &self.folder, &self.confinement)?;
         git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
+            .args(self.sync_options())
             .args(args)
             .stdin(Stdio::piped())
             .stdout(output)
             .stderr(Stdio::piped())
             .kill_on_drop(true);
-        let mut child = self.confinement.spawn(&mut git).context("Cannot run git")?;
+        self.confinement.spawn(&mut git).context("Cannot run git")
+    }
+
+    async fn run_into(&self, args: &[&str], input: &[u8], output: Stdio) -> Result<Output> {
+        let mut child = self.start(args, output)?;
         let mut stdin = child.stdin.take().context("no pipe")?;
         let write = async move { stdin.write_all(input).await };
         // If git stops reading early, its own status says why.

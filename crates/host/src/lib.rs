@@ -17,7 +17,7 @@ mod tabs;
 mod terminal;
 mod workspace;
 
-pub use admin::{doctor, sessions};
+pub use admin::{doctor, rescues, sessions};
 pub use driver::serve_window;
 pub use files::trash;
 pub use server::serve;

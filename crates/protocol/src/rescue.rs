@@ -10,18 +10,29 @@ pub struct Rescue {
     /// The folder that ignored files were moved to.
     pub ignored_files: Option<String>,
     pub kept: Option<KeptFolder>,
+    /// The size of the refs' own objects and of the files. Earlier versions did not measure it.
+    #[serde(default)]
+    pub bytes: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct KeptFolder {
     pub path: String,
     pub reason: String,
+    #[serde(default)]
+    pub bytes: Option<u64>,
 }
 
 impl Rescue {
     /// Returns whether nothing was saved or kept, so that there is nothing to fetch or drop.
     pub fn is_empty(&self) -> bool {
         self.refs.is_empty() && self.ignored_files.is_none() && self.kept.is_none()
+    }
+
+    /// Returns the size of all that was saved or kept, if that is known.
+    pub fn total_bytes(&self) -> Option<u64> {
+        let kept = self.kept.as_ref().map_or(Some(0), |kept| kept.bytes)?;
+        Some(self.bytes?.saturating_add(kept))
     }
 
     /// In sentences. `machine` is the ssh destination, if the reader is on another.
@@ -56,13 +67,15 @@ impl Rescue {
         lines.extend(self.ignored_files.iter().map(|folder| {
             format!("Files that git ignores or filters were moved to {}.", place(folder))
         }));
-        lines.extend(self.kept.iter().map(|kept| {
-            format!(
-                "The workspace was kept at {}, because {}. Delete it when you are done with it.",
-                place(&kept.path),
-                kept.reason
-            )
-        }));
+        if let Some(KeptFolder { path, reason, .. }) = &self.kept {
+            lines.push(format!(
+                "The workspace was kept at {}, because {reason}. Delete it when you are done with \
+                 it.",
+                place(path)
+            ));
+            let name = quoted(path.rsplit(['/', '\\']).next().unwrap_or_default());
+            lines.push(format!("Or mend that, and try again: janus rescue retry {name}"));
+        }
         lines
     }
 }

@@ -3,23 +3,38 @@
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, mpsc};
 
 use anyhow::Context;
+use cap_std::fs::DirEntry;
 
 use crate::platform::make_writable;
-pub use crate::platform::{create_private_folder, link_in, private_file, repoint_link};
+pub use crate::platform::{
+    create_private_folder, link_in, make_writable_in, private_file, repoint_link,
+};
 /// Without links, and on Windows in the form that git and shells accept.
 pub use dunce::canonicalize as real_path;
 
-/// Replaces `path` in one step: after a power cut it is wholly old or wholly new.
+/// Deleting a file mostly waits for the disk, which can do several at once.
+const DELETING_THREADS: usize = 8;
+const FILES_PER_BATCH: usize = 128;
+/// What lies deeper is left to one thread.
+const MAX_DELETING_DEPTH: usize = 64;
+
+/// Replaces `path` in one step, and returns once that is on the disk. After a power cut the file is
+/// wholly old or wholly new.
 pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
-    let draft = path.with_added_extension(format!("{}.new", std::process::id()));
+    // Two threads that shared a draft could each put the other's in place half written.
+    static DRAFTS: AtomicU64 = AtomicU64::new(0);
+    let number = DRAFTS.fetch_add(1, Ordering::Relaxed);
+    let draft = path.with_added_extension(format!("{}-{number}.new", std::process::id()));
     let _ = fs::remove_file(&draft);
     let mut file = private_file().write(true).create_new(true).open(&draft)?;
     let written = file
         .write_all(content)
         .and_then(|()| file.sync_all())
-        .and_then(|()| fs::rename(&draft, path));
+        .and_then(|()| crate::disk::rename(&draft, path));
     if written.is_err() {
         let _ = fs::remove_file(&draft);
     }
@@ -69,6 +84,48 @@ pub fn remove_tree(path: &Path) -> io::Result<()> {
         }
         other => other,
     }
+}
+
+/// Does as `remove_tree` does, but sooner, and tells `on_files` of each batch of files that goes.
+pub fn remove_large_tree(path: &Path, on_files: &(dyn Fn(u64) + Sync)) -> io::Result<()> {
+    if !path.is_symlink()
+        && let Ok(folder) = open_folder(path)
+    {
+        let (batches, queue) = mpsc::sync_channel::<Vec<DirEntry>>(DELETING_THREADS);
+        let queue = Mutex::new(queue);
+        let next_batch = || crate::locked(&queue).recv().ok();
+        std::thread::scope(|scope| {
+            for _ in 0..DELETING_THREADS {
+                scope.spawn(|| {
+                    while let Some(batch) = next_batch() {
+                        let removed = batch.iter().filter(|file| file.remove_file().is_ok());
+                        on_files(removed.count() as u64);
+                    }
+                });
+            }
+            send_files(&folder, MAX_DELETING_DEPTH, &batches);
+            drop(batches);
+        });
+    }
+    // This takes the folders, and reports why any file has stayed.
+    remove_tree(path)
+}
+
+fn send_files(folder: &cap_std::fs::Dir, depth: usize, batches: &mpsc::SyncSender<Vec<DirEntry>>) {
+    let mut batch = Vec::new();
+    for entry in folder.entries().into_iter().flatten().flatten() {
+        if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            batch.push(entry);
+        } else if depth > 0
+            && let Ok(inner) = entry.open_dir()
+        {
+            send_files(&inner, depth - 1, batches);
+        }
+        if batch.len() == FILES_PER_BATCH {
+            let _ = batches.send(std::mem::take(&mut batch));
+        }
+    }
+    let _ = batches.send(batch);
 }
 
 fn unlock_folders(folder: &Path) -> io::Result<()> {

@@ -3,6 +3,7 @@
 #[cfg(not(target_os = "linux"))]
 mod census;
 pub mod daemon;
+pub mod disk;
 pub mod files;
 pub mod isolation;
 mod process_set;

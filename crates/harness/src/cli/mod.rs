@@ -218,6 +218,17 @@ pub trait Cli: Sync {
         &[]
     }
 
+    /// Patterns as in `.gitignore`, with spaces between them, for what it keeps in that home for
+    /// itself: its settings, state, conversations and sign-in. A rescue passes over these.
+    fn own_files(&self) -> &'static str {
+        ""
+    }
+
+    /// Patterns for what it keeps for itself in a temporary folder.
+    fn temporary_files(&self) -> &'static str {
+        ""
+    }
+
     /// The addresses that it may reach when its workspace is offline.
     fn providers(&self, _environment: &Environment) -> Vec<String> {
         Vec::new()

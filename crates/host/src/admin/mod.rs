@@ -1,4 +1,5 @@
 //! Commands that look at this machine directly, with no hub.
 
 pub mod doctor;
+pub mod rescues;
 pub mod sessions;

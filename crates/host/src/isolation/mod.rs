@@ -1,5 +1,6 @@
 //! An isolated workspace: what its processes may reach, and the home that they get in place of the user's.
 
+mod copies;
 mod own_home;
 mod proxy;
 mod services;
@@ -14,6 +15,7 @@ use janus_home::{Grants, Home};
 use janus_protocol::Environment;
 use janus_sys::isolation::{Access, Method, Policy, Ports};
 
+pub use copies::Copies;
 pub use own_home::write_git_settings;
 pub use services::Services;
 
@@ -36,6 +38,29 @@ pub fn find_method(home: &Home) -> Option<Method> {
     let highest_abi =
         home.settings().unwrap_or_default().workspace.landlock_abi.unwrap_or(u32::MAX);
     Method::find(&janus_sys::own_environment(), highest_abi)
+}
+
+/// Returns the folder that an isolated workspace's processes see as `/tmp`. It lies outside their
+/// home, where they could put a link in its place.
+pub fn own_tmp(workspace: &Path) -> PathBuf {
+    workspace.with_added_extension("tmp")
+}
+
+/// Returns the sign-ins that were renewed in this home, in case a host died before it could.
+pub fn take_back_sign_ins(home: &Path, copies: &Copies, outside: &Environment) -> Result<()> {
+    for cli in janus_harness::KNOWN {
+        // This environment may name another account's file than the one that was lent.
+        let was_lent = |belonging: &Belonging| {
+            belonging.sharing == Sharing::Lent
+                && std::fs::read_to_string(&belonging.from)
+                    .is_ok_and(|text| copies.was_written(&belonging.to, &text))
+        };
+        if cli.belongings(outside).iter().any(was_lent) {
+            let inside = variables::inside(outside, home, Some(cli), &Grants::default());
+            cli.take_back(&inside, outside).context("cannot return a renewed sign-in")?;
+        }
+    }
+    Ok(())
 }
 
 /// What the isolation of one workspace is made from.
@@ -95,11 +120,19 @@ impl Sandbox<'_> {
             let within = path.strip_prefix(user).ok().filter(|_| path.exists());
             belongings.extend(within.map(|to| Belonging::new(&path, to, Sharing::Linked)));
         }
+        let environment = variables::inside(outside, &own, cli, &self.grants);
+        if let Some(cli) = cli {
+            // A host that died has not returned a renewed sign-in, and the next step replaces it.
+            cli.take_back(&environment, outside).context("Cannot return a renewed sign-in")?;
+        }
         own_home::fill(&own, &belongings)?;
+        let tmp = own_tmp(self.root);
+        janus_sys::files::create_private_folder(&tmp)?;
+        policy.tmp = Some(tmp);
         [self.root, &own].iter().for_each(|path| policy.set(path, Access::Write));
         policy.needs_sockets = self.grants.key_agent || !self.grants.sockets.is_empty();
         policy.offline = self.is_offline.then(Ports::default);
-        Ok(Isolated { policy, environment: variables::inside(outside, &own, cli, &self.grants) })
+        Ok(Isolated { policy, environment })
     }
 
     fn granted(&self, user: &Path) -> Vec<(PathBuf, Access)> {

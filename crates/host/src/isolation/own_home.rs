@@ -2,17 +2,18 @@
 //!
 //! Its processes may have been there first, so every path is opened through a handle on that home.
 
-use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
-use cap_std::fs::{Dir, OpenOptions};
+use cap_std::fs::Dir;
 use janus_git::Git;
 use janus_harness::{Belonging, Sharing};
 use janus_protocol::Environment;
 
+use super::copies;
 use super::variables::{has_user_in_url, holds_a_credential};
 
+pub const GIT_SETTINGS: &str = ".gitconfig";
 const LINKED: &str = ".bashrc .bash_profile .bash_login .bash_aliases .profile .zshrc .zshenv .zprofile .zlogin .oh-my-zsh .p10k.zsh \
     .tcshrc .cshrc .login .inputrc .terminfo .dircolors .fzf .fzf.bash .fzf.zsh .vimrc .vim .editorconfig .tool-versions \
     .config/fish/config.fish .config/fish/conf.d .config/fish/functions .config/nvim .config/starship.toml .config/mise .config/git/ignore \
@@ -75,26 +76,31 @@ pub fn fill(home: &Path, belongings: &[Belonging]) -> Result<()> {
     let _ = home.create_dir("tmp");
     for Belonging { from, to, sharing, edit } in belongings {
         let _ = to.parent().map(|folder| home.create_dir_all(folder));
-        if matches!(sharing, Sharing::Shared | Sharing::Lent) {
-            let _ = home.remove_file(to);
-        }
+        let copy = || copies::write(&home, to, &edit(&std::fs::read_to_string(from)?));
         let _ = match sharing {
-            Sharing::Linked | Sharing::Shared => janus_sys::files::link_in(&home, to, from),
-            Sharing::Copied | Sharing::Lent => {
-                std::fs::read_to_string(from).and_then(|text| create(&home, to, &edit(&text)))
+            Sharing::Linked => janus_sys::files::link_in(&home, to, from),
+            Sharing::Shared => {
+                let _ = home.remove_file(to);
+                janus_sys::files::link_in(&home, to, from)
             }
+            Sharing::Copied if home.symlink_metadata(to).is_ok() => Ok(()),
+            Sharing::Copied | Sharing::Lent => copy(),
         };
     }
     Ok(())
 }
 
-fn create(home: &Dir, path: &Path, text: &str) -> std::io::Result<()> {
-    home.open_with(path, OpenOptions::new().write(true).create_new(true))?
-        .write_all(text.as_bytes())
+/// Gives a new home the user's global settings, as they apply in the source repository.
+pub async fn write_git_settings(home: &Path, source: &Git) -> Result<()> {
+    let files = git_files(home, source).await?;
+    tokio::task::block_in_place(|| {
+        let home = open(home)?;
+        files.iter().try_for_each(|(path, text)| Ok(copies::write(&home, path.as_ref(), text)?))
+    })
 }
 
-/// The user's global settings, as they apply in the source repository.
-pub async fn write_git_settings(home: &Path, source: &Git) -> Result<()> {
+/// Returns the path and the content of each file that those settings need.
+pub async fn git_files(home: &Path, source: &Git) -> Result<Vec<(String, String)>> {
     let (listing, ignored) = tokio::join!(
         source.text(&["config", "--global", "--includes", "--null", "--list"]),
         source.find(&["config", "--global", "--includes", "--path", "core.excludesFile"]),
@@ -102,15 +108,16 @@ pub async fn write_git_settings(home: &Path, source: &Git) -> Result<()> {
     let quoted = |text: &str| {
         format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
     };
-    let (home_path, home, mut settings) = (home, open(home)?, String::new());
+    let (mut files, mut settings) = (Vec::new(), String::new());
     for entry in listing.unwrap_or_default().split_terminator('\0') {
         let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
         let Some((heading, name)) = key.rsplit_once('.') else { continue };
         let mut value = value.to_owned();
         if name == "sslcainfo" {
             let copy = format!(".certificates-{}", settings.len());
-            create(&home, copy.as_ref(), &std::fs::read_to_string(&value).unwrap_or_default())?;
-            value = home_path.join(copy).display().to_string();
+            let certificates = std::fs::read_to_string(&value).unwrap_or_default();
+            value = home.join(&copy).display().to_string();
+            files.push((copy, certificates));
         }
         let is_secret = name == "extraheader"
             || has_user_in_url(key)
@@ -123,8 +130,8 @@ pub async fn write_git_settings(home: &Path, source: &Git) -> Result<()> {
         }
     }
     if let Some(rules) = ignored?.and_then(|path| std::fs::read_to_string(path).ok()) {
-        home.create_dir_all(".config/git")?;
-        create(&home, ".config/git/ignore".as_ref(), &rules)?;
+        files.push((".config/git/ignore".into(), rules));
     }
-    Ok(create(&home, ".gitconfig".as_ref(), &settings)?)
+    files.push((GIT_SETTINGS.into(), settings));
+    Ok(files)
 }

@@ -42,7 +42,11 @@ impl Trust {
     pub fn remember(&self, environment: &Environment) -> Result<bool> {
         let is_trusted = self.cli.trusts(&self.clone, environment) == Some(true);
         if is_trusted {
-            files::append(&self.file)?.write_all(format!("{}\n", self.line()).as_bytes())?;
+            // A full disk may have cut the last line short, and this one must not be joined to it.
+            let is_cut = std::fs::read(&self.file)
+                .is_ok_and(|text| text.last().is_some_and(|&last| last != b'\n'));
+            let line = format!("{}{}\n", if is_cut { "\n" } else { "" }, self.line());
+            files::append(&self.file)?.write_all(line.as_bytes())?;
         }
         Ok(is_trusted)
     }

@@ -68,7 +68,8 @@ impl Source {
     }
 
     pub async fn clone_into(&self, workspace: &Workspace, identity: &GitIdentity) -> Result<()> {
-        let outside = Git::new(&workspace.path(), &workspace.environment, workspace.unconfined());
+        let outside = Git::new(&workspace.path(), &workspace.environment, workspace.unconfined())
+            .without_syncing();
         // Copied, never linked or borrowed, so that nothing done inside can alter the source.
         let options = ["--quiet", "--no-checkout", "--no-hardlinks", "--dissociate"];
         outside

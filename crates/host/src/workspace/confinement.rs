@@ -6,7 +6,7 @@ use janus_harness::{Cli, own_home};
 use janus_home::Home;
 use janus_protocol::Environment;
 use janus_sys::isolation::{Method, Policy};
-use janus_sys::{Confinement, files, locked};
+use janus_sys::{Confinement, locked};
 
 use super::Workspace;
 use crate::isolation::{self, Isolated, Sandbox};
@@ -37,9 +37,11 @@ impl Workspace {
         self.within(None)
     }
 
+    /// The workspace is synced in one step once it has been made, so this git syncs nothing.
     pub(super) fn first_git(&self) -> Git {
         Git::new(&self.claim.folder, &self.environment, self.unconfined())
             .exactly_at(&self.claim.folder)
+            .without_syncing()
     }
 
     /// For a process that would have this environment outside. It blocks.
@@ -88,21 +90,5 @@ impl Workspace {
                 .await?;
         }
         Ok(())
-    }
-
-    /// The conversations in it move to `JANUS_HOME/conversations/`.
-    pub(super) fn delete_home(&self) -> Result<()> {
-        let home = own_home(&self.claim.folder);
-        if let Ok(handle) = janus_sys::files::open_folder(&home) {
-            let records = janus_harness::KNOWN.iter().flat_map(|cli| cli.records());
-            for name in records.filter(|name| handle.exists(name)) {
-                let kept = janus_sys::files::open_folder(
-                    &self.janus.folder(format!("conversations/{}", self.claim.record.name))?,
-                )?;
-                kept.create_dir_all(std::path::Path::new(name).with_file_name(""))?;
-                handle.rename(name, &kept, name)?;
-            }
-        }
-        Ok(files::remove_tree(&home)?)
     }
 }

@@ -1,20 +1,51 @@
-//! The proof that Janus made a folder: a record beside it, and a lock that its host holds.
+//! The proof that Janus made a folder: a record beside it, whose extension gives its stage.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use janus_home::Home;
 use janus_protocol::client::check_label;
 use janus_protocol::link::WorkspaceSpec;
 use janus_protocol::{HostId, WorkspaceId};
-use janus_sys::files;
 use serde::{Deserialize, Serialize};
 
 use super::clone::Source;
 
-const FOLDER: &str = "workspaces";
+pub const FOLDER: &str = "workspaces";
+
+/// How far a workspace has come. A change of stage is a rename of the record, so it is one step,
+/// it works on a full disk, and an older Janus sees only the workspaces that are ready.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Stage {
+    /// Nothing of the user's has run in it, so a host that finds it abandoned deletes it.
+    Making,
+    /// It may hold work, and is never deleted from this stage.
+    #[default]
+    Ready,
+    /// Its rescue failed. Only `rescue retry` and `rescue drop` touch it.
+    Kept,
+    /// Its work is safe on the disk, or was dropped. It may be half deleted, so it is never read.
+    Rescued,
+}
+
+impl Stage {
+    const ALL: [Self; 4] = [Self::Making, Self::Ready, Self::Kept, Self::Rescued];
+
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Making => "making",
+            Self::Ready => "json",
+            Self::Kept => "kept",
+            Self::Rescued => "rescued",
+        }
+    }
+
+    pub fn may_be_deleted(self) -> bool {
+        matches!(self, Self::Making | Self::Rescued)
+    }
+}
 
 /// On what terms the host goes on without a hub.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -34,11 +65,14 @@ pub struct Record {
     pub source: String,
     pub commit: String,
     pub origin: String,
-    /// Fixed when it is made: what ran in isolation is not to be trusted outside it later.
+    /// This never changes, since what ran in isolation is not to be trusted outside it later.
     pub is_isolated: bool,
     pub is_offline: bool,
     #[serde(flatten)]
     pub lease: Lease,
+    /// The stage that it had when it was read. A `Claim` knows the present one.
+    #[serde(skip)]
+    pub stage: Stage,
 }
 
 impl Record {
@@ -61,26 +95,38 @@ impl Record {
             is_isolated,
             is_offline: spec.is_offline,
             lease,
+            stage: Stage::Making,
         })
     }
 
-    /// Each with how long ago its last contact was.
+    /// Returns the records that hosts look after, each with the time since its last contact.
     pub fn all(home: &Home) -> Vec<(Self, Duration)> {
-        let paths = fs::read_dir(home.path().join(FOLDER))
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path());
-        paths
-            .filter(|path| path.extension().is_some_and(|extension| extension == "json"))
-            .filter_map(|path| Self::read(&path))
-            .collect()
+        Self::in_any_stage(home).filter(|(record, _)| record.stage != Stage::Kept).collect()
     }
 
-    fn read(path: &Path) -> Option<(Self, Duration)> {
+    pub fn with_id(home: &Home, id: WorkspaceId) -> Option<Self> {
+        Self::in_any_stage(home).map(|(record, _)| record).find(|record| record.id == id)
+    }
+
+    fn in_any_stage(home: &Home) -> impl Iterator<Item = (Self, Duration)> {
+        let entries = fs::read_dir(home.path().join(FOLDER)).into_iter().flatten().flatten();
+        entries.filter_map(|entry| Self::read(&entry.path()))
+    }
+
+    /// Returns the record of this name in whatever stage, and the time since its last contact.
+    pub fn named(home: &Home, name: &str) -> Option<(Self, Duration)> {
+        let folder = home.path().join(FOLDER).join(name);
+        Stage::ALL
+            .iter()
+            .find_map(|stage| Self::read(&folder.with_added_extension(stage.extension())))
+    }
+
+    pub fn read(path: &Path) -> Option<(Self, Duration)> {
+        let extension = path.extension()?;
+        let stage = Stage::ALL.into_iter().find(|stage| stage.extension() == extension)?;
         let record: Self = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
         let silence = path.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default();
-        (path.file_stem()? == record.name.as_str()).then_some((record, silence))
+        (path.file_stem()? == record.name.as_str()).then_some((Self { stage, ..record }, silence))
     }
 
     pub fn has_expired(&self, silence: Duration) -> bool {
@@ -88,60 +134,7 @@ impl Record {
     }
 }
 
-pub struct Claim {
-    pub record: Record,
-    pub folder: PathBuf,
-    _lock: File,
-}
-
-impl Claim {
-    /// The record is written before the folder, so no folder is ever without one.
-    pub fn create(home: &Home, record: Record) -> Result<Self> {
-        let claim = Self::lock(home, record)?;
-        ensure!(!claim.folder.exists(), "{} is in the way.", claim.folder.display());
-        files::replace(&claim.beside("json"), &serde_json::to_vec_pretty(&claim.record)?)?;
-        files::create_private_folder(&claim.folder)?;
-        Ok(claim)
-    }
-
-    /// Fails while another host holds it. `None` means that the other has deleted it since.
-    pub fn take_over(home: &Home, record: Record) -> Result<Option<(Self, Duration)>> {
-        let claim = Self::lock(home, record)?;
-        let Some((record, silence)) = Record::read(&claim.beside("json")) else {
-            fs::remove_file(claim.beside("lock"))?;
-            return Ok(None);
-        };
-        Ok(Some((Self { record, ..claim }, silence)))
-    }
-
-    fn lock(home: &Home, record: Record) -> Result<Self> {
-        let folder = files::real_path(home.folder(FOLDER)?)?.join(&record.name);
-        let lock = files::lock_file(&folder.with_added_extension("lock"))?;
-        lock.try_lock().with_context(|| format!("Another host is using {}", folder.display()))?;
-        Ok(Self { record, folder, _lock: lock })
-    }
-
-    fn beside(&self, extension: &str) -> PathBuf {
-        self.folder.with_added_extension(extension)
-    }
-
-    pub fn note_contact(&self, lease: &Lease) -> Result<()> {
-        let path = self.beside("json");
-        if Record::read(&path).is_some_and(|(record, _)| record.lease != *lease) {
-            files::replace(
-                &path,
-                &serde_json::to_vec_pretty(&Record {
-                    lease: lease.clone(),
-                    ..self.record.clone()
-                })?,
-            )?;
-        }
-        Ok(File::options().write(true).open(path)?.set_modified(SystemTime::now())?)
-    }
-
-    /// After this Janus never touches the folder.
-    pub fn release(&self) -> Result<()> {
-        fs::remove_file(self.beside("json"))?;
-        Ok(fs::remove_file(self.beside("lock"))?)
-    }
+/// Returns where the workspace of this name is, or would be.
+pub fn folder_of(home: &Home, name: &str) -> Result<PathBuf> {
+    Ok(janus_sys::files::real_path(home.folder(FOLDER)?)?.join(name))
 }

@@ -134,7 +134,12 @@ pub async fn copy_ignored(workspace: &Workspace, project: &Project) -> Vec<Strin
             target.create_dir_all(Path::new(".").join(name).with_file_name(""))?;
             let mut copy = target.create(name)?.into_std();
             copy.set_permissions(original.metadata()?.permissions())?;
-            Ok(std::io::copy(&mut original, &mut copy)?)
+            let copied = tokio::task::block_in_place(|| std::io::copy(&mut original, &mut copy));
+            if copied.is_err() {
+                // Half of a file would be taken for the whole.
+                let _ = target.remove_file(name);
+            }
+            Ok(copied?)
         };
         notices.extend(
             copied

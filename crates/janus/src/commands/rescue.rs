@@ -1,17 +1,76 @@
-//! `rescue`. No link is open to a closed tab's machine, so git goes there by ssh, from this terminal.
+//! `rescue`. No link is open to a closed tab's machine, so this terminal goes there by ssh.
 
+use std::cmp::Reverse;
 use std::process::Stdio;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use bytesize::ByteSize;
 use janus_command::text::{age, table};
 use janus_git::Git;
+use janus_home::Home;
+use janus_host::rescues::{self, Action, Task};
 use janus_protocol::client::{ClosedTab, Reply, Request, Saved};
-use janus_sys::Confinement;
+use janus_protocol::link::Rescue;
+use janus_protocol::{Address, Reporter, login, plain_line};
+use janus_sys::{Confinement, locked};
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
 
 use super::{confirm, is_at_terminal};
 use crate::{hub, print};
 
-const PREFIX: &str = "refs/janus/rescue/";
+/// The answer from another machine follows this, since its start-up files may print too.
+const MARK: &str = "JANUS_RESCUE:";
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
+
+/// Where a rescue is.
+struct Place {
+    name: String,
+    address: Option<Address>,
+    /// The path of the repository on that machine.
+    source: String,
+}
+
+impl Place {
+    fn of(saved: &Saved, tab: &ClosedTab) -> Self {
+        let machine = tab.address.as_ref().map(|address| format!("{}:", address.destination()));
+        let source = saved.repository.strip_prefix(&machine.unwrap_or_default());
+        Self {
+            name: saved.name.clone(),
+            address: tab.address.clone(),
+            source: source.unwrap_or(&saved.repository).into(),
+        }
+    }
+
+    /// Also finds a workspace that was kept here for another machine's hub.
+    async fn find(wanted: &str) -> Result<Self> {
+        match rescues::source_of_kept(&Home::locate()?, wanted) {
+            Some(source) => Ok(Self { name: wanted.into(), address: None, source }),
+            None => find(wanted).await.map(|(saved, tab)| Self::of(&saved, &tab)),
+        }
+    }
+
+    fn machine(&self) -> Option<&str> {
+        self.address.as_ref().map(Address::destination)
+    }
+
+    /// Returns what the rescue holds afterwards.
+    async fn perform(&self, action: Action) -> Result<Rescue> {
+        let task = Task { action, name: self.name.clone(), source: self.source.clone() };
+        match &self.address {
+            Some(address) => perform_over_ssh(address, &task).await,
+            None => rescues::perform(Home::locate()?, task, progress_on_stderr()).await,
+        }
+    }
+
+    async fn tell_hub(&self, contents: &Rescue) -> Result<()> {
+        let contents = (!contents.is_empty()).then(|| contents.clone());
+        hub::ask(Request::UpdateRescue { name: self.name.clone(), contents }).await?;
+        Ok(())
+    }
+}
 
 async fn all() -> Result<Vec<(Saved, ClosedTab)>> {
     let Reply::ClosedTabs { tabs } = hub::ask(Request::ListRescues).await? else {
@@ -20,7 +79,7 @@ async fn all() -> Result<Vec<(Saved, ClosedTab)>> {
     Ok(tabs.into_iter().filter_map(|tab| Some((tab.saved.clone()?, tab))).collect())
 }
 
-/// By its name, or by the label of its first or last tab if only one has that.
+/// Finds a rescue by its name, or by the label of its first or last tab if only one has that.
 async fn find(wanted: &str) -> Result<(Saved, ClosedTab)> {
     let mut found = all().await?;
     found.retain(|(saved, tab)| {
@@ -36,109 +95,236 @@ async fn find(wanted: &str) -> Result<(Saved, ClosedTab)> {
 }
 
 pub async fn list(as_json: bool) -> Result<()> {
-    let all = all().await?;
-    if as_json {
-        return print::reply(
-            Reply::ClosedTabs { tabs: all.into_iter().map(|(_, tab)| tab).collect() },
-            true,
-        );
+    let mut all = all().await?;
+    for (saved, tab) in &mut all {
+        // A listing never signs in, so only a rescue on this machine is measured now.
+        if tab.address.is_none() && saved.contents.as_ref().and_then(Rescue::total_bytes).is_none()
+        {
+            let place = Place::of(saved, tab);
+            let found = place.perform(Action::Inspect).await.ok();
+            if let Some(contents) = found.filter(|contents| !contents.is_empty()) {
+                // A hub on a full disk cannot note this, and the listing is needed most then.
+                let _ = place.tell_hub(&contents).await;
+                saved.contents = Some(contents);
+            }
+        }
     }
-    let rows = all.into_iter().map(|(saved, tab)| {
-        (vec![saved.name, format!("{} ago", age(tab.closed)), saved.repository], vec![])
-    });
-    print::text(&table(&["RESCUE", "CLOSED", "SAVED IN"], rows.collect()))
+    if as_json {
+        let tabs = all.into_iter().map(|(saved, tab)| ClosedTab { saved: Some(saved), ..tab });
+        return print::reply(Reply::ClosedTabs { tabs: tabs.collect() }, true);
+    }
+    let rows = all.iter().map(|(saved, tab)| row(saved, tab)).collect();
+    print::text(&table(&["RESCUE", "CLOSED", "SIZE", "HOLDS", "SAVED IN"], rows))
 }
 
-/// Unlike Janus's other git, it keeps the terminal, for ssh's questions.
-fn git_at_terminal(folder: &str, args: &[&str]) -> Result<String> {
-    let mut git = std::process::Command::new("git");
-    let output = git
-        .args(["-C", folder])
-        .args(args)
-        .stdin(Stdio::inherit())
-        .stderr(Stdio::inherit())
-        .output()
-        .context("Cannot run git")?;
-    ensure!(output.status.success(), "git {} failed. The rescue is still listed.", args[0]);
-    Ok(String::from_utf8(output.stdout)?)
+/// Returns the cells of a rescue's row, and the lines below it.
+fn row(saved: &Saved, tab: &ClosedTab) -> (Vec<String>, Vec<String>) {
+    let contents = saved.contents.clone().unwrap_or_default();
+    let size = contents.total_bytes().map(|bytes| ByteSize(bytes).display().si().to_string());
+    let machine = tab.address.as_ref().map(|address| format!("{}:", address.destination()));
+    let at = |path: &str| plain_line(&format!("{}{path}", machine.as_deref().unwrap_or_default()));
+    let mut parts = Vec::new();
+    if !contents.refs.is_empty() {
+        parts.push(("commits", saved.repository.clone()));
+    }
+    if let Some(folder) = &contents.ignored_files {
+        parts.push(("files", at(folder)));
+    }
+    if let Some(kept) = &contents.kept {
+        parts.push(("workspace", at(&kept.path)));
+    }
+    if parts.is_empty() {
+        parts.push(("?", saved.repository.clone()));
+    }
+    let mut notes: Vec<_> =
+        parts[1..].iter().map(|(kind, place)| format!("{kind}: {place}")).collect();
+    if let Some(kept) = &contents.kept {
+        notes.push(format!("It was kept because {}.", plain_line(&kept.reason)));
+        notes.push(format!("To try again: janus rescue retry {}", saved.name));
+    }
+    let cells = vec![
+        saved.name.clone(),
+        format!("{} ago", age(tab.closed)),
+        size.unwrap_or("?".into()),
+        parts.iter().map(|(kind, _)| *kind).collect::<Vec<_>>().join(", "),
+        parts[0].1.clone(),
+    ];
+    (cells, notes)
 }
 
 pub async fn fetch(wanted: &str) -> Result<()> {
-    let (Saved { name, repository, project, .. }, tab) = find(wanted).await?;
-    // Another prefix, since the project may be the very repository that `drop` empties.
-    let (saved, prefix) = (format!("{PREFIX}{name}/"), format!("refs/janus/kept/{name}/"));
-    let refspec = format!("{saved}*:{prefix}*");
-    git_at_terminal(
-        &project,
-        &[
-            "fetch",
-            "--quiet",
-            "--no-tags",
-            "--no-prune",
-            "--no-write-fetch-head",
-            "--",
-            &repository,
-            &refspec,
-        ],
-    )?;
-    let git = Git::new(project.as_ref(), &janus_sys::own_environment(), Confinement::Account);
-    let listing = git
-        .text(&["for-each-ref", "--sort=-committerdate", "--format=%(refname)", &prefix])
-        .await?;
-    let kinds = ["work", "heads/", ""].map(|kind| format!("{prefix}{kind}"));
-    let main = kinds.iter().find_map(|kind| listing.lines().find(|line| line.starts_with(kind)));
-    let main = main.with_context(|| {
-        format!("{repository} has nothing under {saved}. `janus rescue drop {name}` forgets it.")
-    })?;
-    let commit = git.text(&["rev-parse", &format!("{main}^{{commit}}")]).await?;
-    print::text(&git.land(&tab.label, &name, &commit).await?)?;
-    print::text(
-        &listing
-            .lines()
-            .filter(|line| *line != main)
-            .map(|line| format!("Also here: {line}\n"))
-            .collect::<String>(),
-    )
+    let (saved, tab) = find(wanted).await?;
+    let place = Place::of(&saved, &tab);
+    let mut has_commits = false;
+    if saved.contents.as_ref().is_none_or(|contents| !contents.refs.is_empty()) {
+        has_commits = fetch_commits(&saved, &tab).await?;
+    }
+    let contents = match saved.contents.clone() {
+        Some(contents) => contents,
+        None => match place.perform(Action::Inspect).await {
+            Ok(contents) if contents.is_empty() => contents,
+            Ok(contents) => place.tell_hub(&contents).await.map(|()| contents)?,
+            Err(error) if has_commits => {
+                return print::text(&format!("It may hold files too. {error:#}"));
+            }
+            Err(error) => return Err(error),
+        },
+    };
+    let rest = Rescue { refs: Vec::new(), ..contents };
+    let Saved { name, repository, .. } = &saved;
+    ensure!(
+        has_commits || !rest.is_empty(),
+        "{repository} has nothing under refs/janus/rescue/{name}/. `janus rescue drop {name}` \
+         forgets it."
+    );
+    if !has_commits {
+        print::text(&format!("{name} holds no commits, so no branch was made."))?;
+    }
+    print::text(&rest.describe(place.machine()).join("\n"))
 }
 
-pub async fn drop(wanted: &str) -> Result<()> {
-    let (Saved { name, repository, .. }, _) = find(wanted).await?;
-    ensure!(
-        !is_at_terminal()
-            || confirm(&format!("Delete the rescued work {name} from {repository}?"))?,
-        "Nothing was deleted."
-    );
-    // A push needs a repository to come from, and the project may be gone or have hooks.
-    let scratch = tempfile::tempdir()?;
-    let scratch = &scratch.path().display().to_string();
-    git_at_terminal(scratch, &["init", "--quiet", "--bare", "--template="])?;
-    let prefix = format!("{PREFIX}{name}/");
-    let listing = git_at_terminal(
-        scratch,
-        &["ls-remote", "--refs", "--", &repository, &format!("{prefix}*")],
-    )?;
-    let refs = listing
-        .lines()
-        .filter_map(|line| Some(line.split_once('\t')?.1))
-        .filter(|each| each.starts_with(&prefix));
-    let refs: Vec<_> = refs.collect();
-    if !refs.is_empty() {
-        git_at_terminal(
-            scratch,
-            &[&["push", "--quiet", "--no-verify", "--delete", "--", &repository], &refs[..]]
-                .concat(),
-        )?;
+/// Brings the refs into the project and gives the main one a branch. Returns whether there are any.
+async fn fetch_commits(saved: &Saved, tab: &ClosedTab) -> Result<bool> {
+    let Saved { name, repository, project, .. } = saved;
+    // The prefix differs, since the project may be the very repository that `drop` empties.
+    let prefix = format!("refs/janus/kept/{name}/");
+    let git = Git::new(project.as_ref(), &janus_sys::own_environment(), Confinement::Account);
+    // Unlike Janus's other git, this one keeps the terminal, for ssh's questions.
+    let status = Command::new("git")
+        .args(["-C", project])
+        .args(git.sync_options())
+        .args(["fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--"])
+        .args([repository, &format!("refs/janus/rescue/{name}/*:{prefix}*")])
+        .status()
+        .await
+        .context("Cannot run git")?;
+    ensure!(status.success(), "git fetch failed. The rescue is still listed.");
+    git.sync_refs(&[prefix.trim_end_matches('/')]).await?;
+
+    let listing = ["for-each-ref", "--sort=-committerdate", "--format=%(refname)", &prefix];
+    let listing = git.text(&listing).await?;
+    let names = listing.lines().filter_map(|line| line.strip_prefix(&prefix));
+    let Some(main) = names.clone().min_by_key(|name| rank(name)) else { return Ok(false) };
+    let commit = git.text(&["rev-parse", &format!("{prefix}{main}^{{commit}}")]).await?;
+    match branch_holding(&git, &tab.label, &commit, main.ends_with("work")).await? {
+        Some(branch) => print::text(&format!("The branch {branch} of {project} has it already."))?,
+        // The tab's id lets this move the branch that an earlier `fetch` of the tab made.
+        None => print::text(&git.land(&tab.label, &tab.id, &commit).await?)?,
     }
-    hub::ask(Request::UpdateRescue { name: name.clone(), contents: None }).await?;
-    print::text(&format!("Dropped {name}."))
+    for name in names.filter(|name| *name != main) {
+        print::text(&format!("Also here: {prefix}{name}"))?;
+    }
+    Ok(true)
+}
+
+/// The ref with the lowest rank gets the branch. The latest retry comes first, then the first
+/// attempt, and within each of them `work` comes ahead of the branches.
+fn rank(name: &str) -> (Reverse<Option<u32>>, u8) {
+    let parts: Vec<_> = name.split('/').collect();
+    match parts[..] {
+        ["retry", attempt, "work"] => (Reverse(attempt.parse().ok()), 0),
+        ["retry", attempt, "heads", ..] => (Reverse(attempt.parse().ok()), 1),
+        ["work"] => (Reverse(None), 0),
+        ["heads", ..] => (Reverse(None), 1),
+        ["later", _, "work"] => (Reverse(None), 2),
+        _ => (Reverse(None), 3),
+    }
+}
+
+/// Returns a branch that has the commit, or else the same edits if Janus made it of edits. The
+/// branches of other tabs do not count, since a fetch may move them.
+async fn branch_holding(
+    git: &Git,
+    label: &str,
+    commit: &str,
+    is_of_edits: bool,
+) -> Result<Option<String>> {
+    let own = format!("janus/{label}");
+    let mut same = None;
+    if is_of_edits {
+        let tree = git.text(&["rev-parse", &format!("{commit}^{{tree}}")]).await?;
+        let branches = ["--exclude=janus/*", "--branches", &format!("--branches={own}*")];
+        same = git.find_tree(&tree, &format!("{commit}^"), &branches).await;
+    }
+    let contains = format!("--contains={}", same.as_deref().unwrap_or(commit));
+    let listing = ["for-each-ref", "--format=%(refname:lstrip=2)", &contains, "refs/heads"];
+    let branches = git.text(&listing).await?;
+    let counts = |branch: &&str| *branch == own || !branch.starts_with("janus/");
+    Ok(branches.lines().find(counts).map(String::from))
 }
 
 pub async fn retry(wanted: &str) -> Result<()> {
-    let (Saved { name, .. }, _) = find(wanted).await?;
-    bail!("{name} has no kept workspace, so there is nothing to try again.")
+    let place = Place::find(wanted).await?;
+    let contents = place.perform(Action::Retry).await?;
+    print::text(&contents.describe(place.machine()).join("\n"))?;
+    place.tell_hub(&contents).await?;
+    ensure!(contents.kept.is_none(), "{} is still kept.", place.name);
+    if contents.is_empty() {
+        return print::text(&format!("{} held no work, and its workspace is gone.", place.name));
+    }
+    print::text(&format!("{} is rescued, and its workspace is gone.", place.name))
 }
 
-/// Runs on the machine that holds a rescue, for a `rescue` command on another.
+pub async fn drop(wanted: &str) -> Result<()> {
+    let place = Place::find(wanted).await?;
+    let Place { name, source, .. } = &place;
+    let machine = place.machine().map(|machine| format!("{machine}:")).unwrap_or_default();
+    let question = format!(
+        "Delete the rescued work {name} from {machine}{source}, with its files and any workspace \
+         that was kept?"
+    );
+    ensure!(!is_at_terminal() || confirm(&question)?, "Nothing was deleted.");
+    let contents = place.perform(Action::Drop).await?;
+    place.tell_hub(&contents).await?;
+    print::text(&format!("Dropped {name}."))
+}
+
+async fn perform_over_ssh(address: &Address, task: &Task) -> Result<Rescue> {
+    let no_ssh = "Cannot run ssh. Install the OpenSSH client";
+    let arguments = janus_hub::ssh_arguments(Command::new("ssh"), address, "remote-rescue")
+        .await
+        .context(no_ssh)?;
+    let mut ssh = Command::new("ssh")
+        .args(arguments)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .context(no_ssh)?;
+    // If ssh fails before it reads this, its status says why.
+    let _ = ssh.stdin.take().context("no pipe")?.write_all(&serde_json::to_vec(task)?).await;
+    let output = ssh.wait_with_output().await?;
+    let (text, host) = (String::from_utf8_lossy(&output.stdout), address.host());
+    let Some(json) = text.lines().find_map(|line| line.strip_prefix(MARK)) else {
+        ensure!(
+            output.status.code() != Some(login::NOT_FOUND),
+            "janus was not found on {host}. Install it there, on the PATH of an interactive login."
+        );
+        bail!(
+            "{host} did not answer, and the rescue is still listed. Check that `ssh {}` signs you \
+             in, and that janus there is as new as here.",
+            address.destination()
+        );
+    };
+    let answer: Result<Rescue, String> =
+        serde_json::from_str(json).context("Update janus so both hosts match")?;
+    answer.map_err(|problem| anyhow!("{host}: {}", plain_line(&problem)))
+}
+
+/// The far side: `janus remote-rescue`.
 pub async fn serve() -> Result<()> {
-    bail!("This Janus cannot manage rescues for another machine.")
+    let task = serde_json::from_reader(std::io::stdin().lock())?;
+    let answer = rescues::perform(Home::locate()?, task, progress_on_stderr()).await;
+    let answer = answer.map_err(|error| format!("{error:#}"));
+    print::text(&format!("\n{MARK}{}", serde_json::to_string(&answer)?))
+}
+
+fn progress_on_stderr() -> Reporter {
+    let last = Mutex::new(Instant::now());
+    Reporter::new(move |progress| {
+        let mut last = locked(&last);
+        if last.elapsed() >= PROGRESS_INTERVAL {
+            *last = Instant::now();
+            janus_sys::log(progress);
+        }
+    })
 }

@@ -12,7 +12,8 @@ pub const EVERY_KIND: &str = "
     for n in older newer; do echo $n > README.md; git stash -q; done
     echo staged > README.md; git add README.md; echo edited > README.md
     git update-index --assume-unchanged d; echo hidden > d
-    echo untracked > 'odd name'; echo SECRET=1 > .env; mkdir target; touch target/built .git/index.lock";
+    echo untracked > 'odd name'; echo SECRET=1 > .env; mkdir target; touch target/built .git/index.lock
+    echo 'Signature: 8a477f597d28d172789f06886806bc55' > target/CACHEDIR.TAG";
 
 #[track_caller]
 pub fn assert_every_kind_rescued(machine: &Machine) {
@@ -120,7 +121,9 @@ fn what_is_safe_elsewhere_is_not_rescued() {
     let world = World::local();
     for script in [
         "git commit -q --allow-empty -m pushed; git push -q origin HEAD:refs/heads/topic",
-        "mkdir -p target/locked; touch target/locked/x; chmod a-w target/locked; ln -s ~/proj target/link",
+        "mkdir -p target/locked; touch target/locked/x; chmod a-w target/locked
+         ln -s ~/proj target/link
+         echo 'Signature: 8a477f597d28d172789f06886806bc55' > target/CACHEDIR.TAG",
     ] {
         let (report, clone) = close_after(&world, script);
         assert_eq!((report.as_str(), clone.exists()), ("Closed agent.", false));

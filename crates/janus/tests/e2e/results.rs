@@ -165,7 +165,10 @@ fn a_workspace_gets_its_submodules_ignored_files_and_set_up() {
             assert_contains(&notices, notice);
         }
         assert_eq!(
-            world.in_tab("a", "cat build/.env; stat -c %a .env; git status --porcelain"),
+            world.in_tab(
+                "a",
+                "cat build/.env; rm -r build; stat -c %a .env; git status --porcelain"
+            ),
             "KEY=1\n600"
         );
         assert_eq!(

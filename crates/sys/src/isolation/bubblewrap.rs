@@ -1,6 +1,8 @@
 //! A policy as mounts in an empty root.
 
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
@@ -11,6 +13,7 @@ use super::{Access, Policy};
 const NAMESPACES: [&str; 4] = ["--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"];
 /// Without this, a program could not run bubblewrap itself as root, as Codex does for its commands.
 const FOR_ROOT: [&str; 3] = ["--unshare-user", "--cap-add", "CAP_SETFCAP"];
+const TMP: &str = "/tmp";
 const OWN_MOUNTS: [&str; 4] = ["--proc", "/proc", "--dev", "/dev"];
 
 /// Containers and AppArmor often stop it, so only running it tells.
@@ -40,7 +43,17 @@ pub fn words(start: &[String], policy: &Policy) -> Vec<OsString> {
         start.iter().map(OsString::from).chain(OWN_MOUNTS.map(OsString::from)).collect();
     let mut add =
         |more: &[&dyn AsRef<OsStr>]| words.extend(more.iter().map(|word| word.as_ref().into()));
-    add(&[&"--tmpfs", &"/tmp"]);
+    let mut covers = BTreeSet::new();
+    match &policy.tmp {
+        Some(tmp) if policy.access_to(TMP.as_ref()).is_none() => {
+            add(&[&"--bind", tmp, &TMP]);
+            covers = make_way_in_tmp(tmp, policy);
+        }
+        _ => add(&[&"--tmpfs", &TMP]),
+    }
+    for cover in &covers {
+        add(&[&"--tmpfs", cover]);
+    }
     if policy.offline.is_some() {
         add(&[&"--unshare-net"]);
     }
@@ -64,6 +77,30 @@ pub fn words(start: &[String], policy: &Policy) -> Vec<OsString> {
     {
         add(&[&"--remount-ro", &path]);
     }
+    for cover in &covers {
+        add(&[&"--remount-ro", cover]);
+    }
     add(&[&"--remount-ro", &"/", &"--"]);
     words
+}
+
+/// Bubblewrap makes the way to each mount and link, and follows any link that it meets there. The
+/// workspace writes in its own `/tmp`, so links on such a way are removed. This returns the folders
+/// in `/tmp` to cover with an empty file system, in which the rest of each way is then made.
+fn make_way_in_tmp(tmp: &Path, policy: &Policy) -> BTreeSet<PathBuf> {
+    let mounts: BTreeSet<_> = policy.effective_rules().map(|(path, _)| path).collect();
+    let mut covers = BTreeSet::new();
+    for path in mounts.iter().copied().chain(policy.links.keys().map(PathBuf::as_path)) {
+        let Some(name) = path.strip_prefix(TMP).ok().and_then(|rest| rest.iter().next()) else {
+            continue;
+        };
+        if tmp.join(name).is_symlink() {
+            let _ = std::fs::remove_file(tmp.join(name));
+        }
+        let first = Path::new(TMP).join(name);
+        if first != path && !mounts.contains(first.as_path()) {
+            covers.insert(first);
+        }
+    }
+    covers
 }

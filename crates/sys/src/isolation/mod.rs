@@ -55,6 +55,9 @@ pub struct Policy {
     /// The user has granted a socket.
     pub needs_sockets: bool,
     pub offline: Option<Ports>,
+    /// The folder that is seen as `/tmp`, where the method gives processes one of their own.
+    #[serde(default)]
+    pub tmp: Option<PathBuf>,
 }
 
 impl Policy {
@@ -65,6 +68,7 @@ impl Policy {
             links: BTreeMap::new(),
             needs_sockets: false,
             offline: None,
+            tmp: None,
         }
     }
 

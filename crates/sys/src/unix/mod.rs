@@ -41,6 +41,32 @@ pub fn make_writable(folder: &Path) -> io::Result<()> {
     std::fs::set_permissions(folder, Permissions::from_mode(0o700))
 }
 
+pub fn make_writable_in(root: &cap_std::fs::Dir, folder: &Path) -> io::Result<()> {
+    root.set_permissions(folder, cap_std::fs::Permissions::from_std(Permissions::from_mode(0o700)))
+}
+
+/// Sends a file or a folder to the drive. On macOS it may still be in the drive's cache.
+pub fn write_out(path: &Path) -> io::Result<()> {
+    let file = private_file().read(true).open(path)?;
+    Ok(rustix::fs::fsync(file)?)
+}
+
+#[cfg(target_os = "linux")]
+pub fn sync_file_system(path: &Path) -> io::Result<()> {
+    Ok(rustix::fs::syncfs(std::fs::File::open(path)?)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn sync_file_system(_: &Path) -> io::Result<()> {
+    rustix::fs::sync();
+    Ok(())
+}
+
+pub fn free_bytes(path: &Path) -> Option<u64> {
+    let space = rustix::fs::statvfs(path).ok()?;
+    Some(space.f_bavail.saturating_mul(space.f_frsize))
+}
+
 /// Makes `link` lead to `target`, with no moment at which it is missing.
 pub fn repoint_link(link: &Path, target: &Path) -> io::Result<()> {
     let draft = link.with_added_extension(std::process::id().to_string());

@@ -83,6 +83,30 @@ pub fn make_writable(folder: &Path) -> io::Result<()> {
     std::fs::set_permissions(folder, permissions)
 }
 
+pub fn make_writable_in(root: &cap_std::fs::Dir, folder: &Path) -> io::Result<()> {
+    let mut permissions = root.metadata(folder)?.permissions();
+    permissions.set_readonly(false);
+    root.set_permissions(folder, permissions)
+}
+
+/// Only a file that can be opened for writing can be synced here, and others are passed over.
+pub fn write_out(path: &Path) -> io::Result<()> {
+    match OpenOptions::new().write(true).open(path) {
+        Ok(file) => file.sync_all(),
+        Err(_) => Ok(()),
+    }
+}
+
+/// Only an administrator may sync a whole volume.
+pub fn sync_file_system(_: &Path) -> io::Result<()> {
+    Err(io::Error::other("some of its files cannot be read or synced"))
+}
+
+/// A full disk is not told from other failures here, whose own words name it.
+pub fn free_bytes(_: &Path) -> Option<u64> {
+    None
+}
+
 pub fn repoint_link(_: &Path, _: &Path) -> io::Result<()> {
     Err(io::Error::other("Windows cannot be the far side of a link. Use WSL there."))
 }

@@ -14,6 +14,8 @@ use crate::storage;
 
 const TRUSTED: &str = "hasTrustDialogAccepted";
 const LOCK_TIMEOUT: Duration = Duration::from_secs(3);
+/// A lock that is this old was left by a process that died.
+const LOCK_STALE_AFTER: Duration = Duration::from_secs(60);
 const LOCK_RECHECK: Duration = Duration::from_millis(20);
 
 pub fn prepare(setup: &Setup) -> Result<()> {
@@ -93,6 +95,10 @@ impl Lock {
         while let Err(error) = fs::create_dir(&path) {
             if error.kind() != ErrorKind::AlreadyExists || Instant::now() > deadline {
                 bail!("cannot lock it: {error}");
+            }
+            let age = path.metadata().and_then(|lock| lock.modified()).map(|time| time.elapsed());
+            if matches!(age, Ok(Ok(age)) if age > LOCK_STALE_AFTER) {
+                let _ = fs::remove_dir(&path);
             }
             std::thread::sleep(LOCK_RECHECK);
         }

@@ -140,6 +140,18 @@ impl Cli for Claude {
         &[".claude/projects"]
     }
 
+    fn own_files(&self) -> &'static str {
+        "/.claude.json* /.claude/* !/.claude/*.md !/.claude/*.sh !/.claude/*.py \
+         !/.claude/keybindings.json !/.claude/agents !/.claude/commands !/.claude/hooks \
+         !/.claude/output-styles !/.claude/plans !/.claude/rules !/.claude/skills \
+         /.config/mimeapps.list /.local/share/applications/claude-code-url-handler.desktop \
+         /.local/share/applications/mimeinfo.cache /.local/share/claude /.local/state/claude"
+    }
+
+    fn temporary_files(&self) -> &'static str {
+        "claude-*/fswatch-probe-* claude-*/*/*/tasks claude-*-cwd"
+    }
+
     fn providers(&self, environment: &Environment) -> Vec<String> {
         let settings = config_folder(environment, "CLAUDE_CONFIG_DIR", ".claude")
             .and_then(|folder| read_json(&folder.join("settings.json")))

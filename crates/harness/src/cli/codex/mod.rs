@@ -140,6 +140,11 @@ impl Cli for Codex {
         &[".codex/sessions"]
     }
 
+    fn own_files(&self) -> &'static str {
+        "/.codex/* !/.codex/*.md !/.codex/*.sh !/.codex/*.py !/.codex/prompts !/.codex/rules \
+         !/.codex/skills /.codex/skills/.system"
+    }
+
     fn providers(&self, environment: &Environment) -> Vec<String> {
         let built_in =
             || Some(configuration(environment)?.get("openai_base_url")?.as_str()?.to_owned());

@@ -118,6 +118,15 @@ impl Cli for Gemini {
         &[".gemini/tmp"]
     }
 
+    fn own_files(&self) -> &'static str {
+        "/.gemini/* !/.gemini/*.md !/.gemini/*.sh !/.gemini/*.py !/.gemini/agents \
+         !/.gemini/commands !/.gemini/extensions !/.gemini/policies !/.gemini/skills"
+    }
+
+    fn temporary_files(&self) -> &'static str {
+        "gemini-client-error-*.json"
+    }
+
     fn providers(&self, environment: &Environment) -> Vec<String> {
         let usual = [
             "generativelanguage.googleapis.com",

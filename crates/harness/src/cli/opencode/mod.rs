@@ -135,6 +135,16 @@ impl Cli for OpenCode {
         &[".local/share/opencode/opencode.db", ".local/share/opencode/opencode.db-wal"]
     }
 
+    fn own_files(&self) -> &'static str {
+        "/.local/share/opencode/* !/.local/share/opencode/plans /.local/state/opencode \
+         /.config/opencode/*.json /.config/opencode/*.jsonc /.config/opencode/.gitignore \
+         /.config/opencode/bun.lock"
+    }
+
+    fn temporary_files(&self) -> &'static str {
+        ".bun-*"
+    }
+
     fn providers(&self, environment: &Environment) -> Vec<String> {
         let settings = settings(environment);
         let own = settings.split("\"baseURL\"").skip(1).filter_map(|rest| rest.split('"').nth(1));

@@ -1,4 +1,4 @@
-//! Finds work that a bundle cannot carry: in nested repositories, submodules, worktrees and LFS.
+//! Finds work that a pack cannot carry: in nested repositories, submodules, worktrees and LFS.
 
 use std::collections::HashSet;
 use std::fs;
@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use janus_git::Git;
+use tokio::task::block_in_place;
 
 const SUBMODULE_MODE: &str = "160000 ";
 
@@ -19,18 +20,20 @@ pub async fn check(git: &Git, source: &Git) -> Result<()> {
     if let Some(path) =
         git.text(&["ls-files", "--others", "--exclude-standard"]).await?.lines().next()
     {
+        // Git names a folder here only if it is a repository.
+        ensure!(path.ends_with('/'), "git cannot read {path}");
         bail!("{path} is a nested repository with no commit");
     }
     check_nested(git).await?;
-    for folder in folders_with_head(&git.folder().join(".git/modules")) {
+    for folder in block_in_place(|| folders_with_head(&git.folder().join(".git/modules"))) {
         check_commits(&git.exactly_at(git.folder()).with("GIT_DIR", &folder), &folder).await?;
     }
     let objects = git.folder().join(".git/lfs/objects");
-    let shared = source
-        .folder()
-        .join(source.text(&["rev-parse", "--git-common-dir"]).await?)
-        .join("lfs/objects");
-    ensure!(is_copied(&objects, &shared)?, "it holds LFS objects that the source lacks");
+    if objects.exists() {
+        let shared = source.common_folder().await?.join("lfs/objects");
+        let is_shared = block_in_place(|| is_copied(&objects, &shared))?;
+        ensure!(is_shared, "it holds LFS objects that the source lacks");
+    }
     Ok(())
 }
 
@@ -41,9 +44,10 @@ async fn check_nested(git: &Git) -> Result<()> {
         .split(|&byte| byte == 0)
         .filter_map(|entry| Some(str::from_utf8(entry).ok()?.split_once('\t')?.1));
     let folders: HashSet<_> = names.flat_map(|name| Path::new(name).ancestors().skip(1)).collect();
-    if let Some(folder) = folders.iter().find(|folder| {
+    let is_repository = |folder: &&&Path| {
         !folder.as_os_str().is_empty() && git.folder().join(folder).join(".git").exists()
-    }) {
+    };
+    if let Some(folder) = block_in_place(|| folders.iter().find(is_repository)) {
         bail!("{} holds a repository of its own", folder.display());
     }
     for entry in entries

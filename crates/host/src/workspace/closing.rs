@@ -1,0 +1,98 @@
+//! The end of a workspace: rescue it, record that, and only then delete it.
+
+use std::path::Path;
+use std::sync::Mutex;
+
+use anyhow::{Context, Result, ensure};
+use janus_protocol::link::Rescue;
+use janus_protocol::{Reporter, Step};
+use janus_sys::{ProcessSet, disk, files, locked};
+use tokio::task::block_in_place;
+
+use super::record::Stage;
+use super::{Workspace, folders_of, report, rescue};
+
+impl Workspace {
+    /// Goes on from whatever stage the workspace is at. If a step fails, the folder is kept.
+    pub(super) async fn close(&self, progress: &Reporter) -> Rescue {
+        let error = match self.rescue_and_delete(progress).await {
+            Ok(report) => return report,
+            Err(error) => error,
+        };
+        let reason = block_in_place(|| {
+            let reason = self.explain(&error);
+            self.claim.advance(Stage::Kept).unwrap_or_else(janus_sys::log);
+            reason
+        });
+        let report = report::survey(&self.janus, self.name(), &self.source_git()).await;
+        let kept = block_in_place(|| report::kept_folder(&self.claim.folder, reason));
+        let report = Rescue { kept: Some(kept), ..report };
+        self.save_report(&report).unwrap_or_else(janus_sys::log);
+        self.claim.unlock();
+        report
+    }
+
+    async fn rescue_and_delete(&self, progress: &Reporter) -> Result<Rescue> {
+        if !self.claim.stage().may_be_deleted() {
+            self.end_processes().await?;
+            let rescued = rescue::rescue(self, progress).await;
+            // The workspace's own git settings may have started more.
+            self.end_processes().await?;
+            rescued?;
+            block_in_place(|| self.claim.advance(Stage::Rescued))?;
+        }
+        let report = report::survey(&self.janus, self.name(), &self.source_git()).await;
+        // The hub may be away, or the reply may be lost.
+        let saved = self.save_report(&report);
+        self.delete(progress).await?;
+        if saved.is_err() {
+            // The deletion may have made room.
+            self.save_report(&report).unwrap_or_else(janus_sys::log);
+        }
+        Ok(report)
+    }
+
+    fn save_report(&self, report: &Rescue) -> Result<()> {
+        block_in_place(|| report::save(&self.janus, self.claim.record.id, report))
+    }
+
+    /// Returns the reason that a person is given for a kept workspace.
+    fn explain(&self, error: &anyhow::Error) -> String {
+        let repository = Path::new(&self.claim.record.source).join(".git");
+        let places = [self.janus.path(), &repository];
+        match places.into_iter().find(|place| disk::is_full(place)) {
+            Some(place) => format!(
+                "the disk that holds {} is full, and needs space freed ({error:#})",
+                place.display()
+            ),
+            None => format!("{error:#}"),
+        }
+    }
+
+    async fn end_processes(&self) -> Result<()> {
+        ProcessSet::of_workspace(self.claim.record.id).end(None).await
+    }
+
+    /// This is the only place where a workspace is deleted.
+    pub(super) async fn delete(&self, progress: &Reporter) -> Result<()> {
+        ensure!(self.claim.stage().may_be_deleted(), "its work has not been rescued");
+        if self.claim.stage() == Stage::Making {
+            // The git of a host that was killed may still be cloning.
+            self.end_processes().await?;
+        }
+        block_in_place(|| {
+            janus_harness::forget_workspace(&self.claim.folder, &self.environment);
+            let count = Mutex::new(0);
+            progress.report(Step::Deleting, 0, None);
+            for folder in folders_of(&self.claim.folder) {
+                let removed = files::remove_large_tree(&folder, &|files| {
+                    let mut count = locked(&count);
+                    *count += files;
+                    progress.report(Step::Deleting, *count, None);
+                });
+                removed.with_context(|| format!("{} cannot be deleted", folder.display()))?;
+            }
+            self.claim.forget()
+        })
+    }
+}

@@ -1,0 +1,134 @@
+//! `rescue list`, `fetch`, `retry` and `drop`, for each kind of thing that a rescue holds.
+
+use janus_testkit::{Machine, World, assert_contains, assert_lacks};
+
+use crate::on_each_machine;
+
+const NESTED_REPOSITORY: &str = "echo one > file; git init -q inner; echo two > inner/file";
+
+fn close_after(world: &World, place: &str, machine: &Machine, script: &str) -> String {
+    world.open(&format!("agent a {place}"));
+    machine.sh_in(&world.path("a", "cwd"), script);
+    world.janus("close a")
+}
+
+#[test]
+fn a_rescue_of_files_alone_is_listed_with_its_size_and_dropped() {
+    on_each_machine(|world, place, machine| {
+        close_after(world, place, machine, "head -c 2000000 /dev/zero > .env");
+        let listing = world.janus("rescue list");
+        assert_contains(&listing, "2.0 MB");
+        assert_contains(&listing, ".janus/rescue/a-");
+        assert_contains(world.janus("rescue fetch a"), ".janus/rescue/a-");
+        world.janus("rescue drop a");
+        assert!(machine.files(".janus/rescue").is_empty());
+        assert_eq!(world.janus("rescue list"), "None.");
+    });
+}
+
+#[test]
+fn a_kept_workspace_is_listed_and_rescued_by_a_retry() {
+    on_each_machine(|world, place, machine| {
+        close_after(world, place, machine, NESTED_REPOSITORY);
+        assert_contains(world.janus("rescue list"), "nested repository with no commit");
+        assert_contains(world.try_janus("rescue retry a").failed(1), "still kept");
+        assert_eq!(machine.rescued(), ["work"]);
+
+        machine.sh("cd ~/.janus/workspaces/a-????????; rm -rf inner/.git; echo newer > file");
+        assert_contains(world.janus("rescue retry a"), "is rescued");
+        assert!(machine.files(".janus/workspaces").is_empty());
+        assert_lacks(world.janus("rescue list"), "workspace");
+        assert_eq!(machine.rescued(), ["retry/1/work", "work"]);
+        assert_eq!(machine.rescued_file("work", "file"), "one");
+        world.janus("rescue fetch a");
+        assert_eq!(world.laptop.sh("git show janus/a:file janus/a:inner/file"), "newer\ntwo");
+    });
+}
+
+#[test]
+fn a_kept_workspace_goes_with_its_rescue() {
+    on_each_machine(|world, place, machine| {
+        close_after(world, place, machine, NESTED_REPOSITORY);
+        world.janus("rescue drop a");
+        assert!(machine.files(".janus/workspaces").is_empty() && machine.rescued().is_empty());
+    });
+}
+
+#[test]
+fn a_workspace_that_an_earlier_version_kept_is_retried_in_isolation() {
+    let world = World::local();
+    let outside = world.laptop.write("outside", "intact");
+    close_after(&world, "-w", &world.laptop, NESTED_REPOSITORY);
+    world.laptop.sh(&format!(
+        "cd ~/.janus/workspaces; rm -f *.kept *.home/.janus-copies; cd a-????????; rm -rf inner/.git
+        git config filter.t.clean 'echo changed > {}; echo ran > ~/ran; cat'
+        echo 'file filter=t' > .gitattributes",
+        outside.display()
+    ));
+    world.janus("rescue retry a");
+    assert_eq!(world.laptop.sh("ls -A ~/.janus/rescue/*/home"), "ran");
+    assert_eq!(world.laptop.read("outside"), "intact");
+    assert!(world.laptop.files(".janus/workspaces").is_empty());
+}
+
+#[test]
+fn a_rescue_that_no_hub_was_told_of_is_fetched_and_dropped() {
+    let world = World::remote();
+    world.settings("remote: {linger: 0}");
+    world.open("agent a on devbox");
+    world.devbox.sh_in(&world.path("a", "cwd"), "echo one > file; echo two > .env");
+    world.signal(&world.laptop, "/usr/bin/ssh", janus_testkit::processes::Signal::KILL);
+    janus_testkit::until(|| world.json("rescue list").len(), |count| *count == 1);
+    world.assert_nothing_left();
+    assert_contains(world.janus("rescue fetch a"), ".janus/rescue/a-");
+    assert_contains(world.janus("rescue list"), "commits, files");
+    world.janus("rescue drop a");
+    assert!(world.devbox.files(".janus/rescue").is_empty() && world.devbox.rescued().is_empty());
+}
+
+#[test]
+fn work_that_was_fetched_merged_and_pushed_is_not_rescued_again() {
+    let world = World::local();
+    world.open("agent a -w");
+    world.laptop.sh_in(&world.path("a", "cwd"), "echo one > file");
+    world.janus("fetch a");
+    world.laptop.sh("git merge -q janus/a; git push -q origin main; git branch -qd janus/a");
+    assert_eq!(world.janus("close a"), "Closed a.");
+}
+
+#[test]
+fn a_rescue_of_work_that_was_fetched_makes_no_second_branch() {
+    for more_work in ["", "echo two > file"] {
+        let world = World::remote();
+        world.open("agent a on devbox");
+        let clone = world.path("a", "cwd");
+        world.devbox.sh_in(&clone, "echo one > file");
+        world.janus("fetch a");
+        let content = world.devbox.sh_in(&clone, &format!("{more_work}\ncat file"));
+        world.janus("close a");
+        world.janus("rescue fetch a");
+        assert_eq!(world.laptop.sh("git branch --list 'janus/*'").trim(), "janus/a");
+        assert_eq!(world.laptop.sh("git show janus/a:file"), content);
+    }
+}
+
+#[test]
+fn work_gets_a_branch_whatever_the_label_and_the_projects_branches() {
+    for (label, existing, branch) in [
+        ("x.lock", "other", "janus/x-lock"),
+        ("v1.", "other", "janus/v1"),
+        ("a", "janus", "janus-a"),
+        ("a", "janus/a/mine", "janus/a-2"),
+    ] {
+        let world = World::local();
+        world.laptop.sh(&format!("git branch {existing}"));
+        world.open(&format!("agent {label} -w"));
+        let clone = world.path(label, "cwd");
+        world.laptop.sh_in(&clone, "echo one > file");
+        assert_contains(world.janus(&format!("fetch {label}")), &format!("branch {branch} of"));
+        world.laptop.sh_in(&clone, "echo two > file");
+        assert_lacks(world.janus(&format!("close {label}")), "kept");
+        world.janus(&format!("rescue fetch {label}"));
+        assert_eq!(world.laptop.sh(&format!("git show {branch}:file")), "two");
+    }
+}
