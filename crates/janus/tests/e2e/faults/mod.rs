@@ -96,7 +96,10 @@ fn nothing_is_lost_when_a_disk_is_full() {
 fn nothing_is_lost_in_a_run_of_seeds() {
     let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
     let first = setting("JANUS_FAULT_SEED", 1);
-    let seeds: Vec<u64> = (first..first + setting("JANUS_FAULT_ROUNDS", 1)).collect();
+    let text = std::env::var("JANUS_FAULT_TEXT").unwrap_or_default();
+    let mut seeds: Vec<u64> = (first..first + setting("JANUS_FAULT_ROUNDS", 1)).collect();
+    seeds.retain(|&seed| Plan::of(seed).to_string().contains(&text));
+    assert!(!seeds.is_empty(), "none of these rounds has {text:?} in its description");
     let tally = runner::run(&seeds, setting("JANUS_FAULT_WORLDS", 1) as usize);
     println!("{tally}");
     tally.assert_clean();
