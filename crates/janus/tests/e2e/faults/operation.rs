@@ -129,9 +129,8 @@ impl Tab<'_> {
             }
         });
         let has_launched = answer == Answer::Done || state.is_some_and(|state| state == "idle");
-        // A new clone holds no work and is not flushed, so a power cut may leave it unusable.
         let mut work = None;
-        if has_launched && !self.plan.fault.cuts_power() {
+        if has_launched {
             self.revive();
             work = Some(self.write_work(random));
         }
