@@ -52,7 +52,8 @@ pub async fn write_all(device: &Descriptor, mut bytes: &[u8]) -> std::io::Result
     Ok(())
 }
 
-/// Serves each connection in a task of its own, a bounded number at once. They end with this future.
+/// Serves each connection in a task of its own, a bounded number at once. They end with this
+/// future.
 pub async fn serve_each<T, A, S>(accept: impl Fn() -> A, serve: impl Fn(T) -> S)
 where
     A: Future<Output = std::io::Result<T>>,

@@ -1,4 +1,5 @@
-//! An isolated workspace: what its processes may reach, and the home that they get in place of the user's.
+//! An isolated workspace: what its processes may reach, and the home that they get in place of the
+//! user's.
 
 mod copies;
 mod own_home;

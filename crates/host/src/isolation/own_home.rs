@@ -1,4 +1,5 @@
-//! Fills a workspace's own home from the user's: links to what it may read, copies of what it may change.
+//! Fills a workspace's own home from the user's: links to what it may read, and copies of what it
+//! may change.
 //!
 //! Its processes may have been there first, so every path is opened through a handle on that home.
 
@@ -14,11 +15,13 @@ use super::copies;
 use super::variables::{has_user_in_url, holds_a_credential};
 
 pub const GIT_SETTINGS: &str = ".gitconfig";
-const LINKED: &str = ".bashrc .bash_profile .bash_login .bash_aliases .profile .zshrc .zshenv .zprofile .zlogin .oh-my-zsh .p10k.zsh \
-    .tcshrc .cshrc .login .inputrc .terminfo .dircolors .fzf .fzf.bash .fzf.zsh .vimrc .vim .editorconfig .tool-versions \
-    .config/fish/config.fish .config/fish/conf.d .config/fish/functions .config/nvim .config/starship.toml .config/mise .config/git/ignore \
-    .config/git/attributes .rustup .cargo/bin .cargo/env .nvm .pyenv .rbenv .asdf .volta .sdkman .bun/bin .deno/bin .local/bin .local/lib \
-    .local/share/mise .local/share/fnm .local/share/uv/python .local/share/uv/tools .local/share/pipx";
+const LINKED: &str = ".bashrc .bash_profile .bash_login .bash_aliases .profile .zshrc .zshenv \
+    .zprofile .zlogin .oh-my-zsh .p10k.zsh .tcshrc .cshrc .login .inputrc .terminfo .dircolors \
+    .fzf .fzf.bash .fzf.zsh .vimrc .vim .editorconfig .tool-versions .config/fish/config.fish \
+    .config/fish/conf.d .config/fish/functions .config/nvim .config/starship.toml .config/mise \
+    .config/git/ignore .config/git/attributes .rustup .cargo/bin .cargo/env .nvm .pyenv .rbenv \
+    .asdf .volta .sdkman .bun/bin .deno/bin .local/bin .local/lib .local/share/mise \
+    .local/share/fnm .local/share/uv/python .local/share/uv/tools .local/share/pipx";
 /// They name registries and mirrors, and are copied without their lines that sign in.
 const REGISTRY_SETTINGS: [&str; 6] = [
     ".npmrc",

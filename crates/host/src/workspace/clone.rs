@@ -28,13 +28,16 @@ impl Source {
         let root = match path {
             None => git_in(login).root().await?.with_context(|| {
                 format!(
-                    "No git repository was found at or above the login directory {}. Name one: on <host>:<path>.",
+                    "No git repository was found at or above the login directory {}. Name one: \
+                     on <host>:<path>.",
                     login.display()
                 )
             })?,
             Some(path) => {
                 let folder = janus_home::in_home(login, path);
-                let folder = janus_sys::files::real_path(folder).ok().with_context(|| format!("Remote path not found: {path}"))?;
+                let folder = janus_sys::files::real_path(folder)
+                    .ok()
+                    .with_context(|| format!("Remote path not found: {path}"))?;
                 let root = if folder.is_dir() { git_in(&folder).root().await? } else { None };
                 let root = root.with_context(|| format!("{path} is not a git repository."))?;
                 // Not a folder inside one: a home kept in git would be cloned in a project's place.

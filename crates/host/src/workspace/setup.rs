@@ -22,7 +22,8 @@ const OUTPUT_BYTES: usize = 32 << 10;
 const LAST_OUTPUT: Duration = Duration::from_millis(500);
 
 impl Source {
-    /// The ref as `origin` has it now, else as this repository has it. Returns a notice for the latter.
+    /// Starts at the ref as `origin` has it now, or else as this repository has it. Returns a
+    /// notice in the latter case.
     pub async fn start_from(&mut self, name: &str, id: WorkspaceId) -> Result<Option<String>> {
         ensure!(
             !name.starts_with(['-', '+', '^']) && !name.contains([':', '*']),

@@ -36,7 +36,9 @@ fn world_with_deadly_git() -> World {
         "git",
         r#"if test -e ~/trap && grep -qa host-serve /proc/$PPID/cmdline; then
             echo >> ~/calls; count=$(wc -l < ~/calls)
-            if . ~/trap; then mv ~/trap ~/sprung; kill -9 $PPID; fi
+            # Two calls may run at once, and the other may have taken the trap away.
+            condition=$(cat ~/trap 2>/dev/null || echo false)
+            if eval "$condition"; then mv ~/trap ~/sprung; kill -9 $PPID; fi
         fi
         exec /usr/bin/git "$@""#,
     );
@@ -71,7 +73,7 @@ fn a_host_killed_while_it_deletes_leaves_the_rescue_whole() {
 
 #[test]
 fn a_host_killed_at_a_seeded_step_of_a_close_loses_nothing() {
-    const MOST_CALLS: u64 = 56;
+    const MOST_CALLS: u64 = 51;
     let seed = std::env::var("JANUS_TEST_SEED").map_or(1, |seed| seed.parse().unwrap());
     let rounds = std::env::var("JANUS_TEST_ROUNDS").map_or(6, |rounds| rounds.parse().unwrap());
     for round in 0..rounds {
@@ -80,8 +82,9 @@ fn a_host_killed_at_a_seeded_step_of_a_close_loses_nothing() {
         eprintln!("seed {seed}: the host dies at git call {call}");
         let world = world_with_deadly_git();
         work_in_a(&world, EVERY_KIND);
-        world.laptop.write("trap", format!("test $count = {call}"));
-        world.janus("close a");
+        world.laptop.write("trap", format!("test $count -ge {call}"));
+        assert_lacks(world.janus("close a"), "kept");
+        assert!(world.laptop.home.join("sprung").exists(), "a close has fewer calls than that");
         until(|| world.laptop.files(".janus/workspaces"), Vec::is_empty);
         assert_every_kind_rescued(&world.laptop);
         world.laptop.sh("git fsck --no-dangling");

@@ -80,7 +80,8 @@ impl Policy {
         }
     }
 
-    /// Makes the path readable, unless the way to it leads through something hidden, or it holds `spared`.
+    /// Makes the path readable, unless the way to it leads through something hidden, or it holds
+    /// `spared`.
     pub fn offer(&mut self, path: &Path, spared: &Path) {
         let Some((real, links)) = resolve(path) else { return };
         let is_hidden = |path: &Path| self.access_to(path) == Some(Access::Hidden);
