@@ -1,42 +1,75 @@
 //! The hub: one per `JANUS_HOME`. It knows every tab and keeps what must last, and asks a host for
 //! anything that touches a terminal or a workspace.
 
+#[path = "control/acp.rs"]
 mod acp;
+#[path = "api/socket.rs"]
 mod clients;
+#[path = "tab/close.rs"]
 mod closing;
+#[path = "api/connections.rs"]
 mod connections;
 mod dashboard;
+#[path = "api/team.rs"]
 mod errands;
+#[path = "tab/feed.rs"]
 mod feed;
+#[path = "control/fleet.rs"]
 mod fleet;
+#[path = "control/launch.rs"]
 mod launch;
+#[path = "api/command_line.rs"]
 mod line;
+#[path = "hosts/channel.rs"]
 mod link;
+#[path = "control/listing.rs"]
 mod listing;
+#[path = "teams/messages.rs"]
 mod messages;
+#[path = "teams/monitors.rs"]
 mod monitors;
+#[path = "teams/notifications.rs"]
 mod notifications;
+#[path = "hosts/pane.rs"]
 mod pane;
+#[path = "teams/profiles/mod.rs"]
 mod profiles;
+#[path = "tab/project.rs"]
 mod project;
+#[path = "tab/record.rs"]
 mod record;
 mod recorder;
+#[path = "control/recovery.rs"]
 mod recovery;
+#[path = "tab/registry.rs"]
 mod registry;
+#[path = "api/dispatch.rs"]
 mod requests;
+#[path = "tab/remove.rs"]
 mod resting;
+#[path = "files/mod.rs"]
 mod results;
+#[path = "teams/schedules.rs"]
 mod schedules;
+#[path = "tab/queue.rs"]
 mod sends;
+#[path = "hosts/session.rs"]
 mod session;
+#[path = "tab/start.rs"]
 mod start;
 mod store;
+#[path = "api/suggestions.rs"]
 mod suggestions;
+#[path = "tab/handle.rs"]
 mod tab;
+#[path = "api/tokens.rs"]
 mod tokens;
 mod tools;
+#[path = "control/view.rs"]
 mod viewing;
+#[path = "control/wait.rs"]
 mod waiting;
+#[path = "control/wake.rs"]
 mod waking;
 
 use std::sync::{Arc, Mutex};

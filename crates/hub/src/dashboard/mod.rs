@@ -1,8 +1,11 @@
 //! The dashboard's server. It listens only once someone has asked for a link.
 
+#[path = "questions.rs"]
 mod answers;
 mod commands;
+#[path = "http.rs"]
 mod door;
+#[path = "../access/links.rs"]
 mod links;
 mod overview;
 mod terminal;

@@ -3,6 +3,7 @@
 mod browser;
 mod chromium;
 mod database;
+#[path = "proxy.rs"]
 mod gate;
 
 use std::collections::HashMap;
