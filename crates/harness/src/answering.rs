@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 
 use janus_protocol::client::Choice;
 
+use crate::evidence::Need;
 use crate::menu::{Menu, position_of};
-use crate::watcher::{Need, Watcher};
+use crate::watcher::Watcher;
 use crate::{Action, Moment, keys};
 
 /// CLIs ignore keys just after a dialog opens, and a person's key may be about to close it.

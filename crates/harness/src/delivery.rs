@@ -12,9 +12,11 @@ use janus_protocol::link::SendOutcome;
 use janus_protocol::{SendId, State};
 use janus_screen::Screen;
 
-use crate::draft::{Presence, cursor_line};
+use crate::draft::Presence;
+use crate::evidence::Need;
+use crate::evidence::cursor_line;
 use crate::warm_up::WarmUp;
-use crate::watcher::{Need, Watcher};
+use crate::watcher::Watcher;
 use crate::{Action, Moment};
 
 const REMEMBERED_OUTCOMES: usize = 1024;

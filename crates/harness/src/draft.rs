@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use janus_screen::Screen;
 
-use crate::Moment;
+use crate::evidence::{Moment, cursor_line};
 use crate::keys::Key;
 use crate::watcher::Watcher;
 
@@ -46,8 +46,4 @@ impl Draft {
             watcher.input.as_ref().map_or(self.empty_line.is_some(), |input| !input.is_empty());
         if exists { Presence::Draft } else { Presence::None }
     }
-}
-
-pub fn cursor_line(screen: &Screen) -> String {
-    screen.row(screen.cursor().row).text()
 }

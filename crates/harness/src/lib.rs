@@ -8,6 +8,7 @@ mod answering;
 mod cli;
 mod delivery;
 mod draft;
+mod evidence;
 pub mod keys;
 mod markers;
 mod menu;
@@ -21,40 +22,30 @@ use std::time::{Duration, Instant};
 
 use janus_protocol::client::Choice;
 use janus_protocol::link::SendOutcome;
-use janus_protocol::{Outcome, SendId, State, Status};
-use janus_screen::{Report, Screen};
-use janus_sys::Discipline;
+use janus_protocol::{SendId, State, Status};
+use janus_screen::Report;
 
 pub use cli::{
     Cli, KNOWN, Listener, PROGRAM_VARIABLE, Setup, behind, for_program, forget_workspace,
-    known_names,
+    has_messages, known_names,
 };
 pub use delivery::check_text;
+pub use evidence::{Event, Moment};
 pub use markers::remove_markers;
 pub use menu::position_of;
-pub use record::{Batch, has_messages, is_conversation_id};
+pub use record::{Batch, is_conversation_id};
 pub use storage::{Belonging, Sharing, own_home};
 
 use answering::Answering;
 use delivery::Delivery;
 use draft::Draft;
+use evidence::Need;
 use keys::Key;
-use watcher::{Need, Watcher};
+use watcher::Watcher;
 
 /// After any output or key the screen is read often, then seldom, then not at all.
 const ALERT: (Duration, Duration) = (Duration::from_millis(500), Duration::from_millis(25));
 const WATCHFUL: (Duration, Duration) = (Duration::from_secs(3), Duration::from_millis(200));
-
-/// A terminal as it is now.
-pub struct Moment<'a> {
-    pub screen: &'a Screen,
-    pub discipline: Discipline,
-    /// A job that the tab's program started has the terminal.
-    pub has_foreground_job: bool,
-    /// Asked only while typing, since it costs system calls.
-    pub has_unread_input: &'a dyn Fn() -> bool,
-    pub now: Instant,
-}
 
 #[derive(Debug, PartialEq)]
 pub enum Action {
@@ -66,16 +57,6 @@ pub enum Action {
     Noted(String),
     /// A trust dialog has closed, one way or the other.
     TrustDecided,
-}
-
-/// What a CLI says about itself outside its terminal.
-#[derive(Debug, PartialEq)]
-pub enum Event {
-    TurnBegan,
-    TurnEnded(Outcome),
-    /// No more events will come.
-    Silenced,
-    Conversation(Option<String>),
 }
 
 #[derive(Default)]

@@ -4,11 +4,8 @@ use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use janus_protocol::Environment;
 use janus_protocol::feed::{Change, Entry, Update, Usage};
 use serde_json::Value;
-
-use crate::Cli;
 
 const MAX_SCANNED_BYTES: u64 = 8 << 20;
 const MAX_BATCH_BYTES: usize = 128 << 10;
@@ -29,19 +26,6 @@ pub fn is_conversation_id(id: &str) -> bool {
     (8..=64).contains(&id.len())
         && !id.starts_with('-')
         && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
-}
-
-/// A CLI cannot resume a conversation that never had a prompt.
-pub fn has_messages(cli: &dyn Cli, conversation: &str, environment: &Environment) -> Result<bool> {
-    let Some(path) = cli.find_record(conversation, environment) else { return Ok(false) };
-    let mut position = 0;
-    loop {
-        let batch = cli.read_record(&path, conversation, position)?;
-        if !batch.updates.is_empty() || batch.position == position {
-            return Ok(!batch.updates.is_empty());
-        }
-        position = batch.position;
-    }
 }
 
 impl Batch {

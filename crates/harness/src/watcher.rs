@@ -6,7 +6,7 @@ use janus_protocol::{Dialog, Outcome, State, Status};
 use janus_screen::{Blocker, Report, Reported};
 
 use crate::cli::{Activity, Cli, Sight, Timing};
-use crate::draft::cursor_line;
+use crate::evidence::{Need, cursor_line};
 use crate::keys::Key;
 use crate::menu::Menu;
 use crate::reports::Reports;
@@ -29,30 +29,6 @@ const UNKNOWN_LATER: Duration = Duration::from_millis(400);
 const REDRAW_LAG: Duration = Duration::from_millis(400);
 const FILL_IN: Duration = Duration::from_millis(1500);
 const LONGEST_FRAME: Duration = Duration::from_millis(200);
-
-/// What a waiting tab waits for.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Need {
-    Permission,
-    Trust,
-    Question,
-    SignIn,
-    Password,
-    Dialog,
-}
-
-impl Need {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Permission => "permission",
-            Self::Trust => "trust",
-            Self::Question => "question",
-            Self::SignIn => "sign-in",
-            Self::Password => "password",
-            Self::Dialog => "dialog",
-        }
-    }
-}
 
 pub struct Watcher {
     pub cli: &'static dyn Cli,

@@ -16,9 +16,9 @@ use janus_protocol::link::{HarnessSpec, Program};
 use janus_protocol::{Environment, Outcome, Token};
 use janus_screen::{Report, Screen};
 
+use crate::evidence::Need;
 use crate::menu::Menu;
 use crate::record::Batch;
-use crate::watcher::Need;
 use crate::{Belonging, Event, Moment, storage};
 
 /// Linux refuses one argument of 128 KiB.
@@ -30,6 +30,19 @@ pub const KNOWN: [&dyn Cli; 4] =
 
 pub fn known_names() -> impl Iterator<Item = &'static str> {
     KNOWN.into_iter().map(Cli::name)
+}
+
+/// A CLI cannot resume a conversation that never had a prompt.
+pub fn has_messages(cli: &dyn Cli, conversation: &str, environment: &Environment) -> Result<bool> {
+    let Some(path) = cli.find_record(conversation, environment) else { return Ok(false) };
+    let mut position = 0;
+    loop {
+        let batch = cli.read_record(&path, conversation, position)?;
+        if !batch.updates.is_empty() || batch.position == position {
+            return Ok(!batch.updates.is_empty());
+        }
+        position = batch.position;
+    }
 }
 
 pub fn for_program(program: &Program) -> &'static dyn Cli {

@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::{Activity, Cli, Setup, Sight, Timing, other};
 use crate::Moment;
-use crate::draft::cursor_line;
-use crate::watcher::Need;
+use crate::evidence::Need;
+use crate::evidence::cursor_line;
 
 const SIGNAL: &str = "foreground job";
 /// A line editor turns the system's own line editing off at its prompt, which is a sure sign.

@@ -15,9 +15,9 @@ use super::{
     Activity, Cli, PROGRAM_VARIABLE, Setup, Sight, Timing, config_folder, entries, outcome_in,
     own_or_usual, read_json, team_server, texts,
 };
+use crate::evidence::Need;
 use crate::menu::Menu;
 use crate::record::{Batch, read_lines};
-use crate::watcher::Need;
 use crate::{Belonging, Moment, Sharing};
 
 /// A longer paste, or one of several lines, is marked for the model as not the user's own words.

@@ -12,9 +12,9 @@ use toml::{Table, Value};
 use super::{
     Activity, Cli, Setup, Sight, Timing, config_folder, entries, own_or_usual, team_server, texts,
 };
+use crate::evidence::Need;
 use crate::menu::Menu;
 use crate::record::{Batch, read_lines};
-use crate::watcher::Need;
 use crate::{Belonging, Event, Moment, Sharing, storage};
 
 /// The title is the one place where Codex names its conversation with no hook to approve. Being in

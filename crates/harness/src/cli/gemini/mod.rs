@@ -14,9 +14,9 @@ use super::{
     Activity, Cli, Setup, Sight, TURN_GRACE, Timing, config_folder, entries, outcome_in,
     own_or_usual, read_json, team_server, texts,
 };
+use crate::evidence::Need;
 use crate::menu::{Menu, is_rule};
 use crate::record::{Batch, read_lines};
-use crate::watcher::Need;
 use crate::{Belonging, Moment, Sharing, storage};
 
 const OBSERVER: &str = include_str!("observer.mjs");
