@@ -105,14 +105,13 @@ await browse(async (open) => {
   await row(page, "dot.png").click();
   await until(() => page.getByAltText("dot.png").evaluate((image) => image.naturalWidth === 1));
 
-  // The sixth part of eleven is held back until the ssh link, or the hub of a local tab, has gone.
+  // The ssh link drops in the middle of a save. For a local tab, the hub goes before it hears of it.
   const before = onDisk("long");
   await append("long", "x");
   await page.evaluate(() => {
     const send = WebSocket.prototype.send;
-    let parts = 0;
     WebSocket.prototype.send = function (data) {
-      if (!String(data).includes('"stage"') || ++parts !== 6) return send.call(this, data);
+      if (window.release || !String(data).includes('"save_file"')) return send.call(this, data);
       window.release = () => send.call(this, data);
     };
   });
@@ -121,9 +120,11 @@ await browse(async (open) => {
   const config = `${process.env.HOME}/.ssh/config`;
   if (host) {
     renameSync(config, `${config}.away`);
+    process.kill(ownProcess("/usr/bin/ssh"), "SIGSTOP");
+    await page.evaluate(() => window.release());
+    await until(() => tab("a").progress?.step === "sending");
     process.kill(ownProcess("/usr/bin/ssh"), "SIGKILL");
     await until(() => tab("a").state === "reconnecting");
-    await page.evaluate(() => window.release());
   } else janus("restart");
   await refused(page, "was not saved");
   assert.equal(onDisk("long"), before);

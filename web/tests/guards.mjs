@@ -82,6 +82,8 @@ const MANAGING = [
   { type: "complete", line: "close " },
   { type: "suggestions" },
   { type: "files", label: "a", ask: { type: "list", path: "" } },
+  { type: "read_file", label: "a", path: "README.md" },
+  { type: "save_file", label: "a", path: "new", version: null, base64: "" },
   { type: "open_externally", label: "a", path: "" },
   { type: "restore_on_start", is_on: true },
   { type: "paste_image", label: "b", kind: "png", base64: "AAAA" },

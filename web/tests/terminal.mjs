@@ -20,7 +20,9 @@ await browse(async (open) => {
   await live(page, "viewing");
   await shows(page, "299");
   const blue = rows.getByText("blue", { exact: true });
-  assert.equal(await blue.evaluate((span) => getComputedStyle(span).color), "rgb(1, 2, 250)");
+  // A row that is drawn again meanwhile has no style.
+  const colour = () => blue.evaluate((span) => getComputedStyle(span).color);
+  await until(async () => (await colour()) === "rgb(1, 2, 250)");
 
   await page.evaluate(() => {
     window.open = (address) => Object.assign(window, { opened: address });

@@ -3,6 +3,7 @@
 mod branching;
 mod copying;
 mod durability;
+mod streaming;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

@@ -14,6 +14,8 @@ use tokio::io::AsyncWriteExt;
 use tokio::sync::mpsc;
 use tokio_util::codec::Encoder;
 
+use crate::files::trash::Trash;
+
 const OUTPUT_FRAMES: usize = 16;
 const KEY_AGENT: &str = "SSH_AUTH_SOCK";
 
@@ -22,6 +24,8 @@ pub async fn serve(home: Home) -> Result<()> {
     let mut output = Descriptor::standard_output().context(not_by_ssh)?;
     let input = Reader::new(Descriptor::standard_input().context(not_by_ssh)?);
     output.write_all(&greeting::encode(VERSION)).await?;
+    // A host of the first version deletes a tab's trash when an upgrade puts that tab to sleep.
+    Trash::of(&home).adopt_old_folders();
     let (to_hub, for_hub) = mpsc::channel(OUTPUT_FRAMES);
     tokio::select! {
         result = route(home, input, to_hub) => result,

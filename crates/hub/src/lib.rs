@@ -1,196 +1,147 @@
 //! The hub: one per `JANUS_HOME`. It knows every tab and keeps what must last, and asks a host for
-//! anything that touches a terminal or a workspace.
+//! anything that touches a terminal or a workspace. ARCHITECTURE.md gives the order of its folders.
 
-#[path = "control/acp.rs"]
-mod acp;
-#[path = "api/socket.rs"]
-mod clients;
-#[path = "tab/close.rs"]
-mod closing;
-#[path = "api/connections.rs"]
-mod connections;
+mod access;
+mod api;
+mod control;
 mod dashboard;
-#[path = "api/team.rs"]
-mod errands;
-#[path = "tab/feed.rs"]
-mod feed;
-#[path = "control/fleet.rs"]
-mod fleet;
-#[path = "control/launch.rs"]
-mod launch;
-#[path = "api/command_line.rs"]
-mod line;
-#[path = "hosts/channel.rs"]
-mod link;
-#[path = "control/listing.rs"]
-mod listing;
-#[path = "teams/messages.rs"]
-mod messages;
-#[path = "teams/monitors.rs"]
-mod monitors;
-#[path = "teams/notifications.rs"]
-mod notifications;
-#[path = "hosts/pane.rs"]
-mod pane;
-#[path = "teams/profiles/mod.rs"]
-mod profiles;
-#[path = "tab/project.rs"]
-mod project;
-#[path = "tab/record.rs"]
-mod record;
+mod files;
+mod hosts;
 mod recorder;
-#[path = "control/recovery.rs"]
-mod recovery;
-#[path = "tab/registry.rs"]
-mod registry;
-#[path = "api/dispatch.rs"]
-mod requests;
-#[path = "tab/remove.rs"]
-mod resting;
-#[path = "files/mod.rs"]
-mod results;
-#[path = "teams/schedules.rs"]
-mod schedules;
-#[path = "tab/queue.rs"]
-mod sends;
-#[path = "hosts/session.rs"]
-mod session;
-#[path = "tab/start.rs"]
-mod start;
 mod store;
-#[path = "api/suggestions.rs"]
-mod suggestions;
-#[path = "tab/handle.rs"]
 mod tab;
-#[path = "api/tokens.rs"]
-mod tokens;
+mod teams;
 mod tools;
-#[path = "control/view.rs"]
-mod viewing;
-#[path = "control/wait.rs"]
-mod waiting;
-#[path = "control/wake.rs"]
-mod waking;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use futures_util::FutureExt;
 use janus_home::Home;
-use janus_home::login::Login;
-use janus_protocol::{Secret, TabId};
-use janus_secrets::Mask;
+use janus_protocol::Secret;
+use janus_sys::Listener;
 use janus_sys::daemon::DaemonLock;
-use janus_sys::files;
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub use link::ssh_arguments;
+use access::Access;
+use api::command_line::{self, Surroundings};
+use api::{Caller, Hub};
+use control::{Restore, Startup, recovery};
+pub use hosts::ssh_arguments;
+use store::Store;
+use tab::{Record, Tabs};
+use teams::schedules::{self, CommandRunner};
+use teams::{Teams, monitors, notifications};
+use tools::Tools;
 
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
-/// Time for the last replies to reach their clients.
+/// The last replies get this long to reach their clients.
 const FAREWELL: Duration = Duration::from_millis(500);
-
-struct Hub {
-    home: Home,
-    secret: Secret,
-    mask: Mask,
-    store: store::Store,
-    recorder: recorder::Recorder,
-    registry: registry::Registry,
-    redials: link::Redials,
-    login: Login,
-    dashboard: dashboard::Dashboard,
-    tools: tools::Tools,
-    monitors: monitors::Monitors,
-    turns: Turns,
-    schedules_changed: tokio::sync::Notify,
-    /// How long no hub ran, until the first command that counts as starting Janus.
-    downtime: Mutex<Option<Duration>>,
-    /// Cancelled to call off a restore at start that is still waiting.
-    restoring: CancellationToken,
-    exiting: CancellationToken,
-}
-
-/// Work that must not overlap with more of its kind.
-#[derive(Default)]
-struct Turns {
-    seating: tokio::sync::Mutex<()>,
-    releasing: tokio::sync::Mutex<()>,
-    naming_databases: tokio::sync::Mutex<()>,
-}
-
-impl Hub {
-    /// The open tab with this label, else the last closed one with this label or id.
-    async fn latest_tab(&self, label: &str) -> Result<TabId> {
-        match self.registry.find(label) {
-            Ok(tab) => Ok(tab.id),
-            Err(unknown) => self.store.latest_tab(label.into()).await?.ok_or(unknown),
-        }
-    }
-}
+const BROWSER_EXIT: Duration = Duration::from_secs(3);
 
 /// A hub that a command starts restores nothing until a command does more than read.
 pub async fn serve(home: Home, is_service: bool) -> Result<()> {
     let lock = DaemonLock::take(&home.hub()).await?;
-    let store = store::Store::open(&home.hub().join("store.sqlite"))?;
-    // The old one is kept, so that a hub can start, and reach its agents, on a full disk.
-    let old_secret =
-        std::fs::read_to_string(home.hub_secret()).ok().filter(|secret| !secret.is_empty());
-    let secret = old_secret.clone().map_or_else(Secret::random, Secret::new);
-    if old_secret.is_none() {
-        files::replace(&home.hub_secret(), secret.expose().as_bytes())?;
-    }
-    let mask = Mask::default();
+    let tabs = Tabs::new(home.clone(), Store::open(&home.hub().join(store::FILE))?)?;
+    let (access, listeners) = Access::new(home.clone());
+    let (access, startup) = (Arc::new(access), Startup::new(tabs.clone()));
     let hub = Arc::new(Hub {
-        recorder: recorder::Recorder::start(home.path().join("recordings"), mask.clone())?,
-        login: Login::new(home.daemon_environment()),
-        downtime: Mutex::default(),
-        home,
-        secret,
-        mask,
-        store,
-        registry: Default::default(),
-        redials: Default::default(),
-        dashboard: Default::default(),
-        tools: Default::default(),
-        monitors: Default::default(),
-        turns: Turns::default(),
-        schedules_changed: Default::default(),
-        restoring: CancellationToken::new(),
+        teams: Teams::new(tabs.clone(), startup.clone()),
+        tools: Tools::new(tabs.clone(), access.clone()),
+        secret: secret(&home)?,
         exiting: CancellationToken::new(),
+        tabs,
+        startup,
+        access,
     });
-    recovery::recover(&hub).await?;
-    if is_service {
-        recovery::begin(&hub, true);
-    }
+    answer_calls_from_tabs(&hub);
 
-    let _ = files::remove_tree(&hub.home.path().join("browsers"));
-    monitors::resume(&hub).await.unwrap_or_else(janus_sys::log);
-    dashboard::resume(&hub).await.unwrap_or_else(janus_sys::log);
-    let listener = lock.listen()?;
+    for label in recovery::recover(&hub.tabs).await? {
+        notifications::post_once(&hub.tabs, "store", &unreadable(&label)).await;
+    }
+    if is_service {
+        hub.startup.begin(Restore::IfSettingsSay);
+    }
+    monitors::resume(&hub.teams).await.unwrap_or_else(janus_sys::log);
+    hub.access.resume().await.unwrap_or_else(janus_sys::log);
+
     let clients = TaskTracker::new();
-    let accept = async {
-        loop {
-            match listener.accept().await {
-                Ok(stream) => drop(clients.spawn(clients::serve(hub.clone(), stream))),
-                Err(_) => tokio::time::sleep(ACCEPT_BACKOFF).await,
-            }
-        }
-    };
     tokio::select! {
-        () = accept => {}
-        () = schedules::keep(&hub) => {}
-        () = recovery::keep_stored(&hub) => {}
-        () = recovery::keep_beating(&hub) => {}
+        () = accept(&hub, lock.listen()?, &clients) => {}
+        () = dashboard::serve(&hub, listeners) => {}
+        () = schedules::keep(&hub.teams, command_runner(&hub)) => {}
+        () = hub.startup.keep_beating() => {}
         () = janus_sys::termination() => hub.exiting.cancel(),
         () = hub.exiting.cancelled() => {}
     }
-    recovery::beat(&hub);
-    recovery::store_all(&hub);
-    drop(listener);
+    hub.startup.beat();
+    // Some changes, such as a tab being read, are not worth a write of their own.
+    for tab in hub.tabs.registry.held() {
+        tab.amend(&hub.tabs, |_| ());
+    }
     clients.close();
-    let _ = tokio::time::timeout(FAREWELL, clients.wait()).await;
-    let _ = tokio::time::timeout(FAREWELL * 6, hub.tools.forget_all()).await;
-    hub.store.flush().await
+    let _ = timeout(FAREWELL, clients.wait()).await;
+    let _ = timeout(BROWSER_EXIT, hub.tools.forget_all()).await;
+    hub.tabs.store.flush().await
+}
+
+/// Returns what is wrong with the store, for `doctor`. It needs no hub, and changes nothing.
+pub fn examine_store(home: &Home) -> Result<Vec<String>> {
+    let path = home.hub().join(store::FILE);
+    if !path.exists() {
+        return Ok(Vec::new());
+    }
+    Ok(store::unreadable_tabs::<Record>(&path)?.iter().map(|label| unreadable(label)).collect())
+}
+
+fn unreadable(label: &str) -> String {
+    format!(
+        "The record of the tab {label} cannot be read, so it is not listed. Its workspace and its \
+         row in {} are left as they are.",
+        store::FILE
+    )
+}
+
+/// The old secret is kept, so that a hub can start, and reach its agents, on a full disk.
+fn secret(home: &Home) -> Result<Secret> {
+    let old = std::fs::read_to_string(home.hub_secret()).unwrap_or_default();
+    if !old.is_empty() {
+        return Ok(Secret::new(old));
+    }
+    let secret = Secret::random();
+    janus_sys::files::replace(&home.hub_secret(), secret.expose().as_bytes())?;
+    Ok(secret)
+}
+
+async fn accept(hub: &Arc<Hub>, listener: Listener, clients: &TaskTracker) {
+    loop {
+        match listener.accept().await {
+            Ok(stream) => drop(clients.spawn(api::socket::serve(hub.clone(), stream))),
+            Err(_) => sleep(ACCEPT_BACKOFF).await,
+        }
+    }
+}
+
+fn answer_calls_from_tabs(hub: &Arc<Hub>) {
+    let answering = hub.clone();
+    let _ = hub.tabs.call_handler.set(Box::new(move |tab, is_acp, request| {
+        let hub = answering.clone();
+        async move { api::answer(&hub, Caller::Tab { tab, is_acp }, request).await }.boxed()
+    }));
+}
+
+fn command_runner(hub: &Arc<Hub>) -> CommandRunner {
+    let hub = hub.clone();
+    Arc::new(move |command, origin, author| {
+        let caller = match author.map(|id| hub.tabs.registry.get_open(id)) {
+            None => Caller::Person,
+            Some(Some(tab)) => Caller::Tab { tab, is_acp: false },
+            Some(None) => Caller::ClosedTab,
+        };
+        let (hub, at) = (hub.clone(), Surroundings { caller, current: None, origin: Some(origin) });
+        async move { command_line::run(&hub, command, at).await }.boxed()
+    })
 }

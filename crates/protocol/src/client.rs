@@ -4,13 +4,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::feed::{Entry, Usage};
-use crate::link::{Program, Rescue, SendOutcome};
+use crate::program::{Program, SendOutcome};
+use crate::rescue::Rescue;
 use crate::team::{AcpReply, TeamRequest};
-use crate::{Address, Environment, Progress, Secret, Size, State, Status, Token};
+use crate::{Address, Environment, Progress, Secret, Size, State, Status, TabKind, Token};
 
 pub const MAX_TEXT_BYTES: usize = 1 << 20;
-/// How the reason of a tab on a host of another version begins.
-pub const UPGRADE_REASON: &str = "upgrade: ";
 const MAX_LABEL_CHARS: usize = 48;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -129,6 +128,8 @@ pub enum Request {
         address: Option<Address>,
         environment: Environment,
     },
+    /// Lists the tabs that run on hosts of another protocol version.
+    ListOutdated,
     /// Moves the tabs of hosts that speak another protocol version to new hosts.
     Upgrade,
     /// Someone has started Janus on purpose, or has only replaced its hub.
@@ -319,7 +320,7 @@ pub enum Choice {
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct TabInfo {
     pub label: String,
-    pub kind: String,
+    pub kind: TabKind,
     pub program: String,
     #[serde(flatten)]
     pub status: Status,

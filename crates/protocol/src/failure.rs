@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::stream::StreamError;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
     pub code: FailureCode,
@@ -40,8 +42,18 @@ impl Failure {
 /// Keeps the code of a `Failure` that travelled inside another error.
 impl From<anyhow::Error> for Failure {
     fn from(error: anyhow::Error) -> Self {
-        let code = error.downcast_ref::<Self>().map_or(FailureCode::Failed, |inner| inner.code);
+        let code = match (error.downcast_ref::<Self>(), error.downcast_ref()) {
+            (Some(inner), _) => inner.code,
+            (None, Some(StreamError::LinkEnded)) => FailureCode::Disconnected,
+            (None, _) => FailureCode::Failed,
+        };
         Self::with_code(code, format!("{error:#}"))
+    }
+}
+
+impl From<StreamError> for Failure {
+    fn from(error: StreamError) -> Self {
+        anyhow::Error::from(error).into()
     }
 }
 

@@ -6,15 +6,12 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{SendId, WorkspaceId};
+use crate::WorkspaceId;
+pub use crate::ids::TrashId;
 
-/// Bulk data goes one part at a time, so that keys and pings pass in between.
-pub const PART_BYTES: usize = 96 << 10;
 pub const MAX_FILE_BYTES: u64 = 20 << 20;
 /// How long a machine's trash keeps what a navigator deleted or replaced.
 pub const TRASH_DAYS: u32 = 30;
-
-pub type TrashId = SendId;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -40,24 +37,6 @@ pub enum FileAsk {
         text: String,
         in_content: bool,
         is_quick: bool,
-    },
-    Read {
-        path: String,
-        offset: u64,
-    },
-    /// Adds to the content of a coming save.
-    Stage {
-        #[cfg_attr(test, ts(type = "string"))]
-        id: SendId,
-        base64: String,
-    },
-    /// Unless the file has left this version, or the staged content has another size.
-    Save {
-        #[cfg_attr(test, ts(type = "string"))]
-        id: SendId,
-        size: u64,
-        path: String,
-        version: Option<String>,
     },
     Create {
         path: String,
@@ -121,16 +100,6 @@ pub enum FileAnswer {
         hits: Vec<Hit>,
         is_partial: bool,
     },
-    Content {
-        base64: String,
-        size: u64,
-        version: String,
-    },
-    Saved {
-        version: String,
-    },
-    /// Nothing was saved: the file has changed.
-    Conflict,
     /// Nothing was done: these exist.
     Clash {
         paths: Vec<String>,
@@ -191,4 +160,15 @@ pub enum TrashCause {
 pub enum Obstacle {
     NameTaken,
     FolderGone,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub enum SaveOutcome {
+    Saved {
+        version: String,
+    },
+    /// Nothing was saved, because the file has changed.
+    Conflict,
 }

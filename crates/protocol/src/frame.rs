@@ -1,4 +1,4 @@
-//! Frames: a length, a channel and a kind, then JSON or raw terminal bytes. Numbers are big-endian.
+//! Frames: a length, a channel and a kind, then JSON or raw bytes. Numbers are big-endian.
 
 use std::io::{self, ErrorKind};
 
@@ -24,6 +24,12 @@ const CONTROL: u8 = 0;
 const TERMINAL: u8 = 1;
 const LOG_OUTPUT: u8 = 2;
 const LOG_RESIZE: u8 = 3;
+const STREAM_DATA: u8 = 4;
+const STREAM_END: u8 = 5;
+const STREAM_ABORT: u8 = 6;
+const STREAM_CREDIT: u8 = 7;
+const STREAM_RECEIVED: u8 = 8;
+const STREAM_MESSAGE: u8 = 9;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Frame {
@@ -43,6 +49,30 @@ pub enum Body {
     Log {
         tab: TabId,
         entry: LogEntry,
+    },
+    Stream {
+        stream: u32,
+        part: Part,
+    },
+}
+
+/// What the two ends of [`crate::stream::Streams`] tell each other.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Part {
+    /// The data that follows under this number is one message.
+    Message {
+        length: u32,
+    },
+    Data(Bytes),
+    End,
+    Abort,
+    /// The stream's reader has read this much more.
+    Credit {
+        bytes: u32,
+    },
+    /// This much more data has crossed the link, whether or not anyone has read it.
+    Received {
+        bytes: u32,
     },
 }
 
@@ -77,8 +107,7 @@ impl LogEntry {
 
 impl Body {
     pub fn control(message: &impl Serialize) -> Self {
-        // Only a path that is not Unicode can fail; the peer then rejects the empty message.
-        Self::Control(serde_json::to_vec(message).unwrap_or_default().into())
+        Self::Control(encode_message(message))
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> io::Result<T> {
@@ -86,6 +115,11 @@ impl Body {
         // The parser's own text may quote a secret.
         serde_json::from_slice(json).map_err(|_| malformed("unreadable message"))
     }
+}
+
+pub fn encode_message(message: &impl Serialize) -> Bytes {
+    // Only a path that is not Unicode can fail; the peer then rejects the empty message.
+    serde_json::to_vec(message).unwrap_or_default().into()
 }
 
 impl From<Body> for Frame {
@@ -128,6 +162,22 @@ impl Encoder<Frame> for Codec {
                         out.put_u16(size.rows());
                     }
                 }
+            }
+            Body::Stream { stream, part } => {
+                let (kind, number, data) = match part {
+                    Part::Message { length } => (STREAM_MESSAGE, Some(length), Bytes::new()),
+                    Part::Data(data) => (STREAM_DATA, None, data),
+                    Part::End => (STREAM_END, None, Bytes::new()),
+                    Part::Abort => (STREAM_ABORT, None, Bytes::new()),
+                    Part::Credit { bytes } => (STREAM_CREDIT, Some(bytes), Bytes::new()),
+                    Part::Received { bytes } => (STREAM_RECEIVED, Some(bytes), Bytes::new()),
+                };
+                out.put_u8(kind);
+                out.put_u32(stream);
+                if let Some(number) = number {
+                    out.put_u32(number);
+                }
+                out.put(data);
             }
         }
         let length = out.len() - start - 4;
@@ -174,7 +224,19 @@ fn decode_fields(mut bytes: Bytes) -> Option<Frame> {
             };
             Body::Log { tab, entry: LogEntry { offset, at, event } }
         }
-        _ => return None,
+        kind => {
+            let stream = bytes.try_get_u32().ok()?;
+            let part = match kind {
+                STREAM_MESSAGE => Part::Message { length: bytes.try_get_u32().ok()? },
+                STREAM_DATA => Part::Data(bytes),
+                STREAM_END => Part::End,
+                STREAM_ABORT => Part::Abort,
+                STREAM_CREDIT => Part::Credit { bytes: bytes.try_get_u32().ok()? },
+                STREAM_RECEIVED => Part::Received { bytes: bytes.try_get_u32().ok()? },
+                _ => return None,
+            };
+            Body::Stream { stream, part }
+        }
     };
     Some(Frame { channel, body })
 }

@@ -14,6 +14,11 @@ pub fn unique_number() -> u64 {
     random() >> 12 | 1 << 51
 }
 
+/// A name that no other file has.
+pub fn unique_name() -> String {
+    format!("{:016x}", random())
+}
+
 macro_rules! id {
     ($name:ident) => {
         #[derive(
@@ -59,6 +64,8 @@ id!(TabId);
 id!(HostId);
 id!(WorkspaceId);
 id!(SendId);
+id!(MonitorId);
+id!(TrashId);
 
 impl HostId {
     /// The one host that serves all of a hub's local tabs.

@@ -15,10 +15,12 @@ mod ids;
 pub mod link;
 pub mod login;
 pub mod page;
+mod program;
 mod progress;
 pub mod relay;
 mod rescue;
 mod secret;
+pub mod stream;
 mod tab;
 pub mod team;
 pub mod wire;
@@ -27,17 +29,18 @@ pub use address::Address;
 pub use environment::Environment;
 pub use failure::{Failure, FailureCode};
 pub use frame::{
-    Body, CREDIT_STEP, Codec, Frame, LogEntry, LogEvent, MAX_FRAME_BYTES, VIEW_WINDOW, frame_cost,
+    Body, CREDIT_STEP, Codec, Frame, LogEntry, LogEvent, MAX_FRAME_BYTES, Part, VIEW_WINDOW,
+    encode_message, frame_cost,
 };
-pub use ids::{HostId, SendId, TabId, WorkspaceId, unique_number};
+pub use ids::{HostId, MonitorId, SendId, TabId, WorkspaceId, unique_name, unique_number};
 pub use progress::{Progress, Reporter, Step};
 pub use secret::{Secret, Token, Tokens};
 pub use tab::{
-    AcpStatus, Dialog, MAX_LINE_BYTES, Outcome, Size, State, Status, plain_line, shorten,
+    AcpStatus, Dialog, MAX_LINE_BYTES, Outcome, Size, State, Status, TabKind, plain_line, shorten,
 };
 
 /// Raise this whenever an older peer would silently ignore something that matters.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// Set in every tab: where `janus` run there finds its host, and how it proves which tab it is.
 pub const TAB_SOCKET: &str = "JANUS_TAB_SOCKET";

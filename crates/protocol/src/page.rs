@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::Size;
 use crate::client::{ClosedTab, Connection, QueuedMessage, TabInfo};
 use crate::feed::Entry;
-use crate::files::{FileAnswer, FileAsk};
+use crate::files::{FileAnswer, FileAsk, SaveOutcome};
 use crate::team::{Notification, ScheduleInfo};
 
 pub const MAX_IMAGE_BYTES: usize = 10 << 20;
@@ -104,6 +104,17 @@ pub enum Ask {
         label: String,
         ask: FileAsk,
     },
+    ReadFile {
+        label: String,
+        path: String,
+    },
+    /// Nothing is saved if the file has left this version.
+    SaveFile {
+        label: String,
+        path: String,
+        version: Option<String>,
+        base64: String,
+    },
     OpenExternally {
         label: String,
         path: String,
@@ -150,6 +161,13 @@ pub enum Answer {
     },
     Files {
         answer: FileAnswer,
+    },
+    File {
+        base64: String,
+        version: String,
+    },
+    Saved {
+        outcome: SaveOutcome,
     },
     /// The command's result is this tab.
     Open {

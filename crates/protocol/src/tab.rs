@@ -101,6 +101,20 @@ impl fmt::Display for State {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub enum TabKind {
+    /// The tab runs an agent CLI.
+    Harness,
+    /// The tab runs a shell.
+    Agent,
+    /// The tab is a file navigator.
+    Files,
+    /// The tab stands for an agent that was started outside Janus.
+    Joined,
+}
+
 /// How the last turn ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -2,7 +2,8 @@
 
 use bytes::BytesMut;
 use janus_protocol::{
-    Address, Body, Codec, Frame, LogEntry, LogEvent, MAX_FRAME_BYTES, Size, TabId, greeting, relay,
+    Address, Body, Codec, Frame, LogEntry, LogEvent, MAX_FRAME_BYTES, Part, Size, TabId, greeting,
+    relay,
 };
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -15,7 +16,16 @@ fn frame() -> impl Strategy<Value = Frame> {
         bytes().prop_map(LogEvent::Output),
         any::<(u16, u16)>().prop_map(|(columns, rows)| LogEvent::Resize(Size::new(columns, rows))),
     ];
+    let part = prop_oneof![
+        any::<u32>().prop_map(|length| Part::Message { length }),
+        bytes().prop_map(Part::Data),
+        Just(Part::End),
+        Just(Part::Abort),
+        any::<u32>().prop_map(|bytes| Part::Credit { bytes }),
+        any::<u32>().prop_map(|bytes| Part::Received { bytes }),
+    ];
     let body = prop_oneof![
+        (any::<u32>(), part).prop_map(|(stream, part)| Body::Stream { stream, part }),
         bytes().prop_map(Body::Control),
         (any::<u32>(), bytes()).prop_map(|(stream, bytes)| Body::Terminal { stream, bytes }),
         (any::<(u64, u64, u64)>(), event).prop_map(|((tab, offset, at), event)| Body::Log {

@@ -1,12 +1,14 @@
 // One tab's tree, as the host answers for it.
 
 import { useEffect, useRef } from "react";
+import { fromBase64, toBase64 } from "../base64";
 import { ask } from "../hub";
+import type { Answer } from "../wire/Answer";
 import type { FileAnswer } from "../wire/FileAnswer";
 import type { FileAsk } from "../wire/FileAsk";
 import type { PageTab } from "../wire/PageTab";
 
-const PART_BYTES = 96 << 10;
+const MAX_FILE_BYTES = 20 << 20;
 const REFRESH_MS = 700;
 /** Looking takes at most this share of the time, however large the tree. */
 const REFRESH_SHARE = 0.2;
@@ -22,11 +24,13 @@ export function fullPath({ address, cwd }: PageTab, path: string) {
   return `${address ? `${address.split(":")[0]}:` : ""}${cwd}${path && "/"}${path}`;
 }
 
+const failure = (reply: Answer) =>
+  new Error(reply.type === "failed" ? reply.message : "No answer.");
+
 /** Throws the hub's own message. */
 export async function askFiles(label: string, question: FileAsk): Promise<FileAnswer> {
   const reply = await ask({ type: "files", label, ask: question });
-  if (reply.type !== "files")
-    throw new Error(reply.type === "failed" ? reply.message : "No answer.");
+  if (reply.type !== "files") throw failure(reply);
   return reply.answer;
 }
 
@@ -40,37 +44,21 @@ export async function expect<T extends FileAnswer["type"]>(
   return answer as Extract<FileAnswer, { type: T }>;
 }
 
+/** Throws the hub's own message. */
 export async function readFile(label: string, path: string) {
-  const read = (offset: number) => expect("content", label, { type: "read", path, offset });
-  const first = await read(0);
-  const bytes = new Uint8Array(first.size);
-  for (let offset = 0; offset < first.size; offset += PART_BYTES) {
-    const part = offset ? await read(offset) : first;
-    if (part.version !== first.version)
-      throw new Error(`${shown(path)} changed while it was read. Open it again.`);
-    bytes.set(
-      Uint8Array.from(atob(part.base64), (byte) => byte.charCodeAt(0)).subarray(
-        0,
-        first.size - offset,
-      ),
-      offset,
-    );
-  }
-  return { bytes, version: first.version };
+  const reply = await ask({ type: "read_file", label, path });
+  if (reply.type !== "file") throw failure(reply);
+  return { bytes: fromBase64(reply.base64), version: reply.version };
 }
 
+/** Throws the hub's own message. */
 export async function saveFile(label: string, path: string, text: string, version: string | null) {
-  const [bytes, id] = [
-    new TextEncoder().encode(text),
-    crypto.randomUUID().replaceAll("-", "").slice(-16),
-  ];
-  for (let offset = 0; offset === 0 || offset < bytes.length; offset += PART_BYTES) {
-    const part = Array.from(bytes.subarray(offset, offset + PART_BYTES), (byte) =>
-      String.fromCharCode(byte),
-    );
-    await askFiles(label, { type: "stage", id, base64: btoa(part.join("")) });
-  }
-  return askFiles(label, { type: "save", id, size: bytes.length, path, version });
+  const content = new Blob([text]);
+  if (content.size > MAX_FILE_BYTES) throw new Error("it is over the limit of 20 MiB");
+  const base64 = await toBase64(content);
+  const reply = await ask({ type: "save_file", label, path, version, base64 });
+  if (reply.type !== "saved") throw failure(reply);
+  return reply.outcome;
 }
 
 /** Runs `look` now, when `key` changes, and again and again while the page is in sight. */

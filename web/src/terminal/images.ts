@@ -1,17 +1,10 @@
+import { toBase64 } from "../base64";
 import { ask } from "../hub";
 import { toast } from "../notifications";
 import type { ImageKind } from "../wire/ImageKind";
 
 const MAX_IMAGE_BYTES = 10 << 20;
 const KINDS: ImageKind[] = ["png", "jpeg", "gif", "webp"];
-
-function readBase64(file: File) {
-  return new Promise<string>((resolve) => {
-    const reader = new FileReader();
-    reader.onloadend = () => resolve(String(reader.result).split(",")[1] ?? "");
-    reader.readAsDataURL(file);
-  });
-}
 
 /** Puts each image on the tab's machine, and gives `type` its path there, as a shell would read it. */
 export async function upload(label: string, files: File[], type: (text: string) => void) {
@@ -23,7 +16,7 @@ export async function upload(label: string, files: File[], type: (text: string) 
         "error",
       );
     }
-    const answer = await ask({ type: "paste_image", label, kind, base64: await readBase64(file) });
+    const answer = await ask({ type: "paste_image", label, kind, base64: await toBase64(file) });
     if (answer.type === "failed") return toast(answer.message, "error");
     if (answer.type === "text") type(`${answer.text.replace(/[^\p{L}\p{N}/._-]/gu, "\\$&")} `);
   }

@@ -5,6 +5,7 @@ import type { Dialog } from "./Dialog";
 import type { Outcome } from "./Outcome";
 import type { Progress } from "./Progress";
 import type { State } from "./State";
+import type { TabKind } from "./TabKind";
 import type { Usage } from "./Usage";
 
 export type PageTab = { id: string, project: string, has_chat: boolean, is_restorable: boolean, is_closing: boolean, 
@@ -15,7 +16,7 @@ is_overdue: boolean,
 /**
  * Grows whenever the feed has changed.
  */
-feed_changes: number, label: string, kind: string, program: string, host: string | null, address: Address | null, cwd: string | null, workspace: boolean, isolated: boolean, offline: boolean, commit: string | null, team: string, role: string | null, model: string | null, queued: number, tokens: Usage | null, notices: Array<string>, recording: string | null, since: string, unread: boolean, 
+feed_changes: number, label: string, kind: TabKind, program: string, host: string | null, address: Address | null, cwd: string | null, workspace: boolean, isolated: boolean, offline: boolean, commit: string | null, team: string, role: string | null, model: string | null, queued: number, tokens: Usage | null, notices: Array<string>, recording: string | null, since: string, unread: boolean, 
 /**
  * How far a transfer or rescue has come, once it has taken a second.
  */

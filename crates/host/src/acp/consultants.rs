@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, anyhow};
-use janus_protocol::TabId;
+use janus_protocol::MonitorId;
 use janus_protocol::link::AcpSpec;
 use janus_protocol::team::AcpReply;
 use janus_sys::locked;
@@ -13,14 +13,14 @@ use super::{Assistant, Purpose};
 use crate::program::Host;
 
 #[derive(Default)]
-pub struct Consultants(Mutex<HashMap<TabId, Assistant>>);
+pub struct Consultants(Mutex<HashMap<MonitorId, Assistant>>);
 
 impl Consultants {
     /// The same id continues the same conversation. Returns the whole reply.
     pub async fn ask(
         &self,
         host: Arc<Host>,
-        id: TabId,
+        id: MonitorId,
         spec: AcpSpec,
         prompt: String,
     ) -> Result<AcpReply> {
@@ -41,7 +41,7 @@ impl Consultants {
         reply.end.clone().unwrap_or(Ok(())).map(|()| reply).map_err(|complaint| anyhow!(complaint))
     }
 
-    pub fn dismiss(&self, id: TabId) {
+    pub fn dismiss(&self, id: MonitorId) {
         locked(&self.0).remove(&id);
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail};
 use janus_harness::Cli;
 use janus_protocol::link::{AcpSpec, Place};
-use janus_protocol::{SendId, TabId};
+use janus_protocol::{TabId, unique_name};
 use janus_sys::ProcessSet;
 use tokio::io::AsyncReadExt;
 use tokio::process::ChildStderr;
@@ -54,7 +54,7 @@ async fn converse(
     let (cli, machine) = (janus_harness::behind(program), &spec.machine);
     let environment = host.login.given_or_fresh(spec.environment, &mut Vec::new()).await;
     let tab = if let Purpose::Tab(tab) = purpose { tab } else { TabId::random() };
-    let mut socket = TabSocket::open(host.folder.join(SendId::random().to_string()), tab)?;
+    let mut socket = TabSocket::open(host.folder.join(unique_name()), tab)?;
     let mut context =
         LaunchContext::prepare(host, tab, spec.place, environment, cli, &host.home.settings()?)
             .await?;

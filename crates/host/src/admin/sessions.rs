@@ -3,7 +3,8 @@
 use anyhow::{Context, Result, bail};
 use janus_home::Home;
 use janus_protocol::HostId;
-use janus_protocol::link::{FromHost, HostReply, HostRequest, Rescue, ToHost};
+use janus_protocol::link::calls::{Describe, Description, Expire, Shutdown};
+use janus_protocol::link::{FromHost, HostCall, Rescue, ToHost};
 use janus_protocol::wire::{Reader, Writer};
 use janus_sys::daemon::{self, Peer};
 use serde::Serialize;
@@ -30,11 +31,11 @@ pub async fn list(home: &Home) -> Result<Vec<Session>> {
         Record::all(home).into_iter().filter(|(record, _)| record.owner != HostId::LOCAL)
     {
         let described = match daemon::connect(&home.host(record.owner)).await? {
-            Some(mut peer) => ask(&mut peer, HostRequest::Describe).await.ok(),
+            Some(mut peer) => ask(&mut peer, Describe {}).await.ok(),
             None => None,
         };
         let (state, tabs) = match described {
-            Some(HostReply::Description { is_linked, tabs }) => {
+            Some(Description { is_linked, tabs }) => {
                 (if is_linked { "connected" } else { "lingering" }, tabs)
             }
             _ => ("dead", 0),
@@ -63,19 +64,17 @@ pub async fn stop(home: &Home, id: HostId) -> Result<Vec<Rescue>> {
         home.daemon_environment()
     })
     .await?;
-    let HostReply::Expired { rescues } = ask(&mut peer, HostRequest::Expire).await? else {
-        bail!("The host did not stop.")
-    };
-    let _ = ask(&mut peer, HostRequest::Shutdown).await;
+    let rescues = ask(&mut peer, Expire {}).await?.rescues;
+    let _ = ask(&mut peer, Shutdown {}).await;
     Ok(rescues)
 }
 
-async fn ask(peer: &mut Peer, request: HostRequest) -> Result<HostReply> {
+async fn ask<C: HostCall>(peer: &mut Peer, call: C) -> Result<C::Reply> {
     Writer::new(&mut peer.stream)
-        .message(&ToHost::Request { id: 0, request: Box::new(request) })
+        .message(&ToHost::Request { id: 0, request: Box::new(call.into()) })
         .await?;
     match Reader::new(&mut peer.stream).message().await.context("The host did not answer")? {
-        FromHost::Reply { result, .. } => Ok(result?),
+        FromHost::Reply { result, .. } => Ok(serde_json::from_value(result?)?),
         _ => bail!("The host did not answer."),
     }
 }

@@ -13,7 +13,6 @@ use janus_sys::{Confinement, Listener, Spawn, Stream, Tty};
 use tokio::io::ReadHalf;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
-use tokio_util::sync::CancellationToken;
 
 use super::window::{FromWindow, Opening};
 use super::{Exit, Running, Viewing};
@@ -111,7 +110,7 @@ pub async fn start(
         reader.message::<Result<u32, String>>().await?.map_err(|complaint| anyhow!(complaint))?;
 
     let ((queue, queued), (exited, exit)) = (mpsc::channel(QUEUE_FRAMES), oneshot::channel());
-    let link = Link { queue, ended: CancellationToken::new() };
+    let link = Link::new(queue);
     let closing = link.ended.clone().drop_guard();
     tokio::spawn(async move {
         let view = |order| viewing(link.clone(), order);

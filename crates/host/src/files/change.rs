@@ -7,8 +7,8 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use janus_protocol::SendId;
 use janus_protocol::files::{Move, TrashCause, TrashId};
+use janus_protocol::unique_name;
 
 use super::copying::{Purpose, copy, remove};
 use super::fingerprint::Fingerprint;
@@ -51,7 +51,7 @@ impl<'a> Drafts<'a> {
     fn add(&mut self) -> Result<Place> {
         janus_sys::files::create_private_folder(self.folder)
             .with_context(|| format!("Cannot create {}", self.folder.display()))?;
-        let draft = Place::new(self.folder, SendId::random().to_string());
+        let draft = Place::new(self.folder, unique_name());
         self.made.push(draft.clone());
         Ok(draft)
     }

@@ -1,15 +1,19 @@
-//! Reading a file in parts, and saving one whole or not at all.
+//! Reading a file, and saving one whole or not at all.
 
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::io::{ErrorKind, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use base64::prelude::{BASE64_STANDARD, Engine};
+use anyhow::{Result, ensure};
 use cap_std::fs::{Dir, Metadata, OpenOptions};
-use janus_protocol::SendId;
-use janus_protocol::files::{FileAnswer, MAX_FILE_BYTES, PART_BYTES};
+use janus_protocol::files::{MAX_FILE_BYTES, SaveOutcome};
+use janus_protocol::stream::Stream;
+use janus_protocol::unique_name;
+use janus_sys::files;
+use tokio::io::AsyncReadExt;
+use tokio::task::block_in_place;
 
 use super::place::sync_folder;
+use crate::results::names;
 
 pub fn version_of(metadata: &Metadata) -> String {
     let changed = metadata
@@ -23,48 +27,47 @@ pub fn version(root: &Dir, path: &Path) -> Option<String> {
     root.metadata(path).ok().as_ref().map(version_of)
 }
 
-pub fn read_part(mut file: impl Read + Seek, offset: u64) -> Result<String> {
-    let mut bytes = Vec::new();
-    file.seek(SeekFrom::Start(offset))?;
-    file.take(PART_BYTES as u64).read_to_end(&mut bytes)?;
-    Ok(BASE64_STANDARD.encode(bytes))
-}
-
-pub fn read(root: &Dir, path: &Path, offset: u64) -> Result<FileAnswer> {
-    let file = janus_sys::files::open_plain(root, path)?;
-    let metadata = Metadata::from_file(&file)?;
+/// Returns the version of what was sent.
+pub async fn read(folder: &Path, path: &str, stream: Stream) -> Result<String> {
+    let file = block_in_place(|| {
+        Ok::<_, anyhow::Error>(files::open_plain(
+            &files::open_folder(folder)?,
+            names::decode(path),
+        )?)
+    })?;
+    let before = Metadata::from_file(&file)?;
+    ensure!(before.len() <= MAX_FILE_BYTES, "it is over the limit of {} MiB", MAX_FILE_BYTES >> 20);
+    let content = tokio::fs::File::from_std(file.try_clone()?).take(before.len());
+    stream.write_from(content, |_| {}).await?;
+    let version = version_of(&before);
     ensure!(
-        metadata.len() <= MAX_FILE_BYTES,
-        "it is over the limit of {} MiB",
-        MAX_FILE_BYTES >> 20
+        version_of(&Metadata::from_file(&file)?) == version,
+        "it changed while it was read. Open it again"
     );
-    let base64 = read_part(file, offset)?;
-    Ok(FileAnswer::Content { base64, size: metadata.len(), version: version_of(&metadata) })
+    stream.finish();
+    Ok(version)
 }
 
-pub fn stage(scratch: &Dir, id: SendId, base64: &str) -> Result<FileAnswer> {
-    let mut file =
-        scratch.open_with(id.to_string(), OpenOptions::new().append(true).create(true))?;
-    ensure!(
-        file.metadata()?.len() <= MAX_FILE_BYTES,
-        "it is over the limit of {} MiB",
-        MAX_FILE_BYTES >> 20
-    );
-    file.write_all(&BASE64_STANDARD.decode(base64)?)?;
-    Ok(FileAnswer::Done)
+/// Nothing is written until the whole content has come.
+pub async fn save(
+    folder: &Path,
+    path: &str,
+    expected: Option<String>,
+    mut stream: Stream,
+) -> Result<SaveOutcome> {
+    let mut content = Vec::new();
+    stream.read_into(&mut content, MAX_FILE_BYTES, |_| {}).await?;
+    block_in_place(|| {
+        replace(&files::open_folder(folder)?, &names::decode(path), expected, &content)
+    })
 }
 
-pub fn save(
+fn replace(
     root: &Dir,
     path: &Path,
     expected: Option<String>,
-    scratch: &Dir,
-    id: SendId,
-    size: u64,
-) -> Result<FileAnswer> {
-    let mut staged = scratch.open(id.to_string()).context("its text did not arrive")?;
-    scratch.remove_file(id.to_string())?;
-    ensure!(staged.metadata()?.len() == size, "only a part of its text arrived");
+    content: &[u8],
+) -> Result<SaveOutcome> {
     // A link stays a link: it is the file behind it that is replaced.
     let target = match root.canonicalize(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
@@ -75,19 +78,19 @@ pub fn save(
     };
     let permissions = root.metadata(&target).ok().map(|old| old.permissions());
     ensure!(permissions.as_ref().is_none_or(|old| !old.readonly()), "it is read-only");
-    let draft = target.with_file_name(format!(".janus-{id}"));
+    let draft = target.with_file_name(format!(".janus-{}", unique_name()));
     let mut file = root.open_with(&draft, OpenOptions::new().write(true).create_new(true))?;
     let saved = (|| {
         permissions.map(|old| file.set_permissions(old)).transpose()?;
-        io::copy(&mut staged, &mut file)?;
+        file.write_all(content)?;
         file.sync_all()?;
         if version(root, &target) != expected {
-            return Ok(FileAnswer::Conflict);
+            return Ok(SaveOutcome::Conflict);
         }
         root.rename(&draft, root, &target)?;
         // The page drops its own copy of the text once it hears of the save.
         sync_folder(root, &target.with_file_name(""))?;
-        Ok(FileAnswer::Saved { version: version_of(&file.metadata()?) })
+        Ok(SaveOutcome::Saved { version: version_of(&file.metadata()?) })
     })();
     let _ = root.remove_file(&draft);
     saved

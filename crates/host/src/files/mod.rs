@@ -29,6 +29,7 @@ use tokio::task::spawn_blocking;
 use crate::program::Host;
 use crate::results::{self, Tree, names};
 use change::{Change, Drafts, Transfer};
+pub use content::{read, save};
 use journal::{Direction, Journal};
 use trash::Trash;
 
@@ -42,9 +43,8 @@ struct Navigator {
     searches: AtomicU64,
 }
 
-/// Holds a tab's drafts, staged saves and bundles until it closes or sleeps. Nothing in it may be
-/// the only copy of anything.
-pub fn scratch(host: &Host, tab: TabId) -> PathBuf {
+/// Holds a tab's drafts until it closes or sleeps. Nothing in it may be the only copy of anything.
+fn scratch(host: &Host, tab: TabId) -> PathBuf {
     host.folder.join("scratch").join(tab.to_string())
 }
 
@@ -80,7 +80,7 @@ pub async fn answer(
     root: Root,
     ask: FileAsk,
 ) -> Result<FileAnswer> {
-    let tree = Tree::find(&host.workspaces, root).await?;
+    let tree = Tree::find(&host, root).await?;
     match ask {
         FileAsk::GitStatus => results::status(&tree).await,
         FileAsk::Changes => results::changes(&tree).await,
@@ -96,10 +96,6 @@ fn act(
     ask: FileAsk,
 ) -> Result<FileAnswer> {
     let root = open(folder)?;
-    let own = || {
-        files::create_private_folder(&scratch(host, tab))?;
-        open(&scratch(host, tab))
-    };
     let navigator = locked(&navigators.0).entry(tab).or_default().clone();
     let Navigator { journal, searches } = &*navigator;
     let trash = Trash::of(&host.home);
@@ -121,12 +117,6 @@ fn act(
         }),
         FileAsk::Search { text, in_content, is_quick } => {
             search::search(&root, folder, &text, in_content, is_quick, searches)
-        }
-        FileAsk::Read { path, offset } => content::read(&root, &names::decode(&path), offset)
-            .with_context(|| format!("Cannot open {path}")),
-        FileAsk::Stage { id, base64 } => content::stage(&*own()?, id, &base64),
-        FileAsk::Save { id, size, path, version } => {
-            content::save(&root, &names::decode(&path), version, &*own()?, id, size)
         }
         FileAsk::Create { path, is_folder } => {
             record(Change::create(&real_root, &path, is_folder, &mut drafts)?)

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io::ErrorKind;
 
 use anyhow::{Context, Result, ensure};
-use janus_protocol::SendId;
+use janus_protocol::unique_name;
 
 use super::copying::{Purpose, copy, remove};
 use super::fingerprint::Fingerprint;
@@ -62,7 +62,7 @@ fn move_by_copy(from: &Place, to: &Place) -> Result<()> {
 }
 
 fn hidden_beside(place: &Place) -> Place {
-    Place::new(&place.root, place.path.with_file_name(format!(".janus-{}", SendId::random())))
+    Place::new(&place.root, place.path.with_file_name(format!(".janus-{}", unique_name())))
 }
 
 /// Both places are in one folder.

@@ -6,13 +6,16 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use janus_protocol::client::{Reply, Request};
 use janus_protocol::link::FromHost;
-use janus_protocol::{Failure, TabId};
+use janus_protocol::{Failure, Reporter, TabId, encode_message};
 use janus_sys::locked;
 use tokio::sync::oneshot;
 
 use super::Link;
 
 const NO_HUB: &str = "This tab's hub is not connected. Try again when it is.";
+
+/// This bit keeps the numbers of the host's own long messages apart from those of its replies.
+const OWN_MESSAGE: u32 = 1 << 31;
 
 type Answer = Result<Reply, Failure>;
 
@@ -39,7 +42,11 @@ impl Calls {
         let call = self.next.fetch_add(1, Ordering::Relaxed);
         locked(&self.waiting).insert(call, sender);
         let _hang_up = HangUp { calls: self, link: &link, call };
-        link.tell(&FromHost::Call { call, tab, is_acp, request: Box::new(request) });
+        let message = FromHost::Call { call, tab, is_acp, request: Box::new(request) };
+        let id = call as u32 | OWN_MESSAGE;
+        let sent =
+            link.streams.send_message(id, encode_message(&message), &Reporter::silent()).await;
+        sent.map_err(|_| no_hub())?;
         let answer = link.ended.run_until_cancelled(answer).await;
         answer.and_then(Result::ok).unwrap_or_else(|| Err(no_hub()))
     }

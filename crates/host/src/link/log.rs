@@ -5,10 +5,10 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Mutex;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use janus_protocol::link::LOG_WINDOW;
+use janus_protocol::stream::{Priority, Window};
 use janus_protocol::{Body, LogEntry, LogEvent, TabId, frame_cost};
 use janus_sys::locked;
 use tokio::sync::Notify;
@@ -87,15 +87,26 @@ impl Log {
     }
 }
 
-#[derive(Default)]
 struct Shared {
     logs: HashMap<TabId, Log>,
     /// Tabs with output for the next time that gathering ends.
     gathering: HashSet<TabId>,
     /// Tabs with a frame to send, served in turn.
     turns: VecDeque<TabId>,
-    in_flight: usize,
+    window: Window,
     link: Option<Link>,
+}
+
+impl Default for Shared {
+    fn default() -> Self {
+        Self {
+            logs: HashMap::new(),
+            gathering: HashSet::new(),
+            turns: VecDeque::new(),
+            window: Window::new(Priority::Background),
+            link: None,
+        }
+    }
 }
 
 impl Shared {
@@ -113,11 +124,11 @@ impl Shared {
         let Some(link) = self.link.as_ref().filter(|link| !link.ended.is_cancelled()) else {
             return;
         };
-        while self.in_flight < LOG_WINDOW
+        while self.window.has_room()
             && let Some(tab) = self.turns.pop_front()
         {
             if let Some(entry) = self.logs.get_mut(&tab).and_then(Log::next_unsent) {
-                self.in_flight += frame_cost(entry.length());
+                self.window.send(frame_cost(entry.length()), Instant::now());
                 link.send(Body::Log { tab, entry });
                 self.turns.push_back(tab);
             }
@@ -156,7 +167,8 @@ impl Logs {
         let mut shared = locked(&self.shared);
         shared.logs.values_mut().for_each(|log| (log.sent, log.unanswered) = (0, 0));
         shared.turns = shared.logs.keys().copied().collect();
-        (shared.in_flight, shared.link) = (0, Some(link.clone()));
+        shared.window = Window::new(Priority::Background);
+        shared.link = Some(link.clone());
         shared.send();
     }
 
@@ -175,7 +187,7 @@ impl Logs {
 
     pub fn acknowledge(&self, tab: TabId, offset: u64, cost: usize) {
         let mut shared = locked(&self.shared);
-        shared.in_flight = shared.in_flight.saturating_sub(cost);
+        shared.window.acknowledge(cost, Instant::now());
         if let Some(log) = shared.logs.get_mut(&tab) {
             log.unanswered = log.unanswered.saturating_sub(1);
             while log.entries.front().is_some_and(|entry| entry.end() <= offset) {

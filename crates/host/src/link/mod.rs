@@ -3,6 +3,7 @@
 mod calls;
 mod lanes;
 mod log;
+mod responder;
 mod uplink;
 
 use bytes::Bytes;
@@ -11,7 +12,8 @@ use janus_protocol::Size;
 pub use calls::Calls;
 pub use lanes::{Lane, Lanes};
 pub use log::Logs;
-pub use uplink::{Link, Responder, Uplink};
+pub use responder::{Incoming, Peer, Responder};
+pub use uplink::{Link, Uplink};
 
 /// What a viewer at the other end of a link asks of a terminal.
 pub enum ViewOrder {

@@ -2,8 +2,9 @@
 
 use std::sync::Mutex;
 
-use janus_protocol::link::{FromHost, HostReply};
-use janus_protocol::{Body, Failure, Frame};
+use janus_protocol::link::FromHost;
+use janus_protocol::stream::Streams;
+use janus_protocol::{Body, Frame};
 use janus_sys::locked;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -11,16 +12,22 @@ use tokio_util::sync::CancellationToken;
 /// One connection to a hub.
 #[derive(Clone)]
 pub struct Link {
-    pub queue: mpsc::Sender<Frame>,
+    queue: mpsc::Sender<Frame>,
     pub ended: CancellationToken,
+    pub streams: Streams,
 }
 
 impl Link {
-    /// A hub that has stopped reading loses its link, and is told everything anew when it returns.
+    /// `queue` takes the frames that are to be written to the connection.
+    pub fn new(queue: mpsc::Sender<Frame>) -> Self {
+        let ended = CancellationToken::new();
+        let (frames, ending) = (queue.clone(), ended.clone());
+        let streams = Streams::new(move |body| enqueue(&frames, &ending, body), ended.clone());
+        Self { queue, ended, streams }
+    }
+
     pub fn send(&self, body: Body) {
-        if self.queue.try_send(body.into()).is_err() {
-            self.ended.cancel();
-        }
+        enqueue(&self.queue, &self.ended, body);
     }
 
     pub fn tell(&self, message: &FromHost) {
@@ -32,54 +39,10 @@ impl Link {
     }
 }
 
-/// Where the reply to one request goes. If it is dropped, the request fails.
-pub struct Responder {
-    pending: Option<(Link, u64)>,
-}
-
-impl Responder {
-    pub fn new(link: &Link, id: u64) -> Self {
-        Self { pending: Some((link.clone(), id)) }
-    }
-
-    pub fn reply(mut self, result: Result<HostReply, Failure>) {
-        self.send(result);
-    }
-
-    /// For work that only reads, and so can be dropped with the link or at `until`.
-    pub fn reply_later(
-        self,
-        work: impl Future<Output = anyhow::Result<HostReply>> + Send + 'static,
-        until: CancellationToken,
-    ) {
-        let Some((link, _)) = self.pending.clone() else { return };
-        tokio::spawn(async move {
-            if let Some(Some(result)) =
-                link.ended.run_until_cancelled(until.run_until_cancelled(work)).await
-            {
-                self.reply(result.map_err(Failure::from));
-            }
-        });
-    }
-
-    pub fn is_orphaned(&self) -> bool {
-        self.pending.as_ref().is_none_or(|(link, _)| link.ended.is_cancelled())
-    }
-
-    pub fn fail(self, message: impl Into<String>) {
-        self.reply(Err(Failure::new(message)));
-    }
-
-    fn send(&mut self, result: Result<HostReply, Failure>) {
-        if let Some((link, id)) = self.pending.take() {
-            link.tell(&FromHost::Reply { id, result });
-        }
-    }
-}
-
-impl Drop for Responder {
-    fn drop(&mut self) {
-        self.send(Err(Failure::new("The tab's terminal has ended.")));
+/// A hub that has stopped reading loses its link, and is told everything anew when it returns.
+fn enqueue(queue: &mpsc::Sender<Frame>, ended: &CancellationToken, body: Body) {
+    if queue.try_send(body.into()).is_err() {
+        ended.cancel();
     }
 }
 
@@ -88,8 +51,11 @@ impl Drop for Responder {
 pub struct Uplink(Mutex<Option<Link>>);
 
 impl Uplink {
+    /// Makes this link the present one, and ends any other.
     pub fn displace(&self, link: &Link) {
-        if let Some(old) = locked(&self.0).replace(link.clone()) {
+        if let Some(old) = locked(&self.0).replace(link.clone())
+            && !old.is(link)
+        {
             old.ended.cancel();
         }
     }
@@ -103,4 +69,15 @@ impl Uplink {
             link.tell(message);
         }
     }
+}
+
+#[test]
+fn a_link_that_is_greeted_twice_stays_and_an_earlier_one_ends() {
+    let (uplink, (queue, _queued)) = (Uplink::default(), mpsc::channel(1));
+    let link = Link::new(queue);
+    uplink.displace(&link);
+    uplink.displace(&link);
+    assert!(!link.ended.is_cancelled());
+    uplink.displace(&Link::new(mpsc::channel(1).0));
+    assert!(link.ended.is_cancelled());
 }

@@ -5,117 +5,119 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
-use janus_protocol::link::{FromHost, HOST_SILENCE_LIMIT, HostReply, HostRequest, ToHost};
+use janus_protocol::link::calls::{Greeting, Hello};
+use janus_protocol::link::{FromHost, HOST_SILENCE_LIMIT, HostRequest, ToHost};
+use janus_protocol::stream::Arrival;
 use janus_protocol::wire::{QUEUE_FRAMES, Reader, Writer};
-use janus_protocol::{Body, HostId, TabId, greeting};
+use janus_protocol::{Body, Frame, HostId, TabId, VERSION, greeting};
 use janus_sys::Stream;
 use tokio::io::AsyncRead;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
-use tokio_util::sync::CancellationToken;
 
 use super::{Server, requests};
-use crate::link::Lane;
-use crate::link::{Link, Responder, ViewOrder};
+use crate::link::{Incoming, Lane, Link, Peer, ViewOrder};
 use crate::terminal::Order;
 use crate::workspace::Lease;
 
 /// How often the time of the last contact is written down, for a sweep after a reboot.
 const RENEW_INTERVAL: Duration = Duration::from_secs(60);
 
-/// Returns whether the peer was a hub. One of another version keeps to the requests that never change.
+/// Returns whether the peer was a hub.
 pub async fn serve(server: Arc<Server>, mut stream: Stream) -> bool {
-    if greeting::exchange(&mut stream).await.is_err() {
-        return false;
-    }
+    let Ok(version) = greeting::exchange(&mut stream).await else { return false };
     let (input, output) = tokio::io::split(stream);
     let (queue, queued) = mpsc::channel(QUEUE_FRAMES);
-    let link = Link { queue, ended: CancellationToken::new() };
+    let link = Link::new(queue);
     let mut dispatcher = Dispatcher {
         server: server.clone(),
         link: link.clone(),
-        streams: HashMap::new(),
-        is_hub: false,
+        views: HashMap::new(),
+        version,
+        peer: Peer::Stranger,
         renewed: Instant::now(),
     };
     tokio::select! {
+        // A link that another has displaced must not act on what it has yet to read.
+        biased;
+        () = link.ended.cancelled() => {}
         result = dispatcher.read(Reader::new(input)) => if let Err(error) = result {
             janus_sys::log(error.context("link dropped"));
         },
         _ = Writer::new(output).drain(queued) => {}
-        () = link.ended.cancelled() => {}
     }
     link.ended.cancel();
-    for (stream, tab) in dispatcher.streams {
-        server
-            .tabs
-            .order(tab, Order::View { link: link.clone(), stream, order: ViewOrder::Close })
-            .await;
+    for (stream, tab) in dispatcher.views {
+        let close = Order::View { link: link.clone(), stream, order: ViewOrder::Close };
+        server.tabs.order(tab, close).await;
     }
-    dispatcher.is_hub
+    dispatcher.peer != Peer::Stranger
 }
 
 struct Dispatcher {
     server: Arc<Server>,
     link: Link,
-    streams: HashMap<u32, TabId>,
-    is_hub: bool,
+    views: HashMap<u32, TabId>,
+    version: u32,
+    peer: Peer,
     renewed: Instant,
 }
 
 impl Dispatcher {
     async fn read(&mut self, mut reader: Reader<impl AsyncRead + Unpin>) -> Result<()> {
-        loop {
-            let frame = match self.server.host.id {
-                _ if !self.is_hub => reader.next().await?,
-                HostId::LOCAL => reader.next().await?,
-                _ => {
-                    let listening_since = Instant::now();
-                    let frame = timeout(HOST_SILENCE_LIMIT, reader.next()).await;
-                    // Also when it was this process that stood still: what waited is stale.
-                    ensure!(listening_since.elapsed() < HOST_SILENCE_LIMIT, "it went silent");
-                    frame??
+        while let Some(frame) = self.next_frame(&mut reader).await? {
+            match frame.body {
+                Body::Terminal { stream, bytes } => self.view(stream, ViewOrder::Keys(bytes)).await,
+                Body::Stream { stream, part } => {
+                    if let Arrival::Message(json) = self.link.streams.receive(stream, part)? {
+                        self.message(Body::Control(json).parse()?).await;
+                    }
                 }
-            };
-            match frame.map(|frame| frame.body) {
-                None => return Ok(()),
-                Some(Body::Terminal { stream, bytes }) => {
-                    self.view(stream, ViewOrder::Keys(bytes)).await
-                }
-                Some(Body::Log { .. }) => bail!("the hub sent output"),
-                Some(body) => self.message(body.parse()?).await,
+                Body::Log { .. } => bail!("the hub sent output"),
+                control @ Body::Control(_) => self.message(control.parse()?).await,
             }
         }
+        Ok(())
+    }
+
+    /// A hub sends only small frames, so one that is alive completes some however slow its link is.
+    async fn next_frame(
+        &self,
+        reader: &mut Reader<impl AsyncRead + Unpin>,
+    ) -> Result<Option<Frame>> {
+        if self.peer == Peer::Stranger || self.server.host.id == HostId::LOCAL {
+            return Ok(reader.next().await?);
+        }
+        let listening_since = Instant::now();
+        let frame = timeout(HOST_SILENCE_LIMIT, reader.next()).await;
+        // This also holds when it was the host that stood still, since what waited is then stale.
+        ensure!(listening_since.elapsed() < HOST_SILENCE_LIMIT, "it went silent");
+        Ok(frame??)
     }
 
     async fn view(&self, stream: u32, order: ViewOrder) {
-        if let Some(&tab) = self.streams.get(&stream) {
-            self.server
-                .tabs
-                .order(tab, Order::View { link: self.link.clone(), stream, order })
-                .await;
+        if let Some(&tab) = self.views.get(&stream) {
+            let order = Order::View { link: self.link.clone(), stream, order };
+            self.server.tabs.order(tab, order).await;
         }
     }
 
     async fn message(&mut self, message: ToHost) {
+        let host = &self.server.host;
         match message {
-            ToHost::Request { id, request } => {
-                self.request(*request, Responder::new(&self.link, id)).await
-            }
+            ToHost::Request { id, request } => self.request(id, *request).await,
             ToHost::View { stream, tab, size, typing, history_from } => {
-                self.streams.insert(stream, tab);
+                self.views.insert(stream, tab);
                 self.view(stream, ViewOrder::Open { size, typing, history_from }).await;
             }
             ToHost::Resize { stream, size } => self.view(stream, ViewOrder::Resize(size)).await,
             ToHost::Credit { stream, cost } => self.view(stream, ViewOrder::Credit(cost)).await,
             ToHost::Unview { stream } => {
                 self.view(stream, ViewOrder::Close).await;
-                self.streams.remove(&stream);
+                self.views.remove(&stream);
             }
-            ToHost::Recorded { tab, offset, cost } => {
-                self.server.host.logs.acknowledge(tab, offset, cost)
-            }
-            ToHost::CallReply { call, result } => self.server.host.calls.complete(call, *result),
+            ToHost::Recorded { tab, offset, cost } => host.logs.acknowledge(tab, offset, cost),
+            ToHost::CallReply { call, result } => host.calls.complete(call, *result),
             ToHost::Ping => {
                 self.link.tell(&FromHost::Pong);
                 if self.renewed.elapsed() > RENEW_INTERVAL {
@@ -126,23 +128,33 @@ impl Dispatcher {
         }
     }
 
-    async fn request(&mut self, request: HostRequest, responder: Responder) {
+    async fn request(&mut self, id: u32, request: HostRequest) {
+        let incoming = Incoming { link: self.link.clone(), peer: self.peer, id };
+        if let HostRequest::Hello(hello) = request {
+            return self.greet(hello, incoming).await;
+        }
+        let begin = || requests::begin(&self.server, request, incoming);
+        if let Some((tab, order)) = self.server.host.lanes.within(Lane::Bulk, begin) {
+            self.server.tabs.order(tab, order).await;
+        }
+    }
+
+    async fn greet(&mut self, hello: Hello, incoming: Incoming) {
         let (server, host) = (&self.server, &self.server.host);
-        if let HostRequest::Hello { linger_seconds, machine } = request {
-            self.is_hub = true;
-            host.workspaces.change_lease(|lease| *lease = Lease { linger_seconds, machine });
-            server.note_contact();
-            host.uplink.displace(&self.link);
+        let responder = incoming.responder(&hello);
+        let Hello { linger_seconds, machine } = hello;
+        host.workspaces.change_lease(|lease| *lease = Lease { linger_seconds, machine });
+        server.note_contact();
+        if self.peer == Peer::Stranger {
             host.logs.rewind(&self.link);
-            let tabs = server.tabs.ids();
-            for &tab in &tabs {
-                server.tabs.order(tab, Order::Report).await;
-            }
-            responder.reply(Ok(HostReply::Hello { tabs, workspaces: host.workspaces.ids() }));
-        } else if let Some((tab, order)) =
-            host.lanes.within(Lane::Bulk, || requests::begin(server, request, responder))
-        {
-            server.tabs.order(tab, order).await;
+        }
+        self.peer = if self.version == VERSION { Peer::Hub } else { Peer::OtherHub };
+        host.uplink.displace(&self.link);
+        let tabs = server.tabs.ids();
+        // The reply goes first, so that the hub knows which tabs are here when it hears from them.
+        responder.reply(Ok(Greeting { tabs: tabs.clone(), workspaces: host.workspaces.ids() }));
+        for tab in tabs {
+            server.tabs.order(tab, Order::Report).await;
         }
     }
 }

@@ -20,10 +20,11 @@ use tokio_util::sync::CancellationToken;
 
 use crate::acp::Consultants;
 use crate::files::Navigators;
+use crate::files::trash::Trash;
 use crate::link::Lane;
 use crate::program::Host;
 use crate::tabs::Tabs;
-use crate::workspace;
+use crate::{results, workspace};
 
 /// How long a host with nothing to look after waits for a hub.
 const IDLE_PATIENCE: Duration = Duration::from_secs(2);
@@ -42,6 +43,8 @@ struct Server {
 pub async fn serve(home: Home, id: HostId) -> Result<()> {
     let lock = DaemonLock::take(&home.host(id)).await?;
     let host = Host::open(home, id).await?;
+    Trash::of(&host.home).adopt_old_folders();
+    results::clear_scratch(&host.folder);
     let listener = host.lanes.within(Lane::Quick, || lock.listen())?;
     let server = Arc::new(Server {
         host: host.clone(),

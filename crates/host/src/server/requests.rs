@@ -2,158 +2,156 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
-use janus_protocol::link::{HostReply, HostRequest, OpenedWorkspace, SetUpStep};
-use janus_protocol::{Failure, Reporter, TabId};
+use anyhow::Context;
+use janus_protocol::TabId;
+use janus_protocol::link::HostRequest;
+use janus_protocol::link::calls::{Description, Done, Expired, WorkspaceClosed};
 
 use super::{Server, images};
-use crate::link::Responder;
+use crate::link::Incoming;
 use crate::tabs::Tabs;
 use crate::terminal::Order;
 use crate::{files, results, workspace};
 
-/// Slow work runs on its own, so that keys never wait behind it. What is for a terminal is returned.
+/// Starts slow work on its own, so that keys never wait behind it. A request that is for a
+/// terminal is returned, for the caller to pass on in order.
 pub fn begin(
     server: &Arc<Server>,
     request: HostRequest,
-    responder: Responder,
+    incoming: Incoming,
 ) -> Option<(TabId, Order)> {
-    let host = &server.host;
+    let (server, host) = (server.clone(), server.host.clone());
     match request {
-        HostRequest::Hello { .. } => responder.fail("Only a link is greeted."),
-        HostRequest::Linger { seconds } => {
-            host.workspaces.change_lease(|lease| lease.linger_seconds = seconds);
+        HostRequest::Hello(call) => incoming.responder(&call).fail("Only a link is greeted."),
+        HostRequest::Linger(call) => {
+            host.workspaces.change_lease(|lease| lease.linger_seconds = call.seconds);
             let noted = server.note_contact();
-            respond(responder, async { Ok(noted.await.map(|()| HostReply::Done)?) });
+            incoming.responder(&call).reply_with(async { Ok(noted.await.map(|()| Done {})?) });
         }
-        HostRequest::OpenWorkspace(spec) => {
-            if spec.environment.is_none() {
+        HostRequest::Shutdown(_) => server.shutdown.cancel(),
+        HostRequest::Describe(call) => {
+            let is_linked = host.uplink.current().is_some();
+            let description = Description { is_linked, tabs: server.tabs.ids().len() };
+            incoming.responder(&call).reply(Ok(description));
+        }
+        HostRequest::Expire(call) => incoming
+            .responder(&call)
+            .reply_with(async move { Ok(Expired { rescues: server.expire().await }) }),
+
+        HostRequest::OpenWorkspace(call) => {
+            let responder = incoming.responder(&call);
+            if call.spec.environment.is_none() {
+                // The tab will want this next, and a login can take as long as a clone.
                 let host = host.clone();
                 tokio::spawn(async move { host.login.environment(&mut Vec::new()).await });
             }
-            let opened = host.workspaces.open(spec);
-            respond(responder, async {
-                let OpenedWorkspace { clone, notices, set_up } = opened.await?;
-                Ok(HostReply::Workspace { clone, notices, set_up })
-            });
+            responder.reply_with(host.workspaces.open(call.spec));
         }
-        HostRequest::CloseWorkspace { id } => {
-            let closed = host.workspaces.close(id, Reporter::silent());
-            respond(responder, async { Ok(HostReply::WorkspaceClosed(closed.await?)) });
+        HostRequest::SetUp(call) => incoming.responder(&call).reply_with(async move {
+            let workspace = host.workspaces.get(call.id).await?;
+            workspace::set_up(&workspace, &host.login, call.environment).await
+        }),
+        HostRequest::CloseWorkspace(call) => {
+            let responder = incoming.responder(&call);
+            let closed = host.workspaces.close(call.id, responder.progress());
+            responder.reply_with(async { Ok(WorkspaceClosed { rescue: closed.await? }) });
         }
-        HostRequest::Start(spec) => server.tabs.start(host.clone(), *spec, responder),
-        HostRequest::Close { tab } => {
-            let closed = server.tabs.close(tab);
 
-            let forgotten = files::forget(host, &server.navigators, tab);
-            respond(responder, async {
+        HostRequest::Start(call) => {
+            let responder = incoming.responder(&call);
+            server.tabs.start(host, *call.spec, responder);
+        }
+        HostRequest::End(call) if !server.tabs.ids().contains(&call.tab) => {
+            incoming.responder(&call).reply_with(async move {
+                Tabs::end_leftovers(&host, call.tab).await.map(|()| Done {})
+            })
+        }
+        HostRequest::End(call) => {
+            let ended = server.tabs.end(call.tab);
+            incoming.responder(&call).reply_with(async { ended.await.map(|()| Done {}) });
+        }
+        HostRequest::Close(call) => {
+            let closed = server.tabs.close(call.tab);
+            let forgotten = files::forget(&host, &server.navigators, call.tab);
+            incoming.responder(&call).reply_with(async {
                 forgotten.await;
-                closed.await.map(|()| HostReply::Done)
+                closed.await.map(|()| Done {})
             });
         }
-        HostRequest::End { tab } if !server.tabs.ids().contains(&tab) => {
-            let host = host.clone();
-            respond(responder, async move {
-                Tabs::end_leftovers(&host, tab).await.map(|()| HostReply::Done)
+
+        HostRequest::SendText(call) => {
+            return Some((call.tab, Order::Send(incoming.responder(&call), call)));
+        }
+        HostRequest::Withdraw(call) => {
+            return Some((call.tab, Order::Withdraw(incoming.responder(&call), call)));
+        }
+        HostRequest::PressKeys(call) => {
+            return Some((call.tab, Order::Keys(incoming.responder(&call), call)));
+        }
+        HostRequest::AnswerDialog(call) => {
+            return Some((call.tab, Order::Answer(incoming.responder(&call), call)));
+        }
+        HostRequest::ReadFeed(call) => {
+            return Some((call.tab, Order::ReadFeed(incoming.responder(&call), call)));
+        }
+        HostRequest::ReadScreen(call) => {
+            return Some((call.tab, Order::ReadScreen(incoming.responder(&call), call)));
+        }
+        HostRequest::TakePicture(call) => {
+            return Some((call.tab, Order::Picture(incoming.responder(&call), call)));
+        }
+        HostRequest::Locate(call) => {
+            return Some((call.tab, Order::Locate(incoming.responder(&call))));
+        }
+        HostRequest::Acp(call) => {
+            return Some((call.tab, Order::Acp(incoming.responder(&call), call)));
+        }
+
+        HostRequest::Consult(call) => incoming.responder(&call).reply_with(async move {
+            server.consultants.ask(host, call.id, *call.spec, call.prompt).await
+        }),
+        HostRequest::Dismiss(call) => {
+            server.consultants.dismiss(call.id);
+            incoming.responder(&call).reply(Ok(Done {}));
+        }
+
+        HostRequest::Files(call) => {
+            let (responder, navigators) = (incoming.responder(&call), server.navigators.clone());
+            responder.reply_with(files::answer(host, navigators, call.tab, call.root, call.ask));
+        }
+        HostRequest::ReadFile(call) => {
+            let responder = incoming.responder(&call);
+            let stream = responder.stream();
+            responder.reply_with(async move {
+                let tree = results::Tree::find(&host, call.root).await?;
+                let read = files::read(&tree.path, &call.path, stream).await;
+                read.with_context(|| format!("Cannot open {}", call.path))
             });
         }
-        HostRequest::End { tab } => {
-            let ended = server.tabs.end(tab);
-            respond(responder, async { ended.await.map(|()| HostReply::Done) });
-        }
-        HostRequest::Describe => {
-            let (is_linked, tabs) = (host.uplink.current().is_some(), server.tabs.ids().len());
-            responder.reply(Ok(HostReply::Description { is_linked, tabs }));
-        }
-        HostRequest::Expire => {
-            let server = server.clone();
-            respond(
-                responder,
-                async move { Ok(HostReply::Expired { rescues: server.expire().await }) },
-            );
-        }
-        HostRequest::Picture { tab, history } => {
-            return Some((tab, Order::Picture { history, responder }));
-        }
-        HostRequest::Whereabouts { tab } => return Some((tab, Order::Whereabouts(responder))),
-        HostRequest::Files { tab, root, ask } => {
-            let answer = files::answer(host.clone(), server.navigators.clone(), tab, root, ask);
-            respond(responder, async { Ok(HostReply::Files { answer: answer.await? }) });
-        }
-        HostRequest::Pack { tab, root, id, known } => {
-            let host = host.clone();
-            respond(responder, async move {
-                results::pack(&host.workspaces, files::scratch(&host, tab), root, id, known).await
+        HostRequest::SaveFile(call) => {
+            let responder = incoming.responder(&call);
+            let stream = responder.stream();
+            responder.reply_with(async move {
+                let tree = results::Tree::find(&host, call.root).await?;
+                files::save(&tree.path, &call.path, call.version, stream).await
             });
         }
-        HostRequest::ReadPack { tab, id, offset } => {
-            let host = host.clone();
-            respond(responder, async move {
-                results::read_pack(files::scratch(&host, tab), id, offset)
+        HostRequest::PasteImage(call) if !server.tabs.ids().contains(&call.tab) => {
+            incoming.responder(&call).fail("The tab is not running.");
+        }
+        HostRequest::PasteImage(call) => {
+            let responder = incoming.responder(&call);
+            let stream = responder.stream();
+            responder.reply_with(async move { images::store(&host, call, stream).await });
+        }
+        HostRequest::Pack(call) => {
+            let responder = incoming.responder(&call);
+            let (stream, progress) = (responder.stream(), responder.progress());
+            responder.reply_with(async move {
+                let tree = results::Tree::find(&host, call.root).await?;
+                results::pack(&tree, &call.known, stream, &progress).await
             });
-        }
-        HostRequest::SetUp { id, environment } => {
-            let host = host.clone();
-            respond(responder, async move {
-                Ok(
-                    match workspace::set_up(
-                        &*host.workspaces.get(id).await?,
-                        &host.login,
-                        environment,
-                    )
-                    .await?
-                    {
-                        SetUpStep::Output { text } => HostReply::SetUpOutput { text },
-                        SetUpStep::Ended { problem } => HostReply::SetUpEnded { problem },
-                    },
-                )
-            });
-        }
-        HostRequest::AppendImage(part) if !server.tabs.ids().contains(&part.tab) => {
-            responder.fail("The tab is not running.")
-        }
-        HostRequest::AppendImage(part) => {
-            let appended = images::append(host, part).map_err(Failure::from);
-            responder.reply(appended.map(|path| HostReply::Image { path }));
-        }
-        HostRequest::Acp { tab, order, spec } => {
-            return Some((tab, Order::Acp { order, spec, responder }));
-        }
-        HostRequest::Consult { id, spec, prompt } => {
-            let server = server.clone();
-            respond(responder, async move {
-                server
-                    .consultants
-                    .ask(server.host.clone(), id, *spec, prompt)
-                    .await
-                    .map(HostReply::Acp)
-            });
-        }
-        HostRequest::Dismiss { id } => {
-            server.consultants.dismiss(id);
-            responder.reply(Ok(HostReply::Done));
-        }
-        HostRequest::Shutdown => server.shutdown.cancel(),
-        HostRequest::Send { tab, id, text, now } => {
-            return Some((tab, Order::Send { id, text, now, responder }));
-        }
-        HostRequest::Withdraw { tab, ids } => {
-            return Some((tab, Order::Withdraw { ids, responder }));
-        }
-        HostRequest::ReadFeed { tab, bookmark, wait } => {
-            return Some((tab, Order::ReadFeed { bookmark, wait, responder }));
-        }
-        HostRequest::Keys { tab, keys } => return Some((tab, Order::Keys { keys, responder })),
-        HostRequest::Answer { tab, dialog, choice } => {
-            return Some((tab, Order::Answer { dialog, choice, responder }));
-        }
-        HostRequest::ReadScreen { tab, history, newer_than } => {
-            return Some((tab, Order::ReadScreen { history, newer_than, responder }));
         }
     }
     None
-}
-
-fn respond(responder: Responder, work: impl Future<Output = Result<HostReply>> + Send + 'static) {
-    tokio::spawn(async { responder.reply(work.await.map_err(Failure::from)) });
 }

@@ -6,7 +6,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, anyhow};
-use janus_protocol::link::{FromHost, HostReply, StartSpec};
+use janus_protocol::link::calls::Started;
+use janus_protocol::link::{FromHost, StartSpec};
 use janus_protocol::{State, Status, TabId};
 use janus_sys::{ProcessSet, locked};
 use tokio::sync::{mpsc, watch};
@@ -46,7 +47,12 @@ impl Tabs {
         }
     }
 
-    pub fn start(self: &Arc<Self>, host: Arc<Host>, spec: StartSpec, responder: Responder) {
+    pub fn start(
+        self: &Arc<Self>,
+        host: Arc<Host>,
+        spec: StartSpec,
+        responder: Responder<Started>,
+    ) {
         let mut tabs = locked(&self.0);
         if tabs.contains_key(&spec.tab) {
             return responder.fail("The tab is already running.");
@@ -66,7 +72,7 @@ impl Tabs {
                 Some(Ok((process, socket))) => {
                     let (notices, credentials) =
                         (process.notices.clone(), process.credentials.clone());
-                    responder.reply(Ok(HostReply::Started { notices, credentials }));
+                    responder.reply(Ok(Started { notices, credentials }));
                     tokio::select! {
                         never = socket.serve(host.clone()) => match never {},
                         () = live(&host, tab, process, orders, &handle, &report) => {}
@@ -74,7 +80,11 @@ impl Tabs {
                     None
                 }
                 Some(Err(error)) => Some((responder, error)),
-                None => None,
+                None => {
+                    // The launch was called off, perhaps just after its program had started.
+                    Self::end_leftovers(&host, tab).await.unwrap_or_else(janus_sys::log);
+                    None
+                }
             };
             host.logs.retire(tab).await;
             locked(&tabs.0).remove(&tab);

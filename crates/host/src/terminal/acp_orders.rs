@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use janus_protocol::feed::Entry;
-use janus_protocol::link::{AcpSpec, HostReply};
+use janus_protocol::link::AcpSpec;
 use janus_protocol::team::{AcpOrder, AcpReply};
 
 use super::Terminal;
@@ -16,14 +16,14 @@ impl Terminal {
         &mut self,
         order: AcpOrder,
         spec: Option<Box<AcpSpec>>,
-        responder: Responder,
+        responder: Responder<Option<AcpReply>>,
     ) {
         let result = match (order, &self.assistant) {
             (AcpOrder::Prompt(text), _) => self.prompt(text, spec),
             (AcpOrder::Read { turn, from }, Some(assistant)) => {
                 let reading = assistant.read(turn, from);
-                return responder.reply_later(
-                    async { reading.await.map(HostReply::Acp) },
+                return responder.reply_unless_cancelled(
+                    async { reading.await.map(Some) },
                     self.finished.clone(),
                 );
             }
@@ -32,11 +32,11 @@ impl Terminal {
             }
             (AcpOrder::Cancel, assistant) => {
                 assistant.iter().for_each(Assistant::cancel);
-                Ok(HostReply::Done)
+                Ok(None)
             }
             (AcpOrder::Reset, _) => {
                 self.assistant = None;
-                Ok(HostReply::Done)
+                Ok(None)
             }
         };
         // The status goes first, so that whoever hears the reply finds the tab working.
@@ -44,7 +44,7 @@ impl Terminal {
         responder.reply(result.map_err(Into::into));
     }
 
-    fn prompt(&mut self, text: String, spec: Option<Box<AcpSpec>>) -> Result<HostReply> {
+    fn prompt(&mut self, text: String, spec: Option<Box<AcpSpec>>) -> Result<Option<AcpReply>> {
         anyhow::ensure!(
             self.exit.is_none() && !self.is_halted,
             "The tab's shell has ended. Wake it first."
@@ -61,6 +61,6 @@ impl Terminal {
         });
         let turn = assistant.prompt(text.clone())?;
         self.companion.feed.add(None, Entry::Prompt { text });
-        Ok(HostReply::Acp(AcpReply { turn, ..AcpReply::default() }))
+        Ok(Some(AcpReply { turn, ..AcpReply::default() }))
     }
 }

@@ -55,7 +55,7 @@ impl Terminal {
                 biased;
                 written = self.pty.write_some(typing), if !typing.is_empty() => self.input.advance(written.ok()),
                 Some(order) = self.orders.recv() => match order {
-                    Order::ReadScreen { history: true, .. } | Order::Picture { history: true, .. } if lane == Lane::Quick => {
+                    order if order.reads_history() && lane == Lane::Quick => {
                         self.last_heavy = Some(Instant::now());
                         return Some((self, Some(order)));
                     }

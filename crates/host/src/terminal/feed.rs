@@ -10,7 +10,7 @@ use anyhow::Result;
 use janus_harness::{Cli, is_conversation_id};
 use janus_protocol::Environment;
 use janus_protocol::feed::{Bookmark, Change, Entry, Update};
-use janus_protocol::link::HostReply;
+use janus_protocol::link::calls::FeedPage;
 use janus_secrets::Mask;
 use janus_sys::locked;
 use tokio::sync::watch;
@@ -80,7 +80,7 @@ impl FeedReader {
         self.activity.send_replace(());
     }
 
-    pub async fn read(self: Arc<Self>, from: Bookmark, wait: bool) -> Result<HostReply> {
+    pub async fn read(self: Arc<Self>, from: Bookmark, wait: bool) -> Result<FeedPage> {
         let mut activity = self.activity.subscribe();
         loop {
             let (feed, start) = (self.clone(), from.clone());
@@ -93,7 +93,7 @@ impl FeedReader {
             let is_new = std::mem::replace(&mut locked(&self.known).digest, hasher.finish())
                 != hasher.finish();
             if !wait || bookmark != from || is_new && !updates.is_empty() {
-                return Ok(HostReply::Feed { updates, bookmark });
+                return Ok(FeedPage { updates, bookmark });
             }
             activity.changed().await?;
             tokio::time::sleep(READ_INTERVAL).await;

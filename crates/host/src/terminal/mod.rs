@@ -6,16 +6,16 @@ mod companion;
 mod event_loop;
 mod feed;
 mod input;
+mod orders;
 mod views;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use janus_harness::{Action, Agent, Moment, Options, keys};
-use janus_protocol::client::Choice;
-use janus_protocol::feed::{Bookmark, Entry};
-use janus_protocol::link::{AcpSpec, FromHost, HostReply, Picture, SendOutcome};
-use janus_protocol::team::AcpOrder;
+use janus_harness::{Action, Agent, Moment, Options};
+use janus_protocol::feed::Entry;
+use janus_protocol::link::calls::{Done, ScreenText, Sent};
+use janus_protocol::link::{FromHost, SendOutcome};
 use janus_protocol::{Failure, LogEvent, SendId, Size, State, Status, TabId};
 use janus_screen::Screen;
 use janus_secrets::{Mask, MaskedStream};
@@ -29,64 +29,11 @@ use crate::link::{Link, Responder, ViewOrder};
 use crate::program::Host;
 pub use companion::Companion;
 use input::{Credit, Input};
+pub use orders::Order;
 use views::Views;
 
 /// The state is read at most this often, however fast the output comes.
 const LOOK_INTERVAL: Duration = Duration::from_millis(10);
-const MAX_SCREEN_WAITERS: usize = 256;
-/// JSON can be several times the size of its text, and must fit a frame.
-const MAX_SCREEN_TEXT_BYTES: usize = 7 << 20;
-const MAX_PICTURE_BYTES: usize = 2 << 20;
-
-pub enum Order {
-    /// A new link wants the status.
-    Report,
-    Halt,
-    Acp {
-        order: AcpOrder,
-        spec: Option<Box<AcpSpec>>,
-        responder: Responder,
-    },
-    Whereabouts(Responder),
-    Picture {
-        history: bool,
-        responder: Responder,
-    },
-    View {
-        link: Link,
-        stream: u32,
-        order: ViewOrder,
-    },
-    Send {
-        id: SendId,
-        text: String,
-        now: bool,
-        responder: Responder,
-    },
-    Withdraw {
-        ids: Vec<SendId>,
-        responder: Responder,
-    },
-    ReadFeed {
-        bookmark: Bookmark,
-        wait: bool,
-        responder: Responder,
-    },
-    Keys {
-        keys: Vec<String>,
-        responder: Responder,
-    },
-    Answer {
-        dialog: u64,
-        choice: Choice,
-        responder: Responder,
-    },
-    ReadScreen {
-        history: bool,
-        newer_than: Option<u64>,
-        responder: Responder,
-    },
-}
 
 /// A program that has just started, with all that its terminal needs.
 pub struct Process {
@@ -134,9 +81,9 @@ pub struct Terminal {
     published: Option<Status>,
     input: Input,
     views: Views,
-    senders: Vec<(SendId, Responder)>,
-    answerer: Option<Responder>,
-    screen_waiters: Vec<(u64, Responder)>,
+    senders: Vec<(SendId, Responder<Sent>)>,
+    answerer: Option<Responder<Done>>,
+    screen_waiters: Vec<(u64, Responder<ScreenText>)>,
 }
 
 impl Terminal {
@@ -245,7 +192,7 @@ impl Terminal {
         for (id, responder) in std::mem::take(&mut self.senders) {
             match self.exit.clone().map(|exit| exit.how).or_else(|| self.agent.why_held(id, now)) {
                 Some(reason) => {
-                    responder.reply(Ok(HostReply::Send { outcome: SendOutcome::Queued { reason } }))
+                    responder.reply(Ok(Sent { outcome: SendOutcome::Queued { reason } }))
                 }
                 None => self.senders.push((id, responder)),
             }
@@ -281,14 +228,14 @@ impl Terminal {
                     outcome: outcome.clone(),
                 });
                 for (_, responder) in self.senders.extract_if(.., |(waited, _)| *waited == id) {
-                    responder.reply(Ok(HostReply::Send { outcome: outcome.clone() }));
+                    responder.reply(Ok(Sent { outcome: outcome.clone() }));
                 }
             }
             Action::Noted(text) => self.companion.feed.add(None, Entry::Notice { text }),
             Action::TrustDecided => self.companion.remember_trust(),
             Action::Answered(result) => {
                 if let Some(responder) = self.answerer.take() {
-                    responder.reply(result.map(|()| HostReply::Done).map_err(Failure::new));
+                    responder.reply(result.map(|()| Done {}).map_err(Failure::new));
                 }
             }
         }
@@ -321,113 +268,6 @@ impl Terminal {
         let rest = self.recorded.finish();
         self.record(LogEvent::Output(rest.into()));
         self.look(Instant::now());
-    }
-
-    fn obey(&mut self, order: Order) {
-        let now = Instant::now();
-        match order {
-            Order::Report => {
-                self.published = None;
-                self.publish();
-            }
-            Order::Halt => (self.is_halted, self.assistant) = (true, None),
-            Order::Acp { order, spec, responder } => self.assist(order, spec, responder),
-            Order::Answer { dialog, choice, responder }
-                if self.assistant.as_ref().is_some_and(|assistant| assistant.is_asking(dialog)) =>
-            {
-                let answered =
-                    self.assistant.iter().try_for_each(|assistant| assistant.answer(&choice));
-                self.publish();
-                responder.reply(answered.map(|()| HostReply::Done).map_err(Failure::from));
-            }
-            Order::Picture { history, responder } => {
-                responder.reply(Ok(HostReply::Picture(self.picture(history))))
-            }
-            Order::Whereabouts(responder) => {
-                let folder = self.pid().and_then(janus_sys::folder_of);
-                let found = crate::results::whereabouts(
-                    self.host.workspaces.clone(),
-                    self.companion.workspace,
-                    folder,
-                );
-                responder.reply_later(found, self.finished.clone());
-            }
-            Order::View { link, stream, order } => self.view(link, stream, order, now),
-            Order::Send { id, text, now: at_once, responder } => {
-                match self.agent.send(id, text, at_once) {
-                    Some(outcome) => {
-                        self.senders.push((id, responder));
-                        self.act(Action::SendEnded(id, outcome));
-                    }
-                    None => {
-                        self.senders.push((id, responder));
-                        self.look(now);
-                    }
-                }
-            }
-            Order::Withdraw { ids, responder } => {
-                let ids = self.agent.withdraw(&ids);
-                self.senders
-                    .extract_if(.., |(id, _)| ids.contains(id))
-                    .for_each(|(_, sender)| sender.fail("The queue was cleared."));
-                responder.reply(Ok(HostReply::Withdrawn { ids }));
-            }
-            Order::ReadFeed { bookmark, wait, responder } => {
-                responder.reply_later(
-                    self.companion.feed.clone().read(bookmark, wait),
-                    self.finished.clone(),
-                );
-            }
-            Order::Keys { responder, .. } if self.exit.is_some() => {
-                responder.fail("The tab's program has ended.")
-            }
-            Order::Keys { responder, .. } if self.input.is_full() => {
-                responder.fail("The program is not reading its input.");
-            }
-            Order::Keys { keys, responder } => {
-                keys.iter().for_each(|key| self.press(keys::encode(key, &self.screen), None, now));
-                self.publish();
-                responder.reply(Ok(HostReply::Done));
-            }
-            Order::Answer { dialog, choice, responder } => {
-                match self.agent.answer(dialog, choice, now) {
-                    Err(complaint) => responder.fail(complaint),
-                    Ok(()) => {
-                        self.answerer = Some(responder);
-                        self.look(now);
-                    }
-                }
-            }
-            Order::ReadScreen { newer_than: Some(seen), responder, .. } if seen == self.version => {
-                if self.screen_waiters.len() == MAX_SCREEN_WAITERS {
-                    let (_, oldest) = self.screen_waiters.remove(0);
-                    self.read_screen(false, oldest);
-                }
-                self.screen_waiters.push((seen, responder));
-            }
-            Order::ReadScreen { history, responder, .. } => self.read_screen(history, responder),
-        }
-    }
-
-    fn read_screen(&self, history: bool, responder: Responder) {
-        let text = if history { self.screen.text_with_history() } else { self.screen.text() };
-        let text =
-            &text[text.ceil_char_boundary(text.len().saturating_sub(MAX_SCREEN_TEXT_BYTES))..];
-        responder
-            .reply(Ok(HostReply::Screen { text: self.mask.text(text), version: self.version }));
-    }
-
-    fn picture(&self, history: bool) -> Picture {
-        let mut pictures = [history, false]
-            .into_iter()
-            .map(|history| self.screen.picture(history, |text| self.mask.text(text)));
-        let sequences =
-            pictures.find(|picture| picture.len() < MAX_PICTURE_BYTES).unwrap_or_default();
-        Picture {
-            size: self.screen.size(),
-            sequences,
-            folder: self.pid().and_then(janus_sys::folder_of),
-        }
     }
 
     fn press(&mut self, bytes: Vec<u8>, credit: Option<Credit>, now: Instant) {

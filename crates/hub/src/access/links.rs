@@ -1,6 +1,6 @@
 //! The links that have been handed out, and what each may do.
 //!
-//! A link is `/<door>/#<key>`. Every request names the door. The key never leaves the browser: a
+//! A link is `/<path>/#<key>`. Every request names the path. The key never leaves the browser: a
 //! socket proves that it has it, so a program that takes over the port learns nothing from a page
 //! that tries to reconnect.
 
@@ -17,12 +17,11 @@ use janus_sys::files;
 use serde::{Deserialize, Serialize};
 use sha2::Sha256;
 
-use crate::Hub;
-use crate::tab::Tab;
+use crate::tab::{Tab, Tabs};
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Grant {
-    /// With none, every tab.
+    /// With no tab, the grant covers them all.
     pub tab: Option<TabId>,
     pub is_view_only: bool,
 }
@@ -37,14 +36,14 @@ impl Grant {
     }
 
     /// A tab beyond the grant is answered like one that does not exist.
-    pub fn watch(self, hub: &Hub, label: &str) -> Result<Arc<Tab>> {
-        let tab = hub.registry.find(label).ok().filter(|tab| self.covers(tab));
+    pub fn watch(self, tabs: &Tabs, label: &str) -> Result<Arc<Tab>> {
+        let tab = tabs.registry.find(label).ok().filter(|tab| self.covers(tab));
         tab.with_context(|| format!("No tab is called {label:?}."))
     }
 
-    pub fn type_into(self, hub: &Hub, label: &str) -> Result<Arc<Tab>> {
+    pub fn type_into(self, tabs: &Tabs, label: &str) -> Result<Arc<Tab>> {
         ensure!(!self.is_view_only, "This link is view only.");
-        self.watch(hub, label)
+        self.watch(tabs, label)
     }
 
     pub fn manage(self) -> Result<()> {
@@ -55,7 +54,8 @@ impl Grant {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Link {
-    door: Secret,
+    #[serde(rename = "door")]
+    path: Secret,
     key: Secret,
     pub grant: Grant,
 }
@@ -101,16 +101,16 @@ impl Links {
         self.links.clear();
     }
 
-    pub fn behind(&self, door: &str) -> Option<Link> {
-        self.links.iter().find(|link| link.door == Secret::new(door)).cloned()
+    pub fn with_path(&self, path: &str) -> Option<Link> {
+        self.links.iter().find(|link| link.path == Secret::new(path)).cloned()
     }
 
     /// The same grant gets the same link.
     pub fn path_for(&mut self, grant: Grant) -> String {
         let index = self.links.iter().position(|link| link.grant == grant).unwrap_or_else(|| {
-            self.links.push(Link { door: Secret::random(), key: Secret::random(), grant });
+            self.links.push(Link { path: Secret::random(), key: Secret::random(), grant });
             self.links.len() - 1
         });
-        format!("/{}/#{}", self.links[index].door.expose(), self.links[index].key.expose())
+        format!("/{}/#{}", self.links[index].path.expose(), self.links[index].key.expose())
     }
 }

@@ -1,4 +1,5 @@
-//! Commands that come as text rather than from a shell: from the dashboard's bar, the console's prompt or a schedule.
+//! Commands that come as text rather than from a shell: from the dashboard's bar, the console's
+//! prompt or a schedule.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -6,63 +7,36 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use futures_util::future::BoxFuture;
 use janus_command::{Command, text};
-use janus_protocol::Size;
-use janus_protocol::client::{Origin, Reply, Request};
+use janus_protocol::client::{Launch, Origin, Reply, Request};
 use janus_protocol::team::{AcpOrder, TeamRequest};
+use janus_protocol::{Environment, Size};
 
-use crate::requests::{self, Caller};
-use crate::{Hub, dashboard, feed, suggestions};
+use super::{Caller, Hub, answer};
+use crate::tab::{Notice, Tabs, feed};
 
 const MAX_TRANSCRIPT_BYTES: usize = 1 << 20;
 
-/// Where a command was typed.
+/// Who typed a command, and where.
 pub struct Surroundings {
+    pub caller: Caller,
     /// The tab that a missing label or project stands for.
     pub current: Option<String>,
-    /// With none, a fresh login in the dashboard's folder.
+    /// With no origin, the command runs as in a fresh login in the dashboard's folder.
     pub origin: Option<Origin>,
-}
-
-pub fn parse(hub: &Hub, line: &str, current: Option<&str>) -> Result<Command> {
-    let words = janus_command::split(line, &suggestions::labels(hub));
-    words.and_then(|words| janus_command::parse_at(&words, current)).map_err(anyhow::Error::msg)
-}
-
-pub fn can_run(command: &Command) -> bool {
-    use Command::*;
-    matches!(
-        command,
-        Ask { .. }
-            | Launch { .. }
-            | Send { .. }
-            | Wake { .. }
-            | Restore
-            | Reconnect { .. }
-            | Team { .. }
-    )
 }
 
 /// The reply is text, or a tab to show.
 pub async fn run(hub: &Arc<Hub>, command: Command, at: Surroundings) -> Result<Reply> {
-    let environment =
-        at.origin.as_ref().map(|origin| origin.environment.clone()).unwrap_or_default();
     let (request, json) = match command {
         Command::Ask { request: request @ Request::OpenNavigator { .. }, .. } => {
             return Ok(Reply::Open {
-                label: ask_for_text(hub, request, false).await?,
+                label: at.ask_for_text(hub, request, false).await?,
                 typing: false,
             });
         }
         Command::Ask { request, json } => (request, json),
         Command::Launch { launch, project, detached } => {
-            let mut notices = Vec::new();
-            let origin = at.origin_in(hub, project.as_deref(), &mut notices).await?;
-            let label =
-                ask_for_text(hub, Request::Launch { launch: Box::new(launch), origin }, false)
-                    .await?;
-            hub.registry.find(&label)?.amend(hub, |state| {
-                notices.into_iter().for_each(|notice| state.add_notice(notice))
-            });
+            let label = at.launch(hub, launch, project.as_deref()).await?;
             return Ok(if detached {
                 Reply::Text { text: label }
             } else {
@@ -70,14 +44,18 @@ pub async fn run(hub: &Arc<Hub>, command: Command, at: Surroundings) -> Result<R
             });
         }
         Command::Attach { label, typing } => {
-            return Ok(Reply::Open { label: hub.registry.find(&label)?.label.clone(), typing });
+            return Ok(Reply::Open { label: hub.tabs.registry.find(&label)?.label(), typing });
         }
         Command::Send { label, text, now } => {
             (Request::Send { label, text: text.unwrap_or("-".into()), now }, false)
         }
-        Command::Wake { label, anyway } => (Request::Wake { label, anyway, environment }, false),
-        Command::Restore => (Request::Restore { environment }, false),
-        Command::Reconnect { address } => (Request::Reconnect { address, environment }, false),
+        Command::Wake { label, anyway } => {
+            (Request::Wake { label, anyway, environment: at.own_environment() }, false)
+        }
+        Command::Restore => (Request::Restore { environment: at.own_environment() }, false),
+        Command::Reconnect { address } => {
+            (Request::Reconnect { address, environment: at.own_environment() }, false)
+        }
         Command::Team { request, joined_as, json } => {
             let prompted = match &request {
                 TeamRequest::Acp { label, order: AcpOrder::Prompt(_) } => {
@@ -85,13 +63,12 @@ pub async fn run(hub: &Arc<Hub>, command: Command, at: Surroundings) -> Result<R
                 }
                 _ => None,
             };
-            let (current, origin) =
-                (at.current.clone(), at.origin_in(hub, None, &mut Vec::new()).await?);
-            let request = Request::Team { request, joined_as, current, origin };
+            let origin = at.origin_in(hub, None, &mut Vec::new()).await?;
+            let request = Request::Team { request, joined_as, current: at.current.clone(), origin };
             let Some(label) = prompted else {
-                return Ok(Reply::Text { text: ask_for_text(hub, request, json).await? });
+                return Ok(Reply::Text { text: at.ask_for_text(hub, request, json).await? });
             };
-            return Ok(match ask(hub, request).await? {
+            return Ok(match at.ask(hub, request).await? {
                 Reply::Acp(reply) => Reply::Answering { label, turn: reply.turn },
                 other => other,
             });
@@ -99,17 +76,19 @@ pub async fn run(hub: &Arc<Hub>, command: Command, at: Surroundings) -> Result<R
         Command::ListTokens { json } => {
             (Request::Tokens { origin: at.origin_in(hub, None, &mut Vec::new()).await? }, json)
         }
-        Command::Transcript { label, json: false } => return transcript_end(hub, &label).await,
+        Command::Transcript { label, json: false } => {
+            return transcript_end(&hub.tabs, &label).await;
+        }
         Command::Help(text) => return Ok(Reply::Text { text }),
         _ => bail!("That command works only on the command line. Run it in a terminal."),
     };
-    Ok(Reply::Text { text: ask_for_text(hub, request, json).await? })
+    Ok(Reply::Text { text: at.ask_for_text(hub, request, json).await? })
 }
 
-async fn transcript_end(hub: &Hub, label: &str) -> Result<Reply> {
+async fn transcript_end(tabs: &Tabs, label: &str) -> Result<Reply> {
     let (mut text, mut next, mut heading) = (String::new(), Some(0), "");
     while let Some(after) = next {
-        let page = feed::transcript(hub, label, after).await?;
+        let page = feed::transcript(tabs, label, after).await?;
         next = if let Reply::Transcript { more, .. } = page { more } else { None };
         text += &text::reply(page, false)?.0;
         if text.len() > MAX_TRANSCRIPT_BYTES {
@@ -120,37 +99,63 @@ async fn transcript_end(hub: &Hub, label: &str) -> Result<Reply> {
     Ok(Reply::Text { text: format!("{heading}{text}") })
 }
 
-/// The request goes on if its asker leaves, so that nothing stays half done.
-fn ask(hub: &Arc<Hub>, request: Request) -> BoxFuture<'static, Result<Reply>> {
-    let hub = hub.clone();
-    let task = tokio::spawn(async move { requests::answer(&hub, Caller::Person, request).await });
-    Box::pin(async { Ok(task.await??) })
-}
-
-async fn ask_for_text(hub: &Arc<Hub>, request: Request, as_json: bool) -> Result<String> {
-    match text::reply(ask(hub, request).await?, as_json)? {
-        (text, None) => Ok(text),
-        (text, Some(problem)) => bail!("{}", format!("{text}\n{problem}").trim_start()),
-    }
-}
-
 impl Surroundings {
+    /// The request goes on if its asker leaves, so that nothing stays half done.
+    fn ask(&self, hub: &Arc<Hub>, request: Request) -> BoxFuture<'static, Result<Reply>> {
+        let (hub, caller) = (hub.clone(), self.caller.clone());
+        let task = tokio::spawn(async move { answer(&hub, caller, request).await });
+        Box::pin(async { Ok(task.await??) })
+    }
+
+    async fn ask_for_text(
+        &self,
+        hub: &Arc<Hub>,
+        request: Request,
+        as_json: bool,
+    ) -> Result<String> {
+        match text::reply(self.ask(hub, request).await?, as_json)? {
+            (text, None) => Ok(text),
+            (text, Some(problem)) => bail!("{}", format!("{text}\n{problem}").trim_start()),
+        }
+    }
+
+    /// Returns the new tab's label.
+    async fn launch(
+        &self,
+        hub: &Arc<Hub>,
+        launch: Launch,
+        project: Option<&str>,
+    ) -> Result<String> {
+        let mut notices = Vec::new();
+        let origin = self.origin_in(hub, project, &mut notices).await?;
+        let request = Request::Launch { launch: Box::new(launch), origin };
+        let label = self.ask_for_text(hub, request, false).await?;
+        hub.tabs.registry.find(&label)?.amend(&hub.tabs, |state| {
+            notices.into_iter().for_each(|notice| state.add_notice(Notice::Text(notice)));
+        });
+        Ok(label)
+    }
+
+    /// Returns the variables that the asker adds to those which the hub or a host has. A page adds none.
+    fn own_environment(&self) -> Environment {
+        self.origin.as_ref().map(|origin| origin.environment.clone()).unwrap_or_default()
+    }
+
     async fn origin_in(
-        self,
+        &self,
         hub: &Hub,
         project: Option<&str>,
         notices: &mut Vec<String>,
     ) -> Result<Origin> {
-        let (folder, environment, size) = match self.origin {
+        let (folder, environment, size) = match self.origin.clone() {
             Some(Origin { folder, environment, size }) => (Some(folder), environment, size),
-            None => (
-                dashboard::folder(hub).await,
-                hub.login.environment(notices).await,
-                Size::default(),
-            ),
+            None => {
+                let environment = hub.tabs.hosts.login.environment(notices).await;
+                (hub.access.folder().await, environment, Size::default())
+            }
         };
         let home = Path::new(environment.text("HOME").unwrap_or("/"));
-        let current = self.current.and_then(|label| hub.registry.find(&label).ok());
+        let current = self.current.as_ref().and_then(|label| hub.tabs.registry.find(label).ok());
         let usual = current.map(|tab| tab.read(|state| state.record.project.clone()));
         let usual = usual.or(folder).map_or(home.into(), |folder| home.join(folder));
         let folder = match project.map(Path::new) {

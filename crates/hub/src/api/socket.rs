@@ -9,8 +9,8 @@ use janus_protocol::wire::{Reader, Writer};
 use janus_protocol::{Failure, VERSION, greeting};
 use janus_sys::Stream;
 
-use crate::requests::{self, Caller};
-use crate::{Hub, listing, viewing};
+use super::{Caller, Hub, answer};
+use crate::control::{listing, view};
 
 pub async fn serve(hub: Arc<Hub>, mut stream: Stream) -> Result<()> {
     let version = greeting::exchange(&mut stream).await?;
@@ -19,34 +19,41 @@ pub async fn serve(hub: Arc<Hub>, mut stream: Stream) -> Result<()> {
     let call: Call = reader.message().await?;
     ensure!(version == VERSION || call.request.never_changes());
     let is_wait = matches!(call.request, Request::Wait { .. });
-    let answer = match call.request {
+    let reply = match call.request {
         _ if call.secret != hub.secret => Err(Failure::new("That is not this hub's secret.")),
         Request::Watch => {
             writer.message(&Ok::<_, Failure>(Reply::Done)).await?;
             return tokio::select! {
-                result = listing::publish(&hub, writer) => result,
+                result = listing::publish(&hub.tabs, writer) => result,
                 _ = reader.next() => Ok(()),
                 () = hub.exiting.cancelled() => Ok(()),
             };
         }
-        Request::Attach { label, size, typing, stays } => match hub.registry.find(&label) {
+        Request::Attach { label, size, typing, stays } => match hub.tabs.registry.find(&label) {
             Ok(tab) => {
                 writer.message(&Ok::<_, Failure>(Reply::Done)).await?;
-                let _presence = viewing::presence(&tab);
+                let _presence = view::presence(&tab);
                 let viewing = match stays {
-                    true => Either::Left(viewing::stay(&tab, size, typing, reader, writer)),
-                    false => Either::Right(viewing::serve(&tab, size, typing, reader, writer)),
+                    true => Either::Left(view::stay(&tab, size, typing, reader, writer)),
+                    false => {
+                        Either::Right(view::serve(&hub.tabs, &tab, size, typing, reader, writer))
+                    }
                 };
                 return hub.exiting.run_until_cancelled(viewing).await.unwrap_or(Ok(()));
             }
             Err(error) => Err(error.into()),
         },
         request => tokio::select! {
-            answer = requests::answer(&hub, Caller::Person, request) => answer,
+            reply = answer(&hub, Caller::Person, request) => reply,
             _ = reader.next() => return Ok(()),
             // The client asks the next hub.
             () = hub.exiting.cancelled(), if is_wait => return Ok(()),
         },
     };
-    Ok(writer.message(&answer).await?)
+    if let Err(error) = writer.message(&reply).await {
+        // A reply that does not fit a frame fails its request, and must not look like a lost hub.
+        let failure = Failure::new(format!("The hub's reply could not be sent: {error}."));
+        writer.message(&Err::<Reply, _>(failure)).await?;
+    }
+    Ok(())
 }

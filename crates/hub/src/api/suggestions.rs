@@ -7,38 +7,32 @@ use janus_command::Names;
 use janus_protocol::Address;
 use janus_protocol::page::Answer;
 
-use crate::Hub;
+use crate::control::launch;
+use crate::tab::Tabs;
 
 /// ssh allows 16.
 const MAX_INCLUDE_DEPTH: usize = 4;
 
-pub fn labels(hub: &Hub) -> Vec<String> {
-    hub.registry.tabs().iter().map(|tab| tab.label.clone()).collect()
+pub async fn complete(tabs: &Tabs, line: &str) -> Result<Vec<String>> {
+    Ok(janus_command::complete(line, &names(tabs).await?))
 }
 
-pub async fn complete(hub: &Hub, line: &str) -> Result<Vec<String>> {
-    Ok(janus_command::complete(line, &names(hub).await?))
-}
-
-pub fn harnesses(hub: &Hub) -> Vec<String> {
-    let settings = hub.home.settings().unwrap_or_default();
-    let configured =
-        settings.harnesses.into_iter().filter(|(_, harness)| !harness.command.is_empty());
-    distinct(janus_harness::known_names().map(String::from).chain(configured.map(|(name, _)| name)))
-}
-
-async fn names(hub: &Hub) -> Result<Names> {
-    let mut addresses = hub.store.recent("address").await?;
+async fn names(tabs: &Tabs) -> Result<Names> {
+    let mut addresses = tabs.store.recent("$.placement.address").await?;
     if let Some(home) = std::env::home_dir() {
         addresses.extend(ssh_hosts(&home, &home.join(".ssh/config"), MAX_INCLUDE_DEPTH));
     }
-    Ok(Names { labels: labels(hub), harnesses: harnesses(hub), addresses: distinct(addresses) })
+    Ok(Names {
+        labels: tabs.registry.labels(),
+        harnesses: launch::harness_names(&tabs.home),
+        addresses: distinct(addresses),
+    })
 }
 
-pub async fn for_launch(hub: &Hub) -> Result<Answer> {
-    let Names { harnesses, addresses, .. } = names(hub).await?;
-    let projects =
-        crate::dashboard::folder(hub).await.into_iter().chain(hub.store.recent("project").await?);
+/// `folder` is where the dashboard was opened from.
+pub async fn for_launch(tabs: &Tabs, folder: Option<String>) -> Result<Answer> {
+    let Names { harnesses, addresses, .. } = names(tabs).await?;
+    let projects = folder.into_iter().chain(tabs.store.recent("$.project").await?);
     Ok(Answer::Suggestions { harnesses, addresses, projects: distinct(projects) })
 }
 
@@ -47,7 +41,7 @@ fn distinct(names: impl IntoIterator<Item = String>) -> Vec<String> {
     names.into_iter().filter(|name| seen.insert(name.clone())).collect()
 }
 
-/// The names on `Host` lines that are no patterns.
+/// Returns the names on `Host` lines that are no patterns.
 fn ssh_hosts(home: &Path, file: &Path, depth: usize) -> Vec<String> {
     let text = std::fs::read_to_string(file).unwrap_or_default();
     let mut hosts = Vec::new();

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use futures_util::future::join_all;
 use janus_protocol::client::Reply;
-use janus_protocol::{Address, Environment, HostId, State};
+use janus_protocol::{Address, Environment, HostId};
+use tokio::time::timeout;
 
-use crate::record::Kind;
-use crate::tab::Tab;
-use crate::{Hub, closing, recovery, resting, waking};
+use super::end;
+use super::wake::{self, Waker};
+use crate::tab::{Event, Intent, Kind, Phase, Tab, TabState, Tabs, driver};
 
 const NOBODY_THERE: &str =
     "No tab runs at that address. `janus connection list` shows the sessions.";
@@ -21,142 +22,132 @@ const RECONNECT_REPORT: Duration = Duration::from_secs(5);
 pub fn report(verb: &str, results: Vec<(Arc<Tab>, Result<()>)>) -> Reply {
     let (mut done, mut problems) = (Vec::new(), Vec::new());
     for (tab, result) in results {
+        let has_run = tab.record().closure.is_none_or(|closure| closure.has_run);
         match result {
-            Ok(()) if tab.closing.is_cancelled() => {
-                done.push(format!("Closed {}, which had not started.", tab.label))
-            }
-            Ok(()) => done.push(format!("{verb} {}.", tab.label)),
-            Err(error) => problems.push(format!("{}: {error:#}", tab.label)),
+            Ok(()) if has_run => done.push(format!("{verb} {tab}.")),
+            Ok(()) => done.push(format!("Closed {tab}, which had not started.")),
+            Err(error) => problems.push(format!("{tab}: {error:#}")),
         }
     }
     Reply::Report { done, problems }
 }
 
 /// An address without a user or a path stands for all of them.
-fn is_at(tab: &Tab, wanted: Option<&Address>) -> bool {
+fn is_at(state: &TabState, wanted: Option<&Address>) -> bool {
     let Some(wanted) = wanted else { return true };
-    tab.read(|state| state.record.address.clone()).is_some_and(|own| {
+    state.record.placement.address.as_ref().is_some_and(|own| {
         [own.destination(), own.host()].contains(&wanted.destination())
             && wanted.path().is_none_or(|path| own.path() == Some(path))
     })
 }
 
-async fn stop_those(hub: &Arc<Hub>, is_chosen: impl Fn(&Tab) -> bool) -> Reply {
-    hub.restoring.cancel();
-    let chosen =
-        hub.registry.tabs().into_iter().filter(|tab| is_chosen(tab) && !tab.closing.is_cancelled());
-    let stops = chosen.map(|tab| async move {
-        // A wake that is under way finishes first.
-        drop(tab.lifecycle.lock().await);
-        let result = match tab.read(|state| {
-            (state.record.has_started, state.record.rest.is_some() || !state.record.has_process())
-        }) {
-            (_, true) => return None,
-            (true, _) => resting::rest(hub, &tab, State::Stopped).await,
+async fn stop_those(tabs: &Arc<Tabs>, is_chosen: impl Fn(&TabState) -> bool) -> Reply {
+    let chosen = tabs.registry.matching(|state| !state.is_gone() && is_chosen(state));
+    let stops = chosen.into_iter().map(|tab| async move {
+        let result = match tab.phase() {
             // A launch that has not finished has nothing to keep.
-            (false, _) => {
-                closing::close_all(hub, vec![tab.clone()]).await;
+            Phase::Launching if tab.client().is_none() => {
+                end::close(tabs, std::slice::from_ref(&tab)).await;
                 Ok(())
             }
+            phase if phase.is_active() => end::end(tabs, &tab, Intent::Stop).await,
+            _ => Err(anyhow!(tab.read(TabState::closing_advice)?)),
         };
         Some((tab, result))
     });
     report("Stopped", join_all(stops).await.into_iter().flatten().collect())
 }
 
-/// Ends the hub alone. A launch lives only in the hub, so each gets some time to finish.
-pub async fn exit(hub: &Hub) {
-    let tabs = hub.registry.tabs();
-    let launches = tabs.iter().map(|tab| {
-        tab.until(|state| (state.record.is_open() || tab.closing.is_cancelled()).then_some(()))
+pub async fn stop_all(tabs: &Arc<Tabs>, address: Option<&Address>) -> Result<Reply> {
+    let is_there = |state: &TabState| is_at(state, address);
+    ensure!(address.is_none() || !tabs.registry.matching(is_there).is_empty(), NOBODY_THERE);
+    Ok(stop_those(tabs, is_there).await)
+}
+
+/// Stops the agents and the local host. Afterwards the hub may exit.
+pub async fn stop(tabs: &Arc<Tabs>, is_local: bool) -> Result<Reply> {
+    let reply = stop_those(tabs, |state| !is_local || state.record.placement.is_local()).await;
+    let remote_navigators = tabs.registry.matching(|state| {
+        let record = &state.record;
+        record.kind == Kind::Navigator && !record.placement.is_local() && !record.phase.is_closing()
     });
-    let _ = tokio::time::timeout(LAUNCH_GRACE, join_all(launches)).await;
-    tabs.iter().for_each(|tab| resting::settle_exit(hub, tab));
-    hub.exiting.cancel();
+    end::close(tabs, &remote_navigators).await;
+    // A rescue that is under way would be cut short with its host.
+    let local = tabs.registry.on_host(HostId::LOCAL);
+    join_all(local.iter().map(|tab| tab.until(TabState::task_result))).await;
+    prepare_exit(tabs).await?;
+    tabs.hosts.end(HostId::LOCAL).await;
+    Ok(reply)
 }
 
-pub async fn stop_all(hub: &Arc<Hub>, address: Option<Address>) -> Result<Reply> {
-    ensure!(
-        address.is_none() || hub.registry.tabs().iter().any(|tab| is_at(tab, address.as_ref())),
-        NOBODY_THERE
-    );
-    let hub = hub.clone();
-    // On its own, because the caller may be a tab that this ends.
-    Ok(tokio::spawn(async move { stop_those(&hub, |tab| is_at(tab, address.as_ref())).await })
-        .await?)
+/// Gives each launch some time to finish, since only this hub can do that. Afterwards it may exit.
+pub async fn finish_launches(tabs: &Arc<Tabs>) -> Result<()> {
+    let open = tabs.registry.open();
+    let launches =
+        open.iter().map(|tab| tab.wait_for(|state| state.record.phase != Phase::Launching));
+    let _ = timeout(LAUNCH_GRACE, join_all(launches)).await;
+    prepare_exit(tabs).await
 }
 
-pub async fn stop(hub: &Arc<Hub>, is_local: bool) -> Result<Reply> {
-    let hub = hub.clone();
-    let stopping = tokio::spawn(async move {
-        let reply = stop_those(&hub, |tab| !is_local || tab.host == HostId::LOCAL).await;
-        let mut navigators = hub.registry.tabs();
-        navigators.retain(|tab| {
-            tab.host != HostId::LOCAL && tab.read(|state| state.record.kind == Kind::Navigator)
-        });
-        closing::close_all(&hub, navigators).await;
-        for tab in hub.registry.tabs() {
-            resting::settle_exit(&hub, &tab);
-        }
-        if let Some(local) = hub.registry.session(HostId::LOCAL) {
-            local.end().await;
-        }
-        hub.exiting.cancel();
-        reply
-    });
-    Ok(stopping.await?)
+/// Fails while the hub knows something that the store does not.
+async fn prepare_exit(tabs: &Arc<Tabs>) -> Result<()> {
+    // Somebody is giving commands, so no exit that was seen was the start of a shutdown.
+    for tab in tabs.registry.open() {
+        driver::apply(tabs, &tab, Event::MachineStayedUp);
+    }
+    tabs.store.flush().await.context(
+        "The hub goes on, since it holds changes that are not stored. Free some space, then try again",
+    )
 }
 
-pub async fn restore(hub: &Arc<Hub>, environment: &Environment) -> Reply {
-    let wakes = hub.registry.tabs().into_iter().map(|tab| async move {
-        // Only a remote tab's host can say whether it still runs.
-        if tab.read(|state| state.record.has_started && state.record.rest.is_none())
-            && recovery::session_of(hub, &tab).reach().await.is_none()
-        {
+pub async fn restore(tabs: &Arc<Tabs>, environment: &Environment) -> Reply {
+    let wakes = tabs.registry.open().into_iter().map(|tab| async move {
+        // Only the tab's host can say whether it still runs.
+        let may_run = matches!(tab.phase(), Phase::Running | Phase::Waking(_));
+        if may_run && tabs.session_of(&tab).reach().await.is_none() {
             return Some((
                 tab,
-                Err(anyhow::anyhow!("out of reach, so whether it still runs is not known")),
+                Err(anyhow!("out of reach, so whether it still runs is not known")),
             ));
-        }
-        if !resting::is_restorable(&tab) {
+        } else if !tab.phase().is_restorable() {
             return None;
         }
-        let woken = waking::wake(hub, &tab, false, environment.clone()).await;
+        let waker = Waker { environment: environment.clone(), anyway: false };
+        let woken = wake::wake(tabs, &tab, waker).await;
         Some((tab, woken))
     });
     report("Restored", join_all(wakes).await.into_iter().flatten().collect())
 }
 
 pub async fn reconnect(
-    hub: &Arc<Hub>,
+    tabs: &Arc<Tabs>,
     address: Option<&Address>,
     environment: &Environment,
 ) -> Result<Reply> {
-    let tabs: Vec<_> = hub
-        .registry
-        .held()
+    let remote =
+        tabs.registry.matching(|state| !state.record.placement.is_local() && is_at(state, address));
+    ensure!(address.is_none() || !remote.is_empty(), NOBODY_THERE);
+    let down: Vec<_> = remote
         .into_iter()
-        .filter(|tab| tab.host != HostId::LOCAL && is_at(tab, address))
-        .collect();
-    ensure!(address.is_none() || !tabs.is_empty(), NOBODY_THERE);
-    let down = tabs.into_iter().filter_map(|tab| Some((hub.registry.session(tab.host)?, tab)));
-    let down: Vec<_> = down
+        .filter_map(|tab| Some((tabs.hosts.session(tab.host())?, tab)))
         .filter(|(session, _)| session.is_established() && session.client().is_none())
         .collect();
     if down.is_empty() {
         return Ok(Reply::Text { text: "No link is down.".into() });
     }
-    for (_, tab) in &down {
-        tab.read(|state| state.record.address.clone())
-            .iter()
-            .for_each(|address| hub.redials.to(address).nudge(environment));
+    for address in down.iter().filter_map(|(session, _)| session.address.as_ref()) {
+        tabs.hosts.redials.to(address).nudge(environment);
     }
     let tries = down.into_iter().map(|(session, tab)| async move {
-        let is_up = tokio::time::timeout(RECONNECT_REPORT, session.connected())
-            .await
-            .is_ok_and(|connected| connected.is_ok());
-        let reason = tab.read(|state| state.status.reason.clone()).unwrap_or("still trying".into());
-        (tab, if is_up { Ok(()) } else { Err(anyhow::anyhow!(reason)) })
+        let is_up = matches!(timeout(RECONNECT_REPORT, session.connected()).await, Ok(Ok(_)));
+        let result =
+            if is_up || tab.phase() == Phase::Closed { Ok(()) } else { Err(why_down(&tab)) };
+        // A person has asked to hear no more of a hidden tab.
+        (!tab.read(TabState::is_gone) || result.is_ok()).then_some((tab, result))
     });
-    Ok(report("Reconnected", join_all(tries).await))
+    Ok(report("Reconnected", join_all(tries).await.into_iter().flatten().collect()))
+}
+
+fn why_down(tab: &Tab) -> anyhow::Error {
+    anyhow!(tab.read(|state| state.shown.status.reason.clone()).unwrap_or("still trying".into()))
 }

@@ -1,196 +1,169 @@
-//! Opens a tab at once, then brings its program up.
+//! Opens a tab at once. Its program comes up afterwards.
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
-use janus_home::Settings;
-use janus_protocol::client::{Launch, Origin, check_label};
+use anyhow::{Context, Result, bail, ensure};
+use janus_home::{Home, Settings};
+use janus_protocol::client::{Launch, Origin};
 use janus_protocol::link::{HarnessSpec, Program};
-use janus_protocol::{Failure, FailureCode, HostId, State, Status, WorkspaceId};
+use janus_protocol::{Failure, HostId, WorkspaceId};
 
-use crate::pane::Pane;
-use crate::project::Project;
-use crate::record::{Kind, Record};
-use crate::session::{Plan, Session};
-use crate::start::{Start, learn_secrets};
-use crate::tab::{Body, Tab};
-use crate::{Hub, closing, link, sends};
+use crate::hosts;
+use crate::tab::{Event, Kind, Placement, Project, Record, Start, Tab, Tabs, driver, queue};
 
-/// Kept for every tab. ssh needs the first two to get back in after a restart.
+/// These are kept for every tab. ssh needs the first two to get back in after a restart.
 const KEPT_VARIABLES: [&str; 3] = ["PATH", "SSH_AUTH_SOCK", "SHELL"];
 
 /// A role in a profile's team. Its tab is named after it.
-pub struct Seating {
+pub struct Role {
     pub team: String,
-    pub role: String,
+    pub name: String,
 }
 
 pub async fn launch(
-    hub: &Arc<Hub>,
+    tabs: &Arc<Tabs>,
     mut launch: Launch,
     origin: Origin,
-    seating: Option<Seating>,
+    role: Option<Role>,
 ) -> Result<Arc<Tab>> {
     janus_sys::ensure_spare_files()?;
-    let settings = hub.home.settings()?;
-
-    let other = launch.beside.as_deref().map(|label| hub.registry.find(label)).transpose()?;
-    let shared = other.as_ref().map(|other| other.read(|state| state.record.clone()));
-    let project = match &shared {
-        Some(shared) => Project::around(&shared.project, &origin.environment).await,
+    let settings = tabs.home.settings()?;
+    let neighbour = launch.beside.as_deref().map(|label| tabs.registry.find(label)).transpose()?;
+    let project = match &neighbour {
+        Some(neighbour) => Project::around(&neighbour.record().project, &origin.environment).await,
         None => Project::find(&origin).await?,
     };
-    let mut record = place(&launch, shared, &project, &origin, &settings)?;
-    if record.address.is_none() {
+    let placement = place(&launch, neighbour.as_deref(), &origin, &settings)?;
+    if placement.is_local() {
         settings.terminal.driver.ensure_some()?;
     }
-    let tokens = project.token_files(&hub.home).all().await;
-    let tokens = if record.workspace.is_some() { tokens? } else { tokens.unwrap_or_default() };
-    learn_secrets(hub, &tokens, &origin.environment);
-    hub.recorder.set_limits(settings.recording);
-    let (cli, mut first_message) = (janus_harness::for_program(&launch.program), None);
+    let tokens = project.token_files(&tabs.home).all().await;
+    let tokens = if placement.workspace.is_some() { tokens? } else { tokens.unwrap_or_default() };
+    tabs.learn_secrets(&tokens, &origin.environment);
+    tabs.recorder.set_limits(settings.recording);
+
+    let cli = janus_harness::for_program(&launch.program);
+    let mut first_message = None;
     if let Program::Harness(spec) = &mut launch.program {
         configure(spec, &settings)?;
         // A token must stay out of the command line.
         first_message = spec
             .prompt
-            .take_if(|prompt| !cli.takes_prompt(prompt) || hub.mask.text(prompt) != *prompt);
+            .take_if(|prompt| !cli.takes_prompt(prompt) || tabs.mask.text(prompt) != *prompt);
     }
-    record.program = launch.program.clone();
-
-    if let Some(Seating { team, role }) = seating {
-        (record.team, record.role) = (Some(team), Some(role));
+    let mut record = Record::new(Kind::of(&launch.program), project.root.clone(), placement);
+    for &name in KEPT_VARIABLES.iter().chain(cli.settings_variables()) {
+        record
+            .variables
+            .extend(origin.environment.text(name).map(|value| (name.into(), value.into())));
     }
-    let usual = if launch.program == Program::Shell { "agent" } else { record.program_name() };
-    let stem = record.role.clone().unwrap_or(usual.into());
-    let plan = Plan {
-        id: record.host,
-        address: record.address.clone(),
-        linger: std::time::Duration::from_secs(record.linger_seconds),
-        is_established: false,
-        environment: Some(origin.environment.clone()),
-        kept: Default::default(),
-        size: origin.size,
-    };
-    let tab = hub.registry.add(launch.label, &stem, |label| {
-        check_label(&label).map_err(Failure::usage)?;
-        if let Some(other) = other {
-            ensure!(!other.closing.is_cancelled(), "{} is closing.", other.label);
-        }
-        let reason = if record.address.is_some() { "signing in" } else { "starting" };
-        let status = Status::new(State::Provisioning, reason);
-        Ok(Tab::new(Record { label, ..record }, status, Body::Still(Pane::new(origin.size))))
-    })?;
-    let session = hub.registry.session_or(tab.host, || Session::open(hub, plan));
-    tab.amend(hub, |state| {
-        state.environment = Some(origin.environment.clone());
-        if !session.is_established() && tab.host != HostId::LOCAL {
-            state.body = Body::SignIn(session.sign_in.clone());
-        }
-    });
-
-    if let Some(text) = first_message {
-        sends::send(hub, &tab, &text, false).await?;
+    if let Some(neighbour) = &neighbour {
+        ensure!(!neighbour.is_closing(), "{neighbour} is closing.");
+        record.team = neighbour.record().team;
     }
+    if let Some(Role { team, name }) = role {
+        (record.team, record.role) = (Some(team), Some(name));
+    }
+    let usual_label = if record.kind == Kind::Shell { "agent" } else { record.kind.program_name() };
+    let stem = record.role.clone().unwrap_or(usual_label.into());
+    let tab = tabs.register(record, launch.label, &stem)?;
 
+    let Origin { environment, size, .. } = origin;
+    tab.change(|state| state.environment = Some(environment.clone()));
+    tabs.open_session(&tab, hosts::Origin::Launch { environment: environment.clone(), size });
     let start = Start {
         program: launch.program,
         project,
         tokens,
-        environment: Some(origin.environment),
-        size: origin.size,
+        environment: Some(environment),
+        size,
         from: launch.from,
         is_offline: launch.offline,
         wake: None,
     };
-    let (owner, starting) = (hub.clone(), tab.clone());
-    tokio::spawn(async move {
-        let started =
-            starting.closing.run_until_cancelled(start.run(&owner, &starting, &session)).await;
-        if let Some(Err(error)) = started {
-            let failure = Failure::from(error);
-            let has_dropped = failure.code == FailureCode::Disconnected;
-            closing::lose(
-                &owner,
-                &starting,
-                if has_dropped { link::ENDED_EARLY.into() } else { failure.message },
-            );
-        }
-    });
-    hub.store.flush().await?;
+    driver::apply_start(tabs, &tab, Event::Launch, start);
+    if let Some(text) = first_message {
+        queue::send(tabs, &tab, &text, false).await?;
+    }
+    if let Err(error) = tabs.store.flush().await {
+        // The start has met the same failure, or is about to. The asker hears of it here.
+        let failure = Start::refusal(&error);
+        driver::apply(tabs, &tab, Event::WriteFailed(failure.clone()));
+        tabs.hide(&tab);
+        bail!(failure);
+    }
     Ok(tab)
 }
 
-/// The same program and options, without the prompt.
+/// Returns a launch of the same program and options, beside that tab.
 pub fn like(tab: &Tab) -> Result<Launch> {
     tab.ensure_program()?;
-    let mut program = tab.read(|state| state.record.program.clone());
-    if let Program::Harness(spec) = &mut program {
-        spec.prompt = None;
-    }
-    let beside = Some(tab.label.clone());
     Ok(Launch {
-        program,
+        program: tab.record().kind.program().context("The tab has no program.")?,
         label: None,
         address: None,
-        beside,
+        beside: Some(tab.label()),
         from: None,
         workspace: false,
         offline: false,
     })
 }
 
-fn configure(spec: &mut HarnessSpec, settings: &Settings) -> Result<()> {
-    let configured = settings.harnesses.get(&spec.name).cloned().unwrap_or_default();
-    if configured.command.is_empty() && !janus_harness::known_names().any(|name| name == spec.name)
-    {
-        let others = settings.harnesses.iter().filter(|(_, harness)| !harness.command.is_empty());
-        let mut names: Vec<_> = janus_harness::known_names().collect();
-        others.for_each(|(name, _)| names.push(name));
+/// Returns the names that `harness` takes.
+pub fn harness_names(home: &Home) -> Vec<String> {
+    names_in(&home.settings().unwrap_or_default())
+}
+
+fn names_in(settings: &Settings) -> Vec<String> {
+    let mut names: Vec<_> = janus_harness::known_names().map(String::from).collect();
+    for (name, harness) in &settings.harnesses {
+        if !harness.command.is_empty() && !names.contains(name) {
+            names.push(name.clone());
+        }
+    }
+    names
+}
+
+/// Gives the harness its command from the settings, and checks its prompt.
+pub fn configure(spec: &mut HarnessSpec, settings: &Settings) -> Result<()> {
+    let names = names_in(settings);
+    if !names.contains(&spec.name) {
         bail!(Failure::usage(format!(
             "Unknown harness {:?}. Use one of {}, or give it a command under harnesses in config.yaml.",
             spec.name,
             names.join(", ")
         )));
     }
+    let configured = settings.harnesses.get(&spec.name).cloned().unwrap_or_default();
     (spec.command, spec.args) = (configured.command, configured.args);
-    spec.prompt = spec
-        .prompt
-        .as_deref()
-        .map(janus_harness::check_text)
-        .transpose()
-        .map_err(Failure::usage)?;
+    if let Some(prompt) = &mut spec.prompt {
+        *prompt = janus_harness::check_text(prompt).map_err(Failure::usage)?;
+    }
     Ok(())
 }
 
-/// Where the tab runs. The label comes later.
 fn place(
     launch: &Launch,
-    shared: Option<Record>,
-    project: &Project,
+    neighbour: Option<&Tab>,
     origin: &Origin,
     settings: &Settings,
-) -> Result<Record> {
-    let listed = janus_harness::for_program(&launch.program).settings_variables();
-    let kept = KEPT_VARIABLES
-        .iter()
-        .chain(listed)
-        .filter_map(|&name| Some((name.into(), origin.environment.text(name)?.into())));
-    let has_workspace = launch.workspace || launch.address.is_some();
-    let own = Record {
+) -> Result<Placement> {
+    let wants_workspace = launch.workspace || launch.address.is_some();
+    if let Some(neighbour) = neighbour {
+        let shared = neighbour.placement();
+        ensure!(
+            shared.workspace.is_some() || !wants_workspace,
+            "{neighbour} has no workspace to share. Leave out -w or beside."
+        );
+        return Ok(shared);
+    }
+    Ok(Placement {
         host: if launch.address.is_some() { HostId::random() } else { HostId::LOCAL },
         address: launch.address.clone(),
-        workspace: has_workspace.then(WorkspaceId::random),
-        cwd: (!has_workspace).then(|| origin.folder.clone()),
         linger_seconds: settings.remote.linger.as_secs(),
-        variables: kept.collect(),
-        ..Record::new(Kind::Program, project.root.clone())
-    };
-    let Some(shared) = shared else { return Ok(own) };
-    ensure!(
-        shared.workspace.is_some() || !has_workspace,
-        "{} has no workspace to share. Leave out -w or beside.",
-        shared.label
-    );
-    Ok(own.beside(shared))
+        workspace: wants_workspace.then(WorkspaceId::random),
+        is_requested: false,
+        clone: None,
+        cwd: (!wants_workspace).then(|| origin.folder.clone()),
+    })
 }

@@ -16,35 +16,34 @@ use serde::Serialize;
 use tokio::io::AsyncWrite;
 use tokio::sync::watch;
 
-use crate::Hub;
-use crate::tab::Tab;
+use crate::tab::{Registry, Tab, Tabs};
 
 /// Changes within this time go out as one.
 const PACE: Duration = Duration::from_millis(30);
 
 pub struct Follower<'a> {
-    hub: &'a Hub,
-    registry: watch::Receiver<()>,
+    registry: &'a Registry,
+    announcements: watch::Receiver<()>,
     waits: FuturesUnordered<BoxFuture<'static, Arc<Tab>>>,
-    /// Of each tab's last description. Most changes of a tab leave that as it was.
+    /// These are hashes of each tab's last description, which most changes leave as it was.
     digests: HashMap<TabId, u64>,
     hasher: RandomState,
 }
 
 impl<'a> Follower<'a> {
-    pub fn new(hub: &'a Hub) -> Self {
-        let mut registry = hub.registry.changes();
-        registry.mark_changed();
+    pub fn new(registry: &'a Registry) -> Self {
+        let mut announcements = registry.changes();
+        announcements.mark_changed();
         Self {
-            hub,
             registry,
+            announcements,
             waits: FuturesUnordered::new(),
             digests: HashMap::new(),
             hasher: RandomState::new(),
         }
     }
 
-    /// The tabs that have changed, or all of them if any came or went, which the flag says.
+    /// Returns the tabs that have changed. If any came or went it returns them all, and `true`.
     pub async fn next<T: Serialize>(
         &mut self,
         describe: impl Fn(&Tab) -> Option<T>,
@@ -55,7 +54,7 @@ impl<'a> Follower<'a> {
             }
             let (mut tabs, is_whole) = tokio::select! {
                 biased;
-                _ = self.registry.changed() => (self.hub.registry.tabs(), true),
+                _ = self.announcements.changed() => (self.registry.listed(), true),
                 Some(tab) = self.waits.next() => (vec![tab], false),
             };
             if is_whole {
@@ -79,10 +78,10 @@ impl<'a> Follower<'a> {
     }
 }
 
-pub async fn publish(hub: &Hub, mut client: Writer<impl AsyncWrite + Unpin>) -> Result<()> {
-    let mut follower = Follower::new(hub);
+pub async fn publish(tabs: &Tabs, mut client: Writer<impl AsyncWrite + Unpin>) -> Result<()> {
+    let mut follower = Follower::new(&tabs.registry);
     loop {
-        let (tabs, is_whole) = follower.next(|tab| Some(tab.info(hub))).await?;
-        client.message(&Listing { tabs, is_whole }).await?;
+        let (changed, is_whole) = follower.next(|tab| Some(tab.info(tabs))).await?;
+        client.message(&Listing { tabs: changed, is_whole }).await?;
     }
 }

@@ -1,4 +1,4 @@
-//! Connects a client's terminal to a tab, and keeps it connected as the tab's body changes.
+//! Connects a client's terminal to a tab, and keeps it connected as the source of its screen changes.
 
 use std::time::Duration;
 
@@ -12,9 +12,8 @@ use janus_screen::RESTORE_DEFAULTS;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::timeout;
 
-use crate::link::{HostClient, StreamEvent};
-use crate::pane::Pane;
-use crate::tab::{Body, Tab};
+use crate::hosts::{HostClient, Pane, ViewNews};
+use crate::tab::{Source, Tab, TabState, Tabs};
 
 /// Time for a program's last output to arrive after the news that it has ended.
 const LAST_OUTPUT: Duration = Duration::from_millis(250);
@@ -49,7 +48,9 @@ impl<F: FnMut()> Drop for Finally<F> {
     }
 }
 
+/// Ends when the tab's program does.
 pub async fn serve(
+    tabs: &Tabs,
     tab: &Tab,
     size: Size,
     typing: bool,
@@ -58,14 +59,12 @@ pub async fn serve(
 ) -> Result<()> {
     let mut viewer = Viewer::new(tab, size, typing, false, reader, writer);
     let farewell = async {
-        let event = tab.until(|state| match &state.closed {
-            Some(closed) => Some(ViewEvent::Closed { tab: Box::new(closed.clone()) }),
-            None if tab.closing.is_cancelled() => None,
-            None => state
-                .status
-                .state
-                .has_ended()
-                .then(|| ViewEvent::Ended { status: state.status.clone().into() }),
+        let event = tab.until(|state| match state.record.as_closed(&tabs.recorder) {
+            Some(closed) => state.is_gone().then(|| ViewEvent::Closed { tab: closed.into() }),
+            None if state.state().has_ended() => {
+                Some(ViewEvent::Ended { status: state.shown.status.clone().into() })
+            }
+            None => None,
         });
         let event = event.await;
         tokio::time::sleep(LAST_OUTPUT).await;
@@ -96,7 +95,7 @@ pub async fn stay(
     let mut viewer = Viewer::new(tab, size, typing, true, reader, writer);
     tokio::select! {
         result = viewer.follow() => result,
-        () = tab.until(|state| state.closed.as_ref().map(|_| ())) => Ok(()),
+        () = tab.wait_for(TabState::is_gone) => Ok(()),
     }
 }
 
@@ -128,18 +127,18 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'a, R, W> {
     async fn follow(&mut self) -> Result<()> {
         let tab = self.tab;
         loop {
-            let body = tab.body();
+            let source = tab.source();
             let watch = async {
-                match &body {
-                    Body::Hosted(host) => self.watch_host(host).await,
-                    Body::SignIn(pane) => self.watch_pane(pane, true).await,
-                    Body::Still(pane) => self.watch_pane(pane, tab.closing.is_cancelled()).await,
-                    Body::Away(pane) => self.wait_for_link(pane).await,
+                match &source {
+                    Source::Host(host) => self.watch_host(host).await,
+                    Source::SignIn(pane) => self.watch_pane(pane, true).await,
+                    Source::Still(pane) => self.watch_pane(pane, tab.is_closing()).await,
+                    Source::Stale(pane) => self.wait_for_link(pane).await,
                 }
             };
             tokio::select! {
                 result = watch => return result,
-                () = tab.leaves(&body) => {}
+                () = tab.leaves(&source) => {}
             }
         }
     }
@@ -162,8 +161,8 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'a, R, W> {
     }
 
     async fn watch_host(&mut self, host: &HostClient) -> Result<()> {
-        let (stream, mut events) = host.open_stream();
-        let _close = Finally(|| host.close_stream(stream));
+        let (stream, mut events) = host.open_view();
+        let _close = Finally(|| host.close_view(stream));
         let Self { size, typing, history_from, .. } = *self;
         let size = (!self.mirrors()).then_some(size);
         host.tell(&ToHost::View { stream, tab: self.tab.id, size, typing, history_from });
@@ -171,7 +170,7 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'a, R, W> {
         loop {
             tokio::select! {
                 Some(event) = events.recv() => match event {
-                    StreamEvent::Show(bytes) => {
+                    ViewNews::Show(bytes) => {
                         owed += frame_cost(bytes.len());
                         self.is_current = true;
                         self.show(bytes).await?;
@@ -179,15 +178,15 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'a, R, W> {
                             host.credit(stream, std::mem::take(&mut owed));
                         }
                     }
-                    StreamEvent::Credit(cost) => typed -= cost,
-                    StreamEvent::Scrolled(row) => self.history_from = row,
-                    StreamEvent::Sized(size) => self.writer.message(&ViewEvent::Resize { size }).await?,
+                    ViewNews::Credit(cost) => typed -= cost,
+                    ViewNews::Scrolled(row) => self.history_from = row,
+                    ViewNews::Sized(size) => self.writer.message(&ViewEvent::Resize { size }).await?,
                 },
                 input = Self::input(&mut self.reader), if typed < VIEW_WINDOW => match input? {
                     Input::Keys(bytes) if typing => {
                         typed += frame_cost(bytes.len());
                         host.type_into(stream, bytes);
-                        crate::messages::attend(self.tab);
+                        self.tab.attend();
                     }
                     Input::Keys(_) => {}
                     Input::Resize(_) if self.mirrors() => {}

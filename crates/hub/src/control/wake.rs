@@ -1,114 +1,116 @@
-//! Opens a resting tab's program again: the same conversation, the same options, one process.
+//! Opens a tab's program again: the same conversation, the same options, one process.
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
+use janus_protocol::Environment;
 use janus_protocol::link::{Program, Wake};
-use janus_protocol::{Environment, Failure, FailureCode, State};
 
-use crate::project::Project;
-use crate::resting::{self, Rest};
-use crate::start::{Start, learn_secrets};
-use crate::tab::Tab;
-use crate::{Hub, recovery};
+use super::{end, launch};
+use crate::tab::{Event, Harness, Kind, Notice, Phase, Project, Start, Tab, Tabs, driver};
 
-const WAKE_NOTICE: &str = "wake: ";
+/// What a wake may draw on.
+#[derive(Clone, Default)]
+pub struct Waker {
+    /// The asking shell's environment may supply credentials that a login lacks.
+    pub environment: Environment,
+    /// A missing credential is no obstacle.
+    pub anyway: bool,
+}
 
-/// Waking a tab that runs does nothing. `asker` may supply credentials that a login lacks.
-pub async fn wake(hub: &Arc<Hub>, tab: &Arc<Tab>, anyway: bool, asker: Environment) -> Result<()> {
-    let (hub, tab) = (hub.clone(), tab.clone());
-    // On its own, so that a caller who leaves cannot leave it half done.
+/// Waking a tab that runs does nothing.
+pub async fn wake(tabs: &Arc<Tabs>, tab: &Arc<Tab>, waker: Waker) -> Result<()> {
+    let (tabs, tab) = (tabs.clone(), tab.clone());
+    // This runs on its own, so that a caller who leaves cannot leave it half done.
     let waking = tokio::spawn(async move {
-        let _turn = tab.lifecycle.lock().await;
-        if tab.read(|state| state.record.rest.is_none()) {
-            return Ok(());
-        }
-        let woken = tab.closing.run_until_cancelled(start_again(&hub, &tab, anyway, asker)).await;
-        let woken = woken.with_context(|| format!("{} is closing.", tab.label))?;
-        tab.amend(&hub, |state| {
-            state.record.notices.retain(|notice| {
-                !notice.starts_with(WAKE_NOTICE) && notice != recovery::DOWNTIME_NOTICE
-            });
-            woken
-                .as_ref()
-                .err()
-                .into_iter()
-                .for_each(|error| state.add_notice(format!("{WAKE_NOTICE}{error:#}")));
+        let woken = tokio::select! {
+            biased;
+            () = tab.wait_for(|state| state.record.phase.is_closing()) => bail!("{tab} is closing."),
+            woken = bring_up(&tabs, &tab, &waker) => woken,
+        };
+        tab.amend(&tabs, |state| {
+            let is_outdated =
+                |notice: &Notice| matches!(notice, Notice::WakeFailed(_) | Notice::DownTooLong);
+            state.record.notices.retain(|notice| !is_outdated(notice));
+            if let Err(error) = &woken {
+                state.add_notice(Notice::WakeFailed(format!("{error:#}")));
+            }
         });
         woken
     });
     waking.await?
 }
 
-async fn start_again(
-    hub: &Arc<Hub>,
-    tab: &Arc<Tab>,
-    anyway: bool,
-    asker: Environment,
-) -> Result<()> {
-    let session = recovery::session_of(hub, tab);
-    let host = session.reach().await.with_context(|| {
-        format!("{} is out of reach. `janus reconnect` tries its link now.", tab.label)
-    })?;
-    if tab.read(|state| state.record.rest.as_ref().is_some_and(|rest| !rest.is_complete)) {
-        resting::complete(hub, tab, &host).await?;
+/// Other commands and news can move the tab on at any await, so each turn looks at its phase anew.
+async fn bring_up(tabs: &Arc<Tabs>, tab: &Arc<Tab>, waker: &Waker) -> Result<()> {
+    let out_of_reach = || format!("{tab} is out of reach. `janus reconnect` tries its link now.");
+    let is_down = || tab.phase().is_at_rest() || matches!(tab.phase(), Phase::Waking(_));
+    while is_down() {
+        tabs.session_of(tab).reach().await.with_context(out_of_reach)?;
+        match tab.phase() {
+            Phase::Exited(_) | Phase::Ending(_) => {
+                driver::apply(tabs, tab, Event::Clear);
+                end::until_removed(tabs, tab).await.with_context(out_of_reach)??;
+            }
+            Phase::Ended(_) => {
+                let start = plan(tabs, tab, waker).await?;
+                // The new terminal numbers its output from zero.
+                let name = tab.read(|state| state.record.recording.clone());
+                if matches!(tab.phase(), Phase::Ended(_)) {
+                    ensure_sole_user(tabs, tab)?;
+                    drop(tabs.recorder.finish(name));
+                    driver::apply_start(tabs, tab, Event::Wake, start);
+                    return until_started(tab).await;
+                }
+            }
+            Phase::Waking(_) => return until_started(tab).await,
+            _ => {}
+        }
     }
-    let start = plan(hub, tab, anyway, asker).await?;
-    hub.recorder.finish(tab.read(|state| state.record.recording_name())).await;
-    ensure_sole_user(hub, tab)?;
-    // Stored first: a hub that dies now must find a running tab, or a lost one, and never a sleeping one.
-    let rest = tab.amend(hub, |state| {
-        state.enter(State::Provisioning, "waking");
-        state.exit_witness = None;
-        state.record.rest.take()
-    });
-    let _ = hub.store.flush().await;
-    let Err(error) = start.run(hub, tab, &session).await else { return Ok(()) };
-    let failure = Failure::from(error);
-    // After a dropped link the next greeting tells whether it started.
-    if let Some(rest) = rest.filter(|_| failure.code != FailureCode::Disconnected) {
-        tab.amend(hub, |state| {
-            state.show_rest(&rest);
-            state.record.rest = Some(Rest { is_complete: true, ..rest });
-        });
-    }
-    bail!(failure)
+    Ok(())
 }
 
-async fn plan(hub: &Hub, tab: &Tab, anyway: bool, asker: Environment) -> Result<Start> {
+async fn until_started(tab: &Tab) -> Result<()> {
+    tab.until(|state| state.task_result()).await?;
+    if matches!(tab.phase(), Phase::Ending(_) | Phase::Ended(_)) {
+        bail!("{tab} did not wake: it was ended again, or its link dropped.");
+    }
+    Ok(())
+}
+
+async fn plan(tabs: &Tabs, tab: &Tab, waker: &Waker) -> Result<Start> {
     let (record, environment, picture) =
         tab.read(|state| (state.record.clone(), state.environment.clone(), state.picture.clone()));
-    let surroundings = environment.clone().unwrap_or_else(|| hub.home.daemon_environment());
+    let surroundings = environment.clone().unwrap_or_else(|| tabs.home.daemon_environment());
     let project = Project::around(&record.project, &surroundings).await;
-    let tokens = if tab.workspace.is_some() {
-        project.token_files(&hub.home).all().await?
-    } else {
-        Default::default()
+    let tokens = match record.placement.workspace {
+        Some(_) => project.token_files(&tabs.home).all().await?,
+        None => Default::default(),
     };
-    learn_secrets(hub, &tokens, &asker);
+    tabs.learn_secrets(&tokens, &waker.environment);
     let mut variables = Environment::default();
-    if record.address.is_none() && environment.is_none() {
+    if record.placement.is_local() && environment.is_none() {
+        let is_needed = |name: &str| record.credentials.iter().any(|needed| needed == name);
         variables = record.kept_variables();
-        variables
-            .overlay(&asker.only(|name| record.credentials.iter().any(|needed| needed == name)));
+        variables.overlay(&waker.environment.only(is_needed));
     }
     let has_messages = match &record.conversation {
-        Some(conversation) => hub.store.has_conversation(tab.id, conversation).await?,
+        Some(conversation) => tabs.store.has_conversation(tab.id, conversation).await?,
         None => false,
     };
-    let mut program = record.program;
-    if let Program::Harness(spec) = &mut program {
-        spec.prompt = None;
+    let mut program = record.kind.program().context("The tab has no program.")?;
+    if let (Kind::Harness(Harness { invocation: None, .. }), Program::Harness(spec)) =
+        (&record.kind, &mut program)
+    {
+        launch::configure(spec, &tabs.home.settings()?)?;
     }
+    let last_folder = picture.as_ref().and_then(|picture| picture.folder.clone());
     let wake = Wake {
         conversation: record.conversation,
         has_messages,
-        folder: picture
-            .as_ref()
-            .and_then(|picture| picture.folder.clone())
-            .filter(|_| program == Program::Shell),
+        folder: last_folder.filter(|_| program == Program::Shell),
         variables,
-        credentials: if anyway { Vec::new() } else { record.credentials },
+        credentials: if waker.anyway { Vec::new() } else { record.credentials },
     };
     Ok(Start {
         from: None,
@@ -123,18 +125,17 @@ async fn plan(hub: &Hub, tab: &Tab, anyway: bool, asker: Environment) -> Result<
 }
 
 /// Another tab can have taken the conversation up, through its CLI's own resume.
-fn ensure_sole_user(hub: &Hub, tab: &Tab) -> Result<()> {
-    let conversation = tab.read(|state| state.record.conversation.clone());
-    for other in
-        hub.registry.tabs().iter().filter(|other| other.id != tab.id && conversation.is_some())
-    {
-        let has_it = other
-            .read(|state| state.record.rest.is_none() && state.record.conversation == conversation);
-        ensure!(
-            !has_it,
-            "The conversation is open in {}. Close that tab, or put it to sleep.",
-            other.label
-        );
+fn ensure_sole_user(tabs: &Tabs, tab: &Tab) -> Result<()> {
+    let Some(conversation) = tab.read(|state| state.record.conversation.clone()) else {
+        return Ok(());
+    };
+    let users = tabs.registry.matching(|other| {
+        other.record.phase.is_active() && other.record.conversation.as_ref() == Some(&conversation)
+    });
+    match users.first() {
+        Some(other) => {
+            bail!("The conversation is open in {other}. Close that tab, or put it to sleep.")
+        }
+        None => Ok(()),
     }
-    Ok(())
 }

@@ -8,9 +8,9 @@ use janus_protocol::client::{Reply, Request};
 use janus_protocol::page::Answer;
 use janus_protocol::team::TeamRequest;
 
-use super::links::Grant;
-use crate::Hub;
-use crate::line::{self, Surroundings};
+use crate::access::Grant;
+use crate::api::command_line::{self, Surroundings};
+use crate::api::{Caller, Hub};
 
 pub async fn run(
     hub: &Arc<Hub>,
@@ -26,19 +26,27 @@ pub async fn run(
                 | Request::Keys { label, .. }
                 | Request::ClearQueue { label },
             ..
-        } => drop(grant.type_into(hub, label)?),
+        } => drop(grant.type_into(&hub.tabs, label)?),
         Command::Team { request: TeamRequest::Acp { label: Some(label), .. }, .. } => {
-            drop(grant.type_into(hub, label)?)
+            drop(grant.type_into(&hub.tabs, label)?)
         }
         _ => grant.manage()?,
     }
     let is_capture = matches!(command, Command::Ask { request: Request::Capture { .. }, .. });
-    Ok(match line::run(hub, command, Surroundings { current, origin: None }).await? {
-        Reply::Open { label, typing } => Answer::Open { label, typing },
-        Reply::Answering { label, .. } => Answer::Chat { label },
-        Reply::Text { text: path } if is_capture => {
-            Answer::Capture { text: std::fs::read_to_string(&path)?, path }
-        }
-        reply => Answer::Text { text: text::reply(reply, false)?.0 },
-    })
+    Ok(
+        match command_line::run(
+            hub,
+            command,
+            Surroundings { caller: Caller::Person, current, origin: None },
+        )
+        .await?
+        {
+            Reply::Open { label, typing } => Answer::Open { label, typing },
+            Reply::Answering { label, .. } => Answer::Chat { label },
+            Reply::Text { text: path } if is_capture => {
+                Answer::Capture { text: tokio::fs::read_to_string(&path).await?, path }
+            }
+            reply => Answer::Text { text: text::reply(reply, false)?.0 },
+        },
+    )
 }

@@ -14,17 +14,19 @@ use axum::routing::get;
 use axum::serve::ListenerExt;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use janus_protocol::Secret;
-use janus_protocol::page::{MAX_IMAGE_BYTES, SignIn};
+use janus_protocol::files::MAX_FILE_BYTES;
+use janus_protocol::page::SignIn;
 use tokio::net::TcpListener;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::links::Link;
-use super::{answers, terminal};
-use crate::Hub;
+use super::{questions, terminal};
+use crate::access::{Admission, Link};
+use crate::api::Hub;
 
-const ENTRANCE_TIMEOUT: Duration = Duration::from_secs(20);
-const MAX_MESSAGE_BYTES: usize = MAX_IMAGE_BYTES * 3 / 2;
+const SIGN_IN_TIMEOUT: Duration = Duration::from_secs(20);
+/// The largest message is a file to save, in base 64.
+const MAX_MESSAGE_BYTES: usize = MAX_FILE_BYTES as usize * 3 / 2;
 /// xterm.js writes its own styles, and the recording player is WebAssembly.
 const POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; \
     style-src 'self' 'unsafe-inline'; img-src 'self' blob:; connect-src 'self'; base-uri 'none'; \
@@ -52,10 +54,10 @@ struct Visitor {
 pub async fn serve(hub: Arc<Hub>, listener: TcpListener) {
     let routes =
         Router::new()
-            .route("/{door}/", get(|headers| async { file("index.html", headers) }))
-            .route("/{door}/socket", get(socket))
+            .route("/{path}/", get(|headers| async { file("index.html", headers) }))
+            .route("/{path}/socket", get(socket))
             .route(
-                "/{door}/{name}",
+                "/{path}/{name}",
                 get(|Path((_, name)): Path<(String, String)>, headers| async move {
                     file(&name, headers)
                 }),
@@ -81,13 +83,13 @@ async fn guard(State(hub): State<Arc<Hub>>, mut request: Request, next: Next) ->
 }
 
 async fn admit(hub: &Hub, path: &str, headers: &HeaderMap) -> Result<Visitor> {
-    let state = hub.dashboard.0.lock().await;
-    let link = state.links.behind(path.split('/').nth(1).unwrap_or_default());
-    let link =
-        link.context("This link is not valid, or has ended. Run `janus url` for a new one.")?;
+    let admission = hub.access.admit(path.split('/').nth(1).unwrap_or_default()).await;
+    let Admission { link, port, revoked } = admission
+        .context("This link is not valid, or has ended. Run `janus url` for a new one.")?;
     let host = headers.get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
-    let own = ["127.0.0.1", "localhost"].map(|name| format!("http://{name}:{}", state.links.port));
-    let outside = std::iter::once_with(|| hub.home.settings().ok()?.dashboard.origin).flatten();
+    let own = ["127.0.0.1", "localhost"].map(|name| format!("http://{name}:{port}"));
+    let outside =
+        std::iter::once_with(|| hub.tabs.home.settings().ok()?.dashboard.origin).flatten();
     let origin = own
         .into_iter()
         .chain(outside)
@@ -99,7 +101,7 @@ async fn admit(hub: &Hub, path: &str, headers: &HeaderMap) -> Result<Visitor> {
         None => !headers.contains_key(header::UPGRADE),
     };
     ensure!(is_own, "Only the dashboard's own page may ask this.");
-    Ok(Visitor { link, host: host.into(), revoked: state.revoked.clone() })
+    Ok(Visitor { link, host: host.into(), revoked })
 }
 
 fn file(name: &str, headers: HeaderMap) -> Response {
@@ -127,12 +129,12 @@ async fn visit(hub: &Arc<Hub>, visitor: &Visitor, mut socket: WebSocket) -> Resu
     let Visitor { link, host, .. } = visitor;
     let nonce = Secret::random();
     socket.send(Message::text(nonce.expose())).await?;
-    let first = timeout(ENTRANCE_TIMEOUT, socket.recv()).await?.context("the page left")??;
+    let first = timeout(SIGN_IN_TIMEOUT, socket.recv()).await?.context("the page left")??;
     let sign_in: SignIn = serde_json::from_str(first.to_text()?)?;
     ensure!(Secret::new(sign_in.proof) == link.proof("page", host, nonce.expose())?);
     socket.send(Message::text(link.proof("hub", host, &sign_in.nonce)?.expose())).await?;
     match sign_in.terminal {
-        Some(seat) => terminal::serve(hub, link.grant, seat, socket).await,
-        None => answers::serve(hub, link.grant, socket).await,
+        Some(request) => terminal::serve(hub, link.grant, request, socket).await,
+        None => questions::serve(hub, link.grant, socket).await,
     }
 }

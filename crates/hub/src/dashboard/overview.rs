@@ -5,46 +5,42 @@ use janus_protocol::client::ClosedTab;
 use janus_protocol::page::{News, Overview, PageTab};
 use tokio::sync::mpsc;
 
-use super::links::Grant;
-use crate::listing::Follower;
-use crate::recovery::DOWNTIME_NOTICE;
-use crate::tab::Tab;
-use crate::{Hub, resting};
+use crate::access::Grant;
+use crate::api::{self, Hub};
+use crate::control::listing::Follower;
+use crate::tab::{Kind, Notice, Tab, Tabs};
+use crate::teams::{notifications, schedules};
 
 const MAX_CLOSED: usize = 20;
 
 pub async fn publish(hub: &Hub, grant: Grant, page: &mpsc::Sender<String>) -> Result<()> {
-    let mut follower = Follower::new(hub);
+    let mut follower = Follower::new(&hub.tabs.registry);
     loop {
-        let news = match follower.next(|tab| grant.covers(tab).then(|| describe(hub, tab))).await? {
-            (tabs, false) => News::Tabs { tabs },
-            (tabs, true) => News::Overview(Overview {
-                may_type: !grant.is_view_only,
-                may_manage: grant.may_manage(),
-                closed: if grant.may_manage() {
-                    notable(hub.store.closed_tabs(None).await?)
-                } else {
-                    Vec::new()
-                },
-                restore_on_start: hub
-                    .home
-                    .settings()
-                    .is_ok_and(|settings| settings.restore.on_start),
-                schedules: if grant.may_manage() {
-                    crate::schedules::described(hub).await?
-                } else {
-                    Vec::new()
-                },
-                notifications: if grant.may_manage() {
-                    crate::notifications::all(hub).await?
-                } else {
-                    Vec::new()
-                },
-                tabs,
-            }),
-        };
+        let news =
+            match follower.next(|tab| grant.covers(tab).then(|| describe(&hub.tabs, tab))).await? {
+                (tabs, false) => News::Tabs { tabs },
+                (tabs, true) => News::Overview(overview(hub, grant, tabs).await?),
+            };
         page.send(serde_json::to_string(&news)?).await?;
     }
+}
+
+async fn overview(hub: &Hub, grant: Grant, tabs: Vec<PageTab>) -> Result<Overview> {
+    let mut overview = Overview {
+        may_type: !grant.is_view_only,
+        may_manage: grant.may_manage(),
+        restore_on_start: hub.tabs.home.settings().is_ok_and(|settings| settings.restore.on_start),
+        tabs,
+        closed: Vec::new(),
+        schedules: Vec::new(),
+        notifications: Vec::new(),
+    };
+    if grant.may_manage() {
+        overview.closed = notable(api::closed_tabs(&hub.tabs).await?);
+        overview.schedules = schedules::described(&hub.teams).await?;
+        overview.notifications = notifications::all(&hub.tabs).await?;
+    }
+    Ok(overview)
 }
 
 fn notable(closed: Vec<ClosedTab>) -> Vec<ClosedTab> {
@@ -52,19 +48,26 @@ fn notable(closed: Vec<ClosedTab>) -> Vec<ClosedTab> {
     closed.into_iter().rev().filter(is_notable).take(MAX_CLOSED).collect()
 }
 
-fn describe(hub: &Hub, tab: &Tab) -> PageTab {
-    let (project, feed_changes) =
-        tab.read(|state| (state.record.project.clone(), state.feed_changes));
-    let (info, is_restorable) = (tab.info(hub), resting::is_restorable(tab));
-    PageTab {
-        id: tab.id.to_string(),
-        project,
-        has_chat: ["agent", "joined"].contains(&info.kind.as_str())
-            || janus_harness::known_names().any(|name| name == info.program),
-        is_restorable,
-        is_closing: tab.closing.is_cancelled(),
-        is_overdue: is_restorable && info.notices.iter().any(|notice| notice == DOWNTIME_NOTICE),
-        feed_changes,
-        info,
-    }
+fn describe(tabs: &Tabs, tab: &Tab) -> PageTab {
+    let info = tab.info(tabs);
+    tab.read(|state| {
+        let record = &state.record;
+        let is_restorable = record.phase.is_restorable();
+        PageTab {
+            id: tab.id.to_string(),
+            project: record.project.clone(),
+            has_chat: match &record.kind {
+                Kind::Shell | Kind::Joined => true,
+                Kind::Harness(harness) => {
+                    janus_harness::known_names().any(|name| name == harness.name)
+                }
+                Kind::Navigator => false,
+            },
+            is_restorable,
+            is_closing: record.phase.is_closing(),
+            is_overdue: is_restorable && record.notices.contains(&Notice::DownTooLong),
+            feed_changes: state.feed_changes,
+            info,
+        }
+    })
 }

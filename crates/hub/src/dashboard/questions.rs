@@ -1,26 +1,27 @@
 //! A page's questions. Each is checked against its link's grant here, whatever the page shows.
 
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::SeekFrom;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use axum::extract::ws::{Message, WebSocket};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::{SinkExt, StreamExt, TryStreamExt};
-use janus_protocol::SendId;
 use janus_protocol::files::{FileAnswer, FileAsk};
-use janus_protocol::link::{HostReply, HostRequest, ImagePart};
-use janus_protocol::page::{Answer, Ask, ImageKind, MAX_IMAGE_BYTES, News, Question};
+use janus_protocol::link::calls::{Locate, Whereabouts};
+use janus_protocol::page::{Answer, Ask, News, Question};
+use tokio::fs::File;
+use tokio::io::{AsyncReadExt, AsyncSeekExt};
 use tokio::sync::mpsc;
 
-use super::links::Grant;
 use super::{commands, overview};
-use crate::tab::{Body, Tab};
-use crate::{Hub, connections, results, suggestions};
+use crate::access::Grant;
+use crate::api::{Hub, connections, suggestions};
+use crate::control::parse_line;
+use crate::files;
+use crate::tab::{Tab, Tabs};
 
 const MAX_OPEN_QUESTIONS: usize = 64;
-/// Small enough that keys and pings pass between two parts on a slow link.
-const IMAGE_PART_CHARS: usize = 128 << 10;
 const RECORDING_PAGE_BYTES: u64 = 4 << 20;
 
 pub async fn serve(hub: &Arc<Hub>, grant: Grant, socket: WebSocket) -> Result<()> {
@@ -49,12 +50,12 @@ pub async fn serve(hub: &Arc<Hub>, grant: Grant, socket: WebSocket) -> Result<()
 }
 
 async fn answer(hub: &Arc<Hub>, grant: Grant, ask: Ask) -> Result<Answer> {
-    let watch = |label: &str| grant.watch(hub, label);
+    let watch = |label: &str| grant.watch(&hub.tabs, label);
     Ok(match ask {
         Ask::Ping => Answer::Done,
         Ask::Line { line, current } => {
             grant.manage()?;
-            commands::run(hub, grant, crate::line::parse(hub, &line, current.as_deref())?, current)
+            commands::run(hub, grant, parse_line(&hub.tabs, &line, current.as_deref())?, current)
                 .await?
         }
         Ask::Words { words, current } => {
@@ -64,21 +65,21 @@ async fn answer(hub: &Arc<Hub>, grant: Grant, ask: Ask) -> Result<Answer> {
         }
         Ask::Complete { line } => {
             grant.manage()?;
-            Answer::Completions { lines: suggestions::complete(hub, &line).await? }
+            Answer::Completions { lines: suggestions::complete(&hub.tabs, &line).await? }
         }
         Ask::Suggestions => {
             grant.manage()?;
-            suggestions::for_launch(hub).await?
+            suggestions::for_launch(&hub.tabs, hub.access.folder().await).await?
         }
         Ask::Feed { label, after } => {
-            let (entries, revision) = hub.store.feed_changes(watch(&label)?.id, after).await?;
+            let (entries, revision) = hub.tabs.store.feed_changes(watch(&label)?.id, after).await?;
             Answer::Feed { entries, revision }
         }
         Ask::LastReply { label } => {
-            Answer::Text { text: hub.store.last_reply(watch(&label)?.id).await? }
+            Answer::Text { text: hub.tabs.store.last_reply(watch(&label)?.id).await? }
         }
         Ask::Queue { label } => {
-            Answer::Queue { messages: hub.store.messages(watch(&label)?.id).await? }
+            Answer::Queue { messages: hub.tabs.store.messages(watch(&label)?.id).await? }
         }
         Ask::Whereabouts { label } => whereabouts(&*watch(&label)?).await?,
         Ask::Connections { label } => {
@@ -86,16 +87,29 @@ async fn answer(hub: &Arc<Hub>, grant: Grant, ask: Ask) -> Result<Answer> {
             Answer::Connections { connections: connections::list(hub, Some(&label))? }
         }
         Ask::Seen { label } => {
-            grant.type_into(hub, &label)?.mark_read();
+            grant.type_into(&hub.tabs, &label)?.mark_read();
             Answer::Done
         }
         Ask::PasteImage { label, kind, base64 } => {
-            paste_image(&*grant.type_into(hub, &label)?, kind, &base64).await?
+            let tab = grant.type_into(&hub.tabs, &label)?;
+            Answer::Text {
+                text: files::paste_image(&tab, kind, &BASE64_STANDARD.decode(base64)?).await?,
+            }
         }
-        Ask::Recording { label, offset } => recording(hub, &*watch(&label)?, offset)?,
+        Ask::Recording { label, offset } => recording(&hub.tabs, &*watch(&label)?, offset).await?,
         Ask::Files { label, ask } => {
             grant.manage()?;
-            Answer::Files { answer: results::ask(hub, &*watch(&label)?, ask).await? }
+            Answer::Files { answer: files::ask(&hub.tabs, &*watch(&label)?, ask).await? }
+        }
+        Ask::ReadFile { label, path } => {
+            grant.manage()?;
+            let (content, version) = files::read(&hub.tabs, &*watch(&label)?, path).await?;
+            Answer::File { base64: BASE64_STANDARD.encode(content), version }
+        }
+        Ask::SaveFile { label, path, version, base64 } => {
+            grant.manage()?;
+            let (tab, content) = (watch(&label)?, BASE64_STANDARD.decode(base64)?);
+            Answer::Saved { outcome: files::save(&hub.tabs, &tab, path, version, &content).await? }
         }
         Ask::OpenExternally { label, path } => {
             grant.manage()?;
@@ -103,8 +117,8 @@ async fn answer(hub: &Arc<Hub>, grant: Grant, ask: Ask) -> Result<Answer> {
         }
         Ask::RestoreOnStart { is_on } => {
             grant.manage()?;
-            hub.home.change_setting(janus_home::Setting::RestoreOnStart(is_on))?;
-            hub.registry.announce();
+            hub.tabs.home.change_setting(janus_home::Setting::RestoreOnStart(is_on))?;
+            hub.tabs.registry.announce();
             Answer::Done
         }
     })
@@ -112,55 +126,32 @@ async fn answer(hub: &Arc<Hub>, grant: Grant, ask: Ask) -> Result<Answer> {
 
 async fn open_externally(hub: &Arc<Hub>, tab: &Tab, path: String) -> Result<Answer> {
     let (is_local, environment) =
-        tab.read(|state| (state.record.address.is_none(), state.environment.clone()));
+        tab.read(|state| (state.record.placement.is_local(), state.environment.clone()));
     ensure!(is_local, "An outside program could not send its changes back to another machine.");
-    let FileAnswer::Located { path } = results::ask(hub, tab, FileAsk::Locate { path }).await?
+    let FileAnswer::Located { path } = files::ask(&hub.tabs, tab, FileAsk::Locate { path }).await?
     else {
-        bail!(HostReply::UNEXPECTED)
+        bail!("The host named no path.")
     };
     // The hub's own environment names no display.
     let desktop =
-        super::desktop(hub).await.or(environment).unwrap_or_else(janus_sys::own_environment);
+        hub.access.desktop().await.or(environment).unwrap_or_else(janus_sys::own_environment);
     janus_sys::open_on_desktop(path.as_ref(), &desktop).map(|()| Answer::Done)
 }
 
 async fn whereabouts(tab: &Tab) -> Result<Answer> {
-    let Body::Hosted(host) = tab.body() else {
-        return Ok(Answer::Whereabouts { folder: None, branch: None });
+    let Whereabouts { folder, branch } = match tab.client() {
+        Some(host) => host.call(Locate { tab: tab.id }).await?,
+        None => Whereabouts::default(),
     };
-    match host.request(HostRequest::Whereabouts { tab: tab.id }).await? {
-        HostReply::Whereabouts { folder, branch } => Ok(Answer::Whereabouts { folder, branch }),
-        other => Err(other.unexpected().into()),
-    }
+    Ok(Answer::Whereabouts { folder, branch })
 }
 
-/// Returns the image's path on the tab's machine.
-async fn paste_image(tab: &Tab, kind: ImageKind, base64: &str) -> Result<Answer> {
-    ensure!(
-        base64.len() <= MAX_IMAGE_BYTES.div_ceil(3) * 4,
-        "The image is over the limit of {} MiB.",
-        MAX_IMAGE_BYTES >> 20
-    );
-    let Body::Hosted(host) = tab.body() else {
-        bail!("{} is {}, so it takes no image.", tab.label, tab.read(|state| state.status.state));
-    };
-    let (id, mut stored) = (SendId::random(), None);
-    for part in base64.as_bytes().chunks(IMAGE_PART_CHARS) {
-        let part = ImagePart { tab: tab.id, id, kind, base64: str::from_utf8(part)?.into() };
-        match host.request(HostRequest::AppendImage(part)).await? {
-            HostReply::Image { path } => stored = Some(path),
-            other => bail!(other.unexpected()),
-        }
-    }
-    Ok(Answer::Text { text: janus_protocol::plain_line(&stored.context("The image is empty.")?) })
-}
-
-fn recording(hub: &Hub, tab: &Tab, offset: u64) -> Result<Answer> {
-    let path = hub.recorder.path(&tab.read(|state| state.record.recording_name()));
-    let mut file = File::open(path).with_context(|| format!("{} has no recording", tab.label))?;
-    file.seek(SeekFrom::Start(offset))?;
+async fn recording(tabs: &Tabs, tab: &Tab, offset: u64) -> Result<Answer> {
+    let path = tabs.recorder.path(&tab.read(|state| state.record.recording.clone()));
+    let mut file = File::open(path).await.with_context(|| format!("{tab} has no recording"))?;
+    file.seek(SeekFrom::Start(offset)).await?;
     let mut bytes = Vec::new();
-    file.take(RECORDING_PAGE_BYTES).read_to_end(&mut bytes)?;
+    file.take(RECORDING_PAGE_BYTES).read_to_end(&mut bytes).await?;
     bytes.truncate(bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1));
     Ok(Answer::Recording { next: offset + bytes.len() as u64, text: String::from_utf8(bytes)? })
 }

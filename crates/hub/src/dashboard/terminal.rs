@@ -12,8 +12,9 @@ use janus_protocol::{Body, VIEW_WINDOW};
 use tokio::sync::{mpsc, watch};
 use tokio::time::{interval, timeout};
 
-use super::links::Grant;
-use crate::{Hub, viewing};
+use crate::access::Grant;
+use crate::api::Hub;
+use crate::control::view;
 
 const MAX_QUEUED_INPUTS: usize = 2048;
 const PING_INTERVAL: Duration = Duration::from_secs(10);
@@ -27,8 +28,8 @@ pub async fn serve(
     socket: WebSocket,
 ) -> Result<()> {
     let tab = match request.typing {
-        true => grant.type_into(hub, &request.label)?,
-        false => grant.watch(hub, &request.label)?,
+        true => grant.type_into(&hub.tabs, &request.label)?,
+        false => grant.watch(&hub.tabs, &request.label)?,
     };
     let ((keys_in, keys_out), (output_in, output_out)) =
         (tokio::io::duplex(VIEW_WINDOW), tokio::io::duplex(VIEW_WINDOW));
@@ -43,7 +44,7 @@ pub async fn serve(
                 .await?
                 .context("the page left")??
             {
-                Message::Binary(bytes) if bytes.len() <= viewing::MAX_KEYS_BYTES => {
+                Message::Binary(bytes) if bytes.len() <= view::MAX_KEYS_BYTES => {
                     Body::Terminal { stream: 0, bytes }
                 }
                 Message::Text(text) => match serde_json::from_str(&text)? {
@@ -90,7 +91,7 @@ pub async fn serve(
     };
     let (keys, output) = (Reader::new(keys_in), Writer::new(output_out));
     tokio::select! {
-        result = viewing::stay(&tab, request.size, request.typing, keys, output) => result,
+        result = view::stay(&tab, request.size, request.typing, keys, output) => result,
         result = up => result,
         result = typing => result,
         result = down => result,

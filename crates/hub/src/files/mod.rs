@@ -1,145 +1,147 @@
 //! A tab's tree, by way of its host: navigators, its changes, and bringing its work home.
 
-use std::io::Write;
+mod fetch;
+
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use base64::prelude::{BASE64_STANDARD, Engine};
-use janus_git::Git;
+use janus_protocol::Step;
 use janus_protocol::client::Reply;
-use janus_protocol::files::{FileAnswer, FileAsk, PART_BYTES, Root};
-use janus_protocol::link::{HostReply, HostRequest};
-use janus_protocol::{SendId, State, Status, TabId};
+use janus_protocol::files::{FileAnswer, FileAsk, MAX_FILE_BYTES, Root, SaveOutcome};
+use janus_protocol::link::HostCall;
+use janus_protocol::link::calls::{Files, PasteImage, ReadFile, SaveFile};
+use janus_protocol::page::{ImageKind, MAX_IMAGE_BYTES};
+use janus_protocol::stream::Stream;
 
-use crate::launch::Seating;
-use crate::link::HostClient;
-use crate::pane::Pane;
-use crate::project::Project;
-use crate::record::{Kind, Record};
-use crate::tab::{Body, Tab, TabState};
-use crate::{Hub, recovery};
-
-const NAVIGATOR: &str = "This is a file navigator. `janus` opens the dashboard, which shows it.";
-const MAX_KNOWN_COMMITS: &str = "--count=200";
+use crate::hosts::HostClient;
+use crate::tab::{Kind, Record, Tab, Tabs};
+pub use fetch::fetch;
 
 fn folder_of(tab: &Tab) -> Result<String> {
-    tab.read(|state| state.record.cwd.clone())
-        .with_context(|| format!("{} has no workspace yet.", tab.label))
+    tab.placement().cwd.with_context(|| format!("{tab} has no workspace yet."))
 }
 
-async fn reach(hub: &Arc<Hub>, tab: &Tab) -> Result<(HostClient, Root)> {
+async fn reach(tabs: &Arc<Tabs>, tab: &Tab) -> Result<(HostClient, Root)> {
     let path = folder_of(tab)?;
-    let host = recovery::session_of(hub, tab).reach().await;
-    let host = host.with_context(|| {
-        format!("The link to {} is down. Try again once it is back.", tab.label)
-    })?;
-    Ok((host, tab.workspace.map_or(Root::Folder { path }, |id| Root::Workspace { id })))
+    ensure!(!tab.is_closing(), "{tab} is closing.");
+    let host = tabs.session_of(tab).reach().await;
+    let host =
+        host.with_context(|| format!("The link to {tab} is down. Try again once it is back."))?;
+    Ok((host, tab.placement().workspace.map_or(Root::Folder { path }, |id| Root::Workspace { id })))
 }
 
-pub async fn ask(hub: &Arc<Hub>, tab: &Tab, mut ask: FileAsk) -> Result<FileAnswer> {
+/// A remote host's error names paths, and would not say on which machine they are.
+fn naming_machine(tab: &Tab, error: anyhow::Error) -> anyhow::Error {
+    match tab.placement().address {
+        Some(address) => error.context(format!("On {}", address.host())),
+        None => error,
+    }
+}
+
+pub async fn ask(tabs: &Arc<Tabs>, tab: &Tab, mut ask: FileAsk) -> Result<FileAnswer> {
     if let FileAsk::Transfer { source, .. } = &mut ask
         && let Some(label) = source.take()
     {
-        let other = hub.registry.find(&label)?;
-        let machine = |tab: &Tab| {
-            tab.read(|state| {
-                state.record.address.as_ref().map(|address| address.destination().to_owned())
-            })
-        };
+        let other = tabs.registry.find(&label)?;
         ensure!(
-            machine(&other) == machine(tab),
+            other.placement().machine() == tab.placement().machine(),
             "Moves and pastes stay on one machine, and {label} is on another."
         );
-        *source =
-            Some(folder_of(&other)?).filter(|folder| folder_of(tab).ok().as_ref() != Some(folder));
+        let other_folder = folder_of(&other)?;
+        *source = (other_folder != folder_of(tab)?).then_some(other_folder);
     }
-    let (host, root) = reach(hub, tab).await?;
-    match host.request(HostRequest::Files { tab: tab.id, root, ask }).await? {
-        HostReply::Files { answer } => Ok(answer),
-        other => bail!(other.unexpected()),
+    let (host, root) = reach(tabs, tab).await?;
+    let call = Files { tab: tab.id, root, ask };
+    // A page asks the other things again and again, and says by itself that it is waiting.
+    if matches!(call.ask, FileAsk::List { .. }) {
+        let listing = async |progress: &_| host.call_with_progress(call, progress).await;
+        return Ok(tab.with_progress(Step::Receiving, listing).await?);
     }
+    Ok(host.call(call).await?)
 }
 
 /// A navigator is a tab with no process. So it is listed, and keeps its workspace and session.
-pub fn open_navigator(hub: &Hub, beside: &Tab, seating: Option<Seating>) -> Result<Arc<Tab>> {
+pub fn open_navigator(tabs: &Tabs, beside: &Tab, role: Option<String>) -> Result<Arc<Tab>> {
     folder_of(beside)?;
-    let shared = beside.read(|state| state.record.clone());
-    let record = Record {
-        variables: shared.variables.clone(),
-        ..Record::new(Kind::Navigator, shared.project.clone())
-    };
-    let record = Record { role: seating.map(|seating| seating.role), ..record.beside(shared) };
-    let tab = hub.registry.add(None, "files", |label| {
-        ensure!(!beside.closing.is_cancelled(), "{} is closing.", beside.label);
-        Ok(Tab::without_process(Record { label, ..record }, Pane::saying(NAVIGATOR)))
-    })?;
-    tab.amend(hub, |_| ());
-    Ok(tab)
+    ensure!(!beside.is_closing(), "{beside} is closing.");
+    let Record { project, placement, variables, team, .. } = beside.record();
+    let record =
+        Record { variables, team, role, ..Record::new(Kind::Navigator, project, placement) };
+    tabs.register(record, None, "files")
 }
 
-pub fn show_navigator(state: &mut TabState) {
-    state.set_status(Status { state: State::Idle, ..Status::default() });
-    state.body = Body::Still(Pane::saying(NAVIGATOR));
-}
-
-pub async fn diff(hub: &Arc<Hub>, tab: &Tab) -> Result<Reply> {
-    let FileAnswer::Changes { diff, is_cut } = ask(hub, tab, FileAsk::Changes).await? else {
-        bail!(HostReply::UNEXPECTED)
+pub async fn diff(tabs: &Arc<Tabs>, tab: &Tab) -> Result<Reply> {
+    let (host, root) = reach(tabs, tab).await?;
+    let call = Files { tab: tab.id, root, ask: FileAsk::Changes };
+    let changes = async |progress: &_| host.call_with_progress(call, progress).await;
+    let answer = tab.with_progress(Step::Reading, changes).await;
+    let FileAnswer::Changes { diff, is_cut } =
+        answer.map_err(|error| naming_machine(tab, error.into()))?
+    else {
+        bail!("The host sent no diff.")
     };
-    let problem =
-        format!("The diff was cut at 2 MiB. `janus fetch {}` brings all of it.", tab.label);
+    let problem = format!("The diff was cut at 2 MiB. `janus fetch {tab}` brings all of it.");
     Ok(Reply::Report {
         done: vec![diff],
         problems: is_cut.then_some(problem).into_iter().collect(),
     })
 }
 
-pub async fn fetch(hub: &Arc<Hub>, tab: &Tab) -> Result<Reply> {
-    let (folder, environment) =
-        tab.read(|state| (state.record.project.clone(), state.environment.clone()));
-    let git =
-        Project::around(&folder, &environment.unwrap_or_else(janus_sys::own_environment)).await.git;
-    let git = git.with_context(|| format!("{} was launched from {folder}, which is no git repository, so there is nowhere to fetch into.", tab.label))?;
-    let tips = git
-        .text(&[
-            "for-each-ref",
-            MAX_KNOWN_COMMITS,
-            "--sort=-committerdate",
-            "--format=%(objectname)",
-        ])
-        .await?;
-    let ((host, root), id) = (reach(hub, tab).await?, SendId::random());
-    let known = tips.lines().map(String::from).collect();
-    let reply = host.request(HostRequest::Pack { tab: tab.id, root, id, known }).await?;
-    let HostReply::Packed { commit, size, left_out } = reply else { bail!(reply.unexpected()) };
-    ensure!(
-        commit.len() >= 40 && commit.bytes().all(|byte| byte.is_ascii_hexdigit()),
-        "The host named no commit."
-    );
-    if size > 0 {
-        receive(hub, &host, &git, tab.id, id, size).await?;
-    }
-    // Unbundling does not check that all which the commit needs has come.
-    git.text(&["rev-list", "--objects", "--quiet", &commit, "--not", "--all"]).await?;
-    let landed = git.land(&tab.label, &tab.id.to_string(), &commit).await?;
-    let problems = left_out.iter().map(|name| format!("The work inside {name} did not come: it is a repository of its own, or unreadable. Push it from the tab."));
-    Ok(Reply::Report { done: vec![landed], problems: problems.collect() })
+/// Returns the file's content and its version.
+pub async fn read(tabs: &Arc<Tabs>, tab: &Tab, path: String) -> Result<(Vec<u8>, String)> {
+    let (host, root) = reach(tabs, tab).await?;
+    let mut content = Vec::new();
+    let download = tab.with_progress(Step::Receiving, async |progress| {
+        let advance = |done| progress.report(Step::Receiving, done, None);
+        let read = async |stream: &mut Stream| {
+            stream.read_into(&mut content, MAX_FILE_BYTES, advance).await
+        };
+        host.call_with_stream(ReadFile { root, path }, progress, read).await
+    });
+    let (version, ()) = download.await?;
+    Ok((content, version))
 }
 
-async fn receive(
-    hub: &Hub,
+pub async fn save(
+    tabs: &Arc<Tabs>,
+    tab: &Tab,
+    path: String,
+    version: Option<String>,
+    content: &[u8],
+) -> Result<SaveOutcome> {
+    let (host, root) = reach(tabs, tab).await?;
+    upload(tab, &host, SaveFile { root, path, version }, content).await
+}
+
+/// Returns the image's path on the tab's machine.
+pub async fn paste_image(tab: &Tab, kind: ImageKind, image: &[u8]) -> Result<String> {
+    ensure!(!image.is_empty(), "The image is empty.");
+    ensure!(
+        image.len() <= MAX_IMAGE_BYTES,
+        "The image is over the limit of {} MiB.",
+        MAX_IMAGE_BYTES >> 20
+    );
+    let host =
+        tab.client().with_context(|| format!("{tab} is {}, so it takes no image.", tab.state()))?;
+    let path = upload(tab, &host, PasteImage { tab: tab.id, kind }, image).await?;
+    Ok(janus_protocol::plain_line(&path))
+}
+
+/// Makes a call that takes this content on its stream.
+async fn upload<C: HostCall>(
+    tab: &Tab,
     host: &HostClient,
-    git: &Git,
-    tab: TabId,
-    id: SendId,
-    size: u64,
-) -> Result<()> {
-    let mut bundle = tempfile::NamedTempFile::with_prefix_in("bundle-", hub.home.hub())?;
-    for offset in (0..size).step_by(PART_BYTES) {
-        match host.request(HostRequest::ReadPack { tab, id, offset }).await? {
-            HostReply::Part { base64 } => bundle.write_all(&BASE64_STANDARD.decode(base64)?)?,
-            other => bail!(other.unexpected()),
-        }
-    }
-    git.text(&["bundle", "unbundle", &bundle.path().display().to_string()]).await.map(drop)
+    call: C,
+    content: &[u8],
+) -> Result<C::Reply> {
+    let total = Some(content.len() as u64);
+    let uploaded = tab.with_progress(Step::Sending, async |progress| {
+        let write = async |stream: &mut Stream| {
+            stream.write_from(content, |done| progress.report(Step::Sending, done, total)).await?;
+            stream.finish();
+            Ok(())
+        };
+        host.call_with_stream(call, progress, write).await
+    });
+    Ok(uploaded.await?.0)
 }

@@ -1,8 +1,4 @@
-//! Ways to a host. This is the only place where local and remote differ.
-
-mod client;
-mod redial;
-mod ssh;
+//! The frames to and from one host, over a local socket or over ssh.
 
 use std::sync::Arc;
 
@@ -13,17 +9,15 @@ use janus_protocol::{Body, Frame, HostId};
 use janus_sys::daemon;
 use tokio::sync::mpsc;
 
-pub use client::{HostClient, StreamEvent};
-pub use redial::{Attempt, Redials};
-pub use ssh::{ENDED_EARLY, Ssh, arguments as ssh_arguments};
+use super::ssh::Ssh;
 
-const INCOMING_FRAMES: usize = 64;
+pub const INCOMING_FRAMES: usize = 64;
 
 /// Frames to and from one host. It has ended when `incoming` closes.
 pub struct Channel {
     pub version: u32,
-    number: u16,
-    outgoing: mpsc::Sender<Frame>,
+    pub number: u16,
+    pub outgoing: mpsc::Sender<Frame>,
     /// An error is the last item, and says why.
     pub incoming: mpsc::Receiver<Result<Body, String>>,
     /// An ssh session lasts as long as any of its channels.

@@ -1,106 +1,105 @@
-//! Requests and terminal streams to one host, for the life of one link.
+//! Calls, streams and views to one host, for the life of one link.
 
 use std::collections::HashMap;
+use std::marker::PhantomData;
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use bytes::Bytes;
-use janus_protocol::link::{HostReply, HostRequest, ToHost};
-use janus_protocol::{Body, Failure, FailureCode, Frame, VERSION, VIEW_WINDOW, frame_cost};
+use janus_protocol::link::{HostCall, HostRequest, ToHost};
+use janus_protocol::stream::{SHORT_MESSAGE_BYTES, Stream, StreamError, Streams};
+use janus_protocol::{
+    Body, Failure, Frame, Progress, Reporter, VERSION, encode_message, frame_cost,
+};
 use janus_sys::locked;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use super::Channel;
+use super::channel::Channel;
+use super::views::{ViewNews, Views};
 
-type Answer = Result<HostReply, Failure>;
+/// The host numbers its own long messages from here up.
+const MAX_ID: u32 = 1 << 31;
 
-pub enum StreamEvent {
-    Show(Bytes),
-    /// Keys of this cost have reached the program.
-    Credit(usize),
-    Scrolled(u64),
-    Sized(janus_protocol::Size),
-}
-
-struct Stream {
-    events: mpsc::UnboundedSender<StreamEvent>,
-    /// The cost of what has come and not been credited, and of keys that have gone. These bound
-    /// `events`, whatever the host sends.
-    shown: usize,
-    typed: usize,
-    may_scroll: bool,
-    has_new_size: bool,
+struct Waiter {
+    answer: oneshot::Sender<Result<Value, Failure>>,
+    progress: Reporter,
 }
 
 #[derive(Default)]
 struct Open {
     last_id: u32,
-    requests: HashMap<u64, oneshot::Sender<Answer>>,
-    streams: HashMap<u32, Stream>,
+    requests: HashMap<u32, Waiter>,
+    views: Views,
+}
+
+#[derive(Clone)]
+struct Outlet {
+    channel: u16,
+    frames: mpsc::Sender<Frame>,
+    ended: CancellationToken,
+}
+
+impl Outlet {
+    /// A host that has stopped reading loses its link.
+    fn send(&self, body: Body) {
+        let frame = Frame { channel: self.channel, body };
+        if !self.ended.is_cancelled() && self.frames.try_send(frame).is_err() {
+            self.ended.cancel();
+        }
+    }
 }
 
 #[derive(Clone)]
 pub struct HostClient {
     pub version: u32,
-    channel: u16,
-    outgoing: mpsc::Sender<Frame>,
-    open: Arc<Mutex<Open>>,
     pub ended: CancellationToken,
+    pub(super) streams: Streams,
+    outlet: Outlet,
+    open: Arc<Mutex<Open>>,
+}
+
+impl PartialEq for HostClient {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.open, &other.open)
+    }
+}
+
+/// A call that has been given its number, and whose reply has yet to come.
+pub struct Pending<R> {
+    id: u32,
+    answer: oneshot::Receiver<Result<Value, Failure>>,
+    ended: CancellationToken,
+    reply: PhantomData<fn() -> R>,
+}
+
+impl<R: DeserializeOwned> Pending<R> {
+    pub async fn reply(self) -> Result<R, Failure> {
+        let value = tokio::select! {
+            biased;
+            Ok(answer) = self.answer => answer?,
+            () = self.ended.cancelled() => return Err(StreamError::LinkEnded.into()),
+        };
+        // The parser's own text may quote a secret.
+        serde_json::from_value(value)
+            .map_err(|_| Failure::new("The host's reply does not fit the request."))
+    }
 }
 
 impl HostClient {
     pub fn new(channel: &Channel) -> Self {
-        let outgoing = channel.outgoing.clone();
-        Self {
-            version: channel.version,
-            channel: channel.number,
-            outgoing,
-            open: Arc::default(),
-            ended: CancellationToken::new(),
-        }
+        let ended = CancellationToken::new();
+        let frames = channel.outgoing.clone();
+        let outlet = Outlet { channel: channel.number, frames, ended: ended.clone() };
+        let bulk_outlet = outlet.clone();
+        let streams = Streams::new(move |body| bulk_outlet.send(body), ended.clone());
+        Self { version: channel.version, ended, streams, outlet, open: Arc::default() }
     }
 
-    pub fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.open, &other.open)
-    }
-
-    fn send(&self, body: Body) {
-        if !self.ended.is_cancelled()
-            && self.outgoing.try_send(Frame { channel: self.channel, body }).is_err()
-        {
-            self.ended.cancel();
-        }
-    }
-
-    pub fn tell(&self, message: &ToHost) {
-        self.send(Body::control(message));
-    }
-
-    /// The request is on its way when this returns, so requests keep the order of the calls.
-    pub fn request(&self, request: HostRequest) -> impl Future<Output = Answer> + use<> {
-        let (sender, answer) = oneshot::channel();
-        if self.version == VERSION || request.never_changes() {
-            let id = u64::from(self.next_id());
-            locked(&self.open).requests.insert(id, sender);
-            self.tell(&ToHost::Request { id, request: Box::new(request) });
-        } else {
-            let _ = sender.send(Err(Failure::new(self.upgrade_advice())));
-        }
-        let ended = self.ended.clone();
-        async move {
-            let lost = || {
-                Err(Failure::with_code(
-                    FailureCode::Disconnected,
-                    "The link to the tab's machine dropped.",
-                ))
-            };
-            tokio::select! {
-                biased;
-                answer = answer => answer.unwrap_or_else(|_| lost()),
-                () = ended.cancelled() => lost(),
-            }
-        }
+    pub fn is_outdated(&self) -> bool {
+        self.version != VERSION
     }
 
     pub fn upgrade_advice(&self) -> String {
@@ -115,81 +114,110 @@ impl HostClient {
         )
     }
 
-    pub fn complete(&self, id: u64, answer: Answer) -> Result<()> {
-        let sender = locked(&self.open)
-            .requests
-            .remove(&id)
-            .context("the host answered what was never asked")?;
-        let _ = sender.send(answer);
-        Ok(())
+    pub async fn call<C: HostCall>(&self, call: C) -> Result<C::Reply, Failure> {
+        self.call_with_progress(call, &Reporter::silent()).await
+    }
+
+    pub async fn call_with_progress<C: HostCall>(
+        &self,
+        call: C,
+        progress: &Reporter,
+    ) -> Result<C::Reply, Failure> {
+        self.begin(call, progress).await?.reply().await
+    }
+
+    /// Returns once the whole request is on the link, so that a later one arrives after it. If the
+    /// future is dropped before that, the host never gets the request.
+    pub async fn begin<C: HostCall>(
+        &self,
+        call: C,
+        progress: &Reporter,
+    ) -> Result<Pending<C::Reply>, Failure> {
+        let request: HostRequest = call.into();
+        if self.is_outdated() && !request.never_changes() {
+            return Err(Failure::new(self.upgrade_advice()));
+        }
+        let id = self.next_id();
+        let message = encode_message(&ToHost::Request { id, request: Box::new(request) });
+        if self.is_outdated() {
+            self.outlet.send(Body::Control(message));
+        } else {
+            self.streams.send_message(id, message, progress).await?;
+        }
+        // The hub has one thread, so no reply can be read before this waiter is in place.
+        let (sender, answer) = oneshot::channel();
+        let waiter = Waiter { answer: sender, progress: progress.clone() };
+        locked(&self.open).requests.insert(id, waiter);
+        Ok(Pending { id, answer, ended: self.ended.clone(), reply: PhantomData })
+    }
+
+    /// Makes a call while `transfer` uses its stream. When one side fails, the other sees only that
+    /// the stream was dropped, so the error is that of the side which failed first.
+    pub async fn call_with_stream<C: HostCall, T>(
+        &self,
+        call: C,
+        progress: &Reporter,
+        transfer: impl AsyncFnOnce(&mut Stream) -> Result<T>,
+    ) -> Result<(C::Reply, T)> {
+        let pending = self.begin(call, progress).await?;
+        let mut stream = self.streams.open(pending.id);
+        match transfer(&mut stream).await {
+            Ok(transferred) => Ok((pending.reply().await?, transferred)),
+            Err(error) if error.downcast_ref() == Some(&StreamError::Aborted) => {
+                pending.reply().await?;
+                Err(error)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    pub fn tell(&self, message: &ToHost) {
+        let message = encode_message(message);
+        if message.len() <= SHORT_MESSAGE_BYTES {
+            return self.outlet.send(Body::Control(message));
+        }
+        let (streams, id) = (self.streams.clone(), self.next_id());
+        tokio::spawn(async move { streams.send_message(id, message, &Reporter::silent()).await });
     }
 
     fn next_id(&self) -> u32 {
         let mut open = locked(&self.open);
-        open.last_id = open.last_id.wrapping_add(1);
+        open.last_id = (open.last_id + 1) % MAX_ID;
         open.last_id
     }
 
-    pub fn open_stream(&self) -> (u32, mpsc::UnboundedReceiver<StreamEvent>) {
-        let (id, (events, receiver)) = (self.next_id(), mpsc::unbounded_channel());
-        locked(&self.open).streams.insert(
-            id,
-            Stream { events, shown: 0, typed: 0, may_scroll: false, has_new_size: false },
-        );
-        (id, receiver)
+    pub(super) fn complete(&self, id: u32, answer: Result<Value, Failure>) -> Result<()> {
+        let waiter = locked(&self.open).requests.remove(&id);
+        let _ = waiter.context("the host answered what was never asked")?.answer.send(answer);
+        Ok(())
     }
 
-    pub fn close_stream(&self, stream: u32) {
-        locked(&self.open).streams.remove(&stream);
+    pub(super) fn advance(&self, id: u32, Progress { step, done, total }: Progress) {
+        if let Some(waiter) = locked(&self.open).requests.get(&id) {
+            waiter.progress.report(step, done, total);
+        }
+    }
+
+    pub fn open_view(&self) -> (u32, mpsc::UnboundedReceiver<ViewNews>) {
+        locked(&self.open).views.open()
+    }
+
+    pub fn close_view(&self, stream: u32) {
+        locked(&self.open).views.close(stream);
         self.tell(&ToHost::Unview { stream });
     }
 
     pub fn type_into(&self, stream: u32, bytes: Bytes) {
-        if let Some(open) = locked(&self.open).streams.get_mut(&stream) {
-            open.typed += frame_cost(bytes.len());
-        }
-        self.send(Body::Terminal { stream, bytes });
+        locked(&self.open).views.count_keys(stream, frame_cost(bytes.len()));
+        self.outlet.send(Body::Terminal { stream, bytes });
     }
 
     pub fn credit(&self, stream: u32, cost: usize) {
-        if let Some(open) = locked(&self.open).streams.get_mut(&stream) {
-            open.shown -= cost;
-        }
+        locked(&self.open).views.count_credit(stream, cost);
         self.tell(&ToHost::Credit { stream, cost });
     }
 
-    pub fn receive(&self, stream: u32, event: StreamEvent) -> Result<()> {
-        // A stream that has just closed may still have frames on their way.
-        let mut open = locked(&self.open);
-        ensure!(
-            (1..=open.last_id).contains(&stream),
-            "the host sent output that was never asked for"
-        );
-        let Some(open) = open.streams.get_mut(&stream) else { return Ok(()) };
-        match &event {
-            StreamEvent::Show(bytes) => {
-                ensure!(open.shown < VIEW_WINDOW, "the host overran a terminal's window");
-                (open.shown, open.may_scroll) = (open.shown + frame_cost(bytes.len()), true);
-                open.has_new_size = false;
-            }
-            StreamEvent::Credit(cost) => {
-                ensure!(
-                    (1..=open.typed).contains(cost),
-                    "the host credited keys that were never sent"
-                );
-                open.typed -= cost;
-            }
-            // It follows output, and is passed on only once for each piece of that.
-            StreamEvent::Scrolled(_) if !std::mem::take(&mut open.may_scroll) => return Ok(()),
-            StreamEvent::Scrolled(_) => {}
-            StreamEvent::Sized(_) => {
-                ensure!(
-                    !std::mem::replace(&mut open.has_new_size, true),
-                    "the host sent a size and no output"
-                )
-            }
-        }
-        let _ = open.events.send(event);
-        Ok(())
+    pub(super) fn show(&self, stream: u32, news: ViewNews) -> Result<()> {
+        locked(&self.open).views.receive(stream, news)
     }
 }

@@ -7,15 +7,20 @@ use std::time::Duration;
 use janus_protocol::{Address, Environment, Size, VERSION};
 use janus_sys::locked;
 use tokio::sync::{Notify, watch};
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 
-use super::ssh::{OtherVersion, Ssh};
-use crate::pane::Pane;
+use super::Pane;
+use super::sign_in::OtherVersion;
+use super::ssh::Ssh;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const MAX_BACKOFF: Duration = Duration::from_secs(30);
 /// An unfinished line that stands this long is a prompt.
 const PROMPT_QUIET: Duration = Duration::from_millis(300);
+/// A finished line that stands this long may ask a person to do something elsewhere.
+const MESSAGE_QUIET: Duration = Duration::from_secs(3);
+/// It may also be a banner on a link that went silent, so the attempt ends after this long.
+const MESSAGE_TIMEOUT: Duration = Duration::from_secs(300);
 /// An attempt that neither prompts nor connects has met a link that went silent again.
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(30);
 const HUNG: Duration = Duration::from_secs(2);
@@ -29,8 +34,9 @@ const REFUSALS: [&str; 4] = [
 
 #[derive(Clone)]
 pub enum Attempt {
-    /// With what the last try said.
-    Retrying(Option<String>),
+    Trying,
+    /// The last try said this, and another will follow.
+    Failed(String),
     /// ssh asks something in this pane.
     Prompting(Arc<Pane>),
     /// Nothing is tried until a person says so.
@@ -42,11 +48,11 @@ pub struct Redial {
     pub attempt: watch::Sender<Attempt>,
     dialling: tokio::sync::Mutex<()>,
     nudged: Notify,
-    /// That of the latest command to reach this machine, whose key agent is the likeliest to work.
+    /// This is from the latest command to reach the machine, whose key agent is likeliest to work.
     environment: Mutex<Option<Environment>>,
 }
 
-/// By `[user@]host`.
+/// There is one redial for each `[user@]host`.
 #[derive(Default)]
 pub struct Redials(Mutex<HashMap<String, Arc<Redial>>>);
 
@@ -54,7 +60,7 @@ impl Redials {
     pub fn to(&self, address: &Address) -> Arc<Redial> {
         let new = || Redial {
             link: watch::Sender::default(),
-            attempt: watch::Sender::new(Attempt::Retrying(None)),
+            attempt: watch::Sender::new(Attempt::Trying),
             dialling: Default::default(),
             nudged: Notify::new(),
             environment: Mutex::default(),
@@ -67,7 +73,7 @@ impl Redials {
 }
 
 impl Redial {
-    /// A new launch has signed in. Sessions that are down ride along; those that are up keep their own.
+    /// A new launch has signed in. Sessions that are down use its link, and the others keep theirs.
     pub fn offer(&self, link: &Arc<Ssh>, environment: &Environment) {
         *locked(&self.environment) = Some(environment.clone());
         self.link.send_replace(Arc::downgrade(link));
@@ -81,12 +87,19 @@ impl Redial {
         }
     }
 
-    pub fn nudge(&self, environment: &Environment) {
-        *locked(&self.environment) = Some(environment.clone());
+    /// Tries again now, with the asker's variables set over those of the last try. An asker who has
+    /// none, or cannot even find ssh, must not spoil all later tries.
+    pub fn nudge(&self, asker: &Environment) {
+        let mut environment = locked(&self.environment);
+        let mut merged = environment.clone().unwrap_or_default();
+        merged.overlay(asker);
+        if janus_sys::find_program("ssh", &merged, "/".as_ref()).is_some() {
+            *environment = Some(merged);
+        }
         self.nudged.notify_waiters();
     }
 
-    /// Never gives up; the caller does.
+    /// Returns a signed-in link. It never gives up, so the caller must.
     pub async fn link(&self, address: &Address) -> Arc<Ssh> {
         let mut offers = self.link.subscribe();
         let live = || self.link.borrow().upgrade().filter(|link| !link.ended.is_cancelled());
@@ -104,7 +117,7 @@ impl Redial {
 
     async fn dial(&self, address: &Address) -> Arc<Ssh> {
         let _turn = self.dialling.lock().await;
-        self.attempt.send_replace(Attempt::Retrying(None));
+        self.attempt.send_replace(Attempt::Trying);
         // After a suspend the user's ControlMaster is often dead too, and hangs whoever uses it.
         let (mut backoff, mut may_share) = (FIRST_BACKOFF, true);
         loop {
@@ -115,14 +128,11 @@ impl Redial {
             let complaint = tokio::select! {
                 signed_in = Ssh::sign_in(address, &environment, &pane, may_share) => match signed_in {
                     Ok(link) => {
-                        self.attempt.send_replace(Attempt::Retrying(None));
+                        self.attempt.send_replace(Attempt::Trying);
                         self.link.send_replace(Arc::downgrade(&link));
                         return link;
                     }
-                    Err(error) => match error.downcast_ref() {
-                        Some(&OtherVersion(theirs)) => format!("{error} The older one is {}.", if theirs < VERSION { "there" } else { "here" }),
-                        None => format!("{error:#}"),
-                    },
+                    Err(error) => describe(&error),
                 },
                 () = self.watch_for_prompt(&pane) => {
                     may_share = false;
@@ -136,27 +146,38 @@ impl Redial {
             if REFUSALS.iter().any(|refusal| complaint.contains(refusal)) {
                 self.pause(&pane).await;
             } else {
-                self.attempt
-                    .send_replace(Attempt::Retrying(complaint.lines().last().map(Into::into)));
+                self.attempt.send_replace(Attempt::Failed(
+                    complaint.lines().last().unwrap_or_default().into(),
+                ));
                 let _ = timeout(backoff, self.nudged.notified()).await;
                 backoff = MAX_BACKOFF.min(backoff * 2);
             }
         }
     }
 
-    /// Returns only if the attempt has hung without asking anything.
+    /// Shows the pane to a person if ssh seems to wait for one. Returns only if the attempt has hung.
     async fn watch_for_prompt(&self, pane: &Arc<Pane>) {
         let mut changes = pane.changes();
-        while timeout(ATTEMPT_TIMEOUT, changes.changed()).await.is_ok() {
-            sleep(PROMPT_QUIET).await;
-            let asks = pane.read(|screen| {
-                let line = screen.row(screen.cursor().row).text();
-                line.ends_with([':', '?'])
-            });
-            if asks {
+        if timeout(ATTEMPT_TIMEOUT, changes.changed()).await.is_err() {
+            return;
+        }
+        let is_in_a_line =
+            || pane.read(|screen| !screen.row(screen.cursor().row).text().is_empty());
+        // A question leaves its line unfinished. A web address to visit, or a request to touch a
+        // key, does not, and can be told from a banner only by how long it stands.
+        let mut patience = Duration::ZERO;
+        loop {
+            let quiet = if is_in_a_line() { PROMPT_QUIET } else { MESSAGE_QUIET };
+            if timeout(quiet + patience, changes.changed()).await.is_ok() {
+                continue;
+            } else if is_in_a_line() {
                 self.attempt.send_replace(Attempt::Prompting(pane.clone()));
-                std::future::pending().await
+                return std::future::pending().await;
+            } else if !patience.is_zero() {
+                return;
             }
+            self.attempt.send_replace(Attempt::Prompting(pane.clone()));
+            patience = MESSAGE_TIMEOUT;
         }
     }
 
@@ -169,6 +190,16 @@ impl Redial {
             () = enter => {}
             () = self.nudged.notified() => {}
         }
-        self.attempt.send_replace(Attempt::Retrying(None));
+        self.attempt.send_replace(Attempt::Trying);
+    }
+}
+
+fn describe(error: &anyhow::Error) -> String {
+    match error.downcast_ref() {
+        Some(&OtherVersion(theirs)) => {
+            let older = if theirs < VERSION { "there" } else { "here" };
+            format!("{error} The older one is {older}.")
+        }
+        None => format!("{error:#}"),
     }
 }

@@ -1,23 +1,23 @@
 //! The hub's tie to one host, over one link after another.
 
-mod traffic;
-
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::convert::Infallible;
+use std::pin::pin;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use janus_protocol::client::UPGRADE_REASON;
-use janus_protocol::link::{HostReply, HostRequest};
-use janus_protocol::{Address, Environment, HostId, Size, State, VERSION};
+use futures_util::FutureExt;
+use janus_protocol::link::calls::{Hello, Linger, Shutdown};
+use janus_protocol::{Address, Environment, Failure, HostId, Reporter, Size};
+use janus_sys::locked;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::link::{self, Attempt, Channel, HostClient, Ssh};
-use crate::pane::Pane;
-use crate::tab::{Body, Tab};
-use crate::{Hub, closing, resting, results};
+use super::channel::{self, Channel};
+use super::ssh::Ssh;
+use super::traffic::Traffic;
+use super::{Attempt, ENDED_EARLY, HostClient, Hosts, Observer, Pane};
 
 const FIRST_TRY_TIMEOUT: Duration = Duration::from_secs(25);
 const RETRY_CHANCE: Duration = Duration::from_secs(2);
@@ -26,112 +26,128 @@ const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(10);
 const REJOIN_PAUSE: Duration = Duration::from_millis(200);
 
 #[derive(Clone)]
-enum Phase {
+pub enum Link {
+    /// This hub has not reached the host yet.
     Connecting,
+    /// A launch is signing in, and the pane shows what ssh says.
+    SigningIn(Arc<Pane>),
     Up(HostClient),
-    Down,
+    Down(Attempt),
+    /// The session is over, for this reason.
     Failed(String),
 }
 
-pub struct Session {
-    pub id: HostId,
-    address: Option<Address>,
-    /// How long a remote host goes on without its link.
-    linger: Duration,
-    /// A tab has started there. Until then a dropped link is a failed launch.
-    is_established: AtomicBool,
-    is_ending: AtomicBool,
-    /// Since the link was last up.
-    has_tried_in_vain: watch::Sender<bool>,
-    pub sign_in: Arc<Pane>,
-    phase: watch::Sender<Phase>,
-    ending: CancellationToken,
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    /// No tab has started there, so a dropped link is a failed launch.
+    New,
+    /// The host outlives its link.
+    Established,
+    Ending,
+}
+
+/// How a session comes about, which decides the environment that ssh gets.
+pub enum Origin {
+    /// A person is launching from a shell with this environment and this size of terminal.
+    Launch { environment: Environment, size: Size },
+    /// The host is known from before. ssh gets a login's environment, with `kept` set over it.
+    Record { kept: Environment },
 }
 
 pub struct Plan {
     pub id: HostId,
     pub address: Option<Address>,
+    /// How long a remote host goes on without its link.
     pub linger: Duration,
-    pub is_established: bool,
-    /// For ssh. With none it gets that of a login, with `kept` set over it.
-    pub environment: Option<Environment>,
-    pub kept: Environment,
-    pub size: Size,
+    pub origin: Origin,
+}
+
+pub struct Session {
+    pub id: HostId,
+    pub address: Option<Address>,
+    linger: Duration,
+    stage: Mutex<Stage>,
+    link: watch::Sender<Link>,
+    observer: Arc<dyn Observer>,
+    closed: CancellationToken,
 }
 
 impl Session {
-    pub fn open(hub: &Arc<Hub>, plan: Plan) -> Arc<Self> {
+    pub(super) fn open(hosts: Arc<Hosts>, plan: Plan, observer: Arc<dyn Observer>) -> Arc<Self> {
+        let Plan { id, address, linger, origin } = plan;
+        let (stage, link) = match (&address, &origin) {
+            (Some(_), Origin::Launch { size, .. }) => {
+                (Stage::New, Link::SigningIn(Pane::new(*size)))
+            }
+            _ => (Stage::Established, Link::Connecting),
+        };
         let session = Arc::new(Self {
-            id: plan.id,
-            address: plan.address.clone(),
-            linger: plan.linger,
-            is_established: plan.is_established.into(),
-            is_ending: false.into(),
-            has_tried_in_vain: watch::Sender::new(false),
-            sign_in: Pane::new(plan.size),
-            phase: watch::Sender::new(Phase::Connecting),
-            ending: CancellationToken::new(),
+            id,
+            address,
+            linger,
+            stage: Mutex::new(stage),
+            link: watch::Sender::new(link),
+            observer,
+            closed: CancellationToken::new(),
         });
-        let (hub, running) = (hub.clone(), session.clone());
+        let running = session.clone();
         tokio::spawn(async move {
-            let ended = running.ending.run_until_cancelled(running.keep_up(&hub, &plan)).await;
-            let reason =
-                ended.map_or("The session was closed.".into(), |error| format!("{error:#}"));
-            running.phase.send_replace(Phase::Failed(reason.clone()));
-            if !running.ending.is_cancelled() {
-                running.give_up_tabs(&hub, &reason);
+            match running.closed.run_until_cancelled(running.keep_up(&hosts, &origin)).await {
+                Some(Err(error)) => running.set_link(Link::Failed(format!("{error:#}"))),
+                None => {
+                    drop(running.link.send_replace(Link::Failed("The session was closed.".into())))
+                }
             }
         });
         session
     }
 
-    pub fn has_failed(&self) -> bool {
-        matches!(*self.phase.borrow(), Phase::Failed(_))
+    pub fn link(&self) -> Link {
+        self.link.borrow().clone()
     }
 
     pub fn is_established(&self) -> bool {
-        self.is_established.load(Ordering::Relaxed)
+        self.stage() != Stage::New
     }
 
     pub fn client(&self) -> Option<HostClient> {
-        match &*self.phase.borrow() {
-            Phase::Up(client) if !client.ended.is_cancelled() => Some(client.clone()),
+        match self.link() {
+            Link::Up(client) if !client.ended.is_cancelled() => Some(client),
             _ => None,
         }
     }
 
-    /// Waits for a link.
+    /// Waits for a link, and fails once the session is over.
     pub async fn connected(&self) -> Result<HostClient> {
-        let mut phases = self.phase.subscribe();
+        let mut changes = self.link.subscribe();
         loop {
-            match phases.borrow_and_update().clone() {
-                Phase::Up(client) if !client.ended.is_cancelled() => return Ok(client),
-                Phase::Failed(reason) => bail!(reason),
-                _ => {}
+            if let Some(client) = self.client() {
+                return Ok(client);
+            } else if let Link::Failed(reason) = self.link() {
+                bail!(reason);
             }
-            phases.changed().await?;
+            changes.changed().await?;
         }
     }
 
+    /// Waits for a link on which programs can be started.
     pub async fn current_version(&self) -> Result<HostClient> {
         let client = self.connected().await?;
         anyhow::ensure!(
-            client.version == VERSION,
+            !client.is_outdated(),
             "Nothing can start there: {}.",
             client.upgrade_advice()
         );
         Ok(client)
     }
 
-    pub fn is_of_another_version(&self) -> bool {
-        self.client().is_some_and(|client| client.version != VERSION)
-    }
-
-    /// The link, if it is up or the try that is under way succeeds.
+    /// Returns the link if it is up, or if the try that is under way succeeds.
     pub async fn reach(&self) -> Option<HostClient> {
-        let mut failures = self.has_tried_in_vain.subscribe();
+        let mut changes = self.link.subscribe();
         let in_vain = async {
-            let _ = timeout(FIRST_TRY_TIMEOUT, failures.wait_for(|in_vain| *in_vain)).await;
+            let has_failed =
+                |link: &Link| matches!(link, Link::Down(last) if !matches!(last, Attempt::Trying));
+            let _ = timeout(FIRST_TRY_TIMEOUT, changes.wait_for(has_failed)).await;
             sleep(RETRY_CHANCE).await;
         };
         tokio::select! {
@@ -143,215 +159,141 @@ impl Session {
     /// Returns once the link is down and does not come back soon.
     pub async fn is_out_of_reach(&self) {
         loop {
-            let _ = self.phase.subscribe().wait_for(|phase| matches!(phase, Phase::Down)).await;
+            let _ = self.link.subscribe().wait_for(|link| matches!(link, Link::Down(_))).await;
             if self.reach().await.is_none() {
                 return;
             }
         }
     }
 
-    /// From now on the host outlives its link.
-    pub async fn establish(&self, client: &HostClient) -> Result<()> {
-        if !self.is_established.swap(true, Ordering::Relaxed) {
-            client.request(HostRequest::Linger { seconds: self.linger_seconds() }).await?;
+    /// From now on the host outlives its link. The host takes requests in order, so this does not
+    /// wait for its reply.
+    pub async fn establish(&self, client: &HostClient) -> Result<(), Failure> {
+        if self.stage() == Stage::New {
+            *locked(&self.stage) = Stage::Established;
+            client.begin(Linger { seconds: self.linger_seconds() }, &Reporter::silent()).await?;
         }
         Ok(())
     }
 
-    pub async fn end(&self) {
-        self.is_ending.store(true, Ordering::Relaxed);
+    pub(super) async fn end(&self) {
+        *locked(&self.stage) = Stage::Ending;
         self.replace_host().await;
-        self.ending.cancel();
+        self.closed.cancel();
     }
 
     /// Has the host exit. Unless the session is ending, rejoining starts another.
     pub async fn replace_host(&self) {
         if let Some(client) = self.client() {
-            // No reply comes: the host exits, and so the link ends.
-            drop(client.request(HostRequest::Shutdown));
+            // No reply says that the host has exited. Only the end of its link does.
+            let _ = client.begin(Shutdown {}, &Reporter::silent()).await;
             let _ = timeout(SHUTDOWN_TIMEOUT, client.ended.cancelled()).await;
         }
+    }
+
+    fn stage(&self) -> Stage {
+        *locked(&self.stage)
     }
 
     fn linger_seconds(&self) -> Option<u64> {
         self.address.as_ref().map(|_| if self.is_established() { self.linger.as_secs() } else { 0 })
     }
 
-    pub fn tabs(&self, hub: &Hub) -> Vec<Arc<Tab>> {
-        hub.registry.all_on(self.id).into_iter().filter(|tab| !tab.closing.is_cancelled()).collect()
+    fn set_link(&self, link: Link) {
+        self.link.send_replace(link.clone());
+        self.observer.clone().link_changed(self, &link);
     }
 
-    /// Returns why the session is over.
-    async fn keep_up(&self, hub: &Arc<Hub>, plan: &Plan) -> anyhow::Error {
+    /// The error says why the session is over.
+    async fn keep_up(&self, hosts: &Hosts, origin: &Origin) -> Result<Infallible> {
         loop {
-            let channel = match self.connect(hub, plan).await {
-                Ok(channel) => channel,
-                Err(error) => return error,
+            let channel = match &self.address {
+                None => channel::open_local(&hosts.home).await?,
+                Some(address) => self.connect(hosts, address, origin).await?,
             };
-            let client = HostClient::new(&channel);
-            let _end_on_drop = client.ended.clone().drop_guard();
-            let greeted = async {
-                self.greet(hub, &client).await?;
-                std::future::pending().await
-            };
-            let reason = tokio::select! {
-                error = traffic::serve(hub, self.id, &client, channel) => error,
-                Err::<(), anyhow::Error>(error) = greeted => error,
-            };
-            client.ended.cancel();
-            if self.is_ending.load(Ordering::Relaxed) {
-                return std::future::pending().await;
-            } else if !self.is_established() && self.address.is_some() {
-                return anyhow!(link::ENDED_EARLY);
-            } else if let Some(address) = self.address.as_ref().filter(|_| self.linger.is_zero()) {
-                return anyhow!("The connection to {} dropped: {reason:#}.", address.host());
+            let Err(reason) = self.serve(channel).await;
+            match (self.stage(), &self.address) {
+                (Stage::Ending, _) => return std::future::pending().await,
+                (Stage::New, _) => bail!(ENDED_EARLY),
+                (_, Some(address)) if self.linger.is_zero() => {
+                    bail!("The connection to {} dropped: {reason:#}.", address.host())
+                }
+                _ => self.set_link(Link::Down(Attempt::Trying)),
             }
-            self.phase.send_replace(Phase::Down);
-            self.show_attempt(hub, &Attempt::Retrying(None));
             sleep(REJOIN_PAUSE).await;
         }
     }
 
-    async fn connect(&self, hub: &Arc<Hub>, plan: &Plan) -> Result<Channel> {
-        let Some(address) = &self.address else { return link::open_local(&hub.home).await };
-        let redial = hub.redials.to(address);
-        if let Some(environment) = plan.environment.as_ref().filter(|_| !self.is_established()) {
-            self.sign_in.say(&format!("Connecting to {}", address.destination()));
-            let ssh = Ssh::sign_in(address, environment, &self.sign_in, true).await?;
-            redial.offer(&ssh, environment);
-            return ssh.join(self.id).await;
-        } else if self.linger.is_zero() {
-            bail!("The connection to {} ended with the last hub.", address.host());
+    /// Greets the host, then handles what it sends. The error says why the link ended.
+    async fn serve(&self, channel: Channel) -> Result<Infallible> {
+        let client = HostClient::new(&channel);
+        let _end_on_drop = client.ended.clone().drop_guard();
+        let mut traffic = Traffic::new(self.observer.clone(), self.id, client.clone(), channel);
+        let hello =
+            Hello { linger_seconds: self.linger_seconds(), machine: janus_sys::machine_name() };
+        let mut reply = pin!(client.call(hello));
+        // The reply is looked for after each frame, so that it is acted on before the next one.
+        let greeting = loop {
+            match tokio::task::unconstrained(&mut reply).now_or_never() {
+                Some(greeting) => break greeting?,
+                None => traffic.step().await?,
+            }
+        };
+        self.observer.clone().greeted(self, greeting);
+        self.set_link(Link::Up(client.clone()));
+        loop {
+            traffic.step().await?;
         }
-        self.phase.send_replace(Phase::Down);
-        redial
-            .default_to(async {
-                let mut environment = hub.login.environment(&mut Vec::new()).await;
-                environment.overlay(&plan.kept);
-                environment
-            })
-            .await;
-        let mut attempts = redial.attempt.subscribe();
+    }
+
+    async fn connect(&self, hosts: &Hosts, address: &Address, origin: &Origin) -> Result<Channel> {
+        let redial = hosts.redials.to(address);
+        match (origin, self.link()) {
+            (Origin::Launch { environment, .. }, Link::SigningIn(pane)) => {
+                pane.say(&format!("Connecting to {}", address.destination()));
+                let ssh = Ssh::sign_in(address, environment, &pane, true).await?;
+                redial.offer(&ssh, environment);
+                return ssh.join(self.id).await;
+            }
+            _ if self.linger.is_zero() => {
+                return Err(anyhow!(
+                    "The connection to {} ended with the last hub.",
+                    address.host()
+                ));
+            }
+            (Origin::Record { kept }, _) => {
+                self.set_link(Link::Down(Attempt::Trying));
+                let login = async {
+                    let mut environment = hosts.login.environment(&mut Vec::new()).await;
+                    environment.overlay(kept);
+                    environment
+                };
+                redial.default_to(login).await;
+            }
+            (Origin::Launch { .. }, _) => {}
+        }
         let rejoin = async {
             loop {
                 let ssh = redial.link(address).await;
+                self.set_link(Link::Down(Attempt::Trying));
                 match ssh.clone().join(self.id).await {
                     Ok(channel) => return channel,
-                    Err(error) => {
-                        self.show_attempt(hub, &Attempt::Retrying(Some(format!("{error:#}"))))
-                    }
+                    Err(error) => self.set_link(Link::Down(Attempt::Failed(format!("{error:#}")))),
                 }
                 let _ = timeout(SHUTDOWN_TIMEOUT, ssh.ended.cancelled()).await;
             }
         };
+        let mut attempts = redial.attempt.subscribe();
         let follow = async {
             loop {
                 let attempt = attempts.borrow_and_update().clone();
-                self.show_attempt(hub, &attempt);
+                self.set_link(Link::Down(attempt));
                 let _ = attempts.changed().await;
             }
         };
         tokio::select! {
             channel = rejoin => Ok(channel),
             never = follow => never,
-        }
-    }
-
-    fn show_attempt(&self, hub: &Hub, attempt: &Attempt) {
-        self.has_tried_in_vain.send_replace(!matches!(attempt, Attempt::Retrying(None)));
-        for tab in self.tabs(hub) {
-            tab.change(|state| {
-                let (reason, pane) = match attempt {
-                    // A tab that rests says so, unless there is a prompt that it must show.
-                    Attempt::Retrying(said) => match state
-                        .record
-                        .rest
-                        .clone()
-                        .filter(|rest| rest.is_complete || !rest.is_asked_for())
-                    {
-                        Some(rest) => return state.show_rest(&rest),
-                        None => {
-                            return state.show_away(said.as_deref().unwrap_or("the link dropped"));
-                        }
-                    },
-                    Attempt::Prompting(pane) => ("sign-in: ssh asks in the tab", pane),
-                    Attempt::Refused(pane) => {
-                        ("sign-in: refused; `janus reconnect` tries again", pane)
-                    }
-                };
-                state.enter(State::Waiting, reason);
-                state.body = Body::SignIn(pane.clone());
-            });
-        }
-    }
-
-    /// Compares what the host has with what the hub expects.
-    async fn greet(&self, hub: &Arc<Hub>, client: &HostClient) -> Result<()> {
-        let was_down = matches!(*self.phase.borrow(), Phase::Down);
-        if was_down {
-            self.show_attempt(hub, &Attempt::Retrying(None));
-        }
-        let hello = HostRequest::Hello {
-            linger_seconds: self.linger_seconds(),
-            machine: janus_sys::machine_name(),
-        };
-        let hello = client.request(hello).await?;
-        let HostReply::Hello { tabs: running, workspaces } = hello else {
-            return Err(hello.unexpected().into());
-        };
-        // Woken while the store could not be written. What the host said of it was ignored.
-        if let Some(tab) = self.tabs(hub).into_iter().find(|tab| {
-            running.contains(&tab.id)
-                && tab.read(|state| state.record.rest.as_ref().is_some_and(|rest| rest.is_complete))
-        }) {
-            tab.amend(hub, |state| state.record.rest = None);
-            return Box::pin(self.greet(hub, client)).await;
-        }
-        for tab in self.tabs(hub).into_iter().filter(|tab| tab.read(|state| state.record.is_open()))
-        {
-            let is_there = running.contains(&tab.id);
-            if let Some(address) = self
-                .address
-                .as_ref()
-                .filter(|_| tab.workspace.is_some_and(|id| !workspaces.contains(&id)))
-            {
-                let host = address.host();
-                closing::lose(
-                    hub,
-                    &tab,
-                    format!(
-                        "The session ended on {host}: remote.linger ran out, or someone stopped it there."
-                    ),
-                );
-                continue;
-            } else if tab.read(|state| !state.record.has_process()) {
-                if self.address.is_some() {
-                    tab.change(results::show_navigator);
-                }
-                continue;
-            } else if is_there && client.version != VERSION {
-                tab.change(|state| {
-                    state.enter(
-                        State::Waiting,
-                        format!("{UPGRADE_REASON}{}", client.upgrade_advice()),
-                    )
-                });
-            }
-            resting::reconcile(hub, &tab, client, is_there);
-        }
-        self.phase.send_replace(Phase::Up(client.clone()));
-        Ok(())
-    }
-
-    /// Tabs that are still launching fail by themselves.
-    fn give_up_tabs(&self, hub: &Arc<Hub>, reason: &str) {
-        for tab in self.tabs(hub).into_iter().filter(|tab| tab.read(|state| state.record.is_open()))
-        {
-            match self.address {
-                Some(_) => closing::lose(hub, &tab, reason.into()),
-                // The host may well be running, so nothing is concluded about the process.
-                None => tab.change(|state| state.show_away(reason)),
-            }
         }
     }
 }

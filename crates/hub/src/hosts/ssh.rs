@@ -4,15 +4,14 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
 use bytes::BytesMut;
 use janus_protocol::relay::{self, FromRelay, ToRelay};
 use janus_protocol::wire::{QUEUE_FRAMES, Writer};
 use janus_protocol::{Address, Body, Codec, Environment, Frame, HostId, Size, VERSION, login};
-use janus_screen::Screen;
-use janus_sys::{Confinement, Output, Process, ProcessSet, Pty, Spawn, locked};
+use janus_sys::{Confinement, Output, ProcessSet, Pty, Spawn, locked};
 use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 use tokio::sync::{mpsc, oneshot};
@@ -20,25 +19,21 @@ use tokio::time::timeout;
 use tokio_util::codec::Decoder;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{Channel, INCOMING_FRAMES};
-use crate::pane::Pane;
+use super::Pane;
+use super::channel::{Channel, INCOMING_FRAMES};
+use super::sign_in::{ENDED_EARLY, OtherVersion, READ_BYTES, SignIn};
 
 /// Each undoes a user setting that would break the stream. All else in their config applies.
-const OPTIONS: [&str; 5] = [
-    "RemoteCommand=none",
-    "ClearAllForwardings=yes",
-    "PermitLocalCommand=no",
-    "ControlMaster=no",
-    "LogLevel=INFO",
+const OPTIONS: [&str; 4] =
+    ["ClearAllForwardings=yes", "PermitLocalCommand=no", "ControlMaster=no", "LogLevel=INFO"];
+/// An older ssh refuses these, so each is passed only if this ssh lists it.
+const NEWER_OPTIONS: [(&str, &str); 4] = [
+    ("remotecommand", "none"),
+    ("sessiontype", "default"),
+    ("stdinnull", "no"),
+    ("forkafterauthentication", "no"),
 ];
-/// An ssh older than 8.7 refuses these, so each is passed only if this ssh lists it.
-const NEWER_OPTIONS: [(&str, &str); 3] =
-    [("sessiontype", "default"), ("stdinnull", "no"), ("forkafterauthentication", "no")];
 const CONNECT_TIMEOUT: &str = "ConnectTimeout=20";
-const READ_BYTES: usize = 64 << 10;
-const MAX_NOISE_BYTES: usize = 1 << 20;
-const LAST_WORDS: Duration = Duration::from_millis(200);
-const SSH_ITSELF_FAILED: i32 = 255;
 const JOIN_TIMEOUT: Duration = Duration::from_secs(25);
 
 struct Joined {
@@ -46,8 +41,8 @@ struct Joined {
     arrivals: mpsc::Sender<Result<Body, String>>,
 }
 
-#[derive(Default)]
 struct Channels {
+    last_heard: Instant,
     last: u16,
     joined: HashMap<u16, Joined>,
 }
@@ -73,13 +68,7 @@ impl Ssh {
         janus_sys::give_short_turns(child.id());
         let (input, mut output) = child.stdin.take().zip(child.stdout.take()).context("no pipe")?;
         let mut received = BytesMut::new();
-        let mut sign_in = SignIn {
-            pty: &pty,
-            pane,
-            is_open: true,
-            unprompted: Screen::new(Size::default(), 0),
-            has_typed: false,
-        };
+        let mut sign_in = SignIn::new(&pty, pane);
         match sign_in.until_greeting(&mut output, &mut received).await? {
             Some(VERSION) => {}
             Some(version) => bail!(OtherVersion(version)),
@@ -87,7 +76,8 @@ impl Ssh {
         }
 
         let (outgoing, queued) = mpsc::channel(QUEUE_FRAMES);
-        let (channels, ended) = (Arc::<Mutex<Channels>>::default(), CancellationToken::new());
+        let channels = Channels { last_heard: Instant::now(), last: 0, joined: HashMap::new() };
+        let (channels, ended) = (Arc::new(Mutex::new(channels)), CancellationToken::new());
         let ssh = Self {
             outgoing,
             channels: channels.clone(),
@@ -111,6 +101,11 @@ impl Ssh {
             drop(child);
         });
         Ok(Arc::new(ssh))
+    }
+
+    /// Returns how long ago the last byte came from the relay.
+    pub fn silence(&self) -> Duration {
+        locked(&self.channels).last_heard.elapsed()
     }
 
     /// Starts the host if it does not run.
@@ -148,21 +143,6 @@ impl Ssh {
     }
 }
 
-pub const ENDED_EARLY: &str = "The remote session ended before the workspace was ready.";
-
-#[derive(Debug)]
-pub struct OtherVersion(pub u32);
-
-impl std::fmt::Display for OtherVersion {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(
-            f,
-            "Remote janus speaks protocol version {}; this one speaks {VERSION}. Update janus so both hosts match.",
-            self.0
-        )
-    }
-}
-
 /// `may_share` lets ssh use a ControlMaster that the user has running.
 async fn command(address: &Address, environment: &Environment, may_share: bool) -> Result<Spawn> {
     let mut environment = environment.clone();
@@ -189,7 +169,8 @@ async fn command(address: &Address, environment: &Environment, may_share: bool) 
     })
 }
 
-/// What makes `ssh` run `janus <role>` at the address. It is first asked what it supports.
+/// Returns the arguments that make `ssh` run `janus <role>` at the address. It is first asked what
+/// it supports.
 pub async fn arguments(mut ssh: Command, address: &Address, role: &str) -> Result<Vec<String>> {
     let settings = ssh
         .args(["-G", "--", address.destination()])
@@ -204,91 +185,14 @@ pub async fn arguments(mut ssh: Command, address: &Address, role: &str) -> Resul
         .iter()
         .filter(|(name, _)| value_of(name).is_some())
         .map(|(name, value)| format!("{name}={value}"));
-    let patience = (value_of("connecttimeout") == Some("none")).then_some(CONNECT_TIMEOUT);
+    // ssh's timeout also runs while a proxy command or a jump host waits for a person.
+    let is_proxied = value_of("proxycommand").or(value_of("proxyjump")).is_some();
+    let needs_timeout = !is_proxied && value_of("connecttimeout") == Some("none");
+    let patience = needs_timeout.then_some(CONNECT_TIMEOUT);
     let options = OPTIONS.into_iter().chain(patience).map(String::from).chain(newer);
     let target =
         ["-T", "--", address.destination(), &login::remote_command(role)].map(String::from);
     Ok(options.flat_map(|option| ["-o".into(), option]).chain(target).collect())
-}
-
-struct SignIn<'a> {
-    pty: &'a Pty,
-    pane: &'a Pane,
-    is_open: bool,
-    /// What ssh has said since the last thing that a person typed, so it holds no echo of a code.
-    unprompted: Screen,
-    has_typed: bool,
-}
-
-impl SignIn<'_> {
-    /// The far side's version, or `None` if ssh ended first.
-    async fn until_greeting(
-        &mut self,
-        output: &mut Output,
-        received: &mut BytesMut,
-    ) -> Result<Option<u32>> {
-        // Dropped on return: from then on a Ctrl-C here would end the session.
-        let mut keys = self.pane.take_keys();
-        let (mut typed, mut noise_bytes) = (Vec::new(), 0);
-        loop {
-            received.reserve(READ_BYTES);
-            tokio::select! {
-                read = output.read_buf(received) => {
-                    if read? == 0 {
-                        return Ok(None);
-                    }
-                    let (noise, version) = relay::find_greeting(received);
-                    noise_bytes += noise.len();
-                    anyhow::ensure!(noise_bytes <= MAX_NOISE_BYTES, "The remote printed over 1 MiB before janus answered. Check its shell's start-up files.");
-                    self.show(String::from_utf8_lossy(&noise).replace('\n', "\r\n").as_bytes());
-                    if version.is_some() {
-                        return Ok(version);
-                    }
-                }
-                said = self.pty.read_ready(READ_BYTES), if self.is_open => self.hear(&said?),
-                Some(more) = keys.recv(), if typed.is_empty() => (typed, self.has_typed) = (more, true),
-                written = self.pty.write_some(&typed), if !typed.is_empty() => {
-                    typed.drain(..written.unwrap_or(typed.len()));
-                }
-            }
-        }
-    }
-
-    fn hear(&mut self, said: &[u8]) {
-        self.is_open = !said.is_empty();
-        self.show(said);
-    }
-
-    fn show(&mut self, mut output: &[u8]) {
-        self.pane.show(output);
-        if self.has_typed {
-            self.unprompted = Screen::new(Size::default(), 0);
-            let line_end = output.iter().position(|&byte| byte == b'\n');
-            self.has_typed = line_end.is_none();
-            output = &output[line_end.map_or(output.len(), |end| end + 1)..];
-        }
-        self.unprompted.feed(output);
-    }
-
-    async fn explain(&mut self, child: &mut Process, address: &Address) -> String {
-        let status = timeout(LAST_WORDS * 10, child.wait()).await;
-        let _ = timeout(LAST_WORDS, async {
-            while self.is_open {
-                let said = self.pty.read_ready(READ_BYTES).await;
-                self.hear(&said.unwrap_or_default());
-            }
-        })
-        .await;
-        let (said, host) = (self.unprompted.text(), address.host());
-        let ours = match status.ok().and_then(Result::ok).and_then(|status| status.code()) {
-            Some(SSH_ITSELF_FAILED) if !said.is_empty() => String::new(),
-            Some(login::NOT_FOUND) => format!(
-                "janus was not found on {host}. Install it there, on the PATH of an interactive login."
-            ),
-            _ => ENDED_EARLY.into(),
-        };
-        format!("{said}{ours}").trim().into()
-    }
 }
 
 async fn route(
@@ -298,7 +202,11 @@ async fn route(
 ) -> Result<()> {
     let mut payload = BytesMut::new();
     loop {
+        let known_bytes = payload.len();
         relay::sift(&mut received, &mut payload);
+        if payload.len() > known_bytes {
+            locked(channels).last_heard = Instant::now();
+        }
         while let Some(Frame { channel, body }) = Codec.decode(&mut payload)? {
             let (arrivals, arrival) = match channel {
                 0 => match body.parse()? {
@@ -327,7 +235,7 @@ async fn route(
                 let _ = arrivals.send(arrival).await;
             }
         }
-        received.reserve(READ_BYTES / 4);
+        received.reserve(READ_BYTES);
         if output.read_buf(&mut received).await? == 0 {
             return Ok(());
         }

@@ -3,107 +3,129 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use janus_protocol::client::Request;
-use janus_protocol::link::{FromHost, HUB_SILENCE_LIMIT, LOG_WINDOW, PING_INTERVAL, ToHost};
-use janus_protocol::{Body, Failure, HostId, LogEntry, State, Status, TabId, VERSION, frame_cost};
+use janus_protocol::link::{FromHost, HUB_SILENCE_LIMIT, PING_INTERVAL, ToHost};
+use janus_protocol::stream::{Arrival, MAX_WINDOW};
+use janus_protocol::{
+    Body, Failure, HostId, LogEntry, Progress, State, Status, Step, TabId, frame_cost,
+};
 use tokio::task::{AbortHandle, JoinSet};
-use tokio::time::{Instant, MissedTickBehavior, interval};
+use tokio::time::{Instant, Interval, MissedTickBehavior, interval};
 
-use crate::link::{Channel, HostClient, StreamEvent};
-use crate::requests::{self, Caller};
-use crate::{Hub, resting, sends};
+use super::channel::Channel;
+use super::{HostClient, Observer, ViewNews};
 
 const MAX_CALLS: usize = 256;
+/// Other hosts on the same ssh session can keep that alive while this one hangs.
+const HOST_SILENCE_LIMIT: Duration = Duration::from_secs(60);
 
-struct Traffic<'a> {
-    hub: &'a Arc<Hub>,
+pub struct Traffic {
+    observer: Arc<dyn Observer>,
     host: HostId,
-    client: &'a HostClient,
+    client: HostClient,
+    channel: Channel,
+    pings: Interval,
+    last_heard: Instant,
     calls: JoinSet<()>,
     call_handles: HashMap<u64, AbortHandle>,
-    /// The cost of output that the recorder has yet to write.
+    /// The cost of the output that the recorder has yet to write.
     unrecorded: Arc<AtomicUsize>,
 }
 
-/// Returns why the link ended.
-pub async fn serve(
-    hub: &Arc<Hub>,
-    host: HostId,
-    client: &HostClient,
-    mut channel: Channel,
-) -> anyhow::Error {
-    let mut traffic = Traffic {
-        hub,
-        host,
-        client,
-        calls: JoinSet::new(),
-        call_handles: HashMap::new(),
-        unrecorded: Arc::default(),
-    };
-    let mut pings = interval(PING_INTERVAL);
-    pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    let mut last_heard = Instant::now();
-    loop {
-        let result = tokio::select! {
-            biased;
-            () = client.ended.cancelled() => Err(anyhow!("it stopped reading")),
-            _ = pings.tick(), if channel.carrier.is_some() => {
-                client.tell(&ToHost::Ping);
-                if last_heard.elapsed() < HUB_SILENCE_LIMIT {
-                    continue;
-                }
-                channel.carrier.iter().for_each(|ssh| ssh.ended.cancel());
-                Err(anyhow!("it went silent"))
-            }
-            arrival = channel.incoming.recv() => {
-                last_heard = Instant::now();
-                arrival.context("it was closed").and_then(|body| traffic.take(body.map_err(|reason| anyhow!(reason))?))
-            }
-        };
-        if let Err(error) = result {
-            return error;
+impl Traffic {
+    pub fn new(
+        observer: Arc<dyn Observer>,
+        host: HostId,
+        client: HostClient,
+        channel: Channel,
+    ) -> Self {
+        let mut pings = interval(PING_INTERVAL);
+        pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        Self {
+            observer,
+            host,
+            client,
+            channel,
+            pings,
+            last_heard: Instant::now(),
+            calls: JoinSet::new(),
+            call_handles: HashMap::new(),
+            unrecorded: Arc::default(),
         }
     }
-}
 
-impl Traffic<'_> {
-    fn take(&mut self, body: Body) -> Result<()> {
-        if self.client.version != VERSION {
-            // Of all that another version says, only replies to the unchanging requests can be read.
-            if let Ok(FromHost::Reply { id, result }) = body.parse() {
-                self.client.complete(id, result)?;
+    /// Handles one frame, or sends one ping. An error says why the link has ended.
+    pub async fn step(&mut self) -> Result<()> {
+        tokio::select! {
+            biased;
+            () = self.client.ended.cancelled() => bail!("it stopped reading"),
+            _ = self.pings.tick(), if self.channel.carrier.is_some() => self.ping(),
+            arrival = self.channel.incoming.recv() => {
+                self.last_heard = Instant::now();
+                self.take(arrival.context("it was closed")?.map_err(|reason| anyhow!(reason))?)
             }
-            return Ok(());
         }
-        let message = match body {
-            Body::Terminal { stream, bytes } => {
-                return self.client.receive(stream, StreamEvent::Show(bytes));
-            }
-            Body::Log { tab, entry } => return self.record(tab, entry),
-            control => control.parse()?,
-        };
+    }
+
+    /// Any byte that arrives proves the link alive, however long its frame takes to complete.
+    fn ping(&self) -> Result<()> {
+        self.client.tell(&ToHost::Ping);
+        let Some(ssh) = &self.channel.carrier else { return Ok(()) };
+        let silence = self.last_heard.elapsed();
+        if silence >= HOST_SILENCE_LIMIT || silence.min(ssh.silence()) >= HUB_SILENCE_LIMIT {
+            ssh.ended.cancel();
+            bail!("it went silent");
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, body: Body) -> Result<()> {
+        match body {
+            Body::Log { tab, entry } => self.record(tab, entry),
+            // Of all that another version says, only the outcomes of the unchanging calls can be read.
+            body if self.client.is_outdated() => match body.parse() {
+                Ok(message @ (FromHost::Reply { .. } | FromHost::SendEnded { .. })) => {
+                    self.obey(message)
+                }
+                _ => Ok(()),
+            },
+            Body::Terminal { stream, bytes } => self.client.show(stream, ViewNews::Show(bytes)),
+            Body::Stream { stream, part } => match self.client.streams.receive(stream, part)? {
+                Arrival::Message(json) => self.obey(Body::Control(json).parse()?),
+                Arrival::PartOfMessage { received, length } => {
+                    let (done, total) = (received as u64, Some(length as u64));
+                    self.client.advance(stream, Progress { step: Step::Receiving, done, total });
+                    Ok(())
+                }
+                Arrival::Nothing => Ok(()),
+            },
+            control @ Body::Control(_) => self.obey(control.parse()?),
+        }
+    }
+
+    fn obey(&mut self, message: FromHost) -> Result<()> {
         match message {
             FromHost::Reply { id, result } => self.client.complete(id, result)?,
+            FromHost::Progress { id, progress } => self.client.advance(id, progress),
             FromHost::Status { tab, status } => self.set_status(tab, status)?,
             FromHost::SendEnded { tab, id, outcome } => {
-                if let Some(tab) = self.hub.registry.hosted_by(self.host, tab) {
-                    sends::ended(self.hub, &tab, id, &outcome);
-                }
+                self.observer.clone().send_ended(self.host, tab, id, outcome);
             }
             FromHost::Credit { stream, cost } => {
-                self.client.receive(stream, StreamEvent::Credit(cost))?
-            }
-            FromHost::Call { call, tab, is_acp, request } => self.call(call, tab, is_acp, *request),
-            FromHost::CallAbandoned { call } => {
-                self.call_handles.remove(&call).iter().for_each(AbortHandle::abort)
+                self.client.show(stream, ViewNews::Credit(cost))?
             }
             FromHost::Scrolled { stream, row } => {
-                self.client.receive(stream, StreamEvent::Scrolled(row))?
+                self.client.show(stream, ViewNews::Scrolled(row))?
             }
-            FromHost::Sized { stream, size } => {
-                self.client.receive(stream, StreamEvent::Sized(size))?
+            FromHost::Sized { stream, size } => self.client.show(stream, ViewNews::Sized(size))?,
+            FromHost::Call { call, tab, is_acp, request } => self.call(call, tab, is_acp, *request),
+            FromHost::CallAbandoned { call } => {
+                if let Some(handle) = self.call_handles.remove(&call) {
+                    handle.abort();
+                }
             }
             FromHost::Pong => {}
         }
@@ -111,26 +133,17 @@ impl Traffic<'_> {
     }
 
     fn set_status(&self, tab: TabId, mut status: Status) -> Result<()> {
-        status.shorten();
-        ensure!(
-            self.hub.registry.host_of(tab).is_none_or(|host| host == self.host),
-            "the host spoke of another's tab"
-        );
         if matches!(status.state, State::Reconnecting | State::Asleep | State::Stopped) {
             bail!("the host claimed a state that is the hub's to decide");
         }
-        if let Some(tab) =
-            self.hub.registry.hosted_by(self.host, tab).filter(|tab| !tab.closing.is_cancelled())
-        {
-            resting::observe(self.hub, &tab, self.client, status);
-        }
-        Ok(())
+        status.shorten();
+        self.observer.clone().status(self.host, tab, status)
     }
 
     fn record(&self, tab: TabId, entry: LogEntry) -> Result<()> {
         let cost = frame_cost(entry.length());
         ensure!(
-            self.unrecorded.fetch_add(cost, Ordering::Relaxed) < LOG_WINDOW,
+            self.unrecorded.fetch_add(cost, Ordering::Relaxed) < MAX_WINDOW,
             "the host overran the recording's window"
         );
         let (client, unrecorded) = (self.client.clone(), self.unrecorded.clone());
@@ -138,40 +151,20 @@ impl Traffic<'_> {
             unrecorded.fetch_sub(cost, Ordering::Relaxed);
             client.tell(&ToHost::Recorded { tab, offset, cost });
         };
-        let Some(tab) = self.hub.registry.hosted_by(self.host, tab) else {
-            acknowledge(entry.end());
-            return Ok(());
-        };
-        let (hub, (name, created)) = (
-            self.hub.clone(),
-            tab.read(|state| (state.record.recording_name(), state.record.created)),
-        );
-        self.hub.recorder.write(name, created, entry, move |offset, warning| {
-            acknowledge(offset);
-            if let Some(warning) = warning {
-                tab.amend(&hub, |state| state.add_notice(warning));
-            }
-        });
+        self.observer.clone().output(self.host, tab, entry, Box::new(acknowledge));
         Ok(())
     }
 
     fn call(&mut self, call: u64, tab: TabId, is_acp: bool, request: Request) {
         while self.calls.try_join_next().is_some() {}
         self.call_handles.retain(|_, handle| !handle.is_finished());
-        let (hub, client) = (self.hub.clone(), self.client.clone());
+        let client = self.client.clone();
         let reply =
             move |result| client.tell(&ToHost::CallReply { call, result: Box::new(result) });
-        match hub.registry.hosted_by(self.host, tab) {
-            Some(tab) if self.calls.len() < MAX_CALLS => {
-                let answering = async move {
-                    reply(requests::answer(&hub, Caller::Tab { tab, is_acp }, request).await)
-                };
-                self.call_handles.insert(call, self.calls.spawn(answering));
-            }
-            Some(_) => {
-                reply(Err(Failure::new("Too many janus commands are running in these tabs.")))
-            }
-            None => reply(Err(Failure::new("This tab is not open on its hub."))),
+        if self.calls.len() >= MAX_CALLS {
+            return reply(Err(Failure::new("Too many janus commands are running in these tabs.")));
         }
+        let answer = self.observer.clone().call(self.host, tab, is_acp, request);
+        self.call_handles.insert(call, self.calls.spawn(async move { reply(answer.await) }));
     }
 }

@@ -78,8 +78,9 @@ impl Recorder {
         });
     }
 
-    /// Any later output is numbered from zero again.
-    pub async fn finish(&self, name: String) {
+    /// Any later output is numbered from zero again. That holds as soon as this returns, and the
+    /// future tells when the file is complete.
+    pub fn finish(&self, name: String) -> impl Future<Output = ()> + use<> {
         let (done, finished) = oneshot::channel::<()>();
         self.run(move |shelf| {
             // One that the last hub wrote may need mending, and its bookmark must go too.
@@ -88,7 +89,7 @@ impl Recorder {
             shelf.casts.remove(&name).unwrap_or_else(resume).finish(&mut shelf.space);
             drop(done);
         });
-        let _ = finished.await;
+        async { drop(finished.await) }
     }
 }
 

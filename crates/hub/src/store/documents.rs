@@ -5,7 +5,9 @@ use rusqlite::params;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Store;
+use super::{Store, parse_or_log};
+
+const INSERT: &str = "INSERT INTO documents (kind, owner, json) VALUES (?, ?, ?)";
 
 pub trait Document: Serialize + DeserializeOwned + Send + 'static {
     const KIND: &str;
@@ -18,9 +20,9 @@ impl Store {
         owner: &str,
         document: &D,
     ) -> impl Future<Output = Result<i64>> + use<D> {
-        let row = (D::KIND, owner.to_owned(), serde_json::to_string(document).unwrap_or_default());
+        let row = row_of(owner, document);
         self.run(|database| {
-            database.execute("INSERT INTO documents (kind, owner, json) VALUES (?, ?, ?)", row)?;
+            database.execute(INSERT, row)?;
             Ok(database.last_insert_rowid())
         })
     }
@@ -52,7 +54,7 @@ impl Store {
             .map(|(_, document)| document))
     }
 
-    /// The newest of one owner, or of all, oldest first.
+    /// Returns the newest documents of one owner, or of all owners, oldest first.
     pub async fn documents<D: Document>(
         &self,
         owner: Option<&str>,
@@ -61,7 +63,7 @@ impl Store {
         self.documents_where(owner, "TRUE", limit).await
     }
 
-    /// The same, of those whose JSON meets an SQL condition.
+    /// Does the same for the documents whose JSON meets an SQL condition.
     pub async fn documents_where<D: Document>(
         &self,
         owner: Option<&str>,
@@ -78,18 +80,39 @@ impl Store {
         value: rusqlite::types::Value,
         limit: u32,
     ) -> Result<Vec<(i64, D)>> {
+        let sql = format!(
+            "SELECT number, json FROM documents WHERE kind = ?1 AND json_valid(json) AND {condition}
+             ORDER BY number DESC LIMIT ?3"
+        );
         self.run(move |database| {
-            let mut query = database.prepare_cached(&format!("SELECT number, json FROM documents WHERE kind = ?1 AND {condition} ORDER BY number DESC LIMIT ?3"))?;
-            let rows = query.query_and_then(params![D::KIND, value, limit], |row| Ok((row.get(0)?, serde_json::from_str(row.get_ref(1)?.as_str()?)?)));
-            let mut documents = rows?.collect::<Result<Vec<_>>>()?;
-            documents.reverse();
-            Ok(documents)
+            let mut query = database.prepare_cached(&sql)?;
+            let rows = query.query_map(params![D::KIND, value, limit], |row| row.try_into())?;
+            let rows: Vec<(i64, String)> = rows.collect::<Result<_, _>>()?;
+            let parse =
+                |(number, json): (i64, String)| Some((number, parse_or_log(D::KIND, &json)?));
+            Ok(rows.into_iter().rev().filter_map(parse).collect())
         })
         .await
     }
 
-    pub fn keep_newest<D: Document>(&self, count: u32) {
-        let sql = "DELETE FROM documents WHERE kind = ?1 AND number <= (SELECT number FROM documents WHERE kind = ?1 ORDER BY number DESC LIMIT 1 OFFSET ?2)";
-        self.write(move |database| database.execute(sql, params![D::KIND, count]));
+    /// Stores a document that nobody waits for, even if the disk has no room until later.
+    pub fn append<D: Document>(&self, owner: &str, document: &D) {
+        let row = row_of(owner, document);
+        self.write(move |database| database.execute(INSERT, row.clone()));
     }
+
+    /// Deletes all but the newest of an owner's documents whose JSON meets an SQL condition.
+    pub fn keep_newest<D: Document>(&self, owner: &str, condition: &'static str, count: u32) {
+        let sql = format!(
+            "DELETE FROM documents WHERE number IN (
+                SELECT number FROM documents WHERE kind = ?1 AND owner = ?2 AND {condition}
+                ORDER BY number DESC LIMIT -1 OFFSET ?3)"
+        );
+        let owner = owner.to_owned();
+        self.write(move |database| database.execute(&sql, params![D::KIND, owner, count]));
+    }
+}
+
+fn row_of<D: Document>(owner: &str, document: &D) -> [String; 3] {
+    [D::KIND.into(), owner.into(), serde_json::to_string(document).unwrap_or_default()]
 }

@@ -6,38 +6,43 @@ use janus_protocol::feed::{Change, Entry, Update, Usage};
 use janus_protocol::page::NumberedEntry;
 use rusqlite::{Connection, OptionalExtension, params};
 
-use super::Store;
+use super::{Store, parse_or_log};
 
 const LATEST_REVISION: &str = "SELECT coalesce(max(revision), 0) FROM feed WHERE tab = ?";
+const PUT: &str = "
+    INSERT INTO feed (tab, key, entry, revision) VALUES (?1, ?2, ?3, ?4)
+    ON CONFLICT DO UPDATE SET entry = ?3, revision = ?4 WHERE entry != ?3";
+const SET_OUTPUT: &str = "
+    UPDATE feed SET entry = json_set(entry, '$.output', ?3), revision = ?4
+    WHERE tab = ?1 AND key = ?2 AND entry ->> 'kind' != 'usage'";
 const PAGE_BYTES: usize = 1 << 20;
 
 impl Store {
-    /// Returns the tab's token total if that may have changed.
-    pub fn update_feed(
-        &self,
-        tab: TabId,
-        updates: Vec<Update>,
-    ) -> impl Future<Output = Result<Option<Usage>>> + use<> {
-        self.run(move |database| {
-            let (tab, step) = (tab.to_string(), database.unchecked_transaction()?);
-            let mut has_usage = false;
-            let latest: i64 = step.query_row(LATEST_REVISION, [&tab], |row| row.get(0))?;
-            for (revision, Update { key, change }) in (latest + 1..).zip(updates) {
-                has_usage |= matches!(change, Change::Put(Entry::Usage(_)));
+    pub fn update_feed(&self, tab: TabId, updates: Vec<Update>) {
+        let tab = tab.to_string();
+        self.write(move |database| {
+            let latest: i64 = database.query_row(LATEST_REVISION, [&tab], |row| row.get(0))?;
+            for (revision, Update { key, change }) in (latest + 1..).zip(&updates) {
                 let (sql, value) = match change {
-                    Change::Put(entry) => (
-                        "INSERT INTO feed (tab, key, entry, revision) VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET entry = ?3, revision = ?4 WHERE entry != ?3",
-                        serde_json::to_string(&entry)?,
-                    ),
-                    Change::Output(output) => {
-                        ("UPDATE feed SET entry = json_set(entry, '$.output', ?3), revision = ?4 WHERE tab = ?1 AND key = ?2 AND entry ->> 'kind' != 'usage'", output)
-                    }
+                    Change::Put(entry) => (PUT, serde_json::to_string(entry).unwrap_or_default()),
+                    Change::Output(output) => (SET_OUTPUT, output.clone()),
                 };
-                step.prepare_cached(sql)?.execute(params![tab, key, value, revision])?;
+                database.prepare_cached(sql)?.execute(params![tab, key, value, revision])?;
             }
-            step.commit()?;
-            has_usage.then(|| total(database, &tab)).transpose()
+            Ok(updates.len())
+        });
+    }
+
+    /// Returns the sum of the tab's usage entries.
+    pub async fn total_usage(&self, tab: TabId) -> Result<Usage> {
+        let sql = "SELECT total(entry ->> 'input'), total(entry ->> 'output') FROM feed
+                   WHERE tab = ? AND entry ->> 'kind' = 'usage'";
+        self.run(move |database| {
+            let (input, output): (f64, f64) =
+                database.query_row(sql, [tab.to_string()], |row| row.try_into())?;
+            Ok(Usage { input: input as u64, output: output as u64 })
         })
+        .await
     }
 
     pub async fn latest_revision(&self, tab: TabId) -> Result<i64> {
@@ -47,31 +52,34 @@ impl Store {
         .await
     }
 
-    /// Whether any entry came from this conversation.
+    /// Returns whether any entry came from this conversation.
     pub async fn has_conversation(&self, tab: TabId, conversation: &str) -> Result<bool> {
         let row = [tab.to_string(), conversation.into()];
-        let sql = "SELECT EXISTS (SELECT 1 FROM feed WHERE tab = ?1 AND key > ?2 || ':' AND key < ?2 || ';')";
+        let sql = "SELECT EXISTS (SELECT 1 FROM feed
+                   WHERE tab = ?1 AND key > ?2 || ':' AND key < ?2 || ';')";
         self.run(move |database| Ok(database.query_row(sql, row, |row| row.get(0))?)).await
     }
 
-    /// The entries after number `after`, and the last one's number if more follow.
+    /// Returns the entries after number `after`, and the last one's number if more follow.
     pub async fn feed_page(&self, tab: TabId, after: i64) -> Result<(Vec<Entry>, Option<i64>)> {
         let (page, more) = self.run(move |database| page(database, tab, "number", after)).await?;
         let more = page.last().filter(|_| more).map(|(number, _)| *number);
         Ok((page.into_iter().map(|(_, numbered)| numbered.entry).collect(), more))
     }
 
-    /// A page of the entries that were added or changed after a revision, and the last one's revision.
+    /// Returns a page of the entries that were added or changed after a revision, and the revision
+    /// of the last of them.
     pub async fn feed_changes(&self, tab: TabId, after: i64) -> Result<(Vec<NumberedEntry>, i64)> {
         let (page, _) = self.run(move |database| page(database, tab, "revision", after)).await?;
         let revision = page.last().map_or(after, |(revision, _)| *revision);
         Ok((page.into_iter().map(|(_, numbered)| numbered).collect(), revision))
     }
 
-    /// Empty unless it came after the last prompt.
+    /// The text is empty unless a reply came after the last prompt.
     pub async fn last_reply(&self, tab: TabId) -> Result<String> {
         let sql = "SELECT iif(entry ->> 'kind' = 'reply', entry ->> 'text', '') FROM feed
-                   WHERE tab = ? AND entry ->> 'kind' IN ('prompt', 'reply') ORDER BY number DESC LIMIT 1";
+                   WHERE tab = ? AND entry ->> 'kind' IN ('prompt', 'reply')
+                   ORDER BY number DESC LIMIT 1";
         self.run(move |database| {
             Ok(database
                 .query_row(sql, [tab.to_string()], |row| row.get(0))
@@ -98,17 +106,10 @@ fn page(
         && let Some(row) = rows.next()?
     {
         let json = row.get_ref(2)?.as_str()?;
-        entries.push((
-            row.get(0)?,
-            NumberedEntry { number: row.get(1)?, entry: serde_json::from_str(json)? },
-        ));
-        bytes += json.len();
+        if let Some(entry) = parse_or_log("a transcript's entry", json) {
+            entries.push((row.get(0)?, NumberedEntry { number: row.get(1)?, entry }));
+            bytes += json.len();
+        }
     }
     Ok((entries, bytes >= PAGE_BYTES))
-}
-
-fn total(database: &Connection, tab: &str) -> Result<Usage> {
-    let sql = "SELECT total(entry ->> 'input'), total(entry ->> 'output') FROM feed WHERE tab = ? AND entry ->> 'kind' = 'usage'";
-    let (input, output): (f64, f64) = database.query_row(sql, [tab], |row| row.try_into())?;
-    Ok(Usage { input: input as u64, output: output as u64 })
 }

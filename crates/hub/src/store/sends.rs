@@ -1,84 +1,69 @@
 //! Messages that wait in a queue, and those whose fate is unknown.
 
-use std::collections::VecDeque;
-
 use anyhow::Result;
 use janus_protocol::client::QueuedMessage;
 use janus_protocol::{SendId, TabId};
-use janus_secrets::Mask;
+use rusqlite::params;
 
 use super::Store;
-use crate::sends::Queued;
+
+pub struct StoredSend {
+    pub id: SendId,
+    pub text: String,
+    pub now: bool,
+    /// The text held a token and is stored without it, so it cannot be typed as it was meant.
+    pub is_masked: bool,
+}
 
 impl Store {
     pub async fn messages(&self, tab: TabId) -> Result<Vec<QueuedMessage>> {
         self.run(move |database| {
-            let mut query = database
-                .prepare("SELECT text, unconfirmed FROM sends WHERE tab = ? ORDER BY rowid")?;
-            query
-                .query_and_then([tab.to_string()], |row| {
-                    Ok(QueuedMessage { text: row.get(0)?, unconfirmed: row.get(1)? })
-                })?
-                .collect()
+            let sql = "SELECT text, unconfirmed FROM sends WHERE tab = ? ORDER BY rowid";
+            let mut query = database.prepare(sql)?;
+            let messages = query.query_map([tab.to_string()], |row| {
+                Ok(QueuedMessage { text: row.get(0)?, unconfirmed: row.get(1)? })
+            })?;
+            Ok(messages.collect::<Result<_, _>>()?)
         })
         .await
     }
 
-    pub fn forget_unconfirmed(&self, tab: TabId) {
-        self.write(move |database| {
-            database.execute(
-                "DELETE FROM sends WHERE tab = ? AND unconfirmed IS NOT NULL",
-                [tab.to_string()],
-            )
-        });
+    /// Returns the messages that have yet to be typed, in order.
+    pub async fn queue(&self, tab: TabId) -> Result<Vec<StoredSend>> {
+        self.run(move |database| {
+            let sql = "SELECT id, text, now, is_masked FROM sends
+                       WHERE tab = ? AND unconfirmed IS NULL ORDER BY rowid";
+            let mut query = database.prepare_cached(sql)?;
+            let sends = query.query_and_then([tab.to_string()], |row| -> Result<StoredSend> {
+                let (id, text, now, is_masked): (String, _, _, _) = row.try_into()?;
+                Ok(StoredSend { id: id.try_into()?, text, now, is_masked })
+            })?;
+            Ok(sends.filter_map(|send| send.map_err(janus_sys::log).ok()).collect())
+        })
+        .await
     }
 
-    pub fn add_send(
-        &self,
-        tab: TabId,
-        message: &Queued,
-        mask: &Mask,
-    ) -> impl Future<Output = Result<()>> + use<> {
-        let text = mask.text(&message.text);
-        let row =
-            (message.id.to_string(), tab.to_string(), message.now, text != message.text, text);
-        self.run(move |database| {
-            database.execute(
-                "INSERT INTO sends (id, tab, now, is_masked, text) VALUES (?, ?, ?, ?, ?)",
-                row,
-            )?;
-            Ok(())
-        })
+    pub fn add_send(&self, tab: TabId, send: StoredSend) {
+        let sql = "INSERT INTO sends (id, tab, now, is_masked, text) VALUES (?, ?, ?, ?, ?)";
+        self.write(move |database| {
+            let row =
+                params![send.id.to_string(), tab.to_string(), send.now, send.is_masked, send.text];
+            database.execute(sql, row)
+        });
     }
 
     pub fn remove_send(&self, id: SendId) {
-        self.write(move |database| {
-            database.execute("DELETE FROM sends WHERE id = ?", [id.to_string()])
-        });
+        let sql = "DELETE FROM sends WHERE id = ?";
+        self.write(move |database| database.execute(sql, [id.to_string()]));
     }
 
-    pub fn keep_send(&self, id: SendId, reason: String) {
-        self.write(move |database| {
-            database.execute(
-                "UPDATE sends SET unconfirmed = ?2 WHERE id = ?1",
-                [id.to_string(), reason],
-            )
-        });
+    pub fn mark_unconfirmed(&self, id: SendId, reason: String) {
+        let sql = "UPDATE sends SET unconfirmed = ?2 WHERE id = ?1";
+        self.write(move |database| database.execute(sql, params![id.to_string(), reason]));
     }
 
-    /// A message that held a token was stored without it, and cannot be typed as it was meant.
-    /// Also returns whether there was such a message.
-    pub async fn queue(&self, tab: TabId) -> Result<(VecDeque<Queued>, bool)> {
-        self.run(move |database| {
-            let tab = [tab.to_string()];
-            let given_up = database.execute(
-                "UPDATE sends SET unconfirmed = 'it held a token, and the hub restarted' WHERE tab = ? AND is_masked AND unconfirmed IS NULL",
-                tab.clone(),
-            )?;
-            let mut query = database.prepare("SELECT id, text, now FROM sends WHERE tab = ? AND unconfirmed IS NULL ORDER BY rowid")?;
-            let read = |row: &rusqlite::Row| Ok(Queued { id: row.get::<_, String>(0)?.try_into()?, text: row.get(1)?, now: row.get(2)?, is_with_host: true });
-            Ok((query.query_and_then(tab, read)?.collect::<Result<_>>()?, given_up > 0))
-        })
-        .await
+    pub fn forget_unconfirmed(&self, tab: TabId) {
+        let sql = "DELETE FROM sends WHERE tab = ? AND unconfirmed IS NOT NULL";
+        self.write(move |database| database.execute(sql, [tab.to_string()]));
     }
 }

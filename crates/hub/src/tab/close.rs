@@ -1,175 +1,206 @@
-//! Ends tabs: the processes, then the workspace and the session with their last user.
+//! The steps of a close: the tab's processes, then its workspace and session with their last user.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use futures_util::future::join_all;
-use janus_protocol::client::{ClosedTab, Saved};
-use janus_protocol::link::{HostReply, HostRequest, Rescue, WorkspaceInfo};
-use janus_protocol::{Address, Failure, FailureCode, HostId, State, plain_line};
+use janus_protocol::link::calls::CloseWorkspace;
+use janus_protocol::{HostId, MAX_LINE_BYTES, Step, plain_line, shorten};
 use jiff::Timestamp;
 
-use crate::link::HostClient;
-use crate::pane::Pane;
-use crate::record::Record;
-use crate::session::Session;
-use crate::tab::{Body, Tab};
-use crate::{Hub, resting};
+use super::driver::Outcome;
+use super::lifecycle::Closing;
+use super::remove::{end_and_close, insist};
+use super::{Closure, Event, Phase, Record, Tab, TabState, Tabs, Work};
+use crate::hosts::{HostClient, Session};
 
 /// How long a failed tab stays, showing why.
 const FAILURE_SHOWN: Duration = Duration::from_secs(4);
+/// A host that has lost a launch's link takes up to this long to clean up and exit.
+const HOST_EXIT: Duration = Duration::from_secs(1);
+const MAX_FAILURE_BYTES: usize = 4 * MAX_LINE_BYTES;
 
-const MAX_REPORT_LINES: usize = 200;
-
-pub async fn close_all(hub: &Arc<Hub>, tabs: Vec<Arc<Tab>>) -> Vec<ClosedTab> {
-    tabs.iter().for_each(|tab| begin(hub, tab, None));
-    join_all(tabs.iter().map(|tab| tab.until(|state| state.closed.clone()))).await
-}
-
-/// For a tab whose launch failed or whose session is over.
-pub fn lose(hub: &Arc<Hub>, tab: &Arc<Tab>, mut reason: String) {
-    janus_protocol::shorten(&mut reason, janus_protocol::MAX_LINE_BYTES * 4);
-    let lines: Vec<_> = hub.mask.text(&reason).lines().map(plain_line).collect();
-    begin(hub, tab, Some(lines.join("\n")));
-}
-
-pub fn begin(hub: &Arc<Hub>, tab: &Arc<Tab>, failure: Option<String>) {
-    let is_first = tab.change(|state| {
-        let is_first = !tab.closing.is_cancelled();
-        tab.closing.cancel();
-        if let Some(failure) = failure.as_ref().filter(|_| is_first) {
-            state.enter(State::Offline, failure.lines().last().unwrap_or_default());
-            state.body = Body::Still(Pane::saying(failure));
-            state.failure = Some(failure.clone());
-        }
-        is_first
+pub fn note(tabs: &Tabs, state: &mut TabState, failure: Option<&str>) {
+    let make_plain = |failure: &str| {
+        let mut failure = tabs.mask.text(failure);
+        shorten(&mut failure, MAX_FAILURE_BYTES);
+        failure.lines().map(plain_line).collect::<Vec<_>>().join("\n")
+    };
+    let has_run = state.record.kind.has_program()
+        && (state.record.phase != Phase::Launching || state.reported.is_some());
+    state.record.closure = Some(Closure {
+        at: Timestamp::now(),
+        failure: failure.map(make_plain),
+        has_run,
+        notes: Vec::new(),
+        work: Work::Pending,
+        is_hidden: false,
     });
-    if is_first {
-        tokio::spawn(close(hub.clone(), tab.clone(), failure));
+}
+
+pub async fn remove(tabs: &Arc<Tabs>, tab: &Tab) -> Outcome {
+    match ask_host(tabs, tab, |host| async move { end_and_close(tabs, tab, &host).await }).await {
+        Err(error) => return error.into(),
+        // Closing the workspace tries again to end what is left, and keeps the folder if it cannot.
+        Ok(Some(Err(error))) => {
+            amend(tabs, tab, |closure| closure.notes.push(format!("{error:#}")))
+        }
+        Ok(_) => {}
+    }
+    tabs.recorder.finish(tab.read(|state| state.record.recording.clone())).await;
+    Event::Removed.into()
+}
+
+/// Returns whether the tab has a workspace that no other tab needs any more.
+pub fn is_last_user(tabs: &Tabs, tab: &Tab) -> bool {
+    let Some(workspace) = tab.placement().workspace else { return false };
+    let users = tabs.registry.matching(|other| {
+        other.record.placement.workspace == Some(workspace)
+            && other.record.phase != Phase::Closing(Closing::Rescuing)
+    });
+    users.is_empty()
+}
+
+pub async fn leave_workspace(tabs: &Arc<Tabs>, tab: &Tab, is_last_user: bool) -> Outcome {
+    let is_known = tab.read(|state| {
+        let work = state.record.closure.as_ref().map(|closure| &closure.work);
+        !matches!(work, Some(Work::Pending | Work::Waiting))
+    });
+    if !is_known {
+        let work = match is_last_user {
+            true => rescue(tabs, tab).await,
+            false => Ok(Work::None),
+        };
+        match work {
+            Ok(work) => note_work(tabs, tab, work),
+            Err(error) => return error.into(),
+        }
+    }
+    // The host is told to exit only once the hub could no longer need to ask it again.
+    let _ = tabs.store.flush().await;
+    end_session_if_unused(tabs, tab).await;
+    if let Some(closure) = tab.record().closure.filter(|closure| closure.failure.is_some()) {
+        let shown = Timestamp::now().duration_since(closure.at).unsigned_abs();
+        tokio::time::sleep(FAILURE_SHOWN.saturating_sub(shown)).await;
+    }
+    Event::WorkspaceLeft.into()
+}
+
+async fn rescue(tabs: &Arc<Tabs>, tab: &Tab) -> Result<Work> {
+    let Some(id) = tab.placement().workspace else { return Ok(Work::None) };
+    let close_workspace = |host: HostClient| async move {
+        let closed = tab.with_progress(Step::Reading, async |progress| {
+            host.call_with_progress(CloseWorkspace { id }, progress).await
+        });
+        Ok(closed.await?.rescue)
+    };
+    Ok(match ask_host(tabs, tab, close_workspace).await?.transpose()? {
+        Some(rescue) if !rescue.is_empty() => Work::Rescued(rescue),
+        None if may_have_work(tab) => Work::LeftToHost,
+        _ => Work::None,
+    })
+}
+
+/// Returns false for a launch that never got as far as starting its program.
+fn may_have_work(tab: &Tab) -> bool {
+    tab.read(|state| {
+        let closure = state.record.closure.as_ref();
+        !state.record.kind.has_program() || closure.is_some_and(|closure| closure.has_run)
+    })
+}
+
+fn note_work(tabs: &Tabs, tab: &Tab, work: Work) {
+    let has_unsent = tab.read(|state| state.failure().is_some() && !state.queue.is_empty());
+    let unsent = format!("Some messages were not sent. `janus queue {tab}` has their text.");
+    amend(tabs, tab, |closure| {
+        closure.work = work;
+        closure.notes.extend(has_unsent.then_some(unsent));
+    });
+}
+
+async fn end_session_if_unused(tabs: &Tabs, tab: &Tab) {
+    let host = tab.host();
+    let is_needed = |other: &TabState| {
+        let work = other.record.closure.as_ref().map(|closure| &closure.work);
+        other.record.placement.host == host
+            && matches!(work, None | Some(Work::Pending | Work::Waiting))
+    };
+    if host != HostId::LOCAL && tabs.registry.matching(is_needed).is_empty() {
+        tabs.hosts.end(host).await;
     }
 }
 
-async fn close(hub: Arc<Hub>, tab: Arc<Tab>, failure: Option<String>) {
-    let shown = tokio::time::sleep(if failure.is_some() { FAILURE_SHOWN } else { Duration::ZERO });
-    let record = tab.read(|state| state.record.clone());
-    let mut closed = ClosedTab {
-        id: record.id.to_string(),
-        label: record.label.clone(),
-        program: record.program_name().into(),
-        address: record.address.clone(),
-        closed: Timestamp::now(),
-        failure,
-        rescue: Vec::new(),
-        saved: None,
-        recording: record
-            .has_started
-            .then(|| hub.recorder.path(&record.recording_name()).display().to_string()),
-    };
-    hub.store.close_tab(tab.id, &closed, false);
-    let session = hub.registry.session(tab.host);
-    let mut cleaning = Box::pin(clean_up(&hub, &tab, &record, session.as_deref()));
-    let out_of_reach = async {
-        match &session {
-            Some(session) => session.is_out_of_reach().await,
-            None => std::future::pending().await,
-        }
-    };
-    let contents;
-    (closed.rescue, contents) = tokio::select! {
-        rescue = &mut cleaning => rescue,
-        () = out_of_reach => {
-            let later = "The link is down. The tab ends, and its work is rescued, at the next contact or when remote.linger runs out.";
-            retire(&hub, &tab, &ClosedTab { rescue: vec![later.into()], ..closed.clone() }, false).await;
-            cleaning.await
-        }
-    };
-    let is_named = |clone: &&WorkspaceInfo| {
-        contents.is_some() || closed.rescue.iter().any(|line| line.contains(&clone.rescue_prefix))
-    };
-    closed.saved = record.clone.as_ref().filter(is_named).map(|clone| Saved {
-        name: plain_line(
-            clone.rescue_prefix.trim_start_matches("refs/janus/rescue/").trim_end_matches('/'),
-        ),
-        repository: record.address.as_ref().map_or(clone.source.clone(), |address| {
-            format!("{}:{}", address.destination(), clone.source)
-        }),
-        project: record.project.clone(),
-        contents: contents.clone(),
-    });
-    if closed.failure.is_some() && tab.read(|state| !state.queue.is_empty()) {
-        closed.rescue.push(format!(
-            "Some messages were not sent. `janus queue {}` has their text.",
-            tab.label
-        ));
-    }
-    shown.await;
-    retire(&hub, &tab, &closed, true).await;
+/// How hard a close tries to reach the tab's host.
+#[derive(Clone, Copy, PartialEq)]
+enum Effort {
+    /// The host may run the tab's program, or hold its work.
+    Insist,
+    /// The host can hold only an unused clone, which the next host there would sweep up anyway.
+    TryOnce,
 }
 
-async fn retire(hub: &Hub, tab: &Tab, closed: &ClosedTab, is_clean: bool) {
-    hub.store.close_tab(tab.id, closed, is_clean);
-    let _ = hub.store.flush().await;
-    hub.registry.unlist(tab);
-    tab.change(|state| state.closed = Some(closed.clone()));
-}
-
-/// Returns where the work went.
-async fn clean_up(
-    hub: &Hub,
+/// Returns the host's answer, or `None` if there is no host to ask. A remote host whose session is
+/// over cleans up by itself. A local one never does, so failing to reach it is an error.
+async fn ask_host<T, F>(
+    tabs: &Arc<Tabs>,
     tab: &Tab,
-    record: &Record,
-    session: Option<&Session>,
-) -> (Vec<String>, Option<Rescue>) {
-    let (mut report, mut contents) = (Vec::new(), None);
-    let ended =
-        insist(session, |host| async move { resting::end_and_close(hub, tab, &host).await }).await;
-    report.extend(ended.and_then(Result::err).map(|error| format!("{error:#}")));
-    hub.tools.forget(Some(tab.id)).await;
-    hub.recorder.finish(record.recording_name()).await;
-    let machine = record.address.as_ref().map(Address::destination);
-    if let Some(id) = hub.registry.leave_workspace(tab) {
-        match insist(session, |host| async move {
-            Ok(host.request(HostRequest::CloseWorkspace { id }).await?)
-        })
-        .await
-        {
-            Some(Ok(HostReply::WorkspaceClosed(rescue))) => {
-                report.extend(rescue.describe(machine));
-                contents = Some(rescue).filter(|rescue| !rescue.is_empty());
-            }
-            _ => report.extend(record.clone.as_ref().filter(|_| record.is_open()).map(|clone| {
-                let place = machine.map(|machine| format!("{machine}:")).unwrap_or_default();
-                format!(
-                    "Any work is rescued under {} in {place}{}.",
-                    clone.rescue_prefix, clone.source
-                )
-            })),
+    ask: impl Fn(HostClient) -> F,
+) -> Result<Option<Result<T>>>
+where
+    F: Future<Output = Result<T>>,
+{
+    let Some((session, effort)) = session_to_ask(tabs, tab).await else { return Ok(None) };
+    let give_up = async {
+        session.is_out_of_reach().await;
+        if effort == Effort::Insist {
+            amend(tabs, tab, |closure| closure.work = Work::Waiting);
+            std::future::pending().await
         }
+    };
+    let answer = tokio::select! {
+        answer = insist(&session, ask) => answer,
+        () = give_up => {
+            note_work(tabs, tab, Work::None);
+            return Ok(None);
+        }
+    };
+    if tab.read(TabState::is_waiting_to_close) {
+        amend(tabs, tab, |closure| closure.work = Work::Pending);
     }
-    if let Some(session) = hub.registry.release(tab) {
-        session.end().await;
+    match answer {
+        Err(_) if session.address.is_some() || !may_have_work(tab) => Ok(None),
+        answer => answer.map(Some),
     }
-    report.truncate(MAX_REPORT_LINES);
-    report
-        .iter_mut()
-        .for_each(|line| janus_protocol::shorten(line, janus_protocol::MAX_LINE_BYTES));
-    (report.iter().map(|line| plain_line(line)).collect(), contents)
 }
 
-/// Asks until a link carries the answer. `None` means that there is no host to ask: one that never
-/// ran a tab, or has no linger, cleans up by itself.
-async fn insist<T, F: Future<Output = Result<T>>>(
-    session: Option<&Session>,
-    ask: impl Fn(HostClient) -> F,
-) -> Option<Result<T>> {
-    let is_needed = |session: &&Session| {
-        session.id == HostId::LOCAL || session.is_established() || session.client().is_some()
-    };
-    loop {
-        match ask(session.filter(is_needed)?.connected().await.ok()?).await.map_err(Failure::from) {
-            Err(failure) if failure.code == FailureCode::Disconnected => {}
-            answer => return Some(answer.map_err(Into::into)),
+async fn session_to_ask(tabs: &Arc<Tabs>, tab: &Tab) -> Option<(Arc<Session>, Effort)> {
+    let Record { placement, kind, .. } = tab.record();
+    let session = tabs.hosts.session(placement.host);
+    if placement.is_local() {
+        let is_needed = session.is_some() || kind.has_program() || placement.workspace.is_some();
+        return is_needed.then(|| (tabs.session_of(tab), Effort::Insist));
+    }
+    let effort = if placement.clone.is_some() { Effort::Insist } else { Effort::TryOnce };
+    match session {
+        Some(session) if session.is_established() || session.client().is_some() => {
+            Some((session, effort))
+        }
+        _ if !placement.is_requested => None,
+        None => Some((tabs.session_of(tab), effort)),
+        // The launch lost its link. Its host cleans up by itself, unless that was killed too.
+        Some(failed) => {
+            tokio::time::sleep(HOST_EXIT).await;
+            tabs.hosts.forget(&failed);
+            Some((tabs.session_of(tab), Effort::TryOnce))
         }
     }
+}
+
+fn amend(tabs: &Tabs, tab: &Tab, change: impl FnOnce(&mut Closure)) {
+    tab.amend(tabs, |state| {
+        if let Some(closure) = &mut state.record.closure {
+            change(closure);
+        }
+        state.refresh();
+    });
 }

@@ -1,95 +1,100 @@
 //! Keeps each tab's feed up to date from its host, and reads it back.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use janus_protocol::client::Reply;
 use janus_protocol::feed::{Change, Entry, Update};
-use janus_protocol::link::{HostReply, HostRequest};
+use janus_protocol::link::calls::{FeedPage, ReadFeed};
 use janus_protocol::{MAX_LINE_BYTES, shorten};
 
-use crate::Hub;
-use crate::link::HostClient;
-use crate::tab::{Body, Tab};
+use super::{Tab, Tabs};
+use crate::hosts::HostClient;
 
+/// A CLI writes the end of a turn up to this long after it says that the turn is over.
 const WRITE_LAG: Duration = Duration::from_millis(400);
 
-/// Runs for as long as this link carries the tab.
-pub fn follow(hub: &Arc<Hub>, tab: &Arc<Tab>, host: &HostClient) {
-    let (hub, tab, host) = (hub.clone(), tab.clone(), host.clone());
-    tokio::spawn(async move { while fetch(&hub, &tab, &host, true).await.is_ok() {} });
+/// Runs until the host no longer answers for the tab.
+pub(super) async fn follow(tabs: &Tabs, tab: &Tab, host: &HostClient) {
+    while fetch(tabs, tab, host, true).await.is_ok() {
+        // On a full disk the entries wait in memory, so no more are fetched until they are stored.
+        if tabs.store.flush().await.is_err() {
+            tabs.store.is_caught_up().await;
+            count_usage(tabs, tab).await;
+            tab.change(|state| state.feed_changes += 1);
+        }
+    }
 }
 
-/// Fetches all that the record holds now.
-pub async fn catch_up(hub: &Hub, tab: &Tab, host: &HostClient) {
-    while fetch(hub, tab, host, false).await.unwrap_or(false) {}
+/// Fetches all that the conversation holds now.
+pub(super) async fn catch_up(tabs: &Tabs, tab: &Tab, host: &HostClient) {
+    while fetch(tabs, tab, host, false).await.unwrap_or(false) {}
 }
 
 /// Returns whether the bookmark moved.
-async fn fetch(hub: &Hub, tab: &Tab, host: &HostClient, wait: bool) -> Result<bool> {
+async fn fetch(tabs: &Tabs, tab: &Tab, host: &HostClient, wait: bool) -> Result<bool> {
     let from = tab.read(|state| state.record.bookmark.clone());
-    let reply =
-        host.request(HostRequest::ReadFeed { tab: tab.id, bookmark: from.clone(), wait }).await?;
-    let HostReply::Feed { mut updates, mut bookmark } = reply else {
-        return Err(reply.unexpected().into());
-    };
-    // The other reader has been past here meanwhile, and this may be older than what it stored.
+    let FeedPage { updates, mut bookmark } =
+        host.call(ReadFeed { tab: tab.id, bookmark: from.clone(), wait }).await?;
+    // Another reader has been past here meanwhile, and this may be older than what it stored.
     if tab.read(|state| state.record.bookmark != from) {
         return Ok(true);
     }
-    [&mut bookmark.model, &mut bookmark.conversation]
-        .into_iter()
-        .flatten()
-        .for_each(|text| shorten(text, MAX_LINE_BYTES));
-    updates.iter_mut().for_each(|update| clean(hub, update));
-    // The store works in order, so the bookmark is never ahead of the entries.
-    let has_updates = !updates.is_empty();
-    let stored = hub.store.update_feed(tab.id, updates);
+    for text in [&mut bookmark.model, &mut bookmark.conversation].into_iter().flatten() {
+        shorten(text, MAX_LINE_BYTES);
+    }
+    let has_usage =
+        updates.iter().any(|update| matches!(update.change, Change::Put(Entry::Usage(_))));
     let has_moved = bookmark != from;
+    // The store writes in order and drops nothing, so the bookmark is never ahead of the entries.
+    store(tabs, tab, updates);
     if has_moved {
-        tab.amend(hub, |state| state.record.bookmark = bookmark);
+        tab.amend(tabs, |state| state.record.bookmark = bookmark);
     }
-    if let Some(tokens) = stored.await? {
-        tab.amend(hub, |state| state.record.tokens = Some(tokens));
-    }
-    if has_updates {
-        tab.change(|state| state.feed_changes += 1);
+    if has_usage {
+        count_usage(tabs, tab).await;
     }
     Ok(has_moved)
 }
 
-fn clean(hub: &Hub, update: &mut Update) {
-    update.change.shorten();
-    update.change.texts().into_iter().for_each(|text| *text = hub.mask.text(text));
-}
-
-/// For what happens in the hub itself.
-pub async fn add(hub: &Hub, tab: &Tab, entry: Entry) -> Result<()> {
-    // So that it follows the prompt that led to it.
-    if let Body::Hosted(host) = tab.body() {
-        let _ = tokio::time::timeout(WRITE_LAG, catch_up(hub, tab, &host)).await;
+fn store(tabs: &Tabs, tab: &Tab, mut updates: Vec<Update>) {
+    if updates.is_empty() {
+        return;
     }
-    let mut update = Update {
-        key: format!("hub:{}", janus_protocol::unique_number()),
-        change: Change::Put(entry),
-    };
-    clean(hub, &mut update);
-    hub.store.update_feed(tab.id, vec![update]).await?;
+    for update in &mut updates {
+        update.change.shorten();
+        update.change.texts().into_iter().for_each(|text| *text = tabs.mask.text(text));
+    }
+    tabs.store.update_feed(tab.id, updates);
     tab.change(|state| state.feed_changes += 1);
-    Ok(())
 }
 
-pub async fn transcript(hub: &Hub, label: &str, after: i64) -> Result<Reply> {
-    if let Some(tab) = hub.registry.find(label).ok().filter(|_| after == 0)
-        && let Body::Hosted(host) = tab.body()
+async fn count_usage(tabs: &Tabs, tab: &Tab) {
+    if let Ok(total) = tabs.store.total_usage(tab.id).await
+        && total != Default::default()
     {
-        // A CLI writes the end of a turn just after it says that the turn is over.
-        let since = jiff::Timestamp::now().duration_since(tab.read(|state| state.since));
-        tokio::time::sleep(WRITE_LAG.saturating_sub(since.unsigned_abs())).await;
-        catch_up(hub, &tab, &host).await;
+        tab.amend(tabs, |state| state.record.tokens = Some(total));
     }
-    let id = hub.latest_tab(label).await?;
-    let (entries, more) = hub.store.feed_page(id, after).await?;
+}
+
+/// Adds an entry for something that happened in the hub itself.
+pub async fn add(tabs: &Tabs, tab: &Tab, entry: Entry) {
+    // The entry should follow the prompt that led to it.
+    if let Some(host) = tab.client() {
+        let _ = tokio::time::timeout(WRITE_LAG, catch_up(tabs, tab, &host)).await;
+    }
+    let key = format!("hub:{}", janus_protocol::unique_number());
+    store(tabs, tab, vec![Update { key, change: Change::Put(entry) }]);
+}
+
+pub async fn transcript(tabs: &Tabs, label: &str, after: i64) -> Result<Reply> {
+    if let Some(tab) = tabs.registry.find(label).ok().filter(|_| after == 0)
+        && let Some(host) = tab.client()
+    {
+        let since = jiff::Timestamp::now().duration_since(tab.read(|state| state.shown.since));
+        tokio::time::sleep(WRITE_LAG.saturating_sub(since.unsigned_abs())).await;
+        catch_up(tabs, &tab, &host).await;
+    }
+    let (entries, more) = tabs.store.feed_page(tabs.latest(label).await?, after).await?;
     Ok(Reply::Transcript { entries, more })
 }

@@ -1,172 +1,142 @@
-//! A tab as the hub knows it.
+//! One tab, as all parts of the hub see it.
 
 use std::collections::VecDeque;
+use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
-use janus_protocol::client::{ClosedTab, TabInfo};
-use janus_protocol::link::{HostReply, HostRequest, Picture, Program};
-use janus_protocol::{Environment, HostId, State, Status, TabId, WorkspaceId};
-use jiff::Timestamp;
+use anyhow::{Result, bail, ensure};
+use janus_protocol::client::TabInfo;
+use janus_protocol::link::Picture;
+use janus_protocol::link::calls::{PressKeys, ReadScreen};
+use janus_protocol::{
+    Environment, HostId, MAX_LINE_BYTES, Progress, State, Status, TabId, shorten,
+};
 use tokio::sync::watch;
-use tokio_util::sync::CancellationToken;
 
-use crate::Hub;
-use crate::link::HostClient;
-use crate::pane::Pane;
-use crate::record::{Kind, Known, Record};
-use crate::resting::Rest;
-use crate::sends::Queued;
+use super::display::{LaunchStep, Shown};
+use super::driver::Activity;
+use super::queue::Queued;
+use super::{Kind, Notice, Phase, Placement, Record, Source, Tabs, Work};
+use crate::hosts::{HostClient, Link};
 
 const MAX_NOTICES: usize = 20;
 
-/// What a viewer of the tab sees, and where its keys go.
-#[derive(Clone)]
-pub enum Body {
-    Hosted(HostClient),
-    SignIn(Arc<Pane>),
-    /// A still picture. Keys go nowhere.
-    Still(Arc<Pane>),
-    /// The link is down. A viewer keeps the picture that it has, and a new one gets this.
-    Away(Arc<Pane>),
-}
-
-impl PartialEq for Body {
-    fn eq(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Hosted(one), Self::Hosted(other)) => one.is(other),
-            (Self::SignIn(one), Self::SignIn(other))
-            | (Self::Still(one), Self::Still(other))
-            | (Self::Away(one), Self::Away(other)) => Arc::ptr_eq(one, other),
-            _ => false,
-        }
-    }
-}
-
 pub struct TabState {
     pub record: Record,
-    pub status: Status,
-    pub body: Body,
+    pub shown: Shown,
     pub queue: VecDeque<Queued>,
-    /// The launching shell's. It holds credentials, so it goes with this hub.
+    /// The launching shell's environment holds credentials, so only this hub has it.
     pub environment: Option<Environment>,
     /// The last screen at rest.
-    pub picture: Option<Picture>,
-    /// The link over which the program was seen to exit.
-    pub exit_witness: Option<HostClient>,
+    pub picture: Option<Arc<Picture>>,
     pub viewers: usize,
+    /// This grows whenever the feed has changed.
     pub feed_changes: u64,
-    /// How often each state has been entered, so that a waiter misses no short one.
-    pub entries: [u64; State::ALL.len()],
-    /// Why the launch failed or the tab was lost.
-    pub failure: Option<String>,
-    pub closed: Option<ClosedTab>,
-    pub since: Timestamp,
+    pub(super) progress: Option<Progress>,
+    pub(super) link: Link,
+    /// What the host has said of the tab on this link, while it has the tab.
+    pub(super) reported: Option<Status>,
+    pub(super) launch_step: LaunchStep,
+    pub(super) activity: Activity,
 }
 
 impl TabState {
-    pub fn set_status(&mut self, mut status: Status) {
-        // A remote navigator has the state of its link.
-        if !self.record.has_process()
-            && self.record.address.is_none()
-            && status.state != State::Offline
-        {
-            status = Status { state: State::Idle, ..Status::default() };
+    pub fn state(&self) -> State {
+        self.shown.status.state
+    }
+
+    /// Returns why the launch failed, or why the tab was lost for good.
+    pub fn failure(&self) -> Option<&str> {
+        self.record.closure.as_ref()?.failure.as_deref()
+    }
+
+    /// Returns whether the tab is closing, and that waits for a host which is out of reach.
+    pub fn is_waiting_to_close(&self) -> bool {
+        self.record.closure.as_ref().is_some_and(|closure| closure.work == Work::Waiting)
+    }
+
+    /// Returns whether the host has the tab's terminal, and can be reached.
+    pub fn is_hosted(&self) -> bool {
+        self.reported.is_some()
+    }
+
+    /// Returns whether the tab has left the list.
+    pub fn is_gone(&self) -> bool {
+        let is_hidden = self.record.closure.as_ref().is_some_and(|closure| closure.is_hidden);
+        is_hidden || self.record.phase == Phase::Closed
+    }
+
+    /// Returns whether the tab's program runs on a host of another protocol version.
+    pub fn is_outdated(&self) -> bool {
+        self.record.phase == Phase::Running
+            && matches!(&self.link, Link::Up(host) if host.is_outdated())
+    }
+
+    pub fn add_notice(&mut self, mut notice: Notice) {
+        if let Some(text) = notice.text_mut() {
+            shorten(text, MAX_LINE_BYTES);
         }
-        if status.state != self.status.state {
-            self.entries[status.state as usize] += 1;
-            self.since = Timestamp::now();
-            let known = &mut self.record.known;
-            if status.state == known.state && known.since != Timestamp::UNIX_EPOCH {
-                self.since = known.since;
-            } else if status.state != State::Reconnecting {
-                let has_news = status.state == State::Waiting
-                    || known.state == State::Working
-                        && matches!(status.state, State::Idle | State::Offline);
-                let unread = known.unread || has_news && self.viewers == 0;
-                *known = Known { state: status.state, since: self.since, unread };
-            }
-        }
-        self.status = status;
-    }
-
-    /// For the states that the hub decides, in which nothing is known of the process.
-    pub fn enter(&mut self, state: State, reason: impl Into<String>) {
-        let Status { outcome, conversation, pid, .. } = self.status.clone();
-        let pid = pid.filter(|_| !state.has_ended());
-        self.set_status(Status { outcome, conversation, pid, ..Status::new(state, reason) });
-    }
-
-    pub fn show_rest(&mut self, rest: &Rest) {
-        self.enter(rest.state, "");
-        self.status.reason.clone_from(&rest.reason);
-        self.body = Body::Still(Pane::of(self.picture.as_ref()));
-    }
-
-    pub fn show_away(&mut self, reason: &str) {
-        self.enter(State::Reconnecting, reason);
-        if !matches!(self.body, Body::Away(_)) {
-            self.body = Body::Away(Pane::of(self.picture.as_ref()));
+        let notices = &mut self.record.notices;
+        if !notices.contains(&notice) {
+            notices.push(notice);
+            notices.drain(..notices.len().saturating_sub(MAX_NOTICES));
         }
     }
 
-    pub fn add_notice(&mut self, mut notice: String) {
-        janus_protocol::shorten(&mut notice, janus_protocol::MAX_LINE_BYTES);
-        if !self.record.notices.contains(&notice) {
-            self.record.notices.push(notice);
-            let excess = self.record.notices.len().saturating_sub(MAX_NOTICES);
-            self.record.notices.drain(..excess);
-        }
+    /// Says how to finish a close that waits for its host.
+    pub fn closing_advice(&self) -> Option<String> {
+        let label = &self.record.label;
+        let way = match self.shown.source {
+            Source::SignIn(_) => format!("`janus attach {label}` shows what ssh asks"),
+            _ => "`janus reconnect` tries now".into(),
+        };
+        self.is_waiting_to_close().then(|| {
+            format!(
+                "close: it waits for the tab's machine, where the program may still run. {way}, \
+                 and `janus close {label}` again hides the tab meanwhile"
+            )
+        })
     }
 }
 
 pub struct Tab {
     pub id: TabId,
-    pub label: String,
-    pub host: HostId,
-    pub workspace: Option<WorkspaceId>,
-    pub closing: CancellationToken,
-    /// Sleeping and waking take turns.
-    pub lifecycle: tokio::sync::Mutex<()>,
     state: watch::Sender<TabState>,
 }
 
-impl Tab {
-    pub fn new(record: Record, status: Status, body: Body) -> Arc<Self> {
-        Arc::new(Self {
-            id: record.id,
-            label: record.label.clone(),
-            host: record.host,
-            workspace: record.workspace,
-            closing: CancellationToken::new(),
-            lifecycle: Default::default(),
-            state: watch::Sender::new(TabState {
-                record,
-                status,
-                body,
-                queue: VecDeque::new(),
-                environment: None,
-                picture: None,
-                exit_witness: None,
-                viewers: 0,
-                feed_changes: 0,
-                entries: Default::default(),
-                failure: None,
-                closed: None,
-                since: Timestamp::now(),
-            }),
-        })
+/// A tab is written as its label.
+impl fmt::Display for Tab {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.label())
     }
+}
 
-    pub fn without_process(record: Record, pane: Arc<Pane>) -> Arc<Self> {
-        Self::new(record, Status { state: State::Idle, ..Status::default() }, Body::Still(pane))
+impl Tab {
+    pub fn new(record: Record) -> Arc<Self> {
+        let id = record.id;
+        let state = TabState {
+            shown: Shown::new(record.conversation.clone()),
+            record,
+            queue: VecDeque::new(),
+            environment: None,
+            picture: None,
+            viewers: 0,
+            feed_changes: 0,
+            progress: None,
+            link: Link::Connecting,
+            reported: None,
+            launch_step: LaunchStep::default(),
+            activity: Activity::default(),
+        };
+        Arc::new(Self { id, state: watch::Sender::new(state) })
     }
 
     pub fn read<T>(&self, read: impl FnOnce(&TabState) -> T) -> T {
         read(&self.state.borrow())
     }
 
+    /// The closure holds the tab's lock, so it must not call the tab's other methods.
     pub fn change<T>(&self, change: impl FnOnce(&mut TabState) -> T) -> T {
         let mut result = None;
         self.state.send_modify(|state| result = Some(change(state)));
@@ -174,10 +144,10 @@ impl Tab {
     }
 
     /// Changes the record, and has it stored.
-    pub fn amend<T>(&self, hub: &Hub, change: impl FnOnce(&mut TabState) -> T) -> T {
+    pub fn amend<T>(&self, tabs: &Tabs, change: impl FnOnce(&mut TabState) -> T) -> T {
         self.change(|state| {
             let result = change(state);
-            hub.store.save_tab(&state.record, &hub.mask);
+            tabs.store.save_tab(state.record.to_row(&tabs.mask));
             result
         })
     }
@@ -193,100 +163,145 @@ impl Tab {
         }
     }
 
+    pub async fn wait_for(&self, holds: impl Fn(&TabState) -> bool) {
+        self.until(|state| holds(state).then_some(())).await;
+    }
+
+    pub async fn leaves(&self, source: &Source) {
+        self.wait_for(|state| state.shown.source != *source).await;
+    }
+
     pub fn changes(&self) -> watch::Receiver<TabState> {
         self.state.subscribe()
     }
 
+    pub fn record(&self) -> Record {
+        self.read(|state| state.record.clone())
+    }
+
+    pub fn label(&self) -> String {
+        self.read(|state| state.record.label.clone())
+    }
+
+    pub fn phase(&self) -> Phase {
+        self.read(|state| state.record.phase.clone())
+    }
+
+    pub fn placement(&self) -> Placement {
+        self.read(|state| state.record.placement.clone())
+    }
+
+    pub fn host(&self) -> HostId {
+        self.read(|state| state.record.placement.host)
+    }
+
+    pub fn state(&self) -> State {
+        self.read(TabState::state)
+    }
+
+    pub fn source(&self) -> Source {
+        self.read(|state| state.shown.source.clone())
+    }
+
+    /// Returns the link behind which the tab's terminal is, while that can be reached.
+    pub fn client(&self) -> Option<HostClient> {
+        if let Source::Host(client) = self.source() { Some(client) } else { None }
+    }
+
+    pub fn is_closing(&self) -> bool {
+        self.read(|state| state.record.phase.is_closing())
+    }
+
+    pub fn is_confined(&self) -> bool {
+        self.read(|state| state.record.placement.is_confined())
+    }
+
     pub fn ensure_program(&self) -> Result<()> {
-        anyhow::ensure!(
-            self.read(|state| state.record.has_process()),
-            "{} is a navigator or a joined agent, and runs no program in Janus. `msg` reaches a joined one.",
-            self.label
+        ensure!(
+            self.read(|state| state.record.kind.has_program()),
+            "{self} is a navigator or a joined agent, and runs no program in Janus. \
+             `msg` reaches a joined one."
         );
         Ok(())
     }
 
-    pub fn body(&self) -> Body {
-        self.read(|state| state.body.clone())
-    }
-
-    pub async fn leaves(&self, body: &Body) {
-        self.until(|state| (state.body != *body).then_some(())).await;
+    pub fn ensure_open(&self) -> Result<()> {
+        match self.read(|state| state.failure().map(String::from)) {
+            Some(failure) => bail!(failure),
+            None if self.is_closing() => bail!("{self} is closing."),
+            None => Ok(()),
+        }
     }
 
     pub fn mark_read(&self) {
         self.change(|state| state.record.known.unread = false);
     }
 
-    /// The text and its version. With `newer_than`, waits for another version.
+    /// A person has addressed the tab, so it may send messages again.
+    pub fn attend(&self) {
+        if self.read(|state| state.record.unattended > 0) {
+            self.change(|state| state.record.unattended = 0);
+        }
+    }
+
+    /// Returns the screen's text and its version. With `newer_than`, waits for another version.
     pub async fn screen(&self, history: bool, newer_than: Option<u64>) -> Result<(String, u64)> {
-        match self.body() {
-            Body::SignIn(pane) | Body::Still(pane) | Body::Away(pane) => {
+        match self.source() {
+            Source::SignIn(pane) | Source::Still(pane) | Source::Stale(pane) => {
                 Ok(pane.text(history, newer_than).await)
             }
-            Body::Hosted(host) => match host
-                .request(HostRequest::ReadScreen { tab: self.id, history, newer_than })
-                .await?
-            {
-                HostReply::Screen { text, version } => {
-                    Ok((text.replace(|each: char| each.is_control() && each != '\n', ""), version))
-                }
-                other => Err(other.unexpected().into()),
-            },
+            Source::Host(host) => {
+                let screen = host.call(ReadScreen { tab: self.id, history, newer_than }).await?;
+                let text = screen.text.replace(|each: char| each.is_control() && each != '\n', "");
+                Ok((text, screen.version))
+            }
         }
     }
 
     pub async fn press(&self, keys: Vec<String>) -> Result<()> {
-        match self.body() {
-            Body::Hosted(host) => {
-                drop(host.request(HostRequest::Keys { tab: self.id, keys }).await?)
+        match self.source() {
+            Source::Host(host) => {
+                host.call(PressKeys { tab: self.id, keys }).await?;
             }
-            Body::SignIn(pane) if pane.press_named(&keys) => {}
-            _ => bail!(
-                "{} is {}, so it takes no keys.",
-                self.label,
-                self.read(|state| state.status.state)
-            ),
+            Source::SignIn(pane) if pane.press_named(&keys) => {}
+            _ => bail!("{self} is {}, so it takes no keys.", self.state()),
         }
         Ok(())
     }
 
-    pub fn info(&self, hub: &Hub) -> TabInfo {
-        self.read(|TabState { record, status, queue, since, .. }| TabInfo {
-            label: record.label.clone(),
-            kind: match record.program {
-                _ if record.kind == Kind::Navigator => "files",
-                _ if record.kind == Kind::Seat => "joined",
-                Program::Shell => "agent",
-                Program::Harness(_) => "harness",
+    pub fn info(&self, tabs: &Tabs) -> TabInfo {
+        self.read(|state| {
+            let (record, placement) = (&state.record, &state.record.placement);
+            let project_name = Path::new(&record.project).file_name();
+            let own_team = || project_name.map_or("/".into(), |name| name.display().to_string());
+            let launched_model = match &record.kind {
+                Kind::Harness(harness) => harness.model.clone(),
+                _ => None,
+            };
+            let notices = record.notices.iter().map(|notice| notice.describe(&record.label));
+            TabInfo {
+                label: record.label.clone(),
+                kind: record.kind.public(),
+                program: record.kind.program_name().into(),
+                status: state.shown.status.clone(),
+                host: placement.address.as_ref().map(|address| address.host().into()),
+                address: placement.address.clone(),
+                cwd: placement.cwd.clone(),
+                workspace: placement.workspace.is_some(),
+                isolated: placement.is_isolated(),
+                offline: placement.is_offline(),
+                commit: placement.clone.as_ref().map(|clone| clone.commit.clone()),
+                team: record.team.clone().unwrap_or_else(own_team),
+                role: record.role.clone(),
+                model: record.bookmark.model.clone().or(launched_model),
+                queued: state.queue.len(),
+                tokens: record.tokens,
+                notices: notices.chain(state.closing_advice()).collect(),
+                recording: Some(tabs.recorder.path(&record.recording).display().to_string()),
+                since: state.shown.since,
+                unread: record.known.unread,
+                progress: state.progress,
             }
-            .into(),
-            program: record.program_name().into(),
-            status: status.clone(),
-            host: record.address.as_ref().map(|address| address.host().into()),
-            address: record.address.clone(),
-            cwd: record.cwd.clone(),
-            workspace: record.workspace.is_some(),
-            isolated: record.is_isolated(),
-            offline: record.is_offline(),
-            commit: record.clone.as_ref().map(|clone| clone.commit.clone()),
-            team: record.team.clone().unwrap_or_else(|| {
-                Path::new(&record.project)
-                    .file_name()
-                    .map_or("/".into(), |name| name.display().to_string())
-            }),
-            role: record.role.clone(),
-            model: record.bookmark.model.clone().or(match &record.program {
-                Program::Harness(spec) => spec.model.clone(),
-                Program::Shell => None,
-            }),
-            queued: queue.len(),
-            tokens: record.tokens,
-            notices: record.notices.clone(),
-            recording: Some(hub.recorder.path(&record.recording_name()).display().to_string()),
-            since: *since,
-            unread: record.known.unread,
-            progress: None,
         })
     }
 }

@@ -13,7 +13,7 @@ use janus_sys::Confinement;
 
 pub struct Project {
     pub root: String,
-    /// At the root, if that is a repository.
+    /// This runs git at the root, if that is a repository.
     pub git: Option<Git>,
     anywhere: Git,
 }
@@ -56,7 +56,7 @@ impl Project {
     }
 }
 
-/// The host and path, which the ssh and https addresses of one repository share.
+/// Returns the host and path, which the ssh and https addresses of one repository share.
 fn repository_of(url: &str) -> String {
     let url = url.split_once("://").map_or(url, |(_, rest)| rest);
     let (authority, path) = url.split_at(url.find('/').unwrap_or(url.len()));

@@ -1,183 +1,241 @@
 //! A tab's queue of messages. Each is stored before `send` returns, and leaves only with an outcome.
 
-use std::sync::Arc;
+use std::collections::HashSet;
 
-use anyhow::{Result, ensure};
-use janus_protocol::link::{HostReply, HostRequest, SendOutcome};
-use janus_protocol::{Failure, FailureCode, SendId, State};
+use anyhow::{Result, bail, ensure};
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use janus_protocol::client::Reply;
+use janus_protocol::link::SendOutcome;
+use janus_protocol::link::calls::{SendText, Withdraw};
+use janus_protocol::{Failure, FailureCode, Reporter, SendId, State, Step};
+use tokio::sync::oneshot;
 
-use crate::Hub;
-use crate::link::HostClient;
-use crate::tab::{Body, Tab};
+use super::{Notice, Phase, Source, Tab, TabState, Tabs};
+use crate::hosts::HostClient;
+use crate::store::StoredSend;
 
-pub const UNCONFIRMED: &str = "send: a message is unconfirmed: ";
 const MAX_QUEUED: usize = 1000;
 const MAX_QUEUED_BYTES: usize = 16 << 20;
+const HELD_A_TOKEN: &str = "it held a token, and the hub restarted";
 
 pub struct Queued {
-    pub id: SendId,
+    id: SendId,
     pub text: String,
-    pub now: bool,
+    now: bool,
     /// A host has been given it, or may have been.
-    pub is_with_host: bool,
+    is_with_host: bool,
+    /// The sender waits here to hear what the host makes of it.
+    sender: Option<oneshot::Sender<SendOutcome>>,
 }
 
-impl Queued {
-    fn request(&mut self, tab: &Tab) -> HostRequest {
-        self.is_with_host = true;
-        HostRequest::Send { tab: tab.id, id: self.id, text: self.text.clone(), now: self.now }
-    }
-}
-
-pub async fn send(hub: &Hub, tab: &Tab, text: &str, now: bool) -> Result<SendOutcome> {
+pub async fn send(tabs: &Tabs, tab: &Tab, text: &str, now: bool) -> Result<SendOutcome> {
     tab.ensure_program()?;
+    tab.ensure_open()?;
     let text = janus_harness::check_text(text).map_err(Failure::usage)?;
-    let mut message = Queued { id: SendId::random(), text, now, is_with_host: false };
-    let (stored, forwarded) = tab.change(|state| {
-        ensure!(
-            !tab.closing.is_cancelled(),
-            "{}",
-            state.failure.clone().unwrap_or(format!("{} is closing.", tab.label))
-        );
-        let bytes: usize =
-            state.queue.iter().chain([&message]).map(|queued| queued.text.len()).sum();
-        ensure!(
-            state.queue.len() < MAX_QUEUED && bytes <= MAX_QUEUED_BYTES,
-            "The queue of {} is full, so this was not sent. Wait until it has been worked through.",
-            tab.label
-        );
-        let stored = hub.store.add_send(tab.id, &message, &hub.mask);
-        let forwarded = match &state.body {
-            Body::Hosted(host) => Some(host.request(message.request(tab))),
-            _ => None,
-        };
-        state.queue.push_back(message);
-        Ok((stored, forwarded))
-    })?;
-    if let Err(error) = stored.await {
-        tab.change(|state| {
-            state.add_notice(format!("store: messages would not survive a restart: {error:#}"))
-        });
+    let (count, bytes) = tab.read(|state| {
+        (state.queue.len(), state.queue.iter().map(|message| message.text.len()).sum::<usize>())
+    });
+    ensure!(
+        count < MAX_QUEUED && bytes + text.len() <= MAX_QUEUED_BYTES,
+        "The queue of {tab} is full, so this was not sent. Wait until it has been worked through."
+    );
+    let (id, masked, source) = (SendId::random(), tabs.mask.text(&text), tab.source());
+    tabs.store.add_send(tab.id, StoredSend { id, now, is_masked: masked != text, text: masked });
+    let (sender, outcome) = oneshot::channel();
+    let message = Queued { id, text, now, is_with_host: false, sender: Some(sender) };
+    tab.change(|state| state.queue.push_back(message));
+
+    if let Err(error) = tabs.store.flush().await {
+        let notice =
+            Notice::Text(format!("store: messages would not survive a restart: {error:#}"));
+        tab.change(|state| state.add_notice(notice));
     }
-    if let Some(forwarded) = forwarded
-        && let Ok(HostReply::Send { outcome }) = forwarded.await
-    {
-        return Ok(outcome);
+    if matches!(source, Source::Host(_)) {
+        tokio::select! {
+            biased;
+            outcome = outcome => if let Ok(outcome) = outcome {
+                return Ok(outcome);
+            },
+            () = tab.leaves(&source) => {}
+        }
     }
-    let state = tab.read(|state| state.status.state);
-    let is_stale = matches!(state, State::Working | State::Idle);
-    Ok(SendOutcome::Queued {
-        reason: if is_stale { State::Reconnecting } else { state }.to_string(),
-    })
+    // The link has dropped if a tab in these states did not answer.
+    let state = match tab.state() {
+        State::Working | State::Idle
+            if tab.client().is_none_or(|host| host.ended.is_cancelled()) =>
+        {
+            State::Reconnecting
+        }
+        state => state,
+    };
+    Ok(SendOutcome::Queued { reason: state.to_string() })
 }
 
-/// The tab runs behind this link. The host ignores the messages that it already has.
-pub fn connect(hub: &Arc<Hub>, tab: &Arc<Tab>, host: &HostClient) {
-    let body = Body::Hosted(host.clone());
-    if tab.body() != body {
-        tab.change(|state| {
-            state.queue.iter_mut().for_each(|message| drop(host.request(message.request(tab))));
-            state.body = body;
-        });
-        crate::feed::follow(hub, tab, host);
+/// Sends a message, and returns what became of it in words.
+pub async fn send_and_tell(tabs: &Tabs, tab: &Tab, text: &str) -> Result<String> {
+    match send(tabs, tab, text, false).await? {
+        SendOutcome::Unconfirmed { reason } => bail!("unconfirmed: {reason}"),
+        outcome => Ok(janus_command::text::reply(Reply::Sent { outcome }, false)?.0),
     }
 }
 
-pub fn ended(hub: &Hub, tab: &Tab, id: SendId, outcome: &SendOutcome) {
-    if !tab.read(|state| state.queue.iter().any(|message| message.id == id)) {
+/// Gives the host each message in turn, until the link ends. It ignores those that it already has.
+pub(super) async fn forward(tab: &Tab, host: &HostClient) {
+    let mut replies = FuturesUnordered::new();
+    let mut offering = Box::pin(offer_next(tab, host, HashSet::new()));
+    while !host.ended.is_cancelled() {
+        tokio::select! {
+            Some(()) = replies.next() => {}
+            (offered, reply) = &mut offering => {
+                replies.extend(reply);
+                offering.set(offer_next(tab, host, offered));
+            }
+        }
+    }
+}
+
+/// Waits for a message that is not among `offered`, and puts it on the link. Returns what has
+/// been offered now, and the work of passing the host's reply to the message's sender.
+async fn offer_next<'a>(
+    tab: &'a Tab,
+    host: &'a HostClient,
+    offered: HashSet<SendId>,
+) -> (HashSet<SendId>, Option<impl Future<Output = ()> + 'a>) {
+    let call = tab
+        .until(|state| {
+            let next = state.queue.iter().find(|message| !offered.contains(&message.id))?;
+            Some(SendText { tab: tab.id, id: next.id, text: next.text.clone(), now: next.now })
+        })
+        .await;
+    let id = call.id;
+    let offered = tab.read(|state| {
+        let queued = state.queue.iter().map(|message| message.id);
+        queued.filter(|other| *other == id || offered.contains(other)).collect()
+    });
+    // A long message can be cleared while it is on its way, and then never arrives.
+    let begun = tokio::select! {
+        biased;
+        () = tab.wait_for(|state| state.queue.iter().all(|message| message.id != id)) => None,
+        begun = tab.with_progress(Step::Sending, async |progress| host.begin(call, progress).await) => begun.ok(),
+    };
+    let Some(pending) = begun else { return (offered, None) };
+    let sender = tab.change(|state| {
+        let message = state.queue.iter_mut().find(|message| message.id == id)?;
+        message.is_with_host = true;
+        message.sender.take()
+    });
+    let pass_on = async move {
+        if let (Ok(sent), Some(sender)) = (pending.reply().await, sender) {
+            let _ = sender.send(sent.outcome);
+        }
+    };
+    (offered, Some(pass_on))
+}
+
+/// The host has typed the message, or cannot say whether it has.
+pub(super) fn ended(tabs: &Tabs, tab: &Tab, id: SendId, outcome: SendOutcome) {
+    if tab.read(|state| state.queue.iter().all(|message| message.id != id)) {
         return;
     }
     tab.change(|state| state.queue.retain(|message| message.id != id));
     match outcome {
-        SendOutcome::Unconfirmed { reason } => {
-            hub.store.keep_send(id, hub.mask.text(reason));
-            tab.amend(hub, |state| {
-                state.add_notice(format!(
-                    "{UNCONFIRMED}{reason}. `janus queue {}` has its text",
-                    tab.label
-                ))
-            });
-        }
-        _ => hub.store.remove_send(id),
+        SendOutcome::Unconfirmed { reason } => mark_unconfirmed(tabs, tab, id, &reason),
+        _ => tabs.store.remove_send(id),
     }
 }
 
-/// Before an ended tab leaves its host. The host may have typed messages while no hub listened;
-/// offering them again makes it say so.
-pub async fn collect_outcomes(hub: &Hub, tab: &Tab, host: &HostClient) -> Result<()> {
-    let offers: Vec<_> = tab.change(|state| {
-        state
-            .queue
-            .iter_mut()
-            .filter(|message| message.is_with_host)
-            .map(|message| host.request(message.request(tab)))
-            .collect()
-    });
-    for offer in offers {
-        match offer.await {
-            Err(failure) if failure.code == FailureCode::Disconnected => return Err(failure.into()),
-            Err(_) => give_up(hub, tab),
-            Ok(_) => {}
-        }
-    }
-    Ok(())
+fn mark_unconfirmed(tabs: &Tabs, tab: &Tab, id: SendId, reason: &str) {
+    tabs.store.mark_unconfirmed(id, tabs.mask.text(reason));
+    tab.amend(tabs, |state| state.add_notice(Notice::Unconfirmed(reason.into())));
 }
 
-/// The host was lost with these in hand, so whether it typed them cannot be known.
-pub fn give_up(hub: &Hub, tab: &Tab) {
-    let ids: Vec<_> = tab.read(|state| {
+fn with_host(tab: &Tab) -> Vec<SendId> {
+    tab.read(|state| {
         state
             .queue
             .iter()
             .filter(|message| message.is_with_host)
             .map(|message| message.id)
             .collect()
-    });
-    let outcome = SendOutcome::Unconfirmed { reason: "its host was lost".into() };
-    ids.into_iter().for_each(|id| ended(hub, tab, id, &outcome));
+    })
 }
 
-/// Drops the waiting messages and the unconfirmed ones. Fails if some are past taking back.
-pub async fn clear(hub: &Hub, tab: &Tab) -> Result<()> {
-    let queued = |wanted: fn(&Queued) -> bool| {
-        tab.read(|state| {
-            state
-                .queue
-                .iter()
-                .filter(|message| wanted(message))
-                .map(|message| message.id)
-                .collect::<Vec<_>>()
-        })
-    };
-    let (all, mut cleared) = (queued(|_| true), queued(|message| !message.is_with_host));
-    if let Body::Hosted(host) = tab.body()
-        && let HostReply::Withdrawn { ids } =
-            host.request(HostRequest::Withdraw { tab: tab.id, ids: all.clone() }).await?
-    {
-        cleared.extend(ids.into_iter().filter(|id| all.contains(id)));
+/// The host may have typed messages while no hub listened, and naming them again makes it say so.
+/// The tab's program has been ended, so nothing is typed now and the texts need not travel.
+pub(super) async fn collect_outcomes(tabs: &Tabs, tab: &Tab, host: &HostClient) -> Result<()> {
+    let mut offers = Vec::new();
+    for id in with_host(tab) {
+        let call = SendText { tab: tab.id, id, text: String::new(), now: false };
+        offers.push(host.begin(call, &Reporter::silent()).await?);
     }
-    cleared.iter().for_each(|&id| hub.store.remove_send(id));
-    hub.store.forget_unconfirmed(tab.id);
-    let left = tab.amend(hub, |state| {
-        state.record.notices.retain(|notice| !notice.starts_with(UNCONFIRMED));
-        state.queue.retain(|message| !cleared.contains(&message.id));
-        state.queue.iter().filter(|message| all.contains(&message.id)).count()
-    });
-    hub.store.flush().await?;
-    ensure!(
-        left == 0,
-        "{left} of the messages could not be taken back: they are being typed, or their host is out of reach."
-    );
+    for offer in offers {
+        match offer.reply().await {
+            Err(failure) if failure.code == FailureCode::Disconnected => return Err(failure.into()),
+            Err(_) => give_up(tabs, tab),
+            Ok(_) => {}
+        }
+    }
+    // The host has now said of each that it was not typed.
+    tab.change(take_back);
     Ok(())
 }
 
-/// Returns what became of it, in words.
-pub async fn send_and_tell(hub: &Hub, tab: &Tab, text: &str) -> Result<String> {
-    match send(hub, tab, text, false).await? {
-        SendOutcome::Unconfirmed { reason } => anyhow::bail!("unconfirmed: {reason}"),
-        outcome => {
-            Ok(janus_command::text::reply(janus_protocol::client::Reply::Sent { outcome }, false)?
-                .0)
+/// The host was lost with these in hand, so whether it typed them cannot be known.
+pub(super) fn give_up(tabs: &Tabs, tab: &Tab) {
+    for id in with_host(tab) {
+        ended(tabs, tab, id, SendOutcome::Unconfirmed { reason: "its host was lost".into() });
+    }
+}
+
+/// The host types nothing more, so the messages wait for the next start.
+pub(super) fn take_back(state: &mut TabState) {
+    for message in &mut state.queue {
+        message.is_with_host = false;
+    }
+}
+
+/// Reads the queue that the last hub left.
+pub(super) async fn load(tabs: &Tabs, tab: &Tab) -> Result<()> {
+    let is_with_host = !matches!(tab.phase(), Phase::Ended(_) | Phase::Launching);
+    for StoredSend { id, text, now, is_masked } in tabs.store.queue(tab.id).await? {
+        if is_masked {
+            mark_unconfirmed(tabs, tab, id, HELD_A_TOKEN);
+        } else {
+            tab.change(|state| {
+                state.queue.push_back(Queued { id, text, now, is_with_host, sender: None })
+            });
         }
     }
+    Ok(())
+}
+
+/// Drops the waiting messages and the unconfirmed ones. Fails if some are past taking back.
+pub async fn clear(tabs: &Tabs, tab: &Tab) -> Result<()> {
+    let drop_those = |is_dropped: &dyn Fn(&Queued) -> bool| {
+        tab.change(|state| {
+            for message in state.queue.iter().filter(|message| is_dropped(message)) {
+                tabs.store.remove_send(message.id);
+            }
+            state.queue.retain(|message| !is_dropped(message));
+        });
+    };
+    drop_those(&|message| !message.is_with_host);
+    let asked = with_host(tab);
+    if let Some(host) = tab.client().filter(|_| !asked.is_empty()) {
+        let withdrawn = host.call(Withdraw { tab: tab.id, ids: asked.clone() }).await?;
+        drop_those(&|message| asked.contains(&message.id) && withdrawn.contains(&message.id));
+    }
+    tabs.store.forget_unconfirmed(tab.id);
+    let left = tab.amend(tabs, |state| {
+        state.record.notices.retain(|notice| !matches!(notice, Notice::Unconfirmed(_)));
+        state.queue.iter().filter(|message| asked.contains(&message.id)).count()
+    });
+    tabs.store.flush().await?;
+    ensure!(
+        left == 0,
+        "{left} of the messages could not be taken back: they are being typed, or their host is \
+         out of reach."
+    );
+    Ok(())
 }

@@ -1,59 +1,89 @@
-//! What the store keeps of a tab.
+//! What the store keeps of a tab. A change to the JSON of these types needs a migration.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use janus_protocol::feed::{Bookmark, Usage};
-use janus_protocol::link::{Program, WorkspaceInfo};
-use janus_protocol::{Address, Environment, HostId, State, TabId, WorkspaceId};
+use janus_protocol::link::{HarnessSpec, Program, WorkspaceInfo};
+use janus_protocol::{Address, Environment, HostId, State, TabId, TabKind, WorkspaceId};
+use janus_secrets::Mask;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::resting::Rest;
+use super::{Closure, Notice, Phase};
+use crate::store::{Standing, TabRow};
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    Program,
-    /// It uses a workspace and a session, and never has a process.
-    Navigator,
-    /// Stands for an agent that the user started outside Janus.
-    Seat,
-}
-
-/// It holds no secret.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
     pub id: TabId,
     pub label: String,
     pub created: Timestamp,
-    pub program: Program,
-    pub project: String,
-    pub host: HostId,
-    pub address: Option<Address>,
-    pub workspace: Option<WorkspaceId>,
-    pub clone: Option<WorkspaceInfo>,
-    pub cwd: Option<String>,
-    pub has_started: bool,
     pub kind: Kind,
-    /// The profile that seated it or the tab that it was opened beside. With none, its project's own team.
+    pub phase: Phase,
+    pub placement: Placement,
+    /// The repository, else the folder, that the tab was launched from.
+    pub project: String,
+    /// The profile that opened the tab or its neighbour. With none, it is in its project's own team.
     pub team: Option<String>,
     pub role: Option<String>,
     /// How many messages it has sent since a person last addressed it.
     pub unattended: u32,
     pub acp_session: Option<String>,
-    pub linger_seconds: u64,
     /// The few plain variables that a wake sets as the launch had them.
     pub variables: BTreeMap<String, String>,
     /// The names of the credentials that the program had.
     pub credentials: Vec<String>,
-    /// Why no process runs, or is meant to.
-    pub rest: Option<Rest>,
     pub conversation: Option<String>,
     pub bookmark: Bookmark,
     pub tokens: Option<Usage>,
-    pub notices: Vec<String>,
+    pub notices: Vec<Notice>,
     pub known: Known,
+    /// The name of the tab's recording, which stays if the label changes.
+    pub recording: String,
+    /// This is set when the tab begins to close.
+    pub closure: Option<Closure>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Shell,
+    Harness(Harness),
+    /// It uses a workspace and a session, and never has a process.
+    Navigator,
+    /// It stands for an agent that the user started outside Janus.
+    Joined,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Harness {
+    pub name: String,
+    /// This is not stored if it holds a secret. A wake then reads it from the settings again.
+    pub invocation: Option<Invocation>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub allow_all: bool,
+}
+
+/// What the settings said about a harness when the tab was launched.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Invocation {
+    pub command: Vec<String>,
+    pub args: Vec<String>,
+}
+
+/// Where a tab is. Tabs that were opened beside each other have the same placement.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Placement {
+    pub host: HostId,
+    pub address: Option<Address>,
+    pub linger_seconds: u64,
+    pub workspace: Option<WorkspaceId>,
+    /// The host has been asked for the workspace, so it may hold some of that.
+    pub is_requested: bool,
+    /// This is known once the workspace has been made.
+    pub clone: Option<WorkspaceInfo>,
+    pub cwd: Option<String>,
 }
 
 /// The last state that was known for sure. It outlasts a dropped link and the hub.
@@ -65,54 +95,139 @@ pub struct Known {
 }
 
 impl Record {
-    /// Local, with no label yet.
-    pub fn new(kind: Kind, project: String) -> Self {
+    /// The label is given when the tab is registered.
+    pub fn new(kind: Kind, project: String, placement: Placement) -> Self {
         Self {
             id: TabId::random(),
             label: String::new(),
             created: Timestamp::now(),
-            program: Program::Shell,
-            cwd: Some(project.clone()),
-            project,
-            host: HostId::LOCAL,
-            address: None,
-            workspace: None,
-            clone: None,
-            has_started: false,
+            phase: if kind.has_program() { Phase::Launching } else { Phase::Passive },
             kind,
+            placement,
+            project,
             team: None,
             role: None,
             unattended: 0,
             acp_session: None,
-            linger_seconds: 0,
             variables: BTreeMap::new(),
             credentials: Vec::new(),
-            rest: None,
             conversation: None,
             bookmark: Bookmark::default(),
             tokens: None,
             notices: Vec::new(),
             known: Known::default(),
+            recording: String::new(),
+            closure: None,
         }
     }
 
-    /// In the other's workspace, session and team.
-    pub fn beside(self, other: Self) -> Self {
-        let Self { host, address, workspace, clone, cwd, linger_seconds, team, .. } = other;
-        Self { host, address, workspace, clone, cwd, linger_seconds, team, ..self }
+    pub fn labelled(self, label: String) -> Self {
+        let recording = format!("{}-{label}-{}", self.created.strftime("%Y%m%d"), self.id.short());
+        Self { label, recording, ..self }
     }
 
-    pub fn has_process(&self) -> bool {
-        self.kind == Kind::Program
+    /// Returns the kept variables, without a key agent's socket that has gone since.
+    pub fn kept_variables(&self) -> Environment {
+        let kept = self
+            .variables
+            .iter()
+            .filter(|(name, value)| *name != "SSH_AUTH_SOCK" || Path::new(value).exists());
+        kept.map(|(name, value)| (name.into(), value.into())).collect()
+    }
+
+    /// The row holds no secret. Free text is masked. A name or a path is kept, since masking would
+    /// corrupt it, and a setting that holds a secret is left out, since a wake can find it again.
+    pub fn to_row(&self, mask: &Mask) -> TabRow {
+        let holds_secret = |text: &String| mask.text(text) != *text;
+        let mut stored = self.clone();
+        stored.variables.retain(|_, value| !holds_secret(value));
+        if let Kind::Harness(harness) = &mut stored.kind {
+            harness.invocation.take_if(|it| it.command.iter().chain(&it.args).any(holds_secret));
+        }
+        let notices = stored.notices.iter_mut().filter_map(Notice::text_mut);
+        let exit = stored.phase.exit_mut().map(|exit| &mut exit.how);
+        let closure = stored.closure.iter_mut().flat_map(Closure::texts_mut);
+        for text in notices.chain(exit).chain(closure) {
+            *text = mask.text(text);
+        }
+        let standing = match &self.closure {
+            None => Standing::Open,
+            Some(closure) if self.phase == Phase::Closed => {
+                Standing::Closed { since: closure.at, rescue: self.rescue_name() }
+            }
+            Some(closure) => Standing::Closing { since: closure.at },
+        };
+        let record = serde_json::to_string(&stored).unwrap_or_default();
+        TabRow { id: self.id, label: self.label.clone(), record, standing }
+    }
+}
+
+impl Kind {
+    pub fn of(program: &Program) -> Self {
+        let Program::Harness(spec) = program.clone() else { return Self::Shell };
+        let HarnessSpec { name, command, args, model, effort, allow_all, prompt: _ } = spec;
+        let invocation = Some(Invocation { command, args });
+        Self::Harness(Harness { name, invocation, model, effort, allow_all })
+    }
+
+    /// Returns what the tab runs, without the first prompt.
+    pub fn program(&self) -> Option<Program> {
+        match self.clone() {
+            Self::Shell => Some(Program::Shell),
+            Self::Harness(Harness { name, invocation, model, effort, allow_all }) => {
+                let Invocation { command, args } = invocation.unwrap_or_default();
+                let spec =
+                    HarnessSpec { name, command, args, model, effort, allow_all, prompt: None };
+                Some(Program::Harness(spec))
+            }
+            Self::Navigator | Self::Joined => None,
+        }
+    }
+
+    pub fn has_program(&self) -> bool {
+        matches!(self, Self::Shell | Self::Harness(_))
     }
 
     pub fn program_name(&self) -> &str {
-        match &self.program {
-            _ if self.kind == Kind::Navigator => "files",
-            _ if self.kind == Kind::Seat => "joined",
-            Program::Harness(spec) => &spec.name,
-            Program::Shell => "shell",
+        match self {
+            Self::Shell => "shell",
+            Self::Harness(harness) => &harness.name,
+            Self::Navigator => "files",
+            Self::Joined => "joined",
         }
+    }
+
+    pub fn public(&self) -> TabKind {
+        match self {
+            Self::Shell => TabKind::Agent,
+            Self::Harness(_) => TabKind::Harness,
+            Self::Navigator => TabKind::Files,
+            Self::Joined => TabKind::Joined,
+        }
+    }
+}
+
+impl Placement {
+    /// A folder on this machine, with no workspace.
+    pub fn in_folder(folder: String) -> Self {
+        Self {
+            host: HostId::LOCAL,
+            address: None,
+            linger_seconds: 0,
+            workspace: None,
+            is_requested: false,
+            clone: None,
+            cwd: Some(folder),
+        }
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.address.is_none()
+    }
+
+    /// Returns the ssh destination of the tab's machine, unless that is this one.
+    pub fn machine(&self) -> Option<&str> {
+        self.address.as_ref().map(Address::destination)
     }
 
     pub fn is_isolated(&self) -> bool {
@@ -123,26 +238,9 @@ impl Record {
         self.clone.as_ref().is_some_and(|clone| clone.is_offline)
     }
 
-    /// Whether Janus must limit what it asks. Any other tab runs as the user, so that would protect nothing.
+    /// Returns whether Janus must limit what the tab asks. Any other tab runs as the user, so a
+    /// limit would protect nothing.
     pub fn is_confined(&self) -> bool {
-        self.address.is_some() || self.is_isolated()
-    }
-
-    /// Its launch is over.
-    pub fn is_open(&self) -> bool {
-        self.has_started || !self.has_process()
-    }
-
-    /// Without a key agent's socket that has gone since.
-    pub fn kept_variables(&self) -> Environment {
-        let kept = self
-            .variables
-            .iter()
-            .filter(|(name, value)| *name != "SSH_AUTH_SOCK" || Path::new(value).exists());
-        kept.map(|(name, value)| (name.into(), value.into())).collect()
-    }
-
-    pub fn recording_name(&self) -> String {
-        format!("{}-{}-{}", self.created.strftime("%Y%m%d"), self.label, self.id.short())
+        !self.is_local() || self.is_isolated()
     }
 }

@@ -1,149 +1,159 @@
-//! The open tabs and sessions, and who uses what.
+//! The tabs that the hub holds, and their labels.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, ensure};
-use janus_protocol::{HostId, TabId, WorkspaceId};
+use anyhow::{Context, Result, bail};
+use janus_protocol::client::check_label;
+use janus_protocol::{Failure, HostId, TabId};
 use janus_sys::locked;
 use tokio::sync::watch;
 
-use crate::session::Session;
-use crate::tab::Tab;
+use super::{Record, Tab, TabState, Tabs, queue};
 
 #[derive(Default)]
-struct Inner {
-    /// What a person sees, oldest first.
-    listed: Vec<Arc<Tab>>,
-    /// The tabs that a host may still speak of. A closed one stays until it is cleaned up.
-    held: BTreeMap<TabId, Arc<Tab>>,
-    workspace_users: HashMap<WorkspaceId, usize>,
-    sessions: HashMap<HostId, Arc<Session>>,
+struct Held {
+    oldest_first: Vec<Arc<Tab>>,
+    by_id: HashMap<TabId, Arc<Tab>>,
 }
 
+/// A tab is held until its close has finished, even if it has left the list before that.
 #[derive(Default)]
-pub struct Registry(Mutex<Inner>, watch::Sender<()>);
+pub struct Registry {
+    held: Mutex<Held>,
+    changes: watch::Sender<()>,
+}
 
 impl Registry {
-    pub fn tabs(&self) -> Vec<Arc<Tab>> {
-        locked(&self.0).listed.clone()
+    pub fn held(&self) -> Vec<Arc<Tab>> {
+        locked(&self.held).oldest_first.clone()
     }
 
-    /// Tabs have come or gone, or something else has changed that no tab reports.
-    pub fn announce(&self) {
-        self.1.send_replace(());
+    pub fn matching(&self, is_wanted: impl Fn(&TabState) -> bool) -> Vec<Arc<Tab>> {
+        let held = locked(&self.held);
+        held.oldest_first.iter().filter(|tab| tab.read(&is_wanted)).cloned().collect()
     }
 
-    pub fn changes(&self) -> watch::Receiver<()> {
-        self.1.subscribe()
+    /// Returns the tabs that a person sees, oldest first.
+    pub fn listed(&self) -> Vec<Arc<Tab>> {
+        self.matching(|state| !state.is_gone())
+    }
+
+    /// Returns the tabs that have not begun to close, oldest first.
+    pub fn open(&self) -> Vec<Arc<Tab>> {
+        self.matching(|state| !state.record.phase.is_closing())
+    }
+
+    pub fn on_host(&self, host: HostId) -> Vec<Arc<Tab>> {
+        self.matching(|state| state.record.placement.host == host)
+    }
+
+    pub fn labels(&self) -> Vec<String> {
+        self.listed().iter().map(|tab| tab.label()).collect()
     }
 
     pub fn find(&self, label: &str) -> Result<Arc<Tab>> {
-        let tab = locked(&self.0).listed.iter().find(|tab| tab.label == label).cloned();
-        tab.with_context(|| {
+        let found = self.matching(|state| state.record.label == label && !state.is_gone()).pop();
+        found.with_context(|| {
             format!("No tab is called {label:?}. `janus list` shows the open ones.")
         })
     }
 
-    /// Only if it runs on that host, which is how a link is kept to its own tabs.
-    pub fn hosted_by(&self, host: HostId, tab: TabId) -> Option<Arc<Tab>> {
-        locked(&self.0).held.get(&tab).filter(|tab| tab.host == host).cloned()
+    pub fn get(&self, id: TabId) -> Option<Arc<Tab>> {
+        locked(&self.held).by_id.get(&id).cloned()
     }
 
-    pub fn listed(&self, tab: TabId) -> Option<Arc<Tab>> {
-        locked(&self.0).listed.iter().find(|listed| listed.id == tab).cloned()
+    /// Returns the tab unless it has begun to close.
+    pub fn get_open(&self, id: TabId) -> Option<Arc<Tab>> {
+        self.get(id).filter(|tab| !tab.is_closing())
     }
 
-    pub fn host_of(&self, tab: TabId) -> Option<HostId> {
-        locked(&self.0).held.get(&tab).map(|tab| tab.host)
+    /// Tabs have come or gone, or something else has changed that no tab reports.
+    pub fn announce(&self) {
+        self.changes.send_replace(());
     }
 
-    pub fn held(&self) -> Vec<Arc<Tab>> {
-        locked(&self.0).held.values().cloned().collect()
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.changes.subscribe()
     }
 
-    pub fn sessions(&self) -> Vec<Arc<Session>> {
-        locked(&self.0).sessions.values().cloned().collect()
-    }
-
-    pub fn all_on(&self, host: HostId) -> Vec<Arc<Tab>> {
-        locked(&self.0).held.values().filter(|tab| tab.host == host).cloned().collect()
-    }
-
-    /// Chooses the label and adds the tab in one step. With no `wanted`, `stem` gets a number.
-    pub fn add(
-        &self,
-        wanted: Option<String>,
-        stem: &str,
-        make: impl FnOnce(String) -> Result<Arc<Tab>>,
-    ) -> Result<Arc<Tab>> {
-        let mut inner = locked(&self.0);
-        // A failed launch only stays to show why, and must not block the next try.
-        inner.listed.retain(|tab| {
-            wanted.as_ref() != Some(&tab.label) || tab.read(|state| state.failure.is_none())
-        });
-        let is_free = |label: &String| inner.listed.iter().all(|tab| tab.label != *label);
-        let numbered =
-            (1..).map(|number| if number == 1 { stem.into() } else { format!("{stem}-{number}") });
-        let label = wanted.into_iter().chain(numbered.filter(is_free)).next().unwrap_or_default();
-        ensure!(
-            is_free(&label),
-            "A tab is already called {label}. Choose another label, or close that one."
-        );
-        let tab = make(label)?;
-        inner.listed.push(tab.clone());
-        inner.hold(&tab);
-        self.announce();
-        Ok(tab)
-    }
-
-    pub fn add_unlisted(&self, tab: &Arc<Tab>) {
-        locked(&self.0).hold(tab);
-    }
-
-    pub fn unlist(&self, tab: &Tab) {
-        locked(&self.0).listed.retain(|other| other.id != tab.id);
+    fn hold(&self, tab: &Arc<Tab>) {
+        let mut held = locked(&self.held);
+        held.oldest_first.push(tab.clone());
+        held.by_id.insert(tab.id, tab.clone());
         self.announce();
     }
 
-    /// Returns the workspace if this was its last user.
-    pub fn leave_workspace(&self, tab: &Tab) -> Option<WorkspaceId> {
-        let (id, users) = (tab.workspace?, &mut locked(&self.0).workspace_users);
-        let count = users.get_mut(&id)?;
-        *count -= 1;
-        (*count == 0).then(|| users.remove(&id)).map(|_| id)
+    pub(super) fn release(&self, id: TabId) {
+        let mut held = locked(&self.held);
+        held.oldest_first.retain(|tab| tab.id != id);
+        held.by_id.remove(&id);
+        self.announce();
     }
 
-    /// Returns the remote session if this was its last user. The local one stays.
-    pub fn release(&self, tab: &Tab) -> Option<Arc<Session>> {
-        let mut inner = locked(&self.0);
-        inner.held.remove(&tab.id);
-        let is_used =
-            tab.host == HostId::LOCAL || inner.held.values().any(|other| other.host == tab.host);
-        if is_used { None } else { inner.sessions.remove(&tab.host) }
-    }
-
-    pub fn session(&self, host: HostId) -> Option<Arc<Session>> {
-        locked(&self.0).sessions.get(&host).cloned()
-    }
-
-    /// A local session that failed is replaced, so that a later launch tries again.
-    pub fn session_or(&self, host: HostId, open: impl FnOnce() -> Arc<Session>) -> Arc<Session> {
-        let mut inner = locked(&self.0);
-        if host == HostId::LOCAL
-            && inner.sessions.get(&host).is_some_and(|session| session.has_failed())
-        {
-            inner.sessions.remove(&host);
-        }
-        inner.sessions.entry(host).or_insert_with(open).clone()
+    /// Returns `stem` if no listed tab has that label, else `stem` with the first free number.
+    pub fn free_label(&self, stem: &str) -> String {
+        let taken = self.labels();
+        let numbered = (2..).map(|number| format!("{stem}-{number}"));
+        let mut labels = [stem.to_owned()].into_iter().chain(numbered);
+        labels.find(|label| !taken.contains(label)).unwrap_or_default()
     }
 }
 
-impl Inner {
-    fn hold(&mut self, tab: &Arc<Tab>) {
-        self.held.insert(tab.id, tab.clone());
-        if let Some(workspace) = tab.workspace {
-            *self.workspace_users.entry(workspace).or_default() += 1;
+impl Tabs {
+    /// Labels the record, and holds and stores its tab. With no `wanted` label, `stem` gets a number.
+    pub fn register(&self, record: Record, wanted: Option<String>, stem: &str) -> Result<Arc<Tab>> {
+        let label = wanted.unwrap_or_else(|| self.registry.free_label(stem));
+        check_label(&label).map_err(Failure::usage)?;
+        if let Ok(holder) = self.registry.find(&label) {
+            self.take_label_from(&holder)?;
         }
+        let link = self.hosts.session(record.placement.host).map(|session| session.link());
+        let tab = Tab::new(record.labelled(label));
+        tab.amend(self, |state| {
+            if let Some(link) = link {
+                state.link = link;
+            }
+            state.refresh();
+        });
+        self.registry.hold(&tab);
+        Ok(tab)
+    }
+
+    /// Holds a tab that the last hub left, and applies nothing to it yet.
+    pub async fn take_up(&self, record: Record) -> Result<Arc<Tab>> {
+        let picture = self.store.picture(record.id).await?.map(Arc::new);
+        let tab = Tab::new(record);
+        queue::load(self, &tab).await?;
+        tab.change(|state| {
+            state.picture = picture;
+            state.refresh();
+        });
+        self.registry.hold(&tab);
+        Ok(tab)
+    }
+
+    /// A tab that is listed only to show why it failed, or that its close is waiting, must not block
+    /// the next launch.
+    fn take_label_from(&self, holder: &Tab) -> Result<()> {
+        if holder.read(TabState::is_waiting_to_close) {
+            let label = self.registry.free_label(&format!("closing-{}", holder.id.short()));
+            holder.amend(self, |state| state.record.label = label);
+        } else if holder.read(|state| state.failure().is_some()) {
+            self.hide(holder);
+        } else {
+            bail!("A tab is already called {holder}. Choose another label, or close that one.");
+        }
+        Ok(())
+    }
+
+    /// Takes a closing tab off the list. Its close goes on.
+    pub fn hide(&self, tab: &Tab) {
+        tab.amend(self, |state| {
+            if let Some(closure) = &mut state.record.closure {
+                closure.is_hidden = true;
+            }
+        });
+        self.registry.announce();
     }
 }

@@ -2,29 +2,32 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use janus_protocol::link::calls::{self, OpenWorkspace, SetUp, Started};
 use janus_protocol::link::{
-    HostReply, HostRequest, Place, Program, StartSpec, Wake, WorkspaceSpec,
+    OpenedWorkspace, Place, Program, SetUpStep, StartSpec, Wake, WorkspaceSpec,
 };
-use janus_protocol::{Environment, Size, State, Tokens, WorkspaceId, plain_line};
+use janus_protocol::{
+    Environment, Failure, FailureCode, MAX_LINE_BYTES, Size, Tokens, WorkspaceId, plain_line,
+};
 use jiff::Timestamp;
 
-use crate::link::HostClient;
-use crate::pane::Pane;
-use crate::project::Project;
-use crate::session::Session;
-use crate::tab::{Body, Tab};
-use crate::{Hub, sends};
+use super::display::LaunchStep;
+use super::driver::Outcome;
+use super::{Event, Notice, Project, Tab, Tabs};
+use crate::hosts::{ENDED_EARLY, HostClient, Pane};
 
 const COMMIT_DIGITS: usize = 10;
 const SET_UP_LINES_KEPT: usize = 200;
+const LOCAL_HOST_ENDED: &str =
+    "Janus's host process ended before the tab was ready. Launch it again.";
 
 /// What a start needs and the store must not keep.
 pub struct Start {
     pub program: Program,
     pub project: Project,
     pub tokens: Tokens,
-    /// The launching shell's, while this hub still has it.
+    /// The launching shell's environment, while this hub still has it.
     pub environment: Option<Environment>,
     pub size: Size,
     pub from: Option<String>,
@@ -32,155 +35,175 @@ pub struct Start {
     pub wake: Option<Wake>,
 }
 
-pub fn learn_secrets(hub: &Hub, tokens: &Tokens, environment: &Environment) {
-    tokens.values().for_each(|token| hub.mask.learn(token));
-    hub.mask.learn_from(environment);
+pub async fn run(tabs: &Arc<Tabs>, tab: &Arc<Tab>, start: Start) -> Outcome {
+    // A hub that is killed from here on must find the tab, or its program would run unlisted.
+    if let Err(error) = tabs.store.flush().await {
+        let why = Start::refusal(&error);
+        return Outcome { failure: Some(Failure::new(&why)), event: Some(Event::WriteFailed(why)) };
+    }
+    let Err(error) = start.on_host(tabs, tab).await else { return Event::Started.into() };
+    let failure = Failure::from(error);
+    let event = match failure.code {
+        FailureCode::Disconnected if tab.placement().is_local() => {
+            Event::StartInterrupted(LOCAL_HOST_ENDED.into())
+        }
+        FailureCode::Disconnected => Event::StartInterrupted(ENDED_EARLY.into()),
+        _ => Event::StartFailed(failure.message.clone()),
+    };
+    Outcome { event: Some(event), failure: Some(failure) }
 }
 
 impl Start {
-    pub async fn run(self, hub: &Arc<Hub>, tab: &Arc<Tab>, session: &Session) -> Result<()> {
-        let client = session.current_version().await?;
-        let record = tab.read(|state| state.record.clone());
-        let is_local = record.address.is_none();
-        let environment = self.environment.clone().filter(|_| is_local);
+    /// Says why nothing starts while the store cannot be written.
+    pub fn refusal(error: &anyhow::Error) -> String {
+        format!("{error:#}. Nothing was started. Free some space, then try again.")
+    }
+
+    async fn on_host(self, tabs: &Arc<Tabs>, tab: &Tab) -> Result<()> {
+        let session = tabs.session_of(tab);
+        let host = session.current_version().await?;
+        let (placement, created) = (tab.placement(), tab.read(|state| state.record.created));
+        let environment = self.environment.clone().filter(|_| placement.is_local());
         let mut heading = Vec::new();
-        let place = match tab.workspace {
+        let place = match placement.workspace {
             Some(id) => {
                 if self.wake.is_none() {
                     heading =
-                        self.open_workspace(hub, tab, &client, id, environment.clone()).await?;
+                        self.open_workspace(tabs, tab, &host, id, environment.clone()).await?;
                 }
-                let is_trusted = !is_local && self.is_trusted_here(tab).await;
-                Place::Workspace { id, tokens: self.tokens, forwarded: !is_local, is_trusted }
+                let forwarded = !placement.is_local();
+                let is_trusted = forwarded && self.is_trusted_here(tab).await;
+                Place::Workspace { id, tokens: self.tokens, forwarded, is_trusted }
             }
-            None => Place::Folder { path: record.cwd.context("The tab has no folder.")? },
+            None => Place::Folder { path: placement.cwd.context("The tab has no folder.")? },
         };
-        let age =
-            Timestamp::now().duration_since(record.created).as_millis().try_into().unwrap_or(0);
         let spec = StartSpec {
             tab: tab.id,
-            label: tab.label.clone(),
+            label: tab.label(),
             program: self.program,
             place,
             environment,
             size: self.size,
             heading,
-            age,
+            age: Timestamp::now().duration_since(created).as_millis().try_into().unwrap_or(0),
             wake: self.wake,
         };
-        let reply = client.request(HostRequest::Start(Box::new(spec))).await?;
-        let HostReply::Started { notices, credentials } = reply else {
-            return Err(reply.unexpected().into());
-        };
-        tab.amend(hub, |state| {
-            (state.record.has_started, state.record.credentials) = (true, credentials);
-            notices.into_iter().for_each(|notice| state.add_notice(notice));
+        // The next hub waits for a launch's host only if the store shows that it has a workspace.
+        tabs.store.flush().await?;
+        session.establish(&host).await?;
+        let Started { notices, credentials } =
+            host.call(calls::Start { spec: Box::new(spec) }).await?;
+        tab.change(|state| {
+            state.record.credentials = credentials;
+            state.launch_step = LaunchStep::default();
+            notices.into_iter().for_each(|notice| state.add_notice(Notice::Text(notice)));
         });
-        sends::connect(hub, tab, &client);
-        session.establish(&client).await
+        Ok(())
     }
 
     /// Trust in the launching project carries over to another copy of the same repository.
     async fn is_trusted_here(&self, tab: &Tab) -> bool {
         let cli = janus_harness::for_program(&self.program);
-        let origin =
-            tab.read(|state| state.record.clone.as_ref().map(|clone| clone.origin.clone()));
+        let origin = tab.placement().clone.map(|clone| clone.origin).unwrap_or_default();
         let environment = self.environment.clone().unwrap_or_else(janus_sys::own_environment);
         cli.trusts(self.project.root.as_ref(), &environment) == Some(true)
-            && self.project.has_origin(&origin.unwrap_or_default()).await
+            && self.project.has_origin(&origin).await
     }
 
     /// Returns the lines that tell a viewer where the tab is.
     async fn open_workspace(
         &self,
-        hub: &Hub,
+        tabs: &Tabs,
         tab: &Tab,
-        client: &HostClient,
+        host: &HostClient,
         id: WorkspaceId,
         environment: Option<Environment>,
     ) -> Result<Vec<String>> {
-        let source =
-            tab.change(|state| {
-                state.enter(State::Provisioning, "cloning");
-                state.body = Body::Still(Pane::saying("Preparing the workspace"));
-                state.record.address.as_ref().map_or(Some(self.project.root.clone()), |address| {
-                    address.path().map(Into::into)
-                })
-            });
+        let mut pane = Pane::saying("Preparing the workspace");
+        show(tab, LaunchStep::Cloning(pane.clone()));
+        let source = match tab.placement().address {
+            Some(address) => address.path().map(Into::into),
+            None => Some(self.project.root.clone()),
+        };
+        // The next hub must know to clean up there, if this one is killed during the clone.
+        tab.amend(tabs, |state| state.record.placement.is_requested = true);
+        let (stored, identity) = tokio::join!(tabs.store.flush(), self.project.identity());
+        stored?;
         let spec = WorkspaceSpec {
             id,
-            label: tab.label.clone(),
+            label: tab.label(),
             source,
             from: self.from.clone(),
             is_offline: self.is_offline,
-            identity: self.project.identity().await,
+            identity,
             environment: environment.clone(),
         };
-        let (reply, own_commit) =
-            tokio::join!(client.request(HostRequest::OpenWorkspace(spec)), self.project.commit());
-        let (clone, mut notices, command) = match reply? {
-            HostReply::Workspace { clone, notices, set_up } => (clone, notices, set_up),
-            other => return Err(other.unexpected().into()),
-        };
+        let (opened, own_commit) =
+            tokio::join!(host.call(OpenWorkspace { spec }), self.project.commit());
+        let OpenedWorkspace { clone, mut notices, set_up: command } = opened?;
         let texts =
             [&clone.path, &clone.source, &clone.commit, &clone.origin, &clone.rescue_prefix];
-        anyhow::ensure!(
-            texts.iter().all(|text| text.len() <= janus_protocol::MAX_LINE_BYTES),
-            HostReply::UNEXPECTED
+        ensure!(
+            texts.iter().all(|text| text.len() <= MAX_LINE_BYTES),
+            "The host named a path of over {MAX_LINE_BYTES} bytes."
         );
+
         let short = |commit: &str| commit.chars().take(COMMIT_DIGITS).collect::<String>();
-        let heading = format!("workspace: a clone of {} at {}", clone.source, short(&clone.commit));
-        let difference =
-            own_commit.filter(|own| *own != clone.commit && self.from.is_none()).map(|own| {
-                format!(
-                    "commit: the workspace starts at {}, but this project is at {}",
-                    short(&clone.commit),
-                    short(&own)
-                )
-            });
-        notices.extend(difference);
-        tab.amend(hub, |state| {
-            state.record.cwd = Some(clone.path.clone());
-            state.record.clone = Some(clone);
-        });
-        let mut lines = vec![heading];
-        if let Some(command) = command {
-            let (output, problem) = set_up(hub, tab, client, id, environment, &command).await?;
-            lines.extend(output);
-            notices.extend(problem.map(|problem| format!("setup: the command failed ({problem})")));
+        let start = short(&clone.commit);
+        let mut lines = vec![format!("workspace: a clone of {} at {start}", clone.source)];
+        if let Some(own) = own_commit.filter(|own| *own != clone.commit && self.from.is_none()) {
+            let own = short(&own);
+            notices.push(format!(
+                "commit: the workspace starts at {start}, but this project is at {own}"
+            ));
         }
-        tab.amend(hub, |state| {
-            state.enter(State::Provisioning, "starting");
-            notices.iter().for_each(|notice| state.add_notice(plain_line(notice)));
+        tab.amend(tabs, |state| {
+            state.record.placement.cwd = Some(clone.path.clone());
+            state.record.placement.clone = Some(clone);
+        });
+
+        if let Some(command) = command {
+            pane = Pane::saying(&format!("setup: {command}"));
+            show(tab, LaunchStep::SettingUp(pane.clone()));
+            if let Some(problem) = set_up(tabs, host, id, environment, &pane).await? {
+                notices.push(format!("setup: the command failed ({problem})"));
+            }
+            lines.extend(last_lines(&tabs.mask.text(&pane.text(true, None).await.0)));
+        }
+        show(tab, LaunchStep::Starting(pane));
+        tab.change(|state| {
+            notices.iter().for_each(|notice| state.add_notice(Notice::Text(plain_line(notice))));
         });
         Ok([lines, notices].concat())
     }
 }
 
-/// Shows the command's output as it comes. Returns its last lines, and how it failed if it did.
+fn show(tab: &Tab, step: LaunchStep) {
+    tab.change(|state| {
+        state.launch_step = step;
+        state.refresh();
+    });
+}
+
+/// Shows the set-up command's output as it comes. Returns how it failed, if it did.
 async fn set_up(
-    hub: &Hub,
-    tab: &Tab,
-    client: &HostClient,
+    tabs: &Tabs,
+    host: &HostClient,
     id: WorkspaceId,
     mut environment: Option<Environment>,
-    command: &str,
-) -> Result<(Vec<String>, Option<String>)> {
-    let pane = Pane::saying(&format!("setup: {command}"));
-    tab.change(|state| {
-        state.enter(State::Provisioning, "running the set-up command");
-        state.body = Body::Still(pane.clone());
-    });
-    let problem = loop {
-        match client.request(HostRequest::SetUp { id, environment: environment.take() }).await? {
-            HostReply::SetUpOutput { text } => {
-                pane.show(hub.mask.text(&text).replace('\n', "\r\n").as_bytes())
+    pane: &Pane,
+) -> Result<Option<String>> {
+    loop {
+        match host.call(SetUp { id, environment: environment.take() }).await? {
+            SetUpStep::Output { text } => {
+                pane.show(tabs.mask.text(&text).replace('\n', "\r\n").as_bytes())
             }
-            HostReply::SetUpEnded { problem } => break problem,
-            other => return Err(other.unexpected().into()),
+            SetUpStep::Ended { problem } => return Ok(problem),
         }
-    };
-    let text = hub.mask.text(&pane.text(true, None).await.0);
+    }
+}
+
+fn last_lines(text: &str) -> Vec<String> {
     let lines: Vec<_> = text.trim_end().lines().map(String::from).collect();
-    Ok((lines[lines.len().saturating_sub(SET_UP_LINES_KEPT)..].into(), problem))
+    lines[lines.len().saturating_sub(SET_UP_LINES_KEPT)..].into()
 }

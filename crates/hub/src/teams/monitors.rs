@@ -2,27 +2,27 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use futures_util::FutureExt;
 use futures_util::future::select_all;
 use janus_protocol::client::Reply;
 use janus_protocol::feed::Entry;
-use janus_protocol::link::{HostReply, HostRequest, Place};
-use janus_protocol::{Environment, HostId, MAX_LINE_BYTES, TabId, shorten};
+use janus_protocol::link::Place;
+use janus_protocol::link::calls::{Consult, Dismiss};
+use janus_protocol::{Environment, HostId, MAX_LINE_BYTES, MonitorId, Reporter, TabId, shorten};
 use janus_sys::locked;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::errands::{self, Asker};
-use crate::project::Project;
+use super::{Teams, notifications};
+use crate::control::{Asker, acp, parse_line, table};
 use crate::store::Document;
-use crate::tab::{Body, Tab};
-use crate::{Hub, acp, line, notifications, recovery};
+use crate::tab::{Project, Tab};
 
 const SHIPPED: [(&str, &str); 2] = [
     ("reviewer", include_str!("../../personas/reviewer.md")),
@@ -40,12 +40,12 @@ const PATIENCE: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Monitor {
-    /// Names its conversation at the host.
-    id: TabId,
+    /// This names its conversation at the host.
+    id: MonitorId,
     persona: String,
     instructions: String,
     project: String,
-    /// Each with how far its feed has been shown.
+    /// Each tab comes with the revision up to which its feed has been shown.
     tabs: Vec<(TabId, i64)>,
 }
 
@@ -53,12 +53,8 @@ impl Document for Monitor {
     const KIND: &str = "monitor";
 }
 
-/// By persona.
-#[derive(Default)]
-pub struct Monitors(Mutex<HashMap<String, AbortOnDropHandle<()>>>);
-
-fn instructions(hub: &Hub, project: &str, persona: &str) -> Result<String> {
-    let files = [Path::new(project).join(".janus"), hub.home.path().into()]
+fn instructions(teams: &Teams, project: &str, persona: &str) -> Result<String> {
+    let files = [Path::new(project).join(".janus"), teams.tabs.home.path().into()]
         .map(|folder| folder.join(format!("personas/{persona}.md")));
     if let Some(file) = files.iter().find(|file| file.exists()) {
         return janus_home::read_text(file, MAX_PERSONA_BYTES);
@@ -76,28 +72,28 @@ fn instructions(hub: &Hub, project: &str, persona: &str) -> Result<String> {
 
 /// Naming a persona again replaces what it watches.
 pub async fn add(
-    hub: &Arc<Hub>,
+    teams: &Arc<Teams>,
     asker: &Asker,
     persona: String,
     labels: &[String],
 ) -> Result<Reply> {
-    let program = hub.home.settings()?.acp.command.into_iter().next().unwrap_or_default();
+    let program = teams.tabs.home.settings()?.acp.command.into_iter().next().unwrap_or_default();
     janus_harness::behind(&program).disarm(&mut Environment::default())?;
     let (project, mut tabs) = (asker.project().await?, Vec::new());
     for label in labels {
-        let id = hub.registry.find(label)?.id;
-        tabs.push((id, hub.store.latest_revision(id).await?));
+        let id = teams.tabs.registry.find(label)?.id;
+        tabs.push((id, teams.tabs.store.latest_revision(id).await?));
     }
     let monitor = Monitor {
-        id: TabId::random(),
-        instructions: instructions(hub, &project, &persona)?,
+        id: MonitorId::random(),
+        instructions: instructions(teams, &project, &persona)?,
         persona,
         project,
         tabs,
     };
-    let _ = remove(hub, &monitor.persona).await;
+    let _ = remove(teams, &monitor.persona).await;
     ensure!(
-        locked(&hub.monitors.0).len() < MAX_MONITORS as usize,
+        locked(&teams.monitors).len() < MAX_MONITORS as usize,
         "There are {MAX_MONITORS} monitors already. End one with unmonitor."
     );
     let text = format!(
@@ -106,126 +102,139 @@ pub async fn add(
         labels.join(", ")
     );
     start(
-        hub,
-        hub.store.insert(&monitor.persona, &monitor).await?,
+        teams,
+        teams.tabs.store.insert(&monitor.persona, &monitor).await?,
         monitor,
         Some(asker.origin.environment.clone()),
     );
     Ok(Reply::Text { text })
 }
 
-pub async fn resume(hub: &Arc<Hub>) -> Result<()> {
-    for (number, monitor) in hub.store.documents(None, MAX_MONITORS).await? {
-        start(hub, number, monitor, None);
+pub async fn resume(teams: &Arc<Teams>) -> Result<()> {
+    for (number, monitor) in teams.tabs.store.documents(None, MAX_MONITORS).await? {
+        start(teams, number, monitor, None);
     }
     Ok(())
 }
 
-fn start(hub: &Arc<Hub>, number: i64, monitor: Monitor, environment: Option<Environment>) {
-    let (owner, persona) = (hub.clone(), monitor.persona.clone());
+fn start(teams: &Arc<Teams>, number: i64, monitor: Monitor, environment: Option<Environment>) {
+    let (owner, persona) = (teams.clone(), monitor.persona.clone());
     let task = tokio::spawn(async move {
         watch(&owner, number, monitor, environment).await.unwrap_or_else(janus_sys::log)
     });
-    locked(&hub.monitors.0).insert(persona, AbortOnDropHandle::new(task));
+    locked(&teams.monitors).insert(persona, AbortOnDropHandle::new(task));
 }
 
-pub async fn remove(hub: &Hub, persona: &str) -> Result<Reply> {
-    let found = hub.store.documents::<Monitor>(Some(persona), 1).await?.pop();
+pub async fn remove(teams: &Teams, persona: &str) -> Result<Reply> {
+    let found = teams.tabs.store.documents::<Monitor>(Some(persona), 1).await?.pop();
     let (number, monitor) = found.with_context(|| {
         format!("No monitor is called {persona:?}. `janus monitors` shows them.")
     })?;
-    hub.store.remove(number).await?;
-    let host = hub.registry.session(HostId::LOCAL).and_then(|session| session.client());
-    drop(host.map(|host| host.request(HostRequest::Dismiss { id: monitor.id })));
-    locked(&hub.monitors.0).remove(persona);
+    teams.tabs.store.remove(number).await?;
+    let host = teams.tabs.hosts.session(HostId::LOCAL).and_then(|session| session.client());
+    if let Some(host) = host {
+        let _ = host.begin(Dismiss { id: monitor.id }, &Reporter::silent()).await;
+    }
+    locked(&teams.monitors).remove(persona);
     Ok(Reply::Text { text: format!("{persona} no longer watches.") })
 }
 
-pub async fn list(hub: &Hub) -> Result<Reply> {
+pub async fn list(teams: &Teams) -> Result<Reply> {
     #[derive(Serialize)]
     struct Listed {
         persona: String,
         tabs: Vec<String>,
     }
-    let monitors = hub.store.documents::<Monitor>(None, MAX_MONITORS).await?.into_iter().map(
-        |(_, Monitor { persona, tabs, .. })| Listed {
-            persona,
-            tabs: tabs
-                .iter()
-                .filter_map(|(id, _)| Some(hub.registry.listed(*id)?.label.clone()))
-                .collect(),
-        },
-    );
-    errands::listing(&monitors.collect::<Vec<_>>(), &["MONITOR", "WATCHES"], |each| {
+    let monitors =
+        teams.tabs.store.documents::<Monitor>(None, MAX_MONITORS).await?.into_iter().map(
+            |(_, Monitor { persona, tabs, .. })| Listed {
+                persona,
+                tabs: tabs
+                    .iter()
+                    .filter_map(|(id, _)| Some(teams.tabs.registry.get_open(*id)?.label()))
+                    .collect(),
+            },
+        );
+    table(&monitors.collect::<Vec<_>>(), &["MONITOR", "WATCHES"], |each| {
         (vec![each.persona.clone(), each.tabs.join(", ")], Vec::new())
     })
 }
 
 /// A sign-in is never shown to a model.
 async fn screen(tab: &Tab, newer_than: Option<u64>) -> Option<(String, u64)> {
-    if matches!(tab.body(), Body::Hosted(_)) {
-        tab.screen(false, newer_than).await.ok()
-    } else {
-        None
-    }
+    if tab.client().is_some() { tab.screen(false, newer_than).await.ok() } else { None }
 }
 
-/// Ends with its last tab.
+/// Runs until the monitor's last tab has closed.
 async fn watch(
-    hub: &Arc<Hub>,
+    teams: &Arc<Teams>,
     number: i64,
     mut monitor: Monitor,
     environment: Option<Environment>,
 ) -> Result<()> {
     let (mut screens, mut last_failure) = (HashMap::<TabId, String>::new(), None);
     loop {
-        let (mut batch, mut stirs) = (Vec::new(), Vec::new());
+        let (mut batch, mut wake_ups) = (Vec::new(), Vec::new());
         for (id, revision) in &mut monitor.tabs {
-            let Some(tab) = hub.registry.listed(*id) else { continue };
+            let Some(tab) = teams.tabs.registry.get_open(*id) else { continue };
             let mut changes = tab.changes();
             let (shown, version) = screen(&tab, None)
                 .await
-                .map(|(text, version)| (hub.mask.text(&text), version))
+                .map(|(text, version)| (teams.tabs.mask.text(&text), version))
                 .unzip();
             // What was on the screen when it began to watch is no news.
             let earlier =
                 screens.entry(tab.id).or_insert_with(|| shown.clone().unwrap_or_default());
             let shown = shown.filter(|text| std::mem::replace(earlier, text.clone()) != *text);
-            let entries = new_entries(hub, tab.id, revision).await?;
+            let entries = new_entries(teams, tab.id, revision).await?;
             if shown.is_some() || !entries.is_empty() {
-                batch.push(json!({"tab": tab.label, "state": tab.read(|state| state.status.state), "entries": entries, "screen": shown}));
+                let (label, state) = (tab.label(), tab.state());
+                batch.push(
+                    json!({"tab": label, "state": state, "entries": entries, "screen": shown}),
+                );
             }
-            stirs.push(async move { tokio::select! { _ = changes.changed() => {}, Some(_) = screen(&tab, version) => {} } }.boxed());
+            let wake_up = async move {
+                tokio::select! {
+                    _ = changes.changed() => {}
+                    Some(_) = screen(&tab, version) => {}
+                }
+            };
+            wake_ups.push(wake_up.boxed());
         }
-        if stirs.is_empty() {
-            return remove(hub, &monitor.persona).await.map(drop);
-        } else if !batch.is_empty() && is_allowed(hub, &monitor) {
-            let failure = consult(hub, &monitor, environment.clone(), batch.into())
+        if wake_ups.is_empty() {
+            return remove(teams, &monitor.persona).await.map(drop);
+        } else if !batch.is_empty() && is_allowed(teams, &monitor) {
+            let failure = consult(teams, &monitor, environment.clone(), batch.into())
                 .await
                 .err()
                 .map(|error| format!("{error:#}"));
             failure.iter().filter(|_| failure != last_failure).for_each(|text| {
-                notifications::post(hub, &format!("monitor {}", monitor.persona), text, None)
+                notifications::post(
+                    &teams.tabs,
+                    &format!("monitor {}", monitor.persona),
+                    text,
+                    None,
+                )
             });
             last_failure = failure;
-            hub.store.replace(number, &monitor).await?;
-            sleep(hub.home.settings().unwrap_or_default().acp.monitor_interval).await;
+            teams.tabs.store.replace(number, &monitor).await?;
+            sleep(teams.tabs.home.settings().unwrap_or_default().acp.monitor_interval).await;
         }
-        select_all(stirs).await;
+        select_all(wake_ups).await;
         sleep(GATHER).await;
     }
 }
 
-fn is_allowed(hub: &Hub, monitor: &Monitor) -> bool {
-    let mut tabs = monitor.tabs.iter().filter_map(|(id, _)| hub.registry.listed(*id));
-    tabs.any(|tab| tab.read(|state| state.record.rest.is_none())) || recovery::has_begun(hub)
+fn is_allowed(teams: &Teams, monitor: &Monitor) -> bool {
+    let mut tabs = monitor.tabs.iter().filter_map(|(id, _)| teams.tabs.registry.get_open(*id));
+    tabs.any(|tab| tab.read(|state| !state.record.phase.is_at_rest())) || teams.startup.has_begun()
 }
 
-/// The newest, shortened.
-async fn new_entries(hub: &Hub, tab: TabId, revision: &mut i64) -> Result<Vec<Entry>> {
+/// Returns the newest entries past the revision, shortened, and moves the revision on.
+async fn new_entries(teams: &Teams, tab: TabId, revision: &mut i64) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     loop {
-        let (page, reached) = hub.store.feed_changes(tab, *revision).await?;
+        let (page, reached) = teams.tabs.store.feed_changes(tab, *revision).await?;
         if std::mem::replace(revision, reached) == reached {
             return Ok(entries);
         }
@@ -240,24 +249,22 @@ async fn new_entries(hub: &Hub, tab: TabId, revision: &mut i64) -> Result<Vec<En
 }
 
 async fn consult(
-    hub: &Arc<Hub>,
+    teams: &Arc<Teams>,
     monitor: &Monitor,
     environment: Option<Environment>,
     batch: Value,
 ) -> Result<()> {
-    let host = recovery::local_session(hub).current_version().await?;
-    let tokens = Project::around(&monitor.project, &hub.home.daemon_environment())
+    let host = teams.tabs.local_session().current_version().await?;
+    let tokens = Project::around(&monitor.project, &teams.tabs.home.daemon_environment())
         .await
-        .token_files(&hub.home)
+        .token_files(&teams.tabs.home)
         .all()
         .await?;
-    let spec = Box::new(acp::spec(hub, Place::Nowhere { tokens }, environment, None)?);
+    let spec = Box::new(acp::spec(&teams.tabs, Place::Nowhere { tokens }, environment, None)?);
     let prompt = format!("{}\n\n{RULES}\n\n{batch}", monitor.instructions.trim());
-    let reply =
-        timeout(PATIENCE, host.request(HostRequest::Consult { id: monitor.id, spec, prompt }))
-            .await
-            .context("It did not answer.")??;
-    let HostReply::Acp(reply) = reply else { bail!(reply.unexpected()) };
+    let reply = timeout(PATIENCE, host.call(Consult { id: monitor.id, spec, prompt }))
+        .await
+        .context("It did not answer.")??;
     let text = reply.text.trim();
     let (text, command) = match text
         .rsplit_once("COMMAND:")
@@ -267,14 +274,14 @@ async fn consult(
         Some((text, command))
             if command.len() <= MAX_LINE_BYTES
                 && !command.contains(char::is_control)
-                && line::parse(hub, command, None).is_ok() =>
+                && parse_line(&teams.tabs, command, None).is_ok() =>
         {
-            (text, Some(hub.mask.text(command)))
+            (text, Some(teams.tabs.mask.text(command)))
         }
         _ => (text, None),
     };
     if !text.is_empty() && text.trim_end_matches('.') != "NOTHING" {
-        notifications::post(hub, &format!("monitor {}", monitor.persona), text, command);
+        notifications::post(&teams.tabs, &format!("monitor {}", monitor.persona), text, command);
     }
     Ok(())
 }

@@ -6,8 +6,9 @@ use janus_protocol::client::Reply;
 use janus_protocol::team::Notification;
 use janus_protocol::{MAX_LINE_BYTES, shorten};
 
+use crate::control::table;
 use crate::store::Document;
-use crate::{Hub, errands};
+use crate::tab::Tabs;
 
 const KEPT: u32 = 200;
 
@@ -15,20 +16,26 @@ impl Document for Notification {
     const KIND: &str = "notification";
 }
 
-pub fn post(hub: &Hub, from: &str, text: &str, command: Option<String>) {
-    let mut text = hub.mask.text(text);
+pub fn post(tabs: &Tabs, from: &str, text: &str, command: Option<String>) {
+    let mut text = tabs.mask.text(text);
     shorten(&mut text, MAX_LINE_BYTES);
-    drop(hub.store.insert(
-        "",
-        &Notification { at: jiff::Timestamp::now(), from: from.into(), text, command },
-    ));
-    hub.store.keep_newest::<Notification>(KEPT);
-    hub.registry.announce();
+    let notification =
+        Notification { at: jiff::Timestamp::now(), from: from.into(), text, command };
+    tabs.store.append("", &notification);
+    tabs.store.keep_newest::<Notification>("", "TRUE", KEPT);
+    tabs.registry.announce();
 }
 
-/// Oldest first.
-pub async fn all(hub: &Hub) -> Result<Vec<Notification>> {
-    Ok(hub
+/// Posts the text unless it is already there.
+pub async fn post_once(tabs: &Tabs, from: &str, text: &str) {
+    if all(tabs).await.unwrap_or_default().iter().all(|earlier| earlier.text != text) {
+        post(tabs, from, text, None);
+    }
+}
+
+/// Returns them oldest first.
+pub async fn all(tabs: &Tabs) -> Result<Vec<Notification>> {
+    Ok(tabs
         .store
         .documents(None, KEPT)
         .await?
@@ -37,16 +44,12 @@ pub async fn all(hub: &Hub) -> Result<Vec<Notification>> {
         .collect())
 }
 
-pub async fn list(hub: &Hub) -> Result<Reply> {
-    errands::listing(
-        &all(hub).await?,
-        &["WHEN", "FROM"],
-        |Notification { at, from, text, command }| {
-            let notes = text
-                .lines()
-                .map(String::from)
-                .chain(command.iter().map(|command| format!("Suggested: janus {command}")));
-            (vec![format!("{} ago", age(*at)), from.clone()], notes.collect())
-        },
-    )
+pub async fn list(tabs: &Tabs) -> Result<Reply> {
+    table(&all(tabs).await?, &["WHEN", "FROM"], |Notification { at, from, text, command }| {
+        let notes = text
+            .lines()
+            .map(String::from)
+            .chain(command.iter().map(|command| format!("Suggested: janus {command}")));
+        (vec![format!("{} ago", age(*at)), from.clone()], notes.collect())
+    })
 }

@@ -4,31 +4,37 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use janus_command::when;
+use futures_util::future::BoxFuture;
+use janus_command::{Command, when};
 use janus_protocol::client::{Origin, Reply};
 use janus_protocol::team::{ScheduleInfo, When};
-use janus_protocol::{Environment, Failure, Size, State, TabId};
+use janus_protocol::{Failure, Size, State, TabId};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use serde::{Deserialize, Serialize};
+use tokio::time::sleep;
 
-use crate::errands::{self, Asker};
+use super::{Teams, notifications};
+use crate::control::wake::{self, Waker};
+use crate::control::{Asker, acp, parse_line, table};
 use crate::store::Document;
-use crate::tab::Tab;
-use crate::{Hub, acp, line, notifications, recovery, sends, waking};
+use crate::tab::{Tab, queue};
 
 const MAX_SCHEDULES: u32 = 1000;
 const MAX_TEXT_BYTES: usize = 8 << 10;
-/// A timer stands still during a suspend and knows nothing of a changed clock, so the wall clock is read this often.
+/// A timer stands still during a suspend and knows nothing of a changed clock, so the wall clock is
+/// read this often.
 const CLOCK_CHECK: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Schedule {
     pub name: String,
-    /// With none, the text is a command.
+    /// With no tab, the text is a command.
     pub tab: Option<TabId>,
     pub when: When,
     pub text: String,
+    /// The tab that made the schedule. With none, a person did.
+    author: Option<TabId>,
     project: String,
     made: Timestamp,
     next: Timestamp,
@@ -39,25 +45,25 @@ impl Document for Schedule {
     const KIND: &str = "schedule";
 }
 
-/// Less those whose tab has closed, which it deletes.
-pub async fn all(hub: &Hub) -> Result<Vec<(i64, Schedule)>> {
-    let mut schedules = hub.store.documents::<Schedule>(None, MAX_SCHEDULES).await?;
+/// Returns the schedules, after deleting those whose tab has closed.
+pub async fn all(teams: &Teams) -> Result<Vec<(i64, Schedule)>> {
+    let mut schedules = teams.tabs.store.documents::<Schedule>(None, MAX_SCHEDULES).await?;
     let is_orphaned = |(_, schedule): &mut (i64, Schedule)| {
-        schedule.tab.is_some_and(|id| hub.registry.listed(id).is_none())
+        schedule.tab.is_some_and(|id| teams.tabs.registry.get_open(id).is_none())
     };
     for (number, _) in schedules.extract_if(.., is_orphaned).collect::<Vec<_>>() {
-        hub.store.remove(number).await?;
+        teams.tabs.store.remove(number).await?;
     }
     Ok(schedules)
 }
 
-fn changed(hub: &Hub) {
-    hub.schedules_changed.notify_one();
-    hub.registry.announce();
+fn changed(teams: &Teams) {
+    teams.schedules_changed.notify_one();
+    teams.tabs.registry.announce();
 }
 
 pub async fn add(
-    hub: &Hub,
+    teams: &Teams,
     asker: &Asker,
     name: String,
     tab: Option<&Tab>,
@@ -71,21 +77,21 @@ pub async fn add(
         MAX_TEXT_BYTES >> 10
     );
     ensure!(
-        hub.mask.text(&text) == text,
+        teams.tabs.mask.text(&text) == text,
         "The text holds a token, and a schedule is stored. Leave the token out."
     );
     match tab {
         Some(tab) => tab.ensure_program()?,
         None => {
-            let command = line::parse(hub, &text, None)
+            let command = parse_line(&teams.tabs, &text, None)
                 .context("Without `in <label>`, the text must be a janus command")?;
             ensure!(
-                line::can_run(&command),
+                can_run(&command),
                 "That command needs a terminal. Schedule it in a shell tab."
             );
         }
     }
-    let (tab, others, now) = (tab.map(|tab| tab.id), all(hub).await?, ZonedDateTime::now());
+    let (tab, others, now) = (tab.map(|tab| tab.id), all(teams).await?, ZonedDateTime::now());
     ensure!(
         others.len() < MAX_SCHEDULES as usize,
         "There are {MAX_SCHEDULES} schedules already. Cancel some."
@@ -100,13 +106,14 @@ pub async fn add(
         tab,
         when,
         text,
+        author: asker.tab.as_ref().map(|tab| tab.id),
         project: asker.project().await?,
         made: now.timestamp(),
         next,
         last: None,
     };
-    hub.store.insert("", &schedule).await?;
-    changed(hub);
+    teams.tabs.store.insert("", &schedule).await?;
+    changed(teams);
     Ok(Reply::Text { text: format!("{} is next due {}.", schedule.name, local(next)) })
 }
 
@@ -114,16 +121,16 @@ fn local(moment: Timestamp) -> String {
     moment.to_zoned_datetime(TimeZone::system()).strftime("%a %-d %b %Y %H:%M:%S %Z").to_string()
 }
 
-pub async fn described(hub: &Hub) -> Result<Vec<ScheduleInfo>> {
+pub async fn described(teams: &Teams) -> Result<Vec<ScheduleInfo>> {
     let describe = |(_, Schedule { name, tab, when, text, next, last, .. })| {
-        let label = tab.and_then(|id| hub.registry.listed(id)).map(|tab| tab.label.clone());
+        let label = tab.and_then(|id| teams.tabs.registry.get_open(id)).map(|tab| tab.label());
         ScheduleInfo { name, label, when: when::spell(when), text, next, last }
     };
-    Ok(all(hub).await?.into_iter().map(describe).collect())
+    Ok(all(teams).await?.into_iter().map(describe).collect())
 }
 
-pub async fn list(hub: &Hub) -> Result<Reply> {
-    errands::listing(&described(hub).await?, &["SCHEDULE", "IN", "WHEN", "NEXT"], |each| {
+pub async fn list(teams: &Teams) -> Result<Reply> {
+    table(&described(teams).await?, &["SCHEDULE", "IN", "WHEN", "NEXT"], |each| {
         let cells = vec![
             each.name.clone(),
             each.label.clone().unwrap_or_default(),
@@ -140,9 +147,9 @@ pub async fn list(hub: &Hub) -> Result<Reply> {
     })
 }
 
-pub async fn cancel(hub: &Hub, name: &str, label: Option<String>) -> Result<Reply> {
-    let tab = label.map(|label| hub.registry.find(&label)).transpose()?.map(|tab| tab.id);
-    let mut named = all(hub).await?;
+pub async fn cancel(teams: &Teams, name: &str, label: Option<String>) -> Result<Reply> {
+    let tab = label.map(|label| teams.tabs.registry.find(&label)).transpose()?.map(|tab| tab.id);
+    let mut named = all(teams).await?;
     named.retain(|(_, schedule)| schedule.name == name && (tab.is_none() || schedule.tab == tab));
     let number = match (named.iter().find(|(_, schedule)| schedule.tab == tab), &named[..]) {
         (Some((number, _)), _) | (_, [(number, _)]) => *number,
@@ -151,48 +158,53 @@ pub async fn cancel(hub: &Hub, name: &str, label: Option<String>) -> Result<Repl
             "Several tabs have a schedule {name}. Say which: schedule cancel {name} in <label>."
         ),
     };
-    hub.store.remove(number).await?;
-    changed(hub);
+    teams.tabs.store.remove(number).await?;
+    changed(teams);
     Ok(Reply::Text { text: format!("Cancelled {name}.") })
 }
 
-/// Never returns. With no schedule it sets no timer.
-pub async fn keep(hub: &Arc<Hub>) {
+/// Runs a schedule's command with the rights of the tab that made the schedule, if one did.
+pub type CommandRunner =
+    Arc<dyn Fn(Command, Origin, Option<TabId>) -> BoxFuture<'static, Result<Reply>> + Send + Sync>;
+
+/// Fires each schedule when it is due, and never returns. With no schedule it sets no timer.
+pub async fn keep(teams: &Arc<Teams>, runner: CommandRunner) {
     loop {
-        match fire_those_due(hub)
-            .await
-            .inspect_err(|error| janus_sys::log(error))
-            .unwrap_or(Some(CLOCK_CHECK))
-        {
-            Some(pause) => drop(
-                tokio::time::timeout(pause.min(CLOCK_CHECK), hub.schedules_changed.notified())
-                    .await,
-            ),
-            None => hub.schedules_changed.notified().await,
+        let has_begun = teams.startup.has_begun();
+        let pause = fire_those_due(teams, &runner).await.unwrap_or_else(|error| {
+            janus_sys::log(error);
+            Some(CLOCK_CHECK)
+        });
+        tokio::select! {
+            () = teams.schedules_changed.notified() => {}
+            () = teams.startup.until_begun(), if !has_begun => {}
+            () = sleep(pause.unwrap_or_default().min(CLOCK_CHECK)), if pause.is_some() => {}
         }
     }
 }
 
 /// Returns how long it is until the next. However often one was due, it fires once.
-async fn fire_those_due(hub: &Arc<Hub>) -> Result<Option<Duration>> {
+async fn fire_those_due(teams: &Arc<Teams>, runner: &CommandRunner) -> Result<Option<Duration>> {
     let (now, mut pauses) = (ZonedDateTime::now(), Vec::new());
-    let has_begun = recovery::has_begun(hub);
-    for (number, mut schedule) in all(hub).await? {
-        let tab = schedule.tab.and_then(|id| hub.registry.listed(id));
+    let has_begun = teams.startup.has_begun();
+    for (number, mut schedule) in all(teams).await? {
+        let tab = schedule.tab.and_then(|id| teams.tabs.registry.get_open(id));
         if schedule.next <= now.timestamp()
             && (has_begun
-                || tab.as_ref().is_some_and(|tab| tab.read(|state| state.record.rest.is_none())))
+                || tab
+                    .as_ref()
+                    .is_some_and(|tab| tab.read(|state| !state.record.phase.is_at_rest())))
         {
             let next = when::next(schedule.when, schedule.made, &now)
                 .filter(|_| when::repeats(schedule.when));
             schedule.next = next.unwrap_or(Timestamp::MAX);
-            // Stored first, so that a hub that dies now cannot fire it twice.
+            // It is stored first, so that a hub that dies now cannot fire it twice.
             let was_stored = match next {
-                Some(_) => hub.store.replace(number, &schedule).await?,
-                None => hub.store.remove(number).await?,
+                Some(_) => teams.tabs.store.replace(number, &schedule).await?,
+                None => teams.tabs.store.remove(number).await?,
             };
             if was_stored {
-                tokio::spawn(fire(hub.clone(), number, schedule.clone(), tab));
+                tokio::spawn(fire(teams.clone(), number, schedule.clone(), tab, runner.clone()));
             }
         }
         pauses
@@ -201,53 +213,69 @@ async fn fire_those_due(hub: &Arc<Hub>) -> Result<Option<Duration>> {
     Ok(pauses.into_iter().min())
 }
 
-async fn fire(hub: Arc<Hub>, number: i64, schedule: Schedule, tab: Option<Arc<Tab>>) -> Result<()> {
+async fn fire(
+    teams: Arc<Teams>,
+    number: i64,
+    schedule: Schedule,
+    tab: Option<Arc<Tab>>,
+    runner: CommandRunner,
+) -> Result<()> {
     let result = match &tab {
-        Some(tab) => send(&hub, tab, &schedule.text).await,
-        None => run(&hub, &schedule).await,
+        Some(tab) => send(&teams, tab, &schedule.text).await,
+        None => run(&teams, &schedule, &runner).await,
     };
     let is_notable = result.is_err() || tab.is_none();
     let mut outcome = result.unwrap_or_else(|error| format!("{error:#}"));
     janus_protocol::shorten(&mut outcome, janus_protocol::MAX_LINE_BYTES);
     if is_notable && !outcome.is_empty() && schedule.last.as_ref() != Some(&outcome) {
-        notifications::post(&hub, &format!("schedule {}", schedule.name), &outcome, None);
+        notifications::post(&teams.tabs, &format!("schedule {}", schedule.name), &outcome, None);
     }
-    if let Some(stored) = hub.store.document::<Schedule>(number).await? {
-        hub.store
-            .replace(number, &Schedule { last: Some(hub.mask.text(&outcome)), ..stored })
+    if let Some(stored) = teams.tabs.store.document::<Schedule>(number).await? {
+        teams
+            .tabs
+            .store
+            .replace(number, &Schedule { last: Some(teams.tabs.mask.text(&outcome)), ..stored })
             .await?;
     }
-    hub.registry.announce();
+    teams.tabs.registry.announce();
     Ok(())
 }
 
 /// A tab that `stop-all` stopped stays so, and finds the text in its queue.
-async fn send(hub: &Arc<Hub>, tab: &Arc<Tab>, text: &str) -> Result<String> {
+async fn send(teams: &Arc<Teams>, tab: &Arc<Tab>, text: &str) -> Result<String> {
     let mut outcome = "queued: the last one still waits".into();
     if !tab.read(|state| state.queue.iter().any(|message| message.text == text)) {
-        outcome = sends::send_and_tell(hub, tab, text).await?;
+        outcome = queue::send_and_tell(&teams.tabs, tab, text).await?;
     }
-    if tab.read(|state| matches!(state.status.state, State::Asleep | State::Offline)) {
-        waking::wake(hub, tab, false, Environment::default()).await?;
-        outcome = format!("woke {}", tab.label);
+    if tab.read(|state| matches!(state.shown.status.state, State::Asleep | State::Offline)) {
+        wake::wake(&teams.tabs, tab, Waker::default()).await?;
+        outcome = format!("woke {tab}");
     }
     Ok(outcome)
 }
 
-async fn run(hub: &Arc<Hub>, schedule: &Schedule) -> Result<String> {
-    let environment = hub.login.environment(&mut Vec::new()).await;
-    let origin =
-        Some(Origin { folder: schedule.project.clone(), environment, size: Size::default() });
-    let reply = line::run(
-        hub,
-        line::parse(hub, &schedule.text, None)?,
-        line::Surroundings { current: None, origin },
-    )
-    .await?;
-    match reply {
+async fn run(teams: &Teams, schedule: &Schedule, runner: &CommandRunner) -> Result<String> {
+    let tabs = &teams.tabs;
+    let environment = tabs.hosts.login.environment(&mut Vec::new()).await;
+    let origin = Origin { folder: schedule.project.clone(), environment, size: Size::default() };
+    match runner(parse_line(tabs, &schedule.text, None)?, origin, schedule.author).await? {
         Reply::Answering { label, turn } => {
-            acp::whole_reply(hub, &*hub.registry.find(&label)?, turn).await
+            acp::whole_reply(tabs, &*tabs.registry.find(&label)?, turn).await
         }
         reply => Ok(janus_command::text::reply(reply, false)?.0),
     }
+}
+
+/// Returns whether the command can run without a terminal.
+fn can_run(command: &Command) -> bool {
+    matches!(
+        command,
+        Command::Ask { .. }
+            | Command::Launch { .. }
+            | Command::Send { .. }
+            | Command::Wake { .. }
+            | Command::Restore
+            | Command::Reconnect { .. }
+            | Command::Team { .. }
+    )
 }

@@ -25,10 +25,10 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
-use super::gate::Gate;
+use super::Tools;
+use super::proxy::Proxy;
 use super::{Kit, MAX_RESULT_BYTES, chromium};
-use crate::Hub;
-use crate::errands::Asker;
+use crate::control::Asker;
 use crate::tab::Tab;
 
 const START_LIMIT: Duration = Duration::from_secs(90);
@@ -43,20 +43,26 @@ pub struct Browser {
 }
 
 impl Browser {
-    async fn start(gate: Gate, processes: ProcessSet) -> Result<Self> {
-        let (hub, mut tasks) = (gate.hub.clone(), JoinSet::new());
-        let (profile, proxy) = (
-            tempfile::tempdir_in(hub.home.folder("browsers")?)?,
+    async fn start(proxy: Proxy, processes: ProcessSet) -> Result<Self> {
+        let (tools, mut tasks) = (proxy.tools.clone(), JoinSet::new());
+        let (profile, listener) = (
+            tempfile::tempdir_in(tools.tabs.home.folder("browsers")?)?,
             TcpListener::bind("127.0.0.1:0").await?,
         );
-        let environment = hub
+        let environment = tools
+            .tabs
+            .hosts
             .login
             .environment(&mut Vec::new())
             .await
             .only(|name| ["HOME", "PATH", "LANG", "TMPDIR"].contains(&name));
-        let mut child =
-            chromium::start(&environment, profile.path(), proxy.local_addr()?.port(), processes)?;
-        tasks.spawn(gate.serve(proxy));
+        let mut child = chromium::start(
+            &environment,
+            profile.path(),
+            listener.local_addr()?.port(),
+            processes,
+        )?;
+        tasks.spawn(proxy.serve(listener));
         let viewport = Some(Viewport { width: 1280, height: 800, ..Viewport::default() });
         let settings = HandlerConfig {
             ignore_https_errors: false,
@@ -110,7 +116,7 @@ impl Browser {
         Ok(text)
     }
 
-    async fn obey(&self, hub: &Hub, name: &str, order: BrowserOrder) -> Result<Reply> {
+    async fn obey(&self, tools: &Tools, name: &str, order: BrowserOrder) -> Result<Reply> {
         let text = match order {
             BrowserOrder::Goto { url } => {
                 self.page.goto(&url).await.map_err(|error| {
@@ -133,7 +139,7 @@ impl Browser {
                     MAX_SHOT_BYTES >> 20
                 );
                 // One to a browser, so that an agent cannot fill the disk.
-                let path = hub.home.folder("captures")?.join(format!("browser-{name}.png"));
+                let path = tools.tabs.home.folder("captures")?.join(format!("browser-{name}.png"));
                 files::replace(&path, &image)?;
                 return Ok(Reply::Image {
                     path: path.display().to_string(),
@@ -164,16 +170,15 @@ pub async fn close(kit: &Kit) {
 }
 
 pub async fn run(
-    hub: &Arc<Hub>,
+    tools: &Arc<Tools>,
     asker: &Asker,
-    tab: Option<&Tab>,
+    tab: Option<&Arc<Tab>>,
     mut order: BrowserOrder,
 ) -> Result<Reply> {
-    let (kit, record) = (hub.tools.kit(tab), tab.map(|tab| tab.read(|state| state.record.clone())));
-    let is_offline = record.as_ref().is_some_and(|record| record.is_offline());
+    let kit = tools.kit(tab);
+    let is_offline = tab.is_some_and(|tab| tab.placement().is_offline());
     ensure!(!is_offline, "This tab is offline, so it has no browser.");
-    let gate =
-        Gate { hub: hub.clone(), is_strict: record.is_some_and(|record| record.is_confined()) };
+    let proxy = Proxy { tools: tools.clone(), is_strict: tab.is_some_and(|tab| tab.is_confined()) };
     match &mut order {
         BrowserOrder::Close => {
             close(&kit).await;
@@ -185,12 +190,13 @@ pub async fn run(
                 .filter(|parsed| ["http", "https"].contains(&parsed.scheme()));
             let parsed = parsed
                 .context("The browser opens only addresses that begin with http:// or https://.")?;
-            gate.resolve(
-                parsed.host_str().unwrap_or_default(),
-                parsed.port_or_known_default().unwrap_or_default(),
-            )
-            .await
-            .map_err(|refusal| anyhow!(refusal))?;
+            proxy
+                .resolve(
+                    parsed.host_str().unwrap_or_default(),
+                    parsed.port_or_known_default().unwrap_or_default(),
+                )
+                .await
+                .map_err(|refusal| anyhow!(refusal))?;
             *url = parsed.into();
         }
         _ => {}
@@ -200,7 +206,7 @@ pub async fn run(
         Some(browser) => browser,
         None => {
             let id = TabId::random();
-            let browser = timeout(START_LIMIT, Browser::start(gate, ProcessSet::of_tab(id, None)))
+            let browser = timeout(START_LIMIT, Browser::start(proxy, ProcessSet::of_tab(id, None)))
                 .await
                 .context("Chromium did not start.")??;
             *locked(&kit.browser_id) = Some(id.short());
@@ -208,7 +214,7 @@ pub async fn run(
         }
     };
     let name = locked(&kit.browser_id).clone().unwrap_or_default();
-    let result = timeout(TIME_LIMIT, browser.obey(hub, &name, order))
+    let result = timeout(TIME_LIMIT, browser.obey(tools, &name, order))
         .await
         .map_err(|_| anyhow!("It took over {} s", TIME_LIMIT.as_secs()))
         .flatten();

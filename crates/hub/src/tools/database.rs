@@ -18,9 +18,10 @@ use rusqlite::{Batch, Connection, ErrorCode, OpenFlags};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::Tools;
 use super::{Kit, MAX_RESULT_BYTES};
+use crate::control;
 use crate::store::Document;
-use crate::{Hub, errands};
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 const STEPS_BETWEEN_CHECKS: i32 = 1000;
@@ -56,14 +57,14 @@ impl Document for Database {
 
 /// `is_confined` keeps the asker to its project's databases.
 pub async fn run(
-    hub: &Hub,
+    tools: &Tools,
     kit: &Kit,
     project: String,
     is_confined: bool,
     order: DatabaseOrder,
 ) -> Result<Reply> {
-    let turn = hub.turns.naming_databases.lock().await;
-    let all = hub.store.documents::<Database>(None, MAX_DATABASES).await?;
+    let turn = tools.naming_databases.lock().await;
+    let all = tools.tabs.store.documents::<Database>(None, MAX_DATABASES).await?;
     let seen = || all.iter().filter(|(_, database)| !is_confined || database.project == project);
     let find = |name: &str| {
         let found = seen().find(|(_, database)| database.name == name);
@@ -72,12 +73,14 @@ pub async fn run(
         })
     };
     let file = |name: &str| {
-        Ok::<PathBuf, anyhow::Error>(hub.home.folder("databases")?.join(format!("{name}.sqlite")))
+        Ok::<PathBuf, anyhow::Error>(
+            tools.tabs.home.folder("databases")?.join(format!("{name}.sqlite")),
+        )
     };
     let text = match order {
         DatabaseOrder::List => {
             let databases: Vec<_> = seen().map(|(_, database)| database.name.clone()).collect();
-            return errands::listing(&databases, &["DATABASE"], |name| {
+            return control::table(&databases, &["DATABASE"], |name| {
                 (vec![name.clone()], Vec::new())
             });
         }
@@ -93,16 +96,16 @@ pub async fn run(
             );
             let created = files::private_file().write(true).create_new(true).open(file(&name)?);
             created.with_context(|| format!("Cannot make the database {name}"))?;
-            hub.store
+            tools
+                .tabs
+                .store
                 .insert("", &Database { name: name.clone(), project: project.clone() })
                 .await?;
             format!("Created {name}.")
         }
         DatabaseOrder::Delete { name } => {
-            hub.store.remove(find(&name)?).await?;
-            locked(&hub.tools.0)
-                .values()
-                .for_each(|kit| drop(locked(&kit.databases).remove(&name)));
+            tools.tabs.store.remove(find(&name)?).await?;
+            locked(&tools.kits).values().for_each(|kit| drop(locked(&kit.databases).remove(&name)));
             std::fs::remove_file(file(&name)?)?;
             format!("Deleted {name}.")
         }

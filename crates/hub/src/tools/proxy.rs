@@ -8,7 +8,7 @@ use std::sync::Arc;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, copy_bidirectional};
 use tokio::net::{TcpListener, TcpStream, lookup_host};
 
-use crate::{Hub, dashboard};
+use super::Tools;
 
 const NO_AUTHENTICATION: [u8; 2] = [5, 0];
 /// Version, CONNECT, a reserved byte, and "by name", which is how Chromium always asks.
@@ -16,13 +16,13 @@ const CONNECT_BY_NAME: [u8; 4] = [5, 1, 0, 3];
 const CONNECTED: [u8; 10] = [5, 0, 0, 1, 0, 0, 0, 0, 0, 0];
 
 #[derive(Clone)]
-pub struct Gate {
-    pub hub: Arc<Hub>,
+pub struct Proxy {
+    pub tools: Arc<Tools>,
     /// Only public addresses, and those that the settings list.
     pub is_strict: bool,
 }
 
-impl Gate {
+impl Proxy {
     /// Where the name leads, or why it is refused.
     pub async fn resolve(&self, host: &str, port: u16) -> Result<Vec<SocketAddr>, String> {
         let host = host.trim_matches(['[', ']']);
@@ -31,14 +31,14 @@ impl Gate {
             .map_err(|error| format!("Cannot find {host}: {error}."))?;
         let addresses: Vec<_> =
             found.map(|address| SocketAddr::new(address.ip().to_canonical(), port)).collect();
-        let settings = self.hub.home.settings().unwrap_or_default();
+        let settings = self.tools.tabs.home.settings().unwrap_or_default();
         let is_private = addresses.iter().any(|address| !is_public(address.ip()));
         let is_proxied = settings.dashboard.origin.is_some_and(|origin| {
             [format!("//{host}:{port}"), format!("https://{host}")]
                 .iter()
                 .any(|end| origin.ends_with(end))
         });
-        if is_proxied || is_private && port == dashboard::port(&self.hub).await {
+        if is_proxied || is_private && port == self.tools.access.port().await {
             return Err("That is the dashboard, which the browser never opens.".into());
         }
         let is_listed = settings.browser.allow.iter().any(|entry| {

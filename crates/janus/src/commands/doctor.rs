@@ -35,6 +35,7 @@ pub async fn run(address: Option<Address>) -> Result<()> {
     };
     if address.is_none() {
         findings.insert(2, doctor::ssh(&origin.environment).await);
+        findings.extend(examine_store(&home));
     }
     let rows = findings.iter().map(|finding| {
         let verdict = match finding.verdict {
@@ -56,6 +57,12 @@ pub async fn run(address: Option<Address>) -> Result<()> {
         "Mend what is marked PROBLEM, then run this again."
     );
     Ok(())
+}
+
+fn examine_store(home: &Home) -> Vec<Finding> {
+    let problems = janus_hub::examine_store(home)
+        .unwrap_or_else(|error| vec![format!("Cannot use it: {error:#}")]);
+    problems.into_iter().map(|problem| Finding::new("store", Verdict::Broken, problem)).collect()
 }
 
 async fn examine_remote(address: &Address, files: &TokenFiles<'_>) -> Result<Vec<Finding>> {

@@ -1,7 +1,7 @@
 //! `restart`.
 
 use anyhow::{Result, ensure};
-use janus_protocol::client::{Reply, Request, UPGRADE_REASON};
+use janus_protocol::client::{Reply, Request};
 
 use super::{ask, confirm, is_at_terminal};
 use crate::{hub, print};
@@ -13,11 +13,8 @@ pub async fn run(upgrade: bool) -> Result<()> {
     );
     hub::end_running(&janus_home::Home::locate()?).await?;
     ask(Request::Begin { is_restart: true }).await?;
-    let Reply::Tabs { tabs } = hub::ask(Request::List).await? else { return Ok(()) };
-    let stranded = tabs.iter().filter(|tab| {
-        tab.status.reason.as_ref().is_some_and(|reason| reason.starts_with(UPGRADE_REASON))
-    });
-    let labels = stranded.map(|tab| tab.label.as_str()).collect::<Vec<_>>().join(", ");
+    let Reply::Tabs { tabs } = hub::ask(Request::ListOutdated).await? else { return Ok(()) };
+    let labels = tabs.iter().map(|tab| tab.label.as_str()).collect::<Vec<_>>().join(", ");
     if !upgrade && labels.is_empty() {
         return Ok(());
     }

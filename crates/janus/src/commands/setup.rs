@@ -57,6 +57,7 @@ async fn store(token: Token, value: String) -> Result<()> {
 }
 
 fn set_driver(name: &str) -> Result<()> {
+    let name = &*name.to_lowercase();
     ensure!(
         Driver::NAMES.contains(&name),
         Failure::usage(format!("The driver is builtin, tmux or none, not {name:?}."))

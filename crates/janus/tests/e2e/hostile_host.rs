@@ -1,7 +1,7 @@
 //! A far side that breaks the protocol.
 
 use bytes::BytesMut;
-use janus_protocol::link::{FromHost, HostReply};
+use janus_protocol::link::FromHost;
 use janus_protocol::relay::packets;
 use janus_protocol::{Body, Codec, Frame, State, Status};
 use janus_testkit::{World, until};
@@ -31,7 +31,10 @@ fn it_loses_its_link_and_harms_nothing_else() {
         ("malformed", frame(Body::Control("{".into()))),
         (
             "an unasked reply",
-            frame(Body::control(&FromHost::Reply { id: 9999, result: Ok(HostReply::Done) })),
+            frame(Body::control(&FromHost::Reply {
+                id: 9999,
+                result: Ok(serde_json::Value::Null),
+            })),
         ),
         ("unasked output", frame(Body::Terminal { stream: 9999, bytes: "\x1b[6n".into() })),
         (

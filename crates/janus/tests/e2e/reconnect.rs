@@ -212,10 +212,11 @@ fn a_tab_closed_while_its_link_is_down_is_cleaned_up_at_the_next_contact() {
     unplug(&world);
     world.wait_for("a", "reconnecting");
     assert_contains(world.janus("close a"), "at the next contact");
-    assert!(world.labels().is_empty());
     world.janus("restart");
-    assert!(world.labels().is_empty() && world.devbox.rescued().is_empty());
+    assert_contains(world.janus("list"), "close: it waits for the tab's machine");
+    assert!(world.devbox.rescued().is_empty());
     plug_in(&world);
+    until(|| world.labels(), Vec::is_empty);
     world.assert_nothing_left();
     assert_eq!(world.devbox.rescued_file("work", "note"), "unsaved");
     until(|| world.janus("list --closed"), |closed| closed.contains("/work"));
@@ -326,4 +327,17 @@ fn a_dead_control_master_does_not_block_reconnecting() {
     world.wait_for("a", "reconnecting");
     until(|| world.try_janus("reconnect").code, |code| *code == Some(0));
     assert_eq!((world.in_tab("a", "echo back"), world.sign_ins()), ("back".into(), 2));
+}
+
+#[test]
+fn a_reconnect_with_no_environment_does_not_spoil_later_tries() {
+    let world = World::remote();
+    world.open("agent a on devbox");
+    unplug(&world);
+    world.wait_for("a", "reconnecting");
+    crate::dashboard::browse(&world, "reconnect-now");
+
+    let config = world.laptop.read(".ssh/config");
+    world.laptop.write(".ssh/config", config.replacen("Host *\n ProxyCommand false", "", 1));
+    world.wait_for("a", "idle");
 }

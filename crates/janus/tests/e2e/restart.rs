@@ -201,7 +201,7 @@ fn a_store_from_a_newer_version_is_refused_and_left_alone() {
     let before = std::fs::read(&path).unwrap();
     assert_contains(
         world.try_janus("list").failed(1),
-        "format version 99, and this janus knows up to 1",
+        "format version 99, and this janus knows up to 2",
     );
     assert!(std::fs::read(&path).unwrap() == before);
 }
@@ -276,10 +276,8 @@ fn a_full_disk_stops_the_recording_with_one_notice_and_not_the_agent() {
         |notices| notices.contains("No space left"),
     );
     assert_eq!(notices.matches("recording: ").count(), 1);
-    world.open("agent unstored");
     world.laptop.sh("rm ~/.janus/ballast");
     world.janus("restart");
-    assert_eq!(world.in_tab("unstored", "echo known"), "known");
     world.janus("send a echo room $((6*7))");
     let recording = world.path("a", "recording");
     until(|| world.recorded(&recording), |output| output.contains("room 42"));

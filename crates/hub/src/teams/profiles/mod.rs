@@ -6,17 +6,22 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use futures_util::FutureExt;
+use futures_util::future::{join_all, ready};
 use janus_command::when;
+use janus_protocol::Failure;
 use janus_protocol::client::{Launch, Origin, Reply, check_label};
 use janus_protocol::link::{HarnessSpec, Program};
-use janus_protocol::{Failure, HostId};
+use janus_sys::locked;
 
-use crate::errands::{self, Asker};
-use crate::launch::{self, Seating};
-use crate::record::{Kind, Record};
-use crate::tab::Tab;
-use crate::{Hub, results, schedules, sends, suggestions, waking};
 use file::{Entry, Type};
+
+use super::{Teams, schedules};
+use crate::control::launch::{self, Role};
+use crate::control::wake::{self, Waker};
+use crate::control::{Asker, table};
+use crate::files;
+use crate::tab::{Kind, Record, Tab, queue};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
@@ -29,28 +34,31 @@ fn path(project: &str, name: &str) -> Result<PathBuf> {
     Ok(folder(project).join(format!("{name}.json")))
 }
 
-fn read(hub: &Hub, project: &str, name: &str) -> Result<Vec<Entry>> {
+fn read(teams: &Teams, project: &str, name: &str) -> Result<Vec<Entry>> {
     let path = path(project, name)?;
     ensure!(
         path.exists(),
         "There is no {}. `janus profile save {name}` writes one from the open tabs.",
         path.display()
     );
-    file::read(&janus_home::read_text(&path, MAX_FILE_BYTES)?, &suggestions::harnesses(hub))
-        .map_err(|problems| {
-            anyhow!(
-                problems
-                    .iter()
-                    .map(|problem| format!("{}:{problem}", path.display()))
-                    .collect::<Vec<_>>()
-                    .join("\n")
-            )
-        })
+    file::read(
+        &janus_home::read_text(&path, MAX_FILE_BYTES)?,
+        &launch::harness_names(&teams.tabs.home),
+    )
+    .map_err(|problems| {
+        anyhow!(
+            problems
+                .iter()
+                .map(|problem| format!("{}:{problem}", path.display()))
+                .collect::<Vec<_>>()
+                .join("\n")
+        )
+    })
 }
 
-pub async fn validate(hub: &Hub, asker: &Asker, name: &str) -> Result<Reply> {
+pub async fn validate(teams: &Teams, asker: &Asker, name: &str) -> Result<Reply> {
     let roles: Vec<_> =
-        read(hub, &asker.project().await?, name)?.into_iter().map(|entry| entry.name).collect();
+        read(teams, &asker.project().await?, name)?.into_iter().map(|entry| entry.name).collect();
     Ok(Reply::Text { text: format!("{name} is valid. Its roles: {}.", roles.join(", ")) })
 }
 
@@ -60,22 +68,33 @@ pub async fn list(asker: &Asker) -> Result<Reply> {
         .filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".json")?.to_owned()))
         .collect();
     names.sort();
-    errands::listing(&names, &["PROFILE"], |name| (vec![name.clone()], Vec::new()))
+    table(&names, &["PROFILE"], |name| (vec![name.clone()], Vec::new()))
 }
 
 struct Team<'a> {
-    hub: &'a Arc<Hub>,
+    teams: &'a Teams,
     asker: &'a Asker,
     project: String,
     name: &'a str,
 }
 
-pub async fn launch(hub: &Arc<Hub>, asker: &Asker, name: &str) -> Result<Reply> {
-    let team = Team { hub, asker, project: asker.project().await?, name };
+pub async fn launch(teams: &Teams, asker: &Asker, name: &str) -> Result<Reply> {
+    let team = Team { teams, asker, project: asker.project().await?, name };
+    let entries = read(teams, &team.project, name)?;
+    let lock = locked(&teams.launching).entry(path(&team.project, name)?).or_default().clone();
+    let turn = lock.lock().await;
+    let mut outcomes = Vec::new();
+    for entry in &entries {
+        outcomes.push(match team.holder(&entry.name) {
+            Some(tab) => team.keep(tab).left_future(),
+            None => ready(team.open(entry).await).right_future(),
+        });
+    }
+    // A wake may wait for a machine that is out of reach, which must hold up nothing else.
+    drop(turn);
     let (mut done, mut problems) = (Vec::new(), Vec::new());
-    let _turn = hub.turns.seating.lock().await;
-    for entry in read(hub, &team.project, name)? {
-        match team.seat(&entry).await {
+    for (entry, outcome) in entries.iter().zip(join_all(outcomes).await) {
+        match outcome {
             Ok(outcome) => done.push(format!("{}: {outcome}", entry.name)),
             Err(error) => problems.push(format!("{}: {error:#}", entry.name)),
         }
@@ -89,56 +108,59 @@ impl Team<'_> {
             record.project == self.project
                 && (record.team.as_deref(), record.role.as_deref()) == (Some(self.name), Some(role))
         };
-        self.hub
+        self.teams
+            .tabs
             .registry
-            .tabs()
+            .open()
             .into_iter()
-            .find(|tab| !tab.closing.is_cancelled() && tab.read(|state| holds(&state.record)))
+            .find(|tab| tab.read(|state| holds(&state.record)))
     }
 
-    async fn seat(&self, entry: &Entry) -> Result<String> {
-        let (hub, environment) = (self.hub, self.asker.origin.environment.clone());
-        match self.holder(&entry.name) {
-            Some(tab) if tab.read(|state| state.record.rest.is_some()) => {
-                return waking::wake(hub, &tab, false, environment).await.map(|()| "woken".into());
-            }
-            Some(_) => return Ok("kept".into()),
-            None => {}
+    async fn keep(&self, tab: Arc<Tab>) -> Result<String> {
+        if !tab.phase().is_at_rest() {
+            return Ok("kept".into());
         }
+        let waker = Waker { environment: self.asker.origin.environment.clone(), anyway: false };
+        wake::wake(&self.teams.tabs, &tab, waker).await.map(|()| "woken".into())
+    }
+
+    async fn open(&self, entry: &Entry) -> Result<String> {
+        let teams = self.teams;
         let beside = entry
             .r#in
             .as_ref()
             .map(|role| self.holder(role).with_context(|| format!("{role} has no tab to share.")))
             .transpose()?;
-        let seating = Seating { team: self.name.into(), role: entry.name.clone() };
         let tab = match beside {
-            Some(other) if entry.r#type == Type::Files && other.host != HostId::LOCAL => {
+            Some(other) if entry.r#type == Type::Files && !other.placement().is_local() => {
                 return Ok("passed over, as remote navigators are not restored".into());
             }
             Some(other) if entry.r#type == Type::Files => {
                 other
-                    .closing
-                    .run_until_cancelled(other.until(|state| state.record.cwd.as_ref().map(|_| ())))
+                    .wait_for(|state| {
+                        state.record.placement.cwd.is_some() || state.record.phase.is_closing()
+                    })
                     .await;
-                results::open_navigator(hub, &other, Some(seating))?
+                files::open_navigator(&teams.tabs, &other, Some(entry.name.clone()))?
             }
             _ => {
                 let origin = Origin { folder: self.project.clone(), ..self.asker.origin.clone() };
-                launch::launch(hub, launch_of(entry, beside.as_deref()), origin, Some(seating))
+                let role = Role { team: self.name.into(), name: entry.name.clone() };
+                launch::launch(&teams.tabs, launch_of(entry, beside.as_deref()), origin, Some(role))
                     .await?
             }
         };
         for text in &entry.run {
-            sends::send(hub, &tab, text, false).await?;
+            queue::send(&teams.tabs, &tab, text, false).await?;
         }
         for (name, when, text) in entry.schedule.iter().flat_map(|line| file::read_schedule(line)) {
-            schedules::add(hub, self.asker, name, Some(&tab), when, &text).await?;
+            schedules::add(teams, self.asker, name, Some(&tab), when, &text).await?;
         }
         let sign_in = entry
             .remote
             .as_ref()
-            .map(|_| format!("; if ssh asks anything, `janus attach {}` shows it", tab.label));
-        Ok(format!("opened as {}{}", tab.label, sign_in.unwrap_or_default()))
+            .map(|_| format!("; if ssh asks anything, `janus attach {tab}` shows it"));
+        Ok(format!("opened as {tab}{}", sign_in.unwrap_or_default()))
     }
 }
 
@@ -152,10 +174,8 @@ fn launch_of(entry: &Entry, beside: Option<&Tab>) -> Launch {
             ..HarnessSpec::default()
         })
     });
-    let (beside, workspace) = (
-        beside.map(|tab| tab.label.clone()),
-        entry.workspace || entry.offline || entry.remote.is_some(),
-    );
+    let (beside, workspace) =
+        (beside.map(|tab| tab.label()), entry.workspace || entry.offline || entry.remote.is_some());
     Launch {
         program,
         label: None,
@@ -167,47 +187,49 @@ fn launch_of(entry: &Entry, beside: Option<&Tab>) -> Launch {
     }
 }
 
-/// The team of that name if it has tabs, else all of the project's. First messages are kept from the old file.
-pub async fn save(hub: &Hub, asker: &Asker, name: &str, replaces: bool) -> Result<Reply> {
+/// Saves the team of that name if it has tabs, else all the project's tabs. The roles' first
+/// messages are kept from the old file.
+pub async fn save(teams: &Teams, asker: &Asker, name: &str, replaces: bool) -> Result<Reply> {
     let project = asker.project().await?;
     let path = path(&project, name)?;
     ensure!(replaces || !path.exists(), "{} exists. Add --force to replace it.", path.display());
-    let old = path.exists().then(|| read(hub, &project, name)).transpose();
+    let old = path.exists().then(|| read(teams, &project, name)).transpose();
     let old = old
         .context("Mend or delete the old file, whose first messages would be lost")?
         .unwrap_or_default();
-    let mut records: Vec<_> =
-        hub.registry.tabs().iter().map(|tab| tab.read(|state| state.record.clone())).collect();
+    let mut records: Vec<_> = teams.tabs.registry.open().iter().map(|tab| tab.record()).collect();
     records.retain(|record| {
         record.project == project
-            && record.kind != Kind::Seat
-            && (record.kind != Kind::Navigator || record.address.is_none())
+            && record.kind != Kind::Joined
+            && (record.kind != Kind::Navigator || record.placement.address.is_none())
     });
     let is_a_team = records.iter().any(|record| record.team.as_deref() == Some(name));
     records.retain(|record| !is_a_team || record.team.as_deref() == Some(name));
     let role =
         |record: &Record| record.role.clone().filter(|_| is_a_team).unwrap_or(record.label.clone());
-    let (schedules, mut entries) = (schedules::all(hub).await?, Vec::new());
+    let (schedules, mut entries) = (schedules::all(teams).await?, Vec::new());
     for (index, record) in records.iter().enumerate() {
         let shares = |other: &&Record| {
-            other.kind == Kind::Program
-                && other.cwd == record.cwd
-                && other.workspace == record.workspace
+            other.kind.has_program()
+                && other.placement.cwd == record.placement.cwd
+                && other.placement.workspace == record.placement.workspace
         };
         let shared = records[..index]
             .iter()
             .find(shares)
-            .filter(|_| record.workspace.is_some() || record.kind == Kind::Navigator);
+            .filter(|_| record.placement.workspace.is_some() || record.kind == Kind::Navigator);
         let mut entry = Entry { name: role(record), r#in: shared.map(role), ..Entry::default() };
         if record.kind == Kind::Navigator {
             entries.extend(shared.map(|_| Entry { r#type: Type::Files, ..entry }));
             continue;
         } else if shared.is_none() {
-            (entry.remote, entry.workspace) =
-                (record.address.clone(), record.workspace.is_some() && record.address.is_none());
-            entry.offline = record.is_offline();
+            (entry.remote, entry.workspace) = (
+                record.placement.address.clone(),
+                record.placement.workspace.is_some() && record.placement.address.is_none(),
+            );
+            entry.offline = record.placement.is_offline();
         }
-        if let Program::Harness(spec) = record.program.clone() {
+        if let Kind::Harness(spec) = record.kind.clone() {
             (entry.r#type, entry.tool, entry.model, entry.effort, entry.yes) =
                 (Type::Harness, Some(spec.name), spec.model, spec.effort, spec.allow_all);
         }

@@ -1,0 +1,86 @@
+//! Sends a tree's work to the hub as a git pack, straight from git's output to the link.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+use janus_git::Git;
+use janus_protocol::link::calls::Packed;
+use janus_protocol::stream::Stream;
+use janus_protocol::{Reporter, Step};
+
+use super::{Scratch, Tree};
+
+/// This sees through "assume unchanged".
+const REFRESH: &[&str] = &["update-index", "-q", "--unmerged", "--really-refresh"];
+/// A large file goes straight into a pack, so that git does not hold it in memory.
+const ADD_ALL: &[&str] = &["-c", "core.bigFileThreshold=32m", "add", "--ignore-errors", "--all"];
+const SUBMODULE_MODE: &str = "160000";
+
+/// Packs HEAD and, in one more commit, all that is not committed. The hub has the `known` commits.
+pub async fn pack(
+    tree: &Tree,
+    known: &[String],
+    stream: Stream,
+    progress: &Reporter,
+) -> Result<Packed> {
+    progress.report(Step::Reading, 0, None);
+    let (scratch, head, exclusions) = tokio::try_join!(
+        Scratch::after(tree, &[REFRESH, ADD_ALL]),
+        tree.head(),
+        exclusions(&tree.git, known)
+    )?;
+    let head = head.context("The repository has no commit yet.")?;
+    let (git, base) = (scratch.git.as_janus(), tree.base.as_ref().unwrap_or(&head));
+    let commit = commit_work(&git, &head).await?;
+
+    let revisions = format!("{commit}\n{exclusions}");
+    let send = async {
+        if !git.text_given(&["rev-list", "--max-count=1", "--stdin"], &revisions).await?.is_empty()
+        {
+            send_pack(&git, &revisions, &stream).await?;
+        }
+        stream.finish();
+        Ok(())
+    };
+    let ((), left_out) = tokio::try_join!(send, left_out(&git, base))?;
+    Ok(Packed { has_changes: commit != *base, commit, left_out })
+}
+
+/// Returns a line for each known commit that this repository has too, which leaves it out of a pack.
+async fn exclusions(git: &Git, known: &[String]) -> Result<String> {
+    let check = ["cat-file", "--batch-check=%(objectname) %(objecttype)"];
+    let found = git.text_given(&check, &(known.join("\n") + "\n")).await?;
+    let commits = found.lines().filter_map(|line| line.strip_suffix(" commit"));
+    Ok(commits.map(|commit| format!("^{commit}\n")).collect())
+}
+
+/// Returns HEAD itself if the index holds nothing more.
+async fn commit_work(git: &Git, head: &str) -> Result<String> {
+    let head_tree = format!("{head}^{{tree}}");
+    let read_head_tree = ["rev-parse", &head_tree];
+    let (work, committed) = tokio::try_join!(git.text(&["write-tree"]), git.text(&read_head_tree))?;
+    if work == committed {
+        return Ok(head.into());
+    }
+    git.text(&["commit-tree", &work, "-p", head, "-m", "Uncommitted work fetched by Janus"]).await
+}
+
+async fn send_pack(git: &Git, revisions: &str, stream: &Stream) -> Result<()> {
+    let packing =
+        ["pack-objects", "--quiet", "--revs", "--thin", "--delta-base-offset", "--stdout"];
+    git.read_output(&packing, revisions, async |pack| stream.write_from(pack, |_| {}).await).await
+}
+
+/// Returns the submodules and nested repositories with work of their own, and what git could not read.
+async fn left_out(git: &Git, base: &str) -> Result<Vec<String>> {
+    let unstaged = git.text(&["diff", "--name-only", "--ignore-submodules=none"]).await?;
+    let untracked =
+        git.text(&["ls-files", "--others", "--exclude-standard", "--full-name", ":/"]).await?;
+    let staged = git.text(&["diff", "--cached", "--raw", "--no-renames", base, "--"]).await?;
+    let moved = staged.lines().filter(|line| line.split(' ').nth(1) == Some(SUBMODULE_MODE));
+    let names = unstaged
+        .lines()
+        .chain(untracked.lines())
+        .chain(moved.filter_map(|line| Some(line.split_once('\t')?.1)));
+    Ok(names.map(String::from).collect::<BTreeSet<_>>().into_iter().collect())
+}

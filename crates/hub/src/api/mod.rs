@@ -1,0 +1,37 @@
+//! Every request to the hub: the socket that people use, who may ask what, and who answers.
+
+mod authorize;
+pub mod command_line;
+pub mod connections;
+mod dispatch;
+mod rescues;
+mod screens;
+pub mod socket;
+pub mod suggestions;
+mod team;
+mod tokens;
+
+use std::sync::Arc;
+
+use janus_protocol::Secret;
+use tokio_util::sync::CancellationToken;
+
+use crate::access::Access;
+use crate::control::Startup;
+use crate::tab::Tabs;
+use crate::teams::Teams;
+use crate::tools::Tools;
+pub use authorize::{Caller, answer};
+pub use rescues::closed_tabs;
+
+/// The parts of the hub that requests are handed to.
+pub struct Hub {
+    pub tabs: Arc<Tabs>,
+    pub startup: Arc<Startup>,
+    pub teams: Arc<Teams>,
+    pub tools: Arc<Tools>,
+    pub access: Arc<Access>,
+    /// A person's client shows this.
+    pub secret: Secret,
+    pub exiting: CancellationToken,
+}

@@ -1,0 +1,80 @@
+//! `fetch`. The host's pack goes straight from the link into git, and is never held whole.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use janus_git::Git;
+use janus_protocol::client::Reply;
+use janus_protocol::link::calls::{Pack, Packed};
+use janus_protocol::stream::Stream;
+use janus_protocol::{Failure, Reporter, Step};
+use tokio::io::AsyncWriteExt;
+
+use super::{naming_machine, reach};
+use crate::tab::{Project, Tab, Tabs};
+
+/// The host is told of this many of the project's newest tips, and leaves out all that they hold.
+const KNOWN_TIPS: [&str; 4] =
+    ["for-each-ref", "--count=200", "--sort=-committerdate", "--format=%(objectname)"];
+const MIN_COMMIT_DIGITS: usize = 40;
+
+pub async fn fetch(tabs: &Arc<Tabs>, tab: &Tab) -> Result<Reply> {
+    let (folder, environment) =
+        tab.read(|state| (state.record.project.clone(), state.environment.clone()));
+    let environment = environment.unwrap_or_else(janus_sys::own_environment);
+    let git = Project::around(&folder, &environment).await.git.with_context(|| {
+        format!(
+            "{tab} was launched from {folder}, which is no git repository, so there is nowhere \
+             to fetch into."
+        )
+    })?;
+    let packed = tab
+        .with_progress(Step::Reading, async |progress| transfer(tabs, tab, &git, progress).await);
+    let Packed { commit, has_changes, left_out } = packed.await?;
+
+    let landed = git.land(&tab.label(), &tab.id.to_string(), &commit).await?;
+    let done = match has_changes || !left_out.is_empty() {
+        true => landed,
+        false => {
+            format!("{tab} has no changes. Its branch here holds only the commit that it is at.")
+        }
+    };
+    let problem = |name| {
+        format!(
+            "The work inside {name} did not come: it is a repository of its own, or unreadable. \
+             Push it from the tab."
+        )
+    };
+    Ok(Reply::Report { done: vec![done], problems: left_out.iter().map(problem).collect() })
+}
+
+async fn transfer(tabs: &Arc<Tabs>, tab: &Tab, git: &Git, progress: &Reporter) -> Result<Packed> {
+    let known = git.text(&KNOWN_TIPS).await?.lines().map(String::from).collect();
+    let (host, root) = reach(tabs, tab).await?;
+    let receiving = async |stream: &mut Stream| receive(git, stream, progress).await;
+    let (packed, ()) = match host.call_with_stream(Pack { root, known }, progress, receiving).await
+    {
+        Err(error) if error.is::<Failure>() => return Err(naming_machine(tab, error)),
+        result => {
+            result.with_context(|| format!("Cannot fetch into {}", git.folder().display()))?
+        }
+    };
+    let commit = &packed.commit;
+    ensure!(
+        commit.len() >= MIN_COMMIT_DIGITS && commit.bytes().all(|byte| byte.is_ascii_hexdigit()),
+        "The host named no commit."
+    );
+    // Storing a pack does not check that all which the commit needs has come.
+    git.text(&["rev-list", "--objects", "--quiet", commit, "--not", "--all"]).await?;
+    Ok(packed)
+}
+
+async fn receive(git: &Git, stream: &mut Stream, progress: &Reporter) -> Result<()> {
+    let Some(first) = stream.read().await? else { return Ok(()) };
+    let advance = |done| progress.report(Step::Receiving, first.len() as u64 + done, None);
+    git.write_input(&["index-pack", "--stdin", "--fix-thin"], async |mut input| {
+        input.write_all(&first).await?;
+        stream.read_into(input, u64::MAX, advance).await
+    })
+    .await
+}

@@ -1,0 +1,111 @@
+//! Tabs: what is known of each, its lifecycle, and all that the hub does to carry that out.
+
+mod close;
+mod closure;
+mod display;
+pub mod driver;
+pub mod feed;
+mod handle;
+mod lifecycle;
+mod news;
+mod notice;
+mod progress;
+mod project;
+pub mod queue;
+mod record;
+mod registry;
+mod remove;
+mod start;
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use anyhow::Result;
+use futures_util::future::BoxFuture;
+use janus_home::Home;
+use janus_protocol::client::{Reply, Request};
+use janus_protocol::{Environment, Failure, HostId, TabId, Tokens};
+use janus_secrets::Mask;
+
+use crate::hosts::{Hosts, Link, Origin, Plan, Session};
+use crate::recorder::Recorder;
+use crate::store::Store;
+pub use closure::{Closure, Work};
+pub use display::Source;
+pub use handle::{Tab, TabState};
+pub use lifecycle::{Event, Intent, Phase};
+pub use notice::Notice;
+pub use project::Project;
+pub use record::{Harness, Kind, Placement, Record};
+pub use registry::Registry;
+pub use start::Start;
+
+/// Answers a request that a program in a tab has made. The flag says that it is the tab's ACP agent.
+pub type CallHandler = Box<
+    dyn Fn(Arc<Tab>, bool, Request) -> BoxFuture<'static, Result<Reply, Failure>> + Send + Sync,
+>;
+
+/// All tabs, and what they share.
+pub struct Tabs {
+    pub home: Home,
+    pub mask: Mask,
+    pub store: Store,
+    pub recorder: Recorder,
+    pub registry: Registry,
+    pub hosts: Arc<Hosts>,
+    /// The part of the hub that answers requests lies above this one, so it is handed in.
+    pub call_handler: OnceLock<CallHandler>,
+}
+
+impl Tabs {
+    pub fn new(home: Home, store: Store) -> Result<Arc<Self>> {
+        let mask = Mask::default();
+        Ok(Arc::new(Self {
+            recorder: Recorder::start(home.path().join("recordings"), mask.clone())?,
+            hosts: Hosts::new(home.clone()),
+            home,
+            mask,
+            store,
+            registry: Registry::default(),
+            call_handler: OnceLock::new(),
+        }))
+    }
+
+    /// Returns the open tab with this label, else the last closed one with this label or id.
+    pub async fn latest(&self, label: &str) -> Result<TabId> {
+        match self.registry.find(label) {
+            Ok(tab) => Ok(tab.id),
+            Err(unknown) => self.store.latest_tab(label.into()).await?.ok_or(unknown),
+        }
+    }
+
+    pub fn learn_secrets(&self, tokens: &Tokens, environment: &Environment) {
+        tokens.values().for_each(|token| self.mask.learn(token));
+        self.mask.learn_from(environment);
+    }
+
+    /// Returns the session of the tab's host, and connects to that host if there is none.
+    pub fn session_of(self: &Arc<Self>, tab: &Tab) -> Arc<Session> {
+        let kept = tab.read(|state| state.record.kept_variables());
+        self.open_session(tab, Origin::Record { kept })
+    }
+
+    pub fn open_session(self: &Arc<Self>, tab: &Tab, origin: Origin) -> Arc<Session> {
+        let Placement { host, address, linger_seconds, .. } = tab.placement();
+        let linger = Duration::from_secs(linger_seconds);
+        let session = self.hosts.open(Plan { id: host, address, linger, origin }, self.clone());
+        if let link @ Link::SigningIn(_) = session.link() {
+            tab.change(|state| {
+                state.link = link;
+                state.refresh();
+            });
+        }
+        session
+    }
+
+    pub fn local_session(self: &Arc<Self>) -> Arc<Session> {
+        let origin = Origin::Record { kept: Environment::default() };
+        let plan = Plan { id: HostId::LOCAL, address: None, linger: Duration::ZERO, origin };
+        self.hosts.open(plan, self.clone())
+    }
+}

@@ -1,0 +1,196 @@
+//! What the hub can ask of a host. Each call's type names the type of its reply.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    AcpSpec, OpenedWorkspace, Picture, Rescue, SendOutcome, SetUpStep, StartSpec, WorkspaceSpec,
+};
+use crate::client::Choice;
+use crate::feed::{Bookmark, Update};
+use crate::files::{FileAnswer, FileAsk, Root, SaveOutcome};
+use crate::page::ImageKind;
+use crate::team::{AcpOrder, AcpReply};
+use crate::{Environment, MonitorId, SendId, TabId, WorkspaceId};
+
+pub trait HostCall: Into<HostRequest> {
+    type Reply: Serialize + DeserializeOwned + Send + 'static;
+}
+
+/// Declares each call's struct, its variant of [`HostRequest`] and its reply.
+macro_rules! calls {
+    ($(
+        $(#[doc = $doc:literal])*
+        $tag:literal $name:ident { $($field:ident: $type:ty),* $(,)? } -> $reply:ty;
+    )*) => {
+        #[derive(Debug, Serialize, Deserialize)]
+        #[serde(tag = "type")]
+        pub enum HostRequest {
+            $(#[serde(rename = $tag)] $name($name)),*
+        }
+
+        $(
+            $(#[doc = $doc])*
+            #[derive(Debug, Serialize, Deserialize)]
+            pub struct $name {
+                $(pub $field: $type),*
+            }
+
+            impl From<$name> for HostRequest {
+                fn from(call: $name) -> Self {
+                    Self::$name(call)
+                }
+            }
+
+            impl HostCall for $name {
+                type Reply = $reply;
+            }
+        )*
+    };
+}
+
+calls! {
+    /// Makes this link the host's link. With no `linger_seconds`, the host waits for ever for a
+    /// hub that has gone.
+    "hello" Hello { linger_seconds: Option<u64>, machine: String } -> Greeting;
+    "linger" Linger { seconds: Option<u64> } -> Done;
+    /// Makes the host exit, and leave its workspaces to the next host with its id. No reply comes.
+    "shutdown" Shutdown {} -> Done;
+    /// Serves `janus hosts` on the host's own machine.
+    "describe" Describe {} -> Description;
+    /// Does now what would happen when the linger runs out.
+    "expire" Expire {} -> Expired;
+
+    /// Makes the workspace, or returns it if it exists.
+    "open_workspace" OpenWorkspace { spec: WorkspaceSpec } -> OpenedWorkspace;
+    /// Returns the next output of the workspace's set-up command, or its end. With no
+    /// `environment`, the command gets that of a login.
+    "set_up" SetUp { id: WorkspaceId, environment: Option<Environment> } -> SetUpStep;
+    /// Rescues and deletes a workspace whose tabs are closed. A repeat gets the same reply.
+    "close_workspace" CloseWorkspace { id: WorkspaceId } -> WorkspaceClosed;
+
+    "start" Start { spec: Box<StartSpec> } -> Started;
+    /// Ends the tab's processes and keeps its terminal.
+    "end" End { tab: TabId } -> Done;
+    /// Ends the tab's processes and forgets the tab.
+    "close" Close { tab: TabId } -> Done;
+
+    /// A repeat of an id is answered with what became of the first.
+    "send" SendText { tab: TabId, id: SendId, text: String, now: bool } -> Sent;
+    /// Takes these sends back, and returns those that had not been typed.
+    "withdraw" Withdraw { tab: TabId, ids: Vec<SendId> } -> Vec<SendId>;
+    "keys" PressKeys { tab: TabId, keys: Vec<String> } -> Done;
+    "answer" AnswerDialog { tab: TabId, dialog: u64, choice: Choice } -> Done;
+    /// With `wait`, the reply comes once there is something past the bookmark.
+    "read_feed" ReadFeed { tab: TabId, bookmark: Bookmark, wait: bool } -> FeedPage;
+    /// With `newer_than`, the reply waits until the screen has changed from that version.
+    "read_screen" ReadScreen { tab: TabId, history: bool, newer_than: Option<u64> } -> ScreenText;
+    "picture" TakePicture { tab: TabId, history: bool } -> Picture;
+    "whereabouts" Locate { tab: TabId } -> Whereabouts;
+
+    /// A prompt comes with a `spec`. Only a prompt and a read have a reply of their own.
+    "acp" Acp { tab: TabId, order: AcpOrder, spec: Option<Box<AcpSpec>> } -> Option<AcpReply>;
+    /// Asks an ACP agent that has no tab and no tools.
+    "consult" Consult { id: MonitorId, spec: Box<AcpSpec>, prompt: String } -> AcpReply;
+    "dismiss" Dismiss { id: MonitorId } -> Done;
+
+    "files" Files { tab: TabId, root: Root, ask: FileAsk } -> FileAnswer;
+    /// Sends the file on the stream, and returns its version.
+    "read_file" ReadFile { root: Root, path: String } -> String;
+    /// Replaces the file with what comes on the stream, unless it has left this version.
+    "save_file" SaveFile { root: Root, path: String, version: Option<String> } -> SaveOutcome;
+    /// Stores the image that comes on the stream, and returns its path.
+    "paste_image" PasteImage { tab: TabId, kind: ImageKind } -> String;
+    /// Sends a git pack of the tree's work on the stream, less the `known` commits and all before
+    /// them. The stream is empty if nothing else is needed.
+    "pack" Pack { root: Root, known: Vec<String> } -> Packed;
+}
+
+impl HostRequest {
+    /// These calls and their replies keep their form in every version. After an upgrade they take
+    /// the tabs off a running host of the old version, with their queues, transcripts and screens.
+    pub fn never_changes(&self) -> bool {
+        matches!(
+            self,
+            Self::Hello(_)
+                | Self::Shutdown(_)
+                | Self::Describe(_)
+                | Self::Expire(_)
+                | Self::CloseWorkspace(_)
+                | Self::End(_)
+                | Self::Close(_)
+                | Self::SendText(_)
+                | Self::ReadFeed(_)
+                | Self::TakePicture(_)
+        )
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename = "done")]
+pub struct Done {}
+
+/// What the host has.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename = "hello")]
+pub struct Greeting {
+    pub tabs: Vec<TabId>,
+    pub workspaces: Vec<WorkspaceId>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Description {
+    pub is_linked: bool,
+    pub tabs: usize,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Expired {
+    pub rescues: Vec<Rescue>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename = "workspace_closed")]
+pub struct WorkspaceClosed {
+    #[serde(flatten)]
+    pub rescue: Rescue,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Started {
+    pub notices: Vec<String>,
+    /// The names of the credential variables that the program was given.
+    pub credentials: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Sent {
+    pub outcome: SendOutcome,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct FeedPage {
+    pub updates: Vec<Update>,
+    pub bookmark: Bookmark,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ScreenText {
+    pub text: String,
+    pub version: u64,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Whereabouts {
+    pub folder: Option<String>,
+    pub branch: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Packed {
+    pub commit: String,
+    /// Whether the tree differs from where it started.
+    pub has_changes: bool,
+    /// The paths whose work the pack does not hold.
+    pub left_out: Vec<String>,
+}

@@ -1,0 +1,153 @@
+//! One end of a byte stream. Its writer waits for its reader, and holds up no other stream.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use bytes::{Bytes, BytesMut};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::sync::{Semaphore, mpsc};
+
+use super::window::MAX_PIECE;
+use super::{STREAM_BUFFER, StreamError, Streams};
+use crate::frame::{Part, frame_cost};
+
+/// A reader gives credit back once it has read this much.
+const CREDIT_STEP: usize = STREAM_BUFFER / 8;
+
+/// What the link's reader needs of a stream.
+pub(super) struct Shared {
+    /// `None` is the end of the data. The channel closes if the other end aborts.
+    arrivals: Option<mpsc::UnboundedSender<Option<Bytes>>>,
+    /// The cost of the data for which no credit has been given back. It bounds `arrivals`.
+    unread: usize,
+    credit: Arc<Semaphore>,
+}
+
+impl Shared {
+    pub(super) fn receive(&mut self, part: Part) -> Result<(), StreamError> {
+        match part {
+            Part::Data(bytes) => {
+                self.unread += frame_cost(bytes.len());
+                if self.unread > STREAM_BUFFER {
+                    return Err(StreamError::Overrun);
+                }
+                if let Some(arrivals) = &self.arrivals {
+                    let _ = arrivals.send(Some(bytes));
+                }
+            }
+            Part::End => {
+                if let Some(arrivals) = self.arrivals.take() {
+                    let _ = arrivals.send(None);
+                }
+            }
+            Part::Credit { bytes } => {
+                if self.credit.available_permits() + bytes as usize > STREAM_BUFFER {
+                    return Err(StreamError::Overrun);
+                }
+                self.credit.add_permits(bytes as usize);
+            }
+            Part::Abort => {
+                self.arrivals = None;
+                self.credit.close();
+            }
+            Part::Message { .. } | Part::Received { .. } => {}
+        }
+        Ok(())
+    }
+}
+
+/// Dropping it fails the other end's writes, and its reads unless the data has been finished.
+pub struct Stream {
+    streams: Streams,
+    id: u32,
+    arrivals: mpsc::UnboundedReceiver<Option<Bytes>>,
+    owed: usize,
+    credit: Arc<Semaphore>,
+}
+
+impl Stream {
+    pub(super) fn new(streams: Streams, id: u32) -> (Self, Shared) {
+        let (sender, arrivals) = mpsc::unbounded_channel();
+        let credit = Arc::new(Semaphore::new(STREAM_BUFFER));
+        let shared = Shared { arrivals: Some(sender), unread: 0, credit: credit.clone() };
+        (Self { streams, id, arrivals, owed: 0, credit }, shared)
+    }
+
+    pub async fn write(&self, mut bytes: Bytes) -> Result<(), StreamError> {
+        // The piece's length is not known yet, so credit is taken for the largest.
+        while !bytes.is_empty() {
+            let credit =
+                self.streams.while_linked(self.credit.acquire_many(MAX_PIECE as u32)).await?;
+            let mut credit = credit.map_err(|_| StreamError::Aborted)?;
+            let before = bytes.len();
+            self.streams.send_piece(self.id, &mut bytes).await?;
+            if let Some(spent) = credit.split(frame_cost(before - bytes.len())) {
+                spent.forget();
+            }
+        }
+        Ok(())
+    }
+
+    /// Tells the other end that all the data has been written.
+    pub fn finish(&self) {
+        self.streams.tell(self.id, Part::End);
+    }
+
+    /// Returns the next piece, or `None` at the end of the data.
+    pub async fn read(&mut self) -> Result<Option<Bytes>, StreamError> {
+        let arrival = self.streams.while_linked(self.arrivals.recv()).await?;
+        let Some(bytes) = arrival.ok_or(StreamError::Aborted)? else { return Ok(None) };
+        self.owed += frame_cost(bytes.len());
+        if self.owed >= CREDIT_STEP {
+            let owed = std::mem::take(&mut self.owed);
+            if let Some(shared) = self.streams.state().streams.get_mut(&self.id) {
+                shared.unread -= owed;
+            }
+            self.streams.tell(self.id, Part::Credit { bytes: owed as u32 });
+        }
+        Ok(Some(bytes))
+    }
+
+    /// Writes all that `source` gives, and tells `advance` the count so far. It does not finish the
+    /// stream, since only the caller knows whether the source ended well.
+    pub async fn write_from(
+        &self,
+        mut source: impl AsyncRead + Unpin,
+        advance: impl Fn(u64),
+    ) -> Result<()> {
+        let mut count = 0;
+        loop {
+            let mut buffer = BytesMut::with_capacity(MAX_PIECE);
+            if source.read_buf(&mut buffer).await? == 0 {
+                return Ok(());
+            }
+            count += buffer.len() as u64;
+            self.write(buffer.freeze()).await?;
+            advance(count);
+        }
+    }
+
+    /// Reads up to the end of the data, and tells `advance` the count so far.
+    pub async fn read_into(
+        &mut self,
+        mut target: impl AsyncWrite + Unpin,
+        max_bytes: u64,
+        advance: impl Fn(u64),
+    ) -> Result<()> {
+        let mut count = 0;
+        while let Some(bytes) = self.read().await? {
+            count += bytes.len() as u64;
+            ensure!(count <= max_bytes, "it is over the limit of {} MiB", max_bytes >> 20);
+            target.write_all(&bytes).await?;
+            advance(count);
+        }
+        Ok(target.flush().await?)
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        self.streams.state().streams.remove(&self.id);
+        self.streams.tell(self.id, Part::Abort);
+    }
+}
