@@ -1,7 +1,7 @@
 //! Launches that fail: each says why, closes by itself and leaves nothing.
 
 use janus_protocol::{VERSION, greeting};
-use janus_testkit::{Ran, World, assert_contains, until};
+use janus_testkit::{Machine, Ran, World, assert_contains, until};
 
 #[track_caller]
 fn assert_clean(world: &World) {
@@ -157,4 +157,23 @@ fn a_failed_launch_does_not_block_its_label() {
     assert_contains(world.failure_of("agent a on devbox:/nowhere"), "not found");
     world.open("agent a on devbox");
     assert_contains(world.try_janus("stop-all on typo").failed(1), "No tab runs at that address");
+}
+
+#[test]
+fn a_host_that_is_killed_while_it_clones_leaves_nothing() {
+    crate::on_each_machine(kill_the_host_while_it_clones);
+}
+
+fn kill_the_host_while_it_clones(world: &World, place: &str, machine: &Machine) {
+    machine.install_script(
+        "git",
+        "case \"$*\" in *' checkout '*) exec sleep 999;; esac; exec /usr/bin/git \"$@\"",
+    );
+    world.janus(&format!("agent a {place}"));
+    until(|| world.processes(machine, "sleep 999"), |found| !found.is_empty());
+    world.signal(machine, "host-serve", janus_testkit::processes::Signal::KILL);
+    let who = if place == "-w" { "host process" } else { "remote session" };
+    assert_contains(world.try_janus("wait a").failed(1), &format!("{who} ended"));
+    assert_clean(world);
+    assert_eq!(world.janus("rescue list"), "None.");
 }

@@ -140,3 +140,22 @@ fn a_comment_in_a_profile_is_refused_with_advice() {
     world.laptop.write("proj/.janus/profiles/noted.json", "// Mine.\n{}");
     assert_contains(world.try_janus("profile validate noted").failed(1), "no comments");
 }
+
+#[test]
+fn a_machine_that_is_out_of_reach_holds_up_no_other_profile() {
+    let world = World::remote();
+    write(&world, "far", json!([{"type": "agent", "name": "there", "remote": "devbox"}]));
+    write(&world, "near", json!([{"type": "agent", "name": "here"}]));
+    world.janus("profile launch far");
+    world.wait_for("there", "idle");
+    world.janus("sleep there");
+    world.configure_ssh("Host *\n ProxyCommand sleep 600");
+    world.signal(&world.laptop, "/usr/bin/ssh", janus_testkit::processes::Signal::KILL);
+    until(|| world.processes(&world.laptop, "sleep 600"), |found| !found.is_empty());
+
+    let mut far = world.command(&["profile", "launch", "far"]).spawn().unwrap();
+    until(|| world.processes(&world.laptop, "profile launch far").len(), |count| *count == 2);
+    assert_contains(world.janus("profile launch near"), "opened as here");
+    assert!(far.try_wait().unwrap().is_none());
+    far.kill().and_then(|()| far.wait()).unwrap();
+}

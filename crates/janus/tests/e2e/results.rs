@@ -189,3 +189,11 @@ fn a_workspace_gets_its_submodules_ignored_files_and_set_up() {
         assert_contains(world.janus("close b"), "has commits of its own");
     });
 }
+
+#[test]
+fn a_fetch_from_a_tab_that_changed_nothing_says_so() {
+    let world = World::local();
+    world.open("agent a -w");
+    assert_contains(world.janus("fetch a"), "a has no changes");
+    assert_eq!(world.laptop.sh("git rev-parse janus/a"), world.laptop.sh("git rev-parse HEAD"));
+}

@@ -102,3 +102,13 @@ fn one_wakes_its_tab_or_reports_that_there_is_no_terminal() {
     world.wait_for("a", "idle");
     world.wait_text("a", "awake-42");
 }
+
+#[test]
+fn one_that_a_tab_made_has_only_that_tabs_rights() {
+    let world = World::local();
+    world.open("agent a");
+    world.in_tab("a", "janus schedule sneaky every 1s inbox --release 1");
+    await_last(&world, "Only a person can release");
+    world.janus("close a");
+    await_last(&world, "has closed");
+}

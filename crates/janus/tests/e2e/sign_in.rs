@@ -1,5 +1,6 @@
 //! ssh's questions, answered in the tab.
 
+use janus_testkit::processes::Signal;
 use janus_testkit::{Account, World, assert_contains, assert_lacks, until};
 
 use crate::{heard, use_stand_in};
@@ -114,4 +115,38 @@ fn closing_a_tab_at_its_prompt_leaves_nothing() {
     world.wait_text("a", "Enter passphrase");
     assert_eq!(world.janus("close a"), "Closed a.");
     world.assert_nothing_left();
+}
+
+#[test]
+fn a_sign_in_that_names_a_web_address_is_shown_on_reconnecting() {
+    let world = World::remote();
+    world.open("agent a on devbox");
+    world.laptop.install_script(
+        "visit",
+        "echo '# To authenticate, visit https://login.example/abc' >&2
+         until test -e ~/visited; do sleep 0.1; done",
+    );
+    let through_the_check =
+        world.laptop.read(".tools/ssh").replace("exec ", "test $1 = -G || visit; exec ");
+    world.laptop.install_script("ssh", &through_the_check);
+    world.signal(&world.laptop, "/usr/bin/ssh", Signal::KILL);
+    world.wait_for("a", "waiting");
+    assert_contains(world.janus("screen a"), "https://login.example/abc");
+
+    world.laptop.write("visited", "");
+    world.wait_for("a", "idle");
+}
+
+#[test]
+fn ssh_gets_no_option_that_would_time_a_person_or_that_it_may_not_know() {
+    let world = World::remote();
+    world.configure_ssh("Host devbox-behind\n ProxyJump devbox");
+    let command_line = |label: &str, alias: &str| {
+        world.open(&format!("agent {label} on {alias}"));
+        world.processes(&world.laptop, &format!("-- {alias} ")).remove(0).command
+    };
+    let direct = command_line("a", "devbox");
+    assert_contains(&direct, "ConnectTimeout=20");
+    assert_lacks(direct.to_lowercase(), "remotecommand");
+    assert_lacks(command_line("b", "devbox-behind"), "ConnectTimeout");
 }
