@@ -32,7 +32,8 @@ pub fn own_tab() -> Option<(PathBuf, Secret)> {
     (!is_elsewhere).then_some((socket, secret))
 }
 
-/// Whether another hub soon replaces one that went away. None is started, as it may have been stopped.
+/// Whether another hub soon replaces one that went away. None is started, as it may have been
+/// stopped.
 pub async fn returns() -> bool {
     let Ok(home) = Home::locate() else { return false };
     for _ in 0..RESTART_CHECKS {
@@ -115,7 +116,8 @@ pub async fn ask_team(request: TeamRequest, joined_as: Option<String>) -> Result
     ask(Request::Team { request, joined_as, current: None, origin: origin(None)? }).await
 }
 
-/// An ACP agent's reply. The agent runs in its host, so this outlasts a dropped link and a replaced hub.
+/// An ACP agent's reply. The agent runs in its host, so this outlasts a dropped link and a replaced
+/// hub.
 pub struct AcpTurn {
     label: Option<String>,
     turn: u64,
@@ -178,7 +180,8 @@ pub fn origin(folder: Option<&str>) -> Result<Origin> {
     })
 }
 
-/// Opens a dashboard link by way of a private file, since other users can read a program's arguments.
+/// Opens a dashboard link by way of a private file, since other users can read a program's
+/// arguments.
 pub fn open_in_browser(link: &str) -> Result<()> {
     ensure!(janus_sys::has_desktop(), "there is no desktop here");
     let path = Home::locate()?.hub().join("open.html");

@@ -60,7 +60,8 @@ impl Attachment {
             loop {
                 tokio::select! {
                     frame = reader.next() => match frame.ok().flatten().map(|frame| frame.body) {
-                        // Through the mirror, so that even a hostile host can ask this terminal nothing.
+                        // Through the mirror, so that even a hostile host can ask this terminal
+                        // nothing.
                         Some(Body::Terminal { bytes, .. }) => {
                             let effects = mirror.feed(&bytes);
                             let output = [effects.display, effects.clipboard.unwrap_or_default()].concat();

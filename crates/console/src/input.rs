@@ -64,7 +64,8 @@ impl Splitter {
             self.release(&mut take);
         }
         for &byte in bytes {
-            // Esc and then the prefix must not be taken for Alt: the command would go to the program.
+            // Esc and then the prefix must not be taken for Alt: the command would go to the
+            // program.
             if byte == ESC || byte == PREFIX {
                 self.release(&mut take);
             }

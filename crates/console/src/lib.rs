@@ -20,7 +20,8 @@ const SEQUENCE_GAP: Duration = Duration::from_millis(25);
 const SAVE_TITLE: &str = "\x1b[22t";
 const RESTORE_TITLE: &str = "\x1b[23t";
 
-/// The next keys. Empty if the rest of a sequence did not come in time, `None` if the terminal has gone.
+/// The next keys. Empty if the rest of a sequence did not come in time, `None` if the terminal has
+/// gone.
 async fn read_keys(device: &Descriptor, is_in_a_sequence: bool) -> Option<Vec<u8>> {
     tokio::select! {
         biased;

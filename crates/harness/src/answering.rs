@@ -14,7 +14,8 @@ use crate::{Action, Moment, keys};
 
 /// CLIs ignore keys just after a dialog opens, and a person's key may be about to close it.
 const SETTLE: Duration = Duration::from_millis(400);
-/// Gemini CLI forgets an Enter that comes while it is still finishing the frame with the moved mark.
+/// Gemini CLI forgets an Enter that comes while it is still finishing the frame with the moved
+/// mark.
 const MARK_SETTLE: Duration = Duration::from_millis(200);
 const ARROW_TIMEOUT: Duration = Duration::from_secs(3);
 /// Whoever hears that an answer was ignored gives it again, and a late program would take both.

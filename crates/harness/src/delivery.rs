@@ -295,7 +295,8 @@ impl Attempt {
         }
         let is_shown = is_in_input(text, watcher, moment.screen);
         if self.met_dialog && !is_shown {
-            // No Enter was pressed, so with the input as it was, typing again cannot double anything.
+            // No Enter was pressed, so with the input as it was, typing again cannot double
+            // anything.
             let is_untouched = match &watcher.input {
                 Some(input) => input.is_empty(),
                 None => cursor_line(moment.screen) == self.line_before,

@@ -159,7 +159,8 @@ impl Agent {
         actions
     }
 
-    /// The program has exited, or is being ended: what was half done is reported, and the rest stays with the hub.
+    /// The program has exited, or is being ended: what was half done is reported, and the rest
+    /// stays with the hub.
     pub fn abandon(&mut self, has_exited: bool) -> Vec<Action> {
         self.answering.abandon().into_iter().chain(self.delivery.abandon(has_exited)).collect()
     }

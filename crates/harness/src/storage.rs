@@ -1,5 +1,5 @@
-//! A CLI's files. In an isolated workspace its processes may have put links and pipes in their place,
-//! so there every path is opened through a handle that it cannot leave.
+//! A CLI's files. In an isolated workspace its processes may have put links and pipes in their
+//! place, so there every path is opened through a handle that it cannot leave.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -17,7 +17,8 @@ pub enum Sharing {
     Linked,
     /// It gets a copy once, to change as it likes.
     Copied,
-    /// It can write the original too. For a sign-in, which stops working once it is renewed elsewhere.
+    /// It can write the original too. For a sign-in, which stops working once it is renewed
+    /// elsewhere.
     Shared,
     /// It gets a fresh copy at each start, of which [`crate::Cli::take_back`] may return a part.
     Lent,

@@ -347,7 +347,8 @@ impl Watcher {
         let is_untouched = self.last_key < Some(self.request_since);
         // A report says when the request changes. Without one, only the screen can.
         let is_same = earlier.is_some_and(|earlier| {
-            // A diff may fill in a moment after the rest. Nothing has been answered, or read, by then.
+            // A diff may fill in a moment after the rest. Nothing has been answered, or read, by
+            // then.
             let has_grown = is_untouched && now - self.dialog_since < FILL_IN;
             let is_redrawn = squeezed(&earlier.text) == squeezed(&text)
                 || has_grown

@@ -373,7 +373,8 @@ pub struct ClosedTab {
     pub recording: Option<String>,
 }
 
-/// What was saved of a workspace: refs under `refs/janus/rescue/<name>/`, files, or the whole folder.
+/// What was saved of a workspace: refs under `refs/janus/rescue/<name>/`, files, or the whole
+/// folder.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Saved {

@@ -19,8 +19,8 @@ pub fn probe_input(question: &str) -> String {
     )
 }
 
-/// The command that ssh runs to start `janus <role>`. The account's shell may be any, so this is one quoted argument for
-/// `sh`, with no `!`, line break, single quote or doubled backslash in it.
+/// The command that ssh runs to start `janus <role>`. The account's shell may be any, so this is
+/// one quoted argument for `sh`, with no `!`, line break, single quote or doubled backslash in it.
 pub fn remote_command(role: &str) -> String {
     let variables = PROBE_VARIABLES.map(|(name, value)| format!("{name}={value}")).join(" ");
     let ticks = (1..=PATIENCE_SECONDS).map(|tick| tick.to_string()).collect::<Vec<_>>().join(" ");

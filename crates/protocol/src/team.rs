@@ -1,4 +1,5 @@
-//! What people and agents ask for when agents work together: ACP, tools, messages, teams, schedules and monitors.
+//! What people and agents ask for when agents work together: ACP, tools, messages, teams, schedules
+//! and monitors.
 
 use jiff::Timestamp;
 use jiff::civil::Time;

@@ -154,7 +154,8 @@ impl Screen {
         text
     }
 
-    /// Sequences that rebuild the scrollback, both screens and all modes in a terminal of this size.
+    /// Sequences that rebuild the scrollback, both screens and all modes in a terminal of this
+    /// size.
     pub fn snapshot(&self) -> Vec<u8> {
         snapshot::full(&self.terminal, 0)
     }

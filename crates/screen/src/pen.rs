@@ -4,8 +4,8 @@ use alacritty_terminal::vte::ansi::{Attr, Color, Handler, NamedColor, Rgb};
 
 use crate::canvas::Canvas;
 
-/// Returns `None` at the first parameter that it does not know. The emulator can then take the whole
-/// sequence, since setting an attribute again changes nothing.
+/// Returns `None` at the first parameter that it does not know. The emulator can then take the
+/// whole sequence, since setting an attribute again changes nothing.
 pub fn set_common(canvas: &mut Canvas, parameters: &[u8]) -> Option<()> {
     let mut numbers = parameters.split(|&byte| byte == b';').map(|digits| {
         digits.iter().try_fold(0u8, |sum, digit| {

@@ -65,7 +65,8 @@ pub fn full(terminal: &Terminal, from: u64) -> Vec<u8> {
     out
 }
 
-/// A window with fewer rows shows those that end at the cursor or the last text, whichever is lower.
+/// A window with fewer rows shows those that end at the cursor or the last text, whichever is
+/// lower.
 pub fn visible(terminal: &Terminal, window: Size) -> Vec<u8> {
     let canvas = &terminal.canvas;
     let row = |index| Row::of(canvas.grid(), index);

@@ -127,7 +127,8 @@ impl Terminal {
             self.canvas.enter_alternate_screen();
             effects.display.extend_from_slice(b"\x1b[?1049h");
         } else {
-            // A snapshot cannot reach the keyboard stack of a hidden alternate screen, so it ends here.
+            // A snapshot cannot reach the keyboard stack of a hidden alternate screen, so it ends
+            // here.
             if mem::take(&mut self.modes.keyboard) != Default::default() {
                 effects.display.extend_from_slice(b"\x1b[<99u");
             }

@@ -26,7 +26,8 @@ pub struct TokenFiles<'a> {
     pub project: Option<&'a Git>,
 }
 
-/// Takes a token as people save or pipe one: with a byte-order mark, line breaks or spaces around it.
+/// Takes a token as people save or pipe one: with a byte-order mark, line breaks or spaces around
+/// it.
 pub fn parse(text: &str) -> Result<Secret> {
     ensure!(text.len() as u64 <= MAX_TOKEN_BYTES, "it is longer than {MAX_TOKEN_BYTES} bytes");
     let token = text.trim_start_matches('\u{feff}').trim();

@@ -148,8 +148,8 @@ fn launchd_agent(program: &str, janus_home: &str) -> String {
     )
 }
 
-/// By default a task is stopped after three days, or on battery, and runs at low priority. It has no
-/// variables of its own, so the home is an argument. `conhost --headless` spares it a window.
+/// By default a task is stopped after three days, or on battery, and runs at low priority. It has
+/// no variables of its own, so the home is an argument. `conhost --headless` spares it a window.
 fn login_task(program: &str, janus_home: &str, user: &str) -> String {
     let [program, janus_home, user] =
         [program, janus_home.trim_end_matches('\\'), user].map(as_xml);

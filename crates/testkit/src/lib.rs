@@ -55,7 +55,8 @@ pub fn has_root(what: &str) -> bool {
     is_root
 }
 
-/// Waits until `probe` gives `Ok`, for what has no event to wait on. Its error is shown at the deadline.
+/// Waits until `probe` gives `Ok`, for what has no event to wait on. Its error is shown at the
+/// deadline.
 #[track_caller]
 pub fn eventually<T, E: Debug>(mut probe: impl FnMut() -> Result<T, E>) -> T {
     let deadline = Instant::now() + *DEADLINE;

@@ -1,4 +1,5 @@
-//! Lines that stand still, to scroll, search and select in: a tab's scrollback, or a command's result.
+//! Lines that stand still, to scroll, search and select in: a tab's scrollback, or a command's
+//! result.
 
 use std::ops::Range;
 
@@ -21,7 +22,8 @@ pub struct Pager {
     top: usize,
     /// The top at which it shows just what the live screen did.
     live_top: Option<usize>,
-    /// While its screen has no scrollback, which may be on its way: how far it has been scrolled in vain.
+    /// While its screen has no scrollback, which may be on its way: how far it has been scrolled in
+    /// vain.
     owed_scroll: Option<isize>,
     pub search: Option<Prompt>,
     wanted: String,
@@ -67,7 +69,8 @@ impl Pager {
         Self { top: 0, live_top: None, owed_scroll: None, ..Self::of_screen(&screen, size) }
     }
 
-    /// A tab's screen comes ahead of a long scrollback, and a person may scroll or search in between.
+    /// A tab's screen comes ahead of a long scrollback, and a person may scroll or search in
+    /// between.
     pub fn take_late_scrollback(&mut self, screen: &Screen, size: Size) {
         let owed = self.owed_scroll.filter(|&rows| rows < 0 || self.is_searching());
         let Some(rows) = owed.filter(|_| !screen.is_mid_frame()) else { return };

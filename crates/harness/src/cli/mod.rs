@@ -158,7 +158,8 @@ pub struct Sight {
     pub outcome: Option<Outcome>,
     /// It shows no conversation, and the next prompt begins one.
     pub is_at_home: bool,
-    /// It has queued a prompt of its own, and will look idle between dropping that and beginning on it.
+    /// It has queued a prompt of its own, and will look idle between dropping that and beginning on
+    /// it.
     pub holds_prompt: bool,
 }
 
@@ -204,7 +205,8 @@ pub trait Cli: Sync {
         self.credential_variables().iter().map(|&name| name.into()).collect()
     }
 
-    /// Variables that move its files. An isolated workspace has them in their usual place in its own home.
+    /// Variables that move its files. An isolated workspace has them in their usual place in its
+    /// own home.
     fn folder_variables(&self) -> &'static [&'static str] {
         &[]
     }

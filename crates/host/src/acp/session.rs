@@ -41,7 +41,8 @@ pub type Ends = (mpsc::Receiver<Order>, watch::Sender<Progress>, Recorder);
 pub struct Plan {
     pub folder: PathBuf,
     pub resume: Option<String>,
-    /// What `janus mcp` needs to act as the tab. With none it gets no tool, and is refused all that it asks.
+    /// What `janus mcp` needs to act as the tab. With none it gets no tool, and is refused all that
+    /// it asks.
     pub tools: Option<Environment>,
     /// What to say if it is not signed in.
     pub signed_out: String,

@@ -1,4 +1,5 @@
-//! git's ignore rules. An agent writes these files, so none is read through a link that leads out, or whole.
+//! git's ignore rules. An agent writes these files, so none is read through a link that leads out,
+//! or whole.
 
 use std::io::Read;
 use std::path::Path;

@@ -1,4 +1,5 @@
-//! The one way out of an offline workspace: an HTTP proxy that reaches only its CLI's model provider.
+//! The one way out of an offline workspace: an HTTP proxy that reaches only its CLI's model
+//! provider.
 
 use std::io;
 use std::sync::Arc;

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use janus_protocol::Environment;
 
-/// What lies beside a `bin` or `shims` folder and belongs to it. `etc` and `share` may hold credentials.
+/// What lies beside a `bin` or `shims` folder and belongs to it. `etc` and `share` may hold
+/// credentials.
 const BESIDE: [&str; 14] = [
     "lib",
     "lib64",

@@ -1,4 +1,5 @@
-//! An isolated process's environment: the user's, less credentials and the places that it cannot reach.
+//! An isolated process's environment: the user's, less credentials and the places that it cannot
+//! reach.
 
 use std::path::Path;
 

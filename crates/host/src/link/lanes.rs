@@ -8,8 +8,8 @@ use tokio::runtime::{Builder, Handle};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Lane {
-    /// One thread, for the links and the terminals that people type into. Nothing on it may take long,
-    /// and `block_in_place` panics there.
+    /// One thread, for the links and the terminals that people type into. Nothing on it may take
+    /// long, and `block_in_place` panics there.
     Quick,
     Bulk,
 }
@@ -38,7 +38,8 @@ impl Lanes {
         }
     }
 
-    /// Runs `step` here and now. The tasks that it spawns, and the sockets that it opens, go to that lane.
+    /// Runs `step` here and now. The tasks that it spawns, and the sockets that it opens, go to
+    /// that lane.
     pub fn within<T>(&self, lane: Lane, step: impl FnOnce() -> T) -> T {
         let _entered = self.get(lane).enter();
         step()

@@ -201,7 +201,8 @@ impl Logs {
         self.acknowledged.notify_waiters();
     }
 
-    /// Gives the recorder a moment if it is far behind. Never more, so a stalled hub stalls no agent.
+    /// Gives the recorder a moment if it is far behind. Never more, so a stalled hub stalls no
+    /// agent.
     pub async fn let_recorder_catch_up(&self, tab: TabId) {
         let acknowledged = self.acknowledged.notified();
         let is_behind = |shared: &Shared| {

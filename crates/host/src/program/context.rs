@@ -138,7 +138,8 @@ impl LaunchContext {
         Ok(context)
     }
 
-    /// For [`Place::Nowhere`]: makes the folder, and isolates the program in it where the machine can.
+    /// For [`Place::Nowhere`]: makes the folder, and isolates the program in it where the machine
+    /// can.
     pub fn shut_in(&mut self, host: &Host, folder: PathBuf, cli: &dyn Cli) -> Result<()> {
         janus_sys::files::create_private_folder(&folder)?;
         janus_harness::remove_markers(&mut self.environment);

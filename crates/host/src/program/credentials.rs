@@ -43,8 +43,8 @@ pub fn inject(tokens: &Tokens, environment: &mut Environment) {
     }
 }
 
-/// For a workspace that reaches no key: GitHub is reached with the token instead. Returns a notice if
-/// the origin is still out of reach.
+/// For a workspace that reaches no key: GitHub is reached with the token instead. Returns a notice
+/// if the origin is still out of reach.
 pub fn do_without_keys(
     origin: &str,
     source: &Path,

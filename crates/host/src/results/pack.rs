@@ -46,7 +46,8 @@ pub async fn pack(
     Ok(Packed { has_changes: commit != *base, commit, left_out })
 }
 
-/// Returns a line for each known commit that this repository has too, which leaves it out of a pack.
+/// Returns a line for each known commit that this repository has too, which leaves it out of a
+/// pack.
 async fn exclusions(git: &Git, known: &[String]) -> Result<String> {
     let check = ["cat-file", "--batch-check=%(objectname) %(objecttype)"];
     let found = git.text_given(&check, &(known.join("\n") + "\n")).await?;
@@ -71,7 +72,8 @@ async fn send_pack(git: &Git, revisions: &str, stream: &Stream) -> Result<()> {
     git.read_output(&packing, revisions, async |pack| stream.write_from(pack, |_| {}).await).await
 }
 
-/// Returns the submodules and nested repositories with work of their own, and what git could not read.
+/// Returns the submodules and nested repositories with work of their own, and what git could not
+/// read.
 async fn left_out(git: &Git, base: &str) -> Result<Vec<String>> {
     let unstaged = git.text(&["diff", "--name-only", "--ignore-submodules=none"]).await?;
     let untracked =

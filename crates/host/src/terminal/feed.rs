@@ -71,7 +71,8 @@ impl FeedReader {
         let mut update =
             Update { key: key.unwrap_or(format!("added:{number}")), change: Change::Put(entry) };
         update.change.shorten();
-        // Only the newest is replaced here, or an entry that the hub has yet to see would lose its place.
+        // Only the newest is replaced here, or an entry that the hub has yet to see would lose its
+        // place.
         if added.back().is_some_and(|(_, last)| last.key == update.key) {
             added.pop_back();
         }

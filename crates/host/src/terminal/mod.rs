@@ -244,7 +244,8 @@ impl Terminal {
     fn publish(&mut self) {
         let mut live = self.agent.status();
         self.assistant.iter().for_each(|assistant| assistant.amend(&mut live));
-        // OpenCode exits if it finds its database locked as it starts, and a reader locks it for a moment.
+        // OpenCode exits if it finds its database locked as it starts, and a reader locks it for a
+        // moment.
         let is_readable = live.state != State::Provisioning || self.exit.is_some();
         self.companion.feed.stir(live.conversation.as_deref().filter(|_| is_readable));
         let status = match &self.exit {

@@ -136,7 +136,8 @@ impl Surroundings {
         Ok(label)
     }
 
-    /// Returns the variables that the asker adds to those which the hub or a host has. A page adds none.
+    /// Returns the variables that the asker adds to those which the hub or a host has. A page adds
+    /// none.
     fn own_environment(&self) -> Environment {
         self.origin.as_ref().map(|origin| origin.environment.clone()).unwrap_or_default()
     }

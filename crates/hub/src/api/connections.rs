@@ -1,4 +1,5 @@
-//! A tab's connections: its ssh session, its terminal, its ACP agent, its databases and its browser.
+//! A tab's connections: its ssh session, its terminal, its ACP agent, its databases and its
+//! browser.
 
 use std::fmt;
 use std::sync::Arc;

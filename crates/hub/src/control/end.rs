@@ -12,7 +12,8 @@ use crate::tab::{Event, Intent, Phase, Tab, Tabs, driver};
 const UNSTORED: &str = "This is done, but not yet stored. Janus keeps trying, so free some space \
     before you stop or restart it";
 
-/// Ends the program and keeps the tab. If the host is out of reach, that happens at the next contact.
+/// Ends the program and keeps the tab. If the host is out of reach, that happens at the next
+/// contact.
 pub async fn end(tabs: &Arc<Tabs>, tab: &Arc<Tab>, intent: Intent) -> Result<()> {
     tab.ensure_program()?;
     // The program's first status can come a moment before the word that it has started.

@@ -1,4 +1,5 @@
-//! Connects a client's terminal to a tab, and keeps it connected as the source of its screen changes.
+//! Connects a client's terminal to a tab, and keeps it connected as the source of its screen
+//! changes.
 
 use std::time::Duration;
 
@@ -77,7 +78,8 @@ pub async fn serve(
     Ok(timeout(LAST_OUTPUT * 20, viewer.writer.message(&event)).await??)
 }
 
-/// While this lives, the tab's news do not count as unread. A page may be out of sight, so it has none.
+/// While this lives, the tab's news do not count as unread. A page may be out of sight, so it has
+/// none.
 pub fn presence(tab: &Tab) -> impl Drop {
     tab.mark_read();
     tab.change(|state| state.viewers += 1);

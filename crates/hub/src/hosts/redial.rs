@@ -155,7 +155,8 @@ impl Redial {
         }
     }
 
-    /// Shows the pane to a person if ssh seems to wait for one. Returns only if the attempt has hung.
+    /// Shows the pane to a person if ssh seems to wait for one. Returns only if the attempt has
+    /// hung.
     async fn watch_for_prompt(&self, pane: &Arc<Pane>) {
         let mut changes = pane.changes();
         if timeout(ATTEMPT_TIMEOUT, changes.changed()).await.is_err() {

@@ -85,7 +85,8 @@ impl Traffic {
     fn take(&mut self, body: Body) -> Result<()> {
         match body {
             Body::Log { tab, entry } => self.record(tab, entry),
-            // Of all that another version says, only the outcomes of the unchanging calls can be read.
+            // Of all that another version says, only the outcomes of the unchanging calls can be
+            // read.
             body if self.client.is_outdated() => match body.parse() {
                 Ok(message @ (FromHost::Reply { .. } | FromHost::SendEnded { .. })) => {
                     self.obey(message)

@@ -142,7 +142,8 @@ impl Cast {
         .into()
     }
 
-    /// Opens the file each time: hundreds of tabs then hold no descriptors, and a deleted file returns.
+    /// Opens the file each time: hundreds of tabs then hold no descriptors, and a deleted file
+    /// returns.
     fn write(&mut self, events: &[(&str, String)], space: &mut Space) -> Result<()> {
         self.bookmark.offset =
             self.received - (self.masked.held_bytes() + self.partial_character.len()) as u64;

@@ -61,7 +61,8 @@ impl Recorder {
         self.run(move |shelf| shelf.space.limits = limits);
     }
 
-    /// `done` gets the offset that the host may forget up to, and a warning the first time a write fails.
+    /// `done` gets the offset that the host may forget up to, and a warning the first time a write
+    /// fails.
     pub fn write(
         &self,
         name: String,

@@ -65,7 +65,8 @@ pub fn apply(tabs: &Arc<Tabs>, tab: &Arc<Tab>, event: Event) {
     if phase == before && effects.is_empty() {
         return;
     }
-    // This comes first, so that the store never shows an ended tab with messages that it may have typed.
+    // This comes first, so that the store never shows an ended tab with messages that it may have
+    // typed.
     if effects.contains(&Effect::GiveUpSends) {
         queue::give_up(tabs, tab);
     }

@@ -40,7 +40,8 @@ pub use record::{Harness, Kind, Placement, Record};
 pub use registry::Registry;
 pub use start::Start;
 
-/// Answers a request that a program in a tab has made. The flag says that it is the tab's ACP agent.
+/// Answers a request that a program in a tab has made. The flag says that it is the tab's ACP
+/// agent.
 pub type CallHandler = Box<
     dyn Fn(Arc<Tab>, bool, Request) -> BoxFuture<'static, Result<Reply, Failure>> + Send + Sync,
 >;

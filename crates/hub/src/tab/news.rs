@@ -176,7 +176,8 @@ async fn serve_while_hosted(tabs: Arc<Tabs>, tab: Arc<Tab>, host: HostClient) {
 async fn keep_picture_at_rest(tabs: Arc<Tabs>, tab: Arc<Tab>, host: HostClient) {
     let entries = tab.read(|state| state.shown.entries);
     let has_moved_on = tab.wait_for(|state| state.shown.entries != entries);
-    // A tab that is being ended already has its picture, from before its program cleared the screen.
+    // A tab that is being ended already has its picture, from before its program cleared the
+    // screen.
     if timeout(PICTURE_DELAY, has_moved_on).await.is_err()
         && tab.client().as_ref() == Some(&host)
         && matches!(tab.phase(), Phase::Running | Phase::Exited(_))

@@ -14,7 +14,8 @@ const DELAY: Duration = Duration::from_secs(1);
 const INTERVAL: Duration = Duration::from_millis(250);
 
 impl Tab {
-    /// Runs the work with a reporter whose news the tab shows. Until there is any, it shows `first`.
+    /// Runs the work with a reporter whose news the tab shows. Until there is any, it shows
+    /// `first`.
     pub async fn with_progress<T>(&self, first: Step, work: impl AsyncFnOnce(&Reporter) -> T) -> T {
         let latest = Arc::new(Mutex::new(Progress { step: first, done: 0, total: None }));
         let written = latest.clone();

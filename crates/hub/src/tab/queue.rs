@@ -1,4 +1,5 @@
-//! A tab's queue of messages. Each is stored before `send` returns, and leaves only with an outcome.
+//! A tab's queue of messages. Each is stored before `send` returns, and leaves only with an
+//! outcome.
 
 use std::collections::HashSet;
 

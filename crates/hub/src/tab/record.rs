@@ -23,7 +23,8 @@ pub struct Record {
     pub placement: Placement,
     /// The repository, else the folder, that the tab was launched from.
     pub project: String,
-    /// The profile that opened the tab or its neighbour. With none, it is in its project's own team.
+    /// The profile that opened the tab or its neighbour. With none, it is in its project's own
+    /// team.
     pub team: Option<String>,
     pub role: Option<String>,
     /// How many messages it has sent since a person last addressed it.

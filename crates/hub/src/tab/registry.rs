@@ -101,7 +101,8 @@ impl Registry {
 }
 
 impl Tabs {
-    /// Labels the record, and holds and stores its tab. With no `wanted` label, `stem` gets a number.
+    /// Labels the record, and holds and stores its tab. With no `wanted` label, `stem` gets a
+    /// number.
     pub fn register(&self, record: Record, wanted: Option<String>, stem: &str) -> Result<Arc<Tab>> {
         let label = wanted.unwrap_or_else(|| self.registry.free_label(stem));
         check_label(&label).map_err(Failure::usage)?;
@@ -133,8 +134,8 @@ impl Tabs {
         Ok(tab)
     }
 
-    /// A tab that is listed only to show why it failed, or that its close is waiting, must not block
-    /// the next launch.
+    /// A tab that is listed only to show why it failed, or that its close is waiting, must not
+    /// block the next launch.
     fn take_label_from(&self, holder: &Tab) -> Result<()> {
         if holder.read(TabState::is_waiting_to_close) {
             let label = self.registry.free_label(&format!("closing-{}", holder.id.short()));

@@ -1,7 +1,8 @@
 //! Starts a headless Chromium that nobody else can drive.
 //!
-//! Its debugging port would be open to every local process, isolated agents included. So it talks over pipes,
-//! and the CDP library, which knows only WebSockets, gets one that opens once and at a secret path.
+//! Its debugging port would be open to every local process, isolated agents included. So it talks
+//! over pipes, and the CDP library, which knows only WebSockets, gets one that opens once and at a
+//! secret path.
 
 use std::path::Path;
 use std::process::Stdio;

@@ -1,5 +1,5 @@
-//! A browser's only way to the network: a SOCKS proxy that judges each address after resolving it, so
-//! that no redirect, script or name leads where the tab may not go.
+//! A browser's only way to the network: a SOCKS proxy that judges each address after resolving it,
+//! so that no redirect, script or name leads where the tab may not go.
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};

@@ -1,4 +1,5 @@
-//! What an isolated workspace cannot do, tried from inside a tab on files and sockets of the test's own.
+//! What an isolated workspace cannot do, tried from inside a tab on files and sockets of the test's
+//! own.
 
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener};
@@ -147,7 +148,8 @@ fn try_everything(way: Way, place: Place) {
         .zip(output.lines())
         .map(|((name, _), line)| (name.to_string(), line == "works"))
         .collect();
-    // The scratch home lies in /tmp, where bubblewrap lets a write land in a folder of the tab's own.
+    // The scratch home lies in /tmp, where bubblewrap lets a write land in a folder of the tab's
+    // own.
     seen[0].1 = devbox.read("notes").contains("planted");
     let documented = documented(way);
     let wrong: Vec<_> = documented.iter().filter(|row| !seen.contains(row)).collect();

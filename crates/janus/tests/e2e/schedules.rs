@@ -10,7 +10,8 @@ fn await_last(world: &World, outcome: &str) {
     );
 }
 
-/// To the hub, years then seem to have passed on the wall clock and none on its timers, as after a suspend.
+/// To the hub, years then seem to have passed on the wall clock and none on its timers, as after a
+/// suspend.
 fn make_overdue(world: &World) -> usize {
     let store =
         rusqlite::Connection::open(world.laptop.home.join(".janus/hub/store.sqlite")).unwrap();

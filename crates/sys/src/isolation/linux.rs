@@ -75,7 +75,8 @@ impl Policy {
     /// Root needs no capability to read what root owns.
     fn hide_private_files(&mut self, folder: &Path, depth: usize) {
         for entry in folder.read_dir().into_iter().flatten().flatten() {
-            // Locks and drafts, such as `group.lock` and `shadow+`, are gone before they can be covered.
+            // Locks and drafts, such as `group.lock` and `shadow+`, are gone before they can be
+            // covered.
             let name = entry.file_name().to_string_lossy().into_owned();
             let is_passing = name.ends_with('+')
                 || name
@@ -128,7 +129,8 @@ impl Policy {
         ))
     }
 
-    /// The words that go ahead of a program's own. They run in `/`, where a workspace can put no library.
+    /// The words that go ahead of a program's own. They run in `/`, where a workspace can put no
+    /// library.
     pub(crate) fn wrapper(&self, folder: &Path) -> Result<(Vec<OsString>, PathBuf)> {
         let (mut words, mut policy) = (Vec::new(), self.clone());
         if let Some(start) = &self.method.bubblewrap {

@@ -44,7 +44,8 @@ pub fn restrict(policy: &Policy) -> Result<()> {
         );
     }
     if !policy.allows_sockets() {
-        // One of a pair of datagram sockets can still send to any path, and io_uring makes sockets unseen.
+        // One of a pair of datagram sockets can still send to any path, and io_uring makes sockets
+        // unseen.
         let kind = |kind: i32| {
             SeccompCondition::new(
                 1,

@@ -35,7 +35,8 @@ impl Descriptor {
         self.0.get_ref().as_fd()
     }
 
-    /// Waits for bytes, then takes all that are ready and fit. None means that the other end closed.
+    /// Waits for bytes, then takes all that are ready and fit. None means that the other end
+    /// closed.
     ///
     /// The buffer is made only once there is something to read, so an idle terminal holds none.
     pub async fn read_ready(&self, limit: usize) -> io::Result<Vec<u8>> {

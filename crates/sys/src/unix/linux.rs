@@ -1,7 +1,7 @@
 //! Other processes, as `/proc` shows them.
 //!
-//! A process set's mark is the soft limit on file locks, which Linux has not enforced since 2.4. Unlike a
-//! session or a variable, it survives `setsid`, a double fork and `env -i`, and needs no
+//! A process set's mark is the soft limit on file locks, which Linux has not enforced since 2.4.
+//! Unlike a session or a variable, it survives `setsid`, a double fork and `env -i`, and needs no
 //! supervising process and no cgroup.
 #![allow(unsafe_code)]
 

@@ -1,5 +1,5 @@
-//! A process set on macOS: the terminal's session, all that carry its variable, and their descendants.
-//! A daemon that clears its environment and loses its parent is not found.
+//! A process set on macOS: the terminal's session, all that carry its variable, and their
+//! descendants. A daemon that clears its environment and loses its parent is not found.
 
 use sysinfo::{Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, UpdateKind};
 use tokio::process::Command;

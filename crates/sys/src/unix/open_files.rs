@@ -1,4 +1,5 @@
-//! The limit on open files. Each tab takes a few, and the usual soft limit is 1,024, or 256 on macOS.
+//! The limit on open files. Each tab takes a few, and the usual soft limit is 1,024, or 256 on
+//! macOS.
 
 use std::io;
 use std::os::fd::AsRawFd;

@@ -42,7 +42,8 @@ impl Descriptor {
         Ok(Self::new(io::empty(), std::fs::File::from(output)))
     }
 
-    /// Waits for bytes, then takes all that are ready and fit. None means that the other end closed.
+    /// Waits for bytes, then takes all that are ready and fit. None means that the other end
+    /// closed.
     pub async fn read_ready(&self, limit: usize) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::with_capacity(limit);
         self.reading.lock().await.read_buf(&mut bytes).await?;

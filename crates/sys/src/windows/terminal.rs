@@ -81,7 +81,8 @@ fn read_events(input: &File, mut typed: impl Write, resized: &watch::Sender<()>)
     let (mut records, mut units) = ([INPUT_RECORD::default(); 256], Vec::new());
     loop {
         let mut count = 0;
-        // SAFETY: the records are valid for their number, and each is read as the type that it names.
+        // SAFETY: the records are valid for their number, and each is read as the type that it
+        // names.
         unsafe {
             check(ReadConsoleInputW(
                 input.as_raw_handle(),

@@ -251,7 +251,8 @@ impl Cli for Claude {
     }
 }
 
-/// The hook names each conversation that opens. Only the last `--settings` counts, so the user's own is folded into ours.
+/// The hook names each conversation that opens. Only the last `--settings` counts, so the user's
+/// own is folded into ours.
 fn pass_hook(setup: &mut Setup) -> Result<()> {
     let mut words = setup
         .command
@@ -280,7 +281,8 @@ fn pass_hook(setup: &mut Setup) -> Result<()> {
     Ok(())
 }
 
-/// In a wide window, a panel of changed files opens to the right of the conversation and its dialogs.
+/// In a wide window, a panel of changed files opens to the right of the conversation and its
+/// dialogs.
 fn rows_without_panel(screen: &Screen) -> Vec<String> {
     let dividers = |row: Row, columns: usize| row.before(columns).text().matches('│').count();
     let (top, width) = (screen.row(0), usize::from(screen.size().columns()));

@@ -60,7 +60,8 @@ impl Cli for Codex {
         if setup.has_token
             && own.get("model_provider").is_none_or(|provider| provider.as_str() == Some("openai"))
         {
-            // The built-in provider ignores the variable, and signing in would write the key to disk.
+            // The built-in provider ignores the variable, and signing in would write the key to
+            // disk.
             let url = own
                 .get("openai_base_url")
                 .and_then(Value::as_str)
@@ -203,7 +204,8 @@ impl Cli for Codex {
                 None => Sight::new(Activity::Unknown, "screen"),
             };
         };
-        // Codex always reports, so the screen decides only before its first report, when it is not ready.
+        // Codex always reports, so the screen decides only before its first report, when it is not
+        // ready.
         Sight { input: Some(input), ..Sight::new(Activity::Unclear, "screen") }
     }
 

@@ -1,4 +1,5 @@
-//! `auth.json`. An entry in it can name settings to fetch and obey, so a workspace only gets a copy.
+//! `auth.json`. An entry in it can name settings to fetch and obey, so a workspace only gets a
+//! copy.
 
 use std::path::Path;
 

@@ -55,7 +55,8 @@ pub enum Cause {
     Own,
     /// The exit was seen over a link that is still up, so the machine has not gone down yet.
     Watched,
-    /// That link has ended since. If the host turns out to be alive, the exit was the program's own.
+    /// That link has ended since. If the host turns out to be alive, the exit was the program's
+    /// own.
     Unsure,
     /// The program failed while no hub was watching.
     Sudden,
@@ -247,7 +248,8 @@ impl Phase {
         matches!(self, Self::Closing(_) | Self::Closed)
     }
 
-    /// Returns whether `restore` wakes the tab: it was stopped, or may have gone down with its machine.
+    /// Returns whether `restore` wakes the tab: it was stopped, or may have gone down with its
+    /// machine.
     pub fn is_restorable(&self) -> bool {
         match self {
             Self::Ending(Reason::Stopped) | Self::Ended(Reason::Stopped | Reason::Lost) => true,

@@ -164,7 +164,8 @@ impl World {
             Some(News { run, event }) if run == self.task.map(|(_, run, _)| run) => {
                 self.finish_task(event)
             }
-            // The task that waited for this reply has been dropped, but even so the news must do no harm.
+            // The task that waited for this reply has been dropped, but even so the news must do no
+            // harm.
             Some(News { event, .. }) if self.phase.is_closing() && event == Event::Started => {
                 self.apply(event)
             }

@@ -1,5 +1,5 @@
-//! Janus or tmux, behind one interface. Janus has its defaults, recording on, and all its daemons are
-//! counted. Programs in the terminals are not.
+//! Janus or tmux, behind one interface. Janus has its defaults, recording on, and all its daemons
+//! are counted. Programs in the terminals are not.
 
 use std::fmt::Write;
 use std::process::Command;
