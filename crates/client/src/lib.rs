@@ -58,7 +58,10 @@ pub async fn end_running(home: &Home) -> Result<()> {
 async fn connect() -> Result<(Peer, Secret)> {
     if let Some((socket, secret)) = own_tab() {
         let mut stream = janus_sys::connect(&socket).await.with_context(|| {
-            format!("The tab that this shell was started in is gone. Unset {TAB_SOCKET} to act as yourself")
+            format!(
+                "The tab that this shell was started in is gone. Unset {TAB_SOCKET} to act as \
+                 yourself"
+            )
         })?;
         let version = greeting::exchange(&mut stream).await?;
         return Ok((Peer { stream, version }, secret));
@@ -89,7 +92,8 @@ async fn call(
             "Update this janus."
         };
         bail!(
-            "The running hub speaks protocol version {version}; this janus speaks {VERSION}. {advice}"
+            "The running hub speaks protocol version {version}; this janus speaks {VERSION}. \
+             {advice}"
         );
     }
     let (input, output) = tokio::io::split(stream);

@@ -76,7 +76,7 @@ impl Git {
         git
     }
 
-    /// For commits that Janus makes of work that is not committed.
+    /// Names Janus as the author, for the commits that it makes of work that is not committed.
     pub fn as_janus(&self) -> Self {
         ["AUTHOR", "COMMITTER"].iter().fold(self.clone(), |git, role| {
             git.with(&format!("GIT_{role}_NAME"), "Janus")
@@ -111,7 +111,7 @@ impl Git {
         Ok(output.stdout)
     }
 
-    /// For commands that say "there is none" with status 1.
+    /// Runs a command that says "there is none" with status 1.
     pub async fn find(&self, args: &[&str]) -> Result<Option<String>> {
         let output = self.run(args, &[]).await?;
         match output.status.code() {

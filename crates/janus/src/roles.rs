@@ -5,7 +5,7 @@ use janus_home::Home;
 use janus_protocol::client::Request;
 use tokio::runtime::{Builder, Runtime};
 
-/// For the bulk lane. Enough that a flooding terminal leaves a thread for the others.
+/// The bulk lane has enough threads that a flooding terminal leaves one for the others.
 const HOST_THREADS: std::ops::RangeInclusive<usize> = 2..=4;
 
 pub fn run(words: &[String]) -> Option<Result<()>> {

@@ -74,7 +74,7 @@ pub enum Request {
         label: String,
         after: i64,
     },
-    /// From an agent CLI's hook. The tab's host takes it; the hub never sees it.
+    /// An agent CLI's hook sends this. The tab's host takes it; the hub never sees it.
     Conversation {
         id: String,
     },
@@ -379,7 +379,7 @@ pub struct ClosedTab {
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Saved {
     pub name: String,
-    /// As git names it from the hub's machine.
+    /// The address that git uses for it on the hub's machine.
     pub repository: String,
     /// The one that the tab was launched from.
     pub project: String,
@@ -422,7 +422,8 @@ pub fn check_label(label: &str) -> Result<(), String> {
         && !label.contains("..");
     is_valid.then_some(()).ok_or_else(|| {
         format!(
-            "Invalid label \"{}\". Use up to {MAX_LABEL_CHARS} letters, digits and - _ . and start with a letter or digit.",
+            "Invalid label \"{}\". Use up to {MAX_LABEL_CHARS} letters, digits and - _ . and \
+             start with a letter or digit.",
             crate::plain_line(label)
         )
     })

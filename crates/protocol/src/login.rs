@@ -7,6 +7,12 @@ pub const PATIENCE_SECONDS: u64 = 10;
 /// The exit status of [`remote_command`] when there is no `janus`.
 pub const NOT_FOUND: i32 = 127;
 
+/// What a person is told after the exit status [`NOT_FOUND`].
+pub fn not_found(address: &crate::Address) -> String {
+    let host = address.host();
+    format!("janus was not found on {host}. Install it there, on the PATH of an interactive login.")
+}
+
 /// These keep start-up files from drawing prompts or starting tmux.
 pub const PROBE_VARIABLES: [(&str, &str); 2] = [("TERM", "dumb"), ("TMUX", "/dev/null,0,0")];
 

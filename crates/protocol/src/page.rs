@@ -15,7 +15,7 @@ pub const MAX_IMAGE_BYTES: usize = 10 << 20;
 #[cfg_attr(test, derive(ts_rs::TS), ts(export))]
 pub struct SignIn {
     pub proof: String,
-    /// For the hub to prove itself with in turn.
+    /// The hub proves itself with this in turn.
     pub nonce: String,
     /// With none, the socket carries [`Question`]s and [`News`].
     pub terminal: Option<TerminalRequest>,

@@ -12,7 +12,7 @@ pub enum Program {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct HarnessSpec {
     pub name: String,
-    /// From the settings. Empty means the usual command of the CLI called `name`.
+    /// This comes from the settings. Empty means the usual command of the CLI called `name`.
     pub command: Vec<String>,
     pub args: Vec<String>,
     pub model: Option<String>,

@@ -134,7 +134,7 @@ pub struct Status {
     pub signal: Option<String>,
     pub outcome: Option<Outcome>,
     pub pid: Option<u32>,
-    /// Of a program that ended by itself and not by a signal.
+    /// Only a program that ended by itself, and not by a signal, has one.
     pub exit_status: Option<i32>,
     pub conversation: Option<String>,
     pub request: Option<Dialog>,
@@ -155,7 +155,7 @@ impl Status {
         Self { state, reason: Some(reason.into()), ..Self::default() }
     }
 
-    /// So that no host can make a listing too large to send.
+    /// Cuts long texts, so that no host can make a listing too large to send.
     pub fn shorten(&mut self) {
         [&mut self.reason, &mut self.signal, &mut self.conversation]
             .into_iter()

@@ -87,7 +87,8 @@ async fn guard_project_file(git: &Git, token: Token) -> Result<()> {
     let name = format!("{PROJECT_FOLDER}/{}", token.file_name());
     if !git.text(&["ls-files", "--", &name]).await?.is_empty() {
         bail!(
-            "{} is tracked by git, so it is not used. Run `git rm --cached {name}` and replace the token.",
+            "{} is tracked by git, so it is not used. Run `git rm --cached {name}` and replace \
+             the token.",
             project_path(git, token).display()
         );
     }

@@ -67,6 +67,11 @@ impl Setting<'_> {
             [text.to_owned()].into_iter().chain(replaced).chain(inserted).chain([appended]);
         let edited = candidates
             .find(|candidate| Settings::parse(candidate).is_ok_and(|settings| settings == wanted));
-        edited.with_context(|| format!("Set `{key} {value}` under `{section}` by hand: the file's layout is not one that Janus can edit."))
+        edited.with_context(|| {
+            format!(
+                "Set `{key} {value}` under `{section}` by hand: the file's layout is not one that \
+                 Janus can edit."
+            )
+        })
     }
 }

@@ -38,7 +38,7 @@ pub struct Settings {
     pub acp: Acp,
     #[serde(deserialize_with = "section")]
     pub browser: Browser,
-    /// By the path of the repository that workspaces are cloned from.
+    /// The key is the path of the repository that workspaces are cloned from.
     #[serde(deserialize_with = "section")]
     pub projects: BTreeMap<String, Option<Project>>,
 }
@@ -134,7 +134,8 @@ impl Driver {
         Failure::with_code(
             FailureCode::NoTerminal,
             format!(
-                "no_terminal: {cause}. On the machine that runs the tab, `janus setup --driver builtin` chooses the driver that needs nothing installed."
+                "no_terminal: {cause}. On the machine that runs the tab, \
+                 `janus setup --driver builtin` chooses the driver that needs nothing installed."
             ),
         )
     }

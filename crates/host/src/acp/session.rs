@@ -122,7 +122,8 @@ impl Session {
         self.progress.send_modify(|progress| progress.session = Some(id.to_string()));
         loop {
             tokio::select! {
-                order = self.orders.recv() => if let Order::Prompt(text) = order.context("it was dismissed")? {
+                order = self.orders.recv() => if let Order::Prompt(text) = order.context("it was \
+                    dismissed")? {
                     let result = self.turn(&id, text).await?;
                     self.progress.send_modify(|progress| progress.end_turn(result, &self.record));
                 },

@@ -76,7 +76,8 @@ pub async fn examine(
     let project = source.as_ref().ok().map(|source| source.git.clone());
     let described =
         source.map(|source| format!("{}, with origin {}", source.root, source.origin()));
-    let advice = "A workspace needs a clone that has a commit and an origin remote. Make one with git clone.";
+    let advice = "A workspace needs a clone that has a commit and an origin remote. Make one with \
+        git clone.";
     findings.push(Finding::of("repository", described, Verdict::Broken).advising(advice));
 
     let mut agents = JoinSet::new();

@@ -21,7 +21,7 @@ pub struct Session {
     /// `connected`, `lingering`, or `dead` when no host runs, as after a reboot.
     pub state: &'static str,
     pub tabs: usize,
-    /// Until its agents are stopped and its clone is rescued and deleted.
+    /// After this its agents are stopped, and its clone is rescued and deleted.
     pub seconds_left: Option<u64>,
 }
 

@@ -19,7 +19,7 @@ pub use window::serve as serve_window;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Exit {
     pub how: String,
-    /// Unless a signal ended it.
+    /// A program that a signal ended has none.
     pub status: Option<i32>,
 }
 

@@ -10,7 +10,8 @@ use tokio::net::{TcpListener, TcpStream};
 
 const MAX_HEAD_BYTES: usize = 32 << 10;
 const MAX_HEADERS: usize = 100;
-const REFUSAL: &[u8] = b"HTTP/1.1 403 This Janus workspace is offline\r\nContent-Length: 0\r\nConnection: close\r\n\r\n";
+const REFUSAL: &[u8] = b"HTTP/1.1 403 This Janus workspace is offline\r\nContent-Length: \
+    0\r\nConnection: close\r\n\r\n";
 
 /// A host and a port.
 pub type Endpoint = (String, u16);

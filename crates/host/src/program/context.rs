@@ -16,7 +16,8 @@ use tokio::task::block_in_place;
 use super::{Host, TabSocket, Trust, credentials};
 use crate::isolation::{self, Isolated, Sandbox, Services};
 
-const ENDS_WITH_LOGIN: &str = "logout: this machine kills a login's processes when it ends, so this tab will not outlive that. \
+const ENDS_WITH_LOGIN: &str = "logout: this machine kills a login's processes when it ends, so \
+    this tab will not outlive that. \
      An administrator can add you to KillExcludeUsers in logind.conf";
 
 pub struct LaunchContext {
@@ -115,7 +116,11 @@ impl LaunchContext {
             let is_granted = janus_sys::files::real_path(origin)
                 .is_ok_and(|real| policy.access_to(&real) == Some(Access::Write));
             if origin.is_absolute() && origin != source.folder() && !is_granted {
-                context.notices.push("origin: it is a folder, and so read-only here. Use `janus fetch`, or add it to allow.write".into());
+                context.notices.push(
+                    "origin: it is a folder, and so read-only here. Use \
+                    `janus fetch`, or add it to allow.write"
+                        .into(),
+                );
             }
             if !context.has_key_agent && policy.offline.is_none() {
                 context.notices.extend(credentials::do_without_keys(
@@ -172,7 +177,8 @@ impl LaunchContext {
             wake.credentials.iter().find(|name| self.environment.text(name).is_none())
         {
             bail!(
-                "{name} was set at launch and is not now. Set it and wake the tab again, or wake it with --anyway."
+                "{name} was set at launch and is not now. Set it and wake the tab again, or wake \
+                 it with --anyway."
             );
         }
         let is_allowed = |folder: &Path| {
@@ -197,7 +203,8 @@ impl LaunchContext {
         let exists = janus_harness::has_messages(cli, id, &self.environment)?;
         ensure!(
             exists || !wake.has_messages,
-            "The conversation {id} cannot be found where {} keeps it. Put its record back, or close the tab.",
+            "The conversation {id} cannot be found where {} keeps it. Put its record back, or \
+             close the tab.",
             cli.name()
         );
         Ok(exists.then(|| id.clone()))

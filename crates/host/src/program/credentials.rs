@@ -43,7 +43,7 @@ pub fn inject(tokens: &Tokens, environment: &mut Environment) {
     }
 }
 
-/// For a workspace that reaches no key: GitHub is reached with the token instead. Returns a notice
+/// Lets a workspace that has no key reach GitHub with the token instead. Returns a notice
 /// if the origin is still out of reach.
 pub fn do_without_keys(
     origin: &str,
@@ -59,7 +59,14 @@ pub fn do_without_keys(
         .map_or(origin.split('/').next()?.contains(':'), |(scheme, _)| scheme.contains("ssh"));
     let is_github = GITHUB_BY_SSH.iter().any(|start| origin.starts_with(start));
     let other_way = if is_github { ", or run `janus token set github`" } else { "" };
-    (is_ssh && !(is_github && has_token)).then(|| format!("origin: {origin} needs an SSH key, which this isolated workspace cannot reach. Set allow.key_agent to true under projects.\"{}\" in this machine's config.yaml{other_way}", source.display()))
+    (is_ssh && !(is_github && has_token)).then(|| {
+        format!(
+            "origin: {origin} needs an SSH key, \
+        which this isolated workspace cannot reach. Set allow.key_agent to true under \
+        projects.\"{}\" in this machine's config.yaml{other_way}",
+            source.display()
+        )
+    })
 }
 
 fn add_git_setting(environment: &mut Environment, key: &str, value: &str) {

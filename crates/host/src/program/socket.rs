@@ -58,7 +58,9 @@ impl TabSocket {
         loop {
             tokio::select! {
                 Ok(stream) = self.listener.accept(), if calls.len() < MAX_CALLS_PER_TAB => {
-                    calls.spawn(serve_call(host.clone(), (self.tab, self.is_acp), self.secret.clone(), self.hooks.clone(), stream));
+                    let (secret, hooks) = (self.secret.clone(), self.hooks.clone());
+                    let caller = (self.tab, self.is_acp);
+                    calls.spawn(serve_call(host.clone(), caller, secret, hooks, stream));
                 }
                 Some(_) = calls.join_next() => {}
                 else => tokio::time::sleep(ACCEPT_BACKOFF).await,

@@ -100,8 +100,8 @@ impl Tabs {
         });
     }
 
-    /// For a tab that this host does not have: one that crashed may have left its processes
-    /// running.
+    /// Ends what remains of a tab that this host does not have. A host that crashed may have left
+    /// its processes running.
     pub async fn end_leftovers(host: &Host, tab: TabId) -> Result<()> {
         for workspace in host.workspaces.ids().into_iter().map(Some).chain([None]) {
             ProcessSet::of_tab(tab, workspace).end(None).await?;

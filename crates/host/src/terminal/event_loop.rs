@@ -53,7 +53,9 @@ impl Terminal {
             let typing = self.input.next(self.agent.is_typing(now));
             tokio::select! {
                 biased;
-                written = self.pty.write_some(typing), if !typing.is_empty() => self.input.advance(written.ok()),
+                written = self.pty.write_some(typing), if !typing.is_empty() => {
+                    self.input.advance(written.ok());
+                }
                 Some(order) = self.orders.recv() => match order {
                     order if order.reads_history() && lane == Lane::Quick => {
                         self.last_heavy = Some(Instant::now());
@@ -66,15 +68,21 @@ impl Terminal {
                     self.agent.saw_event(event, now);
                     self.look_soon(now);
                 }
-                Some(()) = async { self.assistant.as_mut()?.changed().await; Some(()) } => self.publish(),
+                Some(()) = async { self.assistant.as_mut()?.changed().await; Some(()) } => {
+                    self.publish();
+                }
                 () = self.finished.cancelled() => break,
                 exit = &mut self.program.exit, if self.exit.is_none() => {
                     self.leader.send_replace(None);
                     self.read_last_words().await;
                     self.end(exit);
                 }
-                output = self.pty.read_ready(READ_BYTES), if self.is_open => self.digest(&output.unwrap_or_default()).await,
-                () = sleep_until(wake.unwrap_or(now).into()), if wake.is_some() => self.look_if_due(Instant::now(), Duration::ZERO),
+                output = self.pty.read_ready(READ_BYTES), if self.is_open => {
+                    self.digest(&output.unwrap_or_default()).await;
+                }
+                () = sleep_until(wake.unwrap_or(now).into()), if wake.is_some() => {
+                    self.look_if_due(Instant::now(), Duration::ZERO);
+                }
             }
         }
         self.read_last_words().await;

@@ -26,7 +26,7 @@ struct Known {
     /// In the order that the tab opened them, so that none is skipped while the hub is away.
     conversations: VecDeque<(String, Option<PathBuf>)>,
     added: VecDeque<(u64, Update)>,
-    /// Of the last reply. A record whose newest rows are read again must not be sent again.
+    /// This identifies the last reply, which must not be sent again when its rows are read again.
     digest: u64,
 }
 

@@ -34,7 +34,7 @@ impl View {
 
 #[derive(Default)]
 pub struct Views {
-    /// In the order that they last typed or arrived.
+    /// The views are in the order in which they last typed or arrived.
     all: Vec<View>,
     /// The last size that was not a phone's.
     roomy: Option<Size>,

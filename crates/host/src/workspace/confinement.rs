@@ -44,7 +44,7 @@ impl Workspace {
             .without_syncing()
     }
 
-    /// For a process that would have this environment outside. It blocks.
+    /// Confines a process that would have this environment outside. It blocks.
     pub fn confine(
         &self,
         outside: &Environment,

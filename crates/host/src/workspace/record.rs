@@ -47,7 +47,7 @@ impl Stage {
     }
 }
 
-/// On what terms the host goes on without a hub.
+/// The terms on which the host goes on without a hub.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Lease {
     /// `None` is for ever.

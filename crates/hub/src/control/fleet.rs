@@ -96,7 +96,8 @@ async fn prepare_exit(tabs: &Arc<Tabs>) -> Result<()> {
         driver::apply(tabs, &tab, Event::MachineStayedUp);
     }
     tabs.store.flush().await.context(
-        "The hub goes on, since it holds changes that are not stored. Free some space, then try again",
+        "The hub goes on, since it holds changes that are not stored. Free some space, then try \
+         again",
     )
 }
 

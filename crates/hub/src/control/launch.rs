@@ -129,7 +129,8 @@ pub fn configure(spec: &mut HarnessSpec, settings: &Settings) -> Result<()> {
     let names = names_in(settings);
     if !names.contains(&spec.name) {
         bail!(Failure::usage(format!(
-            "Unknown harness {:?}. Use one of {}, or give it a command under harnesses in config.yaml.",
+            "Unknown harness {:?}. Use one of {}, or give it a command under harnesses in \
+             config.yaml.",
             spec.name,
             names.join(", ")
         )));

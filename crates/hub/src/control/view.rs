@@ -182,7 +182,9 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'a, R, W> {
                     }
                     ViewNews::Credit(cost) => typed -= cost,
                     ViewNews::Scrolled(row) => self.history_from = row,
-                    ViewNews::Sized(size) => self.writer.message(&ViewEvent::Resize { size }).await?,
+                    ViewNews::Sized(size) => {
+                        self.writer.message(&ViewEvent::Resize { size }).await?;
+                    }
                 },
                 input = Self::input(&mut self.reader), if typed < VIEW_WINDOW => match input? {
                     Input::Keys(bytes) if typing => {

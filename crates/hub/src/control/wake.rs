@@ -25,7 +25,9 @@ pub async fn wake(tabs: &Arc<Tabs>, tab: &Arc<Tab>, waker: Waker) -> Result<()> 
     let waking = tokio::spawn(async move {
         let woken = tokio::select! {
             biased;
-            () = tab.wait_for(|state| state.record.phase.is_closing()) => bail!("{tab} is closing."),
+            () = tab.wait_for(|state| state.record.phase.is_closing()) => {
+                bail!("{tab} is closing.")
+            }
             woken = bring_up(&tabs, &tab, &waker) => woken,
         };
         tab.amend(&tabs, |state| {

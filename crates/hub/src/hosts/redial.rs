@@ -125,8 +125,9 @@ impl Redial {
                 (Pane::new(Size::default()), locked(&self.environment).clone().unwrap_or_default());
             pane.say(&format!("Reconnecting to {}", address.destination()));
             let began = tokio::time::Instant::now();
+            let signing_in = Ssh::sign_in(address, &environment, &pane, may_share);
             let complaint = tokio::select! {
-                signed_in = Ssh::sign_in(address, &environment, &pane, may_share) => match signed_in {
+                signed_in = signing_in => match signed_in {
                     Ok(link) => {
                         self.attempt.send_replace(Attempt::Trying);
                         self.link.send_replace(Arc::downgrade(&link));

@@ -109,13 +109,10 @@ impl<'a> SignIn<'a> {
             }
         })
         .await;
-        let (said, host) = (self.unprompted.text(), address.host());
+        let said = self.unprompted.text();
         let ours = match status.ok().and_then(Result::ok).and_then(|status| status.code()) {
             Some(SSH_ITSELF_FAILED) if !said.is_empty() => String::new(),
-            Some(login::NOT_FOUND) => format!(
-                "janus was not found on {host}. \
-                 Install it there, on the PATH of an interactive login."
-            ),
+            Some(login::NOT_FOUND) => login::not_found(address),
             _ => ENDED_EARLY.into(),
         };
         format!("{said}{ours}").trim().into()

@@ -10,7 +10,8 @@ use super::Record;
 use crate::recorder::Recorder;
 
 const MAX_REPORT_LINES: usize = 200;
-const WAITING: &str = "The link is down. The tab ends, and its work is rescued, at the next contact \
+const WAITING: &str = "The link is down. The tab ends, and its work is rescued, at the next \
+    contact \
     or when remote.linger runs out.";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -35,7 +35,8 @@ impl Observer for Tabs {
             let event = match placement.address {
                 Some(address) if lacks_workspace => Event::Close {
                     failure: Some(format!(
-                        "The session ended on {}: remote.linger ran out, or someone stopped it there.",
+                        "The session ended on {}: remote.linger ran out, or someone stopped it \
+                         there.",
                         address.host()
                     )),
                 },
@@ -166,10 +167,12 @@ async fn serve_while_hosted(tabs: Arc<Tabs>, tab: Arc<Tab>, host: HostClient) {
     let source = Source::Host(host.clone());
     let has_left =
         |state: &TabState| state.shown.source != source || state.record.phase == Phase::Closed;
+    let exchange =
+        async { tokio::join!(queue::forward(&tab, &host), feed::follow(&tabs, &tab, &host)) };
     tokio::select! {
         biased;
         () = tab.wait_for(has_left) => {}
-        _ = async { tokio::join!(queue::forward(&tab, &host), feed::follow(&tabs, &tab, &host)) } => {}
+        _ = exchange => {}
     }
 }
 

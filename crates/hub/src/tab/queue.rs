@@ -114,11 +114,13 @@ async fn offer_next<'a>(
         let queued = state.queue.iter().map(|message| message.id);
         queued.filter(|other| *other == id || offered.contains(other)).collect()
     });
+    let sending =
+        tab.with_progress(Step::Sending, async |progress| host.begin(call, progress).await);
     // A long message can be cleared while it is on its way, and then never arrives.
     let begun = tokio::select! {
         biased;
         () = tab.wait_for(|state| state.queue.iter().all(|message| message.id != id)) => None,
-        begun = tab.with_progress(Step::Sending, async |progress| host.begin(call, progress).await) => begun.ok(),
+        begun = sending => begun.ok(),
     };
     let Some(pending) = begun else { return (offered, None) };
     let sender = tab.change(|state| {

@@ -38,7 +38,7 @@ const MAX_SHOT_BYTES: usize = 5 << 20;
 pub struct Browser {
     page: Page,
     processes: ProcessSet,
-    /// In the order in which they must go.
+    /// These must be dropped in this order.
     _parts: (chromiumoxide::Browser, JoinSet<()>, tokio::process::Child, tempfile::TempDir),
 }
 

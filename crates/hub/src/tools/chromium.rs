@@ -27,9 +27,12 @@ const NAMES: [&str; 6] = [
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 ];
-const OPTIONS: &str = "--headless --remote-debugging-pipe --no-first-run --disable-background-networking --disable-component-update \
-    --disable-sync --disable-extensions --disable-quic --password-store=basic --use-mock-keychain --proxy-bypass-list=<-loopback> \
-    --force-webrtc-ip-handling-policy=disable_non_proxied_udp --webrtc-ip-handling-policy=disable_non_proxied_udp";
+const OPTIONS: &str = "--headless --remote-debugging-pipe --no-first-run \
+    --disable-background-networking --disable-component-update \
+    --disable-sync --disable-extensions --disable-quic --password-store=basic --use-mock-keychain \
+    --proxy-bypass-list=<-loopback> \
+    --force-webrtc-ip-handling-policy=disable_non_proxied_udp \
+    --webrtc-ip-handling-policy=disable_non_proxied_udp";
 /// Chromium reads descriptor 3 and writes 4. As root it starts only without its sandbox.
 const WITH_PIPES: &str = r#"[ "$(id -u)" = 0 ] && set -- --no-sandbox "$@"; exec "$0" "$@" 3<&0 4>&1 </dev/null >/dev/null"#;
 const MAX_MESSAGE_BYTES: usize = 12 << 20;
@@ -42,7 +45,10 @@ pub fn start(
 ) -> Result<Child> {
     ensure!(cfg!(unix), "browser needs Linux or macOS.");
     let program = NAMES.iter().find_map(|name| janus_sys::find_program(name, environment, profile));
-    let program = program.context("No Chromium was found on the PATH of the hub's machine. Install chromium or google-chrome there.")?;
+    let program = program.context(
+        "No Chromium was found on the PATH of the hub's machine. \
+        Install chromium or google-chrome there.",
+    )?;
     let mut command = janus_sys::command("sh", environment, profile, &Confinement::Account)?;
     command.args(["-c", WITH_PIPES]).arg(program).args(OPTIONS.split_whitespace());
     command

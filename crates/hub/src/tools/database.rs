@@ -25,7 +25,7 @@ use crate::store::Document;
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 const STEPS_BETWEEN_CHECKS: i32 = 1000;
-/// Of 4 KiB each.
+/// A page holds 4 KiB.
 const MAX_PAGES: u32 = 64 << 10;
 const MAX_VALUE_BYTES: i32 = 1 << 20;
 const MAX_ROWS: usize = 1000;
@@ -69,7 +69,10 @@ pub async fn run(
     let find = |name: &str| {
         let found = seen().find(|(_, database)| database.name == name);
         found.map(|(number, _)| *number).with_context(|| {
-            format!("No database is called {name:?}. `db sqlite list` shows them, and `db sqlite create {name}` makes it.")
+            format!(
+                "No database is called {name:?}. `db sqlite list` shows them, and \
+                `db sqlite create {name}` makes it."
+            )
         })
     };
     let file = |name: &str| {
@@ -239,7 +242,8 @@ fn table(columns: &[String], mut rows: Vec<Vec<Value>>, is_heavy: bool) -> Reply
         return Reply::Report {
             done: vec![text],
             problems: vec![format!(
-                "Only the first {} rows are shown. Narrow the query, or page with LIMIT and OFFSET.",
+                "Only the first {} rows are shown. Narrow the query, or page with LIMIT and \
+                 OFFSET.",
                 rows.len()
             )],
         };

@@ -46,7 +46,8 @@ impl Proxy {
         });
         if self.is_strict && is_private && !is_listed {
             return Err(format!(
-                "{host} is a loopback or private address. To let remote and isolated tabs reach it, add {host}:{port} to browser.allow in config.yaml."
+                "{host} is a loopback or private address. To let remote and isolated tabs reach \
+                 it, add {host}:{port} to browser.allow in config.yaml."
             ));
         }
         Ok(addresses)
@@ -100,7 +101,8 @@ fn is_public(address: IpAddr) -> bool {
 
 #[test]
 fn only_the_open_internet_is_public() {
-    let private = "127.0.0.2 0.0.0.0 10.1.1.1 172.16.0.1 192.168.1.1 169.254.1.1 100.100.1.1 ::1 :: fd00::1 fe80::1 64:ff9b::a00:1 2002:a00:1::";
+    let private = "127.0.0.2 0.0.0.0 10.1.1.1 172.16.0.1 192.168.1.1 169.254.1.1 100.100.1.1 ::1 \
+        :: fd00::1 fe80::1 64:ff9b::a00:1 2002:a00:1::";
     assert!(private.split(' ').all(|address| !is_public(address.parse().unwrap())));
     assert!(["192.0.2.1", "2001:db8::1"].iter().all(|address| is_public(address.parse().unwrap())));
 }

@@ -1,21 +1,18 @@
 //! `doctor`. It needs no hub, and runs ssh on the person's own terminal, so that it works when
 //! nothing else does.
 
-use std::process::Stdio;
-
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use janus_git::Git;
 use janus_home::Home;
 use janus_host::doctor::{self, Examination, Finding, Verdict};
-use janus_protocol::{Address, Token, VERSION, login};
+use janus_protocol::{Address, Token, VERSION};
 use janus_secrets::tokens::TokenFiles;
 use janus_sys::Confinement;
-use tokio::io::AsyncWriteExt;
-use tokio::process::Command;
 
+use super::over_ssh::Role;
 use crate::{hub, print};
 
-const MARK: &str = "JANUS_EXAMINATION:";
+const ROLE: Role = Role { name: "remote-doctor", mark: "JANUS_EXAMINATION:" };
 
 pub async fn run(address: Option<Address>) -> Result<()> {
     let (home, origin) = (Home::locate()?, hub::origin(None)?);
@@ -66,33 +63,11 @@ fn examine_store(home: &Home) -> Vec<Finding> {
 }
 
 async fn examine_remote(address: &Address, files: &TokenFiles<'_>) -> Result<Vec<Finding>> {
-    let no_ssh = "Cannot run ssh. Install the OpenSSH client";
-    let arguments = janus_hub::ssh_arguments(Command::new("ssh"), address, "remote-doctor")
-        .await
-        .context(no_ssh)?;
-    let mut ssh = Command::new("ssh")
-        .args(arguments)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .context(no_ssh)?;
-    let _ =
-        ssh.stdin.take().context("no pipe")?.write_all(&serde_json::to_vec(&address.path())?).await;
-    let output = ssh.wait_with_output().await?;
-    let (text, host) = (String::from_utf8_lossy(&output.stdout), address.host());
-    let Some(json) = text.lines().find_map(|line| line.strip_prefix(MARK)) else {
-        match output.status.code() {
-            Some(login::NOT_FOUND) => bail!(
-                "janus was not found on {host}. Install it there, on the PATH of an interactive login."
-            ),
-            _ => bail!(
-                "{host} did not answer. Check that `ssh {}` signs you in.",
-                address.destination()
-            ),
-        }
+    let Some(Examination { protocol, mut findings }) = ROLE.ask(address, &address.path()).await?
+    else {
+        let (host, destination) = (address.host(), address.destination());
+        bail!("{host} did not answer. Check that `ssh {destination}` signs you in.");
     };
-    let Examination { protocol, mut findings } =
-        serde_json::from_str(json).context("Update janus so both hosts match")?;
     if protocol != VERSION {
         let text = format!("{protocol} there, {VERSION} here");
         findings.push(
@@ -117,5 +92,5 @@ pub async fn serve() -> Result<()> {
     let path: Option<String> = serde_json::from_reader(std::io::stdin().lock())?;
     let examination =
         doctor::examine(&Home::locate()?, path.as_deref(), &janus_sys::own_environment()).await;
-    print::text(&format!("\n{MARK}{}", serde_json::to_string(&examination)?))
+    ROLE.answer(&examination)
 }

@@ -17,12 +17,13 @@ use serde_json::{Value, json};
 
 use crate::hub;
 
-const INSTRUCTIONS: &str = "You run in Janus, beside other agents. Their messages reach you as prompts that begin with [Message from <label>].";
+const INSTRUCTIONS: &str = "You run in Janus, beside other agents. Their messages reach you as \
+    prompts that begin with [Message from <label>].";
 
 struct Server {
     /// The hub gives these only to a tab's ACP agent.
     has_tools: bool,
-    /// Of an agent that Janus did not open.
+    /// Only an agent that Janus did not open joins under a name.
     joined_as: Mutex<Option<String>>,
 }
 

@@ -6,6 +6,7 @@ mod doctor;
 mod hosts;
 mod launch;
 mod mcp;
+mod over_ssh;
 mod progress;
 mod rescue;
 mod restart;

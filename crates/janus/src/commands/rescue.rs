@@ -1,7 +1,6 @@
 //! `rescue`. No link is open to a closed tab's machine, so this terminal goes there by ssh.
 
 use std::cmp::Reverse;
-use std::process::Stdio;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -13,16 +12,15 @@ use janus_home::Home;
 use janus_host::rescues::{self, Action, Task};
 use janus_protocol::client::{ClosedTab, Reply, Request, Saved};
 use janus_protocol::link::Rescue;
-use janus_protocol::{Address, Reporter, login, plain_line};
+use janus_protocol::{Address, Reporter, plain_line};
 use janus_sys::{Confinement, locked};
-use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
+use super::over_ssh::Role;
 use super::{confirm, is_at_terminal};
 use crate::{hub, print};
 
-/// The answer from another machine follows this, since its start-up files may print too.
-const MARK: &str = "JANUS_RESCUE:";
+const ROLE: Role = Role { name: "remote-rescue", mark: "JANUS_RESCUE:" };
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
 
 /// Where a rescue is.
@@ -280,33 +278,15 @@ pub async fn drop(wanted: &str) -> Result<()> {
 }
 
 async fn perform_over_ssh(address: &Address, task: &Task) -> Result<Rescue> {
-    let no_ssh = "Cannot run ssh. Install the OpenSSH client";
-    let arguments = janus_hub::ssh_arguments(Command::new("ssh"), address, "remote-rescue")
-        .await
-        .context(no_ssh)?;
-    let mut ssh = Command::new("ssh")
-        .args(arguments)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .context(no_ssh)?;
-    // If ssh fails before it reads this, its status says why.
-    let _ = ssh.stdin.take().context("no pipe")?.write_all(&serde_json::to_vec(task)?).await;
-    let output = ssh.wait_with_output().await?;
-    let (text, host) = (String::from_utf8_lossy(&output.stdout), address.host());
-    let Some(json) = text.lines().find_map(|line| line.strip_prefix(MARK)) else {
-        ensure!(
-            output.status.code() != Some(login::NOT_FOUND),
-            "janus was not found on {host}. Install it there, on the PATH of an interactive login."
-        );
+    let host = address.host();
+    let answer: Option<Result<Rescue, String>> = ROLE.ask(address, task).await?;
+    let Some(answer) = answer else {
         bail!(
             "{host} did not answer, and the rescue is still listed. Check that `ssh {}` signs you \
              in, and that janus there is as new as here.",
             address.destination()
         );
     };
-    let answer: Result<Rescue, String> =
-        serde_json::from_str(json).context("Update janus so both hosts match")?;
     answer.map_err(|problem| anyhow!("{host}: {}", plain_line(&problem)))
 }
 
@@ -315,7 +295,7 @@ pub async fn serve() -> Result<()> {
     let task = serde_json::from_reader(std::io::stdin().lock())?;
     let answer = rescues::perform(Home::locate()?, task, progress_on_stderr()).await;
     let answer = answer.map_err(|error| format!("{error:#}"));
-    print::text(&format!("\n{MARK}{}", serde_json::to_string(&answer)?))
+    ROLE.answer(&answer)
 }
 
 fn progress_on_stderr() -> Reporter {

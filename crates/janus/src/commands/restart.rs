@@ -22,7 +22,8 @@ pub async fn run(upgrade: bool) -> Result<()> {
     if upgrade
         || is_at_terminal()
             && confirm(&format!(
-                "{offer}\nPut them to sleep and wake them on this version? A running turn is interrupted."
+                "{offer}\nPut them to sleep and wake them on this version? A running turn is \
+                 interrupted."
             ))?
     {
         return ask(Request::Upgrade).await;

@@ -45,7 +45,7 @@ pub struct WorkspaceInfo {
     pub path: String,
     pub source: String,
     pub commit: String,
-    /// Without credentials.
+    /// The address has no credentials in it.
     pub origin: String,
     /// Where in `source` a rescue will put its refs.
     pub rescue_prefix: String,
@@ -73,7 +73,7 @@ pub struct StartSpec {
 pub struct AcpSpec {
     pub name: String,
     pub command: Vec<String>,
-    /// As the user knows it.
+    /// The name that the user knows the machine by.
     pub machine: String,
     pub place: Place,
     /// With none, the environment of a fresh login.

@@ -259,7 +259,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Without what is as it would be anyway.
+/// Writes a profile, leaving out each value that is the default.
 pub fn write(entries: &[Entry]) -> serde_json::Result<String> {
     let mut tabs = serde_json::to_value(entries)?;
     for entry in tabs.as_array_mut().into_iter().flatten().filter_map(|entry| entry.as_object_mut())

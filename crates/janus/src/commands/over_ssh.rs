@@ -1,0 +1,55 @@
+//! One question to `janus` on another machine, over an ssh that prompts on this terminal. It needs
+//! no hub and no link.
+
+use std::process::Stdio;
+
+use anyhow::{Context, Result, ensure};
+use janus_protocol::{Address, login};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
+
+use crate::print;
+
+/// A job that `janus` does on the other machine.
+pub struct Role {
+    pub name: &'static str,
+    /// The answer follows this text, since the machine's start-up files may print too.
+    pub mark: &'static str,
+}
+
+impl Role {
+    /// Returns `None` if ssh ended without an answer.
+    pub async fn ask<Answer: DeserializeOwned>(
+        &self,
+        address: &Address,
+        question: &impl Serialize,
+    ) -> Result<Option<Answer>> {
+        let no_ssh = "Cannot run ssh. Install the OpenSSH client";
+        let arguments = janus_hub::ssh_arguments(Command::new("ssh"), address, self.name)
+            .await
+            .context(no_ssh)?;
+        let mut ssh = Command::new("ssh")
+            .args(arguments)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .context(no_ssh)?;
+        let question = serde_json::to_vec(question)?;
+        // If ssh fails before it reads this, its status says why.
+        let _ = ssh.stdin.take().context("no pipe")?.write_all(&question).await;
+        let output = ssh.wait_with_output().await?;
+        let text = String::from_utf8_lossy(&output.stdout);
+        let Some(json) = text.lines().find_map(|line| line.strip_prefix(self.mark)) else {
+            ensure!(output.status.code() != Some(login::NOT_FOUND), login::not_found(address));
+            return Ok(None);
+        };
+        serde_json::from_str(json).map(Some).context("Update janus so both hosts match")
+    }
+
+    /// Prints the answer, on the other machine.
+    pub fn answer(&self, answer: &impl Serialize) -> Result<()> {
+        print::text(&format!("\n{}{}", self.mark, serde_json::to_string(answer)?))
+    }
+}
