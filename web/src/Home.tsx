@@ -164,6 +164,12 @@ function Closed({ tab }: { tab: ClosedTab }) {
         const command = /^To [a-z ]+: (git .*)/.exec(line)?.[1];
         return command ? <Copyable key={line} text={command} /> : <p key={line}>{line}</p>;
       })}
+      {tab.saved && tab.saved.contents?.refs.length !== 0 && (
+        <>
+          <p>To get its commits as a branch of your project:</p>
+          <Copyable text={`janus rescue fetch ${tab.saved.name}`} />
+        </>
+      )}
     </article>
   );
 }

@@ -105,7 +105,10 @@ async fn call(
     let lost = |error| {
         Failure::with_code(
             FailureCode::Disconnected,
-            format!("The hub ended before it answered: {error}."),
+            format!(
+                "The hub ended before it answered: {error}. The command may have taken effect, \
+                 which `janus list` would show."
+            ),
         )
     };
     let reply = exchange.await.map_err(lost)??;

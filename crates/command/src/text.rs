@@ -112,8 +112,9 @@ pub fn closing_report(tab: &ClosedTab) -> String {
 fn way_home(tab: &ClosedTab) -> Option<String> {
     let saved = tab.saved.as_ref()?;
     let may_have_refs = saved.contents.as_ref().is_none_or(|rescue| !rescue.refs.is_empty());
-    may_have_refs
-        .then(|| format!("Or, into a branch of your project: janus rescue fetch {}", saved.name))
+    may_have_refs.then(|| {
+        format!("To get its commits as a branch of your project: janus rescue fetch {}", saved.name)
+    })
 }
 
 fn open_tabs(tabs: &[TabInfo]) -> String {

@@ -30,8 +30,7 @@ impl Git {
     /// that is on the disk. `origin` names where the work comes from. A branch that is still as the
     /// last fetch from there left it may move anywhere, and any other branch only forwards.
     pub async fn land(&self, label: &str, origin: &str, commit: &str) -> Result<String> {
-        let marker = format!("refs/janus/fetched/{origin}");
-        let last = self.resolve(&marker).await?;
+        let (marker, last) = (marker_of(origin), self.last_landed(origin).await?);
         // A branch called `janus` leaves no room for a folder of that name.
         let separator = if self.resolve("refs/heads/janus").await?.is_some() { '-' } else { '/' };
         let stem = format!("janus{separator}{}", as_part_of_a_ref(label));
@@ -43,11 +42,22 @@ impl Git {
         }
         self.text(&["update-ref", &marker, commit]).await?;
         self.sync_refs(&[&format!("refs/heads/{branch}"), &marker]).await?;
-        Ok(format!(
-            "Fetched into the branch {branch} of {}.{}",
-            self.folder().display(),
-            passed_over.unwrap_or_default()
-        ))
+        let mut remarks = passed_over.unwrap_or_default();
+        if let Some(last) = last
+            && !self.is_ancestor(&last, commit).await?
+        {
+            remarks += &format!(" The fetch before this one is commit {last:.12}.");
+        }
+        Ok(format!("Fetched into the branch {branch} of {}.{remarks}", self.folder().display()))
+    }
+
+    /// Returns the commit that last landed from `origin`.
+    pub async fn last_landed(&self, origin: &str) -> Result<Option<String>> {
+        self.resolve(&marker_of(origin)).await
+    }
+
+    async fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool> {
+        Ok(self.find(&["merge-base", "--is-ancestor", older, newer]).await?.is_some())
     }
 
     async fn move_branch(
@@ -68,8 +78,7 @@ impl Git {
         if old == commit {
             return Ok(None);
         }
-        let may_move = last_fetched == Some(&old)
-            || self.find(&["merge-base", "--is-ancestor", &old, commit]).await?.is_some();
+        let may_move = last_fetched == Some(&old) || self.is_ancestor(&old, commit).await?;
         if !may_move {
             return Ok(Some(Obstacle::OtherCommits));
         }
@@ -88,6 +97,10 @@ impl Git {
         let commits = self.text(&[&listing, refs, &["--not", base, "--"]].concat()).await.ok()?;
         commits.lines().find_map(|line| Some(line.strip_prefix(tree)?.trim().into()))
     }
+}
+
+fn marker_of(origin: &str) -> String {
+    format!("refs/janus/fetched/{origin}")
 }
 
 /// A label may end in `.` or `.lock`, which the name of a ref may not.

@@ -1,6 +1,6 @@
 //! Long work that tells how far it has come: reading a working tree, and copying objects.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
 
 use anyhow::{Context, Result, ensure};
@@ -63,23 +63,22 @@ impl Git {
                 .await
                 .with_context(|| format!("cannot write in {}", objects.display()))?;
             let pack = incoming.join("new.pack");
-            let hash = self.receive_pack(other, revisions, &pack, on_bytes).await?;
-            let target = objects.join(format!("pack/pack-{hash}.pack"));
-            Ok(spawn_blocking(move || install_pack(&pack, &target)).await??)
+            let answer = self.receive_pack(other, revisions, &pack, on_bytes).await?;
+            install_pack(pack, &answer, &objects).await
         };
         let copied = copied.await;
         let _ = clear().await;
         copied
     }
 
-    /// Writes the pack and its index, and returns the pack's hash.
+    /// Writes the pack and its index, and returns what `git index-pack` printed.
     async fn receive_pack(
         &self,
         other: &Git,
         revisions: &str,
         pack: &Path,
         on_bytes: impl Fn(u64),
-    ) -> Result<String> {
+    ) -> Result<Vec<u8>> {
         let pack_objects = ["pack-objects", "--quiet", "--revs", "--stdout", "--window=0"];
         let mut sender =
             other.start_piped(&[&["-c", QUICK_COMPRESSION], &pack_objects[..]].concat())?;
@@ -104,8 +103,7 @@ impl Git {
             "git could not copy the work: {}",
             format!("{} {}", complaint(&received), complaint(&sent)).trim()
         );
-        let answer = String::from_utf8(received.stdout)?;
-        Ok(answer.split_whitespace().nth(1).context("git named no pack")?.into())
+        Ok(received.stdout)
     }
 
     fn start_piped(&self, args: &[&str]) -> Result<Child> {
@@ -113,15 +111,21 @@ impl Git {
     }
 }
 
-/// Git sees a pack once its index is there, so the index goes last.
-fn install_pack(pack: &Path, target: &Path) -> std::io::Result<()> {
-    std::fs::create_dir_all(target.with_file_name(""))?;
-    for extension in ["pack", "idx"] {
-        let (from, to) = (pack.with_extension(extension), target.with_extension(extension));
-        disk::sync_tree(&from)?;
-        disk::rename(&from, &to)?;
-    }
-    Ok(())
+/// Moves a pack among the repository's own. `answer` is what `git index-pack` printed for it.
+pub(crate) async fn install_pack(pack: PathBuf, answer: &[u8], objects: &Path) -> Result<()> {
+    let hash = str::from_utf8(answer)?.split_whitespace().nth(1).context("git named no pack")?;
+    let target = objects.join(format!("pack/pack-{hash}.pack"));
+    let install = move || {
+        std::fs::create_dir_all(target.with_file_name(""))?;
+        // Git sees a pack once its index is there, so the index goes last.
+        for extension in ["pack", "idx"] {
+            let (from, to) = (pack.with_extension(extension), target.with_extension(extension));
+            disk::sync_tree(&from)?;
+            disk::rename(&from, &to)?;
+        }
+        Ok(())
+    };
+    spawn_blocking(install).await?
 }
 
 /// Copies until `from` ends, shows each part to `observe`, and closes both.

@@ -9,6 +9,7 @@ use janus_sys::isolation::Access;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStdin, ChildStdout};
 
+use crate::copying::install_pack;
 use crate::{Git, read_all};
 
 impl Git {
@@ -38,17 +39,25 @@ impl Git {
         tokio::try_join!(write, read(stdout), finish(child, args[0])).map(drop)
     }
 
-    /// Lets `write` give git its input. If git stops reading, its own complaint is the error.
-    pub async fn write_input(
+    /// Stores the pack that `write` gives, which may be thin. If that fails or is given up, nothing
+    /// of it stays. If git stops reading, its own complaint is the error.
+    pub async fn store_pack(
         &self,
-        args: &[&str],
         write: impl AsyncFnOnce(ChildStdin) -> Result<()>,
     ) -> Result<()> {
-        let mut child = self.start(args, Stdio::null())?;
-        let stdin = child.stdin.take().context("no pipe")?;
-        match tokio::join!(write(stdin), finish(child, args[0])) {
-            (Err(error), Err(complaint)) if error.is::<std::io::Error>() => Err(complaint),
-            (written, finished) => written.and(finished),
+        let objects = self.common_folder().await?.join("objects");
+        // After a crash, `git gc` clears away a folder with such a name.
+        let incoming = tempfile::Builder::new().prefix("tmp_janus_").tempdir_in(&objects)?;
+        let pack = incoming.path().join("new.pack");
+        let index_pack = ["index-pack", "--stdin", "--fix-thin", &pack.to_string_lossy()];
+        let mut child = self.start(&index_pack, Stdio::piped())?;
+        let (stdin, stdout) = (child.stdin.take().context("no pipe")?, child.stdout.take());
+        match tokio::join!(write(stdin), finish(child, "index-pack"), read_all(stdout)) {
+            (Err(error), Err(complaint), _) if error.is::<std::io::Error>() => Err(complaint),
+            (written, finished, answer) => {
+                written.and(finished)?;
+                install_pack(pack, &answer?, &objects).await
+            }
         }
     }
 }

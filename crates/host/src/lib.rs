@@ -21,3 +21,4 @@ pub use admin::{doctor, rescues, sessions};
 pub use driver::serve_window;
 pub use files::trash;
 pub use server::serve;
+pub use workspace::OldTmp;

@@ -15,6 +15,7 @@ use tokio::sync::mpsc;
 use tokio_util::codec::Encoder;
 
 use crate::files::trash::Trash;
+use crate::workspace::OldTmp;
 
 const OUTPUT_FRAMES: usize = 16;
 const KEY_AGENT: &str = "SSH_AUTH_SOCK";
@@ -95,6 +96,7 @@ async fn join(
     if let Some((link, socket)) = key_agent {
         files::repoint_link(&link, &socket)?;
     }
+    let old_tmp = (peer.version != VERSION).then(|| OldTmp::hold(home, host));
     to_hub
         .send(Body::control(&FromRelay::Joined { channel, version: peer.version }).into())
         .await?;
@@ -106,8 +108,13 @@ async fn join(
         }
         Ok(())
     };
-    tokio::select! {
+    let ended = tokio::select! {
         result = upstream => result,
-        result = Writer::new(output).drain(for_host) => Ok(result?),
+        result = Writer::new(output).drain(for_host) => return Ok(result?),
+    };
+    // The hub starts the next host only once it has heard that this one has ended.
+    if let Some(old_tmp) = old_tmp {
+        tokio::task::spawn_blocking(|| old_tmp.save()).await??;
     }
+    ended
 }

@@ -35,7 +35,7 @@ impl Rescue {
         Some(self.bytes?.saturating_add(kept))
     }
 
-    /// In sentences. `machine` is the ssh destination, if the reader is on another.
+    /// Returns sentences for a person. `machine` is the ssh destination, if the reader is on another.
     pub fn describe(&self, machine: Option<&str>) -> Vec<String> {
         let place = |path: &str| machine.map_or(path.into(), |machine| format!("{machine}:{path}"));
         let mut lines = Vec::new();
@@ -68,13 +68,11 @@ impl Rescue {
             format!("Files that git ignores or filters were moved to {}.", place(folder))
         }));
         if let Some(KeptFolder { path, reason, .. }) = &self.kept {
-            lines.push(format!(
-                "The workspace was kept at {}, because {reason}. Delete it when you are done with \
-                 it.",
-                place(path)
-            ));
+            let reason = reason.trim_end_matches('.');
+            lines.push(format!("The workspace was kept at {}, because {reason}.", place(path)));
             let name = quoted(path.rsplit(['/', '\\']).next().unwrap_or_default());
-            lines.push(format!("Or mend that, and try again: janus rescue retry {name}"));
+            lines.push(format!("To try again once that is mended: janus rescue retry {name}"));
+            lines.push(format!("To delete it with all its work: janus rescue drop {name}"));
         }
         lines
     }

@@ -39,6 +39,15 @@ impl ProcessSet {
         platform::spawn_marked(command, self.mark)
     }
 
+    /// Returns the ids of the processes. This blocks.
+    pub fn members(self) -> Vec<u32> {
+        self.members_with(None)
+    }
+
+    fn members_with(self, leader: Option<u32>) -> Vec<u32> {
+        platform::find_processes(leader, move |mark| (mark ^ self.mark) & !self.ignored_bits == 0)
+    }
+
     /// Hangs up on them all, then kills what is left. `leader` is the first process, if it still
     /// runs: its session counts too.
     pub async fn end(self, leader: Option<u32>) -> Result<()> {
@@ -46,10 +55,7 @@ impl ProcessSet {
         let (mut warned, mut killed) = (None::<Instant>, None::<Instant>);
         loop {
             let now = Instant::now();
-            let is_member = move |mark: u64| (mark ^ self.mark) & !self.ignored_bits == 0;
-            let members =
-                tokio::task::spawn_blocking(move || platform::find_processes(leader, is_member))
-                    .await?;
+            let members = tokio::task::spawn_blocking(move || self.members_with(leader)).await?;
             if members.is_empty() {
                 return Ok(());
             } else if killed.is_some_and(|killed| now - killed > KILL_TIMEOUT) {

@@ -14,8 +14,8 @@ use janus_protocol::link::calls::Whereabouts;
 
 use crate::program::Host;
 pub use pack::pack;
-use scratch::Scratch;
 pub use scratch::clear_scratch;
+use scratch::{REFRESH, Scratch};
 pub use tree::Tree;
 
 const MAX_STATUS_LINES: usize = 20_000;
@@ -68,7 +68,7 @@ pub async fn status(tree: &Tree) -> Result<FileAnswer> {
 pub async fn changes(tree: &Tree) -> Result<FileAnswer> {
     // Only names are added, which is quick. A nested repository with no commit is passed over.
     let add_names = ["add", "--intent-to-add", "--ignore-errors", "--all"];
-    let index = Scratch::after(tree, &[&add_names]).await?;
+    let index = Scratch::after(tree, &[REFRESH, &add_names]).await?;
     let base = match &tree.base {
         Some(base) => base.clone(),
         None => match tree.head().await? {

@@ -8,10 +8,9 @@ use janus_protocol::link::calls::Packed;
 use janus_protocol::stream::Stream;
 use janus_protocol::{Reporter, Step};
 
-use super::{Scratch, Tree};
+use super::Tree;
+use super::scratch::{REFRESH, Scratch};
 
-/// This sees through "assume unchanged".
-const REFRESH: &[&str] = &["update-index", "-q", "--unmerged", "--really-refresh"];
 /// A large file goes straight into a pack, so that git does not hold it in memory.
 const ADD_ALL: &[&str] = &["-c", "core.bigFileThreshold=32m", "add", "--ignore-errors", "--all"];
 const SUBMODULE_MODE: &str = "160000";
@@ -72,17 +71,24 @@ async fn send_pack(git: &Git, revisions: &str, stream: &Stream) -> Result<()> {
     git.read_output(&packing, revisions, async |pack| stream.write_from(pack, |_| {}).await).await
 }
 
-/// Returns the submodules and nested repositories with work of their own, and what git could not
-/// read.
+/// Returns the submodules and nested repositories with work of their own, the changed files of
+/// which git holds only an LFS pointer, and what git could not read.
 async fn left_out(git: &Git, base: &str) -> Result<Vec<String>> {
-    let unstaged = git.text(&["diff", "--name-only", "--ignore-submodules=none"]).await?;
-    let untracked =
-        git.text(&["ls-files", "--others", "--exclude-standard", "--full-name", ":/"]).await?;
-    let staged = git.text(&["diff", "--cached", "--raw", "--no-renames", base, "--"]).await?;
+    let staged = ["diff", "--cached", "--no-renames", base];
+    let raw = [&staged[..], &["--raw", "--"]].concat();
+    let in_lfs = ["--name-only", "--diff-filter=d", "--", ":(top,attr:filter=lfs)"];
+    let in_lfs = [&staged[..], &in_lfs].concat();
+    let (unstaged, untracked, staged, in_lfs) = tokio::try_join!(
+        git.text(&["diff", "--name-only", "--ignore-submodules=none"]),
+        git.text(&["ls-files", "--others", "--exclude-standard", "--full-name", ":/"]),
+        git.text(&raw),
+        git.text(&in_lfs),
+    )?;
     let moved = staged.lines().filter(|line| line.split(' ').nth(1) == Some(SUBMODULE_MODE));
     let names = unstaged
         .lines()
         .chain(untracked.lines())
+        .chain(in_lfs.lines())
         .chain(moved.filter_map(|line| Some(line.split_once('\t')?.1)));
     Ok(names.map(String::from).collect::<BTreeSet<_>>().into_iter().collect())
 }

@@ -15,6 +15,8 @@ use tokio::task::block_in_place;
 
 use super::Tree;
 
+/// This command sees through "assume unchanged".
+pub const REFRESH: &[&str] = &["update-index", "-q", "--unmerged", "--really-refresh"];
 const FOLDER: &str = "git";
 /// These are usually in memory, or on another disk than the user's home.
 const SPARE_FOLDERS: [&str; 3] = ["/dev/shm", "/tmp", "/var/tmp"];

@@ -79,13 +79,23 @@ impl<'a> Closed<'a> {
         let folder = report::files_folder(self.home, self.name);
         block_in_place(|| files::remove_large_tree(&folder, &|_| {}))
             .with_context(|| format!("Cannot delete {}", folder.display()))?;
-        // A repository that has been deleted took the refs with it.
+        let id = report::id_of(self.home, self.name);
         if self.source.folder().join(".git").exists() {
             let refs = report::rescued_refs(&self.source, self.name).await?;
             let deletions: String = refs.iter().map(|name| format!("delete {name}\n")).collect();
             self.source.text_given(&["update-ref", "--stdin"], &deletions).await?;
+        } else if id
+            .and_then(|id| report::saved(self.home, id))
+            .is_some_and(|it| !it.refs.is_empty())
+        {
+            // Whether the repository was deleted or moved cannot be told from here.
+            janus_sys::log(format_args!(
+                "{} is gone. If it was moved, the commits are still in it, under {}.",
+                self.source.folder().display(),
+                report::ref_prefix(self.name)
+            ));
         }
-        match report::id_of(self.home, self.name) {
+        match id {
             Some(id) => report::save(self.home, id, &Rescue::default()),
             None => Ok(()),
         }

@@ -6,6 +6,7 @@ mod closing;
 mod confinement;
 pub mod kept;
 mod making;
+mod old_tmp;
 mod record;
 mod registry;
 mod report;
@@ -23,6 +24,7 @@ use janus_sys::Confinement;
 
 use claim::Claim;
 pub use clone::Source;
+pub use old_tmp::OldTmp;
 pub use record::{Lease, Record};
 pub use registry::{Workspaces, sweep};
 pub use setup::set_up;

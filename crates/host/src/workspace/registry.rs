@@ -98,8 +98,14 @@ impl Workspaces {
     }
 
     pub async fn get(&self, id: WorkspaceId) -> Result<Arc<Workspace>> {
-        let slot = locked(&self.slots).get(&id).cloned().context("The workspace is gone.")?;
-        slot.workspace.lock().await.clone().context("The workspace is gone.")
+        let explain = || match Record::with_id(&self.home, id) {
+            Some(record) if record.stage == Stage::Kept => {
+                "The workspace has been closed, and its folder was kept. Close the tab to see where."
+            }
+            _ => "The workspace is gone.",
+        };
+        let slot = locked(&self.slots).get(&id).cloned().with_context(explain)?;
+        slot.workspace.lock().await.clone().with_context(explain)
     }
 
     pub fn lease(&self) -> Lease {

@@ -51,6 +51,10 @@ async fn stop_those(tabs: &Arc<Tabs>, is_chosen: impl Fn(&TabState) -> bool) -> 
                 Ok(())
             }
             phase if phase.is_active() => end::end(tabs, &tab, Intent::Stop).await,
+            Phase::Ending(_) => match end::until_removed(tabs, &tab).await {
+                Some(result) => Err(result.err()?),
+                None => Err(anyhow!("it is out of reach, and may run until the next contact")),
+            },
             _ => Err(anyhow!(tab.read(TabState::closing_advice)?)),
         };
         Some((tab, result))

@@ -30,10 +30,21 @@ pub async fn fetch(tabs: &Arc<Tabs>, tab: &Tab) -> Result<Reply> {
     })?;
     let packed = tab
         .with_progress(Step::Reading, async |progress| transfer(tabs, tab, &git, progress).await);
-    let Packed { commit, has_changes, left_out } = packed.await?;
+    let packed = packed.await;
+    ensure!(
+        packed.is_ok() || !tab.is_closing(),
+        "{tab} was closed during the fetch. `janus rescue list` shows where its work is."
+    );
+    let Packed { commit, has_changes, left_out } = packed?;
 
-    let landed = git.land(&tab.label(), &tab.id.to_string(), &commit).await?;
-    let done = match has_changes || !left_out.is_empty() {
+    let (has_work, origin) = (has_changes || !left_out.is_empty(), tab.id.to_string());
+    if !has_work && git.last_landed(&origin).await?.is_some_and(|last| last != commit) {
+        let done =
+            format!("{tab} has no changes now. What the last fetch brought is left as it is.");
+        return Ok(Reply::Report { done: vec![done], problems: Vec::new() });
+    }
+    let landed = git.land(&tab.label(), &origin, &commit).await?;
+    let done = match has_work {
         true => landed,
         false => {
             format!("{tab} has no changes. Its branch here holds only the commit that it is at.")
@@ -41,8 +52,8 @@ pub async fn fetch(tabs: &Arc<Tabs>, tab: &Tab) -> Result<Reply> {
     };
     let problem = |name| {
         format!(
-            "The work inside {name} did not come: it is a repository of its own, or unreadable. \
-             Push it from the tab."
+            "The work inside {name} did not come: it is a repository of its own, a file that Git \
+             LFS holds, or unreadable. Push it from the tab."
         )
     };
     Ok(Reply::Report { done: vec![done], problems: left_out.iter().map(problem).collect() })
@@ -65,14 +76,21 @@ async fn transfer(tabs: &Arc<Tabs>, tab: &Tab, git: &Git, progress: &Reporter) -
         "The host named no commit."
     );
     // Storing a pack does not check that all which the commit needs has come.
-    git.text(&["rev-list", "--objects", "--quiet", commit, "--not", "--all"]).await?;
+    let check = git.text(&["rev-list", "--objects", "--quiet", commit, "--not", "--all"]).await;
+    check.with_context(|| {
+        format!(
+            "The project lacks history that the work builds on, which a shallow clone cannot send. \
+             Run `git fetch origin` in {}, then try again",
+            git.folder().display()
+        )
+    })?;
     Ok(packed)
 }
 
 async fn receive(git: &Git, stream: &mut Stream, progress: &Reporter) -> Result<()> {
     let Some(first) = stream.read().await? else { return Ok(()) };
     let advance = |done| progress.report(Step::Receiving, first.len() as u64 + done, None);
-    git.write_input(&["index-pack", "--stdin", "--fix-thin"], async |mut input| {
+    git.store_pack(async |mut input| {
         input.write_all(&first).await?;
         stream.read_into(input, u64::MAX, advance).await
     })

@@ -110,11 +110,13 @@ fn may_have_work(tab: &Tab) -> bool {
 }
 
 fn note_work(tabs: &Tabs, tab: &Tab, work: Work) {
-    let has_unsent = tab.read(|state| state.failure().is_some() && !state.queue.is_empty());
+    let has_unsent = tab.read(|state| !state.queue.is_empty());
     let unsent = format!("Some messages were not sent. `janus queue {tab}` has their text.");
     amend(tabs, tab, |closure| {
         closure.work = work;
-        closure.notes.extend(has_unsent.then_some(unsent));
+        if has_unsent && !closure.notes.contains(&unsent) {
+            closure.notes.push(unsent);
+        }
     });
 }
 

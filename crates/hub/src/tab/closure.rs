@@ -11,8 +11,7 @@ use crate::recorder::Recorder;
 
 const MAX_REPORT_LINES: usize = 200;
 const WAITING: &str = "The link is down. The tab ends, and its work is rescued, at the next \
-    contact \
-    or when remote.linger runs out.";
+    contact or when remote.linger runs out.";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Closure {
@@ -102,9 +101,12 @@ impl Record {
         })
     }
 
-    /// Returns the workspace's source, as git names it from this machine.
+    /// Returns the repository that holds the rescue, as git names it from this machine.
     fn repository(&self) -> Option<String> {
-        let source = &self.placement.clone.as_ref()?.source;
+        let source = match self.closure.as_ref().map(|closure| &closure.work) {
+            Some(Work::Rescued(rescue)) if !rescue.refs.is_empty() => &rescue.source,
+            _ => &self.placement.clone.as_ref()?.source,
+        };
         Some(match self.placement.machine() {
             Some(machine) => format!("{machine}:{source}"),
             None => source.clone(),

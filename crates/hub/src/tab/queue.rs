@@ -47,7 +47,8 @@ pub async fn send(tabs: &Tabs, tab: &Tab, text: &str, now: bool) -> Result<SendO
     let message = Queued { id, text, now, is_with_host: false, sender: Some(sender) };
     tab.change(|state| state.queue.push_back(message));
 
-    if let Err(error) = tabs.store.flush().await {
+    let stored = tabs.store.flush().await;
+    if let Err(error) = &stored {
         let notice =
             Notice::Text(format!("store: messages would not survive a restart: {error:#}"));
         tab.change(|state| state.add_notice(notice));
@@ -70,7 +71,11 @@ pub async fn send(tabs: &Tabs, tab: &Tab, text: &str, now: bool) -> Result<SendO
         }
         state => state,
     };
-    Ok(SendOutcome::Queued { reason: state.to_string() })
+    let reason = match stored {
+        Ok(()) => state.to_string(),
+        Err(error) => format!("{state}, and not yet stored: {error:#}"),
+    };
+    Ok(SendOutcome::Queued { reason })
 }
 
 /// Sends a message, and returns what became of it in words.

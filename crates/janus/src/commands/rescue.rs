@@ -1,6 +1,7 @@
 //! `rescue`. No link is open to a closed tab's machine, so this terminal goes there by ssh.
 
 use std::cmp::Reverse;
+use std::path::Path;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -153,11 +154,14 @@ fn row(saved: &Saved, tab: &ClosedTab) -> (Vec<String>, Vec<String>) {
 pub async fn fetch(wanted: &str) -> Result<()> {
     let (saved, tab) = find(wanted).await?;
     let place = Place::of(&saved, &tab);
-    let mut has_commits = false;
+    let mut arrived = Vec::new();
     if saved.contents.as_ref().is_none_or(|contents| !contents.refs.is_empty()) {
-        has_commits = fetch_commits(&saved, &tab).await?;
+        arrived = fetch_commits(&saved, &tab).await?;
     }
-    let contents = match saved.contents.clone() {
+    let has_commits = !arrived.is_empty();
+    let is_all_here = |contents: &Rescue| contents.refs.iter().all(|name| arrived.contains(name));
+    // What the hub remembers is checked if it does not agree with what came.
+    let contents = match saved.contents.clone().filter(is_all_here) {
         Some(contents) => contents,
         None => match place.perform(Action::Inspect).await {
             Ok(contents) if contents.is_empty() => contents,
@@ -168,8 +172,15 @@ pub async fn fetch(wanted: &str) -> Result<()> {
             Err(error) => return Err(error),
         },
     };
+    let Saved { name, repository, project, .. } = &saved;
+    // Git passes over a ref that would make the project shallow, and still reports success.
+    ensure!(
+        is_all_here(&contents),
+        "Some commits of {name} did not come. They are still in {repository}. If that is a shallow \
+         clone, this project lacks the history before them: run `git fetch origin` in {project}, \
+         then try again."
+    );
     let rest = Rescue { refs: Vec::new(), ..contents };
-    let Saved { name, repository, .. } = &saved;
     ensure!(
         has_commits || !rest.is_empty(),
         "{repository} has nothing under refs/janus/rescue/{name}/. `janus rescue drop {name}` \
@@ -181,9 +192,15 @@ pub async fn fetch(wanted: &str) -> Result<()> {
     print::text(&rest.describe(place.machine()).join("\n"))
 }
 
-/// Brings the refs into the project and gives the main one a branch. Returns whether there are any.
-async fn fetch_commits(saved: &Saved, tab: &ClosedTab) -> Result<bool> {
+/// Brings the refs into the project and gives the main one a branch. Returns those that came, by
+/// their names in the rescue.
+async fn fetch_commits(saved: &Saved, tab: &ClosedTab) -> Result<Vec<String>> {
     let Saved { name, repository, project, .. } = saved;
+    let project = match &tab.address {
+        // The tab was launched from a linked worktree, which has been removed since.
+        None if !Path::new(project).exists() => repository,
+        _ => project,
+    };
     // The prefix differs, since the project may be the very repository that `drop` empties.
     let prefix = format!("refs/janus/kept/{name}/");
     let git = Git::new(project.as_ref(), &janus_sys::own_environment(), Confinement::Account);
@@ -202,17 +219,17 @@ async fn fetch_commits(saved: &Saved, tab: &ClosedTab) -> Result<bool> {
     let listing = ["for-each-ref", "--sort=-committerdate", "--format=%(refname)", &prefix];
     let listing = git.text(&listing).await?;
     let names = listing.lines().filter_map(|line| line.strip_prefix(&prefix));
-    let Some(main) = names.clone().min_by_key(|name| rank(name)) else { return Ok(false) };
+    let Some(main) = names.clone().min_by_key(|name| rank(name)) else { return Ok(Vec::new()) };
     let commit = git.text(&["rev-parse", &format!("{prefix}{main}^{{commit}}")]).await?;
     match branch_holding(&git, &tab.label, &commit, main.ends_with("work")).await? {
         Some(branch) => print::text(&format!("The branch {branch} of {project} has it already."))?,
         // The tab's id lets this move the branch that an earlier `fetch` of the tab made.
         None => print::text(&git.land(&tab.label, &tab.id, &commit).await?)?,
     }
-    for name in names.filter(|name| *name != main) {
+    for name in names.clone().filter(|name| *name != main) {
         print::text(&format!("Also here: {prefix}{name}"))?;
     }
-    Ok(true)
+    Ok(names.map(|each| format!("refs/janus/rescue/{name}/{each}")).collect())
 }
 
 /// The ref with the lowest rank gets the branch. The latest retry comes first, then the first
@@ -273,7 +290,9 @@ pub async fn drop(wanted: &str) -> Result<()> {
     );
     ensure!(!is_at_terminal() || confirm(&question)?, "Nothing was deleted.");
     let contents = place.perform(Action::Drop).await?;
-    place.tell_hub(&contents).await?;
+    place.tell_hub(&contents).await.with_context(|| {
+        format!("{name} is deleted, but still listed. Drop it again once this is mended")
+    })?;
     print::text(&format!("Dropped {name}."))
 }
 

@@ -1,6 +1,8 @@
 //! `restart`.
 
 use anyhow::{Result, ensure};
+use janus_host::OldTmp;
+use janus_protocol::HostId;
 use janus_protocol::client::{Reply, Request};
 
 use super::{ask, confirm, is_at_terminal};
@@ -11,7 +13,8 @@ pub async fn run(upgrade: bool) -> Result<()> {
         hub::own_tab().is_none(),
         "A tab cannot start a hub. Run `janus restart` in another terminal."
     );
-    hub::end_running(&janus_home::Home::locate()?).await?;
+    let home = janus_home::Home::locate()?;
+    hub::end_running(&home).await?;
     ask(Request::Begin { is_restart: true }).await?;
     let Reply::Tabs { tabs } = hub::ask(Request::ListOutdated).await? else { return Ok(()) };
     let labels = tabs.iter().map(|tab| tab.label.as_str()).collect::<Vec<_>>().join(", ");
@@ -26,7 +29,9 @@ pub async fn run(upgrade: bool) -> Result<()> {
                  interrupted."
             ))?
     {
-        return ask(Request::Upgrade).await;
+        let old_tmp = OldTmp::hold(&home, HostId::LOCAL);
+        let upgraded = ask(Request::Upgrade).await;
+        return old_tmp.save().and(upgraded);
     }
     print::text(&format!(
         "{offer}\nThey keep running. `janus restart --upgrade` moves them when you are ready."

@@ -79,3 +79,10 @@ fn a_waiting_close_gives_up_its_label_and_stays_listed() {
     until(|| world.labels(), |labels| *labels == ["a"]);
     world.assert_nothing_left();
 }
+
+#[test]
+fn a_stop_names_a_tab_whose_sleep_still_waits() {
+    let world = world_out_of_reach();
+    world.try_janus("sleep a").failed(1);
+    assert_contains(world.try_janus("stop").failed(1), "a: it is out of reach, and may run");
+}

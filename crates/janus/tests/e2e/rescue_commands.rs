@@ -132,3 +132,49 @@ fn work_gets_a_branch_whatever_the_label_and_the_projects_branches() {
         assert_eq!(world.laptop.sh(&format!("git show {branch}:file")), "two");
     }
 }
+
+#[test]
+fn work_on_a_shallow_clone_comes_once_the_project_has_its_history() {
+    let world = World::remote();
+    let origin = world.laptop.sh("git remote get-url origin");
+    world.devbox.sh(&format!(
+        "git clone -q {origin} ~/ahead; cd ~/ahead
+        for n in 1 2 3; do git commit -q --allow-empty -m $n; done; git push -q
+        git clone -q --depth 1 file://{origin} ~/shallow"
+    ));
+    world.open("agent a on devbox:~/shallow");
+    world.devbox.sh_in(&world.path("a", "cwd"), "echo mine > file");
+    assert_contains(world.try_janus("fetch a").failed(1), "`git fetch origin`");
+    world.janus("close a");
+
+    let refusal = world.try_janus("rescue fetch a").failed(1);
+    assert_contains(&refusal, "`git fetch origin`");
+    assert_lacks(&refusal, "rescue drop");
+    world.laptop.sh("git fetch -q origin");
+    world.janus("rescue fetch a");
+    assert_eq!(world.laptop.sh("git show janus/a:file"), "mine");
+}
+
+#[test]
+fn a_rescue_outlasts_the_linked_worktree_that_it_came_from() {
+    let world = World::local();
+    world.laptop.sh("git worktree add -q ../linked; cd ../linked; janus agent a -w");
+    world.wait_for("a", "idle");
+    world.laptop.sh_in(&world.path("a", "cwd"), "echo mine > file");
+    world.janus("close a");
+    world.laptop.sh("git worktree remove ../linked");
+
+    world.janus("rescue fetch a");
+    assert_eq!(world.laptop.sh("git show janus/a:file"), "mine");
+    world.janus("rescue drop a");
+    assert!(world.laptop.rescued().is_empty());
+}
+
+#[test]
+fn dropping_says_that_a_moved_repository_keeps_the_commits() {
+    let world = World::remote();
+    world.devbox.sh("git clone -q $(git remote get-url origin) ~/old");
+    close_after(&world, "on devbox:~/old", &world.devbox, "echo mine > file");
+    world.devbox.sh("mv ~/old ~/new");
+    assert_contains(world.laptop.sh("janus rescue drop a 2>&1"), "the commits are still in it");
+}

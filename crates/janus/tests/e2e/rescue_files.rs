@@ -98,3 +98,19 @@ fn a_sign_in_that_was_renewed_goes_back_although_the_host_died() {
         until(|| world.laptop.read(FILE), |text| text.contains("r2"));
     }
 }
+
+#[test]
+fn hooks_and_notes_in_the_git_folder_are_rescued() {
+    let world = World::local();
+    world.laptop.sh(&format!("{PUT}; put .git/hooks/commit-msg"));
+    world.open("agent a -w");
+    world.laptop.sh_in(
+        &world.path("a", "cwd"),
+        &format!(
+            "git commit -q --allow-empty -m Mine; git reset -q HEAD^; git fetch -q; git gc -q
+            {PUT}; put .git/hooks/pre-push .git/hooks/commit-msg .git/PR_BODY.md .git/notes/plan"
+        ),
+    );
+    world.janus("close a");
+    assert_eq!(rescued_files(&world.laptop), ".git/PR_BODY.md .git/hooks/pre-push .git/notes/plan");
+}

@@ -17,7 +17,7 @@ fn diff_and_fetch_carry_all_the_work_and_touch_no_tree() {
         );
         let before = work("git status --porcelain; git for-each-ref");
         let diff = world.janus(&format!("diff {label}"));
-        ["+one", "+two", "+three", "Binary files"]
+        ["+one", "+two", "+three", "+hidden", "Binary files"]
             .iter()
             .for_each(|part| assert_contains(&diff, part));
 
@@ -196,4 +196,31 @@ fn a_fetch_from_a_tab_that_changed_nothing_says_so() {
     world.open("agent a -w");
     assert_contains(world.janus("fetch a"), "a has no changes");
     assert_eq!(world.laptop.sh("git rev-parse janus/a"), world.laptop.sh("git rev-parse HEAD"));
+}
+
+#[test]
+fn a_later_fetch_does_not_hide_what_an_earlier_one_brought() {
+    let world = World::local();
+    world.open("agent a -w");
+    let work = |script: &str| world.laptop.sh_in(&world.path("a", "cwd"), script);
+    work("echo mine > file");
+    world.janus("fetch a");
+    let first = world.laptop.sh("git rev-parse janus/a");
+
+    work("git clean -qf");
+    assert_contains(world.janus("fetch a"), "left as it is");
+    assert_eq!(world.laptop.sh("git rev-parse janus/a"), first);
+    work("echo other > other");
+    assert_contains(world.janus("fetch a"), &format!("is commit {first:.12}"));
+}
+
+#[test]
+fn a_fetch_names_a_file_of_which_only_the_lfs_pointer_came() {
+    let world = World::local();
+    world.open("agent a -w");
+    let script = "echo '*.bin filter=lfs' > .gitattributes; mkdir in; echo large > in/model.bin";
+    world.laptop.sh_in(&world.path("a", "cwd"), script);
+    let complaint = world.try_janus("fetch a").failed(1);
+    assert_contains(&complaint, "in/model.bin did not come");
+    assert_lacks(&complaint, ".gitattributes");
 }

@@ -300,3 +300,13 @@ fn a_wake_that_fails_while_no_hub_listens_leaves_the_tab_offline() {
     world.wait_for("a", "offline");
     assert_contains(world.tab("a")["reason"].as_str().unwrap(), "does not exist");
 }
+
+#[test]
+fn a_close_names_the_messages_that_were_never_sent() {
+    let world = World::local();
+    world.open("agent a");
+    world.janus("sleep a");
+    world.janus("send a echo later");
+    assert_contains(world.janus("close a"), "`janus queue a` has their text");
+    assert_contains(world.janus("queue a"), "echo later");
+}

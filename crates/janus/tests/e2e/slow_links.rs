@@ -83,6 +83,7 @@ fn a_fetch_that_is_interrupted_ends_on_both_sides_and_can_be_repeated() {
     fetching.wait().unwrap();
     until(|| world.processes(&world.devbox, "pack-objects"), Vec::is_empty);
     until(|| world.tab("a")["progress"].clone(), |progress| progress.is_null());
+    until(|| world.laptop.sh("find .git/objects -name 'tmp_*'"), String::is_empty);
 
     world.throttle(LinkShape::default());
     assert_contains(world.janus("fetch a"), "Fetched");
@@ -100,4 +101,18 @@ fn a_listing_that_is_larger_than_a_frame_arrives_and_keeps_the_link() {
     }
     crate::dashboard::browse(&world, "large-folder");
     assert_eq!(world.sign_ins(), 1);
+}
+
+#[test]
+fn a_fetch_that_a_close_cuts_short_says_so() {
+    let world = two_tabs();
+    world.janus("close b");
+    world.devbox.sh_in(&world.path("a", "cwd"), "head -c 20000000 /dev/urandom > large");
+    world.throttle(LinkShape { round_trip: ROUND_TRIP, up: None, down: RATE });
+    std::thread::scope(|scope| {
+        let fetching = scope.spawn(|| world.try_janus("fetch a").failed(1));
+        until(|| world.tab("a")["progress"].clone(), |progress| progress["step"] == "receiving");
+        world.janus("close a");
+        assert_contains(fetching.join().unwrap(), "a was closed during the fetch");
+    });
 }

@@ -295,3 +295,22 @@ fn a_kept_workspace_is_still_kept_and_named() {
         assert_contains(world.janus("rescue list"), name);
     }
 }
+
+#[test]
+fn the_tmp_of_an_isolated_tab_comes_along() {
+    let world = released_world();
+    let tabs = || ["here", "there"].into_iter().zip(both_places(&world));
+    for (label, (place, _)) in tabs() {
+        world.open(&format!("agent {label} {place}"));
+        world.in_tab(label, "mkdir /tmp/notes; echo mine > /tmp/notes/patch");
+    }
+
+    upgrade(&world);
+
+    for (label, (_, machine)) in tabs() {
+        assert_eq!(world.in_tab(label, "cat /tmp/notes/*"), "mine");
+        world.janus(&format!("close {label}"));
+        let files = machine.sh("cd ~/.janus/rescue/*/; find . ! -type d");
+        assert_eq!(files, "./tmp/notes/patch");
+    }
+}

@@ -53,10 +53,12 @@ pub async fn save(
         progress.report(Step::Moving, 0, None);
         let mut plans = Vec::new();
         if clone.exists() {
-            let is_copy = |tree: &Dir, path: &Path, _: &Metadata| {
-                rebuildable::is_as_in_source(tree, &clone, source.folder(), path)
+            let is_copy = |tree: &Dir, path: &Path, metadata: &Metadata| {
+                (path.starts_with(".git") && metadata.len() == 0)
+                    || rebuildable::is_as_in_source(tree, &clone, source.folder(), path)
             };
-            plans.push(Plan::new(&clone, "", Some(in_clone), Known::in_clone()?, &is_copy)?);
+            let paths = [in_clone, paths_in_git_folder(&clone)?].concat();
+            plans.push(Plan::new(&clone, "", Some(paths), Known::in_clone()?, &is_copy)?);
         }
         if home.exists() {
             isolation::take_back_sign_ins(&home, &copies, &workspace.environment)?;
@@ -71,6 +73,12 @@ pub async fn save(
         carry_out(&plans, &report::files_folder(&workspace.janus, workspace.name()), progress)?;
         save_conversations(workspace, &home)
     })
+}
+
+/// People and agents keep hooks and notes in `.git`, beside git's own files.
+fn paths_in_git_folder(clone: &Path) -> Result<Vec<PathBuf>> {
+    let Ok(folder) = files::open_folder(clone)?.open_dir(".git") else { return Ok(Vec::new()) };
+    Ok(names_in(&folder)?.iter().map(|name| Path::new(".git").join(name)).collect())
 }
 
 /// Programs leave empty files as locks, and Janus links a home to the user's own files.

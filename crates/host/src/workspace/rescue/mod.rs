@@ -18,6 +18,7 @@ use janus_protocol::{Reporter, Step};
 use tokio::task::block_in_place;
 
 use super::Workspace;
+pub use moving::move_into;
 
 /// The index and the objects that a rescue makes go here. Each attempt starts with it empty, so
 /// it meets no lock or half-written object of an earlier one.

@@ -20,6 +20,13 @@ const CACHES: &str = "node_modules/ __pycache__/ .pytest_cache/ .mypy_cache/ .ru
     **/.terraform/providers/ .eslintcache *.tsbuildinfo .DS_Store";
 /// In a home, `.gradle` also holds the user's settings.
 const CACHES_IN_A_CLONE: &str = ".gradle/";
+/// What git, Git LFS, OpenCode and Janus keep in `.git`. The work in it is rescued as refs.
+const IN_THE_GIT_FOLDER: &str = "HEAD *_HEAD *_EDITMSG AUTO_MERGE BISECT_* EDIT_DESCRIPTION \
+    MERGE_* NOTES_MERGE_* SQUASH_MSG *.lock addp-hunk-edit.diff branches/ commondir \
+    config config.worktree description fsmonitor--daemon* gc.* gitk.cache hooks/*.sample index \
+    index.stash.* info/ janus-rescue lfs/ logs/ lost-found/ modules/ next-index-* objects/ \
+    opencode packed-refs* rebase-apply/ rebase-merge/ refs/ reftable/ rr-cache/ sequencer/ \
+    shallow sharedindex.* worktrees/";
 const CACHES_IN_A_HOME: &str = "/.cache /Library/Caches /.npm /.node-gyp /.bun/install \
     /.yarn/berry /.local/share/pnpm/store /.cargo/registry /.cargo/git /.cargo/.global-cache \
     /.cargo/.package-cache* /go/pkg/mod /go/pkg/sumdb /.config/go/telemetry /.gradle/caches \
@@ -38,7 +45,7 @@ pub struct Known(Gitignore);
 
 impl Known {
     pub fn in_clone() -> Result<Self> {
-        Self::new(&[CACHES, CACHES_IN_A_CLONE])
+        Self::new(&[CACHES, CACHES_IN_A_CLONE, &below("/.git", &[IN_THE_GIT_FOLDER])])
     }
 
     pub fn in_home() -> Result<Self> {
@@ -65,7 +72,12 @@ impl Known {
 
 fn temporary_files(folder: &str) -> String {
     let lists = janus_harness::KNOWN.map(|cli| cli.temporary_files());
-    let patterns = lists.iter().chain([&TEMPORARY_CACHES]).flat_map(|list| list.split_whitespace());
+    below(folder, &[&lists[..], &[TEMPORARY_CACHES]].concat())
+}
+
+/// Returns the patterns of these lists as they apply in one folder.
+fn below(folder: &str, lists: &[&str]) -> String {
+    let patterns = lists.iter().flat_map(|list| list.split_whitespace());
     patterns.map(|pattern| format!("{folder}/{pattern} ")).collect()
 }
 
