@@ -106,6 +106,19 @@ await browse(async (open) => {
   ]);
   report("A frame while scrolling it", await scroll(page.getByRole("tree"), 100));
 
+  sh(
+    "a",
+    "for n in 1 2 3 4 5; do (echo top-$n; base64 /dev/urandom | head -c 2000000) > d599/big$n; done",
+  );
+  const openLarge = async (n) => {
+    await search.fill(`big${n + 1}`);
+    const hit = page.locator(".hits").getByText(`big${n + 1}`);
+    return time(page, "click", ".cm-content", `top-${n + 1}`, () => hit.click());
+  };
+  await button(page, "Name").click();
+  report("Open a text file of 2 MB", await repeat(5, openLarge));
+  sh("a", "rm d599/big?");
+
   await button(page, "Files").click();
   await button(page, "Typing").click();
   await live(page, "typing");

@@ -168,12 +168,17 @@ fn a_remote_that_was_upgraded_meanwhile_says_which_side_is_older() {
 }
 
 #[test]
-fn a_store_of_the_first_release_opens_whole() {
+fn a_store_of_each_released_format_opens_whole() {
+    assert_opens_whole(include_str!("../stores/format-1.sql"));
+    assert_opens_whole(include_str!("../stores/format-2.sql"));
+}
+
+fn assert_opens_whole(dump: &str) {
     let world = World::local();
     let path = world.laptop.write(".janus/hub/store.sqlite", "");
     let store = rusqlite::Connection::open(path).unwrap();
     store.pragma_update(None, "foreign_keys", false).unwrap();
-    store.execute_batch(include_str!("../stores/format-1.sql")).unwrap();
+    store.execute_batch(dump).unwrap();
     drop(store);
     world.laptop.install_script("ssh", "exit 255");
     for (command, text) in [

@@ -106,8 +106,9 @@ pub fn times(sizes: Sizes) {
             row("ms to echo a key meanwhile, at the 95th percentile", echoes, "idle");
         }
         let files = sizes.small_files;
-        let seconds = fetch_files(&world, files);
-        row(&format!("s to fetch {files} uncommitted files"), seconds, "`git fetch`");
+        let [committed, uncommitted] = fetch_files(&world, files);
+        row(&format!("s to fetch {files} small files"), committed, "`git fetch`");
+        row("The same, not yet committed", uncommitted, "`ssh git commit`, `git fetch`");
         row("s for a diff of 1.8 MB", diff(&world), "`ssh git diff`");
         let seconds = record(&world, sizes.output);
         row(&format!("s to record {} MB of output", sizes.output), seconds, "`ssh cat`");
@@ -138,16 +139,26 @@ fn fetch_commits(world: &World, megabytes: u64) -> ([f64; 2], [f64; 2]) {
     ([janus, tab.git_fetch()], [busy, idle])
 }
 
-/// Git's time leaves out making the commit, which is part of Janus's.
-fn fetch_files(world: &World, count: usize) -> [f64; 2] {
-    let tab = Tab::open(world);
-    tab.sh(&format!(
-        "mkdir new; base64 /dev/urandom | head -n {} | split -a 4 -l 5 - new/",
-        count * 5
-    ));
+/// Returns the seconds of Janus and of git for files that are committed, then for files that
+/// are not. Git can fetch those only after a commit.
+fn fetch_files(world: &World, count: usize) -> [[f64; 2]; 2] {
+    const COMMIT: &str = "git add . && git commit -qm Files";
+    let tab_with_files = || {
+        let tab = Tab::open(world);
+        let lines = count * 5;
+        tab.sh(&format!(
+            "mkdir new; base64 /dev/urandom | head -n {lines} | split -a 4 -l 5 - new/"
+        ));
+        tab
+    };
+    let tab = tab_with_files();
+    tab.sh(COMMIT);
+    let committed = [tab.janus("fetch").0, tab.git_fetch()];
+
+    let tab = tab_with_files();
     let (janus, _) = tab.janus("fetch");
-    tab.sh("git add .; git commit -qm Files");
-    [janus, tab.git_fetch()]
+    let commit = format!("ssh devbox 'cd {} && {COMMIT}'", tab.workspace.display());
+    [committed, [janus, tab.seconds_on_laptop(&commit) + tab.git_fetch()]]
 }
 
 fn diff(world: &World) -> [f64; 2] {
