@@ -1,11 +1,14 @@
 //! Gives fetched work a branch, without ever moving one that holds the user's own.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 
 use crate::Git;
 
 /// How many of the latest commits are compared with work that may be among them.
 const MAX_COMMITS_COMPARED: &str = "--max-count=10000";
+const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 
 /// Why a branch cannot take the work.
 enum Obstacle {
@@ -40,6 +43,7 @@ impl Git {
             number += 1;
             branch = format!("{stem}-{number}");
         }
+        self.clear_stale_lock(&marker).await?;
         self.text(&["update-ref", &marker, commit]).await?;
         self.sync_refs(&[&format!("refs/heads/{branch}"), &marker]).await?;
         let mut remarks = passed_over.unwrap_or_default();
@@ -67,6 +71,7 @@ impl Git {
         last_fetched: Option<&str>,
     ) -> Result<Option<Obstacle>> {
         let full = format!("refs/heads/{branch}");
+        self.clear_stale_lock(&full).await?;
         let moving = ["branch", "--force", "--no-track", branch, commit];
         let Some(old) = self.resolve(&full).await? else {
             if !self.text(&["for-each-ref", "--count=1", &format!("{full}/")]).await?.is_empty() {
@@ -84,6 +89,20 @@ impl Git {
         }
         // Git refuses a branch that any worktree has checked out or is rebasing.
         Ok(self.text(&moving).await.err().map(|_| Obstacle::CheckedOut))
+    }
+
+    /// Removes the lock that a crash or a power cut left on one of Janus's own refs. A git that
+    /// still runs holds such a lock only for a moment.
+    async fn clear_stale_lock(&self, name: &str) -> Result<()> {
+        let lock = self.common_folder().await?.join(format!("{name}.lock"));
+        let made = || lock.metadata().and_then(|metadata| metadata.modified()).ok();
+        let Some(first) = made() else { return Ok(()) };
+        tokio::time::sleep(LOCK_PATIENCE.saturating_sub(first.elapsed().unwrap_or_default())).await;
+        if made() == Some(first) {
+            // If this fails, git names the lock.
+            let _ = std::fs::remove_file(&lock);
+        }
+        Ok(())
     }
 
     async fn resolve(&self, name: &str) -> Result<Option<String>> {

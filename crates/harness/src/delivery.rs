@@ -89,6 +89,18 @@ enum Progress {
     Ended(SendOutcome),
 }
 
+/// The text of a message that was typed and then given up. `line_before` is the cursor's line as
+/// it was before that text.
+pub enum Leftover {
+    InView {
+        line_before: String,
+    },
+    /// A person's keys came, which may have submitted or cancelled it.
+    WithPerson {
+        line_before: String,
+    },
+}
+
 #[derive(Default)]
 pub struct Delivery {
     queue: VecDeque<Message>,
@@ -173,7 +185,7 @@ impl Delivery {
         draft: Presence,
         moment: &Moment,
         out: &mut Vec<Action>,
-    ) {
+    ) -> Option<Leftover> {
         self.held = None;
         // Someone who keeps typing has a draft, whether or not it shows yet.
         let undecided_since =
@@ -190,7 +202,7 @@ impl Delivery {
         {
             self.queue.make_contiguous()[..=urgent].rotate_right(1);
         }
-        let Some(message) = self.queue.front() else { return };
+        let message = self.queue.front()?;
         let Some(attempt) = &mut self.attempt else {
             self.held = obstacle(watcher, message.now, has_draft && !self.warm_up.is_under_way());
             if let Some(input) = watcher.input.as_ref().filter(|_| self.held.is_none())
@@ -199,14 +211,14 @@ impl Delivery {
             {
                 self.warm_up.advance(input, moment.now, out);
                 watcher.last_activity = moment.now;
-                return;
+                return None;
             }
             if self.held.is_none() && draft == Presence::None {
                 out.push(Action::Type(keystrokes(&message.text, watcher, moment)));
                 watcher.last_activity = moment.now;
                 self.attempt = Some(Attempt::new(moment));
             }
-            return;
+            return None;
         };
         let progress = if let Some(enter) = &mut attempt.enter
             && enter.may_be_swallowed(watcher)
@@ -227,11 +239,17 @@ impl Delivery {
             Progress::Pending => {}
             Progress::Retype => self.attempt = None,
             Progress::Ended(outcome) => {
+                let leftover = match outcome {
+                    SendOutcome::Delivered => None,
+                    _ => attempt.leftover(&message.text, watcher, moment.screen),
+                };
                 self.attempt = None;
                 watcher.last_activity = moment.now;
                 out.extend(self.finish(outcome));
+                return leftover;
             }
         }
+        None
     }
 }
 
@@ -270,6 +288,14 @@ impl Attempt {
             met_person: false,
             enter: None,
         }
+    }
+
+    fn leftover(&self, text: &str, watcher: &Watcher, screen: &Screen) -> Option<Leftover> {
+        let line_before = self.line_before.clone();
+        if self.met_person {
+            return Some(Leftover::WithPerson { line_before });
+        }
+        is_in_input(text, watcher, screen).then_some(Leftover::InView { line_before })
     }
 
     fn submit(

@@ -35,6 +35,17 @@ impl Draft {
         }
     }
 
+    /// Returns whether a person has pressed a key since the line was last submitted or empty.
+    pub fn has_keys(&self) -> bool {
+        self.empty_line.is_some()
+    }
+
+    /// Takes the text of a message that was given up for a draft, so that the next message is not
+    /// added to it. `line_before` is the cursor's line before that text.
+    pub fn adopt(&mut self, line_before: String) {
+        self.empty_line = Some(line_before);
+    }
+
     pub fn presence(&mut self, watcher: &Watcher, moment: &Moment) -> Presence {
         if self.last_key.is_some_and(|key| moment.now - key < ECHO_TIME) {
             return Presence::TooSoonToTell;

@@ -37,7 +37,7 @@ pub use record::{Batch, is_conversation_id};
 pub use storage::{Belonging, Sharing, own_home};
 
 use answering::Answering;
-use delivery::Delivery;
+use delivery::{Delivery, Leftover};
 use draft::Draft;
 use evidence::Need;
 use keys::Key;
@@ -153,9 +153,16 @@ impl Agent {
                 std::mem::take(&mut self.is_asked_for_trust).then_some(Action::TrustDecided),
             ),
         }
-        let draft = self.draft.presence(&self.watcher, moment);
+        let presence = self.draft.presence(&self.watcher, moment);
         self.answering.advance(&mut self.watcher, moment, &mut actions);
-        self.delivery.advance(&mut self.watcher, draft, moment, &mut actions);
+        let left = self.delivery.advance(&mut self.watcher, presence, moment, &mut actions);
+        match left {
+            Some(Leftover::InView { line_before }) => self.draft.adopt(line_before),
+            Some(Leftover::WithPerson { line_before }) if self.draft.has_keys() => {
+                self.draft.adopt(line_before);
+            }
+            _ => {}
+        }
         actions
     }
 

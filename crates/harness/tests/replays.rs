@@ -53,17 +53,15 @@ impl Replay {
         self.agent.saw_output(reports, self.now());
     }
 
+    fn press(&mut self, keys: &[u8]) {
+        let (screen, now) = (&self.screen, self.now());
+        self.agent.saw_keys(keys, &moment(screen, now));
+    }
+
     fn step(&mut self) -> Status {
         self.seconds += STEP;
         let (screen, now) = (&self.screen, self.now());
-        let moment = Moment {
-            screen,
-            discipline: Default::default(),
-            has_foreground_job: false,
-            has_unread_input: &|| false,
-            now,
-        };
-        self.actions.extend(self.agent.advance(&moment));
+        self.actions.extend(self.agent.advance(&moment(screen, now)));
         self.agent.status()
     }
 
@@ -74,6 +72,16 @@ impl Replay {
             (0..(seconds / STEP) as usize).map(|_| self.step().state).collect();
         states.dedup();
         states
+    }
+}
+
+fn moment(screen: &Screen, now: Instant) -> Moment<'_> {
+    Moment {
+        screen,
+        discipline: Default::default(),
+        has_foreground_job: false,
+        has_unread_input: &|| false,
+        now,
     }
 }
 
@@ -333,4 +341,26 @@ fn claudes_sign_in_screens_are_named() {
         replay.after(&screen, 0.5);
         assert!(replay.agent.status().reason.unwrap().starts_with("sign-in"), "{screen}");
     }
+}
+
+#[test]
+fn a_message_is_never_added_to_one_that_a_key_interrupted() {
+    let mut replay = Replay::new("any-program");
+    replay.after("> ", 5.0);
+    let (first, second) = (SendId::random(), SendId::random());
+    replay.agent.send(first, "first".into(), true);
+    replay.agent.send(second, "second".into(), true);
+    replay.step();
+    assert_eq!(std::mem::take(&mut replay.actions), [Action::Type(b"first".into())]);
+    replay.print("first");
+    replay.press(b"\x07");
+
+    replay.after("", 10.0);
+    assert!(matches!(replay.actions[..], [Action::SendEnded(_, SendOutcome::Unconfirmed { .. })]));
+    assert_eq!(
+        replay.agent.why_held(second, replay.now()).unwrap(),
+        "there is a draft in the input"
+    );
+    replay.after("\r\x1b[K> ", 10.0);
+    assert_eq!(replay.actions[1], Action::Type(b"second".into()));
 }

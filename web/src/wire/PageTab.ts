@@ -26,6 +26,6 @@ progress: Progress | null, state: State, reason: string | null,
  */
 signal: string | null, outcome: Outcome | null, pid: number | null, 
 /**
- * Of a program that ended by itself and not by a signal.
+ * Only a program that ended by itself, and not by a signal, has one.
  */
 exit_status: number | null, conversation: string | null, request: Dialog | null, acp: AcpStatus | null, };

@@ -6,7 +6,7 @@ import type { TerminalRequest } from "./TerminalRequest";
  */
 export type SignIn = { proof: string, 
 /**
- * For the hub to prove itself with in turn.
+ * The hub proves itself with this in turn.
  */
 nonce: string, 
 /**

@@ -224,3 +224,16 @@ fn a_fetch_names_a_file_of_which_only_the_lfs_pointer_came() {
     assert_contains(&complaint, "in/model.bin did not come");
     assert_lacks(&complaint, ".gitattributes");
 }
+
+#[test]
+fn a_fetch_gets_past_the_locks_that_a_power_cut_left() {
+    let world = World::local();
+    world.open("agent a -w");
+    world.janus("fetch a");
+    world.laptop.sh("cd .git; for ref in refs/heads/janus/a refs/janus/fetched/*; do
+            touch -d '1 hour ago' $ref.lock
+        done");
+    world.laptop.sh_in(&world.path("a", "cwd"), "echo mine > file");
+    world.janus("fetch a");
+    assert_eq!(world.laptop.sh("git show janus/a:file"), "mine");
+}

@@ -46,7 +46,8 @@ impl Tab<'_> {
             let remedy = match tab["state"].as_str().unwrap() {
                 "asleep" | "stopped" | "offline" => format!("wake {}", self.label),
                 "reconnecting" => "reconnect".into(),
-                "working" => format!("keys {} C-g", self.label),
+                // A key can land in a message, whose text then has to be cleared.
+                "working" => format!("keys {} C-g C-u", self.label),
                 // The hub may not have noticed yet that the process is gone.
                 "idle" if agents.iter().any(|pid| tab["pid"] == *pid) => {
                     let queue = self.queue();
