@@ -384,7 +384,7 @@ pub struct Saved {
     /// The one that the tab was launched from.
     pub project: String,
     /// It is unknown if the host closed the workspace by itself, with no hub to tell.
-    #[cfg_attr(test, ts(skip))]
+    #[cfg_attr(test, ts(type = "{ refs: Array<string> } | null"))]
     pub contents: Option<Rescue>,
 }
 

@@ -12,4 +12,8 @@ repository: string,
 /**
  * The one that the tab was launched from.
  */
-project: string, };
+project: string, 
+/**
+ * It is unknown if the host closed the workspace by itself, with no hub to tell.
+ */
+contents: { refs: Array<string> } | null, };
