@@ -124,7 +124,9 @@ await browse(async (open) => {
   await button(dialog, "Close ssh:devbox").click();
   await dialog.getByText("Closed far.").waitFor();
   await page.keyboard.press("Escape");
-  const fetch = page.getByRole("region", { name: "Rescued work" }).locator("code");
+  const commands = page.getByRole("region", { name: "Rescued work" }).locator("code");
+  await commands.getByText(/^janus rescue fetch far-/).waitFor();
+  const fetch = commands.first();
   execFileSync("sh", ["-c", await fetch.innerText()], { stdio: "ignore" });
   assert.match(execFileSync("git", ["log", "--all", "--stat"], { encoding: "utf8" }), /kept.txt/);
   await shoot(page, "rescued");
