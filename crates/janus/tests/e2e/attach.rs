@@ -52,11 +52,12 @@ fn htop_draws_and_takes_function_keys_and_a_late_viewer_sees_the_same() {
     let first = world.window(100, 30, "janus harness htop");
     first.wait_text("Load average");
     first.keys(&["F1"]);
-    let help = first.wait_text("CPU usage bar");
+    first.wait_text("CPU usage bar");
     let direct = world.window(100, 30, "htop --readonly --pid=1");
     direct.wait_text("Load average");
     direct.keys(&["F1"]);
-    until(|| direct.text(), |text| *text == help);
+    // Either screen may still be half drawn, so both are read each time.
+    until(|| (direct.text(), first.text()), |(expected, seen)| expected == seen);
     assert_same_picture(&first, &world.window(100, 30, "janus attach htop"));
     first.keys(&["q"]);
     first.wait_text("Load average");
