@@ -4,40 +4,12 @@ import { execFile } from "node:child_process";
 import { appendFileSync, readdirSync } from "node:fs";
 import { promisify } from "node:util";
 import { browse, button, janus, live, openFiles, row, sh, shows, tab, type } from "./browser.mjs";
+import { time } from "./timing.mjs";
 
 function report(name, times) {
   const at = (share) =>
     times.toSorted((one, other) => one - other)[Math.floor((times.length - 1) * share)].toFixed(0);
   console.log(`| ${name} | ${at(0.5)} | ${at(0.95)} | ${times.length} |`);
-}
-
-/** From the next such event to the end of the frame in which `selector` first holds `text`. */
-async function time(page, event, selector, text, act) {
-  await page.evaluate(
-    ([event, selector, text]) => {
-      window.took = new Promise((resolve) => {
-        const watch = ({ timeStamp }) => {
-          const observer = new MutationObserver(() => {
-            if (!document.querySelector(selector)?.textContent.includes(text)) return;
-            observer.disconnect();
-            // It is called in this frame if one is under way, else in the next. A message follows the paint.
-            const frames = new ResizeObserver(() => {
-              frames.disconnect();
-              const { port1, port2 } = new MessageChannel();
-              port1.onmessage = () => resolve(performance.now() - timeStamp);
-              port2.postMessage(null);
-            });
-            frames.observe(document.body);
-          });
-          observer.observe(document.body, { subtree: true, childList: true, characterData: true });
-        };
-        addEventListener(event, watch, { once: true, capture: true });
-      });
-    },
-    [event, selector, text],
-  );
-  await act();
-  return page.evaluate(() => window.took);
 }
 
 /** The time between frames while scrolling 100 pixels in each. */

@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use janus_protocol::client::{Call, Origin, Reply, Request};
+use janus_protocol::client::{Call, Origin, Query, Reply, Request};
 use janus_protocol::team::{AcpOrder, AcpReply, TeamRequest};
 use janus_protocol::wire::{Reader, Writer};
 use janus_protocol::{Failure, FailureCode, Secret, TAB_SECRET, TAB_SOCKET, VERSION, greeting};
 use janus_sys::Stream;
 use janus_sys::daemon::{self, Peer};
+use serde::de::DeserializeOwned;
 use tokio::io::{AsyncReadExt, ReadHalf, WriteHalf};
 
 use janus_home::Home;
@@ -48,7 +49,7 @@ pub async fn returns() -> bool {
 /// Ends the hub alone, if one runs.
 pub async fn end_running(home: &Home) -> Result<()> {
     if let Some(mut watcher) = daemon::connect(&home.hub()).await? {
-        call(connect_to(home).await?, Request::Exit).await?;
+        call::<Reply>(connect_to(home).await?, Request::Exit).await?;
         // Not the lock: another command may have started the next hub by the time it is free.
         let _ = watcher.stream.read(&mut [0]).await;
     }
@@ -81,10 +82,10 @@ pub async fn open(request: Request) -> Result<(Reply, Connection)> {
     call(connect().await?, request).await
 }
 
-async fn call(
+async fn call<R: DeserializeOwned>(
     (Peer { stream, version }, secret): (Peer, Secret),
     request: Request,
-) -> Result<(Reply, Connection)> {
+) -> Result<(R, Connection)> {
     if version != VERSION && !request.never_changes() {
         let advice = if version < VERSION {
             "Run `janus restart`; agents keep running."
@@ -100,7 +101,7 @@ async fn call(
     let mut connection = Connection { reader: Reader::new(input), writer: Writer::new(output) };
     let exchange = async {
         connection.writer.message(&Call { secret, request }).await?;
-        connection.reader.message::<Result<Reply, Failure>>().await
+        connection.reader.message::<Result<R, Failure>>().await
     };
     let lost = |error| {
         Failure::with_code(
@@ -117,6 +118,10 @@ async fn call(
 
 pub async fn ask(request: Request) -> Result<Reply> {
     Ok(open(request).await?.0)
+}
+
+pub async fn query<Q: Query>(query: Q) -> Result<Q::Answer> {
+    Ok(call(connect().await?, query.into()).await?.0)
 }
 
 pub async fn ask_team(request: TeamRequest, joined_as: Option<String>) -> Result<Reply> {
@@ -167,9 +172,9 @@ impl AcpTurn {
     }
 }
 
-pub async fn ask_if_running(request: Request) -> Option<Reply> {
+pub async fn query_if_running<Q: Query>(request: Q) -> Option<Q::Answer> {
     daemon::connect(&Home::locate().ok()?.hub()).await.ok()??;
-    ask(request).await.ok()
+    query(request).await.ok()
 }
 
 /// This shell, as if it stood in `folder`.

@@ -10,7 +10,7 @@ mod words;
 
 use std::time::Duration;
 
-use janus_protocol::client::{Choice, Launch, Request};
+use janus_protocol::client::{Choice, Launch, List, ListConnections, Request};
 use janus_protocol::team::TeamRequest;
 use janus_protocol::{Address, State, Token};
 
@@ -179,7 +179,7 @@ pub fn parse(words: &[String]) -> Result<Command, String> {
         "harness" => launch::harness(&mut words)?,
         "agent" => launch::agent(&mut words)?,
         "list" => {
-            let request = if words.flag("--closed") { Request::ListClosed } else { Request::List };
+            let request = if words.flag("--closed") { Request::ListClosed } else { List {}.into() };
             Command::Ask { request, json: words.flag("--json") }
         }
         "attach" => Command::Attach { typing: !words.flag("--view"), label: words.label()? },
@@ -311,7 +311,7 @@ fn answer(words: &mut Words) -> Result<Command, String> {
 fn connection(words: &mut Words) -> Result<Command, String> {
     let label = words.value("in")?.map(String::from);
     if words.next_is("list") {
-        Ok(Command::Ask { request: Request::Connections { label }, json: words.flag("--json") })
+        Ok(Command::Ask { request: ListConnections { label }.into(), json: words.flag("--json") })
     } else if words.next_is("close") {
         Ok(ask(Request::CloseConnection { name: words.operand()?.into(), label }))
     } else {

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use janus_protocol::client::{ClosedTab, Reply, TabInfo};
+use janus_protocol::client::{
+    ClosedTab, ClosedTabs, Completions, Connections, DashboardLink, Launched, Reply, TabInfo,
+    TabList, Transcript,
+};
 use janus_protocol::feed::Entry;
 use janus_protocol::link::SendOutcome;
 use janus_protocol::plain_line;
@@ -32,12 +35,12 @@ pub fn reply(reply: Reply, as_json: bool) -> Result<(String, Option<String>)> {
             reply.text
         }
         Reply::Answering { label, .. } => format!("The reply goes to the transcript of {label}."),
-        Reply::Completions { lines, .. } => lines.join("\n"),
-        Reply::Launched { label: text }
+        Reply::Completions(Completions { lines, .. }) => lines.join("\n"),
+        Reply::Launched(Launched { label: text })
         | Reply::Open { label: text, .. }
         | Reply::Text { text }
         | Reply::Path { path: text } => text,
-        Reply::Link { here, outside } => {
+        Reply::DashboardLink(DashboardLink { here, outside }) => {
             [here].into_iter().chain(outside).collect::<Vec<_>>().join("\n")
         }
         Reply::State { state } => state.to_string(),
@@ -48,7 +51,7 @@ pub fn reply(reply: Reply, as_json: bool) -> Result<(String, Option<String>)> {
                 Some(format!("unconfirmed: {reason}. Look at the tab before you send it again."));
             String::new()
         }
-        Reply::Transcript { entries, .. } => {
+        Reply::Transcript(Transcript { entries, .. }) => {
             listing(&entries, as_json, |entries| entries.iter().map(entry).collect())?
         }
         Reply::Queue { messages } => listing(&messages, as_json, |messages| {
@@ -66,14 +69,16 @@ pub fn reply(reply: Reply, as_json: bool) -> Result<(String, Option<String>)> {
             done.join("\n")
         }
         Reply::Closed { tabs } => tabs.iter().map(closing_report).collect(),
-        Reply::Tabs { tabs } => listing(&tabs, as_json, open_tabs)?,
-        Reply::ClosedTabs { tabs } => listing(&tabs, as_json, closed_tabs)?,
-        Reply::Connections { connections } => listing(&connections, as_json, |connections| {
-            let rows = connections
-                .iter()
-                .map(|each| (vec![each.name.clone(), each.tabs.join(", ")], vec![]));
-            table(&["CONNECTION", "TABS"], rows.collect())
-        })?,
+        Reply::TabList(TabList { tabs }) => listing(&tabs, as_json, open_tabs)?,
+        Reply::ClosedTabs(ClosedTabs { tabs }) => listing(&tabs, as_json, closed_tabs)?,
+        Reply::Connections(Connections { connections }) => {
+            listing(&connections, as_json, |connections| {
+                let rows = connections
+                    .iter()
+                    .map(|each| (vec![each.name.clone(), each.tabs.join(", ")], vec![]));
+                table(&["CONNECTION", "TABS"], rows.collect())
+            })?
+        }
         Reply::Tokens { tokens } => listing(&tokens, as_json, |tokens| {
             let rows = tokens.iter().map(|token| {
                 let source =

@@ -3,12 +3,15 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use walkdir::{DirEntry, WalkDir};
 
 use crate::Git;
 
 /// How many of the latest commits are compared with work that may be among them.
 const MAX_COMMITS_COMPARED: &str = "--max-count=10000";
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);
+/// Each version of git refuses to move a branch that is in use with one of these.
+const IN_USE: [&str; 2] = ["cannot force update the branch", "cannot force update the current"];
 
 /// Why a branch cannot take the work.
 enum Obstacle {
@@ -43,7 +46,7 @@ impl Git {
             number += 1;
             branch = format!("{stem}-{number}");
         }
-        self.clear_stale_lock(&marker).await?;
+        self.clear_stale_locks(&marker).await?;
         self.text(&["update-ref", &marker, commit]).await?;
         self.sync_refs(&[&format!("refs/heads/{branch}"), &marker]).await?;
         let mut remarks = passed_over.unwrap_or_default();
@@ -71,7 +74,7 @@ impl Git {
         last_fetched: Option<&str>,
     ) -> Result<Option<Obstacle>> {
         let full = format!("refs/heads/{branch}");
-        self.clear_stale_lock(&full).await?;
+        self.clear_stale_locks(&full).await?;
         let moving = ["branch", "--force", "--no-track", branch, commit];
         let Some(old) = self.resolve(&full).await? else {
             if !self.text(&["for-each-ref", "--count=1", &format!("{full}/")]).await?.is_empty() {
@@ -87,20 +90,35 @@ impl Git {
         if !may_move {
             return Ok(Some(Obstacle::OtherCommits));
         }
-        // Git refuses a branch that any worktree has checked out or is rebasing.
-        Ok(self.text(&moving).await.err().map(|_| Obstacle::CheckedOut))
+        // Git refuses a branch that any worktree has checked out or is rebasing, and only its
+        // words tell that from another failure.
+        match self.text(&moving).await {
+            Ok(_) => Ok(None),
+            Err(error)
+                if IN_USE.iter().any(|words| error.to_string().to_lowercase().contains(words)) =>
+            {
+                Ok(Some(Obstacle::CheckedOut))
+            }
+            Err(error) => Err(error.context(format!("Cannot move the branch {branch}"))),
+        }
     }
 
-    /// Removes the lock that a crash or a power cut left on one of Janus's own refs. A git that
-    /// still runs holds such a lock only for a moment.
-    async fn clear_stale_lock(&self, name: &str) -> Result<()> {
-        let lock = self.common_folder().await?.join(format!("{name}.lock"));
-        let made = || lock.metadata().and_then(|metadata| metadata.modified()).ok();
-        let Some(first) = made() else { return Ok(()) };
-        tokio::time::sleep(LOCK_PATIENCE.saturating_sub(first.elapsed().unwrap_or_default())).await;
-        if made() == Some(first) {
-            // If this fails, git names the lock.
-            let _ = std::fs::remove_file(&lock);
+    /// Removes the locks that a crash or a power cut left on one of Janus's own refs, or in a folder
+    /// of them. A git that still runs holds such a lock only for a moment.
+    pub async fn clear_stale_locks(&self, name: &str) -> Result<()> {
+        let path = self.common_folder().await?.join(name);
+        let below = WalkDir::new(&path).into_iter().flatten().map(DirEntry::into_path);
+        let locks: Vec<_> =
+            below.filter(|path| path.extension() == Some("lock".as_ref())).collect();
+        for lock in locks.into_iter().chain([path.with_added_extension("lock")]) {
+            let made = || lock.metadata().and_then(|metadata| metadata.modified()).ok();
+            let Some(first) = made() else { continue };
+            let age = first.elapsed().unwrap_or_default();
+            tokio::time::sleep(LOCK_PATIENCE.saturating_sub(age)).await;
+            if made() == Some(first) {
+                // If this fails, git names the lock.
+                let _ = std::fs::remove_file(&lock);
+            }
         }
         Ok(())
     }

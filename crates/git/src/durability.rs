@@ -60,7 +60,10 @@ impl Git {
 
     /// Returns the folder that holds the objects and the refs, which linked worktrees share.
     pub async fn common_folder(&self) -> Result<PathBuf> {
-        Ok(self.folder.join(self.text(&["rev-parse", "--git-common-dir"]).await?))
+        let ask = async || {
+            anyhow::Ok(self.folder.join(self.text(&["rev-parse", "--git-common-dir"]).await?))
+        };
+        self.common_folder.get_or_try_init(ask).await.cloned()
     }
 
     /// Makes these refs last, and the packs that have arrived. A name may be that of a folder of

@@ -1,25 +1,29 @@
 //! Runs git in one folder, in such a way that the repository's hooks and monitor do not run.
 
+mod adding;
 mod branching;
-mod copying;
 mod durability;
 mod streaming;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use janus_protocol::Environment;
 use janus_sys::Confinement;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Child;
+use tokio::sync::OnceCell;
 
 use durability::Syncing;
 
 /// A workspace's own settings can make git run, or print, for ever.
 const PATIENCE: std::time::Duration = std::time::Duration::from_secs(1800);
 const MAX_OUTPUT_BYTES: u64 = 256 << 20;
+/// Git's usual level takes several times as long, for a pack that is a little smaller.
+const QUICK_COMPRESSION: &str = "pack.compression=1";
 
 const SETTINGS: [&str; 6] = [
     "core.hooksPath=/dev/null",
@@ -36,6 +40,7 @@ pub struct Git {
     environment: Environment,
     confinement: Confinement,
     syncing: Syncing,
+    common_folder: Arc<OnceCell<PathBuf>>,
 }
 
 impl Git {
@@ -48,7 +53,13 @@ impl Git {
             Confinement::Account => Syncing::EachFile,
             Confinement::Workspace { .. } => Syncing::InBatches,
         };
-        Self { folder: folder.into(), environment, confinement, syncing }
+        Self {
+            folder: folder.into(),
+            environment,
+            confinement,
+            syncing,
+            common_folder: Arc::default(),
+        }
     }
 
     /// Whether git sets this variable for its hooks, to name the repository that they serve.
@@ -87,7 +98,7 @@ impl Git {
     /// For the repository at `folder` itself. If that one is broken, git must fail and not act on
     /// one further up.
     pub fn exactly_at(&self, folder: &Path) -> Self {
-        let mut git = Self { folder: folder.into(), ..self.clone() };
+        let mut git = Self { folder: folder.into(), common_folder: Arc::default(), ..self.clone() };
         git.environment.retain(|name| !Self::points_at_a_repository(name));
         git.with("GIT_DIR", folder.join(".git")).with("GIT_WORK_TREE", folder)
     }
@@ -106,7 +117,7 @@ impl Git {
     pub async fn bytes_given(&self, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
         let output = self.run(args, input).await?;
         if !output.status.success() {
-            bail!("git {} failed: {}", args[0], String::from_utf8_lossy(&output.stderr).trim());
+            bail!("git {} failed: {}", args[0], complaint(&output));
         }
         Ok(output.stdout)
     }
@@ -118,7 +129,7 @@ impl Git {
             Some(0) => Ok(Some(String::from_utf8_lossy(&output.stdout).trim_end().into())),
             Some(1) => Ok(None),
             _ => {
-                bail!("git {} failed: {}", args[0], String::from_utf8_lossy(&output.stderr).trim())
+                bail!("git {} failed: {}", args[0], complaint(&output))
             }
         }
     }
@@ -143,11 +154,7 @@ impl Git {
                 file.into(),
             )
             .await?;
-        anyhow::ensure!(
-            output.status.success(),
-            "git bundle failed: {}",
-            String::from_utf8_lossy(&output.stderr).trim()
-        );
+        anyhow::ensure!(output.status.success(), "git bundle failed: {}", complaint(&output));
         Ok(())
     }
 
@@ -173,19 +180,25 @@ impl Git {
         let mut stdin = child.stdin.take().context("no pipe")?;
         let write = async move { stdin.write_all(input).await };
         // If git stops reading early, its own status says why.
-        let reading = async {
-            tokio::try_join!(
-                read_all(child.stdout.take()),
-                read_all(child.stderr.take()),
-                child.wait()
-            )
-        };
-        let (_, output) = tokio::time::timeout(PATIENCE, async { tokio::join!(write, reading) })
-            .await
-            .with_context(|| format!("git {} did not finish", args[0]))?;
-        let (stdout, stderr, status) = output?;
-        Ok(Output { status, stdout, stderr })
+        tokio::join!(write, finish(child)).1.with_context(|| format!("git {}", args[0]))
     }
+}
+
+/// Waits for git to end, within the time limit.
+async fn finish(child: Child) -> Result<Output> {
+    Ok(tokio::time::timeout(PATIENCE, wait_for_output(child))
+        .await
+        .context("it did not finish")??)
+}
+
+async fn wait_for_output(mut child: Child) -> std::io::Result<Output> {
+    let (stdout, stderr) = (read_all(child.stdout.take()), read_all(child.stderr.take()));
+    let (stdout, stderr, status) = tokio::try_join!(stdout, stderr, child.wait())?;
+    Ok(Output { status, stdout, stderr })
+}
+
+fn complaint(output: &Output) -> String {
+    String::from_utf8_lossy(&output.stderr).trim().into()
 }
 
 async fn read_all(pipe: Option<impl AsyncRead + Unpin>) -> std::io::Result<Vec<u8>> {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use janus_protocol::client::MAX_TEXT_BYTES;
 use janus_protocol::link::SendOutcome;
-use janus_protocol::{SendId, State};
+use janus_protocol::{Hold, SendId, State};
 use janus_screen::Screen;
 
 use crate::draft::Presence;
@@ -106,7 +106,7 @@ pub struct Delivery {
     queue: VecDeque<Message>,
     attempt: Option<Attempt>,
     warm_up: WarmUp,
-    held: Option<String>,
+    held: Option<Hold>,
     undecided_since: Option<Instant>,
     outcomes: VecDeque<(SendId, SendOutcome)>,
 }
@@ -131,12 +131,12 @@ impl Delivery {
         withdrawn
     }
 
-    pub fn why_held(&self, id: SendId, now: Instant) -> Option<String> {
+    pub fn why_held(&self, id: SendId, now: Instant) -> Option<Hold> {
         if self.queue.front().is_some_and(|first| first.id != id) {
-            return Some(self.held.clone().unwrap_or_else(|| "behind an earlier message".into()));
+            return Some(self.held.clone().unwrap_or(Hold::EarlierMessage));
         }
         let is_slow = self.attempt.as_ref().is_some_and(|attempt| now - attempt.typed > SLOW);
-        self.held.clone().or_else(|| is_slow.then(|| "the program has not read it yet".into()))
+        self.held.clone().or(is_slow.then_some(Hold::Unread))
     }
 
     pub fn is_busy(&self) -> bool {
@@ -253,15 +253,13 @@ impl Delivery {
     }
 }
 
-fn obstacle(watcher: &Watcher, now: bool, has_draft: bool) -> Option<String> {
+fn obstacle(watcher: &Watcher, now: bool, has_draft: bool) -> Option<Hold> {
     match watcher.status.state {
-        State::Provisioning => Some("starting".into()),
-        State::Waiting => Some(format!("waiting for {}", watcher.status.reason.as_deref()?)),
-        State::Working if !now => Some("working".into()),
-        _ if watcher.cli.has_input_box() && watcher.input.is_none() => {
-            Some("the input box is hidden".into())
-        }
-        _ => has_draft.then(|| "there is a draft in the input".into()),
+        State::Provisioning => Some(Hold::Starting),
+        State::Waiting => watcher.status.reason.clone().map(Hold::Dialog),
+        State::Working if !now => Some(Hold::Working),
+        _ if watcher.cli.has_input_box() && watcher.input.is_none() => Some(Hold::InputHidden),
+        _ => has_draft.then_some(Hold::Draft),
     }
 }
 

@@ -22,7 +22,7 @@ use std::time::{Duration, Instant};
 
 use janus_protocol::client::Choice;
 use janus_protocol::link::SendOutcome;
-use janus_protocol::{SendId, State, Status};
+use janus_protocol::{Hold, SendId, State, Status};
 use janus_screen::Report;
 
 pub use cli::{
@@ -135,7 +135,7 @@ impl Agent {
     }
 
     /// Why this send has not been typed; `None` while it is on its way.
-    pub fn why_held(&self, id: SendId, now: Instant) -> Option<String> {
+    pub fn why_held(&self, id: SendId, now: Instant) -> Option<Hold> {
         self.delivery.why_held(id, now)
     }
 

@@ -311,7 +311,9 @@ fn a_request_that_opens_as_enter_is_pressed_is_no_proof_of_delivery() {
         let id = send_to_gemini(&mut replay, "the text");
         replay.after(&gemini_asking("Allow execution?", "Allow once"), 30.0);
         assert_eq!(replay.actions, []);
-        assert!(replay.agent.why_held(id, replay.now()).unwrap().contains("permission"));
+        assert!(
+            replay.agent.why_held(id, replay.now()).unwrap().to_string().contains("permission")
+        );
         replay.after(&gemini_with(left_in_input), 2.5);
         replay.after(&gemini_with(""), 0.1);
         let again = (!left_in_input.is_empty()).then(|| Action::Type(b"\r".into()));
@@ -358,7 +360,7 @@ fn a_message_is_never_added_to_one_that_a_key_interrupted() {
     replay.after("", 10.0);
     assert!(matches!(replay.actions[..], [Action::SendEnded(_, SendOutcome::Unconfirmed { .. })]));
     assert_eq!(
-        replay.agent.why_held(second, replay.now()).unwrap(),
+        replay.agent.why_held(second, replay.now()).unwrap().to_string(),
         "there is a draft in the input"
     );
     replay.after("\r\x1b[K> ", 10.0);

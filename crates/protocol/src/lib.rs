@@ -11,6 +11,7 @@ pub mod feed;
 pub mod files;
 mod frame;
 pub mod greeting;
+mod hold;
 mod ids;
 pub mod link;
 pub mod login;
@@ -32,6 +33,7 @@ pub use frame::{
     Body, CREDIT_STEP, Codec, Frame, LogEntry, LogEvent, MAX_FRAME_BYTES, Part, VIEW_WINDOW,
     encode_message, frame_cost,
 };
+pub use hold::Hold;
 pub use ids::{HostId, MonitorId, SendId, TabId, WorkspaceId, unique_name, unique_number};
 pub use progress::{Progress, Reporter, Step};
 pub use secret::{Secret, Token, Tokens};

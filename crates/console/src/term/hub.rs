@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use janus_client::{self as client, Connection};
-use janus_protocol::client::{Listing, Origin, Reply, Request};
+use janus_protocol::client::{Listing, MakeLink, Origin, Reply, Request};
 use tokio::sync::mpsc;
 
 use super::Console;
@@ -59,11 +59,8 @@ impl Console {
         let route = self.tab().map(|tab| format!("/tab/{}", tab.label)).unwrap_or_default();
         let origin = Some(self.origin.clone());
         self.report(async move {
-            let reply =
-                client::ask(Request::Link { label: None, is_view_only: false, port: None, origin })
-                    .await?;
-            let Reply::Link { here, .. } = reply else { return Ok(reply) };
-            let link = here + &route;
+            let request = MakeLink { label: None, is_view_only: false, port: None, origin };
+            let link = client::query(request).await?.here + &route;
             client::open_in_browser(&link)
                 .with_context(|| format!("Open this link yourself:\n\n{link}\n\nWhy"))?;
             Ok(Reply::Text { text: "Opened in your browser.".into() })

@@ -1,7 +1,7 @@
 //! What each key does.
 
 use janus_protocol::State;
-use janus_protocol::client::{Choice, Request};
+use janus_protocol::client::{Choice, Complete, Request};
 
 use super::{Console, Mode, Pager, Prompt};
 use crate::input::Key;
@@ -53,7 +53,7 @@ impl Console {
             }
             (Mode::Command(mut prompt), _) => {
                 if key == Key::Tab {
-                    self.ask(Request::Complete { line: prompt.text.clone() });
+                    self.ask(Complete { line: prompt.text.clone() }.into());
                 }
                 prompt.press(key, bytes, &self.commands);
                 self.mode = Mode::Command(prompt);

@@ -15,7 +15,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use janus_client as client;
-use janus_protocol::client::{Origin, Reply, Request, TabInfo};
+use janus_protocol::client::{Completions, Origin, Reply, Request, TabInfo};
 use janus_protocol::{Size, State};
 use janus_screen::RESTORE_DEFAULTS;
 use janus_sys::{RawTerminal, write_all};
@@ -222,7 +222,7 @@ impl Console {
             }
             News::Reply(Ok(Reply::Answering { label, turn })) => self.follow_answer(label, turn),
             News::Answer { turn, text, is_last } => self.extend_answer(turn, &text, is_last),
-            News::Reply(Ok(Reply::Completions { line, lines })) => {
+            News::Reply(Ok(Reply::Completions(Completions { line, lines }))) => {
                 if let Mode::Command(prompt) = &mut self.mode {
                     prompt.complete(&line, lines);
                 }

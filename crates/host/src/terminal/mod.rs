@@ -14,9 +14,9 @@ use std::time::{Duration, Instant};
 
 use janus_harness::{Action, Agent, Moment, Options};
 use janus_protocol::feed::Entry;
+use janus_protocol::link::FromHost;
 use janus_protocol::link::calls::{Done, ScreenText, Sent};
-use janus_protocol::link::{FromHost, SendOutcome};
-use janus_protocol::{Failure, LogEvent, SendId, Size, State, Status, TabId};
+use janus_protocol::{Failure, Hold, LogEvent, SendId, Size, State, Status, TabId};
 use janus_screen::Screen;
 use janus_secrets::{Mask, MaskedStream};
 use janus_sys::{ProcessSet, Pty};
@@ -190,10 +190,13 @@ impl Terminal {
         self.publish();
         actions.into_iter().for_each(|action| self.act(action));
         for (id, responder) in std::mem::take(&mut self.senders) {
-            match self.exit.clone().map(|exit| exit.how).or_else(|| self.agent.why_held(id, now)) {
-                Some(reason) => {
-                    responder.reply(Ok(Sent { outcome: SendOutcome::Queued { reason } }))
-                }
+            match self
+                .exit
+                .clone()
+                .map(|exit| Hold::Ended(exit.how))
+                .or_else(|| self.agent.why_held(id, now))
+            {
+                Some(hold) => responder.reply(Ok(Sent { outcome: hold.into() })),
                 None => self.senders.push((id, responder)),
             }
         }

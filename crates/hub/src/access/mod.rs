@@ -7,7 +7,7 @@ use std::net::Ipv4Addr;
 use anyhow::{Context, Result};
 use janus_home::Home;
 use janus_protocol::Environment;
-use janus_protocol::client::{Origin, Reply};
+use janus_protocol::client::{DashboardLink, Origin, Reply};
 use tokio::net::TcpListener;
 use tokio::sync::{Mutex, mpsc};
 use tokio_util::sync::CancellationToken;
@@ -86,7 +86,7 @@ impl Access {
         grant: Grant,
         port: Option<u16>,
         origin: Option<Origin>,
-    ) -> Result<Reply> {
+    ) -> Result<DashboardLink> {
         let outside = self.home.settings()?.dashboard.origin;
         let mut state = self.state.lock().await;
         let (usual, is_listening) = (state.links.port, state.is_listening);
@@ -104,7 +104,7 @@ impl Access {
         }
         let path = state.links.path_for(grant);
         state.links.write(&self.home)?;
-        Ok(Reply::Link {
+        Ok(DashboardLink {
             here: format!("http://127.0.0.1:{}{path}", state.links.port),
             outside: outside.map(|origin| format!("{origin}{path}")),
         })

@@ -77,9 +77,9 @@ fn limit(tab: &Tab, is_acp: bool, request: Request) -> Result<Request, Failure> 
         _ => false,
     };
     let request = match request {
-        Request::List => TeamRequest::Members,
+        Request::List(_) => TeamRequest::Members,
         Request::Team { request, joined_as: None, .. } if is_allowed(&request) => request,
-        Request::Launch { .. } => return Err(Failure::new(NO_LAUNCH)),
+        Request::LaunchTab(_) => return Err(Failure::new(NO_LAUNCH)),
         _ => return Err(Failure::new(ONLY_MESSAGES)),
     };
     let origin = Origin {

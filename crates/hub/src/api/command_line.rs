@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use futures_util::future::BoxFuture;
 use janus_command::{Command, text};
-use janus_protocol::client::{Launch, Origin, Reply, Request};
+use janus_protocol::client::{Launch, LaunchTab, Origin, Reply, Request};
 use janus_protocol::team::{AcpOrder, TeamRequest};
 use janus_protocol::{Environment, Size};
 
@@ -89,8 +89,8 @@ async fn transcript_end(tabs: &Tabs, label: &str) -> Result<Reply> {
     let (mut text, mut next, mut heading) = (String::new(), Some(0), "");
     while let Some(after) = next {
         let page = feed::transcript(tabs, label, after).await?;
-        next = if let Reply::Transcript { more, .. } = page { more } else { None };
-        text += &text::reply(page, false)?.0;
+        next = page.more;
+        text += &text::reply(page.into(), false)?.0;
         if text.len() > MAX_TRANSCRIPT_BYTES {
             text.drain(..text.ceil_char_boundary(text.len() - MAX_TRANSCRIPT_BYTES));
             heading = "This is the last 1 MiB. The command line prints all of it.\n\n";
@@ -128,10 +128,10 @@ impl Surroundings {
     ) -> Result<String> {
         let mut notices = Vec::new();
         let origin = self.origin_in(hub, project, &mut notices).await?;
-        let request = Request::Launch { launch: Box::new(launch), origin };
+        let request = LaunchTab { launch: Box::new(launch), origin }.into();
         let label = self.ask_for_text(hub, request, false).await?;
         hub.tabs.registry.find(&label)?.amend(&hub.tabs, |state| {
-            notices.into_iter().for_each(|notice| state.add_notice(Notice::Text(notice)));
+            notices.into_iter().for_each(|notice| state.add_notice(Notice::FromMachine(notice)));
         });
         Ok(label)
     }

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use janus_protocol::client::{Reply, Request};
+use janus_protocol::client::{
+    ClosedTabs, Completions, Connections, LaunchTab, Launched, MakeLink, Query, Reply, Request,
+    TabList,
+};
 
 use super::command_line::{self, Surroundings};
 use super::{Caller, Hub, connections, rescues, screens, suggestions, tokens};
@@ -17,30 +20,37 @@ pub async fn perform(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result
     note_start(hub, &request);
     let tabs = &hub.tabs;
     let find = |label: &str| tabs.registry.find(label);
-    let describe = |chosen: Vec<Arc<Tab>>| Reply::Tabs {
-        tabs: chosen.iter().map(|tab| tab.info(tabs)).collect(),
-    };
+    let describe =
+        |chosen: Vec<Arc<Tab>>| TabList { tabs: chosen.iter().map(|tab| tab.info(tabs)).collect() };
     Ok(match request {
-        Request::Launch { launch, origin } => {
-            Reply::Launched { label: launch::launch(tabs, *launch, origin, None).await?.label() }
+        Request::LaunchTab(query) => {
+            let LaunchTab { launch, origin } = query.clone();
+            query.answer(Launched {
+                label: launch::launch(tabs, *launch, origin, None).await?.label(),
+            })
         }
         Request::Duplicate { label, origin } => {
             let tab = launch::launch(tabs, launch::like(&*find(&label)?)?, origin, None).await?;
             Reply::Open { label: tab.label(), typing: true }
         }
         Request::OpenNavigator { label } => {
-            Reply::Launched { label: files::open_navigator(tabs, &*find(&label)?, None)?.label() }
+            Launched { label: files::open_navigator(tabs, &*find(&label)?, None)?.label() }.into()
         }
 
-        Request::List => describe(tabs.registry.listed()),
-        Request::ListOutdated => describe(tabs.registry.matching(TabState::is_outdated)),
-        Request::ListClosed => Reply::ClosedTabs { tabs: rescues::closed_tabs(tabs).await? },
-        Request::ListRescues => Reply::ClosedTabs { tabs: rescues::list(tabs).await? },
-        Request::UpdateRescue { name, contents } => rescues::update(tabs, name, contents).await?,
-        Request::Connections { label } => {
-            Reply::Connections { connections: connections::list(hub, label.as_deref())? }
+        Request::List(query) => query.answer(describe(tabs.registry.listed())),
+        Request::ListOutdated(query) => {
+            query.answer(describe(tabs.registry.matching(TabState::is_outdated)))
         }
-        Request::Transcript { label, after } => feed::transcript(tabs, &label, after).await?,
+        Request::ListClosed => ClosedTabs { tabs: rescues::closed_tabs(tabs).await? }.into(),
+        Request::ListRescues(query) => {
+            query.answer(ClosedTabs { tabs: rescues::list(tabs).await? })
+        }
+        Request::UpdateRescue { name, contents } => rescues::update(tabs, name, contents).await?,
+        Request::ListConnections(query) => query
+            .answer(Connections { connections: connections::list(hub, query.label.as_deref())? }),
+        Request::ReadTranscript(query) => {
+            query.answer(feed::transcript(tabs, &query.label, query.after).await?)
+        }
         Request::Screen { label, history } => screens::read(&*find(&label)?, history).await?,
         Request::Capture { label } => screens::capture(tabs, &*find(&label)?).await?,
         Request::Wait { label, states, text } => {
@@ -107,16 +117,18 @@ pub async fn perform(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result
             command_line::run(hub, command, Surroundings { caller, current, origin: Some(origin) })
                 .await?
         }
-        Request::Complete { line } => {
-            Reply::Completions { lines: suggestions::complete(tabs, &line).await?, line }
+        Request::Complete(query) => {
+            let lines = suggestions::complete(tabs, &query.line).await?;
+            query.answer(Completions { line: query.line.clone(), lines })
         }
         Request::SetToken { token, value, project } => {
             tokens::set(tabs, token, value, project).await?
         }
         Request::Tokens { origin } => tokens::list(tabs, origin).await?,
-        Request::Link { label, is_view_only, port, origin } => {
+        Request::MakeLink(query) => {
+            let MakeLink { label, is_view_only, port, origin } = query.clone();
             let tab = label.as_deref().map(find).transpose()?.map(|tab| tab.id);
-            hub.access.link(Grant { tab, is_view_only }, port, origin).await?
+            query.answer(hub.access.link(Grant { tab, is_view_only }, port, origin).await?)
         }
         Request::RevokeLinks => hub.access.revoke().await?,
 
@@ -133,7 +145,7 @@ pub async fn perform(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result
 /// A request that does more than read counts as starting Janus.
 fn note_start(hub: &Hub, request: &Request) {
     match request {
-        Request::Launch { .. }
+        Request::LaunchTab(_)
         | Request::Send { .. }
         | Request::Keys { .. }
         | Request::Wake { .. }

@@ -32,11 +32,12 @@ pub async fn serve(hub: Arc<Hub>, mut stream: Stream) -> Result<()> {
         Request::Attach { label, size, typing, stays } => match hub.tabs.registry.find(&label) {
             Ok(tab) => {
                 writer.message(&Ok::<_, Failure>(Reply::Done)).await?;
+                let role = view::Role::of(typing);
                 let _presence = view::presence(&tab);
                 let viewing = match stays {
-                    true => Either::Left(view::stay(&tab, size, typing, reader, writer)),
+                    true => Either::Left(view::stay(&tab, size, role, reader, writer)),
                     false => {
-                        Either::Right(view::serve(&hub.tabs, &tab, size, typing, reader, writer))
+                        Either::Right(view::serve(&hub.tabs, &tab, size, role, reader, writer))
                     }
                 };
                 return hub.exiting.run_until_cancelled(viewing).await.unwrap_or(Ok(()));

@@ -1,7 +1,7 @@
 //! Hands each team request to the part of the hub that it is for, once it has been allowed.
 
 use anyhow::Result;
-use janus_protocol::client::Reply;
+use janus_protocol::client::{Reply, TabList};
 use janus_protocol::team::TeamRequest;
 
 use super::Hub;
@@ -36,13 +36,13 @@ pub async fn perform(hub: &Hub, asker: Asker, request: TeamRequest) -> Result<Re
         TeamRequest::Browser { label, order } => {
             tools::browser(tools, &asker, asker.subject(tabs, label.as_deref())?, order).await
         }
-        TeamRequest::Members => Ok(Reply::Tabs {
+        TeamRequest::Members => Ok(Reply::TabList(TabList {
             tabs: messages::team(tabs, &asker)
                 .await?
                 .iter()
                 .map(|tab| tab.info(tabs).for_teammate())
                 .collect(),
-        }),
+        })),
         TeamRequest::Message { to, text } => messages::send(tabs, &asker, &to, &text).await,
         TeamRequest::Inbox { label, is_new_only } => {
             messages::inbox(tabs, &asker, asker.subject(tabs, label.as_deref())?, is_new_only).await

@@ -61,8 +61,7 @@ fn make_labels_unique(tabs: &Tabs) {
             let label = tabs.registry.free_label(&old);
             tab.amend(tabs, |state| {
                 state.record.label = label;
-                let notice = format!("label: this was {old}, which a newer tab is called too");
-                state.add_notice(Notice::Text(notice));
+                state.add_notice(Notice::Relabelled(old));
             });
         }
     }

@@ -26,12 +26,32 @@ enum Input {
     Resize(Size),
 }
 
+/// Whether a viewer's keys reach the program.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Typing,
+    Watching,
+}
+
+impl Role {
+    pub fn of(typing: bool) -> Self {
+        if typing { Self::Typing } else { Self::Watching }
+    }
+}
+
+/// How long a viewer follows its tab.
+#[derive(Clone, Copy, PartialEq)]
+enum Span {
+    UntilProgramEnds,
+    /// Such a viewer says by itself that the link is down, and shows any size when it only watches.
+    UntilTabCloses,
+}
+
 struct Viewer<'a, R, W> {
     tab: &'a Tab,
     size: Size,
-    typing: bool,
-    /// It says by itself that the link is down, and shows any size when it only watches.
-    stays: bool,
+    role: Role,
+    span: Span,
     /// The first row of the scrollback that the viewer lacks.
     history_from: u64,
     /// What it shows came from the host.
@@ -54,11 +74,11 @@ pub async fn serve(
     tabs: &Tabs,
     tab: &Tab,
     size: Size,
-    typing: bool,
+    role: Role,
     reader: Reader<impl AsyncRead + Unpin>,
     writer: Writer<impl AsyncWrite + Unpin>,
 ) -> Result<()> {
-    let mut viewer = Viewer::new(tab, size, typing, false, reader, writer);
+    let mut viewer = Viewer::new(tab, size, role, Span::UntilProgramEnds, reader, writer);
     let farewell = async {
         let event = tab.until(|state| match state.record.as_closed(&tabs.recorder) {
             Some(closed) => state.is_gone().then(|| ViewEvent::Closed { tab: closed.into() }),
@@ -90,11 +110,11 @@ pub fn presence(tab: &Tab) -> impl Drop {
 pub async fn stay(
     tab: &Tab,
     size: Size,
-    typing: bool,
+    role: Role,
     reader: Reader<impl AsyncRead + Unpin>,
     writer: Writer<impl AsyncWrite + Unpin>,
 ) -> Result<()> {
-    let mut viewer = Viewer::new(tab, size, typing, true, reader, writer);
+    let mut viewer = Viewer::new(tab, size, role, Span::UntilTabCloses, reader, writer);
     tokio::select! {
         result = viewer.follow() => result,
         () = tab.wait_for(TabState::is_gone) => Ok(()),
@@ -105,16 +125,16 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'a, R, W> {
     fn new(
         tab: &'a Tab,
         size: Size,
-        typing: bool,
-        stays: bool,
+        role: Role,
+        span: Span,
         reader: Reader<R>,
         writer: Writer<W>,
     ) -> Self {
-        Self { tab, size, typing, stays, history_from: 0, is_current: false, reader, writer }
+        Self { tab, size, role, span, history_from: 0, is_current: false, reader, writer }
     }
 
     fn mirrors(&self) -> bool {
-        self.stays && !self.typing
+        self.span == Span::UntilTabCloses && self.role == Role::Watching
     }
 
     async fn show_pane(&mut self, pane: &Pane) -> Result<()> {
@@ -165,7 +185,8 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'a, R, W> {
     async fn watch_host(&mut self, host: &HostClient) -> Result<()> {
         let (stream, mut events) = host.open_view();
         let _close = Finally(|| host.close_view(stream));
-        let Self { size, typing, history_from, .. } = *self;
+        let Self { size, history_from, .. } = *self;
+        let typing = self.role == Role::Typing;
         let size = (!self.mirrors()).then_some(size);
         host.tell(&ToHost::View { stream, tab: self.tab.id, size, typing, history_from });
         let (mut typed, mut owed) = (0, 0);
@@ -209,7 +230,7 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'a, R, W> {
             if !self.is_current {
                 self.show_pane(pane).await?;
             }
-            if !self.stays {
+            if self.span == Span::UntilProgramEnds {
                 let row = self.size.rows();
                 self.show(format!(
                     "{RESTORE_DEFAULTS}\x1b[{row}H\x1b[2K\x1b[?7l\x1b[7m{AWAY}\x1b[0m\x1b[?7h"
@@ -241,7 +262,7 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'a, R, W> {
             tokio::select! {
                 _ = changes.changed() => self.show_pane(pane).await?,
                 input = Self::input(&mut self.reader) => match input? {
-                    Input::Keys(bytes) if self.typing => drop(pane.press(bytes.into())),
+                    Input::Keys(bytes) if self.role == Role::Typing => drop(pane.press(bytes.into())),
                     Input::Keys(_) => {}
                     Input::Resize(size) => (self.size, resized) = (size, true),
                 },

@@ -79,8 +79,8 @@ async fn transfer(tabs: &Arc<Tabs>, tab: &Tab, git: &Git, progress: &Reporter) -
     let check = git.text(&["rev-list", "--objects", "--quiet", commit, "--not", "--all"]).await;
     check.with_context(|| {
         format!(
-            "The project lacks history that the work builds on, which a shallow clone cannot send. \
-             Run `git fetch origin` in {}, then try again",
+            "Some of what the work builds on is not in the project, as when the workspace is a \
+             shallow clone. Run `git fetch origin` in {}, then try again",
             git.folder().display()
         )
     })?;
@@ -90,7 +90,7 @@ async fn transfer(tabs: &Arc<Tabs>, tab: &Tab, git: &Git, progress: &Reporter) -
 async fn receive(git: &Git, stream: &mut Stream, progress: &Reporter) -> Result<()> {
     let Some(first) = stream.read().await? else { return Ok(()) };
     let advance = |done| progress.report(Step::Receiving, first.len() as u64 + done, None);
-    git.store_pack(async |mut input| {
+    git.store_pack("fetch", async |mut input| {
         input.write_all(&first).await?;
         stream.read_into(input, u64::MAX, advance).await
     })

@@ -110,8 +110,8 @@ impl Cast {
             .write(&events, space)
             .err()
             .filter(|_| !std::mem::replace(&mut self.has_warned, true));
-        let warning = failure
-            .map(|error| format!("recording: cannot write {}: {error:#}", self.path.display()));
+        let warning =
+            failure.map(|error| format!("cannot write {}: {error:#}", self.path.display()));
         (self.bookmark.offset, warning)
     }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use janus_protocol::client::Reply;
+use janus_protocol::client::Transcript;
 use janus_protocol::feed::{Change, Entry, Update};
 use janus_protocol::link::calls::{FeedPage, ReadFeed};
 use janus_protocol::{MAX_LINE_BYTES, shorten};
@@ -87,7 +87,7 @@ pub async fn add(tabs: &Tabs, tab: &Tab, entry: Entry) {
     store(tabs, tab, vec![Update { key, change: Change::Put(entry) }]);
 }
 
-pub async fn transcript(tabs: &Tabs, label: &str, after: i64) -> Result<Reply> {
+pub async fn transcript(tabs: &Tabs, label: &str, after: i64) -> Result<Transcript> {
     if let Some(tab) = tabs.registry.find(label).ok().filter(|_| after == 0)
         && let Some(host) = tab.client()
     {
@@ -96,5 +96,5 @@ pub async fn transcript(tabs: &Tabs, label: &str, after: i64) -> Result<Reply> {
         catch_up(tabs, &tab, &host).await;
     }
     let (entries, more) = tabs.store.feed_page(tabs.latest(label).await?, after).await?;
-    Ok(Reply::Transcript { entries, more })
+    Ok(Transcript { entries, more })
 }

@@ -113,6 +113,13 @@ impl fmt::Display for Tab {
 }
 
 impl Tab {
+    /// Takes back the notices that no longer hold.
+    pub fn withdraw_notices(&self, tabs: &Tabs, is_over: impl Fn(&Notice) -> bool) {
+        if self.read(|state| state.record.notices.iter().any(&is_over)) {
+            self.amend(tabs, |state| state.record.notices.retain(|notice| !is_over(notice)));
+        }
+    }
+
     pub fn new(record: Record) -> Arc<Self> {
         let id = record.id;
         let state = TabState {

@@ -95,7 +95,7 @@ impl Observer for Tabs {
         self.recorder.write(name, created, entry, move |offset, warning| {
             recorded(offset);
             if let Some(warning) = warning {
-                tab.amend(&tabs, |state| state.add_notice(Notice::Text(warning)));
+                tab.amend(&tabs, |state| state.add_notice(Notice::NotRecorded(warning)));
             }
         });
     }

@@ -5,8 +5,19 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Notice {
-    /// This is shown as it is, and nothing takes it back.
-    Text(String),
+    /// The tab's machine said this, in its own words. Nothing reads it or takes it back.
+    #[serde(rename = "text")]
+    FromMachine(String),
+    /// The workspace starts at another commit than the launching project is at.
+    OtherCommit { workspace: String, project: String },
+    /// The project's set-up command failed, in this way.
+    SetUpFailed(String),
+    /// The recording could not be written, for this reason.
+    NotRecorded(String),
+    /// The store could not take a message, for this reason. The next that it takes ends this.
+    NotStored(String),
+    /// The tab had this label, which a newer tab has too.
+    Relabelled(String),
     /// The last wake failed, for this reason.
     WakeFailed(String),
     /// A message may or may not have been typed, for this reason. Clearing the queue takes it back.
@@ -16,16 +27,35 @@ pub enum Notice {
 }
 
 impl Notice {
+    /// Returns the free text, which may be long or hold a secret.
     pub fn text_mut(&mut self) -> Option<&mut String> {
         match self {
-            Self::Text(text) | Self::WakeFailed(text) | Self::Unconfirmed(text) => Some(text),
-            Self::DownTooLong => None,
+            Self::FromMachine(text)
+            | Self::SetUpFailed(text)
+            | Self::NotRecorded(text)
+            | Self::NotStored(text)
+            | Self::WakeFailed(text)
+            | Self::Unconfirmed(text) => Some(text),
+            Self::OtherCommit { .. } | Self::Relabelled(_) | Self::DownTooLong => None,
         }
     }
 
     pub fn describe(&self, label: &str) -> String {
         match self {
-            Self::Text(text) => text.clone(),
+            Self::FromMachine(text) => text.clone(),
+            Self::OtherCommit { workspace, project } => {
+                format!(
+                    "commit: the workspace starts at {workspace}, but this project is at {project}"
+                )
+            }
+            Self::SetUpFailed(problem) => format!("setup: the command failed ({problem})"),
+            Self::NotRecorded(problem) => format!("recording: {problem}"),
+            Self::NotStored(problem) => {
+                format!("store: messages would not survive a restart: {problem}")
+            }
+            Self::Relabelled(old) => {
+                format!("label: this was {old}, which a newer tab is called too")
+            }
             Self::WakeFailed(problem) => format!("wake: {problem}"),
             Self::Unconfirmed(reason) => {
                 format!(

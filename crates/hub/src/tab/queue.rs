@@ -9,7 +9,7 @@ use futures_util::stream::FuturesUnordered;
 use janus_protocol::client::Reply;
 use janus_protocol::link::SendOutcome;
 use janus_protocol::link::calls::{SendText, Withdraw};
-use janus_protocol::{Failure, FailureCode, Reporter, SendId, State, Step};
+use janus_protocol::{Failure, FailureCode, Hold, Reporter, SendId, State, Step};
 use tokio::sync::oneshot;
 
 use super::{Notice, Phase, Source, Tab, TabState, Tabs};
@@ -48,10 +48,9 @@ pub async fn send(tabs: &Tabs, tab: &Tab, text: &str, now: bool) -> Result<SendO
     tab.change(|state| state.queue.push_back(message));
 
     let stored = tabs.store.flush().await;
-    if let Err(error) = &stored {
-        let notice =
-            Notice::Text(format!("store: messages would not survive a restart: {error:#}"));
-        tab.change(|state| state.add_notice(notice));
+    match &stored {
+        Ok(()) => tab.withdraw_notices(tabs, |notice| matches!(notice, Notice::NotStored(_))),
+        Err(error) => tab.change(|state| state.add_notice(Notice::NotStored(format!("{error:#}")))),
     }
     if matches!(source, Source::Host(_)) {
         tokio::select! {
@@ -71,11 +70,10 @@ pub async fn send(tabs: &Tabs, tab: &Tab, text: &str, now: bool) -> Result<SendO
         }
         state => state,
     };
-    let reason = match stored {
-        Ok(()) => state.to_string(),
-        Err(error) => format!("{state}, and not yet stored: {error:#}"),
-    };
-    Ok(SendOutcome::Queued { reason })
+    Ok(match stored {
+        Ok(()) => Hold::NoHost(state).into(),
+        Err(error) => Hold::NotStored(state, format!("{error:#}")).into(),
+    })
 }
 
 /// Sends a message, and returns what became of it in words.

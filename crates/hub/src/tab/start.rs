@@ -96,7 +96,7 @@ impl Start {
         tab.change(|state| {
             state.record.credentials = credentials;
             state.launch_step = LaunchStep::default();
-            notices.into_iter().for_each(|notice| state.add_notice(Notice::Text(notice)));
+            notices.into_iter().for_each(|notice| state.add_notice(Notice::FromMachine(notice)));
         });
         Ok(())
     }
@@ -140,7 +140,9 @@ impl Start {
         };
         let (opened, own_commit) =
             tokio::join!(host.call(OpenWorkspace { spec }), self.project.commit());
-        let OpenedWorkspace { clone, mut notices, set_up: command } = opened?;
+        let OpenedWorkspace { clone, notices, set_up: command } = opened?;
+        let mut notices: Vec<_> =
+            notices.iter().map(|text| Notice::FromMachine(plain_line(text))).collect();
         let texts =
             [&clone.path, &clone.source, &clone.commit, &clone.origin, &clone.rescue_prefix];
         ensure!(
@@ -152,10 +154,8 @@ impl Start {
         let start = short(&clone.commit);
         let mut lines = vec![format!("workspace: a clone of {} at {start}", clone.source)];
         if let Some(own) = own_commit.filter(|own| *own != clone.commit && self.from.is_none()) {
-            let own = short(&own);
-            notices.push(format!(
-                "commit: the workspace starts at {start}, but this project is at {own}"
-            ));
+            notices
+                .push(Notice::OtherCommit { workspace: plain_line(&start), project: short(&own) });
         }
         tab.amend(tabs, |state| {
             state.record.placement.cwd = Some(clone.path.clone());
@@ -166,15 +166,14 @@ impl Start {
             pane = Pane::saying(&format!("setup: {command}"));
             show(tab, LaunchStep::SettingUp(pane.clone()));
             if let Some(problem) = set_up(tabs, host, id, environment, &pane).await? {
-                notices.push(format!("setup: the command failed ({problem})"));
+                notices.push(Notice::SetUpFailed(plain_line(&problem)));
             }
             lines.extend(last_lines(&tabs.mask.text(&pane.text(true, None).await.0)));
         }
         show(tab, LaunchStep::Starting(pane));
-        tab.change(|state| {
-            notices.iter().for_each(|notice| state.add_notice(Notice::Text(plain_line(notice))));
-        });
-        Ok([lines, notices].concat())
+        lines.extend(notices.iter().map(|notice| notice.describe(&tab.label())));
+        tab.change(|state| notices.into_iter().for_each(|notice| state.add_notice(notice)));
+        Ok(lines)
     }
 }
 

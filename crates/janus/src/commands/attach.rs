@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use janus_console::{Attachment, Ending};
-use janus_protocol::client::{Reply, Request, ViewEvent};
+use janus_protocol::client::{List, Request, ViewEvent};
 
 use super::is_at_terminal;
 use crate::{hub, print};
@@ -46,9 +46,8 @@ pub async fn run(label: &str, typing: bool) -> Result<()> {
 /// A full-screen program covers the notices at the top of its terminal, so they are said here too.
 async fn farewell(label: &str) -> Result<()> {
     let mut text = format!("{label} keeps running. `janus attach {label}` returns to it.\n");
-    if let Reply::Tabs { tabs } = hub::ask(Request::List).await? {
-        let notices = tabs.iter().filter(|tab| tab.label == label).flat_map(|tab| &tab.notices);
-        text.extend(notices.map(|notice| format!("  {notice}\n")));
-    }
+    let tabs = hub::query(List {}).await?.tabs;
+    let notices = tabs.iter().filter(|tab| tab.label == label).flat_map(|tab| &tab.notices);
+    text.extend(notices.map(|notice| format!("  {notice}\n")));
     print::text(&text)
 }

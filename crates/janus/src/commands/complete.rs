@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 use janus_command::Names;
-use janus_protocol::client::{Reply, Request};
+use janus_protocol::client::Complete;
 
 use crate::{hub, print};
 
 pub async fn run(line: String) -> Result<()> {
-    let lines = match hub::ask_if_running(Request::Complete { line: line.clone() }).await {
-        Some(Reply::Completions { lines, .. }) => lines,
-        _ => {
+    let lines = match hub::query_if_running(Complete { line: line.clone() }).await {
+        Some(completions) => completions.lines,
+        None => {
             let harnesses = janus_harness::known_names().map(Into::into).collect();
             janus_command::complete(&line, &Names { harnesses, ..Names::default() })
         }

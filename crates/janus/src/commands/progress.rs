@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
 use anyhow::Result;
-use janus_protocol::client::{Reply, Request};
+use janus_protocol::client::{List, ListConnections, Reply, Request};
 use janus_protocol::plain_line;
 use tokio::time::sleep;
 
@@ -38,11 +38,10 @@ async fn follow(subject: Subject) -> Result<std::convert::Infallible> {
     let labels = subject.labels().await?;
     let mut line = StatusLine::default();
     loop {
-        if let Reply::Tabs { tabs } = hub::ask(Request::List).await? {
-            let mut own = tabs.iter().filter(|tab| labels.contains(&tab.label));
-            let text = own.find_map(|tab| Some(format!("{}: {}", tab.label, tab.progress?)));
-            line.show(&text.unwrap_or_default());
-        }
+        let tabs = hub::query(List {}).await?.tabs;
+        let mut own = tabs.iter().filter(|tab| labels.contains(&tab.label));
+        let text = own.find_map(|tab| Some(format!("{}: {}", tab.label, tab.progress?)));
+        line.show(&text.unwrap_or_default());
         sleep(REFRESH).await;
     }
 }
@@ -66,8 +65,7 @@ impl Subject {
             Self::Tab(label) => return Ok(vec![label]),
             Self::UsersOf { connection, label } => (connection, label),
         };
-        let reply = hub::ask(Request::Connections { label }).await?;
-        let Reply::Connections { connections } = reply else { return Ok(Vec::new()) };
+        let connections = hub::query(ListConnections { label }).await?.connections;
         let named = connections.into_iter().filter(|connection| connection.name == name);
         Ok(named.flat_map(|connection| connection.tabs).collect())
     }

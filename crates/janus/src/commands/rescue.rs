@@ -11,7 +11,7 @@ use janus_command::text::{age, table};
 use janus_git::Git;
 use janus_home::Home;
 use janus_host::rescues::{self, Action, Task};
-use janus_protocol::client::{ClosedTab, Reply, Request, Saved};
+use janus_protocol::client::{ClosedTab, ClosedTabs, ListRescues, Request, Saved};
 use janus_protocol::link::Rescue;
 use janus_protocol::{Address, Reporter, plain_line};
 use janus_sys::{Confinement, locked};
@@ -72,9 +72,7 @@ impl Place {
 }
 
 async fn all() -> Result<Vec<(Saved, ClosedTab)>> {
-    let Reply::ClosedTabs { tabs } = hub::ask(Request::ListRescues).await? else {
-        bail!("The hub listed no tabs.")
-    };
+    let tabs = hub::query(ListRescues {}).await?.tabs;
     Ok(tabs.into_iter().filter_map(|tab| Some((tab.saved.clone()?, tab))).collect())
 }
 
@@ -110,7 +108,7 @@ pub async fn list(as_json: bool) -> Result<()> {
     }
     if as_json {
         let tabs = all.into_iter().map(|(saved, tab)| ClosedTab { saved: Some(saved), ..tab });
-        return print::reply(Reply::ClosedTabs { tabs: tabs.collect() }, true);
+        return print::reply(ClosedTabs { tabs: tabs.collect() }.into(), true);
     }
     let rows = all.iter().map(|(saved, tab)| row(saved, tab)).collect();
     print::text(&table(&["RESCUE", "CLOSED", "SIZE", "HOLDS", "SAVED IN"], rows))
@@ -204,6 +202,7 @@ async fn fetch_commits(saved: &Saved, tab: &ClosedTab) -> Result<Vec<String>> {
     // The prefix differs, since the project may be the very repository that `drop` empties.
     let prefix = format!("refs/janus/kept/{name}/");
     let git = Git::new(project.as_ref(), &janus_sys::own_environment(), Confinement::Account);
+    git.clear_stale_locks(prefix.trim_end_matches('/')).await?;
     // Unlike Janus's other git, this one keeps the terminal, for ssh's questions.
     let status = Command::new("git")
         .args(["-C", project])

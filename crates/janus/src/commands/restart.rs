@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use janus_host::OldTmp;
 use janus_protocol::HostId;
-use janus_protocol::client::{Reply, Request};
+use janus_protocol::client::{ListOutdated, Request};
 
 use super::{ask, confirm, is_at_terminal};
 use crate::{hub, print};
@@ -16,7 +16,7 @@ pub async fn run(upgrade: bool) -> Result<()> {
     let home = janus_home::Home::locate()?;
     hub::end_running(&home).await?;
     ask(Request::Begin { is_restart: true }).await?;
-    let Reply::Tabs { tabs } = hub::ask(Request::ListOutdated).await? else { return Ok(()) };
+    let tabs = hub::query(ListOutdated {}).await?.tabs;
     let labels = tabs.iter().map(|tab| tab.label.as_str()).collect::<Vec<_>>().join(", ");
     if !upgrade && labels.is_empty() {
         return Ok(());

@@ -1,8 +1,8 @@
 //! `janus` alone, and `url`.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
-use janus_protocol::client::{Reply, Request};
+use janus_protocol::client::{MakeLink, Request};
 
 use super::ask;
 use crate::{hub, print};
@@ -25,10 +25,6 @@ pub async fn run(relaunch: bool, opens: bool, port: Option<u16>) -> Result<()> {
 /// Prints the link, and returns the one for this machine.
 pub async fn url(label: Option<String>, is_view_only: bool, port: Option<u16>) -> Result<String> {
     let origin = hub::origin(None).ok();
-    let Reply::Link { here, outside } =
-        hub::ask(Request::Link { label, is_view_only, port, origin }).await?
-    else {
-        bail!("The hub gave no link. Run `janus restart`.");
-    };
-    print::reply(Reply::Link { here: here.clone(), outside }, false).map(|()| here)
+    let link = hub::query(MakeLink { label, is_view_only, port, origin }).await?;
+    print::reply(link.clone().into(), false).map(|()| link.here)
 }

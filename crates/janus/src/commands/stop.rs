@@ -3,16 +3,15 @@
 use anyhow::{Result, ensure};
 use janus_home::Home;
 use janus_protocol::State;
-use janus_protocol::client::{Reply, Request};
+use janus_protocol::client::{List, Request};
 use janus_sys::daemon;
 
 use super::{confirm, is_at_terminal};
 use crate::{hub, print};
 
 pub async fn run(is_local: bool) -> Result<()> {
-    if is_at_terminal()
-        && let Reply::Tabs { tabs } = hub::ask(Request::List).await?
-    {
+    if is_at_terminal() {
+        let tabs = hub::query(List {}).await?.tabs;
         let working: Vec<_> = tabs
             .iter()
             .filter(|tab| {

@@ -1,7 +1,7 @@
 //! `harness transcript`.
 
 use anyhow::Result;
-use janus_protocol::client::{Reply, Request};
+use janus_protocol::client::{ReadTranscript, Transcript};
 use janus_protocol::feed::Entry;
 
 use crate::{hub, print};
@@ -9,12 +9,9 @@ use crate::{hub, print};
 pub async fn run(label: String, json: bool) -> Result<()> {
     let (mut all, mut next) = (Vec::new(), Some(0));
     while let Some(after) = next.take() {
-        if let Reply::Transcript { entries, more } =
-            hub::ask(Request::Transcript { label: label.clone(), after }).await?
-        {
-            all.extend(entries);
-            next = more;
-        }
+        let page = hub::query(ReadTranscript { label: label.clone(), after }).await?;
+        all.extend(page.entries);
+        next = page.more;
     }
     let counts = all
         .iter()
@@ -22,7 +19,7 @@ pub async fn run(label: String, json: bool) -> Result<()> {
     let (input, output) = counts.fold((0u64, 0u64), |sum, usage| {
         (sum.0.saturating_add(usage.input), sum.1.saturating_add(usage.output))
     });
-    print::reply(Reply::Transcript { entries: all, more: None }, json)?;
+    print::reply(Transcript { entries: all, more: None }.into(), json)?;
     if json || input == 0 {
         Ok(())
     } else {

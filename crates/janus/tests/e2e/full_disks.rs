@@ -1,7 +1,7 @@
 //! A full disk delays what Janus stores, or refuses a command. It never makes Janus forget.
 
 use janus_testkit::processes::Signal;
-use janus_testkit::{Disk, Machine, World, assert_contains, until};
+use janus_testkit::{Disk, Machine, World, assert_contains, assert_lacks, until};
 
 use crate::agents::{texts, turn};
 
@@ -87,4 +87,34 @@ fn a_fetch_into_a_full_disk_names_the_project() {
     let message = world.try_janus("fetch a").failed(1);
     assert_contains(&message, &format!("Cannot fetch into {}", world.laptop.project.display()));
     assert_eq!(world.in_tab("a", "echo alive"), "alive");
+}
+
+#[test]
+fn a_rescue_is_dropped_to_make_room_on_the_hubs_full_disk() {
+    let world = World::local();
+    let Some(disk) = small_home(&world.laptop) else { return };
+    world.open("agent a -w");
+    world.laptop.sh_in(&world.path("a", "cwd"), "head -c 4000000 /dev/urandom > .env");
+    world.janus("close a");
+    disk.fill();
+    world.janus("rescue drop a");
+    assert_eq!(world.janus("rescue list"), "None.");
+    assert!(world.laptop.files(".janus/rescue").is_empty());
+}
+
+#[test]
+fn a_message_that_is_not_stored_says_so_until_one_is() {
+    let world = World::local();
+    let Some(disk) = small_home(&world.laptop) else { return };
+    world.open("agent a");
+    world.janus("sleep a");
+    disk.fill();
+    assert_contains(world.janus("send a echo one"), "queued: asleep, and not yet stored");
+    assert_contains(world.janus("list"), "would not survive a restart");
+
+    disk.free();
+    assert_eq!(world.janus("send a echo two"), "queued: asleep");
+    assert_lacks(world.janus("list"), "would not survive a restart");
+    world.janus("restart");
+    assert_eq!(world.json("queue a").len(), 2);
 }

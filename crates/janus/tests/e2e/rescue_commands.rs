@@ -178,3 +178,15 @@ fn dropping_says_that_a_moved_repository_keeps_the_commits() {
     world.devbox.sh("mv ~/old ~/new");
     assert_contains(world.laptop.sh("janus rescue drop a 2>&1"), "the commits are still in it");
 }
+
+#[test]
+fn a_rescue_is_fetched_past_the_locks_that_a_power_cut_left() {
+    on_each_machine(|world, place, machine| {
+        close_after(world, place, machine, "echo one > file");
+        let name = world.json("rescue list")[0]["saved"]["name"].as_str().unwrap().to_owned();
+        let folder = format!(".git/refs/janus/kept/{name}");
+        world.laptop.sh(&format!("mkdir -p {folder}; touch -d '1 hour ago' {folder}/work.lock"));
+        world.janus("rescue fetch a");
+        assert_eq!(world.laptop.sh("git show janus/a:file"), "one");
+    });
+}

@@ -237,3 +237,13 @@ fn a_fetch_gets_past_the_locks_that_a_power_cut_left() {
     world.janus("fetch a");
     assert_eq!(world.laptop.sh("git show janus/a:file"), "mine");
 }
+
+#[test]
+fn a_branch_that_cannot_be_written_is_not_called_checked_out() {
+    let world = World::local();
+    world.open("agent a -w");
+    world.janus("fetch a");
+    world.laptop.sh("cd .git/logs/refs/heads/janus; rm a; mkdir a; touch a/in-the-way");
+    world.laptop.sh_in(&world.path("a", "cwd"), "echo mine > file");
+    assert_contains(world.try_janus("fetch a").failed(1), "Cannot move the branch janus/a");
+}

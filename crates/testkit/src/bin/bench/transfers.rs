@@ -110,6 +110,7 @@ pub fn times(sizes: Sizes) {
         row(&format!("s to fetch {files} small files"), committed, "`git fetch`");
         row("The same, not yet committed", uncommitted, "`ssh git commit`, `git fetch`");
         row("s for a diff of 1.8 MB", diff(&world), "`ssh git diff`");
+        row("s to open a file of 2 MB in the dashboard", open_file(&world), "`ssh cat`");
         let seconds = record(&world, sizes.output);
         row(&format!("s to record {} MB of output", sizes.output), seconds, "`ssh cat`");
     }
@@ -168,6 +169,17 @@ fn diff(world: &World) -> [f64; 2] {
     assert!(printed.len() > 1_775_000, "the diff was cut short");
     let workspace = tab.workspace.display();
     [janus, tab.seconds_on_laptop(&format!("ssh devbox git -C {workspace} diff HEAD > ~/diff"))]
+}
+
+fn open_file(world: &World) -> [f64; 2] {
+    let tab = Tab::open(world);
+    tab.sh("(echo first-line; base64 /dev/urandom | head -c 2000000) > large");
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../../web/tests/bench-file.mjs");
+    let node = Path::new(&std::env::var("JANUS_TEST_TOOLS").unwrap()).join("bin/node");
+    let seconds = Ran::of(world.laptop.command(node).args([script, &tab.label]), b"").ok();
+    let file = tab.workspace.join("large");
+    let ssh = tab.seconds_on_laptop(&format!("ssh devbox cat {} > ~/large", file.display()));
+    [seconds.parse().unwrap(), ssh]
 }
 
 fn record(world: &World, megabytes: u64) -> [f64; 2] {

@@ -1,13 +1,16 @@
 //! Messages between a client and the hub. A connection carries one call; hanging up cancels it.
 
+mod queries;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::feed::{Entry, Usage};
+use crate::feed::Usage;
 use crate::program::{Program, SendOutcome};
 use crate::rescue::Rescue;
 use crate::team::{AcpReply, TeamRequest};
 use crate::{Address, Environment, Progress, Secret, Size, State, Status, TabKind, Token};
+pub use queries::*;
 
 pub const MAX_TEXT_BYTES: usize = 1 << 20;
 const MAX_LABEL_CHARS: usize = 48;
@@ -21,11 +24,9 @@ pub struct Call {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Request {
-    Launch {
-        launch: Box<Launch>,
-        origin: Origin,
-    },
-    List,
+    #[serde(rename = "launch")]
+    LaunchTab(LaunchTab),
+    List(List),
     ListClosed,
     /// After the reply, terminal frames and [`ViewEvent`]s flow both ways.
     Attach {
@@ -43,9 +44,7 @@ pub enum Request {
         current: Option<String>,
         origin: Origin,
     },
-    Complete {
-        line: String,
-    },
+    Complete(Complete),
     /// `joined_as` is the label under which the asking agent has joined.
     Team {
         request: TeamRequest,
@@ -69,11 +68,8 @@ pub enum Request {
     ClearQueue {
         label: String,
     },
-    /// One page: the entries after number `after`.
-    Transcript {
-        label: String,
-        after: i64,
-    },
+    #[serde(rename = "transcript")]
+    ReadTranscript(ReadTranscript),
     /// An agent CLI's hook sends this. The tab's host takes it; the hub never sees it.
     Conversation {
         id: String,
@@ -102,9 +98,8 @@ pub enum Request {
     Close {
         label: String,
     },
-    Connections {
-        label: Option<String>,
-    },
+    #[serde(rename = "connections")]
+    ListConnections(ListConnections),
     CloseConnection {
         name: String,
         label: Option<String>,
@@ -128,8 +123,7 @@ pub enum Request {
         address: Option<Address>,
         environment: Environment,
     },
-    /// Lists the tabs that run on hosts of another protocol version.
-    ListOutdated,
+    ListOutdated(ListOutdated),
     /// Moves the tabs of hosts that speak another protocol version to new hosts.
     Upgrade,
     /// Someone has started Janus on purpose, or has only replaced its hub.
@@ -149,13 +143,8 @@ pub enum Request {
     Tokens {
         origin: Origin,
     },
-    /// `origin` is where the dashboard launches when no tab says otherwise, and has the desktop.
-    Link {
-        label: Option<String>,
-        is_view_only: bool,
-        port: Option<u16>,
-        origin: Option<Origin>,
-    },
+    #[serde(rename = "link")]
+    MakeLink(MakeLink),
     RevokeLinks,
     OpenNavigator {
         label: String,
@@ -166,8 +155,7 @@ pub enum Request {
     Fetch {
         label: String,
     },
-    /// Lists every closed tab whose rescue has not been dropped, however old it is.
-    ListRescues,
+    ListRescues(ListRescues),
     /// Notes what a rescue holds now. With no `contents`, nothing is left and the hub forgets it.
     UpdateRescue {
         name: String,
@@ -180,7 +168,11 @@ impl Request {
     pub fn never_changes(&self) -> bool {
         matches!(
             self,
-            Self::List | Self::Sleep { .. } | Self::Close { .. } | Self::Exit | Self::Stop { .. }
+            Self::List(_)
+                | Self::Sleep { .. }
+                | Self::Close { .. }
+                | Self::Exit
+                | Self::Stop { .. }
         )
     }
 }
@@ -189,9 +181,7 @@ impl Request {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Reply {
     Done,
-    Launched {
-        label: String,
-    },
+    Launched(Launched),
     /// The result is this tab.
     Open {
         label: String,
@@ -212,28 +202,17 @@ pub enum Reply {
         label: String,
         turn: u64,
     },
-    /// Whole lines to offer in place of `line`.
-    Completions {
-        line: String,
-        lines: Vec<String>,
-    },
-    Tabs {
-        tabs: Vec<TabInfo>,
-    },
-    ClosedTabs {
-        tabs: Vec<ClosedTab>,
-    },
+    Completions(Completions),
+    #[serde(rename = "tabs")]
+    TabList(TabList),
+    ClosedTabs(ClosedTabs),
     Sent {
         outcome: SendOutcome,
     },
     Queue {
         messages: Vec<QueuedMessage>,
     },
-    /// With `more`, another page follows that entry.
-    Transcript {
-        entries: Vec<Entry>,
-        more: Option<i64>,
-    },
+    Transcript(Transcript),
     State {
         state: State,
     },
@@ -251,17 +230,12 @@ pub enum Reply {
         done: Vec<String>,
         problems: Vec<String>,
     },
-    Connections {
-        connections: Vec<Connection>,
-    },
+    Connections(Connections),
     Tokens {
         tokens: Vec<TokenInfo>,
     },
-    /// `outside` goes through `dashboard.origin`.
-    Link {
-        here: String,
-        outside: Option<String>,
-    },
+    #[serde(rename = "link")]
+    DashboardLink(DashboardLink),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

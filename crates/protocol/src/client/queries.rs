@@ -1,0 +1,86 @@
+//! The requests whose answer a client acts on. Each one's type names the type of its answer.
+//!
+//! The reply to any other request is only shown, so [`Reply`] says how to show it.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{ClosedTab, Connection, Launch, Origin, Reply, Request, TabInfo};
+use crate::feed::Entry;
+
+pub trait Query: Into<Request> {
+    type Answer: Into<Reply> + DeserializeOwned;
+
+    /// The hub answers through this, so that it cannot give another type than the client expects.
+    fn answer(&self, answer: Self::Answer) -> Reply {
+        answer.into()
+    }
+}
+
+/// Declares each query's struct, which has a variant of the same name in [`Request`].
+macro_rules! queries {
+    ($($(#[doc = $doc:literal])* $name:ident { $($field:ident: $type:ty),* } -> $answer:ty;)*) => {$(
+        $(#[doc = $doc])*
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        pub struct $name {
+            $(pub $field: $type),*
+        }
+
+        impl From<$name> for Request {
+            fn from(query: $name) -> Self {
+                Self::$name(query)
+            }
+        }
+
+        impl Query for $name {
+            type Answer = $answer;
+        }
+    )*};
+}
+
+/// Declares each answer's struct, which has a variant of the same name in [`Reply`].
+macro_rules! answers {
+    ($($(#[doc = $doc:literal])* $name:ident { $($field:ident: $type:ty),* };)*) => {$(
+        $(#[doc = $doc])*
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        pub struct $name {
+            $(pub $field: $type),*
+        }
+
+        impl From<$name> for Reply {
+            fn from(answer: $name) -> Self {
+                Self::$name(answer)
+            }
+        }
+    )*};
+}
+
+queries! {
+    LaunchTab { launch: Box<Launch>, origin: Origin } -> Launched;
+    List {} -> TabList;
+    /// Lists the tabs that run on hosts of another protocol version.
+    ListOutdated {} -> TabList;
+    /// Lists every closed tab whose rescue has not been dropped, however old it is.
+    ListRescues {} -> ClosedTabs;
+    ListConnections { label: Option<String> } -> Connections;
+    /// Reads one page: the entries after number `after`.
+    ReadTranscript { label: String, after: i64 } -> Transcript;
+    Complete { line: String } -> Completions;
+    /// `origin` is where the dashboard launches when no tab says otherwise, and has the desktop.
+    MakeLink {
+        label: Option<String>, is_view_only: bool, port: Option<u16>, origin: Option<Origin>
+    } -> DashboardLink;
+}
+
+answers! {
+    Launched { label: String };
+    TabList { tabs: Vec<TabInfo> };
+    ClosedTabs { tabs: Vec<ClosedTab> };
+    Connections { connections: Vec<Connection> };
+    /// With `more`, another page follows that entry.
+    Transcript { entries: Vec<Entry>, more: Option<i64> };
+    /// These are whole lines to offer in place of `line`.
+    Completions { line: String, lines: Vec<String> };
+    /// `outside` goes through `dashboard.origin`.
+    DashboardLink { here: String, outside: Option<String> };
+}
