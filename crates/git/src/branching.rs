@@ -45,6 +45,10 @@ impl Git {
             passed_over.get_or_insert(obstacle.describe(&branch));
             number += 1;
             branch = format!("{stem}-{number}");
+            // The fetch that first went to this branch has said why.
+            if last.is_some() && self.resolve(&format!("refs/heads/{branch}")).await? == last {
+                passed_over = None;
+            }
         }
         self.clear_stale_locks(&marker).await?;
         self.text(&["update-ref", &marker, commit]).await?;

@@ -143,6 +143,15 @@ impl Git {
         }
     }
 
+    /// If the folder is a linked worktree, returns the main one, which holds its refs and lasts longer.
+    pub async fn main_worktree(&self) -> Option<String> {
+        if !self.folder.join(".git").is_file() {
+            return None;
+        }
+        let common = janus_sys::files::real_path(self.common_folder().await.ok()?).ok()?;
+        Some(common.parent().filter(|_| common.ends_with(".git"))?.display().to_string())
+    }
+
     /// Git itself may be unable to reach the file, and unfit to be trusted with its path.
     pub async fn write_bundle(&self, revisions: &str, path: &Path) -> Result<()> {
         let file =

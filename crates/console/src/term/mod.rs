@@ -273,8 +273,17 @@ impl Console {
         let has_dropped = is_whole && self.view.as_ref().is_some_and(View::has_ended);
         let neighbour = self.tabs.len().checked_sub(1).map(|last| place.unwrap_or(0).min(last));
         match expected.or(self.selected()).or(neighbour) {
-            Some(index) if has_dropped || expected.is_some() => self.show(index),
-            Some(index) => self.select(index),
+            Some(index) if expected.is_some() => self.show(index),
+            Some(index) => {
+                // The pager may say where the work of the tab that has just closed went.
+                let pager = self.pager.take();
+                if has_dropped {
+                    self.show(index)
+                } else {
+                    self.select(index)
+                }
+                self.pager = pager;
+            }
             None => self.view = None,
         }
     }

@@ -14,6 +14,8 @@ use super::scratch::{REFRESH, Scratch};
 /// A large file goes straight into a pack, so that git does not hold it in memory.
 const ADD_ALL: &[&str] = &["-c", "core.bigFileThreshold=32m", "add", "--ignore-errors", "--all"];
 const SUBMODULE_MODE: &str = "160000";
+const LFS_FILES: &str = ":(top,attr:filter=lfs)";
+const LFS_POINTER: &str = "^version https://git-lfs.github.com/spec/";
 
 /// Packs HEAD and, in one more commit, all that is not committed. The hub has the `known` commits.
 pub async fn pack(
@@ -76,7 +78,7 @@ async fn send_pack(git: &Git, revisions: &str, stream: &Stream) -> Result<()> {
 async fn left_out(git: &Git, base: &str) -> Result<Vec<String>> {
     let staged = ["diff", "--cached", "--no-renames", base];
     let raw = [&staged[..], &["--raw", "--"]].concat();
-    let in_lfs = ["--name-only", "--diff-filter=d", "--", ":(top,attr:filter=lfs)"];
+    let in_lfs = ["--name-only", "--diff-filter=d", "--", LFS_FILES];
     let in_lfs = [&staged[..], &in_lfs].concat();
     let (unstaged, untracked, staged, in_lfs) = tokio::try_join!(
         git.text(&["diff", "--name-only", "--ignore-submodules=none"]),
@@ -84,11 +86,15 @@ async fn left_out(git: &Git, base: &str) -> Result<Vec<String>> {
         git.text(&raw),
         git.text(&in_lfs),
     )?;
+    // Where Git LFS is not installed, git holds such a file itself.
+    let pointers = ["grep", "--cached", "-l", "--full-name", "-e", LFS_POINTER, "--", LFS_FILES];
+    let pointers = if in_lfs.is_empty() { None } else { git.find(&pointers).await? };
+    let pointers: BTreeSet<_> = pointers.iter().flat_map(|names| names.lines()).collect();
     let moved = staged.lines().filter(|line| line.split(' ').nth(1) == Some(SUBMODULE_MODE));
     let names = unstaged
         .lines()
         .chain(untracked.lines())
-        .chain(in_lfs.lines())
+        .chain(in_lfs.lines().filter(|name| pointers.contains(name)))
         .chain(moved.filter_map(|line| Some(line.split_once('\t')?.1)));
     Ok(names.map(String::from).collect::<BTreeSet<_>>().into_iter().collect())
 }

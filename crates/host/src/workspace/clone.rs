@@ -16,6 +16,7 @@ const TEMPORARY_REMOTE: &str = "janus-source";
 pub struct Source {
     pub git: Git,
     pub root: String,
+    pub main_worktree: Option<String>,
     pub commit: String,
     pub branch: Option<String>,
     origin: String,
@@ -63,7 +64,8 @@ impl Source {
         };
         let head = git.find(&["symbolic-ref", "--quiet", "HEAD"]).await?;
         let branch = head.and_then(|head| Some(head.strip_prefix("refs/heads/")?.into()));
-        Ok(Self { git, root, commit, branch, origin })
+        let main_worktree = git.main_worktree().await;
+        Ok(Self { git, root, main_worktree, commit, branch, origin })
     }
 
     pub fn origin(&self) -> String {

@@ -81,7 +81,11 @@ impl Workspace {
             tokio::task::block_in_place(|| self.confine(&self.environment, None))?;
         let git =
             Git::new(&self.claim.folder, &environment, confinement).exactly_at(&self.claim.folder);
-        Ok(locked(&self.git).insert(git).clone())
+        // A policy has no rule for a folder that is missing, and the folder may be put back.
+        if self.claim.folder.exists() {
+            *locked(&self.git) = Some(git.clone());
+        }
+        Ok(git)
     }
 
     pub(super) async fn make_home(&self) -> Result<()> {

@@ -21,7 +21,7 @@ pub struct Closed<'a> {
 /// Returns the repository that the kept workspace of this name came from.
 pub fn source_of(home: &Home, name: &str) -> Option<String> {
     let (record, _) = Record::named(home, name)?;
-    (record.stage == Stage::Kept).then_some(record.source)
+    (record.stage == Stage::Kept).then(|| record.repository().into())
 }
 
 impl<'a> Closed<'a> {
@@ -125,6 +125,7 @@ impl<'a> Closed<'a> {
             name: self.name.into(),
             owner: HostId::LOCAL,
             source: self.source.folder().display().to_string(),
+            main_worktree: None,
             commit: String::new(),
             origin: String::new(),
             is_isolated,

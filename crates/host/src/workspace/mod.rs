@@ -64,7 +64,7 @@ impl Workspace {
     }
 
     pub fn source_git(&self) -> Git {
-        Git::new(self.claim.record.source.as_ref(), &self.environment, Confinement::Account)
+        Git::new(self.claim.record.repository().as_ref(), &self.environment, Confinement::Account)
     }
 
     pub fn commit(&self) -> String {

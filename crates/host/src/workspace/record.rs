@@ -63,6 +63,9 @@ pub struct Record {
     pub name: String,
     pub owner: HostId,
     pub source: String,
+    /// If `source` is a linked worktree, this is the main one.
+    #[serde(default)]
+    pub main_worktree: Option<String>,
     pub commit: String,
     pub origin: String,
     /// This never changes, since what ran in isolation is not to be trusted outside it later.
@@ -90,6 +93,7 @@ impl Record {
             name,
             owner,
             source: source.root.clone(),
+            main_worktree: source.main_worktree.clone(),
             commit: source.commit.clone(),
             origin: source.origin(),
             is_isolated,
@@ -127,6 +131,12 @@ impl Record {
         let record: Self = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
         let silence = path.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default();
         (path.file_stem()? == record.name.as_str()).then_some((Self { stage, ..record }, silence))
+    }
+
+    /// Returns the source, or its main worktree once the user has removed a linked one.
+    pub fn repository(&self) -> &str {
+        let is_gone = !Path::new(&self.source).exists();
+        self.main_worktree.as_ref().filter(|_| is_gone).unwrap_or(&self.source)
     }
 
     pub fn has_expired(&self, silence: Duration) -> bool {

@@ -51,7 +51,7 @@ async fn earlier_report(home: &Home, id: WorkspaceId) -> Result<Rescue> {
     match block_in_place(|| Record::with_id(home, id)) {
         // There may have been no room or no time to write its report.
         Some(record) if record.stage != Stage::Ready => {
-            Closed::new(home, &record.name, &record.source)?.inspect().await
+            Closed::new(home, &record.name, record.repository())?.inspect().await
         }
         _ => Ok(report::saved(home, id).unwrap_or_default()),
     }

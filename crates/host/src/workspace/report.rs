@@ -46,25 +46,12 @@ pub async fn survey(home: &Home, name: &str, source: &Git) -> Rescue {
     let folder = files_folder(home, name);
     bytes += block_in_place(|| disk::size_of_tree(&folder));
     Rescue {
-        source: holder_of_refs(source).await.display().to_string(),
+        source: source.main_worktree().await.unwrap_or(source.folder().display().to_string()),
         refs,
         ignored_files: folder.exists().then(|| folder.display().to_string()),
         kept: None,
         bytes: Some(bytes),
     }
-}
-
-/// A linked worktree's refs are in the main one, which lasts longer.
-async fn holder_of_refs(source: &Git) -> PathBuf {
-    if source.folder().join(".git").is_file()
-        && let Ok(common) = source.common_folder().await
-        && let Ok(common) = files::real_path(common)
-        && common.ends_with(".git")
-        && let Some(main) = common.parent()
-    {
-        return main.into();
-    }
-    source.folder().into()
 }
 
 /// This blocks while it measures the folder.

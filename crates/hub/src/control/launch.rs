@@ -52,6 +52,7 @@ pub async fn launch(
             .take_if(|prompt| !cli.takes_prompt(prompt) || tabs.mask.text(prompt) != *prompt);
     }
     let mut record = Record::new(Kind::of(&launch.program), project.root.clone(), placement);
+    record.main_worktree = project.main_worktree.clone();
     for &name in KEPT_VARIABLES.iter().chain(cli.settings_variables()) {
         record
             .variables

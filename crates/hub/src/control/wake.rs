@@ -1,5 +1,6 @@
 //! Opens a tab's program again: the same conversation, the same options, one process.
 
+use std::fmt;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
@@ -18,6 +19,15 @@ pub struct Waker {
     pub anyway: bool,
 }
 
+#[derive(Debug)]
+struct OutOfReach(String);
+
+impl fmt::Display for OutOfReach {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} is out of reach. `janus reconnect` tries its link now.", self.0)
+    }
+}
+
 /// Waking a tab that runs does nothing.
 pub async fn wake(tabs: &Arc<Tabs>, tab: &Arc<Tab>, waker: Waker) -> Result<()> {
     let (tabs, tab) = (tabs.clone(), tab.clone());
@@ -31,11 +41,17 @@ pub async fn wake(tabs: &Arc<Tabs>, tab: &Arc<Tab>, waker: Waker) -> Result<()> 
             woken = bring_up(&tabs, &tab, &waker) => woken,
         };
         tab.amend(&tabs, |state| {
-            let is_outdated =
-                |notice: &Notice| matches!(notice, Notice::WakeFailed(_) | Notice::DownTooLong);
+            let is_outdated = |notice: &Notice| {
+                matches!(
+                    notice,
+                    Notice::WakeFailed(_) | Notice::WakeUnreached | Notice::DownTooLong
+                )
+            };
             state.record.notices.retain(|notice| !is_outdated(notice));
-            if let Err(error) = &woken {
-                state.add_notice(Notice::WakeFailed(format!("{error:#}")));
+            match &woken {
+                Err(error) if error.is::<OutOfReach>() => state.add_notice(Notice::WakeUnreached),
+                Err(error) => state.add_notice(Notice::WakeFailed(format!("{error:#}"))),
+                Ok(()) => {}
             }
         });
         woken
@@ -45,7 +61,7 @@ pub async fn wake(tabs: &Arc<Tabs>, tab: &Arc<Tab>, waker: Waker) -> Result<()> 
 
 /// Other commands and news can move the tab on at any await, so each turn looks at its phase anew.
 async fn bring_up(tabs: &Arc<Tabs>, tab: &Arc<Tab>, waker: &Waker) -> Result<()> {
-    let out_of_reach = || format!("{tab} is out of reach. `janus reconnect` tries its link now.");
+    let out_of_reach = || OutOfReach(tab.label());
     let is_down = || tab.phase().is_at_rest() || matches!(tab.phase(), Phase::Waking(_));
     while is_down() {
         tabs.session_of(tab).reach().await.with_context(out_of_reach)?;

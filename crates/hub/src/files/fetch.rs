@@ -20,7 +20,7 @@ const MIN_COMMIT_DIGITS: usize = 40;
 
 pub async fn fetch(tabs: &Arc<Tabs>, tab: &Tab) -> Result<Reply> {
     let (folder, environment) =
-        tab.read(|state| (state.record.project.clone(), state.environment.clone()));
+        tab.read(|state| (state.record.fetch_target().to_owned(), state.environment.clone()));
     let environment = environment.unwrap_or_else(janus_sys::own_environment);
     let git = Project::around(&folder, &environment).await.git.with_context(|| {
         format!(

@@ -96,7 +96,7 @@ impl Record {
         Some(Saved {
             name: self.rescue_name()?,
             repository: self.repository()?,
-            project: self.project.clone(),
+            project: self.fetch_target().into(),
             contents: if let Work::Rescued(rescue) = work { Some(rescue.clone()) } else { None },
         })
     }

@@ -20,6 +20,8 @@ pub enum Notice {
     Relabelled(String),
     /// The last wake failed, for this reason.
     WakeFailed(String),
+    /// The last wake failed because the link was down.
+    WakeUnreached,
     /// A message may or may not have been typed, for this reason. Clearing the queue takes it back.
     Unconfirmed(String),
     /// Janus was down for too long to restore the tab unasked.
@@ -36,7 +38,10 @@ impl Notice {
             | Self::NotStored(text)
             | Self::WakeFailed(text)
             | Self::Unconfirmed(text) => Some(text),
-            Self::OtherCommit { .. } | Self::Relabelled(_) | Self::DownTooLong => None,
+            Self::OtherCommit { .. }
+            | Self::Relabelled(_)
+            | Self::WakeUnreached
+            | Self::DownTooLong => None,
         }
     }
 
@@ -57,6 +62,9 @@ impl Notice {
                 format!("label: this was {old}, which a newer tab is called too")
             }
             Self::WakeFailed(problem) => format!("wake: {problem}"),
+            Self::WakeUnreached => {
+                format!("wake: its machine was out of reach. `janus wake {label}` tries again")
+            }
             Self::Unconfirmed(reason) => {
                 format!(
                     "send: a message is unconfirmed: {reason}. `janus queue {label}` has its text"

@@ -13,6 +13,7 @@ use janus_sys::Confinement;
 
 pub struct Project {
     pub root: String,
+    pub main_worktree: Option<String>,
     /// This runs git at the root, if that is a repository.
     pub git: Option<Git>,
     anywhere: Git,
@@ -30,7 +31,12 @@ impl Project {
         // A tab without a workspace needs no git, so a missing one is no error here.
         let root = anywhere.root().await.ok().flatten();
         let git = root.as_deref().map(git_in);
-        Self { root: root.map_or(folder.into(), |root| root.display().to_string()), git, anywhere }
+        let main_worktree = match &git {
+            Some(git) => git.main_worktree().await,
+            None => None,
+        };
+        let root = root.map_or(folder.into(), |root| root.display().to_string());
+        Self { root, main_worktree, git, anywhere }
     }
 
     pub fn token_files<'a>(&'a self, home: &'a Home) -> TokenFiles<'a> {

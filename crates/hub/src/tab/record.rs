@@ -23,6 +23,9 @@ pub struct Record {
     pub placement: Placement,
     /// The repository, else the folder, that the tab was launched from.
     pub project: String,
+    /// If `project` is a linked worktree, this is the main one.
+    #[serde(default)]
+    pub main_worktree: Option<String>,
     /// The profile that opened the tab or its neighbour. With none, it is in its project's own
     /// team.
     pub team: Option<String>,
@@ -106,6 +109,7 @@ impl Record {
             kind,
             placement,
             project,
+            main_worktree: None,
             team: None,
             role: None,
             unattended: 0,
@@ -125,6 +129,13 @@ impl Record {
     pub fn labelled(self, label: String) -> Self {
         let recording = format!("{}-{label}-{}", self.created.strftime("%Y%m%d"), self.id.short());
         Self { label, recording, ..self }
+    }
+
+    /// Returns where work is fetched to: the project, or its main worktree once the user has removed
+    /// a linked one.
+    pub fn fetch_target(&self) -> &str {
+        let is_gone = !Path::new(&self.project).exists();
+        self.main_worktree.as_ref().filter(|_| is_gone).unwrap_or(&self.project)
     }
 
     /// Returns the kept variables, without a key agent's socket that has gone since.

@@ -136,7 +136,10 @@ fn row(saved: &Saved, tab: &ClosedTab) -> (Vec<String>, Vec<String>) {
     let mut notes: Vec<_> =
         parts[1..].iter().map(|(kind, place)| format!("{kind}: {place}")).collect();
     if let Some(kept) = &contents.kept {
-        notes.push(format!("It was kept because {}.", plain_line(&kept.reason)));
+        notes.push(format!(
+            "It was kept because {}.",
+            plain_line(kept.reason.trim_end_matches('.'))
+        ));
         notes.push(format!("To try again: janus rescue retry {}", saved.name));
     }
     let cells = vec![
@@ -184,7 +187,9 @@ pub async fn fetch(wanted: &str) -> Result<()> {
         "{repository} has nothing under refs/janus/rescue/{name}/. `janus rescue drop {name}` \
          forgets it."
     );
-    if !has_commits {
+    if !has_commits && rest.kept.is_some() {
+        print::text(&format!("No branch was made: any commits of {name} are in its workspace."))?;
+    } else if !has_commits {
         print::text(&format!("{name} holds no commits, so no branch was made."))?;
     }
     print::text(&rest.describe(place.machine()).join("\n"))

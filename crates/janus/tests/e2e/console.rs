@@ -354,3 +354,15 @@ fn a_key_reconnects_a_machine_whose_sign_in_was_refused() {
 
     world.wait_for("a", "idle");
 }
+
+#[test]
+fn closing_a_tab_says_where_its_work_went() {
+    let world = World::local();
+    world.open("agent a -w");
+    world.open("agent b");
+    world.in_tab("a", "echo mine > file");
+    let console = world.window(120, 24, "janus term");
+    console.wait_text("a · typing");
+    console.keys(&["C-]", "k", "y"]);
+    until(|| console.wait_text("refs/janus/rescue/a-"), |screen| screen.contains("1 ○ b"));
+}

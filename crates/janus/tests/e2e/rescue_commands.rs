@@ -190,3 +190,46 @@ fn a_rescue_is_fetched_past_the_locks_that_a_power_cut_left() {
         assert_eq!(world.laptop.sh("git show janus/a:file"), "one");
     });
 }
+
+#[test]
+fn work_comes_home_after_the_linked_worktrees_on_both_machines_are_removed() {
+    let world = World::remote();
+    world.devbox.sh("git worktree add -q ~/far");
+    world.laptop.sh("git worktree add -q ../near; cd ../near; janus agent a on devbox:~/far");
+    world.wait_for("a", "idle");
+    world.laptop.sh("git worktree remove ../near");
+    world.devbox.sh("git worktree remove ~/far");
+
+    world.in_tab("a", "echo one > file");
+    world.janus("fetch a");
+    world.in_tab("a", "echo two > file");
+    assert_lacks(world.janus("close a"), "kept");
+    world.janus("rescue fetch a");
+    assert_eq!(world.laptop.sh("git show janus/a:file"), "two");
+}
+
+#[test]
+fn commits_in_a_workspaces_own_linked_worktree_are_never_lost() {
+    for (afterwards, is_kept) in [("true", true), ("rm -rf /tmp/side", false)] {
+        let world = World::local();
+        world.open("agent a -w");
+        world.in_tab("a", &format!(
+            "git worktree add --detach /tmp/side; git -C /tmp/side commit --allow-empty -m Only; {afterwards}"
+        ));
+        assert_eq!(world.janus("close a").contains("was kept"), is_kept);
+        assert_contains(world.laptop.sh("git log --glob=refs/janus/rescue --format=%s"), "Only");
+    }
+}
+
+#[test]
+fn a_workspace_whose_folder_was_away_for_a_while_is_fetched() {
+    let world = World::local();
+    world.open("agent a -w");
+    let clone = world.path("a", "cwd");
+    world.janus("sleep a");
+    world.laptop.sh(&format!("echo mine > {0}/file; mv {0} ~/away", clone.display()));
+    world.try_janus("fetch a").failed(1);
+    world.laptop.sh(&format!("mv ~/away {}", clone.display()));
+    world.janus("fetch a");
+    assert_eq!(world.laptop.sh("git show janus/a:file"), "mine");
+}

@@ -42,7 +42,7 @@ fn diff_and_fetch_carry_all_the_work_and_touch_no_tree() {
         work("touch more");
         assert_contains(world.janus(&fetch), "is checked out, and was left alone");
         world.laptop.sh("git commit -q --allow-empty -m mine; git switch -q -");
-        assert_contains(world.janus(&fetch), "has other commits, and was left alone");
+        assert_contains(world.janus(&fetch), &format!("the branch {branch}-2 of"));
         assert_eq!(world.laptop.sh(&format!("git log -1 --format=%s {branch}")), "mine");
         assert_eq!(show(&format!("{branch}-2:staged")), "newer");
     }
@@ -218,11 +218,12 @@ fn a_later_fetch_does_not_hide_what_an_earlier_one_brought() {
 fn a_fetch_names_a_file_of_which_only_the_lfs_pointer_came() {
     let world = World::local();
     world.open("agent a -w");
-    let script = "echo '*.bin filter=lfs' > .gitattributes; mkdir in; echo large > in/model.bin";
+    let script = "echo '*.bin filter=lfs' > .gitattributes; mkdir in; echo whole > small.bin
+        echo 'version https://git-lfs.github.com/spec/v1' > in/model.bin";
     world.laptop.sh_in(&world.path("a", "cwd"), script);
     let complaint = world.try_janus("fetch a").failed(1);
     assert_contains(&complaint, "in/model.bin did not come");
-    assert_lacks(&complaint, ".gitattributes");
+    assert_lacks(&complaint, "small.bin");
 }
 
 #[test]
@@ -246,4 +247,14 @@ fn a_branch_that_cannot_be_written_is_not_called_checked_out() {
     world.laptop.sh("cd .git/logs/refs/heads/janus; rm a; mkdir a; touch a/in-the-way");
     world.laptop.sh_in(&world.path("a", "cwd"), "echo mine > file");
     assert_contains(world.try_janus("fetch a").failed(1), "Cannot move the branch janus/a");
+}
+
+#[test]
+fn a_branch_with_the_users_own_commits_is_left_alone() {
+    let world = World::local();
+    world.open("agent a -w");
+    world.janus("fetch a");
+    world.laptop.sh("git switch -q janus/a; git commit -q --allow-empty -m Mine; git switch -q -");
+    world.laptop.sh_in(&world.path("a", "cwd"), "echo more > file");
+    assert_contains(world.janus("fetch a"), "janus/a has other commits, and was left alone");
 }

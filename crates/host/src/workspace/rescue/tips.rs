@@ -59,15 +59,35 @@ pub async fn in_history(git: &Git, tree: &Dir, head: Option<&str>) -> Result<Vec
             tips.push(Tip::new(format!("autostash/{index}"), stash.trim()));
         }
     }
-    let Some(head) = head else { return Ok(tips) };
+    let mut seen = HashSet::new();
+    if let Some(head) = head {
+        add_detached(git, "HEAD", head, &mut seen, &mut tips).await?;
+    }
+    // Each linked worktree has a HEAD of its own, which stays if its folder is deleted or moved.
+    for entry in tree.read_dir(".git/worktrees").into_iter().flatten().flatten() {
+        let name = format!("worktrees/{}/HEAD", entry.file_name().to_string_lossy());
+        if let Some(head) = git.find(&["rev-parse", "--quiet", "--verify", &name]).await? {
+            add_detached(git, &name, &head, &mut seen, &mut tips).await?;
+        }
+    }
+    Ok(tips)
+}
+
+/// Adds the commits that the HEAD of this name is at, or has left, and that no branch holds.
+async fn add_detached(
+    git: &Git,
+    name: &str,
+    head: &str,
+    seen: &mut HashSet<String>,
+    tips: &mut Vec<Tip>,
+) -> Result<()> {
     let reflog = git
-        .text(&["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--"])
+        .text(&["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", name, "--"])
         .await?;
     let left = left_while_detached(&reflog, |name| {
         tips.iter().any(|tip| tip.name.strip_prefix("heads/") == Some(name))
     });
-    let mut seen = HashSet::new();
-    for commit in [head].into_iter().chain(left).filter(|commit| seen.insert(*commit)) {
+    for commit in [head].into_iter().chain(left).filter(|commit| seen.insert(commit.to_string())) {
         if is_reachable(git, commit, &["--branches"]).await {
             continue;
         }
@@ -77,7 +97,7 @@ pub async fn in_history(git: &Git, tree: &Dir, head: Option<&str>) -> Result<Vec
             tips.push(Tip::new(format!("detached/{}", &commit[..12]), commit));
         }
     }
-    Ok(tips)
+    Ok(())
 }
 
 /// Returns the commits that a detached HEAD stood on when a checkout or a rebase took it away.

@@ -13,9 +13,13 @@ const SUBMODULE_MODE: &str = "160000 ";
 /// Fails, saying where, if there is any. `git`'s index must hold all of the working tree.
 pub async fn check(git: &Git, source: &Git) -> Result<()> {
     let worktrees = git.text(&["worktree", "list", "--porcelain"]).await?;
-    let mut linked = worktrees.lines().filter_map(|line| line.strip_prefix("worktree ")).skip(1);
-    if let Some(path) = linked.find(|path| Path::new(path).exists()) {
-        bail!("the worktree {path} depends on it");
+    for entry in worktrees.split("\n\n").skip(1) {
+        let path =
+            entry.lines().find_map(|line| line.strip_prefix("worktree ")).unwrap_or_default();
+        // Git sees the workspace's own `/tmp`, and Janus sees the folders that are hidden from git.
+        let is_gone =
+            entry.lines().any(|line| line.starts_with("prunable")) && !Path::new(path).exists();
+        ensure!(is_gone, "the worktree {path} depends on it");
     }
     if let Some(path) =
         git.text(&["ls-files", "--others", "--exclude-standard"]).await?.lines().next()
