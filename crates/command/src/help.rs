@@ -27,6 +27,8 @@ const TOPICS: &[Topic] = &[
   -w                Run in a fresh clone on this machine
   --from <ref>      Start the clone at that ref, fetched first
   --offline         Run in a clone with no network but the model's provider
+  --no-isolation    Run in a clone that can reach all that your account can
+  --arg <word>      One more argument for the CLI; repeatable
   -y                Allow each permission request, once
   --model <name>    The model
   --effort <level>  The reasoning effort
@@ -251,9 +253,16 @@ With --request, the answer is refused unless that request of list --json is stil
         details: "",
     },
     Topic {
+        usage: "grant <label> read|write|variable|socket|port|push <what>",
+        summary: "Let that tab's project reach more from its isolated workspaces",
+        details: "\
+It is written to config.yaml on the tab's machine, where a relative path and ~ start at the home.
+push takes own, all or none, and holds at once. The others hold from the next launch or wake.",
+    },
+    Topic {
         usage: "doctor [on <address>]",
         summary: "Check a machine, and say what to do about what is missing",
-        details: "Exits 1 if no workspace could be launched there.",
+        details: "It lists what an isolated workspace would leave out. Exits 1 if none could be launched.",
     },
     Topic {
         usage: "sleep <label>",

@@ -30,7 +30,7 @@ pub fn address(words: &mut Words) -> Result<Option<Address>, String> {
 
 fn clauses(words: &mut Words, mut program: Program) -> Result<Command, String> {
     let (mut label, mut address, mut beside, mut project) = (None, None, None, None);
-    let mut from = None;
+    let (mut from, mut no_isolation) = (None, false);
     let (mut workspace, mut offline, mut detached) = (false, false, false);
     while let Some(word) = words.next() {
         let (name, attached) = match word.split_once('=') {
@@ -54,6 +54,10 @@ fn clauses(words: &mut Words, mut program: Program) -> Result<Command, String> {
             ("--effort", Program::Harness(spec), _) => {
                 once(&mut spec.effort, value("Usage: --effort <level>.")?, name)?;
             }
+            ("--arg", Program::Harness(spec), _) => {
+                spec.extra_args.push(value("Usage: --arg <word>.")?)
+            }
+            ("--no-isolation", _, None) => no_isolation = true,
             ("-y" | "--yes", Program::Harness(spec), None) => spec.allow_all = true,
             ("-w" | "--workspace", _, None) => workspace = true,
             ("--no-workspace", _, None) => workspace = false,
@@ -69,8 +73,11 @@ fn clauses(words: &mut Words, mut program: Program) -> Result<Command, String> {
     if beside.is_some() && (address.is_some() || project.is_some() || from.is_some()) {
         return Err("beside shares the other tab's machine and project, so it takes neither on nor --project nor --from.".into());
     }
-    let workspace = workspace || address.is_some() || from.is_some() || offline;
-    let launch = Launch { program, label, address, beside, from, workspace, offline };
+    if no_isolation && (offline || beside.is_some()) {
+        return Err("--no-isolation is for a new workspace that has a network, so it takes neither beside nor --offline.".into());
+    }
+    let workspace = workspace || address.is_some() || from.is_some() || offline || no_isolation;
+    let launch = Launch { program, label, address, beside, from, workspace, offline, no_isolation };
     Ok(Command::Launch { launch, project, detached })
 }
 

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use janus_protocol::client::{Choice, Launch, List, ListConnections, Request};
 use janus_protocol::team::TeamRequest;
-use janus_protocol::{Address, State, Token};
+use janus_protocol::{Address, Grant, State, Token};
 
 pub use help::{help, help_for};
 pub use line::{Names, complete, parse_at, split};
@@ -210,6 +210,10 @@ pub fn parse(words: &[String]) -> Result<Command, String> {
         "service" if words.next_is("uninstall") => Command::Service { install: false },
         "diff" => ask(Request::Diff { label: words.label()? }),
         "fetch" => ask(Request::Fetch { label: words.label()? }),
+        "grant" => {
+            let label = words.label()?;
+            ask(Request::Grant { label, grant: Grant::parse(words.operand()?, words.operand()?)? })
+        }
         "files" if words.next_is("on") => {
             return Err("There is no `files on <address>`. Open a tab there with `agent on <address>`, then type `files in <label>`.".into());
         }

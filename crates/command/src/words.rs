@@ -82,9 +82,12 @@ impl<'a> Words<'a> {
         Ok(None)
     }
 
-    /// Takes `keyword` and all that follows it.
+    /// Takes `keyword` and all that follows it. The word after `--arg` is never the keyword.
     pub fn split_off(&mut self, keyword: &str) -> Option<Vec<&'a str>> {
-        let index = self.rest.iter().position(|word| word.eq_ignore_ascii_case(keyword))?;
+        let index = (0..self.rest.len()).find(|&index| {
+            let is_argument = index > 0 && self.rest[index - 1] == "--arg";
+            self.rest[index].eq_ignore_ascii_case(keyword) && !is_argument
+        })?;
         Some(self.rest.drain(index..).skip(1).collect())
     }
 

@@ -85,6 +85,10 @@ fn mistakes_name_the_culprit() {
         ("agent beside a on x", "beside"),
         ("wait a --for busy", "busy"),
         ("wait a --timeout -1", "-1"),
+        ("agent --no-isolation --offline", "--offline"),
+        ("grant a sing loud", "sing"),
+        ("grant a port 0", "65535"),
+        ("grant a variable A=b", "name alone"),
         ("close", "Usage: janus close <label>"),
     ] {
         assert!(parse_line(line).unwrap_err().contains(culprit), "{line}");

@@ -67,7 +67,7 @@ impl Git {
         self.resolve(&marker_of(origin)).await
     }
 
-    async fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool> {
+    pub async fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool> {
         Ok(self.find(&["merge-base", "--is-ancestor", older, newer]).await?.is_some())
     }
 

@@ -22,7 +22,8 @@ static HAS_CORE_FSYNC: LazyLock<bool> = LazyLock::new(|| {
     version.is_none_or(|version| version >= FIRST_WITH_CORE_FSYNC)
 });
 
-fn parse_version(text: &str) -> Option<(u32, u32)> {
+/// Reads the first two numbers in what `git version` prints.
+pub fn parse_version(text: &str) -> Option<(u32, u32)> {
     let mut numbers = text.split_whitespace().nth(2)?.split('.');
     Some((numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?))
 }

@@ -2,8 +2,10 @@
 
 mod adding;
 mod branching;
+mod config;
 mod durability;
 mod streaming;
+pub mod url;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -17,7 +19,9 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Child;
 use tokio::sync::OnceCell;
 
+pub use config::{Config, Scope, Setting, add_setting, setting_text};
 use durability::Syncing;
+pub use durability::parse_version;
 
 /// A workspace's own settings can make git run, or print, for ever.
 const PATIENCE: std::time::Duration = std::time::Duration::from_secs(1800);
@@ -100,6 +104,10 @@ impl Git {
     pub fn exactly_at(&self, folder: &Path) -> Self {
         let mut git = Self { folder: folder.into(), common_folder: Arc::default(), ..self.clone() };
         git.environment.retain(|name| !Self::points_at_a_repository(name));
+        let is_bare = !folder.join(".git").exists() && folder.join("HEAD").is_file();
+        if is_bare && matches!(self.confinement, Confinement::Account) {
+            return git.with("GIT_DIR", folder);
+        }
         git.with("GIT_DIR", folder.join(".git")).with("GIT_WORK_TREE", folder)
     }
 
@@ -134,11 +142,16 @@ impl Git {
         }
     }
 
-    /// The top of the repository around the folder.
+    /// The top of the repository around the folder. That of a bare one is its git folder.
     pub async fn root(&self) -> Result<Option<PathBuf>> {
         match self.text(&["rev-parse", "--show-toplevel"]).await {
             Ok(root) => Ok(Some(root.into())),
             Err(error) if error.to_string().contains("not a git repository") => Ok(None),
+            Err(error) if error.to_string().contains("must be run in a work tree") => {
+                let is_bare = self.text(&["rev-parse", "--is-bare-repository"]).await? == "true";
+                let folder = self.text(&["rev-parse", "--absolute-git-dir"]).await?;
+                Ok(is_bare.then(|| folder.into()))
+            }
             Err(error) => Err(error),
         }
     }
@@ -149,29 +162,19 @@ impl Git {
             return None;
         }
         let common = janus_sys::files::real_path(self.common_folder().await.ok()?).ok()?;
-        Some(common.parent().filter(|_| common.ends_with(".git"))?.display().to_string())
-    }
-
-    /// Git itself may be unable to reach the file, and unfit to be trusted with its path.
-    pub async fn write_bundle(&self, revisions: &str, path: &Path) -> Result<()> {
-        let file =
-            janus_sys::files::private_file().write(true).create(true).truncate(true).open(path)?;
-        let output = self
-            .run_into(
-                &["bundle", "create", "--quiet", "-", "--stdin"],
-                revisions.as_bytes(),
-                file.into(),
-            )
-            .await?;
-        anyhow::ensure!(output.status.success(), "git bundle failed: {}", complaint(&output));
-        Ok(())
+        let main = common.parent().filter(|_| common.ends_with(".git")).unwrap_or(&common);
+        // A submodule's git folder also lies apart, and is of no use without its checkout.
+        let is_linked =
+            self.text(&["rev-parse", "--absolute-git-dir"]).await.ok()? != common.to_str()?;
+        is_linked.then(|| main.display().to_string())
     }
 
     async fn run(&self, args: &[&str], input: &[u8]) -> Result<Output> {
         self.run_into(args, input, Stdio::piped()).await
     }
 
-    fn start(&self, args: &[&str], output: Stdio) -> Result<Child> {
+    /// Starts git with pipes for its input and its complaints.
+    pub fn start(&self, args: &[&str], output: Stdio) -> Result<Child> {
         let mut git =
             janus_sys::command("git", &self.environment, &self.folder, &self.confinement)?;
         git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
@@ -191,6 +194,10 @@ impl Git {
         // If git stops reading early, its own status says why.
         tokio::join!(write, finish(child)).1.with_context(|| format!("git {}", args[0]))
     }
+}
+
+pub fn is_object_id(text: &str) -> bool {
+    matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 /// Waits for git to end, within the time limit.

@@ -26,6 +26,24 @@ impl Git {
         git
     }
 
+    /// Returns the newest tips. Whoever sends this repository a pack can leave out all that they hold.
+    pub async fn newest_tips(&self) -> Result<Vec<String>> {
+        let listing =
+            ["for-each-ref", "--count=200", "--sort=-committerdate", "--format=%(objectname)"];
+        Ok(self.text(&listing).await?.lines().map(String::from).collect())
+    }
+
+    /// Returns a line for each known commit that this repository has too, which leaves it out of a
+    /// pack.
+    pub async fn exclusions(&self, known: &[String]) -> Result<String> {
+        let check = ["cat-file", "--batch-check=%(objectname) %(objecttype)"];
+        // A partial clone would ask its origin for each commit that it lacks.
+        let git = self.with("GIT_NO_LAZY_FETCH", "1");
+        let found = git.text_given(&check, &(known.join("\n") + "\n")).await?;
+        let commits = found.lines().filter_map(|line| line.strip_suffix(" commit"));
+        Ok(commits.map(|commit| format!("^{commit}\n")).collect())
+    }
+
     /// Hands git's output to `read`. If that fails, git is ended.
     pub async fn read_output(
         &self,

@@ -12,9 +12,11 @@ mod evidence;
 pub mod keys;
 mod markers;
 mod menu;
+mod needs;
 mod record;
 mod reports;
-mod storage;
+mod sign_in;
+pub mod storage;
 mod warm_up;
 mod watcher;
 
@@ -33,8 +35,10 @@ pub use delivery::check_text;
 pub use evidence::{Event, Moment};
 pub use markers::remove_markers;
 pub use menu::position_of;
+pub use needs::{Account, Belonging, Cloud, Named, Needs, Places, Sharing};
 pub use record::{Batch, is_conversation_id};
-pub use storage::{Belonging, Sharing, own_home};
+pub use sign_in::{Entries, KeychainItem, Locks, Shape, SignIn};
+pub use storage::own_home;
 
 use answering::Answering;
 use delivery::{Delivery, Leftover};

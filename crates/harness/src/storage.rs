@@ -4,55 +4,16 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
 
+use anyhow::{Result, bail};
 use cap_std::fs::Dir;
 
 const HOME_EXTENSION: &str = "home";
 const MAX_SETTINGS_BYTES: u64 = 64 << 20;
-
-/// How an isolated workspace gets one of the user's files.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Sharing {
-    /// It can read the original.
-    Linked,
-    /// It gets a copy once, to change as it likes.
-    Copied,
-    /// It can write the original too. For a sign-in, which stops working once it is renewed
-    /// elsewhere.
-    Shared,
-    /// It gets a fresh copy at each start, of which [`crate::Cli::take_back`] may return a part.
-    Lent,
-}
-
-pub struct Belonging {
-    pub from: PathBuf,
-    /// Within the workspace's home.
-    pub to: PathBuf,
-    pub sharing: Sharing,
-    /// What a copy holds, given the original.
-    pub edit: fn(&str) -> String,
-}
-
-impl Belonging {
-    pub fn new(from: impl Into<PathBuf>, to: impl Into<PathBuf>, sharing: Sharing) -> Self {
-        Self { from: from.into(), to: to.into(), sharing, edit: str::to_owned }
-    }
-
-    pub fn edited(self, edit: fn(&str) -> String) -> Self {
-        Self { edit, ..self }
-    }
-
-    /// Each list has names in `from`, with spaces between them.
-    pub(crate) fn within(from: Option<PathBuf>, to: &str, lists: &[(Sharing, &str)]) -> Vec<Self> {
-        let named =
-            lists.iter().flat_map(|(sharing, names)| names.split(' ').map(|name| (name, *sharing)));
-        named
-            .filter_map(|(name, sharing)| {
-                Some(Self::new(from.as_ref()?.join(name), Path::new(to).join(name), sharing))
-            })
-            .collect()
-    }
-}
+/// A lock that is this old was left by a process that died.
+const LOCK_STALE_AFTER: Duration = Duration::from_secs(60);
+const LOCK_RECHECK: Duration = Duration::from_millis(20);
 
 /// The HOME of an isolated workspace's processes.
 pub fn own_home(workspace: &Path) -> PathBuf {
@@ -86,4 +47,42 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     // The user's own file may be a link into their dotfiles.
     let real = path.canonicalize().ok().filter(|_| fence(path).is_none());
     janus_sys::files::replace(real.as_deref().unwrap_or(path), content)
+}
+
+/// Claude Code guards a file with a folder, which it makes and removes.
+pub struct FolderLock {
+    within: Dir,
+    name: PathBuf,
+}
+
+impl FolderLock {
+    /// This blocks for as long as `patience`.
+    pub fn take(path: &Path, patience: Duration) -> Result<Self> {
+        let root = fence(path).or(path.parent()).unwrap_or(path);
+        let (within, name) = (janus_sys::files::open_folder(root)?, path.strip_prefix(root)?);
+        let deadline = Instant::now() + patience;
+        while let Err(error) = within.create_dir(name) {
+            if error.kind() != io::ErrorKind::AlreadyExists || Instant::now() > deadline {
+                bail!("cannot lock it: {error}");
+            }
+            let changed = within.metadata(name).and_then(|lock| lock.modified());
+            if changed.is_ok_and(|time| time.into_std() + LOCK_STALE_AFTER < SystemTime::now()) {
+                let _ = within.remove_dir(name);
+            }
+            std::thread::sleep(LOCK_RECHECK);
+        }
+        Ok(Self { within, name: name.into() })
+    }
+
+    /// Shows that its holder still lives.
+    pub fn renew(&self) {
+        let lock = janus_sys::files::open_at_once(&self.within, &self.name);
+        let _ = lock.and_then(|lock| lock.set_modified(SystemTime::now()));
+    }
+}
+
+impl Drop for FolderLock {
+    fn drop(&mut self) {
+        let _ = self.within.remove_dir(&self.name);
+    }
 }

@@ -1,6 +1,7 @@
 //! Settings as people write them.
 
 use janus_home::{Driver, Settings};
+use janus_protocol::{Grant, PushRule};
 
 const SAMPLE: &str = "terminal:\n  driver: conpty  # the same\n  scrollback: 50\nrecording: {tab_limit: 5MB}\n\
     harnesses:\n  aider: {command: [aider, --port, 80, no]}\n";
@@ -74,5 +75,37 @@ fn an_error_says_what_a_person_should_do() {
     ] {
         let message = Settings::parse(text).unwrap_err().to_string();
         assert!(message.contains(advice) && message.contains("line "), "{text:?}: {message}");
+    }
+}
+
+#[test]
+fn a_grant_changes_nothing_else_in_any_layout() {
+    let folder = tempfile::tempdir().unwrap();
+    let project = janus_sys::files::real_path(folder.path()).unwrap();
+    let layouts = [
+        "",
+        "# Mine\nterminal: {driver: tmux}",
+        "projects:\nremote: {linger: 1d} # Mine\n",
+        "projects: {} # Mine\n",
+        "projects:\n    /other:\n        allow: {read: [a]} # Mine\n",
+        "projects:\n  APP:\n  # Mine\n",
+        "projects:\n  'APP':\n    copy: [.env] # Mine\n",
+        "projects: {APP: {allow: {read: [], push: none}}} # Mine\n",
+        "projects:\n  APP:\n    allow:\n      # Mine\n      read:\n      - a\n      push: own\n      ports: [1,\n        2]\n",
+    ];
+    let grants = [Grant::Read("~/a b: #c".into()), Grant::Port(80), Grant::Push(PushRule::All)];
+    for layout in layouts.map(|layout| layout.replace("APP", project.to_str().unwrap())) {
+        for text in [layout.clone(), format!("\u{feff}{}", layout.replace('\n', "\r\n"))] {
+            let add =
+                |text: String, grant| Settings::with_grant(&text, &project, grant).expect(&text);
+            let edited = grants.iter().fold(text.clone(), add);
+            let allow = Settings::parse(&edited).unwrap().project(&project).allow;
+            assert_eq!(
+                (allow.read[0].as_str(), allow.ports[0], allow.push),
+                ("~/a b: #c", 80, PushRule::All)
+            );
+            assert_eq!(edited.contains("# Mine"), text.contains("# Mine"));
+            assert_eq!(grants.iter().fold(edited.clone(), add), edited);
+        }
     }
 }

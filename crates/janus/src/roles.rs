@@ -28,6 +28,9 @@ pub fn run(words: &[String]) -> Option<Result<()>> {
             let _ = single_threaded(hook());
             Ok(())
         }
+        [janus_host::OUTSIDE_ROLE, folder, ref rest @ ..] => {
+            single_threaded(janus_host::ask_outside(folder.as_ref(), rest))
+        }
         ["print-environment"] => janus_home::login::report().map(|report| println!("{report}")),
         ["hub-serve"] => {
             tell_starter(single_threaded(async { janus_hub::serve(Home::locate()?, false).await }))

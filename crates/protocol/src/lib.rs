@@ -10,6 +10,7 @@ mod failure;
 pub mod feed;
 pub mod files;
 mod frame;
+mod grant;
 pub mod greeting;
 mod hold;
 mod ids;
@@ -33,6 +34,7 @@ pub use frame::{
     Body, CREDIT_STEP, Codec, Frame, LogEntry, LogEvent, MAX_FRAME_BYTES, Part, VIEW_WINDOW,
     encode_message, frame_cost,
 };
+pub use grant::{Grant, PushRule};
 pub use hold::Hold;
 pub use ids::{HostId, MonitorId, SendId, TabId, WorkspaceId, unique_name, unique_number};
 pub use progress::{Progress, Reporter, Step};
@@ -42,7 +44,7 @@ pub use tab::{
 };
 
 /// Raise this whenever an older peer would silently ignore something that matters.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 /// Set in every tab: where `janus` run there finds its host, and how it proves which tab it is.
 pub const TAB_SOCKET: &str = "JANUS_TAB_SOCKET";

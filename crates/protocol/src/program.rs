@@ -15,6 +15,8 @@ pub struct HarnessSpec {
     /// This comes from the settings. Empty means the usual command of the CLI called `name`.
     pub command: Vec<String>,
     pub args: Vec<String>,
+    /// These come from `--arg`, and follow those of the settings.
+    pub extra_args: Vec<String>,
     pub model: Option<String>,
     pub effort: Option<String>,
     pub prompt: Option<String>,

@@ -5,9 +5,10 @@ use std::sync::{Arc, PoisonError, RwLock};
 use janus_protocol::{Environment, Secret};
 use memchr::memmem::Finder;
 
+use crate::{Sensitivity, password_in_url};
+
 /// Anything shorter would blank ordinary words.
 const MIN_SECRET_BYTES: usize = 8;
-const SECRET_ENDINGS: [&str; 2] = ["_TOKEN", "_API_KEY"];
 
 /// A growing set of secrets. Clones share it.
 #[derive(Clone, Default)]
@@ -23,13 +24,23 @@ impl Mask {
         }
     }
 
-    /// Learns the values of the variables whose names say that they are secret.
+    /// Learns the values of the variables that hold a secret.
     pub fn learn_from(&self, environment: &Environment) {
         for (name, value) in environment.iter() {
-            if SECRET_ENDINGS.iter().any(|ending| name.to_string_lossy().ends_with(ending)) {
-                self.learn(&Secret::new(value.to_string_lossy()));
-            }
+            self.learn_setting(&name.to_string_lossy(), &value.to_string_lossy());
         }
+    }
+
+    /// Learns the value if it is a secret, or else the password in it if it is an address.
+    pub fn learn_setting(&self, name: &str, value: &str) {
+        let whole = (Sensitivity::of(name, value) == Sensitivity::Secret).then_some(value);
+        if let Some(secret) = password_in_url(value).or(whole) {
+            self.learn(&Secret::new(secret));
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.read().unwrap_or_else(PoisonError::into_inner).is_empty()
     }
 
     pub fn text(&self, text: &str) -> String {

@@ -1,7 +1,7 @@
 //! Files and folders that only their owner can read.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, mpsc};
@@ -11,11 +11,13 @@ use cap_std::fs::DirEntry;
 
 use crate::platform::make_writable;
 pub use crate::platform::{
-    create_private_folder, link_in, make_writable_in, private_file, repoint_link,
+    create_private_folder, is_executable, link_in, make_executable, make_writable_in, private_file,
+    repoint_link,
 };
 /// Without links, and on Windows in the form that git and shells accept.
 pub use dunce::canonicalize as real_path;
 
+pub const DRAFT: &str = ".janus-draft";
 /// Deleting a file mostly waits for the disk, which can do several at once.
 const DELETING_THREADS: usize = 8;
 const FILES_PER_BATCH: usize = 128;
@@ -41,6 +43,18 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     written
 }
 
+/// Makes a file that Janus can always write again hold this. It does not wait for the disk.
+pub fn refresh(path: &Path, content: &[u8]) -> io::Result<()> {
+    if fs::read(path).is_ok_and(|present| present == content) {
+        return Ok(());
+    }
+    let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
+    create_private_folder(folder)?;
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    draft.write_all(content)?;
+    Ok(draft.persist(path).map(drop)?)
+}
+
 /// No path that is opened through the handle leads out of the folder.
 pub fn open_folder(folder: &Path) -> anyhow::Result<cap_std::fs::Dir> {
     cap_std::fs::Dir::open_ambient_dir(folder, cap_std::ambient_authority())
@@ -62,6 +76,29 @@ pub fn open_plain(folder: &cap_std::fs::Dir, path: impl AsRef<Path>) -> io::Resu
     } else {
         Err(io::Error::other("it is not a regular file"))
     }
+}
+
+/// Reads a regular file of text by a path that cannot lead out of the folder.
+pub fn read_in(folder: &cap_std::fs::Dir, path: &Path, max_bytes: u64) -> io::Result<String> {
+    let mut text = String::new();
+    let length = open_plain(folder, path)?.take(max_bytes).read_to_string(&mut text)?;
+    if length as u64 == max_bytes { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(text) }
+}
+
+/// Writes a file whole or not at all, by a path that cannot lead out of the folder. Its draft lies
+/// at the top, under a name that begins with [`DRAFT`]. It does not wait for the disk.
+pub fn replace_in(folder: &cap_std::fs::Dir, path: &Path, content: &[u8]) -> io::Result<()> {
+    if let Some(above) = path.parent() {
+        folder.create_dir_all(above)?;
+    }
+    let draft = format!("{DRAFT}.{}", janus_protocol::SendId::random());
+    let mut file =
+        folder.open_with(&draft, cap_std::fs::OpenOptions::new().write(true).create_new(true))?;
+    let written = file.write_all(content).and_then(|()| folder.rename(&draft, folder, path));
+    if written.is_err() {
+        let _ = folder.remove_file(&draft);
+    }
+    written
 }
 
 pub fn append(path: &Path) -> io::Result<File> {

@@ -21,9 +21,9 @@ pub use platform::{
     ATOMIC_WRITE_BYTES, Descriptor, Listener, Output, Process, Pty, RawTerminal, Stream, Tty,
     allow_many_open_files, connect, describe_exit, ensure_spare_files, folder_of,
     login_environment, login_shell, machine_name, own_environment, path_of, processes_naming,
-    run_role, terminal_size, termination,
+    run_role, stream_of, terminal_size, termination,
 };
-pub use process_set::ProcessSet;
+pub use process_set::{ProcessSet, end_unmarked_in};
 pub use spawn::{Confinement, Spawn, command, find_program, has_desktop, open_on_desktop};
 pub use turns::give_short_turns;
 

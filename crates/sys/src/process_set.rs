@@ -75,3 +75,13 @@ impl ProcessSet {
 fn bits(id: &str) -> u64 {
     u64::from_str_radix(id, 16).unwrap_or_default() % MARK_FLOOR + MARK_FLOOR
 }
+
+/// Ends what runs on in a workspace's folder although no mark can be read from it. This blocks.
+#[cfg(target_os = "macos")]
+pub fn end_unmarked_in(folder: &std::path::Path) {
+    platform::unmarked_orphans_in(folder).into_iter().for_each(platform::kill);
+}
+
+/// Every process's mark can be read here.
+#[cfg(not(target_os = "macos"))]
+pub fn end_unmarked_in(_: &std::path::Path) {}

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use crate::{Machine, Model, World};
+use crate::{Machine, Model, Proxy, World};
 
 pub const AGENTS: [&str; 4] = ["claude", "codex", "opencode", "gemini"];
 
@@ -80,6 +80,22 @@ impl Machine {
                 self.write(".gemini/settings.json", gemini_settings(json!({})));
             }
         }
+    }
+
+    /// Sends the CLIs through the proxy to their providers' own addresses, in place of any set before.
+    pub fn use_proxy(&mut self, proxy: &Proxy) {
+        let certificate =
+            self.write("certificates/company.pem", std::fs::read(&proxy.certificate).unwrap());
+        let certificate = certificate.to_str().unwrap();
+        let address = format!("http://me:proxy-word@{}", proxy.address);
+        self.export(&[("HTTPS_PROXY", &address), ("NO_PROXY", "127.0.0.1,localhost")]);
+        self.export(&[("NODE_EXTRA_CA_CERTS", certificate), ("CODEX_CA_CERTIFICATE", certificate)]);
+        self.unset(&["ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"]);
+    }
+
+    pub fn unset(&mut self, names: &[&str]) {
+        self.environment.retain(|(name, _)| !names.contains(&name.as_str()));
+        self.append(".bash_profile", &format!("unset {}\n", names.join(" ")));
     }
 
     pub fn sign_in(&mut self, name: &str, model: &Model) {

@@ -11,15 +11,11 @@ use axum::extract::State;
 use axum::http::request::Parts;
 use axum::response::Response;
 use base64::prelude::*;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::{TcpListener, TcpStream};
-use tokio_rustls::TlsAcceptor;
-use tokio_rustls::rustls::ServerConfig;
-use tokio_rustls::rustls::pki_types::PrivateKeyDer;
 
+use crate::Proxy;
 use crate::server::Server;
 
-const NAMES: [&str; 3] = ["github.com", "github.com.example", "git.example"];
+const NAMES: [&str; 4] = ["github.com", "github.com.example", "git.example", "old.example"];
 
 struct Shared {
     root: PathBuf,
@@ -40,34 +36,12 @@ impl GitHub {
         let shared =
             Arc::new(Shared { root: root.into(), token: token.into(), offers: Mutex::default() });
         let server = Server::start(Router::new().fallback(serve).with_state(shared.clone()));
-        let identity = rcgen::generate_simple_self_signed(NAMES.map(String::from)).unwrap();
-        let certificate = root.join("github.pem");
-        std::fs::write(&certificate, identity.cert.pem()).unwrap();
-        let key = PrivateKeyDer::Pkcs8(identity.signing_key.serialize_der().into());
-        #[expect(
-            deprecated,
-            reason = "ring has no post-quantum ciphers, which loopback can do without"
-        )]
-        let tls = ServerConfig::builder_with_provider(
-            tokio_rustls::rustls::crypto::ring::default_provider().into(),
-        );
-        let tls = tls
-            .with_safe_default_protocol_versions()
-            .unwrap()
-            .with_no_client_auth()
-            .with_single_cert(vec![identity.cert.der().clone()], key);
-        let (tls, port) = (TlsAcceptor::from(Arc::new(tls.unwrap())), server.port);
-        let proxy = server.runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
+        let proxy = Proxy::start(&server, &NAMES, &root.join("github.pem"));
         let git_settings = format!(
             "[http]\nproxy = http://{}\nsslCAInfo = {}\n",
-            proxy.local_addr().unwrap(),
-            certificate.display()
+            proxy.address,
+            proxy.certificate.display()
         );
-        server.runtime.spawn(async move {
-            while let Ok((client, _)) = proxy.accept().await {
-                tokio::spawn(tunnel(client, tls.clone(), port));
-            }
-        });
         Self { shared, git_settings, _server: server }
     }
 
@@ -75,16 +49,6 @@ impl GitHub {
     pub fn offers(&self) -> Vec<(String, Option<String>)> {
         self.shared.offers.lock().unwrap().clone()
     }
-}
-
-async fn tunnel(mut client: TcpStream, tls: TlsAcceptor, port: u16) -> std::io::Result<()> {
-    let mut connect = Vec::new();
-    while !connect.ends_with(b"\r\n\r\n") {
-        connect.push(client.read_u8().await?);
-    }
-    client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
-    let mut server = TcpStream::connect(("127.0.0.1", port)).await?;
-    tokio::io::copy_bidirectional(&mut tls.accept(client).await?, &mut server).await.map(drop)
 }
 
 async fn serve(State(shared): State<Arc<Shared>>, request: Parts, body: Bytes) -> Response {
@@ -113,6 +77,9 @@ async fn serve(State(shared): State<Arc<Shared>>, request: Parts, body: Bytes) -
         ("PATH_INFO", request.uri.path()),
         ("QUERY_STRING", request.uri.query().unwrap_or_default()),
         ("CONTENT_TYPE", header("content-type")),
+        ("HTTP_CONTENT_ENCODING", header("content-encoding")),
+        // Under one name it is a server that has only the first version of git's protocol.
+        ("GIT_PROTOCOL", if header("host") == "old.example" { "" } else { header("git-protocol") }),
     ];
     let mut backend = Command::new("git");
     backend.arg("http-backend").env_clear().envs(variables).env("GIT_PROJECT_ROOT", &shared.root);

@@ -15,6 +15,11 @@ impl Server {
         Self::start(Router::new().fallback(async move || axum::response::Html(html)))
     }
 
+    /// Answers every request with these bytes.
+    pub fn of_file(content: Vec<u8>) -> Self {
+        Self::start(Router::new().fallback(async move || content))
+    }
+
     pub fn start(router: Router) -> Self {
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();

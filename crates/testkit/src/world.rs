@@ -107,8 +107,9 @@ impl World {
         std::fs::set_permissions(self.root(), std::fs::Permissions::from_mode(0o755)).unwrap();
         // The build folder may be closed to other users.
         std::fs::remove_file(self.devbox.bin.join("janus")).unwrap();
+        // A tool may be a hard link to the one that all tests share.
         self.devbox.sh(&format!(
-            "cp {} .tools/janus; chown -Rh {} .",
+            "cd; cp {} .tools/janus; find . ! -path './.tools/*' -exec chown -h {} {{}} +",
             built("janus").display(),
             account.name
         ));

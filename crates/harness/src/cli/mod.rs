@@ -19,7 +19,7 @@ use janus_screen::{Report, Screen};
 use crate::evidence::Need;
 use crate::menu::Menu;
 use crate::record::Batch;
-use crate::{Belonging, Event, Moment, storage};
+use crate::{Event, Moment, Needs, Places, SignIn, storage};
 
 /// Linux refuses one argument of 128 KiB.
 const MAX_ARGUMENT_BYTES: usize = 100_000;
@@ -74,7 +74,9 @@ pub const PROGRAM_VARIABLE: &str = "JANUS_TAB_PROGRAM";
 pub struct Setup<'a> {
     pub spec: &'a HarnessSpec,
     pub folder: &'a Path,
-    /// `folder` is a fresh clone of a repository that the user trusts in this CLI.
+    /// A tab has these if it is in a workspace.
+    pub places: Option<Places<'a>>,
+    /// The workspace is a fresh clone of a repository that the user trusts in this CLI.
     pub is_trusted: bool,
     pub is_isolated: bool,
     /// Janus has put this CLI's token in the environment.
@@ -97,6 +99,11 @@ pub struct Setup<'a> {
 }
 
 impl Setup<'_> {
+    /// Returns the top of the clone, or else the tab's folder.
+    fn project(&self) -> &Path {
+        self.places.map_or(self.folder, |places| places.clone)
+    }
+
     fn option(&mut self, name: &str, value: Option<&str>) {
         self.command.extend(value.map(|value| format!("{name}={value}")));
     }
@@ -190,6 +197,16 @@ pub trait Cli: Sync {
         None
     }
 
+    /// Whether it is given this token of Janus's. A program that Janus does not know may want any.
+    fn wants(&self, token: Token) -> bool {
+        token == Token::Github || self.token().is_none_or(|own| own == token)
+    }
+
+    /// Whether its token is billed by use, so that it must not displace a subscription.
+    fn has_metered_token(&self) -> bool {
+        false
+    }
+
     /// Plain variables that a wake must set as the launch had them.
     fn settings_variables(&self) -> &'static [&'static str] {
         &[]
@@ -200,24 +217,34 @@ pub trait Cli: Sync {
         &[]
     }
 
-    /// The credentials that it keeps in isolation, those that its settings name included.
-    fn sign_in_variables(&self, _environment: &Environment) -> Vec<String> {
-        self.credential_variables().iter().map(|&name| name.into()).collect()
-    }
-
     /// Variables that move its files. An isolated workspace has them in their usual place in its
     /// own home.
     fn folder_variables(&self) -> &'static [&'static str] {
         &[]
     }
 
-    /// What it needs there of the user's files.
-    fn belongings(&self, _environment: &Environment) -> Vec<Belonging> {
+    /// What it needs of the user's set-up. This blocks.
+    fn needs(&self, _places: &Places) -> Needs {
+        Needs::default()
+    }
+
+    fn sign_ins(&self, _environment: &Environment) -> Vec<SignIn> {
         Vec::new()
     }
 
-    /// Returns to the user what must go back of a lent file, once it has ended.
-    fn take_back(&self, _inside: &Environment, _outside: &Environment) -> Result<()> {
+    /// The folder of Markdown files in which it keeps what it learns about this project.
+    fn memory(&self, _project: &Path, _environment: &Environment) -> Option<PathBuf> {
+        None
+    }
+
+    /// The paths of its settings in a project, with spaces between them. A clone gets those
+    /// that git does not track.
+    fn project_files(&self) -> &'static str {
+        ""
+    }
+
+    /// Readies the conversations that were moved to this folder for being changed byte by byte.
+    fn settle_records(&self, _folder: &Path) -> Result<()> {
         Ok(())
     }
 
@@ -242,11 +269,6 @@ pub trait Cli: Sync {
     /// Patterns for what it keeps for itself in a temporary folder.
     fn temporary_files(&self) -> &'static str {
         ""
-    }
-
-    /// The addresses that it may reach when its workspace is offline.
-    fn providers(&self, _environment: &Environment) -> Vec<String> {
-        Vec::new()
     }
 
     /// Whether it has marked the conversation as open in a process that still runs.
@@ -367,6 +389,10 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
 
 fn read_json(path: &Path) -> Option<serde_json::Value> {
     serde_json::from_str(storage::read(path).ok()?.trim_start_matches('\u{feff}')).ok()
+}
+
+fn read_settings(path: &Path) -> serde_json::Value {
+    crate::needs::parse_settings(&storage::read(path).unwrap_or_default())
 }
 
 /// How the turn ended, by the lowest of these rows that says.

@@ -15,6 +15,13 @@ pub enum Setting<'a> {
 
 impl Home {
     pub fn change_setting(&self, setting: Setting) -> Result<()> {
+        self.edit_settings(|text| setting.apply(text))
+    }
+
+    pub(super) fn edit_settings(&self, edit: impl FnOnce(&str) -> Result<String>) -> Result<()> {
+        // Two edits at once would each write the file without the other's change.
+        let lock = janus_sys::files::lock_file(&self.folder("")?.join("config.lock"))?;
+        lock.lock()?;
         self.settings()?;
         // The file may be a link into the user's dotfiles.
         let path = self.settings_file().canonicalize().unwrap_or(self.settings_file());
@@ -22,9 +29,8 @@ impl Home {
             Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
             text => text?,
         };
-        let edited = setting.apply(&text)?;
+        let edited = edit(&text)?;
         if edited != text {
-            self.folder("")?;
             janus_sys::files::replace(&path, edited.as_bytes())
                 .with_context(|| format!("Cannot write {}", path.display()))?;
         }

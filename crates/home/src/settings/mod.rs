@@ -2,6 +2,7 @@
 
 mod editing;
 mod errors;
+mod granting;
 mod values;
 
 use std::collections::BTreeMap;
@@ -9,7 +10,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use janus_protocol::{Failure, FailureCode};
+use janus_protocol::{Failure, FailureCode, PushRule};
 use serde::{Deserialize, Deserializer};
 
 pub use editing::Setting;
@@ -61,6 +62,10 @@ pub struct Grants {
     pub variables: Vec<String>,
     pub sockets: Vec<String>,
     pub key_agent: bool,
+    /// An offline workspace reaches these ports of its machine's loopback.
+    pub ports: Vec<u16>,
+    #[serde(deserialize_with = "push_rule")]
+    pub push: PushRule,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -155,6 +160,10 @@ impl<'de> Deserialize<'de> for Driver {
     }
 }
 
+fn push_rule<'de, D: Deserializer<'de>>(input: D) -> Result<PushRule, D::Error> {
+    input.deserialize_any(Checked { expected: "own, all or none", parse: PushRule::named })
+}
+
 impl Default for Terminal {
     fn default() -> Self {
         Self { driver: Driver::Builtin, scrollback: 10_000 }
@@ -214,11 +223,15 @@ impl Settings {
     }
 
     pub fn project(&self, root: &Path) -> Project {
+        self.key_of(root).and_then(|key| self.projects[key].clone()).unwrap_or_default()
+    }
+
+    /// Returns how the file spells the project's path.
+    fn key_of(&self, root: &Path) -> Option<&String> {
         let home = std::env::home_dir().unwrap_or_default();
-        let found = self.projects.iter().find(|(path, _)| {
+        self.projects.keys().find(|path| {
             janus_sys::files::real_path(crate::in_home(&home, path)).is_ok_and(|path| path == root)
-        });
-        found.and_then(|(_, project)| project.clone()).unwrap_or_default()
+        })
     }
 
     pub fn parse(text: &str) -> Result<Self> {

@@ -65,7 +65,7 @@ async fn converse(
         context.shut_in(host, socket.folder.join("workspaces/empty"), cli)?;
         cli.disarm(&mut context.environment)?;
     }
-    context.connect(&mut socket, cli, Vec::new()).await?;
+    context.connect(&mut socket, Vec::new()).await?;
     let tools =
         socket.is_acp.then(|| context.environment.only(|name| name.starts_with("JANUS_TAB_")));
     if janus_sys::find_program(program, &context.environment, &context.folder).is_none() {
@@ -97,7 +97,6 @@ async fn converse(
         signed_out: signed_out(&spec.name, machine, cli),
     };
     let mut said = Vec::new();
-    let _loan = context.loan(cli);
     let error = tokio::select! {
         Err(error) = session::run(pipes, plan, ends) => error,
         never = socket.serve(host.clone()) => match never {},

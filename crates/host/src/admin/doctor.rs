@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, ensure};
 use janus_home::Home;
 use janus_protocol::{Environment, Token, VERSION};
 use janus_secrets::tokens::TokenFiles;
@@ -13,48 +13,17 @@ use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
+pub use super::finding::{Finding, Verdict};
+use super::survey::{self, Survey};
 use crate::workspace::Source;
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(30);
+const OLDEST_GIT: (u32, u32) = (2, 31);
 
 #[derive(Serialize, Deserialize)]
 pub struct Examination {
     pub protocol: u32,
     pub findings: Vec<Finding>,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    Fine,
-    /// Missing, but only some tabs need it.
-    Absent,
-    Broken,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Finding {
-    pub subject: String,
-    pub verdict: Verdict,
-    pub text: String,
-    pub advice: Option<String>,
-}
-
-impl Finding {
-    pub fn new(subject: &str, verdict: Verdict, text: impl Into<String>) -> Self {
-        Self { subject: subject.into(), verdict, text: text.into(), advice: None }
-    }
-
-    pub fn advising(self, advice: impl Into<String>) -> Self {
-        Self { advice: (self.verdict != Verdict::Fine).then(|| advice.into()), ..self }
-    }
-
-    fn of(subject: &str, result: Result<String>, otherwise: Verdict) -> Self {
-        match result {
-            Ok(text) => Self::new(subject, Verdict::Fine, text),
-            Err(error) => Self::new(subject, otherwise, format!("{error:#}")),
-        }
-    }
 }
 
 pub async fn examine(
@@ -63,7 +32,8 @@ pub async fn examine(
     environment: &Environment,
 ) -> Examination {
     let own = format!("{} (protocol {VERSION})", env!("CARGO_PKG_VERSION"));
-    let git = Finding::of("git", version("git", "--version", environment).await, Verdict::Broken);
+    let git = version("git", "--version", environment).await.and_then(new_enough);
+    let git = Finding::of("git", git, Verdict::Broken);
     let mut findings =
         vec![Finding::new("janus", Verdict::Fine, own), git.advising("Install git 2.31 or newer.")];
     findings.push(Finding::of(
@@ -75,7 +45,8 @@ pub async fn examine(
     let source = Source::find(repository, environment).await;
     let project = source.as_ref().ok().map(|source| source.git.clone());
     let described =
-        source.map(|source| format!("{}, with origin {}", source.root, source.origin()));
+        source.as_ref().map(|source| format!("{}, with origin {}", source.root, source.origin()));
+    let described = described.map_err(|error| anyhow!("{error:#}"));
     let advice = "A workspace needs a clone that has a commit and an origin remote. Make one with \
         git clone.";
     findings.push(Finding::of("repository", described, Verdict::Broken).advising(advice));
@@ -98,11 +69,32 @@ pub async fn examine(
     }
     let mut agents = agents.join_all().await;
     agents.sort_by_key(|(place, _)| *place);
-    findings.extend(agents.into_iter().map(|(_, finding)| finding));
+    let is_installed = |(_, finding): &&(usize, Finding)| finding.verdict == Verdict::Fine;
+    let installed: Vec<_> =
+        agents.iter().filter(is_installed).map(|(place, _)| janus_harness::KNOWN[*place]).collect();
+    let Survey { isolation, sign_ins, left_out } =
+        survey::take(home, source.ok(), &installed, environment).await;
+    findings.push(isolation);
+    for (_, finding) in agents {
+        let sign_in = sign_ins
+            .iter()
+            .find(|(name, _)| *name == finding.subject)
+            .map(|(_, sign_in)| sign_in.clone());
+        findings.extend([finding].into_iter().chain(sign_in));
+    }
     for name in Token::ALL {
         findings.push(token(&TokenFiles { home, project: project.as_ref() }, name).await);
     }
+    findings.extend(left_out);
     Examination { protocol: VERSION, findings }
+}
+
+fn new_enough(version: String) -> Result<String> {
+    ensure!(
+        janus_git::parse_version(&version).is_none_or(|own| own >= OLDEST_GIT),
+        "{version} is too old"
+    );
+    Ok(version)
 }
 
 pub async fn ssh(environment: &Environment) -> Finding {
@@ -137,6 +129,6 @@ async fn version(program: &str, option: &str, environment: &Environment) -> Resu
         &output.stdout
     });
     let line = text.lines().next().unwrap_or_default().to_owned();
-    anyhow::ensure!(output.status.success(), "it does not run: {line}");
+    ensure!(output.status.success(), "it does not run: {line}");
     Ok(line)
 }

@@ -1,37 +1,36 @@
 //! An isolated workspace: what its processes may reach, and the home that they get in place of the
 //! user's.
 
+pub mod caches;
+mod cloud;
 mod copies;
-mod own_home;
+pub mod dotfiles;
+mod named;
+pub mod own_home;
+mod plan;
 mod proxy;
 mod services;
+mod shell;
+mod startup;
 mod tools;
 mod variables;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use janus_harness::{Belonging, Cli, Sharing};
+use janus_harness::{Named, Needs, Places, Sharing};
 use janus_home::{Grants, Home};
-use janus_protocol::Environment;
+use janus_protocol::{Environment, Grant};
+use janus_sys::files;
 use janus_sys::isolation::{Access, Method, Policy, Ports};
+use serde::{Deserialize, Serialize};
 
 pub use copies::Copies;
-pub use own_home::write_git_settings;
+pub use plan::Omission;
+use plan::{Entry, Plan};
 pub use services::Services;
 
-/// Never offered, even if the PATH or a link leads there.
-const SECRETS: [&str; 9] = [
-    ".ssh",
-    ".gnupg",
-    ".aws",
-    ".azure",
-    ".kube",
-    ".docker",
-    ".config/gcloud",
-    ".config/gh",
-    ".mozilla",
-];
 /// What ssh needs besides a key.
 const FOR_THE_KEY_AGENT: [&str; 3] = [".ssh/config", ".ssh/known_hosts", ".ssh/*.pub"];
 
@@ -47,97 +46,132 @@ pub fn own_tmp(workspace: &Path) -> PathBuf {
     workspace.with_added_extension("tmp")
 }
 
-/// Returns the sign-ins that were renewed in this home, in case a host died before it could.
-pub fn take_back_sign_ins(home: &Path, copies: &Copies, outside: &Environment) -> Result<()> {
-    for cli in janus_harness::KNOWN {
-        // This environment may name another account's file than the one that was lent.
-        let was_lent = |belonging: &Belonging| {
-            belonging.sharing == Sharing::Lent
-                && std::fs::read_to_string(&belonging.from)
-                    .is_ok_and(|text| copies.was_written(&belonging.to, &text))
-        };
-        if cli.belongings(outside).iter().any(was_lent) {
-            let inside = variables::inside(outside, home, Some(cli), &Grants::default());
-            cli.take_back(&inside, outside).context("cannot return a renewed sign-in")?;
-        }
-    }
-    Ok(())
+/// Returns the folder of what Janus keeps for a workspace, which its processes can only read.
+pub fn janus_folder(workspace: &Path) -> PathBuf {
+    workspace.with_added_extension("janus")
+}
+
+/// What the source's own untracked set-up named when the clone was made. The clone's copies of
+/// these files are the workspace's to change, and so are never read for this.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Inherited {
+    /// These are commands and paths in git's settings.
+    pub named: Vec<String>,
+    /// These are git's certificates, and what copied links lead to.
+    pub linked: Vec<PathBuf>,
+    /// These are the texts of the hooks that were copied.
+    pub hooks: Vec<String>,
+    pub hook_folder: Option<PathBuf>,
+    pub local_files: BTreeMap<String, String>,
 }
 
 /// What the isolation of one workspace is made from.
 pub struct Sandbox<'a> {
     pub janus: &'a Home,
-    pub root: &'a Path,
-    pub source: &'a Path,
+    pub places: Places<'a>,
     pub origin: &'a str,
-    pub is_offline: bool,
     pub grants: Grants,
+    pub inherited: &'a Inherited,
 }
 
 pub struct Isolated {
     pub policy: Policy,
     pub environment: Environment,
+    pub omissions: Vec<Omission>,
 }
 
-impl Sandbox<'_> {
-    /// Fills the workspace's home from the user's, whose environment this is.
-    pub fn enclose(&self, outside: &Environment, cli: Option<&dyn Cli>) -> Result<Isolated> {
-        let method = find_method(self.janus).with_context(|| {
-            format!(
-                "This workspace is isolated, and this machine no longer can do that. {}.",
-                Method::ADVICE
-            )
-        })?;
-        let user = Path::new(outside.text("HOME").context("HOME is not set.")?);
-        let (spared, own) =
-            (janus_sys::files::real_path(user)?, janus_harness::own_home(self.root));
-        let mut belongings = own_home::usual(user, outside);
-        belongings.extend(cli.into_iter().flat_map(|cli| cli.belongings(outside)));
-        belongings.retain(|belonging| belonging.from.exists());
-
-        let mut policy = Policy::new(method);
-        policy.allow_system();
-        let secrets = SECRETS.iter().map(|name| user.join(name));
-        for path in secrets.chain([
-            self.janus.path().into(),
-            self.source.join(".janus"),
-            self.source.join(".git"),
-        ]) {
-            policy.set(&path, Access::Hidden);
+impl<'a> Sandbox<'a> {
+    /// Fills the workspace's home from the user's. What a cloud provider needs is added to `needs`.
+    /// This blocks.
+    pub fn enclose(&self, needs: &mut Needs) -> Result<Isolated> {
+        let Places { clone, home, source, is_offline, environment: outside, .. } = self.places;
+        let (mut plan, environment) = self.plan(needs)?;
+        // An offline workspace could pass things to one that is not by way of a cache.
+        if !is_offline && source != clone {
+            caches::share(&mut plan, self.janus).unwrap_or_else(janus_sys::log);
         }
-        let linked = belongings
-            .iter()
-            .filter(|each| each.sharing == Sharing::Linked)
-            .map(|each| each.from.clone());
-        for path in tools::find(outside).into_iter().chain(linked).chain([self.origin.into()]) {
-            policy.offer(&path, &spared);
-        }
-        policy.set(janus_sys::daemon::own_program()?, Access::Read);
-        for belonging in belongings.iter().filter(|each| each.sharing == Sharing::Shared) {
-            policy.set(&belonging.from, Access::Write);
-        }
-        for (path, access) in self.granted(user) {
-            policy.set(&path, access);
-            let within = path.strip_prefix(user).ok().filter(|_| path.exists());
-            belongings.extend(within.map(|to| Belonging::new(&path, to, Sharing::Linked)));
-        }
-        let environment = variables::inside(outside, &own, cli, &self.grants);
-        if let Some(cli) = cli {
-            // A host that died has not returned a renewed sign-in, and the next step replaces it.
-            cli.take_back(&environment, outside).context("Cannot return a renewed sign-in")?;
-        }
-        own_home::fill(&own, &belongings)?;
-        let tmp = own_tmp(self.root);
-        janus_sys::files::create_private_folder(&tmp)?;
+        let (own, tmp) = (janus_folder(clone), own_tmp(clone));
+        let _ = files::create_private_folder(&own);
+        own_home::fill(home, &own.join("edited"), &mut plan)?;
+        let Plan { mut policy, omissions, .. } = plan;
+        files::create_private_folder(&tmp)?;
         policy.tmp = Some(tmp);
-        [self.root, &own].iter().for_each(|path| policy.set(path, Access::Write));
+        policy.set(&own, Access::Connect);
+        policy.name_account(&own, outside).unwrap_or_else(janus_sys::log);
+        [clone, home].iter().for_each(|path| policy.set(path, Access::Write));
         policy.needs_sockets = self.grants.key_agent || !self.grants.sockets.is_empty();
-        policy.offline = self.is_offline.then(Ports::default);
-        Ok(Isolated { policy, environment })
+        policy.offline = is_offline.then(Ports::default);
+        Ok(Isolated { policy, environment, omissions })
     }
 
-    fn granted(&self, user: &Path) -> Vec<(PathBuf, Access)> {
+    /// Returns what a workspace would lack, and changes nothing. This blocks.
+    pub fn survey(&self, needs: &mut Needs) -> Result<Vec<Omission>> {
+        let (mut plan, _) = self.plan(needs)?;
+        for path in
+            dotfiles::secrets(plan.user).filter(|path| plan.policy.hides(path)).collect::<Vec<_>>()
+        {
+            plan.omit_path(&path, "it holds credentials");
+        }
+        Ok(plan.omissions)
+    }
+
+    fn plan(&self, needs: &mut Needs) -> Result<(Plan<'a>, Environment)> {
+        let Places { environment: outside, source, home, helper_command, .. } = self.places;
+        let method = find_method(self.janus).with_context(|| {
+            let advice = Method::advice();
+            format!("This workspace is isolated, and this machine no longer can do that. {advice}")
+        })?;
+        let user = Path::new(outside.text("HOME").context("HOME is not set.")?);
+        let mut policy = Policy::new(method);
+        policy.allow_system();
+        let repository = ["objects", "config"].map(|name| source.join(name)).into_iter();
+        let repository =
+            repository.filter(|_| !source.join(".git").exists()).chain([source.join(".git")]);
+        let own = [self.janus.path().into(), source.join(".janus")];
+        for path in dotfiles::hidden(user, outside).into_iter().chain(repository).chain(own) {
+            policy.set(&path, Access::Hidden);
+        }
+        let mut plan = Plan::new(outside, user, source, policy);
+        for path in tools::find(outside) {
+            plan.offer(&path);
+        }
+        plan.offer(self.origin.as_ref());
+        plan.policy.set(janus_sys::daemon::own_program()?, Access::Read);
+        cloud::bring(&mut plan, needs, helper_command);
+
+        let keeps = |name: &str| {
+            needs.keeps(name) || self.grants.variables.iter().any(|granted| granted == name)
+        };
+        let (environment, dropped) = variables::inside(outside, home, keeps);
+        plan.dropped = dropped;
+        // Start-up files come first, so that no later mention brings one with its secrets.
+        startup::bring_all(&mut plan);
+        dotfiles::bring(&mut plan);
+        bring_needs(&mut plan, needs);
+        self.bring_inherited(&mut plan);
+        for name in std::mem::take(&mut plan.dropped).into_iter().filter(|name| !keeps(name)) {
+            // A variable that only a start-up file sets is not there to be granted.
+            let grant = outside.get(&name).map(|_| Grant::Variable(name.clone()));
+            plan.omit(Omission { what: name, reason: "it holds a secret".into(), grant });
+        }
+        self.apply_grants(&mut plan);
+        Ok((plan, environment))
+    }
+
+    fn bring_inherited(&self, plan: &mut Plan) {
+        let Inherited { named, hooks, hook_folder, linked, .. } = self.inherited;
+        linked.iter().for_each(|target| named::bring_target(plan, target));
+        for text in named {
+            named::bring(plan, &Named { text: text.clone(), folder: None });
+        }
+        hooks.iter().for_each(|text| named::bring_for_script(plan, text, Path::new("")));
+        hook_folder.iter().for_each(|folder| named::bring_hooks(plan, folder));
+    }
+
+    fn apply_grants(&self, plan: &mut Plan) {
         let Grants { read, write, sockets, key_agent, .. } = &self.grants;
+        let user = plan.user;
         let lists = [(read, Access::Read), (sockets, Access::Connect), (write, Access::Write)];
         let named = lists.into_iter().flat_map(|(paths, access)| {
             paths.iter().map(move |path| (janus_home::in_home(user, path), access))
@@ -146,6 +180,47 @@ impl Sandbox<'_> {
         let for_ssh = patterns.flat_map(|pattern| {
             glob::glob(&format!("{}/{pattern}", glob::Pattern::escape(&user.to_string_lossy())))
         });
-        for_ssh.flatten().flatten().map(|path| (path, Access::Read)).chain(named).collect()
+        let all = for_ssh.flatten().flatten().map(|path| (path, Access::Read)).chain(named);
+        for (path, access) in all.filter(|(path, _)| path.exists()) {
+            plan.policy.set(&path, access);
+            let spelt = plan.spell(&path);
+            plan.omissions.retain(|omission| {
+                let left = janus_home::in_home(user, &omission.what);
+                omission.what != spelt && (!left.starts_with(&path) || plan.policy.hides(&left))
+            });
+            if let Some(to) = plan.place_in_home(&path) {
+                // Only the copies in a granted folder stay, which a CLI needs to be able to change.
+                plan.entries.retain(|other, entry| {
+                    !other.starts_with(&to) || matches!(entry, Entry::Copy(_))
+                });
+                plan.originals.remove(&to);
+                plan.entries.insert(to, Entry::Link(path));
+            }
+        }
+    }
+}
+
+fn bring_needs(plan: &mut Plan, needs: &Needs) {
+    for belonging in &needs.belongings {
+        let (from, to) = (&belonging.from, belonging.to.clone());
+        match &belonging.sharing {
+            Sharing::Copied(text) => drop(plan.entries.insert(to, Entry::Copy(text.clone()))),
+            Sharing::Linked if plan.link(from, Some(to)) => plan.follow_links(from),
+            Sharing::Linked => {}
+        }
+    }
+    for path in &needs.readable {
+        plan.link(path, None);
+    }
+    let variables =
+        plan.environment.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()));
+    let files = variables.filter(|(name, value)| needs.keeps(name) && Path::new(value).is_file());
+    for (_, path) in files {
+        plan.link(path.as_ref(), None);
+    }
+    needs.named.iter().for_each(|named| named::bring(plan, named));
+    needs.instructions.iter().for_each(|instructions| named::bring_imports(plan, instructions));
+    for (path, reason) in needs.left.iter().filter(|(path, _)| path.exists()) {
+        plan.omit(Omission { what: plan.spell(path), reason: (*reason).into(), grant: None });
     }
 }

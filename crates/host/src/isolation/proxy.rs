@@ -5,6 +5,8 @@ use std::io;
 use std::sync::Arc;
 
 use http::Uri;
+use hyper_util::client::proxy::matcher::{Intercept, Matcher};
+use janus_protocol::Environment;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, copy_bidirectional};
 use tokio::net::{TcpListener, TcpStream};
 
@@ -22,12 +24,30 @@ pub fn endpoint(url: &str) -> Option<Endpoint> {
     Some((uri.host()?.to_ascii_lowercase(), uri.port_u16().unwrap_or(usual)))
 }
 
-pub async fn serve(listener: TcpListener, allowed: Vec<Endpoint>) {
-    let allowed: Arc<[Endpoint]> = allowed.into();
-    janus_sys::serve_each(|| listener.accept(), |(client, _)| pass(client, allowed.clone())).await;
+/// Returns the user's own proxies, by which the provider is then reached.
+pub fn own_proxies(environment: &Environment) -> Matcher {
+    let variable = |name: &str| {
+        environment
+            .text(&name.to_lowercase())
+            .or(environment.text(name))
+            .unwrap_or_default()
+            .to_owned()
+    };
+    let proxies = Matcher::builder().all(variable("ALL_PROXY")).no(variable("NO_PROXY"));
+    proxies.http(variable("HTTP_PROXY")).https(variable("HTTPS_PROXY")).build_lossy()
 }
 
-async fn pass(mut client: TcpStream, allowed: Arc<[Endpoint]>) -> io::Result<()> {
+pub async fn serve(listener: TcpListener, allowed: Vec<Endpoint>, proxies: Matcher) {
+    let (allowed, proxies): (Arc<[Endpoint]>, _) = (allowed.into(), Arc::new(proxies));
+    let serve_one = |(client, _)| pass(client, allowed.clone(), proxies.clone());
+    janus_sys::serve_each(|| listener.accept(), serve_one).await;
+}
+
+async fn pass(
+    mut client: TcpStream,
+    allowed: Arc<[Endpoint]>,
+    proxies: Arc<Matcher>,
+) -> io::Result<()> {
     let mut received = Vec::new();
     let (wanted, tunnel_start) = loop {
         if received.len() > MAX_HEAD_BYTES || client.read_buf(&mut received).await? == 0 {
@@ -47,10 +67,37 @@ async fn pass(mut client: TcpStream, allowed: Arc<[Endpoint]>) -> io::Result<()>
     let Some((host, port)) = wanted.filter(|wanted| allowed.contains(wanted)) else {
         return client.write_all(REFUSAL).await;
     };
-    let mut provider = TcpStream::connect((host, port)).await?;
+    let scheme = if tunnel_start.is_some() { "https" } else { "http" };
+    let address: Uri = format!("{scheme}://{host}:{port}").parse().map_err(io::Error::other)?;
+    let mut provider = match proxies.intercept(&address) {
+        Some(proxy) => match tunnel(&proxy, &format!("{host}:{port}")).await? {
+            Ok(provider) => provider,
+            Err(refusal) => return client.write_all(&refusal).await,
+        },
+        None => TcpStream::connect((host, port)).await?,
+    };
     if tunnel_start.is_some() {
         client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
     }
     provider.write_all(&received[tunnel_start.unwrap_or(0)..]).await?;
     copy_bidirectional(&mut client, &mut provider).await.map(drop)
+}
+
+/// Opens a tunnel through the user's proxy, or returns the head of its refusal. A client that was
+/// handed to that proxy could ask it for any other address next.
+async fn tunnel(proxy: &Intercept, target: &str) -> io::Result<Result<TcpStream, Vec<u8>>> {
+    let address = endpoint(&proxy.uri().to_string()).ok_or(io::ErrorKind::InvalidInput)?;
+    let mut stream = TcpStream::connect(address).await?;
+    let sign_in = proxy.basic_auth().and_then(|value| value.to_str().ok());
+    let sign_in =
+        sign_in.map(|value| format!("Proxy-Authorization: {value}\r\n")).unwrap_or_default();
+    let request = format!("CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{sign_in}\r\n");
+    stream.write_all(request.as_bytes()).await?;
+    let mut head = Vec::new();
+    while !head.ends_with(b"\r\n\r\n") && head.len() < MAX_HEAD_BYTES {
+        head.push(stream.read_u8().await?);
+    }
+    let is_open =
+        head.split(|&byte| byte == b' ').nth(1).is_some_and(|code| code.starts_with(b"2"));
+    Ok(if is_open { Ok(stream) } else { Err(head) })
 }

@@ -4,6 +4,7 @@ use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use janus_harness::Needs;
 use janus_protocol::{Environment, TAB_SOCKET};
 use janus_sys::isolation::{Access, Policy, Ports, serve_ports};
 use janus_sys::{Listener, serve_each};
@@ -64,17 +65,22 @@ impl Services<'_> {
         Ok(())
     }
 
-    /// `incoming` are the ports that the host itself calls the CLI on.
+    /// `incoming` are the ports that the host itself calls the CLI on, and `granted` are those of
+    /// this machine that the user allows.
     pub async fn reach_providers(
         &mut self,
-        providers: &[String],
+        needs: &Needs,
+        granted: &[u16],
         incoming: Vec<u16>,
     ) -> Result<()> {
-        let endpoints = providers.iter().filter_map(|url| proxy::endpoint(url));
+        let endpoints = needs.providers.iter().filter_map(|url| proxy::endpoint(url));
         // Clients go to loopback past any proxy.
         let (near, far): (Vec<_>, Vec<_>) =
             endpoints.partition(|(host, _)| LOOPBACK.contains(&host.as_str()));
         let mut outgoing: Vec<_> = near.into_iter().map(|(_, port)| port).collect();
+        outgoing.extend(granted);
+        let mut own = self.environment.clone();
+        own.overlay(&needs.own_variables);
         self.environment.retain(|name| !name.to_uppercase().ends_with("_PROXY"));
         if !far.is_empty() {
             let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
@@ -88,7 +94,7 @@ impl Services<'_> {
                 self.environment.set(name, value);
             }
             outgoing.push(address.port());
-            self.tasks.spawn(proxy::serve(listener, far));
+            self.tasks.spawn(proxy::serve(listener, far, proxy::own_proxies(&own)));
         }
         outgoing.sort_unstable();
         outgoing.dedup();

@@ -33,7 +33,7 @@ const VARIABLES: [&str; 16] = [
     "VIRTUAL_ENV",
     "CONDA_PREFIX",
     "HOMEBREW_PREFIX",
-    "ZDOTDIR",
+    "AWS_CA_BUNDLE",
     "SSL_CERT_FILE",
     "SSL_CERT_DIR",
     "NODE_EXTRA_CA_CERTS",
@@ -75,11 +75,18 @@ pub fn find(environment: &Environment) -> BTreeSet<PathBuf> {
         }
         prefixes.insert(folder);
     }
+    let home = environment.text("HOME").map(Path::new);
     for folder in prefixes {
-        if folder.ends_with("bin") || folder.ends_with("shims") {
-            paths.extend(BESIDE.map(|name| folder.with_file_name(name)));
-        }
+        // `~/bin` is no installation, and `~/src` beside it holds the user's other projects.
+        let is_own = folder.parent() == home;
+        paths.extend(beside(&folder).filter(|part| !is_own || part.ends_with("lib")));
         paths.insert(folder);
     }
     paths
+}
+
+/// Returns what the programs in this folder need, if it is part of an installation.
+pub fn beside(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let is_installed = folder.ends_with("bin") || folder.ends_with("shims");
+    BESIDE.iter().filter(move |_| is_installed).map(|name| folder.with_file_name(name))
 }

@@ -4,18 +4,22 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use janus_git::Git;
-use janus_harness::{Cli, PROGRAM_VARIABLE, is_conversation_id};
-use janus_home::Settings;
+use janus_harness::{Cli, Needs, PROGRAM_VARIABLE, is_conversation_id};
+use janus_home::{Grants, Settings};
 use janus_protocol::link::{Place, Wake};
-use janus_protocol::{Environment, TAB_SECRET, TAB_SOCKET, TabId, Token, WorkspaceId};
+use janus_protocol::{Environment, TAB_SECRET, TAB_SOCKET, TabId, Token, Tokens, WorkspaceId};
 use janus_secrets::Mask;
-use janus_sys::isolation::{Access, Method};
+use janus_sys::isolation::Method;
 use janus_sys::{Confinement, ProcessSet};
 use tokio::task::block_in_place;
 
 use super::{Host, TabSocket, Trust, credentials};
-use crate::isolation::{self, Isolated, Sandbox, Services};
+use crate::isolation::{self, Isolated, Omission, Services, janus_folder};
+use crate::lending::Lender;
+use crate::workspace::{Enclosed, Surroundings, Workspace};
 
+/// A notice names no more of what is left out than this.
+const MAX_OMISSIONS_NAMED: usize = 8;
 const ENDS_WITH_LOGIN: &str = "logout: this machine kills a login's processes when it ends, so \
     this tab will not outlive that. \
      An administrator can add you to KillExcludeUsers in logind.conf";
@@ -23,8 +27,8 @@ const ENDS_WITH_LOGIN: &str = "logout: this machine kills a login's processes wh
 pub struct LaunchContext {
     pub folder: PathBuf,
     pub environment: Environment,
-    /// The user's own, if the program's is not.
-    pub outside: Option<Environment>,
+    /// A program has these if it is in a workspace.
+    pub surroundings: Option<Surroundings>,
     pub confinement: Confinement,
     pub processes: ProcessSet,
     pub trust: Option<Trust>,
@@ -32,27 +36,16 @@ pub struct LaunchContext {
     pub tokens: Vec<Token>,
     pub mask: Mask,
     pub notices: Vec<String>,
-    has_key_agent: bool,
-}
-
-/// Takes an isolated CLI's sign-in back to the user, however the CLI ends.
-pub struct Loan {
-    cli: &'static dyn Cli,
-    inside: Environment,
-    outside: Environment,
-}
-
-impl Drop for Loan {
-    fn drop(&mut self) {
-        self.cli.take_back(&self.inside, &self.outside).unwrap_or_else(janus_sys::log);
-    }
+    /// This says what could not come along, and is for a tab's first start only.
+    pub left_out: Option<String>,
+    withheld: Vec<Token>,
+    needs: Needs,
+    grants: Grants,
+    /// A program that has no workspace has its own.
+    lender: Option<Lender>,
 }
 
 impl LaunchContext {
-    pub fn loan(&self, cli: &'static dyn Cli) -> Option<Loan> {
-        Some(Loan { cli, outside: self.outside.clone()?, inside: self.environment.clone() })
-    }
-
     pub async fn prepare(
         host: &Host,
         tab: TabId,
@@ -64,7 +57,7 @@ impl LaunchContext {
         let mut context = Self {
             folder: PathBuf::new(),
             environment,
-            outside: None,
+            surroundings: None,
             confinement: Confinement::Account,
             processes: ProcessSet::of_tab(tab, None),
             trust: None,
@@ -72,7 +65,11 @@ impl LaunchContext {
             tokens: Vec::new(),
             mask: Mask::default(),
             notices: Vec::from_iter(host.ends_with_login().await.then(|| ENDS_WITH_LOGIN.into())),
-            has_key_agent: false,
+            left_out: None,
+            withheld: Vec::new(),
+            needs: Needs::default(),
+            grants: Grants::default(),
+            lender: None,
         };
         context.mask.learn_from(&context.environment);
         let (id, mut tokens, forwarded, is_trusted) = match place {
@@ -98,49 +95,50 @@ impl LaunchContext {
             workspace.path(),
         ));
         context.is_trusted = trust.holds(&context.environment, is_trusted);
-        (context.folder, context.processes) = (workspace.path(), ProcessSet::of_tab(tab, Some(id)));
+        (context.folder, context.processes) =
+            (workspace.start_folder(), ProcessSet::of_tab(tab, Some(id)));
         context.environment.retain(|name| !Git::points_at_a_repository(name));
-
-        let outside = context.environment.clone();
-        (context.confinement, context.environment) =
-            block_in_place(|| workspace.confine(&outside, Some(cli)))?;
-        tokens.values().for_each(|token| context.mask.learn(token));
-        credentials::inject(&tokens, &mut context.environment);
-        context.tokens = tokens.into_keys().collect();
-        if let Some(policy) = context.confinement.policy() {
-            context
-                .notices
-                .extend(policy.shortfall().map(|shortfall| format!("isolation: {shortfall}")));
-            context.has_key_agent = settings.project(source.folder()).allow.key_agent;
-            let origin = Path::new(workspace.origin());
-            let is_granted = janus_sys::files::real_path(origin)
-                .is_ok_and(|real| policy.access_to(&real) == Some(Access::Write));
-            if origin.is_absolute() && origin != source.folder() && !is_granted {
-                context.notices.push(
-                    "origin: it is a folder, and so read-only here. Use \
-                    `janus fetch`, or add it to allow.write"
-                        .into(),
-                );
-            }
-            if !context.has_key_agent && policy.offline.is_none() {
-                context.notices.extend(credentials::do_without_keys(
-                    workspace.origin(),
-                    source.folder(),
-                    &mut context.environment,
-                ));
-            }
-            context.outside = Some(outside);
-        } else if settings.workspace.isolation {
-            let advice = if isolation::find_method(&host.home).is_some() {
-                "One that is made now gets it"
-            } else {
-                Method::ADVICE
+        block_in_place(|| {
+            context.enter(&workspace, cli, tokens)?;
+            let is_asked_for = !settings.workspace.isolation || workspace.record().is_unisolated;
+            let shortfall = match context.confinement.policy() {
+                Some(policy) => policy.shortfall(),
+                None => (!is_asked_for).then(|| without_isolation(host)),
             };
-            context.notices.push(format!(
-                "isolation: none, so this workspace can reach all that its account can. {advice}"
-            ));
+            context.notices.extend(shortfall.map(|shortfall| format!("isolation: {shortfall}")));
+            Ok(context)
+        })
+    }
+
+    /// Gives the program the workspace's isolation, its tokens and its sign-ins. This blocks.
+    fn enter(&mut self, workspace: &Workspace, cli: &dyn Cli, mut tokens: Tokens) -> Result<()> {
+        let (outside, mask) = (self.environment.clone(), &workspace.mask);
+        let surroundings = self.surroundings.insert(workspace.surroundings(&outside));
+        self.needs = cli.needs(&surroundings.places());
+        mask.learn_from(&outside);
+        tokens.values().for_each(|token| mask.learn(token));
+        let (withheld, notice) = credentials::withhold(&mut tokens, cli, &self.needs.account);
+        self.notices.extend(notice);
+
+        let has_github_token = tokens.contains_key(&Token::Github);
+        let Enclosed { confinement, mut environment, mut omissions } =
+            workspace.enclose_program(&outside, &mut self.needs, has_github_token)?;
+        self.needs.literals.iter().for_each(|(name, value)| mask.learn_setting(name, value));
+        workspace.lend(cli, &outside, &environment)?;
+        credentials::inject(&tokens, &mut environment);
+        self.grants = workspace.grants();
+        if has_github_token && confinement.policy().is_some() && !self.grants.key_agent {
+            credentials::use_token_for_ssh(&mut environment);
         }
-        Ok(context)
+        omissions.retain(|omission| environment.get(&omission.what).is_none());
+        (self.left_out, self.withheld, self.mask) = (left_out(&omissions), withheld, mask.clone());
+        (self.confinement, self.environment) = (confinement, environment);
+        self.tokens = tokens.into_keys().collect();
+        Ok(())
+    }
+
+    pub fn is_isolated(&self) -> bool {
+        self.confinement.policy().is_some()
     }
 
     /// For [`Place::Nowhere`]: makes the folder, and isolates the program in it where the machine
@@ -151,38 +149,46 @@ impl LaunchContext {
         self.folder = janus_sys::files::real_path(folder)?;
         if host.home.settings()?.workspace.isolation && isolation::find_method(&host.home).is_some()
         {
-            let sandbox = Sandbox {
-                janus: &host.home,
-                root: &self.folder,
-                source: &self.folder,
-                origin: "",
-                is_offline: false,
-                grants: Default::default(),
-            };
-            let Isolated { policy, environment } =
-                block_in_place(|| sandbox.enclose(&self.environment, Some(cli)))?;
+            let surroundings = Surroundings::new(
+                &self.environment,
+                &self.folder,
+                &self.folder,
+                Default::default(),
+            );
+            let sandbox = surroundings.sandbox(&host.home, "", Grants::default());
+            let Isolated { policy, environment, .. } = block_in_place(|| {
+                let isolated = sandbox.enclose(&mut cli.needs(&surroundings.places()))?;
+                let lender = Lender::open(
+                    &surroundings.home,
+                    &janus_folder(&self.folder),
+                    self.mask.clone(),
+                );
+                self.lender.insert(lender).lend_sign_ins(cli, &self.environment).map(|()| isolated)
+            })?;
             self.confinement = Confinement::Workspace {
                 id: WorkspaceId::random(),
                 root: self.folder.clone(),
                 policy: Some(Box::new(policy)),
             };
-            self.outside = Some(std::mem::replace(&mut self.environment, environment));
+            (self.environment, self.surroundings) = (environment, Some(surroundings));
         }
         Ok(())
     }
 
     /// Returns the conversation to open again, if it has anything in it.
     pub fn recall(&mut self, wake: &Wake, cli: &dyn Cli) -> Result<Option<String>> {
-        if let Some(name) =
-            wake.credentials.iter().find(|name| self.environment.text(name).is_none())
-        {
+        let is_withheld =
+            |name: &str| self.withheld.iter().any(|token| token.variables().contains(&name));
+        let is_missing =
+            |name: &&String| self.environment.text(name).is_none() && !is_withheld(name);
+        if let Some(name) = wake.credentials.iter().find(is_missing) {
             bail!(
                 "{name} was set at launch and is not now. Set it and wake the tab again, or wake \
                  it with --anyway."
             );
         }
         let is_allowed = |folder: &Path| {
-            matches!(self.confinement, Confinement::Account) || folder.starts_with(&self.folder)
+            self.surroundings.as_ref().is_none_or(|workspace| folder.starts_with(&workspace.clone))
         };
         if let Some(folder) = wake
             .folder
@@ -228,14 +234,9 @@ impl LaunchContext {
     }
 
     /// Starts what an isolated program needs from outside. It lasts as long as the socket.
-    pub async fn connect(
-        &mut self,
-        socket: &mut TabSocket,
-        cli: &dyn Cli,
-        incoming: Vec<u16>,
-    ) -> Result<()> {
-        let (Confinement::Workspace { policy: Some(policy), .. }, Some(outside)) =
-            (&mut self.confinement, &self.outside)
+    pub async fn connect(&mut self, socket: &mut TabSocket, incoming: Vec<u16>) -> Result<()> {
+        let (Confinement::Workspace { policy: Some(policy), .. }, Some(surroundings)) =
+            (&mut self.confinement, &self.surroundings)
         else {
             return Ok(());
         };
@@ -247,12 +248,30 @@ impl LaunchContext {
             tasks: &mut socket.services,
         };
         services.forward_socket().await?;
-        if self.has_key_agent {
-            services.lend_key_agent(outside)?;
+        if self.grants.key_agent {
+            services.lend_key_agent(&surroundings.environment)?;
         }
         if is_offline {
-            services.reach_providers(&cli.providers(outside), incoming).await?;
+            services.reach_providers(&self.needs, &self.grants.ports, incoming).await?;
         }
         Ok(())
     }
+}
+
+fn without_isolation(host: &Host) -> String {
+    let advice = match isolation::find_method(&host.home) {
+        Some(_) => "One that is made now gets it".into(),
+        None => Method::advice(),
+    };
+    format!("none, so this workspace can reach all that its account can. {advice}")
+}
+
+fn left_out(omissions: &[Omission]) -> Option<String> {
+    let mut names: Vec<_> =
+        omissions.iter().take(MAX_OMISSIONS_NAMED).map(|each| each.what.clone()).collect();
+    let more = omissions.len() - names.len();
+    names.extend((more > 0).then(|| format!("and {more} more")));
+    (!names.is_empty()).then(|| {
+        format!("left out: {}. `janus doctor` says why, and how to grant it", names.join(", "))
+    })
 }

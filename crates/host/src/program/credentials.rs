@@ -1,9 +1,8 @@
 //! Gives a workspace's processes their tokens, through their environment alone.
 
-use std::path::Path;
-
 use anyhow::Result;
-use janus_git::Git;
+use janus_git::{Git, add_setting};
+use janus_harness::{Account, Cli};
 use janus_home::Home;
 use janus_protocol::{Environment, Token, Tokens};
 use janus_secrets::tokens::TokenFiles;
@@ -32,47 +31,41 @@ pub async fn fall_back(tokens: &mut Tokens, home: &Home, source: &Git) -> Result
     Ok((!was_forwarded).then(|| notice.into()))
 }
 
+/// Takes out the tokens that the CLI is not to get, and returns them. Also returns a notice if one
+/// of them would have displaced its subscription.
+pub fn withhold(
+    tokens: &mut Tokens,
+    cli: &dyn Cli,
+    account: &Account,
+) -> (Vec<Token>, Option<String>) {
+    let is_subscribed = cli.has_metered_token() && *account == Account::Subscription;
+    let displacing = cli.token().filter(|own| is_subscribed && tokens.contains_key(own));
+    let is_withheld = |token: &Token| !cli.wants(*token) || Some(*token) == displacing;
+    let withheld = tokens.keys().copied().filter(is_withheld).collect();
+    tokens.retain(|token, _| !is_withheld(token));
+    let notice = displacing.map(|token| {
+        format!(
+            "{} token: not used, since this machine is signed in with a subscription",
+            token.name()
+        )
+    });
+    (withheld, notice)
+}
+
 pub fn inject(tokens: &Tokens, environment: &mut Environment) {
     for (token, value) in tokens {
         token.variables().iter().for_each(|name| environment.set(name, value.expose()));
     }
     if tokens.contains_key(&Token::Github) {
         // The empty value drops the user's helpers, which git would ask to store the token on disk.
-        add_git_setting(environment, HELPER_SETTING, "");
-        add_git_setting(environment, HELPER_SETTING, HELPER);
+        add_setting(environment, HELPER_SETTING, "");
+        add_setting(environment, HELPER_SETTING, HELPER);
     }
 }
 
-/// Lets a workspace that has no key reach GitHub with the token instead. Returns a notice
-/// if the origin is still out of reach.
-pub fn do_without_keys(
-    origin: &str,
-    source: &Path,
-    environment: &mut Environment,
-) -> Option<String> {
-    let has_token = environment.text("GH_TOKEN").is_some();
-    for start in GITHUB_BY_SSH.iter().filter(|_| has_token) {
-        add_git_setting(environment, "url.https://github.com/.insteadOf", start);
+/// Lets a workspace that has no key reach GitHub with the token instead.
+pub fn use_token_for_ssh(environment: &mut Environment) {
+    for start in GITHUB_BY_SSH {
+        add_setting(environment, "url.https://github.com/.insteadOf", start);
     }
-    let is_ssh = origin
-        .split_once("://")
-        .map_or(origin.split('/').next()?.contains(':'), |(scheme, _)| scheme.contains("ssh"));
-    let is_github = GITHUB_BY_SSH.iter().any(|start| origin.starts_with(start));
-    let other_way = if is_github { ", or run `janus token set github`" } else { "" };
-    (is_ssh && !(is_github && has_token)).then(|| {
-        format!(
-            "origin: {origin} needs an SSH key, \
-        which this isolated workspace cannot reach. Set allow.key_agent to true under \
-        projects.\"{}\" in this machine's config.yaml{other_way}",
-            source.display()
-        )
-    })
-}
-
-fn add_git_setting(environment: &mut Environment, key: &str, value: &str) {
-    let index: usize =
-        environment.text("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0);
-    environment.set(format!("GIT_CONFIG_KEY_{index}"), key);
-    environment.set(format!("GIT_CONFIG_VALUE_{index}"), value);
-    environment.set("GIT_CONFIG_COUNT", (index + 1).to_string());
 }

@@ -7,7 +7,7 @@ mod host;
 mod socket;
 mod trust;
 
-pub use context::{LaunchContext, Loan};
+pub use context::LaunchContext;
 pub use host::Host;
 pub use socket::TabSocket;
 pub use trust::Trust;

@@ -28,7 +28,7 @@ pub async fn pack(
     let (scratch, head, exclusions) = tokio::try_join!(
         Scratch::after(tree, &[REFRESH, ADD_ALL]),
         tree.head(),
-        exclusions(&tree.git, known)
+        tree.git.exclusions(known)
     )?;
     let head = head.context("The repository has no commit yet.")?;
     let (git, base) = (scratch.git.as_janus(), tree.base.as_ref().unwrap_or(&head));
@@ -45,15 +45,6 @@ pub async fn pack(
     };
     let ((), left_out) = tokio::try_join!(send, left_out(&git, base))?;
     Ok(Packed { has_changes: commit != *base, commit, left_out })
-}
-
-/// Returns a line for each known commit that this repository has too, which leaves it out of a
-/// pack.
-async fn exclusions(git: &Git, known: &[String]) -> Result<String> {
-    let check = ["cat-file", "--batch-check=%(objectname) %(objecttype)"];
-    let found = git.text_given(&check, &(known.join("\n") + "\n")).await?;
-    let commits = found.lines().filter_map(|line| line.strip_suffix(" commit"));
-    Ok(commits.map(|commit| format!("^{commit}\n")).collect())
 }
 
 /// Returns HEAD itself if the index holds nothing more.

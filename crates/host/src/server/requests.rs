@@ -53,9 +53,18 @@ pub fn begin(
         }),
         HostRequest::CloseWorkspace(call) => {
             let responder = incoming.responder(&call);
-            let closed = host.workspaces.close(call.id, responder.progress());
+            let closed = host.workspaces.close(
+                call.id,
+                call.tokens.unwrap_or_default(),
+                responder.progress(),
+            );
             responder.reply_with(async { Ok(WorkspaceClosed { rescue: closed.await? }) });
         }
+
+        HostRequest::AddGrant(call) => incoming.responder(&call).reply_with(async move {
+            let workspace = host.workspaces.get(call.id).await?;
+            tokio::task::block_in_place(|| workspace.grant(call.grant))
+        }),
 
         HostRequest::Start(call) => {
             let responder = incoming.responder(&call);

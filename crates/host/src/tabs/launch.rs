@@ -6,15 +6,14 @@ use anyhow::{Context, Result, bail};
 use janus_harness::{Cli, Options, Setup};
 use janus_protocol::link::{HarnessSpec, Program, StartSpec};
 use janus_sys::{Pty, Spawn};
+use tokio::sync::mpsc;
 use tokio::task::block_in_place;
 
 use crate::driver::{self, Viewing};
 use crate::link::{Link, ViewOrder};
-use crate::program::Host;
-use crate::program::LaunchContext;
-use crate::program::TabSocket;
+use crate::program::{Host, LaunchContext, TabSocket};
 use crate::terminal::{Companion, Order, Process};
-use tokio::sync::mpsc;
+use crate::workspace::Surroundings;
 
 pub async fn launch(
     host: &Arc<Host>,
@@ -45,11 +44,13 @@ pub async fn launch(
     let mut socket = TabSocket::open(host.folder.join(spec.tab.to_string()), spec.tab)?;
     context.enter_tab(&socket)?;
     notices.append(&mut context.notices);
+    notices.extend(context.left_out.take().filter(|_| spec.wake.is_none()));
     let mut setup = Setup {
         spec: &harness,
         folder: &context.folder,
+        places: context.surroundings.as_ref().map(Surroundings::places),
         is_trusted: context.is_trusted,
-        is_isolated: context.outside.is_some(),
+        is_isolated: context.is_isolated(),
         has_token: cli.token().is_some_and(|token| context.tokens.contains(&token)),
         has_any_token: !context.tokens.is_empty(),
         scratch: &socket.folder,
@@ -64,7 +65,7 @@ pub async fn launch(
     block_in_place(|| cli.prepare(&mut setup))?;
     let Setup { command: words, environment, conversation, listener, ports, notices, .. } = setup;
     context.environment = environment;
-    context.connect(&mut socket, cli, ports).await?;
+    context.connect(&mut socket, ports).await?;
 
     let (pty, tty) = Pty::open(spec.size).context("Cannot open a terminal")?;
     let (processes, mask) = (context.processes, context.mask.clone());
@@ -123,5 +124,5 @@ fn command_of(
             program[0]
         );
     }
-    Ok([program, harness.args.clone()].concat())
+    Ok([program, harness.args.clone(), harness.extra_args.clone()].concat())
 }

@@ -9,8 +9,7 @@ use janus_sys::Confinement;
 use tokio::sync::mpsc;
 
 use super::feed::FeedReader;
-use crate::program::Trust;
-use crate::program::{LaunchContext, Loan};
+use crate::program::{LaunchContext, Trust};
 
 const MAX_EVENTS: usize = 64;
 /// A CLI stores the answer to its trust dialog a moment after the dialog closes.
@@ -25,7 +24,6 @@ pub struct Companion {
     trust: Option<Arc<Trust>>,
     /// The last word of the title, which stays while a spinner turns ahead of it.
     title_end: String,
-    _loan: Option<Loan>,
     pub workspace: Option<WorkspaceId>,
 }
 
@@ -46,11 +44,8 @@ impl Companion {
             });
         }
         // A shell has no record, and hundreds of them would each keep two copies.
-        let (loan, environment) = if cli.token().is_some() {
-            (context.loan(cli), context.environment)
-        } else {
-            Default::default()
-        };
+        let environment =
+            if cli.token().is_some() { context.environment } else { Default::default() };
         let workspace = match context.confinement {
             Confinement::Workspace { id, .. } => Some(id),
             Confinement::Account => None,
@@ -58,16 +53,7 @@ impl Companion {
         let feed = FeedReader::new(cli, environment.clone(), context.mask);
         let trust = context.trust.map(Arc::new);
         (
-            Self {
-                cli,
-                feed,
-                events,
-                environment,
-                trust,
-                title_end: String::new(),
-                _loan: loan,
-                workspace,
-            },
+            Self { cli, feed, events, environment, trust, title_end: String::new(), workspace },
             sender,
         )
     }

@@ -35,6 +35,7 @@ impl Workspace {
     async fn rescue_and_delete(&self, progress: &Reporter) -> Result<Rescue> {
         if !self.claim.stage().may_be_deleted() {
             self.end_processes().await?;
+            block_in_place(|| self.lender().finish())?;
             let rescued = rescue::rescue(self, progress).await;
             // The workspace's own git settings may have started more.
             self.end_processes().await?;
@@ -70,7 +71,9 @@ impl Workspace {
     }
 
     async fn end_processes(&self) -> Result<()> {
-        ProcessSet::of_workspace(self.claim.record.id).end(None).await
+        ProcessSet::of_workspace(self.claim.record.id).end(None).await?;
+        block_in_place(|| janus_sys::end_unmarked_in(&self.claim.folder));
+        Ok(())
     }
 
     /// This is the only place where a workspace is deleted.

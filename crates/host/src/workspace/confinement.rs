@@ -1,24 +1,83 @@
 //! How a workspace's processes are confined, Janus's own git among them.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::{Result, ensure};
 use janus_git::Git;
-use janus_harness::{Cli, own_home};
-use janus_home::Home;
+use janus_git::url::{self, Transport};
+use janus_harness::{Cli, Needs, Places, own_home, storage};
+use janus_home::{Grants, Home};
 use janus_protocol::Environment;
-use janus_sys::isolation::{Method, Policy};
-use janus_sys::{Confinement, locked};
+use janus_sys::isolation::{Access, Method, Policy};
+use janus_sys::{Confinement, files, locked};
 
 use super::Workspace;
-use crate::isolation::{self, Isolated, Sandbox};
+use crate::isolation::{self, Inherited, Isolated, Omission, Sandbox, janus_folder};
+use crate::lending::Lender;
+use crate::outside::{self, Facts, Outside};
+
+const INHERITED: &str = "inherited.json";
+
+/// How a program is to be started in a workspace.
+pub struct Enclosed {
+    pub confinement: Confinement,
+    pub environment: Environment,
+    pub omissions: Vec<Omission>,
+}
+
+/// This owns what a CLI's [`Places`] borrow.
+pub struct Surroundings {
+    pub environment: Environment,
+    pub source: PathBuf,
+    pub clone: PathBuf,
+    pub home: PathBuf,
+    pub inherited: Inherited,
+    pub is_offline: bool,
+    helper_command: String,
+}
+
+impl Surroundings {
+    /// These are the surroundings of an isolated workspace at `clone` that has a network.
+    pub fn new(outside: &Environment, source: &Path, clone: &Path, inherited: Inherited) -> Self {
+        Self {
+            environment: outside.clone(),
+            source: source.into(),
+            clone: clone.into(),
+            home: own_home(clone),
+            inherited,
+            is_offline: false,
+            helper_command: outside::command(&janus_folder(clone), "helper"),
+        }
+    }
+
+    pub fn places(&self) -> Places<'_> {
+        Places {
+            environment: &self.environment,
+            source: &self.source,
+            clone: &self.clone,
+            home: &self.home,
+            local_files: &self.inherited.local_files,
+            is_offline: self.is_offline,
+            helper_command: &self.helper_command,
+        }
+    }
+
+    pub fn sandbox<'a>(&'a self, janus: &'a Home, origin: &'a str, grants: Grants) -> Sandbox<'a> {
+        Sandbox { janus, places: self.places(), origin, grants, inherited: &self.inherited }
+    }
+}
 
 /// Whether a new workspace is isolated.
 pub fn choose(home: &Home, is_wanted: bool, is_offline: bool) -> Result<bool> {
     let method = is_wanted.then(|| isolation::find_method(home)).flatten();
-    let advice = if is_wanted { Method::ADVICE } else { "Set workspace.isolation to true there" };
+    let advice = || {
+        if is_wanted { Method::advice() } else { "Set workspace.isolation to true there.".into() }
+    };
     ensure!(
         !is_offline || method.as_ref().is_some_and(Method::can_cut_network),
-        "--offline cannot be enforced on the workspace's machine, {}. {advice}.",
-        janus_sys::machine_name()
+        "--offline cannot be enforced on the workspace's machine, {}. {}",
+        janus_sys::machine_name(),
+        advice()
     );
     Ok(method.is_some())
 }
@@ -44,32 +103,116 @@ impl Workspace {
             .without_syncing()
     }
 
+    /// Bad settings are reported at a launch, and must not keep work from being rescued.
+    pub fn grants(&self) -> Grants {
+        self.janus.settings().unwrap_or_default().project(self.claim.record.source.as_ref()).allow
+    }
+
+    /// This blocks.
+    pub fn surroundings(&self, outside: &Environment) -> Surroundings {
+        let (record, clone) = (&self.claim.record, &self.claim.folder);
+        let saved = std::fs::read(janus_folder(clone).join(INHERITED)).unwrap_or_default();
+        let inherited = serde_json::from_slice(&saved).unwrap_or_default();
+        let mut surroundings = Surroundings::new(outside, record.source.as_ref(), clone, inherited);
+        surroundings.is_offline = record.is_offline;
+        if !record.is_isolated {
+            surroundings.home = outside.text("HOME").unwrap_or_default().into();
+        }
+        surroundings
+    }
+
+    pub(super) fn save_inherited(&self, inherited: &Inherited) -> Result<()> {
+        let path = janus_folder(&self.claim.folder).join(INHERITED);
+        Ok(files::refresh(&path, &serde_json::to_vec(inherited)?)?)
+    }
+
     /// Confines a process that would have this environment outside. It blocks.
-    pub fn confine(
-        &self,
-        outside: &Environment,
-        cli: Option<&dyn Cli>,
-    ) -> Result<(Confinement, Environment)> {
+    fn enclose(&self, outside: &Environment, needs: &mut Needs) -> Result<Enclosed> {
         let record = &self.claim.record;
         if !record.is_isolated {
-            return Ok((self.within(None), outside.clone()));
+            let (confinement, environment) = (self.within(None), outside.clone());
+            return Ok(Enclosed { confinement, environment, omissions: Vec::new() });
         }
-        let sandbox = Sandbox {
-            janus: &self.janus,
-            root: &self.claim.folder,
-            source: record.source.as_ref(),
-            origin: &record.origin,
-            is_offline: record.is_offline,
-            // Bad settings are reported at a launch, and must not keep work from being rescued.
-            grants: self.janus.settings().unwrap_or_default().project(record.source.as_ref()).allow,
-        };
-        let Isolated { policy, environment } = sandbox.enclose(outside, cli)?;
+        let surroundings = self.surroundings(outside);
+        let Isolated { policy, environment, omissions } =
+            surroundings.sandbox(&self.janus, &record.origin, self.grants()).enclose(needs)?;
         ensure!(
             !record.is_offline || policy.method.can_cut_network(),
-            "This workspace is offline, and this machine no longer can enforce that. {}.",
-            Method::ADVICE
+            "This workspace is offline, and this machine no longer can enforce that. {}",
+            Method::advice()
         );
-        Ok((self.within(Some(policy)), environment))
+        Ok(Enclosed { confinement: self.within(Some(policy)), environment, omissions })
+    }
+
+    /// Does the same for a program of the user's, which can also have the host do what needs a key.
+    pub fn enclose_program(
+        &self,
+        outside: &Environment,
+        needs: &mut Needs,
+        has_github_token: bool,
+    ) -> Result<Enclosed> {
+        let mut enclosed = self.enclose(outside, needs)?;
+        let Some(policy) = enclosed.confinement.policy() else { return Ok(enclosed) };
+        let (record, mut slot) = (&self.claim.record, locked(&self.outside));
+        let service = match slot.take() {
+            Some(service) => service,
+            None => Outside::start(self.facts(), policy.method.tells_sockets_apart())?,
+        };
+        let service = slot.insert(service);
+        service.renew(outside, &needs.helpers);
+        let has_own_way = match url::transport(&record.origin) {
+            _ if record.is_offline || has_github_token && url::is_on_github(&record.origin) => true,
+            Transport::Ssh { .. } => self.grants().key_agent,
+            Transport::Folder(path) => files::real_path(path)
+                .is_ok_and(|real| policy.access_to(&real) == Some(Access::Write)),
+            Transport::Http | Transport::Other => false,
+        };
+        if !has_own_way {
+            service.route_origin(&self.claim.folder, &mut enclosed.environment)?;
+        }
+        Ok(enclosed)
+    }
+
+    fn facts(&self) -> Facts {
+        let record = &self.claim.record;
+        Facts {
+            janus: self.janus.clone(),
+            folder: janus_folder(&self.claim.folder),
+            source: record.repository().into(),
+            project: record.source.clone().into(),
+            label: record
+                .name
+                .rsplit_once('-')
+                .map_or(record.name.as_str(), |(label, _)| label)
+                .into(),
+            origin: record.origin.clone(),
+            branch: record.branch.clone(),
+            is_offline: record.is_offline,
+        }
+    }
+
+    /// The first use goes on with what an earlier host had lent. This blocks.
+    pub(super) fn lender(&self) -> &Lender {
+        let clone = &self.claim.folder;
+        self.lender
+            .get_or_init(|| Lender::open(&own_home(clone), &janus_folder(clone), self.mask.clone()))
+    }
+
+    /// Gives the CLI its sign-ins if it is isolated, and its memory of the source. This blocks.
+    pub fn lend(&self, cli: &dyn Cli, outside: &Environment, inside: &Environment) -> Result<()> {
+        let (record, clone) = (&self.claim.record, &self.claim.folder);
+        if record.is_isolated && !cli.sign_ins(outside).is_empty() {
+            self.lender().lend_sign_ins(cli, outside)?;
+        }
+        let project = record.main_worktree.as_ref().unwrap_or(&record.source);
+        let folders = cli.memory(project.as_ref(), outside).zip(cli.memory(clone, inside));
+        // An isolated workspace's own settings must not send the host anywhere but to its home.
+        let is_sound =
+            |own: &Path| !record.is_isolated || storage::fence(own) == Some(&own_home(clone));
+        match folders.filter(|(users, own)| users != own && is_sound(own)) {
+            Some((users, own)) => self.lender().lend_memory(cli, users, own),
+            None => Ok(()),
+        }
     }
 
     /// Whatever the workspace's settings make it run, runs in the same isolation.
@@ -77,10 +220,7 @@ impl Workspace {
         if let Some(git) = locked(&self.git).clone() {
             return Ok(git);
         }
-        let (confinement, environment) =
-            tokio::task::block_in_place(|| self.confine(&self.environment, None))?;
-        let git =
-            Git::new(&self.claim.folder, &environment, confinement).exactly_at(&self.claim.folder);
+        let git = self.confined_git()?;
         // A policy has no rule for a folder that is missing, and the folder may be put back.
         if self.claim.folder.exists() {
             *locked(&self.git) = Some(git.clone());
@@ -88,11 +228,9 @@ impl Workspace {
         Ok(git)
     }
 
-    pub(super) async fn make_home(&self) -> Result<()> {
-        if self.claim.record.is_isolated {
-            isolation::write_git_settings(&own_home(&self.claim.folder), &self.source_git())
-                .await?;
-        }
-        Ok(())
+    pub(super) fn confined_git(&self) -> Result<Git> {
+        let enclose = || self.enclose(&self.environment, &mut Needs::default());
+        let Enclosed { confinement, environment, .. } = tokio::task::block_in_place(enclose)?;
+        Ok(Git::new(&self.claim.folder, &environment, confinement).exactly_at(&self.claim.folder))
     }
 }

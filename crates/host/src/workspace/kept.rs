@@ -80,7 +80,7 @@ impl<'a> Closed<'a> {
         block_in_place(|| files::remove_large_tree(&folder, &|_| {}))
             .with_context(|| format!("Cannot delete {}", folder.display()))?;
         let id = report::id_of(self.home, self.name);
-        if self.source.folder().join(".git").exists() {
+        if [".git", "HEAD"].iter().any(|name| self.source.folder().join(name).exists()) {
             let refs = report::rescued_refs(&self.source, self.name).await?;
             let deletions: String = refs.iter().map(|name| format!("delete {name}\n")).collect();
             self.source.text_given(&["update-ref", "--stdin"], &deletions).await?;
@@ -127,7 +127,10 @@ impl<'a> Closed<'a> {
             source: self.source.folder().display().to_string(),
             main_worktree: None,
             commit: String::new(),
+            branch: None,
+            subfolder: None,
             origin: String::new(),
+            is_unisolated: false,
             is_isolated,
             is_offline: is_isolated && confinement::choose(self.home, true, true).is_ok(),
             lease: Lease::default(),

@@ -1,19 +1,15 @@
 //! Makes a workspace, which counts as ready only once all of it is on the disk.
 
-use std::io::Read;
-
 use anyhow::{Context, Result};
 use janus_home::Home;
 use janus_protocol::link::{GitIdentity, WorkspaceSpec};
 use janus_protocol::{HostId, Reporter};
-use janus_sys::{disk, files};
+use janus_sys::disk;
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
 use super::record::Stage;
-use super::{Claim, Lease, Record, Source, Workspace, confinement, folders_of, setup};
-
-const MAX_ATTRIBUTES_BYTES: u64 = 1 << 20;
+use super::{Claim, Lease, Record, Source, Workspace, confinement, folders_of};
 
 impl Workspace {
     pub(super) async fn create(
@@ -28,7 +24,11 @@ impl Workspace {
         let settings = home.settings()?;
         let project = settings.project(source.root.as_ref());
         let is_isolated = block_in_place(|| {
-            confinement::choose(home, settings.workspace.isolation, spec.is_offline)
+            confinement::choose(
+                home,
+                settings.workspace.isolation && !spec.is_unisolated,
+                spec.is_offline,
+            )
         })?;
         let mut notices = Vec::new();
         if let Some(name) = &spec.from {
@@ -51,21 +51,8 @@ impl Workspace {
 
     /// Returns notices of what the clone lacks, although its repository has it.
     async fn fill(&self, source: &Source, identity: &GitIdentity) -> Result<Vec<String>> {
-        tokio::try_join!(source.clone_into(self, identity), self.make_home())?;
-        let git = self.first_git().with("GIT_LFS_SKIP_SMUDGE", "1");
-        let empty = setup::fill_submodules(&git, self.source_git().folder()).await?;
-        let mut notices = setup::copy_ignored(self, &self.project).await;
-        if !empty.is_empty() {
-            notices.push(format!(
-                "submodules: the source lacks {}; `git submodule update --init --recursive` \
-                 fetches that",
-                empty.join(", ")
-            ));
-        }
+        let notices = self.clone_from(source, identity).await?;
         block_in_place(|| {
-            if self.uses_lfs() {
-                notices.push("lfs: large files are pointers; `git lfs pull` fetches them".into());
-            }
             // A power cut would otherwise leave empty files, which look like the agent's edits.
             for folder in folders_of(&self.claim.folder) {
                 disk::sync_tree(&folder)
@@ -74,13 +61,5 @@ impl Workspace {
             self.claim.advance(Stage::Ready)
         })?;
         Ok(notices)
-    }
-
-    fn uses_lfs(&self) -> bool {
-        let Ok(tree) = files::open_folder(&self.claim.folder) else { return false };
-        let mut rules = Vec::new();
-        let _ = files::open_plain(&tree, ".gitattributes")
-            .and_then(|file| file.take(MAX_ATTRIBUTES_BYTES).read_to_end(&mut rules));
-        memchr::memmem::find(&rules, b"filter=lfs").is_some()
     }
 }

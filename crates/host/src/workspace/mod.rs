@@ -1,9 +1,10 @@
 //! Workspaces: clones that Janus makes, and deletes only after rescuing what they alone hold.
 
 mod claim;
-mod clone;
+mod cloning;
 mod closing;
 mod confinement;
+mod granting;
 pub mod kept;
 mod making;
 mod old_tmp;
@@ -12,22 +13,29 @@ mod registry;
 mod report;
 mod rescue;
 mod setup;
+mod source;
 
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use janus_git::Git;
 use janus_home::{Home, Project};
 use janus_protocol::Environment;
 use janus_protocol::link::WorkspaceInfo;
+use janus_secrets::Mask;
 use janus_sys::Confinement;
 
+use crate::isolation;
+use crate::lending::Lender;
+use crate::outside::Outside;
 use claim::Claim;
-pub use clone::Source;
+pub use cloning::Heritage;
+pub use confinement::{Enclosed, Surroundings};
 pub use old_tmp::OldTmp;
 pub use record::{Lease, Record};
 pub use registry::{Workspaces, sweep};
 pub use setup::set_up;
+pub use source::Source;
 
 pub struct Workspace {
     claim: Claim,
@@ -36,6 +44,10 @@ pub struct Workspace {
     git: Mutex<Option<Git>>,
     /// What Janus's own git runs with.
     environment: Environment,
+    /// This knows the secrets that any of its programs was given.
+    pub mask: Mask,
+    lender: OnceLock<Lender>,
+    outside: Mutex<Option<Outside>>,
     project: Project,
     notices: Vec<String>,
     set_up: tokio::sync::Mutex<Option<setup::SetUp>>,
@@ -49,6 +61,9 @@ impl Workspace {
             janus: home.clone(),
             git: Mutex::default(),
             environment: janus_sys::own_environment(),
+            mask: Mask::default(),
+            lender: OnceLock::new(),
+            outside: Mutex::default(),
             project: Project::default(),
             notices: Vec::new(),
             set_up: Default::default(),
@@ -59,8 +74,17 @@ impl Workspace {
         self.claim.folder.clone()
     }
 
-    pub fn origin(&self) -> &str {
-        &self.claim.record.origin
+    /// Returns the folder that its programs start in. A link there could lead out of the clone.
+    pub fn start_folder(&self) -> PathBuf {
+        let below = self.claim.record.subfolder.as_ref().map(|name| self.claim.folder.join(name));
+        let is_plain = |folder: &PathBuf| {
+            folder.is_dir() && janus_sys::files::real_path(folder).is_ok_and(|real| real == *folder)
+        };
+        below.filter(is_plain).unwrap_or(self.path())
+    }
+
+    pub fn record(&self) -> &Record {
+        &self.claim.record
     }
 
     pub fn source_git(&self) -> Git {
@@ -90,7 +114,12 @@ impl Workspace {
     }
 }
 
-/// Returns the folders that a workspace consists of. The last two exist only if it is isolated.
-fn folders_of(clone: &std::path::Path) -> [PathBuf; 3] {
-    [clone.into(), janus_harness::own_home(clone), crate::isolation::own_tmp(clone)]
+/// Returns the folders that a workspace consists of. Only an isolated one has the middle two.
+fn folders_of(clone: &std::path::Path) -> [PathBuf; 4] {
+    [
+        clone.into(),
+        janus_harness::own_home(clone),
+        isolation::own_tmp(clone),
+        isolation::janus_folder(clone),
+    ]
 }

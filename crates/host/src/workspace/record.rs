@@ -1,7 +1,7 @@
 //! The proof that Janus made a folder: a record beside it, whose extension gives its stage.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
@@ -11,7 +11,7 @@ use janus_protocol::link::WorkspaceSpec;
 use janus_protocol::{HostId, WorkspaceId};
 use serde::{Deserialize, Serialize};
 
-use super::clone::Source;
+use super::Source;
 
 pub const FOLDER: &str = "workspaces";
 
@@ -67,10 +67,19 @@ pub struct Record {
     #[serde(default)]
     pub main_worktree: Option<String>,
     pub commit: String,
+    /// The workspace started on this branch.
+    #[serde(default)]
+    pub branch: Option<String>,
+    /// Programs start in this folder of the clone, while it has one of that name.
+    #[serde(default)]
+    pub subfolder: Option<String>,
     pub origin: String,
     /// This never changes, since what ran in isolation is not to be trusted outside it later.
     pub is_isolated: bool,
     pub is_offline: bool,
+    /// The person asked for no isolation, and needs no notice of that.
+    #[serde(default)]
+    pub is_unisolated: bool,
     #[serde(flatten)]
     pub lease: Lease,
     /// The stage that it had when it was read. A `Claim` knows the present one.
@@ -95,7 +104,10 @@ impl Record {
             source: source.root.clone(),
             main_worktree: source.main_worktree.clone(),
             commit: source.commit.clone(),
+            branch: source.branch.clone(),
+            subfolder: spec.subfolder.clone().filter(|path| is_below(path)),
             origin: source.origin(),
+            is_unisolated: spec.is_unisolated,
             is_isolated,
             is_offline: spec.is_offline,
             lease,
@@ -142,6 +154,11 @@ impl Record {
     pub fn has_expired(&self, silence: Duration) -> bool {
         self.lease.linger_seconds.is_some_and(|linger| silence > Duration::from_secs(linger))
     }
+}
+
+fn is_below(path: &str) -> bool {
+    !path.is_empty()
+        && Path::new(path).components().all(|part| matches!(part, Component::Normal(_)))
 }
 
 /// Returns where the workspace of this name is, or would be.

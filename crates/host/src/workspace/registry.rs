@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result};
 use janus_home::Home;
 use janus_protocol::link::{OpenedWorkspace, Rescue, WorkspaceSpec};
-use janus_protocol::{HostId, Reporter, WorkspaceId};
+use janus_protocol::{HostId, Reporter, Tokens, WorkspaceId};
 use janus_sys::locked;
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use super::kept::Closed;
 use super::record::Stage;
 use super::{Claim, Lease, Record, Workspace, report};
+use crate::isolation::caches;
 
 /// Closes the workspaces that have no host and are past their linger, as after a reboot, and
 /// deletes those that a killed host left half made or half deleted.
@@ -33,6 +34,10 @@ pub async fn sweep(home: Home) {
             }
         }
     }
+    block_in_place(|| {
+        let records = Record::all(&home);
+        caches::prune(&home, records.iter().map(|(record, _)| record.source.as_ref()));
+    });
 }
 
 /// Deletes what a killed host left of this workspace, or waits for the sweep that is doing so.
@@ -82,7 +87,13 @@ impl Workspaces {
                 && claim.stage() == Stage::Ready
             {
                 lease = claim.record.lease.clone();
-                let workspace = Some(Arc::new(Workspace::found(home, claim))).into();
+                let workspace = Arc::new(Workspace::found(home, claim));
+                // A host that was killed may not have taken a renewed sign-in back.
+                let resumed = workspace.clone();
+                tokio::task::spawn_blocking(move || {
+                    resumed.lender().settle().unwrap_or_else(janus_sys::log)
+                });
+                let workspace = Some(workspace).into();
                 slots.insert(record.id, Arc::new(Slot { workspace, ..Slot::default() }));
             }
         }
@@ -162,6 +173,7 @@ impl Workspaces {
     pub fn close(
         self: &Arc<Self>,
         id: WorkspaceId,
+        tokens: Tokens,
         progress: Reporter,
     ) -> impl Future<Output = Result<Rescue>> + use<> {
         let slot = self.slot(id);
@@ -170,7 +182,10 @@ impl Workspaces {
         async move {
             let mut held = slot.workspace.lock().await;
             let report = match held.take() {
-                Some(workspace) => Ok(workspace.close(&progress).await),
+                Some(workspace) => {
+                    tokens.values().for_each(|token| workspace.mask.learn(token));
+                    Ok(workspace.close(&progress).await)
+                }
                 None => {
                     finish_deleting(&host.home, id, &progress).await;
                     earlier_report(&host.home, id).await
@@ -184,7 +199,7 @@ impl Workspaces {
     pub async fn close_all(self: &Arc<Self>) -> Vec<Rescue> {
         let mut reports = Vec::new();
         for id in self.ids() {
-            reports.extend(self.close(id, Reporter::silent()).await);
+            reports.extend(self.close(id, Tokens::new(), Reporter::silent()).await);
         }
         reports
     }

@@ -12,7 +12,7 @@ use super::command_line::{self, Surroundings};
 use super::{Caller, Hub, connections, rescues, screens, suggestions, tokens};
 use crate::access::Grant;
 use crate::control::wake::{self, Waker};
-use crate::control::{Restore, end, fleet, launch, parse_line, recovery, wait};
+use crate::control::{Restore, end, fleet, grant, launch, parse_line, recovery, wait};
 use crate::files;
 use crate::tab::{Intent, Tab, TabState, feed, queue};
 
@@ -129,6 +129,9 @@ pub async fn perform(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result
             let MakeLink { label, is_view_only, port, origin } = query.clone();
             let tab = label.as_deref().map(find).transpose()?.map(|tab| tab.id);
             query.answer(hub.access.link(Grant { tab, is_view_only }, port, origin).await?)
+        }
+        Request::Grant { label, grant } => {
+            Reply::Text { text: grant::grant(tabs, &*find(&label)?, grant).await? }
         }
         Request::RevokeLinks => hub.access.revoke().await?,
 

@@ -1,5 +1,6 @@
 //! Opens a tab at once. Its program comes up afterwards.
 
+use std::path::{MAIN_SEPARATOR, Path};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -46,6 +47,11 @@ pub async fn launch(
     let mut first_message = None;
     if let Program::Harness(spec) = &mut launch.program {
         configure(spec, &settings)?;
+        ensure!(
+            spec.extra_args.iter().all(|word| tabs.mask.text(word) == *word),
+            "An --arg holds a secret, which other users could read and Janus would have to store. \
+             Pass it in a variable."
+        );
         // A token must stay out of the command line.
         first_message = spec
             .prompt
@@ -69,7 +75,9 @@ pub async fn launch(
     let stem = record.role.clone().unwrap_or(usual_label.into());
     let tab = tabs.register(record, launch.label, &stem)?;
 
-    let Origin { environment, size, .. } = origin;
+    let Origin { environment, size, folder } = origin;
+    let subfolder = Path::new(&folder).strip_prefix(&project.root).ok();
+    let subfolder = subfolder.map(|path| path.to_string_lossy().replace(MAIN_SEPARATOR, "/"));
     tab.change(|state| state.environment = Some(environment.clone()));
     tabs.open_session(&tab, hosts::Origin::Launch { environment: environment.clone(), size });
     let start = Start {
@@ -79,7 +87,9 @@ pub async fn launch(
         environment: Some(environment),
         size,
         from: launch.from,
+        subfolder,
         is_offline: launch.offline,
+        is_unisolated: launch.no_isolation,
         wake: None,
     };
     driver::apply_start(tabs, &tab, Event::Launch, start);
@@ -107,6 +117,7 @@ pub fn like(tab: &Tab) -> Result<Launch> {
         from: None,
         workspace: false,
         offline: false,
+        no_isolation: false,
     })
 }
 

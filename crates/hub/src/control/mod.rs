@@ -4,6 +4,7 @@ pub mod acp;
 mod asker;
 pub mod end;
 pub mod fleet;
+pub mod grant;
 pub mod launch;
 pub mod listing;
 pub mod recovery;

@@ -132,7 +132,9 @@ async fn plan(tabs: &Tabs, tab: &Tab, waker: &Waker) -> Result<Start> {
     };
     Ok(Start {
         from: None,
+        subfolder: None,
         is_offline: false,
+        is_unisolated: false,
         program,
         project,
         tokens,

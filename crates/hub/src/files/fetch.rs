@@ -13,11 +13,6 @@ use tokio::io::AsyncWriteExt;
 use super::{naming_machine, reach};
 use crate::tab::{Project, Tab, Tabs};
 
-/// The host is told of this many of the project's newest tips, and leaves out all that they hold.
-const KNOWN_TIPS: [&str; 4] =
-    ["for-each-ref", "--count=200", "--sort=-committerdate", "--format=%(objectname)"];
-const MIN_COMMIT_DIGITS: usize = 40;
-
 pub async fn fetch(tabs: &Arc<Tabs>, tab: &Tab) -> Result<Reply> {
     let (folder, environment) =
         tab.read(|state| (state.record.fetch_target().to_owned(), state.environment.clone()));
@@ -60,7 +55,7 @@ pub async fn fetch(tabs: &Arc<Tabs>, tab: &Tab) -> Result<Reply> {
 }
 
 async fn transfer(tabs: &Arc<Tabs>, tab: &Tab, git: &Git, progress: &Reporter) -> Result<Packed> {
-    let known = git.text(&KNOWN_TIPS).await?.lines().map(String::from).collect();
+    let known = git.newest_tips().await?;
     let (host, root) = reach(tabs, tab).await?;
     let receiving = async |stream: &mut Stream| receive(git, stream, progress).await;
     let (packed, ()) = match host.call_with_stream(Pack { root, known }, progress, receiving).await
@@ -71,10 +66,7 @@ async fn transfer(tabs: &Arc<Tabs>, tab: &Tab, git: &Git, progress: &Reporter) -
         }
     };
     let commit = &packed.commit;
-    ensure!(
-        commit.len() >= MIN_COMMIT_DIGITS && commit.bytes().all(|byte| byte.is_ascii_hexdigit()),
-        "The host named no commit."
-    );
+    ensure!(janus_git::is_object_id(commit), "The host named no commit.");
     // Storing a pack does not check that all which the commit needs has come.
     let check = git.text(&["rev-list", "--objects", "--quiet", commit, "--not", "--all"]).await;
     check.with_context(|| {

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use super::driver::Outcome;
 use super::lifecycle::Closing;
 use super::remove::{end_and_close, insist};
-use super::{Closure, Event, Phase, Record, Tab, TabState, Tabs, Work};
+use super::{Closure, Event, Phase, Project, Record, Tab, TabState, Tabs, Work};
 use crate::hosts::{HostClient, Session};
 
 /// How long a failed tab stays, showing why.
@@ -88,9 +88,13 @@ pub async fn leave_workspace(tabs: &Arc<Tabs>, tab: &Tab, is_last_user: bool) ->
 
 async fn rescue(tabs: &Arc<Tabs>, tab: &Tab) -> Result<Work> {
     let Some(id) = tab.placement().workspace else { return Ok(Work::None) };
+    let project = Project::around(&tab.record().project, &tabs.home.daemon_environment()).await;
+    let tokens = &project.token_files(&tabs.home).all().await.ok();
     let close_workspace = |host: HostClient| async move {
+        // Tokens go only to a host of this version.
+        let tokens = tokens.clone().filter(|_| !host.is_outdated());
         let closed = tab.with_progress(Step::Reading, async |progress| {
-            host.call_with_progress(CloseWorkspace { id }, progress).await
+            host.call_with_progress(CloseWorkspace { id, tokens }, progress).await
         });
         Ok(closed.await?.rescue)
     };

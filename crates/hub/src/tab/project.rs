@@ -54,30 +54,10 @@ impl Project {
     pub async fn has_origin(&self, url: &str) -> bool {
         let own =
             self.anywhere.find(&["config", "--get", "remote.origin.url"]).await.ok().flatten();
-        own.is_some_and(|own| repository_of(&own) == repository_of(url))
+        own.is_some_and(|own| janus_git::url::is_same_repository(&own, url))
     }
 
     pub async fn commit(&self) -> Option<String> {
         self.git.as_ref()?.find(&["rev-parse", "--quiet", "--verify", "HEAD"]).await.ok()?
     }
-}
-
-/// Returns the host and path, which the ssh and https addresses of one repository share.
-fn repository_of(url: &str) -> String {
-    let url = url.split_once("://").map_or(url, |(_, rest)| rest);
-    let (authority, path) = url.split_at(url.find('/').unwrap_or(url.len()));
-    let host = authority.rsplit('@').next().unwrap_or_default().replacen(':', "/", 1);
-    format!("{host}{path}").trim_end_matches('/').trim_end_matches(".git").into()
-}
-
-#[test]
-fn one_repository_has_several_addresses() {
-    for url in [
-        "git@example.com:a/b.git",
-        "https://me:secret@example.com/a/b/",
-        "ssh://git@example.com/a/b",
-    ] {
-        assert_eq!(repository_of(url), "example.com/a/b");
-    }
-    assert_ne!(repository_of("https://other.example/x@example.com/a/b"), "example.com/a/b");
 }

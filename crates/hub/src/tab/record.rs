@@ -64,6 +64,8 @@ pub struct Harness {
     pub name: String,
     /// This is not stored if it holds a secret. A wake then reads it from the settings again.
     pub invocation: Option<Invocation>,
+    #[serde(default)]
+    pub extra_args: Vec<String>,
     pub model: Option<String>,
     pub effort: Option<String>,
     pub allow_all: bool,
@@ -177,19 +179,28 @@ impl Record {
 impl Kind {
     pub fn of(program: &Program) -> Self {
         let Program::Harness(spec) = program.clone() else { return Self::Shell };
-        let HarnessSpec { name, command, args, model, effort, allow_all, prompt: _ } = spec;
+        let HarnessSpec { name, command, args, extra_args, model, effort, allow_all, prompt: _ } =
+            spec;
         let invocation = Some(Invocation { command, args });
-        Self::Harness(Harness { name, invocation, model, effort, allow_all })
+        Self::Harness(Harness { name, invocation, extra_args, model, effort, allow_all })
     }
 
     /// Returns what the tab runs, without the first prompt.
     pub fn program(&self) -> Option<Program> {
         match self.clone() {
             Self::Shell => Some(Program::Shell),
-            Self::Harness(Harness { name, invocation, model, effort, allow_all }) => {
+            Self::Harness(Harness { name, invocation, extra_args, model, effort, allow_all }) => {
                 let Invocation { command, args } = invocation.unwrap_or_default();
-                let spec =
-                    HarnessSpec { name, command, args, model, effort, allow_all, prompt: None };
+                let spec = HarnessSpec {
+                    name,
+                    command,
+                    args,
+                    extra_args,
+                    model,
+                    effort,
+                    allow_all,
+                    prompt: None,
+                };
                 Some(Program::Harness(spec))
             }
             Self::Navigator | Self::Joined => None,

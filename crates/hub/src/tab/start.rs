@@ -31,7 +31,9 @@ pub struct Start {
     pub environment: Option<Environment>,
     pub size: Size,
     pub from: Option<String>,
+    pub subfolder: Option<String>,
     pub is_offline: bool,
+    pub is_unisolated: bool,
     pub wake: Option<Wake>,
 }
 
@@ -134,7 +136,9 @@ impl Start {
             label: tab.label(),
             source,
             from: self.from.clone(),
+            subfolder: self.subfolder.clone(),
             is_offline: self.is_offline,
+            is_unisolated: self.is_unisolated,
             identity,
             environment: environment.clone(),
         };

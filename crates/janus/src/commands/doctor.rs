@@ -4,6 +4,7 @@
 use anyhow::{Result, bail, ensure};
 use janus_git::Git;
 use janus_home::Home;
+use janus_home::login::Login;
 use janus_host::doctor::{self, Examination, Finding, Verdict};
 use janus_protocol::{Address, Token, VERSION};
 use janus_secrets::tokens::TokenFiles;
@@ -90,7 +91,8 @@ async fn examine_remote(address: &Address, files: &TokenFiles<'_>) -> Result<Vec
 /// The far side: `janus remote-doctor`.
 pub async fn serve() -> Result<()> {
     let path: Option<String> = serde_json::from_reader(std::io::stdin().lock())?;
-    let examination =
-        doctor::examine(&Home::locate()?, path.as_deref(), &janus_sys::own_environment()).await;
+    // A remote tab gets the variables of a fresh login, which are more than ssh's command has.
+    let environment = Login::new(janus_sys::own_environment()).environment(&mut Vec::new()).await;
+    let examination = doctor::examine(&Home::locate()?, path.as_deref(), &environment).await;
     ROLE.answer(&examination)
 }

@@ -3,7 +3,7 @@
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::net::UnixListener;
 
-use janus_testkit::{GitHub, Machine, Model, World, assert_contains, assert_lacks, until};
+use janus_testkit::{Machine, Model, World, assert_contains, until};
 use serde_json::json;
 
 use crate::agents::{for_each_agent, texts, turn, world_with};
@@ -84,39 +84,6 @@ fn builds_and_job_control_work() {
         assert!(world.processes(&machine, "sleep 99").is_empty());
         assert_eq!(machine.sh("cat ~/.janus/rescue/*/home/report"), "kept");
     }
-}
-
-#[test]
-fn an_ssh_origin_on_github_is_reached_with_the_token_and_any_other_is_named() {
-    crate::on_each_machine(|world, place, machine| {
-        let github = GitHub::start(&world.root(), "CANARY-123");
-        machine.append(".gitconfig", &github.git_settings);
-        let notices = |label: &str| {
-            world.tab(&world.open(&format!("agent {label} {place}")))["notices"].to_string()
-        };
-        assert_contains(notices("plain"), "origin: it is a folder");
-        for (label, granted) in
-            [("other", machine.home.join("out")), ("granted", world.root().join("origin.git"))]
-        {
-            let (project, granted) = (machine.project.display(), granted.display());
-            machine.write(
-                ".janus/config.yaml",
-                format!("projects:\n  {project}:\n    allow: {{write: [{granted}]}}\n"),
-            );
-            assert_eq!(notices(label).contains("origin: it is a folder"), label == "other");
-        }
-        machine.sh("git remote set-url origin git@github.com:origin.git");
-        assert_contains(notices("bare"), "or run `janus token set github`");
-        world.laptop.write(".janus/github-token", "CANARY-123");
-        assert_lacks(notices("a"), "origin:");
-        let work = "git commit -q --allow-empty -m Mine && git push -q origin HEAD:topic && git fetch -q && git log -1 --format=%s origin/topic";
-        assert_eq!(world.in_tab("a", work), "Mine");
-        machine.sh("git remote set-url origin ssh://git@git.example/origin.git");
-        assert_contains(
-            notices("b"),
-            "needs an SSH key, which this isolated workspace cannot reach. Set allow.key_agent",
-        );
-    });
 }
 
 #[test]

@@ -157,7 +157,7 @@ fn try_everything(way: Way, place: Place) {
 
     let notice = world.tab("a")["notices"].to_string();
     assert_eq!(
-        notice.contains("isolation: Landlock") && notice.contains("Install bubblewrap"),
+        notice.contains("isolation: Landlock") && notice.contains("sudo apparmor_parser"),
         matches!(way, Way::Landlock(_)),
         "{notice}"
     );

@@ -9,7 +9,7 @@ use crate::feed::Usage;
 use crate::program::{Program, SendOutcome};
 use crate::rescue::Rescue;
 use crate::team::{AcpReply, TeamRequest};
-use crate::{Address, Environment, Progress, Secret, Size, State, Status, TabKind, Token};
+use crate::{Address, Environment, Grant, Progress, Secret, Size, State, Status, TabKind, Token};
 pub use queries::*;
 
 pub const MAX_TEXT_BYTES: usize = 1 << 20;
@@ -146,6 +146,10 @@ pub enum Request {
     #[serde(rename = "link")]
     MakeLink(MakeLink),
     RevokeLinks,
+    Grant {
+        label: String,
+        grant: Grant,
+    },
     OpenNavigator {
         label: String,
     },
@@ -270,6 +274,7 @@ pub struct Launch {
     pub from: Option<String>,
     pub workspace: bool,
     pub offline: bool,
+    pub no_isolation: bool,
 }
 
 /// The shell that a command was typed in.

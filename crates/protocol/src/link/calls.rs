@@ -11,7 +11,7 @@ use crate::feed::{Bookmark, Update};
 use crate::files::{FileAnswer, FileAsk, Root, SaveOutcome};
 use crate::page::ImageKind;
 use crate::team::{AcpOrder, AcpReply};
-use crate::{Environment, MonitorId, SendId, TabId, WorkspaceId};
+use crate::{Environment, Grant, MonitorId, SendId, TabId, Tokens, WorkspaceId};
 
 pub trait HostCall: Into<HostRequest> {
     type Reply: Serialize + DeserializeOwned + Send + 'static;
@@ -66,8 +66,11 @@ calls! {
     /// Returns the next output of the workspace's set-up command, or its end. With no
     /// `environment`, the command gets that of a login.
     "set_up" SetUp { id: WorkspaceId, environment: Option<Environment> } -> SetUpStep;
-    /// Rescues and deletes a workspace whose tabs are closed. A repeat gets the same reply.
-    "close_workspace" CloseWorkspace { id: WorkspaceId } -> WorkspaceClosed;
+    /// Rescues and deletes a workspace whose tabs are closed. A repeat gets the same reply. The
+    /// `tokens` are masked in the conversations that are kept.
+    "close_workspace" CloseWorkspace { id: WorkspaceId, tokens: Option<Tokens> } -> WorkspaceClosed;
+    /// Adds to the `allow` of the workspace's project, and says where it wrote that.
+    "grant" AddGrant { id: WorkspaceId, grant: Grant } -> String;
 
     "start" Start { spec: Box<StartSpec> } -> Started;
     /// Ends the tab's processes and keeps its terminal.

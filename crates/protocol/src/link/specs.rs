@@ -13,7 +13,11 @@ pub struct WorkspaceSpec {
     pub source: Option<String>,
     /// A ref to start at, in place of that repository's HEAD.
     pub from: Option<String>,
+    /// Programs start in this folder of the clone, if it has one of that name.
+    pub subfolder: Option<String>,
     pub is_offline: bool,
+    /// The person asked for no isolation, whatever the machine's settings say.
+    pub is_unisolated: bool,
     pub identity: GitIdentity,
     /// With none, git runs with the environment of a fresh login.
     pub environment: Option<Environment>,

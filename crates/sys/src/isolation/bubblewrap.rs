@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::sync::OnceLock;
 
 use janus_protocol::Environment;
@@ -24,18 +24,33 @@ pub fn find(environment: &Environment) -> Option<Vec<String>> {
         let usual = [&[program.to_str()?], &NAMESPACES[..]].concat();
         let nesting =
             rustix::process::geteuid().is_root().then(|| [&usual[..], &FOR_ROOT].concat());
-        let start = nesting.into_iter().chain([usual]).find(|start| {
-            let mut trial = Command::new(start[0]);
-            trial
-                .args(&start[1..])
-                .args(["--ro-bind", "/", "/"])
-                .args(OWN_MOUNTS)
-                .args(["/bin/sh", "-c", ":"]);
-            trial.stdin(Stdio::null()).output().is_ok_and(|output| output.status.success())
-        })?;
+        let start = nesting
+            .into_iter()
+            .chain([usual])
+            .find(|start| try_out(start).is_some_and(|output| output.status.success()))?;
         WORKING.get_or_init(|| start.into_iter().map(String::from).collect());
     }
     WORKING.get().cloned()
+}
+
+/// Returns what bubblewrap says when it fails here, or nothing if it is not installed.
+pub fn complaint(environment: &Environment) -> Option<(PathBuf, String)> {
+    let program = crate::find_program("bwrap", environment, "/".as_ref())?;
+    let output = try_out(&[&[program.to_str()?], &NAMESPACES[..]].concat())?;
+    Some((program, String::from_utf8_lossy(&output.stderr).trim().into()))
+}
+
+fn try_out(start: &[&str]) -> Option<Output> {
+    let mut trial = Command::new(start[0]);
+    trial.args(&start[1..]).args(["--ro-bind", "/", "/"]).args(OWN_MOUNTS);
+    trial.args(["/bin/sh", "-c", ":"]).stdin(Stdio::null()).output().ok()
+}
+
+impl Policy {
+    /// Leaves out the files that a later rule has opened.
+    fn shown_substitutes(&self) -> impl Iterator<Item = (&PathBuf, &PathBuf)> {
+        self.substitutes.iter().filter(|(path, _)| self.access_to(path) == Some(Access::Hidden))
+    }
 }
 
 pub fn words(start: &[String], policy: &Policy) -> Vec<OsString> {
@@ -66,6 +81,9 @@ pub fn words(start: &[String], policy: &Policy) -> Vec<OsString> {
             Access::Write => add(&[&"--bind-try", &path, &path]),
         }
     }
+    for (path, copy) in policy.shown_substitutes() {
+        add(&[&"--ro-bind-try", copy, path]);
+    }
     for (link, target) in &policy.links {
         if policy.access_to(link).is_none_or(|access| access == Access::Hidden) {
             add(&[&"--symlink", target, link]);
@@ -90,7 +108,8 @@ pub fn words(start: &[String], policy: &Policy) -> Vec<OsString> {
 fn make_way_in_tmp(tmp: &Path, policy: &Policy) -> BTreeSet<PathBuf> {
     let mounts: BTreeSet<_> = policy.effective_rules().map(|(path, _)| path).collect();
     let mut covers = BTreeSet::new();
-    for path in mounts.iter().copied().chain(policy.links.keys().map(PathBuf::as_path)) {
+    let others = policy.links.keys().chain(policy.substitutes.keys());
+    for path in mounts.iter().copied().chain(others.map(PathBuf::as_path)) {
         let Some(name) = path.strip_prefix(TMP).ok().and_then(|rest| rest.iter().next()) else {
             continue;
         };

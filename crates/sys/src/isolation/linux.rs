@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 pub use super::bridge::serve_ports;
 use super::inside::{self, Order};
-use super::{Access, Policy, bubblewrap, landlock};
+use super::{Access, Policy, bubblewrap, landlock, remedy};
 
 const SYSTEM: [&str; 14] = [
     "/usr",
@@ -28,7 +28,10 @@ const SYSTEM: [&str; 14] = [
     "/run/current-system",
     "/var/lib/dpkg",
 ];
-const HOW_TO_GET_IT: &str = "Install bubblewrap, and check that `bwrap --dev-bind / / true` runs";
+/// Programs that cannot open a socket find the accounts of a directory service here.
+const ACCOUNT_CACHES: [&str; 2] = ["/var/lib/sss/mc", "/var/lib/extrausers/passwd"];
+/// The names in `/dev` of NVIDIA's, Intel's and AMD's GPUs, and of WSL's, begin with these.
+const GPUS: [&str; 4] = ["nvidia", "dri", "kfd", "dxg"];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Method {
@@ -39,7 +42,16 @@ pub struct Method {
 }
 
 impl Method {
-    pub const ADVICE: &str = HOW_TO_GET_IT;
+    /// Says what would make isolation whole on this machine. This blocks.
+    pub fn advice() -> String {
+        remedy::find(&crate::own_environment())
+    }
+
+    pub fn name(&self) -> String {
+        self.bubblewrap
+            .as_ref()
+            .map_or(format!("Landlock ABI {}", self.abi), |_| "bubblewrap".into())
+    }
 
     /// Blocks while it tries bubblewrap.
     pub fn find(environment: &Environment, highest_abi: u32) -> Option<Self> {
@@ -55,14 +67,19 @@ impl Method {
         self.bubblewrap.is_some()
     }
 
-    pub(super) fn tells_sockets_apart(&self) -> bool {
+    pub fn tells_sockets_apart(&self) -> bool {
         self.bubblewrap.is_some() || self.abi >= landlock::SOCKETS
     }
 }
 
 impl Policy {
     pub fn allow_system(&mut self) {
-        SYSTEM.iter().for_each(|path| self.set(path.as_ref(), Access::Read));
+        SYSTEM.iter().chain(&ACCOUNT_CACHES).for_each(|path| self.set(path.as_ref(), Access::Read));
+        for device in Path::new("/dev").read_dir().into_iter().flatten().flatten() {
+            if GPUS.iter().any(|start| device.file_name().to_string_lossy().starts_with(start)) {
+                self.set(&device.path(), Access::Write);
+            }
+        }
         if self.method.bubblewrap.is_some() {
             // In there root's files seem to be nobody's, and ssh refuses to include those.
             self.set("/etc/ssh/ssh_config.d".as_ref(), Access::Hidden);
@@ -70,6 +87,31 @@ impl Policy {
         if rustix::process::geteuid().is_root() {
             self.hide_private_files("/etc".as_ref(), 2);
         }
+    }
+
+    /// Gives a name to an account that only a directory service knows, whose socket is out of reach.
+    /// The list of accounts that this needs is written in `folder`.
+    pub fn name_account(
+        &mut self,
+        folder: &Path,
+        environment: &Environment,
+    ) -> std::io::Result<()> {
+        const ACCOUNTS: &str = "/etc/passwd";
+        let (user, group) =
+            (rustix::process::getuid().as_raw(), rustix::process::getgid().as_raw());
+        let accounts = std::fs::read_to_string(ACCOUNTS)?;
+        let is_listed =
+            accounts.lines().any(|line| line.split(':').nth(2) == Some(&user.to_string()));
+        if is_listed || self.method.bubblewrap.is_none() {
+            return Ok(());
+        }
+        let value = |name| environment.text(name).unwrap_or_default().replace([':', '\n'], "");
+        let name = crate::platform::account_name().unwrap_or(value("USER"));
+        let entry = format!("{name}:x:{user}:{group}::{}:{}\n", value("HOME"), value("SHELL"));
+        let copy = folder.join("passwd");
+        crate::files::refresh(&copy, (entry + &accounts).as_bytes())?;
+        self.substitute(ACCOUNTS.as_ref(), &copy);
+        Ok(())
     }
 
     /// Root needs no capability to read what root owns.
@@ -124,8 +166,9 @@ impl Policy {
             gaps.into_iter().filter_map(|(is_open, gap)| is_open.then_some(gap)).collect();
         let price = if self.allows_sockets() { "" } else { " No Unix socket can be opened." };
         Some(format!(
-            "Landlock ABI {abi} does not cover {}.{price} {HOW_TO_GET_IT}",
-            gaps.join("; ")
+            "Landlock ABI {abi} does not cover {}.{price} {}",
+            gaps.join("; "),
+            Method::advice()
         ))
     }
 
@@ -138,6 +181,7 @@ impl Policy {
             policy.rules.clear();
         }
         policy.links.clear();
+        policy.substitutes.clear();
         let order = serde_json::to_string(&Order { policy, folder: folder.into() })?;
         words.extend([crate::daemon::own_program()?.into(), inside::ROLE.into(), order.into()]);
         Ok((words, "/".into()))

@@ -10,6 +10,8 @@ mod inside;
 mod landlock;
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "linux")]
+mod remedy;
 #[cfg(not(target_os = "linux"))]
 mod seatbelt;
 #[cfg(target_os = "linux")]
@@ -52,6 +54,10 @@ pub struct Policy {
     rules: BTreeMap<PathBuf, Access>,
     /// The links on the way to them.
     links: BTreeMap<PathBuf, PathBuf>,
+    /// Files that are seen in place of others, where the method can do that. Elsewhere those others
+    /// are only hidden.
+    #[serde(default)]
+    substitutes: BTreeMap<PathBuf, PathBuf>,
     /// The user has granted a socket.
     pub needs_sockets: bool,
     pub offline: Option<Ports>,
@@ -66,6 +72,7 @@ impl Policy {
             method,
             rules: BTreeMap::new(),
             links: BTreeMap::new(),
+            substitutes: BTreeMap::new(),
             needs_sockets: false,
             offline: None,
             tmp: None,
@@ -81,18 +88,32 @@ impl Policy {
     }
 
     /// Makes the path readable, unless the way to it leads through something hidden, or it holds
-    /// `spared`.
-    pub fn offer(&mut self, path: &Path, spared: &Path) {
-        let Some((real, links)) = resolve(path) else { return };
-        let is_hidden = |path: &Path| self.access_to(path) == Some(Access::Hidden);
-        if !spared.starts_with(&real)
-            && !is_hidden(&real)
-            && !links.iter().any(|(link, _)| is_hidden(link))
-        {
-            if self.access_to(&real).is_none() {
-                self.rules.insert(real, Access::Read);
-            }
+    /// `spared`. Returns whether it is readable now.
+    pub fn offer(&mut self, path: &Path, spared: &Path) -> bool {
+        let Some((real, links)) = resolve(path) else { return false };
+        if spared.starts_with(&real) || self.hides(path) {
+            return false;
+        }
+        if self.access_to(&real).is_none() {
+            self.rules.insert(real, Access::Read);
+        }
+        self.links.extend(links);
+        true
+    }
+
+    /// Returns whether the path, or a link on the way to it, lies in something hidden.
+    pub fn hides(&self, path: &Path) -> bool {
+        let Some((real, links)) = resolve(path) else { return false };
+        let mut way = links.iter().map(|(link, _)| link).chain([&real]);
+        way.any(|place| self.access_to(place) == Some(Access::Hidden))
+    }
+
+    /// Hides the file, and shows `copy` there instead where the method can.
+    pub fn substitute(&mut self, path: &Path, copy: &Path) {
+        if let Some((real, links)) = resolve(path) {
+            self.rules.insert(real.clone(), Access::Hidden);
             self.links.extend(links);
+            self.substitutes.insert(real, copy.into());
         }
     }
 

@@ -30,6 +30,7 @@ const BASE: &str = r#"(version 1)
 (deny file-read-data file-write* signal process-info* appleevent-send lsopen job-creation)
 (allow signal process-info* (target same-sandbox))
 (deny mach-lookup (global-name "com.apple.pasteboard.1"))
+(allow file-read-data (regex #"^/private/var/folders/[^/]+/[^/]+/T/xcrun_db$"))
 (allow file-read-data (literal "/"))
 (deny network-outbound (remote unix-socket))
 "#;
@@ -42,10 +43,20 @@ const NAME_SERVICE: &str = r#"(allow network-outbound (remote unix-socket (liter
 pub struct Method;
 
 impl Method {
-    pub const ADVICE: &str = "Run it on Linux, in WSL or on macOS to get that";
+    pub fn advice() -> String {
+        "Run it on Linux, in WSL or on macOS to get that".into()
+    }
+
+    pub fn name(&self) -> String {
+        "the macOS sandbox".into()
+    }
 
     pub fn find(_: &Environment, _: u32) -> Option<Self> {
         (cfg!(target_os = "macos") && Path::new(PROGRAM).exists()).then_some(Self)
+    }
+
+    pub fn tells_sockets_apart(&self) -> bool {
+        true
     }
 
     pub fn can_cut_network(&self) -> bool {
@@ -58,6 +69,11 @@ impl Policy {
         SYSTEM.iter().for_each(|path| self.set(path.as_ref(), Access::Read));
         // The way into every home, a second time.
         self.set("/System/Volumes/Data".as_ref(), Access::Hidden);
+    }
+
+    /// The directory service answers inside the sandbox too.
+    pub fn name_account(&mut self, _: &Path, _: &Environment) -> std::io::Result<()> {
+        Ok(())
     }
 
     pub fn allows_sockets(&self) -> bool {
@@ -85,6 +101,11 @@ impl Policy {
                 verdict(Access::Connect),
                 verdict(Access::Write),
             );
+        }
+        // Bun, on which two of the agent CLIs run, lists every folder above its own.
+        for (index, above) in folder.ancestors().skip(1).enumerate() {
+            words.extend(["-D".into(), format!("A{index}={}", above.display()).into()]);
+            profile += &format!("(allow file-read-data (literal (param \"A{index}\")))\n");
         }
         profile += DEVICES;
         match &self.offline {

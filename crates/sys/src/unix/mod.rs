@@ -16,12 +16,16 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
+#[cfg(target_os = "linux")]
+pub use account::account_name;
 pub use account::{login_environment, login_shell, machine_name, own_environment};
 pub use descriptor::{ATOMIC_WRITE_BYTES, Descriptor, close_standard_output};
 pub use open_files::{allow_many_open_files, ensure_spare_files};
 pub use process::{describe_exit, detach, hang_up, kill, spawn_marked, termination};
 pub use pty::{Pty, Tty};
-pub use socket::{Listener, Stream, connect};
+pub use socket::{Listener, Stream, connect, stream_of};
+#[cfg(target_os = "macos")]
+pub use system::unmarked_orphans_in;
 pub use system::{find_processes, folder_of, processes_naming};
 pub use terminal::{RawTerminal, terminal_size};
 pub use tokio::process::{Child as Process, ChildStdout as Output};
@@ -85,6 +89,14 @@ pub use crate::isolation::run_role;
 #[cfg(not(target_os = "linux"))]
 pub fn run_role(_: &[std::ffi::OsString]) -> Option<anyhow::Result<()>> {
     None
+}
+
+pub fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.permissions().mode() & 0o111 != 0)
+}
+
+pub fn make_executable(path: &Path) -> io::Result<()> {
+    std::fs::set_permissions(path, Permissions::from_mode(0o700))
 }
 
 pub fn link_in(folder: &cap_std::fs::Dir, link: &Path, target: &Path) -> io::Result<()> {

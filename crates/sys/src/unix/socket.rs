@@ -47,12 +47,16 @@ impl Drop for Listener {
 pub async fn connect(path: &Path) -> io::Result<Stream> {
     if let Some(address) = path.to_str().and_then(|text| text.parse::<std::net::SocketAddr>().ok())
     {
-        // Once connected, the two kinds are read and written alike.
-        let stream = tokio::net::TcpStream::connect(address).await?.into_std()?;
-        return UnixStream::from_std(std::os::fd::OwnedFd::from(stream).into());
+        return stream_of(tokio::net::TcpStream::connect(address).await?);
     }
     let (address, _folder) = shorten(path)?;
     UnixStream::connect(address).await
+}
+
+/// Once connected, the two kinds of socket are read and written alike.
+pub fn stream_of(connection: tokio::net::TcpStream) -> io::Result<Stream> {
+    connection.set_nodelay(true)?;
+    UnixStream::from_std(std::os::fd::OwnedFd::from(connection.into_std()?).into())
 }
 
 /// On Linux a long path is reached through a descriptor of its folder, which must stay open.

@@ -154,6 +154,15 @@ fn normalised(
     environment
 }
 
+pub fn is_executable(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending == "exe")
+}
+
+/// A file's name decides that here.
+pub fn make_executable(_: &Path) -> io::Result<()> {
+    Ok(())
+}
+
 pub fn link_in(_: &cap_std::fs::Dir, _: &Path, _: &Path) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
@@ -166,4 +175,9 @@ pub fn allow_many_open_files() {}
 
 pub fn ensure_spare_files() -> io::Result<()> {
     Ok(())
+}
+
+/// Only an isolated program needs a port in place of a pipe, and there is none here.
+pub fn stream_of(_: tokio::net::TcpStream) -> io::Result<Stream> {
+    Err(io::ErrorKind::Unsupported.into())
 }

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use base64::prelude::*;
 use serde_json::{Value, json};
 
 use super::script::Move;
@@ -23,7 +24,11 @@ pub struct Reply {
 impl Dialect {
     pub fn at(path: &str) -> Option<Self> {
         match path.rsplit(['/', ':']).next()? {
-            "messages" => Some(Self::Anthropic),
+            "messages"
+            | "invoke"
+            | "invoke-with-response-stream"
+            | "rawPredict"
+            | "streamRawPredict" => Some(Self::Anthropic),
             "responses" => Some(Self::Responses),
             "completions" => Some(Self::Chat),
             "generateContent" | "streamGenerateContent" => Some(Self::Gemini),
@@ -57,6 +62,20 @@ fn events<const N: usize>(events: [Value; N]) -> String {
         None => format!("data: {event}\n\n"),
     };
     events.map(encode).concat()
+}
+
+/// Bedrock carries each of Anthropic's events in a binary frame with two checksums.
+pub fn bedrock_frames(events: &str) -> Vec<u8> {
+    const HEADERS: &[u8] = b"\x0b:event-type\x07\0\x05chunk\x0d:message-type\x07\0\x05event";
+    let with_checksum =
+        |bytes: Vec<u8>| [&bytes[..], &crc32fast::hash(&bytes).to_be_bytes()].concat();
+    let frame = |event: &str| {
+        let payload = json!({"bytes": BASE64_STANDARD.encode(event)}).to_string();
+        let lengths = [16 + HEADERS.len() + payload.len(), HEADERS.len()];
+        let start = with_checksum(lengths.map(|length| (length as u32).to_be_bytes()).concat());
+        with_checksum([&start, HEADERS, payload.as_bytes()].concat())
+    };
+    events.lines().filter_map(|line| line.strip_prefix("data: ")).flat_map(frame).collect()
 }
 
 fn anthropic(content: Content, id: &str, model: &Value) -> Reply {

@@ -16,6 +16,7 @@
 
 mod dialects;
 mod script;
+mod subscription;
 
 use std::convert::Infallible;
 use std::sync::{Arc, Mutex};
@@ -30,9 +31,24 @@ use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
+use crate::Proxy;
 use crate::server::Server;
 use dialects::Dialect;
 use script::{Conversation, Move};
+pub use subscription::Subscription;
+
+const PROVIDER_NAMES: [&str; 10] = [
+    "platform.claude.com",
+    "api.anthropic.com",
+    "claude.ai",
+    "auth.openai.com",
+    "chatgpt.com",
+    "oauth2.googleapis.com",
+    "www.googleapis.com",
+    "cloudcode-pa.googleapis.com",
+    "us-east5-aiplatform.googleapis.com",
+    "bedrock-runtime.eu-west-1.amazonaws.com",
+];
 
 /// A request that was a step in a conversation, rather than a title or the like.
 #[derive(Clone, Debug)]
@@ -41,6 +57,8 @@ pub struct Step {
     pub model: String,
     pub effort: Option<String>,
     pub prompts: Vec<String>,
+    /// This is the whole request, with the instructions and the tools.
+    pub body: String,
     /// It carries a tool's result, so its newest prompt has been seen before.
     pub is_continuation: bool,
 }
@@ -49,6 +67,7 @@ pub struct Step {
 struct Shared {
     steps: Mutex<Vec<Step>>,
     releases: watch::Sender<usize>,
+    subscription: Subscription,
 }
 
 pub struct Model {
@@ -67,6 +86,15 @@ impl Model {
 
     pub fn url(&self) -> String {
         format!("http://127.0.0.1:{}", self.server.port)
+    }
+
+    /// Offers the model, and the sign-in services, under the providers' own names.
+    pub fn proxy(&self, certificate: &std::path::Path) -> Proxy {
+        Proxy::start(&self.server, &PROVIDER_NAMES, certificate)
+    }
+
+    pub fn subscription(&self) -> &Subscription {
+        &self.shared.subscription
     }
 
     pub fn steps(&self) -> Vec<Step> {
@@ -95,6 +123,10 @@ impl Model {
 
 async fn serve(State(shared): State<Arc<Shared>>, request: Parts, body: Bytes) -> Response {
     let path = request.uri.path();
+    let host = request.headers.get("host").map_or("", |host| host.to_str().unwrap());
+    if let Some(response) = shared.subscription.answer(host, path, &body) {
+        return response;
+    }
     let (Some(dialect), Ok(body)) = (Dialect::at(path), serde_json::from_slice::<Value>(&body))
     else {
         return match path.to_lowercase().replace('_', "").ends_with("counttokens") {
@@ -119,6 +151,7 @@ async fn serve(State(shared): State<Arc<Shared>>, request: Parts, body: Bytes) -
             model: body["model"].as_str().unwrap_or(path).into(),
             effort: effort.and_then(Value::as_str).map(Into::into),
             prompts: conversation.prompts.clone(),
+            body: body.to_string(),
             is_continuation: !conversation.results.is_empty(),
         });
     }
@@ -134,6 +167,9 @@ async fn serve(State(shared): State<Arc<Shared>>, request: Parts, body: Bytes) -
     let reply = dialect.reply(&next, &body);
     if body["stream"] != true && !path.contains("stream") {
         return Json(reply.whole).into_response();
+    } else if path.ends_with("invoke-with-response-stream") {
+        let frames = dialects::bedrock_frames(&(reply.opening + &reply.closing));
+        return ([("content-type", "application/vnd.amazon.eventstream")], frames).into_response();
     }
     let mut hold = (next == Move::Hold).then(|| shared.releases.subscribe());
     let closing = async move {

@@ -1,38 +1,63 @@
-//! The state in `.claude.json` that has no switch for one launch: folder trust and onboarding.
+//! The state in `.claude.json` that has no switch for one launch: a project's trust and
+//! servers, and onboarding.
 
-use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use janus_protocol::Environment;
 use serde_json::{Map, Value, json};
 
+use super::needs;
 use crate::cli::{Setup, config_folder, read_json};
-use crate::storage;
+use crate::storage::{self, FolderLock};
+use crate::{Places, SignIn};
 
 const TRUSTED: &str = "hasTrustDialogAccepted";
 const LOCK_TIMEOUT: Duration = Duration::from_secs(3);
-/// A lock that is this old was left by a process that died.
-const LOCK_STALE_AFTER: Duration = Duration::from_secs(60);
-const LOCK_RECHECK: Duration = Duration::from_millis(20);
+/// These are the parts of a project's entry that are its set-up, and not its history.
+const SET_UP: &str = "mcpServers disabledMcpServers enabledMcpServers disabledMcpjsonServers \
+    enabledMcpjsonServers enableAllProjectMcpServers mcpContextUris \
+    hasClaudeMdExternalIncludesApproved hasClaudeMdExternalIncludesWarningShown";
 
 pub fn prepare(setup: &Setup) -> Result<()> {
-    if !setup.has_token && !setup.is_trusted {
+    let mut wanted = setup.places.as_ref().map(set_up_of_source).unwrap_or_default();
+    if setup.is_trusted {
+        wanted.insert(TRUSTED.into(), true.into());
+    }
+    // A sign-in that was made in another workspace went through its first run there.
+    let is_lent = |sign_in: &SignIn| setup.is_isolated && sign_in.from.exists();
+    let is_signed_in = setup.has_token || needs::sign_ins(&setup.environment).iter().any(is_lent);
+    if !is_signed_in && wanted.is_empty() {
         return Ok(());
     }
     edit(&setup.environment, |state| {
-        if setup.has_token {
+        if is_signed_in {
             state.insert("hasCompletedOnboarding".into(), true.into());
         }
-        if setup.is_trusted
+        if !wanted.is_empty()
             && let Value::Object(projects) = state.entry("projects").or_insert(json!({}))
-            && let Value::Object(project) = projects.entry(key(setup.folder)).or_insert(json!({}))
+            && let Value::Object(project) =
+                projects.entry(key(setup.project())).or_insert(json!({}))
         {
-            project.insert(TRUSTED.into(), true.into());
+            for (name, value) in wanted.clone() {
+                match (project.get_mut(&name), value) {
+                    (Some(Value::Object(own)), Value::Object(more)) => own.extend(more),
+                    (_, value) => drop(project.insert(name, value)),
+                }
+            }
         }
     })
+}
+
+/// Returns what the user has set up for the repository that the clone came from.
+pub fn set_up_of_source(places: &Places) -> Map<String, Value> {
+    let state = path(places.environment).and_then(|path| read_json(&path)).unwrap_or_default();
+    let project = &state["projects"][key(places.source)];
+    let is_set = |value: &Value| ![json!(null), json!(false), json!([]), json!({})].contains(value);
+    let parts = SET_UP.split_whitespace().filter(|name| is_set(&project[name]));
+    parts.map(|name| (name.into(), project[name].clone())).collect()
 }
 
 pub fn is_trusted(folder: &Path, environment: &Environment) -> bool {
@@ -76,7 +101,7 @@ fn edit(environment: &Environment, change: impl Fn(&mut Map<String, Value>)) -> 
     };
     let write = || -> Result<()> {
         if changed()?.is_some() {
-            let _lock = Lock::take(path.with_added_extension("lock"))?;
+            let _lock = FolderLock::take(&path.with_added_extension("lock"), LOCK_TIMEOUT)?;
             if let Some(state) = changed()? {
                 storage::replace(&path, &serde_json::to_vec_pretty(&state)?)?;
             }
@@ -84,30 +109,4 @@ fn edit(environment: &Environment, change: impl Fn(&mut Map<String, Value>)) -> 
         Ok(())
     };
     write().with_context(|| format!("cannot update {}", path.display()))
-}
-
-/// Claude Code guards the file with a folder beside it.
-struct Lock(PathBuf);
-
-impl Lock {
-    fn take(path: PathBuf) -> Result<Self> {
-        let deadline = Instant::now() + LOCK_TIMEOUT;
-        while let Err(error) = fs::create_dir(&path) {
-            if error.kind() != ErrorKind::AlreadyExists || Instant::now() > deadline {
-                bail!("cannot lock it: {error}");
-            }
-            let age = path.metadata().and_then(|lock| lock.modified()).map(|time| time.elapsed());
-            if matches!(age, Ok(Ok(age)) if age > LOCK_STALE_AFTER) {
-                let _ = fs::remove_dir(&path);
-            }
-            std::thread::sleep(LOCK_RECHECK);
-        }
-        Ok(Self(path))
-    }
-}
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        let _ = fs::remove_dir(&self.0);
-    }
 }

@@ -1,7 +1,9 @@
 //! Claude Code.
 
 mod first_run;
+mod needs;
 mod record;
+mod rules;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -13,12 +15,12 @@ use serde_json::json;
 
 use super::{
     Activity, Cli, PROGRAM_VARIABLE, Setup, Sight, Timing, config_folder, entries, outcome_in,
-    own_or_usual, read_json, team_server, texts,
+    read_json, team_server, texts,
 };
 use crate::evidence::Need;
 use crate::menu::Menu;
 use crate::record::{Batch, read_lines};
-use crate::{Belonging, Moment, Sharing};
+use crate::{Moment, Needs, Places, SignIn};
 
 /// A longer paste, or one of several lines, is marked for the model as not the user's own words.
 const MAX_PASTE_CHARS: usize = 500;
@@ -42,7 +44,7 @@ impl Cli for Claude {
         if let Err(error) = first_run::prepare(setup) {
             setup.notices.push(format!("Claude Code may ask its first-run questions: {error:#}"));
         }
-        pass_hook(setup)?;
+        pass_settings(setup)?;
         if let Some(folder) =
             setup.environment.text("TMPDIR").filter(|_| setup.is_isolated).map(String::from)
         {
@@ -80,6 +82,7 @@ impl Cli for Claude {
     fn settings_variables(&self) -> &'static [&'static str] {
         &[
             "CLAUDE_CONFIG_DIR",
+            "CLAUDE_SECURESTORAGE_CONFIG_DIR",
             "ANTHROPIC_BASE_URL",
             "ANTHROPIC_MODEL",
             "CLAUDE_CODE_USE_BEDROCK",
@@ -98,42 +101,26 @@ impl Cli for Claude {
         ]
     }
 
-    fn sign_in_variables(&self, environment: &Environment) -> Vec<String> {
-        let aws = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
-        let aws = aws.iter().filter(|_| environment.text("CLAUDE_CODE_USE_BEDROCK").is_some());
-        self.credential_variables()
-            .iter()
-            .chain(aws)
-            .chain(&["ANTHROPIC_CUSTOM_HEADERS"])
-            .map(|&name| name.into())
-            .collect()
-    }
-
     fn folder_variables(&self) -> &'static [&'static str] {
-        &["CLAUDE_CONFIG_DIR"]
+        &["CLAUDE_CONFIG_DIR", "CLAUDE_SECURESTORAGE_CONFIG_DIR"]
     }
 
-    fn belongings(&self, environment: &Environment) -> Vec<Belonging> {
-        let lists = [
-            (Sharing::Copied, "settings.json"),
-            (
-                Sharing::Linked,
-                "CLAUDE.md keybindings.json agents commands hooks output-styles plugins rules skills",
-            ),
-            (Sharing::Shared, ".credentials.json"),
-        ];
-        let mut belongings = Belonging::within(
-            config_folder(environment, "CLAUDE_CONFIG_DIR", ".claude"),
-            ".claude",
-            &lists,
-        );
-        let state = first_run::path(environment)
-            .map(|path| Belonging::new(path, ".claude.json", Sharing::Copied));
-        belongings.extend(state.map(|state| state.edited(first_run::without_projects)));
-        // Where macOS keeps its sign-in.
-        let home = environment.text("HOME").map(PathBuf::from);
-        belongings.extend(Belonging::within(home, "", &[(Sharing::Linked, "Library/Keychains")]));
-        belongings
+    fn needs(&self, places: &Places) -> Needs {
+        needs::gather(places)
+    }
+
+    fn sign_ins(&self, environment: &Environment) -> Vec<SignIn> {
+        needs::sign_ins(environment)
+    }
+
+    fn project_files(&self) -> &'static str {
+        "CLAUDE.md CLAUDE.local.md .mcp.json .claude/settings.json .claude/settings.local.json \
+         .claude/CLAUDE.md .claude/agents \
+         .claude/commands .claude/hooks .claude/output-styles .claude/rules .claude/skills"
+    }
+
+    fn memory(&self, project: &Path, environment: &Environment) -> Option<PathBuf> {
+        needs::memory(project, environment)
     }
 
     fn records(&self) -> &'static [&'static str] {
@@ -150,16 +137,6 @@ impl Cli for Claude {
 
     fn temporary_files(&self) -> &'static str {
         "claude-*/fswatch-probe-* claude-*/*/*/tasks claude-*-cwd"
-    }
-
-    fn providers(&self, environment: &Environment) -> Vec<String> {
-        let settings = config_folder(environment, "CLAUDE_CONFIG_DIR", ".claude")
-            .and_then(|folder| read_json(&folder.join("settings.json")))
-            .unwrap_or_default();
-        let own = settings["env"]["ANTHROPIC_BASE_URL"]
-            .as_str()
-            .or(environment.text("ANTHROPIC_BASE_URL"));
-        own_or_usual(own, &["api.anthropic.com", "platform.claude.com"])
     }
 
     /// A file for each running process, which one that was killed leaves behind.
@@ -251,9 +228,9 @@ impl Cli for Claude {
     }
 }
 
-/// The hook names each conversation that opens. Only the last `--settings` counts, so the user's
+/// A hook names each conversation that opens. Only the last `--settings` counts, so the user's
 /// own is folded into ours.
-fn pass_hook(setup: &mut Setup) -> Result<()> {
+fn pass_settings(setup: &mut Setup) -> Result<()> {
     let mut words = setup
         .command
         .windows(2)
@@ -275,6 +252,9 @@ fn pass_hook(setup: &mut Setup) -> Result<()> {
     let starts =
         hooks.and_then(|hooks| hooks.entry("SessionStart").or_insert(json!([])).as_array_mut());
     starts.context("The hooks in claude's --settings are not in the usual form.")?.push(hook);
+    if let Some(places) = &setup.places {
+        rules::add_restrictions(&mut settings, places);
+    }
     let file = setup.scratch.join("settings.json");
     janus_sys::files::replace(&file, settings.to_string().as_bytes())?;
     setup.option("--settings", file.to_str());

@@ -1,5 +1,6 @@
 //! Codex.
 
+mod needs;
 mod record;
 
 use std::path::{Path, PathBuf};
@@ -9,13 +10,11 @@ use janus_protocol::{Environment, Token};
 use janus_screen::{Report, Screen};
 use toml::{Table, Value};
 
-use super::{
-    Activity, Cli, Setup, Sight, Timing, config_folder, entries, own_or_usual, team_server, texts,
-};
+use super::{Activity, Cli, Setup, Sight, Timing, config_folder, entries, team_server, texts};
 use crate::evidence::Need;
 use crate::menu::Menu;
 use crate::record::{Batch, read_lines};
-use crate::{Belonging, Event, Moment, Sharing, storage};
+use crate::{Event, Moment, Needs, Places, SignIn, storage};
 
 /// The title is the one place where Codex names its conversation with no hook to approve. Being in
 /// the tab's own terminal, it also cannot come from another Codex.
@@ -45,7 +44,7 @@ impl Cli for Codex {
                 .map(|effort| format!("model_reasoning_effort={}", Value::from(effort))),
         );
         if setup.is_trusted {
-            let folder = Value::from(setup.folder.to_string_lossy().as_ref());
+            let folder = Value::from(setup.project().to_string_lossy().as_ref());
             settings.push(format!("projects={{{folder}={{trust_level=\"trusted\"}}}}"));
         }
 
@@ -119,22 +118,25 @@ impl Cli for Codex {
         &["OPENAI_API_KEY", "CODEX_API_KEY"]
     }
 
-    fn sign_in_variables(&self, environment: &Environment) -> Vec<String> {
-        let named = provider_setting(environment, "env_key");
-        self.credential_variables().iter().map(|&name| name.into()).chain(named).collect()
-    }
-
     fn folder_variables(&self) -> &'static [&'static str] {
         &["CODEX_HOME"]
     }
 
-    fn belongings(&self, environment: &Environment) -> Vec<Belonging> {
-        let lists = [
-            (Sharing::Copied, "config.toml hooks.json"),
-            (Sharing::Linked, "AGENTS.md prompts rules skills"),
-            (Sharing::Shared, "auth.json"),
-        ];
-        Belonging::within(home(environment), ".codex", &lists)
+    fn needs(&self, places: &Places) -> Needs {
+        needs::gather(places)
+    }
+
+    fn sign_ins(&self, environment: &Environment) -> Vec<SignIn> {
+        needs::sign_ins(environment)
+    }
+
+    fn project_files(&self) -> &'static str {
+        "AGENTS.md AGENTS.override.md .agents/skills .codex/config.toml .codex/hooks.json \
+         .codex/agents .codex/rules .codex/skills"
+    }
+
+    fn has_metered_token(&self) -> bool {
+        true
     }
 
     fn records(&self) -> &'static [&'static str] {
@@ -144,16 +146,6 @@ impl Cli for Codex {
     fn own_files(&self) -> &'static str {
         "/.codex/* !/.codex/*.md !/.codex/*.sh !/.codex/*.py !/.codex/prompts !/.codex/rules \
          !/.codex/skills /.codex/skills/.system"
-    }
-
-    fn providers(&self, environment: &Environment) -> Vec<String> {
-        let built_in =
-            || Some(configuration(environment)?.get("openai_base_url")?.as_str()?.to_owned());
-        let own = provider_setting(environment, "base_url").or_else(built_in);
-        own_or_usual(
-            own.as_deref().or(environment.text("OPENAI_BASE_URL")),
-            &["api.openai.com", "auth.openai.com", "chatgpt.com"],
-        )
     }
 
     fn holds_open(&self, conversation: &str, environment: &Environment) -> bool {
@@ -225,14 +217,6 @@ fn home(environment: &Environment) -> Option<PathBuf> {
 
 fn configuration(environment: &Environment) -> Option<Table> {
     storage::read(&home(environment)?.join("config.toml")).ok()?.parse().ok()
-}
-
-/// Of the provider that the user has chosen, if that is one of their own.
-fn provider_setting(environment: &Environment, name: &str) -> Option<String> {
-    let settings = configuration(environment)?;
-    let provider =
-        settings.get("model_providers")?.get(settings.get("model_provider")?.as_str()?)?;
-    provider.get(name)?.as_str().map(String::from)
 }
 
 /// The box is where the cursor shows: from the nearest prompt mark above it.

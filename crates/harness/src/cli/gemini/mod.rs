@@ -1,5 +1,6 @@
 //! Gemini CLI.
 
+mod needs;
 mod record;
 
 use std::io::{BufRead, BufReader, Read};
@@ -11,13 +12,13 @@ use base64::prelude::*;
 use janus_protocol::{Environment, Outcome, Token};
 
 use super::{
-    Activity, Cli, Setup, Sight, TURN_GRACE, Timing, config_folder, entries, outcome_in,
-    own_or_usual, read_json, team_server, texts,
+    Activity, Cli, Setup, Sight, TURN_GRACE, Timing, config_folder, entries, outcome_in, read_json,
+    team_server, texts,
 };
 use crate::evidence::Need;
 use crate::menu::{Menu, is_rule};
 use crate::record::{Batch, read_lines};
-use crate::{Belonging, Moment, Sharing, storage};
+use crate::{Moment, Needs, Places, SignIn, storage};
 
 const OBSERVER: &str = include_str!("observer.mjs");
 const HINTS: [&str; 3] =
@@ -105,13 +106,25 @@ impl Cli for Gemini {
         &["GEMINI_CLI_HOME", "GEMINI_CLI_TRUSTED_FOLDERS_PATH"]
     }
 
-    fn belongings(&self, environment: &Environment) -> Vec<Belonging> {
-        let lists = [
-            (Sharing::Copied, "settings.json state.json google_accounts.json .env"),
-            (Sharing::Linked, "GEMINI.md agents commands extensions policies skills"),
-            (Sharing::Shared, "oauth_creds.json gemini-credentials.json"),
-        ];
-        Belonging::within(home(environment), ".gemini", &lists)
+    fn needs(&self, places: &Places) -> Needs {
+        needs::gather(places)
+    }
+
+    fn sign_ins(&self, environment: &Environment) -> Vec<SignIn> {
+        needs::sign_ins(environment)
+    }
+
+    fn project_files(&self) -> &'static str {
+        "GEMINI.md .geminiignore .agents/skills .gemini/settings.json .gemini/agents \
+         .gemini/commands .gemini/policies .gemini/skills"
+    }
+
+    fn memory(&self, project: &Path, environment: &Environment) -> Option<PathBuf> {
+        needs::memory(project, environment)
+    }
+
+    fn has_metered_token(&self) -> bool {
+        true
     }
 
     fn records(&self) -> &'static [&'static str] {
@@ -125,15 +138,6 @@ impl Cli for Gemini {
 
     fn temporary_files(&self) -> &'static str {
         "gemini-client-error-*.json"
-    }
-
-    fn providers(&self, environment: &Environment) -> Vec<String> {
-        let usual = [
-            "generativelanguage.googleapis.com",
-            "cloudcode-pa.googleapis.com",
-            "oauth2.googleapis.com",
-        ];
-        own_or_usual(environment.text("GOOGLE_GEMINI_BASE_URL"), &usual)
     }
 
     /// A resumed conversation goes on in its first file, and leaves a stub with the same ending.

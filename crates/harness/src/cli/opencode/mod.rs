@@ -1,9 +1,9 @@
 //! OpenCode.
 
 mod events;
+mod needs;
 mod record;
 mod screen;
-mod sign_in;
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
@@ -12,9 +12,9 @@ use anyhow::{Context, Result};
 use janus_protocol::{Environment, Secret, Token};
 use serde_json::{Value, json};
 
-use super::{Cli, Setup, Sight, Timing, config_folder, own_or_usual, team_server};
+use super::{Cli, Setup, Sight, Timing, config_folder, team_server};
 use crate::record::Batch;
-use crate::{Belonging, Moment, Sharing, storage};
+use crate::{Moment, Needs, Places, SignIn};
 
 const EXTRA_SETTINGS: &str = "OPENCODE_CONFIG_CONTENT";
 const USER: &str = "opencode";
@@ -78,42 +78,23 @@ impl Cli for OpenCode {
         ]
     }
 
-    fn sign_in_variables(&self, environment: &Environment) -> Vec<String> {
-        let settings = settings(environment);
-        let named =
-            settings.split("{env:").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
-        self.credential_variables().iter().copied().chain(named).map(String::from).collect()
+    fn needs(&self, places: &Places) -> Needs {
+        needs::gather(places)
     }
 
-    fn belongings(&self, environment: &Environment) -> Vec<Belonging> {
-        let lists = [
-            (Sharing::Copied, "opencode.json opencode.jsonc tui.json package.json"),
-            (
-                Sharing::Linked,
-                "AGENTS.md agent agents command commands plugin plugins skills themes tools",
-            ),
-        ];
-        let mut belongings =
-            Belonging::within(configuration(environment), ".config/opencode", &lists);
-        belongings.extend(Belonging::within(
-            data(environment),
-            ".local/share",
-            &[(Sharing::Lent, sign_in::FILE)],
-        ));
-        let state = config_folder(environment, "XDG_STATE_HOME", ".local/state");
-        belongings.extend(Belonging::within(
-            state,
-            ".local/state",
-            &[(Sharing::Copied, "opencode/model.json opencode/kv.json")],
-        ));
-        // The variables go on naming these where they are.
-        let named = ["OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR"]
-            .into_iter()
-            .filter_map(|name| Some((name, environment.text(name)?)));
-        belongings.extend(named.map(|(name, path)| {
-            Belonging::new(path, Path::new(".config").join(name), Sharing::Linked)
-        }));
-        belongings
+    fn sign_ins(&self, environment: &Environment) -> Vec<SignIn> {
+        needs::sign_ins(environment)
+    }
+
+    fn project_files(&self) -> &'static str {
+        "AGENTS.md opencode.json opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc \
+         .opencode/agent .opencode/agents .opencode/command .opencode/commands .opencode/plugin \
+         .opencode/plugins .opencode/skill .opencode/skills .opencode/tool .opencode/tools"
+    }
+
+    /// It has a Google provider of its own.
+    fn wants(&self, token: Token) -> bool {
+        matches!(token, Token::Github | Token::Opencode | Token::Gemini)
     }
 
     fn disarm(&self, environment: &mut Environment) -> Result<()> {
@@ -124,11 +105,8 @@ impl Cli for OpenCode {
         Ok(())
     }
 
-    fn take_back(&self, inside: &Environment, outside: &Environment) -> Result<()> {
-        let folders = data(inside).zip(data(outside));
-        folders.map_or(Ok(()), |(inside, outside)| {
-            sign_in::take_back(&inside.join(sign_in::FILE), &outside.join(sign_in::FILE))
-        })
+    fn settle_records(&self, folder: &Path) -> Result<()> {
+        record::checkpoint(&folder.join(self.records()[0]))
     }
 
     fn records(&self) -> &'static [&'static str] {
@@ -143,21 +121,6 @@ impl Cli for OpenCode {
 
     fn temporary_files(&self) -> &'static str {
         ".bun-*"
-    }
-
-    fn providers(&self, environment: &Environment) -> Vec<String> {
-        let settings = settings(environment);
-        let own = settings.split("\"baseURL\"").skip(1).filter_map(|rest| rest.split('"').nth(1));
-        own_or_usual(
-            own,
-            &[
-                "opencode.ai",
-                "api.anthropic.com",
-                "api.openai.com",
-                "generativelanguage.googleapis.com",
-                "openrouter.ai",
-            ],
-        )
     }
 
     fn find_record(&self, _: &str, environment: &Environment) -> Option<PathBuf> {
@@ -194,19 +157,4 @@ impl Cli for OpenCode {
 
 fn data(environment: &Environment) -> Option<PathBuf> {
     config_folder(environment, "XDG_DATA_HOME", ".local/share")
-}
-
-fn configuration(environment: &Environment) -> Option<PathBuf> {
-    Some(config_folder(environment, "XDG_CONFIG_HOME", ".config")?.join("opencode"))
-}
-
-/// The user's own, as text, since they may have comments.
-fn settings(environment: &Environment) -> String {
-    let usual = ["opencode.json", "opencode.jsonc"]
-        .into_iter()
-        .filter_map(|name| Some(configuration(environment)?.join(name)));
-    usual
-        .chain(environment.text("OPENCODE_CONFIG").map(PathBuf::from))
-        .filter_map(|path| storage::read(&path).ok())
-        .collect()
 }

@@ -21,6 +21,15 @@ const CHANGES: &str = "
 /// A row is stamped a little before it can be seen, so the newest are read again next time.
 const COMMIT_LAG_MILLISECONDS: i64 = 2000;
 
+/// Moves the log's changes into the file. The log has checksums, so masking would void it.
+pub fn checkpoint(path: &Path) -> Result<()> {
+    if path.symlink_metadata().is_ok_and(|file| file.is_file()) {
+        let database = Connection::open(path)?;
+        database.query_row("PRAGMA wal_checkpoint(TRUNCATE)", (), |_| Ok(()))?;
+    }
+    Ok(())
+}
+
 pub fn read(path: &Path, conversation: &str, position: u64) -> Result<Batch> {
     anyhow::ensure!(path.is_file(), "{} is not a file", path.display());
     let mut flags = OpenFlags::SQLITE_OPEN_READ_ONLY;

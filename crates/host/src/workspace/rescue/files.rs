@@ -10,9 +10,11 @@ use janus_protocol::{Reporter, Step};
 use janus_sys::{disk, files, path_of};
 use tokio::task::block_in_place;
 
+use super::conversations;
 use super::moving::move_into;
 use super::rebuildable::{self, Known};
-use crate::isolation::{self, Copies};
+use crate::isolation::{Copies, dotfiles, janus_folder};
+use crate::workspace::cloning::settings;
 use crate::workspace::{Workspace, folders_of, report};
 
 /// A folder that lies deeper than this is saved whole, without a look at what it holds.
@@ -46,22 +48,25 @@ pub async fn save(
     in_clone: Vec<PathBuf>,
     progress: &Reporter,
 ) -> Result<()> {
-    let [clone, home, tmp] = folders_of(&workspace.path());
+    let [clone, home, tmp, _] = folders_of(&workspace.path());
     let source = workspace.source_git();
-    let copies = Copies::of(&home, &source, &workspace.environment).await;
+    let copies = copies_in(workspace, &home).await;
+    let common = source.common_folder().await.unwrap_or_default();
     block_in_place(|| {
         progress.report(Step::Moving, 0, None);
         let mut plans = Vec::new();
         if clone.exists() {
+            let original = |path: &Path| {
+                path.strip_prefix(".git").map_or(source.folder().join(path), |own| common.join(own))
+            };
             let is_copy = |tree: &Dir, path: &Path, metadata: &Metadata| {
                 (path.starts_with(".git") && metadata.len() == 0)
-                    || rebuildable::is_as_in_source(tree, &clone, source.folder(), path)
+                    || rebuildable::is_as_in_source(tree, &clone, &original(path), path)
             };
             let paths = [in_clone, paths_in_git_folder(&clone)?].concat();
             plans.push(Plan::new(&clone, "", Some(paths), Known::in_clone()?, &is_copy)?);
         }
         if home.exists() {
-            isolation::take_back_sign_ins(&home, &copies, &workspace.environment)?;
             let is_nothing_new = |home: &Dir, path: &Path, metadata: &Metadata| {
                 holds_nothing(home, path, metadata) || copies.is_unchanged(home, path)
             };
@@ -71,8 +76,26 @@ pub async fn save(
             plans.push(Plan::new(&tmp, "tmp", None, Known::in_tmp()?, &holds_nothing)?);
         }
         carry_out(&plans, &report::files_folder(&workspace.janus, workspace.name()), progress)?;
-        save_conversations(workspace, &home)
+        conversations::save(workspace, &home)
     })
+}
+
+/// The first version kept no list of its copies, so those are compared with what would be made now.
+async fn copies_in(workspace: &Workspace, home: &Path) -> Copies {
+    let Ok(home) = files::open_folder(home) else { return Copies::default() };
+    let (mut copies, environment) = (block_in_place(|| Copies::of(&home)), &workspace.environment);
+    if !copies.has(".gitconfig".as_ref()) {
+        let config = workspace.source_git().config().await.unwrap_or_default();
+        copies.assume(
+            ".gitconfig".as_ref(),
+            &settings::for_home(&config, &janus_folder(&workspace.path())),
+        );
+        let user = Path::new(environment.text("HOME").unwrap_or_default());
+        for (name, text) in dotfiles::registry_settings(user, environment) {
+            copies.assume(name.as_ref(), &dotfiles::without_credentials(&text));
+        }
+    }
+    copies
 }
 
 /// People and agents keep hooks and notes in `.git`, beside git's own files.
@@ -104,25 +127,14 @@ fn carry_out(plans: &[Plan], target: &Path, progress: &Reporter) -> Result<()> {
     sync(target)
 }
 
-fn save_conversations(workspace: &Workspace, home: &Path) -> Result<()> {
-    let Ok(home) = files::open_folder(home) else { return Ok(()) };
-    let target = workspace.janus.path().join("conversations").join(workspace.name());
-    let records = janus_harness::KNOWN.iter().flat_map(|cli| cli.records()).map(Path::new);
-    for path in records.filter(|path| home.exists(path)) {
-        move_into(&home, path, &create_and_open(&target)?, path)
-            .with_context(|| format!("cannot move {}", path.display()))?;
-    }
-    sync(&target)
-}
-
-fn create_and_open(folder: &Path) -> Result<Dir> {
+pub fn create_and_open(folder: &Path) -> Result<Dir> {
     files::create_private_folder(folder)
         .with_context(|| format!("cannot create {}", folder.display()))?;
     files::open_folder(folder)
 }
 
 /// This also covers what an earlier attempt moved there, and the folder above, which may be new.
-fn sync(target: &Path) -> Result<()> {
+pub fn sync(target: &Path) -> Result<()> {
     let Some(above) = target.parent().filter(|_| target.exists()) else { return Ok(()) };
     disk::sync_tree(target)
         .and_then(|()| disk::sync_parent(above))

@@ -4,6 +4,7 @@
 //! A rescue may be cut short at any point and run again. It only ever adds to what an earlier
 //! attempt saved.
 
+mod conversations;
 mod files;
 mod moving;
 mod rebuildable;

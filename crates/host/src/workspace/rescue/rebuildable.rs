@@ -89,9 +89,12 @@ pub fn is_tagged(folder: &Dir) -> bool {
     (has_tag && start == *CACHE_SIGNATURE) || folder.is_file("pyvenv.cfg")
 }
 
-/// Returns whether the file at `path` in the clone is just what the source has under that name.
-pub fn is_as_in_source(tree: &Dir, clone: &Path, source: &Path, path: &Path) -> bool {
-    let Ok(original) = files::real_path(source.join(path)) else { return false };
+/// Returns whether the file at `path` in the clone is just what the source has at `original`.
+pub fn is_as_in_source(tree: &Dir, clone: &Path, original: &Path, path: &Path) -> bool {
+    if let (Ok(own), Ok(target)) = (tree.read_link_contents(path), original.read_link()) {
+        return own == target || files::real_path(original).is_ok_and(|real| own == real);
+    }
+    let Ok(original) = files::real_path(original) else { return false };
     // A link from the source into the workspace is no second copy.
     if original.starts_with(clone) || !original.is_file() {
         return false;

@@ -184,6 +184,7 @@ fn launch_of(entry: &Entry, beside: Option<&Tab>) -> Launch {
         from: None,
         workspace,
         offline: entry.offline,
+        no_isolation: false,
     }
 }
 

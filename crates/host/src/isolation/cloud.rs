@@ -1,0 +1,144 @@
+//! Gives a CLI the credentials of the cloud provider that it uses, and no other profile's.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use ini::{Ini, ParseOption, Properties};
+use janus_harness::{Cloud, Needs};
+use janus_protocol::Environment;
+use janus_sys::isolation::Access;
+use serde_json::Value;
+
+use super::plan::{Entry, Plan};
+
+const AWS_VARIABLES: &str = "AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN \
+    AWS_BEARER_TOKEN_BEDROCK AWS_WEB_IDENTITY_TOKEN_FILE AWS_ROLE_SESSION_NAME AWS_CONTAINER_*";
+const AWS_SERVICES: [&str; 3] = ["bedrock-runtime", "bedrock", "sts"];
+const GOOGLE_FILE: &str = "GOOGLE_APPLICATION_CREDENTIALS";
+const GOOGLE_DEFAULT: &str = "application_default_credentials.json";
+
+/// Adds the variables, helpers and addresses of each cloud to the needs, and its files to the plan.
+pub fn bring(plan: &mut Plan, needs: &mut Needs, helper_command: &str) {
+    let mut environment = plan.environment.clone();
+    environment.overlay(&needs.own_variables);
+    let mut aws = AwsFiles::default();
+    for cloud in std::mem::take(&mut needs.clouds) {
+        match cloud {
+            Cloud::Aws { profile, region } => {
+                let profile = profile.as_deref().or(environment.text("AWS_PROFILE"));
+                let own =
+                    aws.add(plan.user, &environment, profile.unwrap_or("default"), helper_command);
+                let set = environment.text("AWS_REGION").or(environment.text("AWS_DEFAULT_REGION"));
+                let region = region.or(set.map(Into::into)).or(own).unwrap_or("us-east-1".into());
+                needs.variables.extend(AWS_VARIABLES.split_whitespace().map(String::from));
+                let hosts =
+                    AWS_SERVICES.map(|service| format!("https://{service}.{region}.amazonaws.com"));
+                needs.providers.extend(hosts);
+                needs.providers.push(format!("https://bedrock-mantle.{region}.api.aws"));
+            }
+            Cloud::Google { region } => {
+                bring_google(plan, &environment);
+                needs.variables.push(GOOGLE_FILE.into());
+                let own = region.map(|region| format!("{region}-aiplatform"));
+                let services = ["aiplatform", "oauth2", "sts", "iamcredentials"]
+                    .into_iter()
+                    .chain(own.as_deref());
+                needs
+                    .providers
+                    .extend(services.map(|service| format!("https://{service}.googleapis.com")));
+            }
+        }
+    }
+    needs.helpers.extend(aws.helpers);
+    for (name, text) in [("config", aws.config), ("credentials", aws.credentials)] {
+        if !text.is_empty() {
+            plan.entries.insert(Path::new(".aws").join(name), Entry::Edited(text));
+        }
+    }
+    needs.literals.extend(aws.literals);
+}
+
+/// These are the parts of the user's two files that the chosen profiles use.
+#[derive(Default)]
+struct AwsFiles {
+    config: String,
+    credentials: String,
+    helpers: BTreeMap<String, String>,
+    literals: Vec<(String, String)>,
+    profiles: Vec<String>,
+}
+
+impl AwsFiles {
+    /// Adds the profile and those whose roles it takes on. Returns its region.
+    fn add(
+        &mut self,
+        user: &Path,
+        environment: &Environment,
+        profile: &str,
+        helper_command: &str,
+    ) -> Option<String> {
+        if self.profiles.iter().any(|added| added == profile) {
+            return None;
+        }
+        self.profiles.push(profile.into());
+        let section = |variable, usual, heading: &str| {
+            let path = environment
+                .text(variable)
+                .map_or(user.join(usual), |path| janus_home::in_home(user, path));
+            let options = ParseOption {
+                enabled_quote: false,
+                enabled_escape: false,
+                ..ParseOption::default()
+            };
+            Ini::load_from_file_opt(path, options).ok()?.section(Some(heading)).cloned()
+        };
+        let heading =
+            if profile == "default" { profile.into() } else { format!("profile {profile}") };
+        let mut settings = section("AWS_CONFIG_FILE", ".aws/config", &heading).unwrap_or_default();
+        let mut keys =
+            section("AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials", profile).unwrap_or_default();
+
+        // A single sign-on opens all of the user's accounts, so only what it yields comes inside.
+        let is_sign_on = |key: &str| key.starts_with("sso_") || key == "login_session";
+        let sign_on: Vec<_> =
+            settings.iter().map(|(key, _)| key.to_owned()).filter(|key| is_sign_on(key)).collect();
+        let export = format!(
+            "aws configure export-credentials --profile {}",
+            crate::outside::quoted(profile)
+        );
+        let own = settings.remove("credential_process").or(keys.remove("credential_process"));
+        if let Some(command) = own.or((!sign_on.is_empty()).then_some(export)) {
+            sign_on.iter().for_each(|key| drop(settings.remove(key)));
+            let name = format!("aws-{}", self.profiles.len());
+            settings.insert("credential_process", format!("{helper_command} {name}"));
+            self.helpers.insert(name, command);
+        }
+        self.config += &text_of(&heading, &settings);
+        self.credentials += &text_of(profile, &keys);
+        let all = settings.iter().chain(keys.iter());
+        self.literals.extend(all.map(|(key, value)| (key.into(), value.into())));
+        if let Some(next) = settings.get("source_profile").or(keys.get("source_profile")) {
+            self.add(user, environment, next, helper_command);
+        }
+        settings.get("region").map(Into::into)
+    }
+}
+
+fn text_of(heading: &str, section: &Properties) -> String {
+    let lines: String = section.iter().map(|(key, value)| format!("{key} = {value}\n")).collect();
+    if lines.is_empty() { lines } else { format!("[{heading}]\n{lines}") }
+}
+
+/// The one file is opened although the rest of gcloud's folder stays hidden.
+fn bring_google(plan: &mut Plan, environment: &Environment) {
+    let usual = Path::new(".config/gcloud");
+    let folder = environment.text("CLOUDSDK_CONFIG").map_or(plan.user.join(usual), PathBuf::from);
+    let file = environment.text(GOOGLE_FILE).map_or(folder.join(GOOGLE_DEFAULT), PathBuf::from);
+    let Ok(text) = std::fs::read_to_string(&file) else { return };
+    plan.policy.set(&file, Access::Read);
+    plan.entries.insert(usual.join(GOOGLE_DEFAULT), Entry::Link(file));
+    let credentials: Value = serde_json::from_str(&text).unwrap_or_default();
+    if let Some(subject) = credentials["credential_source"]["file"].as_str() {
+        plan.bring(subject.as_ref());
+    }
+}

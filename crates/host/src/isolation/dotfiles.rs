@@ -1,0 +1,85 @@
+//! What of the user's home every isolated workspace gets, and what none is ever offered.
+
+use std::path::{Path, PathBuf};
+
+use janus_protocol::Environment;
+use janus_secrets::Sensitivity;
+
+use super::plan::{Entry, Plan};
+
+/// These are never offered, even if the PATH, a link or an import leads there.
+const SECRETS: &str = ".ssh .gnupg .aws .azure .kube .docker .config/gcloud .config/gh \
+    .config/op .netrc .git-credentials .config/git/credentials .pypirc .pgpass .env .vault-token \
+    .terraform.d .password-store .cargo/credentials .cargo/credentials.toml .local/share/keyrings \
+    Library/Keychains";
+/// These are hidden too, and nobody would miss them in a workspace.
+const PRIVATE: &str = ".mozilla .config/chromium .config/google-chrome .bash_history .zsh_history \
+    .claude.json .claude/history.jsonl .codex/history.jsonl";
+/// These may be, or hold, links into a repository of dotfiles.
+const SETTINGS: &str = ".inputrc .dircolors .p10k.zsh .vimrc .vim .editorconfig .tool-versions \
+    .config/fish/conf.d .config/fish/functions .config/fish/completions .config/nvim \
+    .config/starship.toml .config/mise .config/git/ignore .config/git/attributes";
+const TOOLS: &str = ".oh-my-zsh .terminfo .fzf .rustup .cargo/bin .cargo/env .nvm .pyenv .rbenv \
+    .asdf .volta .sdkman .bun/bin .deno/bin .local/bin .local/lib .local/share/mise \
+    .local/share/fnm .local/share/uv/python .local/share/uv/tools .local/share/pipx";
+/// They name registries and mirrors, and are copied without their lines that sign in.
+const REGISTRY_SETTINGS: &str = ".npmrc .yarnrc .cargo/config.toml .config/pip/pip.conf \
+    .pip/pip.conf .config/uv/uv.toml";
+
+/// Returns the user's stores of credentials.
+pub fn secrets(user: &Path) -> impl Iterator<Item = PathBuf> {
+    SECRETS.split_whitespace().map(|name| user.join(name))
+}
+
+/// Returns all that is hidden in the user's home, the agent CLIs' sign-ins and conversations too.
+pub fn hidden(user: &Path, environment: &Environment) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = secrets(user).collect();
+    let records = janus_harness::KNOWN.iter().flat_map(|cli| cli.records().iter().copied());
+    let names = PRIVATE.split_whitespace().chain(REGISTRY_SETTINGS.split_whitespace());
+    paths.extend(names.chain(records).map(|name| user.join(name)));
+    let sign_ins = janus_harness::KNOWN.iter().flat_map(|cli| cli.sign_ins(environment));
+    paths.extend(sign_ins.map(|sign_in| sign_in.from));
+    paths
+}
+
+pub fn bring(plan: &mut Plan) {
+    let (user, environment) = (plan.user, plan.environment);
+    for name in SETTINGS.split_whitespace() {
+        if plan.link(&user.join(name), Some(name.into())) {
+            plan.follow_links(&user.join(name));
+        }
+    }
+    for name in TOOLS.split_whitespace() {
+        plan.link(&place(user, environment, name), Some(name.into()));
+    }
+    for (name, original) in registry_settings(user, environment) {
+        let kept = without_credentials(&original);
+        if kept != original {
+            plan.omit_path(&place(user, environment, name), "its lines that sign in stay out");
+        }
+        plan.entries.insert(name.into(), Entry::Copy(kept));
+    }
+}
+
+/// Returns the name and the text of each file of a package manager's settings that the user has.
+pub fn registry_settings(user: &Path, environment: &Environment) -> Vec<(&'static str, String)> {
+    let read = |name| Some((name, std::fs::read_to_string(place(user, environment, name)).ok()?));
+    REGISTRY_SETTINGS.split_whitespace().filter_map(read).collect()
+}
+
+fn place(user: &Path, environment: &Environment, name: &str) -> PathBuf {
+    match (name.strip_prefix(".cargo/"), environment.text("CARGO_HOME")) {
+        (Some(rest), Some(cargo)) => Path::new(cargo).join(rest),
+        _ => user.join(name),
+    }
+}
+
+pub fn without_credentials(text: &str) -> String {
+    let is_secret = |line: &str| {
+        let setting = line.split_once('=').or(line.split_once(' '));
+        setting.is_some_and(|(name, value)| {
+            Sensitivity::of(name.trim_matches('"'), value) != Sensitivity::Plain
+        })
+    };
+    text.split_inclusive('\n').filter(|line| !is_secret(line)).collect()
+}

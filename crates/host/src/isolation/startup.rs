@@ -1,0 +1,86 @@
+//! Brings the shells' start-up files and all that they source, less the secrets that they set.
+
+use std::path::Path;
+
+use super::plan::Plan;
+use super::shell::{self, Variables};
+
+const FILES: &str = ".profile .bash_profile .bash_login .bashrc .bash_aliases .zshenv .cshrc \
+    .tcshrc .login .config/fish/config.fish .config/fish/conf.d/*.fish .oh-my-zsh/custom/*.zsh";
+/// These are in `ZDOTDIR`, which `.zshenv` may have set.
+const ZSH_FILES: [&str; 4] = [".zshenv", ".zprofile", ".zshrc", ".zlogin"];
+/// A file that lies beside one of these belongs to a published plugin or toolchain.
+const LICENSES: [&str; 4] = ["LICENSE", "LICENSE.md", "LICENSE.txt", "COPYING"];
+const MAX_SCRIPT_BYTES: u64 = 1 << 20;
+/// A shorter secret may also be part of a path or a word.
+const MIN_UNIQUE_BYTES: usize = 16;
+
+pub fn bring_all(plan: &mut Plan) {
+    let mut variables = Variables::of(plan.environment);
+    let home = glob::Pattern::escape(&plan.user.to_string_lossy());
+    let found =
+        FILES.split_whitespace().filter_map(|name| glob::glob(&format!("{home}/{name}")).ok());
+    for file in found.flatten().flatten() {
+        bring(plan, &file, &mut variables);
+    }
+    let folder = variables.first("ZDOTDIR").map_or(plan.user, Path::new).to_owned();
+    if !plan.is_too_wide(&folder) {
+        plan.bring_folder(&folder);
+    }
+    ZSH_FILES.iter().for_each(|name| bring(plan, &folder.join(name), &mut variables));
+}
+
+/// Brings what a script in `folder` sources.
+pub fn bring_sourced(plan: &mut Plan, text: &str, folder: &Path, variables: &mut Variables) {
+    shell::follow(text, folder, variables, &mut |file, variables| {
+        let folder = file.parent().unwrap_or(&file);
+        if plan.place_in_home(&file).is_none() && plan.policy.access_to(&file).is_some() {
+            // The system's own scripts are there already.
+        } else if is_published(plan, folder) {
+            plan.bring_folder(folder);
+        } else {
+            bring(plan, &file, variables);
+        }
+    });
+}
+
+/// A plugin needs the files beside it. The user's own dotfiles may have a license too.
+fn is_published(plan: &Plan, folder: &Path) -> bool {
+    let Ok(real) = folder.canonicalize() else { return false };
+    let own = [".bashrc", ".zshrc"].map(|name| plan.user.join(name).canonicalize());
+    LICENSES.iter().any(|name| real.join(name).exists())
+        && !plan.is_too_wide(&real)
+        && !own.iter().flatten().any(|file| file.starts_with(&real))
+}
+
+fn bring(plan: &mut Plan, file: &Path, variables: &mut Variables) {
+    let Ok(real) = file.canonicalize() else { return };
+    if !plan.visit(file) {
+        return;
+    }
+    let text = read_script(file).filter(|_| !plan.policy.hides(file));
+    let Some(text) = text else {
+        plan.omit_path(file, "a start-up file sources it, but it may hold secrets");
+        // The shell would otherwise complain of it each time that it starts.
+        return plan.edit(file, String::new());
+    };
+    let (mut kept, names) = shell::without_secrets(&text, plan.environment);
+    for value in plan.dropped.iter().filter_map(|name| plan.environment.text(name)) {
+        if value.len() >= MIN_UNIQUE_BYTES {
+            kept = kept.replace(value, "left-out");
+        }
+    }
+    // Any other name is in the environment as well, and is reported from there.
+    plan.dropped.extend(names.into_iter().filter(|name| plan.environment.get(name).is_none()));
+    if kept == text {
+        plan.bring(file);
+    } else {
+        plan.edit(file, kept);
+    }
+    bring_sourced(plan, &text, real.parent().unwrap_or(&real), variables);
+}
+
+pub fn read_script(file: &Path) -> Option<String> {
+    file.metadata().ok().filter(|file| file.is_file() && file.len() <= MAX_SCRIPT_BYTES)?;
+    Some(String::from_utf8_lossy(&std::fs::read(file).ok()?).into())
+}

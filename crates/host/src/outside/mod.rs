@@ -1,0 +1,201 @@
+//! The few tasks that the host does outside the isolation for a workspace's programs, because they
+//! need a key: reaching the origin, signing commits, and running the user's credential helpers.
+//!
+//! A program chooses the task and gives its input. Which command runs is the user's choice alone.
+
+pub mod inside;
+mod origin;
+mod push;
+mod remote_helper;
+mod session;
+mod signing;
+mod wire;
+
+use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context, Result, ensure};
+use janus_git::{Git, add_setting, setting_text};
+use janus_home::Home;
+use janus_protocol::wire::{Reader, Writer};
+use janus_protocol::{Environment, Secret};
+use janus_sys::{Confinement, Listener, Stream, files, locked, serve_each};
+use tokio::process::{Child, Command};
+use tokio_util::task::AbortOnDropHandle;
+
+use session::{Session, start_piped};
+pub use signing::{SIGNER, settings_for_signing};
+use wire::{Answer, CONTACT, Call, Contact, Task};
+
+/// What the tasks need to know of their workspace.
+pub struct Facts {
+    pub janus: Home,
+    /// This is Janus's folder for the workspace.
+    pub folder: PathBuf,
+    pub source: PathBuf,
+    /// The settings know the source by this path, which may be a worktree that has gone since.
+    pub project: PathBuf,
+    pub label: String,
+    pub origin: String,
+    /// The workspace started on this branch.
+    pub branch: Option<String>,
+    pub is_offline: bool,
+}
+
+struct Shared {
+    facts: Facts,
+    secret: Secret,
+    /// This is the user's own, as the latest start had it.
+    environment: Mutex<Environment>,
+    helpers: Mutex<BTreeMap<String, String>>,
+    /// Once the origin has been listed, this is the ref that its HEAD names, if any.
+    default_branch: Mutex<Option<Option<String>>>,
+}
+
+pub struct Outside {
+    shared: Arc<Shared>,
+    _task: AbortOnDropHandle<()>,
+}
+
+/// Returns the command by which a program asks for a task of this kind.
+pub fn command(folder: &Path, kind: &str) -> String {
+    let program =
+        janus_sys::daemon::own_program().map_or("janus".into(), |path| path.to_string_lossy());
+    format!("{} {} {} {kind}", quoted(&program), inside::ROLE, quoted(&folder.to_string_lossy()))
+}
+
+/// Returns the text as one word of a shell.
+pub fn quoted(text: &str) -> String {
+    shlex::try_quote(text).unwrap_or_default().into()
+}
+
+impl Outside {
+    /// Where the workspace can open no Unix socket, this listens on a port. It blocks.
+    pub fn start(facts: Facts, allows_sockets: bool) -> Result<Self> {
+        let (secret, folder) = (Secret::random(), facts.folder.clone());
+        let shared = Shared {
+            facts,
+            secret: secret.clone(),
+            environment: Mutex::default(),
+            helpers: Mutex::default(),
+            default_branch: Mutex::default(),
+        };
+        let shared = Arc::new(shared);
+        let serving = shared.clone();
+        let (address, task) = if allows_sockets {
+            let address = folder.join("socket");
+            let listener = Listener::bind(&address)?;
+            let serve = async move {
+                serve_each(|| listener.accept(), |stream| serve(serving.clone(), stream)).await
+            };
+            (address, tokio::spawn(serve))
+        } else {
+            let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+            listener.set_nonblocking(true)?;
+            let listener = tokio::net::TcpListener::from_std(listener)?;
+            let address = listener.local_addr()?.to_string().into();
+            let serve = async move {
+                let accept = async || janus_sys::stream_of(listener.accept().await?.0);
+                serve_each(accept, |stream| serve(serving.clone(), stream)).await;
+            };
+            (address, tokio::spawn(serve))
+        };
+        let task = AbortOnDropHandle::new(task);
+        files::refresh(&folder.join(CONTACT), &serde_json::to_vec(&Contact { address, secret })?)?;
+        let script = format!("#!/bin/sh\nexec {} \"$@\"\n", command(&folder, "sign"));
+        files::refresh(&folder.join(SIGNER), script.as_bytes())?;
+        files::make_executable(&folder.join(SIGNER))?;
+        Ok(Self { shared, _task: task })
+    }
+
+    pub fn renew(&self, outside: &Environment, helpers: &BTreeMap<String, String>) {
+        *locked(&self.shared.environment) = outside.clone();
+        locked(&self.shared.helpers).extend(helpers.clone());
+    }
+
+    /// Makes git reach the origin of this one clone through the host. Its address stays as it is,
+    /// since other programs read that.
+    pub fn route_origin(&self, clone: &Path, inside: &mut Environment) -> Result<()> {
+        let folder = &self.shared.facts.folder;
+        let file = folder.join("origin.gitconfig");
+        let settings =
+            setting_text("remote.origin.vcs", "janus") + &setting_text("protocol.version", "2");
+        files::refresh(&file, settings.as_bytes())?;
+        add_setting(inside, "alias.remote-janus", &format!("!{}", command(folder, "remote")));
+        let escaped =
+            |each| if "*?[\\".contains(each) { format!("\\{each}") } else { String::from(each) };
+        let clone: String = clone.to_string_lossy().chars().map(escaped).collect();
+        for place in [".git", ".git/worktrees/"] {
+            add_setting(
+                inside,
+                &format!("includeIf.gitdir:{clone}/{place}.path"),
+                &file.to_string_lossy(),
+            );
+        }
+        Ok(())
+    }
+}
+
+impl Shared {
+    fn source_git(&self) -> Git {
+        Git::new(&self.facts.source, &locked(&self.environment), Confinement::Account)
+    }
+
+    /// Returns a command that runs in the source with the user's own environment.
+    fn command(&self, program: &str) -> Result<Command> {
+        let environment = locked(&self.environment).clone();
+        janus_sys::command(program, &environment, &self.facts.source, &Confinement::Account)
+    }
+
+    fn start_script(&self, script: &str) -> Result<Child> {
+        start_piped(self.command("sh")?.args(["-c", script]))
+    }
+}
+
+async fn serve(shared: Arc<Shared>, stream: Stream) -> std::io::Result<()> {
+    let (input, output) = tokio::io::split(stream);
+    let mut reader = Reader::new(input);
+    let call: Call = reader.message().await?;
+    if call.secret != shared.secret {
+        return Ok(());
+    }
+    let session = Session::new(reader, Writer::new(output));
+    let succeeded = match perform(&shared, call.task, &session).await {
+        Ok(succeeded) => succeeded,
+        Err(error) => {
+            let _ = session.complain(format!("janus: {error:#}\n").as_bytes()).await;
+            false
+        }
+    };
+    session.answer(Answer::Ended { succeeded }).await.map_err(std::io::Error::other)
+}
+
+/// Returns whether the task succeeded.
+async fn perform(shared: &Shared, task: Task, session: &Session) -> Result<bool> {
+    let is_for_origin = !matches!(task, Task::Sign | Task::Helper { .. });
+    ensure!(!is_for_origin || !shared.facts.is_offline, "this workspace is offline");
+    if !matches!(task, Task::Connect) {
+        session.answer(Answer::Begun).await?;
+    }
+    let printed = match task {
+        Task::Connect => return origin::connect(shared, session).await,
+        Task::Sign => return signing::sign(shared, session).await,
+        Task::Fetch { refs, known } => return origin::fetch(shared, session, &refs, &known).await,
+        Task::Helper { name } => {
+            let script = locked(&shared.helpers).get(&name).cloned();
+            let mut child =
+                shared.start_script(&script.context("your settings have no such helper")?)?;
+            drop(child.stdin.take());
+            return session.pass_output(child).await;
+        }
+        Task::Capability { url } => origin::capability(shared, &url).await?,
+        Task::List { for_push } => origin::list(shared, for_push).await?,
+        Task::Tips => shared.source_git().newest_tips().await?.join("\n"),
+        Task::Push { updates, is_dry_run } => {
+            push::push(shared, session, &updates, is_dry_run).await?
+        }
+    };
+    session.print(&printed).await.map(|()| true)
+}

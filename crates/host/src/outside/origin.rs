@@ -1,0 +1,168 @@
+//! Reads the origin for a workspace, just as git in the source would reach it.
+
+use std::process::Stdio;
+
+use anyhow::{Context, Result, ensure};
+use janus_git::Git;
+use janus_git::url::{self, Transport};
+use janus_sys::locked;
+use tempfile::TempDir;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::process::Child;
+
+use super::session::{Session, start_piped};
+use super::wire::{Answer, DATA, RemoteRef};
+use super::{Shared, quoted};
+
+/// This is the origin under another name. It has no tracking refs, so the source is never changed.
+pub const REMOTE: &str = "janus-origin";
+const COPIED_SETTINGS: [&str; 6] = ["url", "pushurl", "proxy", "uploadpack", "receivepack", "vcs"];
+
+/// The source's git, with a folder of its own for the objects that arrive.
+pub struct Stage {
+    pub git: Git,
+    _objects: TempDir,
+}
+
+impl Stage {
+    pub async fn new(shared: &Shared) -> Result<Self> {
+        let mut git = shared.source_git().without_syncing();
+        let (config, common) = tokio::try_join!(git.config(), git.common_folder())?;
+        for name in COPIED_SETTINGS {
+            for value in config.all(&format!("remote.origin.{name}")) {
+                git = git.with_setting(&format!("remote.{REMOTE}.{name}"), value);
+            }
+        }
+        let objects =
+            tempfile::Builder::new().prefix("objects-").tempdir_in(&shared.facts.folder)?;
+        std::fs::create_dir_all(objects.path().join("info"))?;
+        let borrowed = common.join("objects").into_os_string().into_encoded_bytes();
+        std::fs::write(objects.path().join("info/alternates"), borrowed)?;
+        Ok(Self { git: git.with("GIT_OBJECT_DIRECTORY", objects.path()), _objects: objects })
+    }
+}
+
+/// The user's `insteadOf` rules have been applied to the result.
+async fn address(shared: &Shared) -> Result<String> {
+    shared.source_git().text(&["remote", "get-url", "origin"]).await
+}
+
+pub async fn capability(shared: &Shared, own_url: &str) -> Result<String> {
+    let origin = &shared.facts.origin;
+    ensure!(
+        own_url == origin,
+        "only {origin} can be reached as origin from this isolated workspace. Put that address \
+         back, and add the other as a remote of its own"
+    );
+    Ok(match url::transport(&address(shared).await?) {
+        Transport::Folder(_) | Transport::Ssh { .. } => "connect",
+        Transport::Http => "stateless-connect",
+        Transport::Other => "fetch",
+    }
+    .into())
+}
+
+/// The workspace's git speaks with the origin itself, so it fetches all that it could outside.
+pub async fn connect(shared: &Shared, session: &Session) -> Result<bool> {
+    let git = shared.source_git();
+    let (address, config) = tokio::try_join!(address(shared), git.config())?;
+    let service = config.get("remote.origin.uploadpack").unwrap_or("git-upload-pack");
+    let script = match url::transport(&address) {
+        Transport::Folder(path) => {
+            let service = service.replace("git-upload-pack", "git upload-pack");
+            format!("{service} {}", quoted(&path))
+        }
+        Transport::Ssh { destination, port, path } => {
+            ensure!(
+                !destination.starts_with('-') && !path.starts_with('-'),
+                "{address} is no address"
+            );
+            let environment = locked(&shared.environment).clone();
+            let ssh = environment.text("GIT_SSH_COMMAND").or(config.get("core.sshcommand"));
+            let ssh = ssh.map_or(quoted(environment.text("GIT_SSH").unwrap_or("ssh")), Into::into);
+            let port = port.map(|port| format!("-p {port}")).unwrap_or_default();
+            // Servers that run no shell expect single quotes, as git writes them.
+            let command = quoted(&format!("{service} '{}'", path.replace('\'', r"'\''")));
+            format!("{ssh} -o SendEnv=GIT_PROTOCOL {port} {} {command}", quoted(&destination))
+        }
+        Transport::Http => return connect_over_http(&git, session).await,
+        Transport::Other => return session.answer(Answer::Declined).await.map(|()| true),
+    };
+    let mut command = shared.command("sh")?;
+    let child = start_piped(command.args(["-c", &script]).env("GIT_PROTOCOL", "version=2"))?;
+    session.answer(Answer::Begun).await?;
+    session.join(child).await
+}
+
+async fn connect_over_http(git: &Git, session: &Session) -> Result<bool> {
+    let git = git.with_setting("protocol.version", "2");
+    let mut child: Child = git.start(&["remote-http", "origin"], Stdio::piped())?;
+    let (input, output) = child.stdin.as_mut().zip(child.stdout.as_mut()).context("no pipe")?;
+    input.write_all(b"stateless-connect git-upload-pack\n").await?;
+    match output.read_u8().await {
+        // From here on the helper only passes requests to that one service, and then exits.
+        Ok(b'\n') => session.answer(Answer::Begun).await?,
+        // The server speaks an older protocol. The helper would take any command now.
+        Ok(_) => return session.answer(Answer::Declined).await.map(|()| true),
+        Err(_) => return session.pass_output(child).await,
+    }
+    session.join(child).await
+}
+
+pub async fn list(shared: &Shared, for_push: bool) -> Result<String> {
+    let mut git = shared.source_git();
+    let mut remote = "origin";
+    if for_push {
+        let address = git.text(&["remote", "get-url", "--push", "origin"]).await?;
+        (git, remote) = (git.with_setting(&format!("remote.{REMOTE}.url"), &address), REMOTE);
+    }
+    let listing = git.text(&["ls-remote", "--symref", remote]).await?;
+    let (mut lines, mut default) = (String::new(), None);
+    for (value, name) in listing.lines().filter_map(|line| line.split_once('\t')) {
+        match value.strip_prefix("ref: ") {
+            Some(target) if name == "HEAD" => default = Some(target),
+            None if !for_push || name != "HEAD" && !name.ends_with("^{}") => {
+                let target = default.filter(|_| name == "HEAD").map(|target| format!("@{target}"));
+                lines += &format!("{} {name}\n", target.as_deref().unwrap_or(value));
+            }
+            _ => {}
+        }
+    }
+    *locked(&shared.default_branch) = Some(default.map(Into::into));
+    Ok(lines)
+}
+
+pub async fn fetch(
+    shared: &Shared,
+    session: &Session,
+    refs: &[RemoteRef],
+    known: &[String],
+) -> Result<bool> {
+    let mut objects = refs.iter().map(|each| &each.object).chain(known);
+    ensure!(objects.all(|object| janus_git::is_object_id(object)), "that is no object");
+    ensure!(
+        refs.iter().all(|each| each.name == "HEAD" || is_ref_name(&each.name)),
+        "that is no ref"
+    );
+    let stage = Stage::new(shared).await?;
+    let names: String = refs.iter().map(|each| format!("{}\n", each.name)).collect();
+    let options = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
+    stage
+        .git
+        .text_given(&[&["fetch"], &options[..], &["--stdin", REMOTE]].concat(), &names)
+        .await?;
+    let wanted: String = refs.iter().map(|each| format!("{}\n", each.object)).collect();
+    let revisions = wanted + &stage.git.exclusions(known).await?;
+    let packing = ["pack-objects", "--quiet", "--revs", "--stdout"];
+    stage
+        .git
+        .read_output(&packing, &revisions, async |pack| session.send(DATA, pack).await)
+        .await?;
+    Ok(true)
+}
+
+/// Such a name can be nothing but itself in a refspec.
+pub fn is_ref_name(name: &str) -> bool {
+    name.starts_with("refs/")
+        && !name.contains(|each: char| each.is_control() || " :*^~?[\\".contains(each))
+}

@@ -1,0 +1,71 @@
+//! Copies a repository's objects as files, which works whatever its shape: shallow, partial, another
+//! account's, or borrowing from others.
+//!
+//! They are never linked or borrowed, so that nothing done in the clone can alter the source.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use tokio_util::sync::CancellationToken;
+
+/// Git follows a chain of borrowed stores no further than this.
+const MAX_ALTERNATE_DEPTH: usize = 5;
+/// A `git gc` in the source replaces files while they are being copied.
+const MAX_PASSES: usize = 4;
+
+pub async fn copy(from: PathBuf, to: PathBuf) -> Result<()> {
+    let cancel = CancellationToken::new();
+    let _cancel_if_dropped = cancel.clone().drop_guard();
+    let copy_all = move || {
+        for store in with_alternates(&from, MAX_ALTERNATE_DEPTH) {
+            let is_raced = |result: &io::Result<()>| {
+                result.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound)
+            };
+            let mut passes = (1..=MAX_PASSES).map(|pass| (pass, copy_store(&store, &to, &cancel)));
+            let last = passes.find(|(pass, result)| !is_raced(result) || *pass == MAX_PASSES);
+            last.map_or(Ok(()), |(_, result)| result)
+                .with_context(|| format!("Cannot copy the objects in {}", store.display()))?;
+        }
+        // This only makes long histories quicker to walk.
+        let _ = fs::copy(from.join("info/commit-graph"), to.join("info/commit-graph"));
+        Ok(())
+    };
+    tokio::task::spawn_blocking(copy_all).await?
+}
+
+fn with_alternates(store: &Path, depth: usize) -> Vec<PathBuf> {
+    let list = fs::read_to_string(store.join("info/alternates")).unwrap_or_default();
+    let others =
+        list.lines().filter(|line| depth > 0 && !line.is_empty() && !line.starts_with('#'));
+    let others = others.map(|line| store.join(line)).filter(|other| other.is_dir());
+    [store.into()]
+        .into_iter()
+        .chain(others.flat_map(|other| with_alternates(&other, depth - 1)))
+        .collect()
+}
+
+/// Loose objects go first, since a `git gc` moves them into packs and never back.
+fn copy_store(from: &Path, to: &Path, cancel: &CancellationToken) -> io::Result<()> {
+    let names = fs::read_dir(from)?.flatten().map(|entry| entry.file_name());
+    for folder in names.filter(|name| name.len() == 2).chain(["pack".into()]) {
+        let Ok(files) = fs::read_dir(from.join(&folder)) else { continue };
+        let _ = fs::create_dir(to.join(&folder));
+        for file in files {
+            let (file, name) = file.map(|file| (file.file_type(), file.file_name()))?;
+            let (text, target) = (name.to_string_lossy(), to.join(&folder).join(&name));
+            let is_wanted =
+                !["tmp_", ".tmp", "multi-pack-index"].iter().any(|start| text.starts_with(start))
+                    && !text.ends_with(".keep");
+            if cancel.is_cancelled() {
+                return Ok(());
+            }
+            // Another account's repository could hold a link to one of this account's secrets.
+            if is_wanted && file?.is_file() && !target.exists() {
+                fs::copy(from.join(&folder).join(&name), target)?;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,101 @@
+//! Copies what git does not track from the source: hooks, the agents' local settings, and `copy`.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use cap_std::fs::Dir;
+use janus_git::Git;
+use janus_sys::files;
+use walkdir::WalkDir;
+
+/// Copies files into one clone.
+pub struct Copier {
+    clone: Dir,
+    /// Each is a link in the clone, with what its original leads to.
+    links: Vec<(PathBuf, PathBuf)>,
+}
+
+impl Copier {
+    pub fn new(clone: &Path) -> Result<Self> {
+        Ok(Self { clone: files::open_folder(clone)?, links: Vec::new() })
+    }
+
+    /// Copies a file, or a folder with all in it. A link stays a link. This blocks.
+    pub fn copy(&mut self, from: &Path, to: &Path) -> Result<()> {
+        for entry in WalkDir::new(from).follow_root_links(false) {
+            let entry = entry?;
+            let target: PathBuf = to.join(entry.path().strip_prefix(from)?).components().collect();
+            self.clone.create_dir_all(Path::new(".").join(&target).with_file_name(""))?;
+            if entry.file_type().is_dir() {
+                self.clone.create_dir_all(&target)?;
+            } else if entry.path_is_symlink() {
+                let _ = self.clone.remove_file(&target);
+                files::link_in(&self.clone, &target, &entry.path().read_link()?)?;
+                self.links.extend(entry.path().canonicalize().map(|real| (target, real)));
+            } else if entry.file_type().is_file() {
+                self.copy_file(entry.path(), &target)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn copy_file(&self, from: &Path, to: &Path) -> Result<()> {
+        let (mut original, mut copy) = (File::open(from)?, self.clone.create(to)?.into_std());
+        copy.set_permissions(original.metadata()?.permissions())?;
+        let copied = std::io::copy(&mut original, &mut copy);
+        if copied.is_err() {
+            // Half of a file would be taken for the whole.
+            let _ = self.clone.remove_file(to);
+        }
+        Ok(copied.map(drop)?)
+    }
+
+    /// Points each link that leads to nothing in the clone at what its original leads to. Returns
+    /// those targets.
+    pub fn finish(self) -> Result<Vec<(PathBuf, PathBuf)>> {
+        let mut outward = self.links;
+        outward.retain(|(link, _)| !self.clone.exists(link));
+        for (link, target) in &outward {
+            self.clone.remove_file(link)?;
+            files::link_in(&self.clone, link, target)?;
+        }
+        Ok(outward)
+    }
+}
+
+/// Returns the paths of the agent CLIs' settings that git does not track in the source, and of any
+/// such files below `also`.
+pub async fn local_files(source: &Git, subfolder: Option<&str>, also: Option<&str>) -> Vec<String> {
+    let own: Vec<_> = janus_harness::KNOWN
+        .iter()
+        .flat_map(|cli| cli.project_files().split_whitespace())
+        .collect();
+    let below = subfolder
+        .into_iter()
+        .flat_map(|folder| own.iter().map(move |name| format!("{folder}/{name}")));
+    let names = own.iter().map(|&name| name.into()).chain(below).chain(also.map(String::from));
+    // Git would search the whole tree for a pattern, and looks only where a plain name leads.
+    let present: Vec<_> =
+        names.filter(|name| source.folder().join(name).symlink_metadata().is_ok()).collect();
+    if present.is_empty() {
+        return Vec::new();
+    }
+    let listing =
+        ["--literal-pathspecs", "ls-files", "-z", "--others", "--exclude=node_modules", "--"];
+    let words: Vec<_> = listing.into_iter().chain(present.iter().map(String::as_str)).collect();
+    let listing = source.text(&words).await.unwrap_or_default();
+    listing.split_terminator('\0').map(|name| name.trim_end_matches('/').into()).collect()
+}
+
+/// Copies one entry of the project's `copy`. It must be ignored, so that a secret cannot be
+/// committed, or rescued into git, by mistake.
+pub async fn copy_ignored(copier: &mut Copier, git: &Git, source: &Path, name: &str) -> Result<()> {
+    let name = name.trim_end_matches('/');
+    let original = files::real_path(source.join(name)).context("the source does not have it")?;
+    // A rule for folders alone matches only a name that is known to be a folder's.
+    let asked = if original.is_dir() { format!("{name}/") } else { name.into() };
+    let is_ignored = git.find(&["check-ignore", "--", &asked]).await?.is_some();
+    ensure!(is_ignored, "git does not ignore it");
+    tokio::task::block_in_place(|| copier.copy(&original, name.as_ref()))
+}

@@ -1,0 +1,27 @@
+//! Adds to what a workspace's project is allowed.
+
+use anyhow::{Result, ensure};
+use janus_protocol::Grant;
+use janus_sys::{locked, machine_name};
+
+use super::Workspace;
+
+impl Workspace {
+    /// Returns what was written, and where. This blocks.
+    pub fn grant(&self, grant: Grant) -> Result<String> {
+        if let Grant::Read(path) | Grant::Write(path) | Grant::Socket(path) = &grant {
+            let path = janus_home::in_home(&std::env::home_dir().unwrap_or_default(), path);
+            ensure!(
+                path.exists(),
+                "{} does not exist on {}. Put ~ in quotes to mean the home on the tab's machine.",
+                path.display(),
+                machine_name()
+            );
+        }
+        let source = &self.claim.record.source;
+        self.janus.add_grant(source.as_ref(), &grant)?;
+        // Janus's own git may need it too, for a filter.
+        *locked(&self.git) = None;
+        Ok(format!("Granted {grant} for {source} in {}", self.janus.settings_file().display()))
+    }
+}

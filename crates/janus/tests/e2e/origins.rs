@@ -1,0 +1,163 @@
+//! Git in an isolated workspace reaches any origin through the host, and pushes only what it may.
+
+use janus_testkit::{GitHub, World, assert_contains, assert_lacks};
+
+use crate::isolation::Way;
+
+/// Runs git on the origin itself.
+fn at_origin(world: &World, words: &str) -> String {
+    world.laptop.sh(&format!("git -C {}/origin.git {words}", world.root().display()))
+}
+
+/// Adds a commit to a branch of the origin that no clone has.
+fn advance(world: &World, branch: &str) {
+    let commit = at_origin(world, &format!("commit-tree -p {branch} -m Theirs {branch}^{{tree}}"));
+    at_origin(world, &format!("update-ref refs/heads/{branch} {commit}"));
+}
+
+#[test]
+fn fetch_rebase_and_push_work_with_every_kind_of_origin() {
+    for (way, kind) in [
+        (Way::Bubblewrap, "folder"),
+        (Way::Bubblewrap, "ssh"),
+        (Way::Landlock(4), "ssh"),
+        (Way::Bubblewrap, "alias"),
+        (Way::Bubblewrap, "https://git.example"),
+        (Way::Bubblewrap, "https://old.example"),
+        (Way::Bubblewrap, "helper"),
+    ] {
+        let world = World::remote();
+        let (laptop, path) = (&world.laptop, format!("{}/origin.git", world.root().display()));
+        way.choose(laptop);
+        let server = GitHub::start(&world.root(), "CANARY-word");
+        laptop.append(
+            ".gitconfig",
+            &format!("{}[credential]\nhelper = store\n", server.git_settings),
+        );
+        laptop.write(
+            ".git-credentials",
+            "https://me:CANARY-word@git.example\nhttps://me:CANARY-word@old.example\n",
+        );
+        laptop.append(".gitconfig", "[url \"devbox:\"]\ninsteadOf = work:\n");
+        laptop.install_script("git-remote-own", "exec git remote-ext \"$1\" \"%S $2\"");
+        let address = match kind {
+            "folder" => path,
+            "ssh" => format!("ssh://devbox{path}"),
+            "alias" => format!("work:{path}"),
+            "helper" => format!("own::{path}"),
+            base => format!("{base}/origin.git"),
+        };
+        laptop.sh(&format!("git remote set-url origin {address}"));
+        world.open("agent a -w");
+        advance(&world, "main");eprintln!("{kind}");
+
+        let work = "git switch -qc topic && echo mine > file && git add file && git commit -qm Mine && \
+            git fetch -q && git rebase -q origin/main && git push -qu origin topic && git status -sb";
+        assert_eq!(world.in_tab("a", work), "## topic...origin/topic", "{kind}");
+        assert_eq!(at_origin(&world, "log --format=%s topic"), "Mine\nTheirs\nFirst", "{kind}");
+        assert_eq!(world.in_tab("a", "git config remote.origin.url"), address);
+        assert_lacks(world.in_tab("a", "env; git config -l; cat ~/.git-credentials"), "CANARY");
+        assert_eq!(laptop.sh("git fsck --no-dangling; git log --format=%s --all"), "First");
+        assert_eq!(world.janus("close a"), "Closed a.");
+    }
+}
+
+#[test]
+fn only_the_workspaces_own_branches_can_be_rewritten_or_deleted() {
+    crate::on_each_machine(|world, place, machine| {
+        at_origin(world, "branch theirs");
+        at_origin(world, "branch start");
+        machine.sh("git fetch -q; git switch -q start");
+        world.open(&format!("agent a {place}"));
+        let push = |words: &str| world.in_tab("a", &format!("git push -q {words}; echo status $?"));
+        world.in_tab("a", "git commit -q --allow-empty -m One; git tag v1");
+        assert_eq!([push("origin start"), push("origin HEAD:own")], ["status 0"; 2]);
+
+        world.in_tab("a", "git commit -q --allow-empty --amend -m Two");
+        let before = at_origin(world, "for-each-ref");
+        for (words, reason) in [
+            ("origin HEAD:main", "this is the default branch"),
+            ("origin HEAD:theirs", "did not create this branch"),
+            ("-f origin start", "but not rewrite it"),
+            ("origin :start", "may delete only a branch that it created"),
+            ("origin v1", "may push only branches"),
+        ] {
+            let said = push(words);
+            assert_contains(&said, reason);
+            assert_contains(said, "janus grant a push all");
+        }
+        assert_contains(push("origin HEAD:own"), "non-fast-forward");
+        assert_eq!(push("--dry-run origin HEAD:other"), "status 0");
+        assert_eq!(at_origin(world, "for-each-ref"), before);
+
+        world.janus("sleep a");
+        world.janus("wake a");
+        assert_eq!(
+            [push("--force-with-lease origin HEAD:own"), push("origin :own")],
+            ["status 0"; 2]
+        );
+        world.janus("grant a push all");
+        assert_eq!(push("-f origin HEAD:main v1"), "status 0");
+        world.janus("grant a push none");
+        assert_contains(push("origin HEAD:new"), "janus grant a push own");
+    });
+}
+
+#[test]
+fn a_push_that_is_not_forced_never_drops_what_came_meanwhile() {
+    let world = World::local();
+    world.open("agent a -w");
+    world.in_tab("a", "git push -q origin HEAD:topic; git commit -q --allow-empty -m Mine");
+    advance(&world, "topic");
+    assert_contains(world.in_tab("a", "git push origin HEAD:topic"), "fetch first");
+    assert_eq!(at_origin(&world, "log -1 --format=%s topic"), "Theirs");
+}
+
+#[test]
+fn the_origins_own_refusal_and_sshs_complaint_are_shown() {
+    let world = World::remote();
+    let hook = world.root().join("origin.git/hooks/pre-receive");
+    world.laptop.sh(&format!(
+        "printf '#!/bin/sh\\necho Not today; exit 1' > {0}; chmod +x {0}",
+        hook.display()
+    ));
+    world.open("agent a -w");
+    let said = world.in_tab("a", "git push origin HEAD:topic");
+    assert!(said.contains("Not today") && said.contains("pre-receive hook declined"), "{said}");
+    world.laptop.sh("git remote set-url origin devbox-new:origin.git");
+    assert_contains(world.in_tab("a", "git fetch"), "Host key verification failed");
+}
+
+#[test]
+fn an_offline_workspace_has_no_way_to_its_origin() {
+    let world = World::remote();
+    world
+        .laptop
+        .sh(&format!("git remote set-url origin devbox:{}/origin.git", world.root().display()));
+    world.open("agent a -w --offline");
+    let folder = world.path("a", "cwd").with_added_extension("janus");
+    let said = world.in_tab("a", &format!("echo list | janus outside {} remote", folder.display()));
+    assert_contains(said, "this workspace is offline");
+    assert_eq!(world.sign_ins(), 0);
+}
+
+#[test]
+fn github_is_reached_with_the_token_whatever_the_users_rewriting() {
+    crate::on_each_machine(|world, place, machine| {
+        let github = GitHub::start(&world.root(), "CANARY-123");
+        machine.append(".gitconfig", &github.git_settings);
+        machine
+            .append(".gitconfig", "[url \"git@github.com:\"]\ninsteadOf = https://github.com/\n");
+        world.laptop.write(".janus/github-token", "CANARY-123");
+        for (label, address) in
+            [("a", "git@github.com:origin.git"), ("b", "https://github.com/origin.git")]
+        {
+            machine.sh(&format!("git remote set-url origin {address}"));
+            world.open(&format!("agent {label} {place}"));
+            let work = format!(
+                "git commit -q --allow-empty -m Mine && git push -q origin HEAD:{label} && git fetch -q && git log -1 --format=%s origin/{label}"
+            );
+            assert_eq!(world.in_tab(label, &work), "Mine");
+        }
+    });
+}

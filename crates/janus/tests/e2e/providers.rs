@@ -1,0 +1,95 @@
+//! Bedrock, Vertex, gateways and a company's proxy, each behind a stand-in on loopback.
+
+use janus_testkit::{Model, World, assert_contains, assert_lacks};
+use serde_json::json;
+
+use crate::agents::turn;
+use crate::subscriptions::world_behind_proxy;
+
+/// Returns the credential that reached the model, online and offline. No other must be in reach.
+fn key_used(world: &mut World, model: &Model) -> String {
+    // Nothing but the stand-ins may be asked for credentials.
+    world
+        .devbox
+        .export(&[("AWS_EC2_METADATA_DISABLED", "true"), ("METADATA_SERVER_DETECTION", "none")]);
+    world.devbox.write(".claude.json", r#"{"hasCompletedOnboarding": true}"#);
+    world.settings("harnesses:\n  claude: {args: [--permission-mode, manual]}\n");
+    let real = world.devbox.home.display();
+    let search =
+        format!("grep -Rs CANARY ~/.aws ~/.config {real}/.aws {real}/.config {real}/.vault; env\n");
+    for (label, option) in [("online", "-w"), ("offline", "--offline")] {
+        world.open(&format!("harness claude as {label} on devbox -y {option}"));
+        let clone = world.path(label, "cwd");
+        world.devbox.write(clone.join("search"), &search);
+        assert_eq!(turn(world, label, "run sh search > found"), "idle");
+        let found = world.devbox.read(clone.join("found"));
+        assert_contains(&found, "HOME=");
+        assert_lacks(found, "CANARY");
+    }
+    model.steps().pop().unwrap().key
+}
+
+const OTHER_PROFILE: &str = "[other]\naws_access_key_id = CANARY\naws_secret_access_key = CANARY\n";
+
+#[test]
+fn bedrock_chosen_in_the_settings_gets_its_one_profile() {
+    let (mut world, model) = world_behind_proxy("claude");
+    let variables = json!({"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_PROFILE": "work"});
+    world.devbox.write(".claude/settings.json", json!({"env": variables}).to_string());
+    world.devbox.write(
+        ".aws/config",
+        "[profile other]\nregion = CANARY\n[profile work]\r\nregion = eu-west-1\r\n",
+    );
+    let keys = "[work]\naws_access_key_id = WORKKEY\naws_secret_access_key = made-up\n";
+    world.devbox.write(".aws/credentials", format!("{OTHER_PROFILE}{keys}"));
+    assert_contains(key_used(&mut world, &model), "Credential=WORKKEY/");
+}
+
+#[test]
+fn a_single_sign_on_to_aws_stays_outside() {
+    let (mut world, model) = world_behind_proxy("claude");
+    world.devbox.export(&[("CLAUDE_CODE_USE_BEDROCK", "1"), ("AWS_REGION", "eu-west-1")]);
+    world.devbox.write(".aws/config", "[default]\nsso_session = company\nsso_account_id = 1\n");
+    world.devbox.write(".aws/sso/cache/session.json", "CANARY");
+    let keys = json!({"Version": 1, "AccessKeyId": "EXPORTED", "SecretAccessKey": "made-up"});
+    world
+        .devbox
+        .install_script("aws", &format!("test -r ~/.aws/sso/cache/session.json && echo '{keys}'"));
+    assert_contains(key_used(&mut world, &model), "Credential=EXPORTED/");
+}
+
+#[test]
+fn vertex_gets_the_default_credentials_and_no_more_of_gcloud() {
+    let (mut world, model) = world_behind_proxy("claude");
+    world.devbox.export(&[
+        ("CLAUDE_CODE_USE_VERTEX", "1"),
+        ("CLOUD_ML_REGION", "us-east5"),
+        ("ANTHROPIC_VERTEX_PROJECT_ID", "project"),
+    ]);
+    let own = json!({"type": "authorized_user", "client_id": "c", "client_secret": "s", "refresh_token": "refresh-1"});
+    world.devbox.write(".config/gcloud/application_default_credentials.json", own.to_string());
+    world.devbox.write(".config/gcloud/credentials.db", "CANARY");
+    world.devbox.write(".aws/credentials", OTHER_PROFILE);
+    assert_contains(key_used(&mut world, &model), "access-");
+}
+
+#[test]
+fn a_gateways_key_helper_runs_outside() {
+    let (mut world, model) = world_behind_proxy("claude");
+    world.devbox.write(".vault", "gateway-key CANARY");
+    let settings = json!({"apiKeyHelper": "cut -d' ' -f1 ~/.vault", "env": {"ANTHROPIC_BASE_URL": model.url()}});
+    world.devbox.write(".claude/settings.json", settings.to_string());
+    assert_eq!(key_used(&mut world, &model), "gateway-key");
+}
+
+#[test]
+fn an_offline_workspace_signs_in_to_the_companys_proxy() {
+    let (mut world, model) = world_behind_proxy("claude");
+    let proxy = model.proxy(&world.root().join("company.pem"));
+    world.devbox.use_proxy(&proxy);
+    world.laptop.write(".janus/claude-token", "forwarded-token");
+    world.open("harness claude as a on devbox --offline");
+    assert_eq!(turn(&world, "a", "say hello"), "idle");
+    assert_contains(proxy.heads(), "CONNECT api.anthropic.com:443");
+    assert_contains(proxy.heads(), "Proxy-Authorization: Basic bWU6cHJveHktd29yZA==");
+}

@@ -1,0 +1,92 @@
+//! The one rule for what counts as a secret, in a variable or in a setting.
+
+use std::path::Path;
+
+/// A name that holds one of these is a secret's.
+const SURE_PARTS: &str =
+    "TOKEN SECRET PASSWORD PASSWD PASSPHRASE CREDENTIAL APIKEY API_KEY AUTHORIZATION _HEADERS";
+/// So is a name with one of these between its underscores.
+const SURE_WORDS: &str = "PASS PAT COOKIE DSN JWT BEARER WEBHOOK PWD";
+/// These words have everyday uses too, so the value decides.
+const UNSURE_WORDS: &str = "KEY KEYS AUTH SESSION ASKPASS";
+/// Such a name says where a secret is, or whose it is.
+const POINTER_ENDINGS: &str = "_SOCK _FILE _PATH _DIR _ID _NAME _USER _USERNAME _TYPE ASKPASS";
+/// Desktops, terminals and prompts name their own sessions with these.
+const SESSION_STARTS: &str = "XDG_ DBUS_ DESKTOP_ GNOME_ KDE_ KONSOLE_ SESSION_MANAGER SHELL_ \
+    TERM_ ITERM_ WT_ STARSHIP_ ATUIN_ POSH_";
+const SWITCHES: &str = "0 1 true false yes no on off";
+const COUNT_ENDINGS: &str = "TOKENS _MS _SECONDS _TTL _LIMIT";
+const MIN_RANDOM_CHARS: usize = 12;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Sensitivity {
+    Plain,
+    /// The value may be shown, but it is a way to a secret, such as a key agent's socket.
+    LeadsToSecret,
+    Secret,
+}
+
+impl Sensitivity {
+    /// A proxy's address is plain even with a password, since there would be no network without it.
+    pub fn of(name: &str, value: &str) -> Self {
+        let (name, value) = (name.trim().to_uppercase(), value.trim());
+        let any = |list: &str, test: &dyn Fn(&str) -> bool| list.split_whitespace().any(test);
+        let has_word = |word: &str| name.split(['_', '.', '-']).any(|own| own == word);
+        if !name.ends_with("PROXY") && password_in_url(value).is_some() {
+            return Self::Secret;
+        }
+        let is_sure = any(SURE_PARTS, &|part| name.contains(part)) || any(SURE_WORDS, &has_word);
+        let is_setting = value.is_empty()
+            || any(SWITCHES, &|switch| value.eq_ignore_ascii_case(switch))
+            || value.parse::<u64>().is_ok() && any(COUNT_ENDINGS, &|end| name.ends_with(end));
+        if name == "PWD" || is_setting || !is_sure && !any(UNSURE_WORDS, &has_word) {
+            return Self::Plain;
+        }
+        let is_pointer = any(POINTER_ENDINGS, &|end| name.ends_with(end))
+            || Path::new(value).is_absolute() && Path::new(value).exists();
+        let looks_random = value.len() >= MIN_RANDOM_CHARS
+            && !any(SESSION_STARTS, &|start| name.starts_with(start));
+        if !is_pointer && (is_sure || looks_random) { Self::Secret } else { Self::LeadsToSecret }
+    }
+}
+
+/// Returns the password of the first address in the text that has one, as it is written there.
+pub fn password_in_url(text: &str) -> Option<&str> {
+    text.match_indices("://").find_map(|(at, _)| {
+        let authority = text[at + 3..].split(['/', ' ']).next()?;
+        let (user, _) = authority.rsplit_once('@')?;
+        // Over HTTP the name alone is often a token.
+        let name_alone = text[..at].to_lowercase().contains("http").then_some(user);
+        match user.split_once(':') {
+            Some((name, "" | "x-oauth-basic")) => Some(name),
+            Some((_, password)) => Some(password),
+            None => name_alone,
+        }
+    })
+}
+
+#[test]
+fn secrets_are_told_from_settings() {
+    use Sensitivity::{LeadsToSecret, Plain, Secret};
+    for (name, value, expected) in [
+        ("AWS_SECRET_ACCESS_KEY", "/abc+def", Secret),
+        ("PGPASSWORD", "x", Secret),
+        ("MYSQL_PWD", "x", Secret),
+        ("STRIPE_KEY", "sk_live_0123456789", Secret),
+        ("//registry.example/:_authToken", "x", Secret),
+        ("DATABASE_URL", "postgres://me:secret@db/app", Secret),
+        ("INDEX", "https://token@example.com/simple", Secret),
+        ("AWS_ACCESS_KEY_ID", "AKIA0123456789", LeadsToSecret),
+        ("SSH_AUTH_SOCK", "/run/user/1000/agent", LeadsToSecret),
+        ("ZELLIJ_SESSION_NAME", "my-long-project-name", LeadsToSecret),
+        ("XDG_SESSION_DESKTOP", "ubuntu-wayland", LeadsToSecret),
+        ("DATABASE_URL", "postgres://me@db/app", Plain),
+        ("ORIGIN", "ssh://git@example.com/a", Plain),
+        ("HTTPS_PROXY", "http://me:secret@proxy", Plain),
+        ("GIT_AUTHOR_NAME", "x", Plain),
+        ("MAX_THINKING_TOKENS", "8000", Plain),
+        ("CLAUDE_CODE_SKIP_BEDROCK_AUTH", "1", Plain),
+    ] {
+        assert_eq!(Sensitivity::of(name, value), expected, "{name}={value}");
+    }
+}
