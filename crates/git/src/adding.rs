@@ -8,6 +8,11 @@ use crate::streaming::pass_on;
 use crate::{Git, QUICK_COMPRESSION, complaint, finish};
 
 impl Git {
+    /// Returns the tree of the index. A sparse, partial clone lacks some of the files in that.
+    pub async fn write_tree(&self) -> Result<String> {
+        self.text(&["write-tree", "--missing-ok"]).await
+    }
+
     /// Puts the whole working tree in the index, and tells `on_files` how many have been added.
     /// If some files could not be added, it returns what git said of them.
     pub async fn add_all(&self, on_files: impl Fn(u64)) -> Result<Option<String>> {

@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, ensure};
+use janus_git::url::{self, Transport};
 use janus_git::{Git, add_setting, setting_text};
 use janus_home::Home;
 use janus_protocol::wire::{Reader, Writer};
@@ -120,8 +121,13 @@ impl Outside {
     pub fn route_origin(&self, clone: &Path, inside: &mut Environment) -> Result<()> {
         let folder = &self.shared.facts.folder;
         let file = folder.join("origin.gitconfig");
-        let settings =
+        let mut settings =
             setting_text("remote.origin.vcs", "janus") + &setting_text("protocol.version", "2");
+        // A helper that the address names would win over that setting.
+        let origin = &self.shared.facts.origin;
+        if origin.contains("::") && url::transport(origin) == Transport::Other {
+            settings += &setting_text("url.janus::origin.insteadOf", origin);
+        }
         files::refresh(&file, settings.as_bytes())?;
         add_setting(inside, "alias.remote-janus", &format!("!{}", command(folder, "remote")));
         let escaped =

@@ -31,8 +31,8 @@ pub fn settings_for_signing(config: &Config, folder: &Path) -> Vec<(String, Stri
     let signer = folder.join(SIGNER).display().to_string();
     let programs =
         ["openpgp", "x509", "ssh"].map(|format| (format!("gpg.{format}.program"), signer.clone()));
-    // Git insists on a key, and takes a name that begins like this for the key itself.
-    own.chain(programs).chain([("user.signingkey".into(), "ssh-key-outside".into())]).collect()
+    // Git insists on a key's path, and only hands it to the program.
+    own.chain(programs).chain([("user.signingkey".into(), signer)]).collect()
 }
 
 pub async fn sign(shared: &Shared, session: &Session) -> Result<bool> {

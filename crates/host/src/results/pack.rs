@@ -51,7 +51,7 @@ pub async fn pack(
 async fn commit_work(git: &Git, head: &str) -> Result<String> {
     let head_tree = format!("{head}^{{tree}}");
     let read_head_tree = ["rev-parse", &head_tree];
-    let (work, committed) = tokio::try_join!(git.text(&["write-tree"]), git.text(&read_head_tree))?;
+    let (work, committed) = tokio::try_join!(git.write_tree(), git.text(&read_head_tree))?;
     if work == committed {
         return Ok(head.into());
     }

@@ -19,8 +19,8 @@ fn instructions_skills_and_servers_come_along(name: &str) {
     let script = machine.write("tools/server.py", MCP_SERVER);
     machine.write("tools/naming.py", "PREFIX = 'tool_of_'");
     machine.write(
-        "dotfiles/deploy/SKILL.md",
-        "---\nname: deploy\ndescription: linked-skill-42\n---\nDeploy.\n",
+        "dotfiles/linked-skill-42/SKILL.md",
+        "---\nname: linked-skill-42\ndescription: Deploys\n---\nDeploy.\n",
     );
     let server = json!({"command": "python3", "args": [script, "the_user"], "alwaysLoad": true});
     let (skills, global, local) = match name {
@@ -57,11 +57,11 @@ fn instructions_skills_and_servers_come_along(name: &str) {
         }
     };
     machine.write(global, "global-instructions-42");
-    machine.sh(&format!("echo local-instructions-42 > {local}; mkdir -p ~/{skills}; ln -s ~/dotfiles/deploy ~/{skills}"));
+    machine.sh(&format!("echo local-instructions-42 > {local}; mkdir -p ~/{skills}; ln -s ~/dotfiles/linked-skill-42 ~/{skills}"));
 
     world.open(&format!("harness {name} as a -w"));
     assert_eq!(turn(&world, "a", "say hello"), "idle");
-    let request = model.steps().pop().unwrap().body;std::fs::write(format!("/tmp/req-{name}"), &request).unwrap();
+    let request = model.steps().pop().unwrap().body;
     for part in ["global-instructions-42", "local-instructions-42", "linked-skill-42"] {
         assert!(request.contains(part), "{part} did not reach the model");
     }

@@ -39,7 +39,10 @@ fn fetch_rebase_and_push_work_with_every_kind_of_origin() {
             "https://me:CANARY-word@git.example\nhttps://me:CANARY-word@old.example\n",
         );
         laptop.append(".gitconfig", "[url \"devbox:\"]\ninsteadOf = work:\n");
-        laptop.install_script("git-remote-own", "exec git remote-ext \"$1\" \"%S $2\"");
+        laptop.install_script(
+            "git-remote-own",
+            "exec env -u GIT_OBJECT_DIRECTORY git remote-ext \"$1\" \"%S $2\"",
+        );
         let address = match kind {
             "folder" => path,
             "ssh" => format!("ssh://devbox{path}"),
@@ -49,7 +52,7 @@ fn fetch_rebase_and_push_work_with_every_kind_of_origin() {
         };
         laptop.sh(&format!("git remote set-url origin {address}"));
         world.open("agent a -w");
-        advance(&world, "main");eprintln!("{kind}");
+        advance(&world, "main");
 
         let work = "git switch -qc topic && echo mine > file && git add file && git commit -qm Mine && \
             git fetch -q && git rebase -q origin/main && git push -qu origin topic && git status -sb";

@@ -114,3 +114,14 @@ fn copy_takes_folders() {
     );
     assert_eq!(world.janus("close a"), "Closed a.");
 }
+
+#[test]
+fn an_edit_outside_a_sparse_checkout_is_not_lost() {
+    let world = World::local();
+    world.laptop.sh(&format!(
+        "{HISTORY}; git clone -q --sparse $ORIGIN source; cd source; janus agent a -w"
+    ));
+    world.wait_for("a", "idle");
+    assert_eq!(world.in_tab("a", "ls; mkdir -p apps/web; echo mine > apps/web/page"), "README.md");
+    assert_contains(world.janus("close a"), "kept");
+}

@@ -83,8 +83,9 @@ fn five_agents_and_the_users_own_get_through_twenty_renewals() {
 #[test]
 fn a_sign_in_made_inside_lasts() {
     let (world, model) = world_behind_proxy("claude");
+    world.devbox.write(".claude.json", r#"{"hasCompletedOnboarding": true}"#);
     world.janus("harness claude as first on devbox");
-    world.wait_for("first", "waiting");
+    world.wait_for("first", "idle,waiting");
     world.open("agent shell beside first");
     world.janus("send shell claude auth login");
     let screen = until(
@@ -105,6 +106,7 @@ fn a_sign_in_made_inside_lasts() {
     world.janus("close first");
 
     assert_contains(world.devbox.read(CLAUDES_FILE), &model.subscription().refresh_token());
+    world.devbox.write(".claude.json", "{}");
     world.open("harness claude as second on devbox");
     assert_eq!(turn(&world, "second", "say hello"), "idle");
     assert_eq!(model.steps()[0].key, "access-2");

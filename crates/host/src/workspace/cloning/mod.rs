@@ -39,7 +39,13 @@ impl Heritage {
         let common = source.git.common_folder().await?;
         let hooks = settings::hooks(source, &common, user);
         let in_tree = if let Hooks::InTree(path) = &hooks { Some(path.as_str()) } else { None };
-        let local_files = untracked::local_files(&source.git, subfolder, in_tree).await;
+        let mut local_files = untracked::local_files(&source.git, subfolder, in_tree).await;
+        // In a home that is itself a repository, these folders hold the user's global settings.
+        if files::real_path(user).is_ok_and(|user| user == source.git.folder()) {
+            local_files.retain(|name| {
+                !name.starts_with('.') || in_tree.is_some_and(|folder| name.starts_with(folder))
+            });
+        }
 
         let mut inherited = Inherited {
             named: settings::named(&source.config),

@@ -76,7 +76,7 @@ async fn commit_edits(
     progress: &Reporter,
 ) -> Result<(Vec<tips::Tip>, Option<String>)> {
     scratch.text(&["read-tree", head.unwrap_or("--empty")]).await?;
-    let committed = scratch.text(&["write-tree"]).await?;
+    let committed = scratch.write_tree().await?;
     let not_added = scratch.add_all(|count| progress.report(Step::Reading, count, None)).await?;
     Ok((tips::uncommitted(scratch, tree, head, &committed).await?, not_added))
 }

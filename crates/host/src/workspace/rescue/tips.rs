@@ -125,7 +125,7 @@ pub async fn uncommitted(
     head: Option<&str>,
     committed_tree: &str,
 ) -> Result<Vec<Tip>> {
-    let (work, staged) = tokio::try_join!(git.text(&["write-tree"]), staged_tree(git, tree))?;
+    let (work, staged) = tokio::try_join!(git.write_tree(), staged_tree(git, tree))?;
     let staged = staged.filter(|staged| *staged != work);
     let mut tips = Vec::new();
     for (name, tree) in [("work", Some(work)), ("staged", staged)] {
@@ -155,7 +155,7 @@ async fn staged_tree(git: &Git, tree: &Dir) -> Result<Option<String>> {
     if !staged.bytes_given(&["ls-files", "--unmerged"], &[]).await?.is_empty() {
         return Ok(None);
     }
-    Ok(Some(staged.text(&["write-tree"]).await?))
+    Ok(Some(staged.write_tree().await?))
 }
 
 /// Returns whether `refs`, which are options of `rev-list`, reach the object. A failed check counts

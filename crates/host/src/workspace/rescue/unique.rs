@@ -28,6 +28,14 @@ pub async fn check(git: &Git, source: &Git) -> Result<()> {
         ensure!(path.ends_with('/'), "git cannot read {path}");
         bail!("{path} is a nested repository with no commit");
     }
+    // Git adds nothing that lies outside a sparse checkout.
+    if git.folder().join(".git/info/sparse-checkout").exists() {
+        let changed = ["diff", "--name-only", "--diff-filter=M", "--ignore-submodules"];
+        let git = git.with_setting("core.sparseCheckout", "false");
+        if let Some(path) = git.text(&changed).await?.lines().next() {
+            bail!("{path} has changed outside the sparse checkout");
+        }
+    }
     check_nested(git).await?;
     for folder in block_in_place(|| folders_with_head(&git.folder().join(".git/modules"))) {
         check_commits(&git.exactly_at(git.folder()).with("GIT_DIR", &folder), &folder).await?;
