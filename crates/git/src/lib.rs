@@ -196,6 +196,13 @@ impl Git {
     }
 }
 
+/// Returns the pattern that matches only this path, in git's ignore files and conditions.
+pub fn literal_pattern(path: &str) -> String {
+    let escaped =
+        |each| if "*?[\\ ".contains(each) { format!("\\{each}") } else { String::from(each) };
+    path.chars().map(escaped).collect()
+}
+
 pub fn is_object_id(text: &str) -> bool {
     matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

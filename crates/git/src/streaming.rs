@@ -26,10 +26,15 @@ impl Git {
         git
     }
 
-    /// Returns the newest tips. Whoever sends this repository a pack can leave out all that they hold.
-    pub async fn newest_tips(&self) -> Result<Vec<String>> {
-        let listing =
-            ["for-each-ref", "--count=200", "--sort=-committerdate", "--format=%(objectname)"];
+    /// Returns the newest tips in a folder of refs. Whoever sends this repository a pack can leave out all that they hold.
+    pub async fn newest_tips(&self, below: &str) -> Result<Vec<String>> {
+        let listing = [
+            "for-each-ref",
+            "--count=200",
+            "--sort=-committerdate",
+            "--format=%(objectname)",
+            below,
+        ];
         Ok(self.text(&listing).await?.lines().map(String::from).collect())
     }
 

@@ -4,6 +4,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use janus_protocol::{Environment, Secret};
 use memchr::memmem::Finder;
+use serde_json::Value;
 
 use crate::{Sensitivity, password_in_url};
 
@@ -36,6 +37,21 @@ impl Mask {
         let whole = (Sensitivity::of(name, value) == Sensitivity::Secret).then_some(value);
         if let Some(secret) = password_in_url(value).or(whole) {
             self.learn(&Secret::new(secret));
+        }
+    }
+
+    /// Learns the secrets in a stored sign-in, or in what a credential helper has printed.
+    pub fn learn_in_json(&self, name: &str, value: &Value) {
+        match value {
+            // OpenCode's names for its tokens say nothing by themselves.
+            Value::String(text) if ["access", "refresh", "key"].contains(&name) => {
+                self.learn_setting("token", text)
+            }
+            Value::String(text) if !name.ends_with("Url") => self.learn_setting(name, text),
+            Value::Object(fields) => {
+                fields.iter().for_each(|(name, value)| self.learn_in_json(name, value))
+            }
+            _ => {}
         }
     }
 

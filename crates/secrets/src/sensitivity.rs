@@ -10,10 +10,11 @@ const SURE_WORDS: &str = "PASS PAT COOKIE DSN JWT BEARER WEBHOOK PWD";
 /// These words have everyday uses too, so the value decides.
 const UNSURE_WORDS: &str = "KEY KEYS AUTH SESSION ASKPASS";
 /// Such a name says where a secret is, or whose it is.
-const POINTER_ENDINGS: &str = "_SOCK _FILE _PATH _DIR _ID _NAME _USER _USERNAME _TYPE ASKPASS";
+const POINTER_ENDINGS: &str = "_SOCK _FILE _PATH _DIR _ID _NAME _USER _USERNAME _TYPE";
 /// Desktops, terminals and prompts name their own sessions with these.
 const SESSION_STARTS: &str = "XDG_ DBUS_ DESKTOP_ GNOME_ KDE_ KONSOLE_ SESSION_MANAGER SHELL_ \
     TERM_ ITERM_ WT_ STARSHIP_ ATUIN_ POSH_";
+const SESSION_ENDINGS: &str = "SESSION_ID SESSION_NAME AUTH_SOCK ASKPASS ASKPASS_MAIN ASKPASS_NODE";
 const SWITCHES: &str = "0 1 true false yes no on off";
 const COUNT_ENDINGS: &str = "TOKENS _MS _SECONDS _TTL _LIMIT";
 const MIN_RANDOM_CHARS: usize = 12;
@@ -21,7 +22,9 @@ const MIN_RANDOM_CHARS: usize = 12;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Sensitivity {
     Plain,
-    /// The value may be shown, but it is a way to a secret, such as a key agent's socket.
+    /// It belongs to one login or terminal, so nobody misses it elsewhere.
+    OfSession,
+    /// The value may be shown, but it is a way to a secret, such as the path of a key.
     LeadsToSecret,
     Secret,
 }
@@ -39,13 +42,18 @@ impl Sensitivity {
         let is_setting = value.is_empty()
             || any(SWITCHES, &|switch| value.eq_ignore_ascii_case(switch))
             || value.parse::<u64>().is_ok() && any(COUNT_ENDINGS, &|end| name.ends_with(end));
-        if name == "PWD" || is_setting || !is_sure && !any(UNSURE_WORDS, &has_word) {
+        let may_be = any(UNSURE_WORDS, &has_word) && !value.starts_with("http");
+        if name == "PWD" || is_setting || !is_sure && !may_be {
             return Self::Plain;
+        }
+        if any(SESSION_STARTS, &|start| name.starts_with(start)) && !is_sure
+            || any(SESSION_ENDINGS, &|end| name.ends_with(end))
+        {
+            return Self::OfSession;
         }
         let is_pointer = any(POINTER_ENDINGS, &|end| name.ends_with(end))
             || Path::new(value).is_absolute() && Path::new(value).exists();
-        let looks_random = value.len() >= MIN_RANDOM_CHARS
-            && !any(SESSION_STARTS, &|start| name.starts_with(start));
+        let looks_random = value.len() >= MIN_RANDOM_CHARS;
         if !is_pointer && (is_sure || looks_random) { Self::Secret } else { Self::LeadsToSecret }
     }
 }
@@ -67,7 +75,7 @@ pub fn password_in_url(text: &str) -> Option<&str> {
 
 #[test]
 fn secrets_are_told_from_settings() {
-    use Sensitivity::{LeadsToSecret, Plain, Secret};
+    use Sensitivity::{LeadsToSecret, OfSession, Plain, Secret};
     for (name, value, expected) in [
         ("AWS_SECRET_ACCESS_KEY", "/abc+def", Secret),
         ("PGPASSWORD", "x", Secret),
@@ -77,12 +85,13 @@ fn secrets_are_told_from_settings() {
         ("DATABASE_URL", "postgres://me:secret@db/app", Secret),
         ("INDEX", "https://token@example.com/simple", Secret),
         ("AWS_ACCESS_KEY_ID", "AKIA0123456789", LeadsToSecret),
-        ("SSH_AUTH_SOCK", "/run/user/1000/agent", LeadsToSecret),
-        ("ZELLIJ_SESSION_NAME", "my-long-project-name", LeadsToSecret),
-        ("XDG_SESSION_DESKTOP", "ubuntu-wayland", LeadsToSecret),
+        ("SSH_AUTH_SOCK", "/run/user/1000/agent", OfSession),
+        ("ZELLIJ_SESSION_NAME", "my-long-project-name", OfSession),
+        ("XDG_SESSION_DESKTOP", "ubuntu-wayland", OfSession),
         ("DATABASE_URL", "postgres://me@db/app", Plain),
         ("ORIGIN", "ssh://git@example.com/a", Plain),
         ("HTTPS_PROXY", "http://me:secret@proxy", Plain),
+        ("AUTH_URL", "https://example.com/sign-in", Plain),
         ("GIT_AUTHOR_NAME", "x", Plain),
         ("MAX_THINKING_TOKENS", "8000", Plain),
         ("CLAUDE_CODE_SKIP_BEDROCK_AUTH", "1", Plain),

@@ -27,9 +27,10 @@ pub async fn take(
 ) -> Survey {
     let user = Path::new(environment.text("HOME").unwrap_or("/"));
     let inherited = match &source {
-        Some(source) => {
-            Heritage::of(source, user, None).await.ok().map(|heritage| heritage.inherited)
-        }
+        Some(source) => Heritage::of(&source.git, &source.config, user, None)
+            .await
+            .ok()
+            .map(|heritage| heritage.inherited),
         None => None,
     };
     let root = source.as_ref().map_or(home.path(), |source| source.git.folder());

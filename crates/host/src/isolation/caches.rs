@@ -40,11 +40,14 @@ pub fn share(plan: &mut Plan, janus: &Home) -> Result<()> {
     plan.policy.set(&folder, Access::Write);
     let own = if cfg!(target_os = "macos") { SHARED_ON_MACOS } else { "" };
     for name in SHARED.split_whitespace().chain(own.split_whitespace()) {
-        if handle.create_dir_all(name).is_ok() {
+        let is_granted = Path::new(name).ancestors().any(|above| plan.entries.contains_key(above));
+        if !is_granted && handle.create_dir_all(name).is_ok() {
             plan.entries.insert(name.into(), Entry::Link(folder.join(name)));
         }
     }
-    plan.entries.extend(LOCKS.map(|name| (name.into(), Entry::Link(folder.join(name)))));
+    if !plan.entries.contains_key(Path::new(".cargo")) {
+        plan.entries.extend(LOCKS.map(|name| (name.into(), Entry::Link(folder.join(name)))));
+    }
     Ok(())
 }
 

@@ -49,6 +49,13 @@ pub fn bring(plan: &mut Plan) {
             plan.follow_links(&user.join(name));
         }
     }
+    // Mise exports what its settings hold, each time that a shell starts.
+    let mise = user.join(".config/mise/config.toml");
+    if let Ok(text) = std::fs::read_to_string(&mise)
+        && without_credentials(&text) != text
+    {
+        plan.edit(&mise, without_credentials(&text));
+    }
     for name in TOOLS.split_whitespace() {
         plan.link(&place(user, environment, name), Some(name.into()));
     }

@@ -62,8 +62,18 @@ pub struct Inherited {
     pub linked: Vec<PathBuf>,
     /// These are the texts of the hooks that were copied.
     pub hooks: Vec<String>,
-    pub hook_folder: Option<PathBuf>,
+    pub hook_folders: Vec<PathBuf>,
     pub local_files: BTreeMap<String, String>,
+}
+
+impl Inherited {
+    /// Adds what a submodule has. Its own local settings are not the project's.
+    pub fn add(&mut self, other: Self) {
+        self.named.extend(other.named);
+        self.linked.extend(other.linked);
+        self.hooks.extend(other.hooks);
+        self.hook_folders.extend(other.hook_folders);
+    }
 }
 
 /// What the isolation of one workspace is made from.
@@ -81,7 +91,7 @@ pub struct Isolated {
     pub omissions: Vec<Omission>,
 }
 
-impl<'a> Sandbox<'a> {
+impl Sandbox<'_> {
     /// Fills the workspace's home from the user's. What a cloud provider needs is added to `needs`.
     /// This blocks.
     pub fn enclose(&self, needs: &mut Needs) -> Result<Isolated> {
@@ -116,7 +126,7 @@ impl<'a> Sandbox<'a> {
         Ok(plan.omissions)
     }
 
-    fn plan(&self, needs: &mut Needs) -> Result<(Plan<'a>, Environment)> {
+    fn plan(&self, needs: &mut Needs) -> Result<(Plan<'_>, Environment)> {
         let Places { environment: outside, source, home, helper_command, .. } = self.places;
         let method = find_method(self.janus).with_context(|| {
             let advice = Method::advice();
@@ -144,29 +154,28 @@ impl<'a> Sandbox<'a> {
             needs.keeps(name) || self.grants.variables.iter().any(|granted| granted == name)
         };
         let (environment, dropped) = variables::inside(outside, home, keeps);
-        plan.dropped = dropped;
+        (plan.dropped, plan.granted_variables) = (dropped, &self.grants.variables);
         // Start-up files come first, so that no later mention brings one with its secrets.
         startup::bring_all(&mut plan);
         dotfiles::bring(&mut plan);
         bring_needs(&mut plan, needs);
         self.bring_inherited(&mut plan);
-        for name in std::mem::take(&mut plan.dropped).into_iter().filter(|name| !keeps(name)) {
-            // A variable that only a start-up file sets is not there to be granted.
-            let grant = outside.get(&name).map(|_| Grant::Variable(name.clone()));
-            plan.omit(Omission { what: name, reason: "it holds a secret".into(), grant });
+        for name in std::mem::take(&mut plan.dropped) {
+            let grant = Some(Grant::Variable(name.clone()));
+            plan.omit(Omission { what: name, reason: "it may hold a secret".into(), grant });
         }
         self.apply_grants(&mut plan);
         Ok((plan, environment))
     }
 
     fn bring_inherited(&self, plan: &mut Plan) {
-        let Inherited { named, hooks, hook_folder, linked, .. } = self.inherited;
+        let Inherited { named, hooks, hook_folders, linked, .. } = self.inherited;
         linked.iter().for_each(|target| named::bring_target(plan, target));
         for text in named {
             named::bring(plan, &Named { text: text.clone(), folder: None });
         }
         hooks.iter().for_each(|text| named::bring_for_script(plan, text, Path::new("")));
-        hook_folder.iter().for_each(|folder| named::bring_hooks(plan, folder));
+        hook_folders.iter().for_each(|folder| named::bring_hooks(plan, folder));
     }
 
     fn apply_grants(&self, plan: &mut Plan) {

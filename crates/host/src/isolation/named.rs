@@ -88,7 +88,9 @@ pub fn bring_imports(plan: &mut Plan, instructions: &Named) {
             plan.entries.entry(to).or_insert(Entry::Copy(text.clone()));
         }
         let folder = path.canonicalize().ok().and_then(|real| real.parent().map(Into::into));
-        bring_imports(plan, &Named { text, folder });
+        if plan.is_users_own(&path) {
+            bring_imports(plan, &Named { text, folder });
+        }
     }
 }
 
@@ -139,7 +141,7 @@ fn bring_program(plan: &mut Plan, path: &Path) {
     }
     if has_ending(&real, &MODULE_ENDINGS) {
         bring_modules(plan, &real);
-    } else if let Some(text) = startup::read_script(&real)
+    } else if let Some(text) = startup::read_script(&real).filter(|_| plan.is_users_own(&real))
         && (text.starts_with("#!") || has_ending(&real, &SHELL_ENDINGS))
     {
         bring_for_script(plan, &text, folder);

@@ -7,10 +7,10 @@ use std::path::{Component, Path, PathBuf};
 
 use janus_protocol::{Environment, Grant};
 use janus_sys::isolation::{Access, Policy};
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
-/// A folder of settings is searched this far for links that lead out of it.
-const MAX_LINK_DEPTH: usize = 3;
+/// A folder of settings is searched this far for secrets, and for links that lead out of it.
+const MAX_DEPTH_SEARCHED: usize = 3;
 const MAX_ENTRIES_SEARCHED: usize = 2000;
 const HIDDEN: &str = "it is among the places that hold secrets";
 
@@ -43,6 +43,7 @@ pub struct Plan<'a> {
     pub omissions: Vec<Omission>,
     /// These variables hold secrets, and are not set in the workspace.
     pub dropped: BTreeSet<String>,
+    pub granted_variables: &'a [String],
     visited: HashSet<PathBuf>,
     real_user: PathBuf,
 }
@@ -63,6 +64,7 @@ impl<'a> Plan<'a> {
             originals: BTreeMap::new(),
             omissions: Vec::new(),
             dropped: BTreeSet::new(),
+            granted_variables: &[],
             visited: HashSet::new(),
             real_user: user.canonicalize().unwrap_or(user.into()),
         }
@@ -91,6 +93,12 @@ impl<'a> Plan<'a> {
     pub fn is_too_wide(&self, folder: &Path) -> bool {
         let real = folder.canonicalize().unwrap_or(folder.into());
         self.real_user.starts_with(&real) || self.source.starts_with(&real)
+    }
+
+    /// Returns whether what this file names is to come along. One in the project may be anybody's work.
+    pub fn is_users_own(&self, file: &Path) -> bool {
+        let real = file.canonicalize().unwrap_or(file.into());
+        !real.starts_with(self.source) || self.source == self.real_user
     }
 
     /// Makes the path readable where it is, unless it is hidden. Nothing is said if it is.
@@ -127,26 +135,26 @@ impl<'a> Plan<'a> {
         if !self.visit(folder) || !self.bring(folder) {
             return;
         }
-        for entry in folder.read_dir().into_iter().flatten().flatten() {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            if name == ".env" || name == ".env.local" {
-                self.policy.set(&entry.path(), Access::Hidden);
-                self.omit_path(&entry.path(), "such a file holds secrets");
-            } else if name == ".git" || name.starts_with('.') && name.ends_with("history") {
-                self.policy.set(&entry.path(), Access::Hidden);
+        for entry in search(folder) {
+            let name = entry.file_name().to_string_lossy();
+            let is_example =
+                [".example", ".sample", ".template"].iter().any(|end| name.ends_with(end));
+            if (name.starts_with(".env") && !is_example || name == ".npmrc")
+                && entry.file_type().is_file()
+            {
+                self.policy.set(entry.path(), Access::Hidden);
+                self.omit_path(entry.path(), "such a file holds secrets");
+            } else if name.starts_with('.') && name.ends_with("history") {
+                self.policy.set(entry.path(), Access::Hidden);
             }
         }
+        self.policy.set(&folder.join(".git"), Access::Hidden);
         self.follow_links(folder);
     }
 
     /// Makes the targets of the links in a folder readable.
     pub fn follow_links(&mut self, folder: &Path) {
-        let is_settings = |entry: &walkdir::DirEntry| {
-            !["node_modules", ".git"].iter().any(|name| entry.file_name() == *name)
-        };
-        let entries = WalkDir::new(folder).min_depth(1).max_depth(MAX_LINK_DEPTH).into_iter();
-        let entries = entries.filter_entry(is_settings).take(MAX_ENTRIES_SEARCHED).flatten();
-        for link in entries.filter(|entry| entry.path_is_symlink()) {
+        for link in search(folder).filter(DirEntry::path_is_symlink) {
             let Ok(target) = link.path().canonicalize() else { continue };
             if target.is_dir() && self.is_too_wide(&target) {
                 self.omit_path(&target, "it holds your home or your project");
@@ -185,4 +193,11 @@ impl<'a> Plan<'a> {
         let within = self.place_in_home(path).map(|place| format!("~/{}", place.display()));
         within.unwrap_or(path.display().to_string())
     }
+}
+
+fn search(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    let is_own =
+        |entry: &DirEntry| !["node_modules", ".git"].iter().any(|name| entry.file_name() == *name);
+    let entries = WalkDir::new(folder).min_depth(1).max_depth(MAX_DEPTH_SEARCHED).into_iter();
+    entries.filter_entry(is_own).take(MAX_ENTRIES_SEARCHED).flatten()
 }

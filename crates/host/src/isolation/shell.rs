@@ -130,8 +130,12 @@ pub fn follow(
     }
 }
 
-/// Returns the script without the assignments of secrets, and the names that they had.
-pub fn without_secrets(text: &str, environment: &Environment) -> (String, Vec<String>) {
+/// Returns the script without the assignments of secrets that are not granted, and their names.
+pub fn without_secrets(
+    text: &str,
+    environment: &Environment,
+    granted: &[String],
+) -> (String, Vec<String>) {
     let (mut kept, mut names, mut position) = (String::new(), Vec::new(), 0);
     for found in STATEMENT.captures_iter(text) {
         let Some(name) = found.name("assigned").or(found.name("set")) else { continue };
@@ -143,12 +147,15 @@ pub fn without_secrets(text: &str, environment: &Environment) -> (String, Vec<St
         let is_exported =
             ["export ", "setenv ", " -x", " -gx", " -Ux"].iter().any(|word| before.contains(word))
                 || environment.get(name.as_str()).is_some();
-        if name.start() >= position && is_secret(name.as_str(), value, is_exported) {
+        let is_granted = granted.iter().any(|each| each == name.as_str()) && !is_comment;
+        if name.start() >= position && !is_granted && is_secret(name.as_str(), value, is_exported) {
             kept += &text[position..name.start()];
             kept += PLACEHOLDER;
             kept += &text[name.end()..start];
             position = start + value.len();
-            names.extend((!is_comment).then(|| name.as_str().into()));
+            let is_missed =
+                !is_comment && Sensitivity::of(name.as_str(), value) != Sensitivity::OfSession;
+            names.extend(is_missed.then(|| name.as_str().into()));
         }
     }
     (kept + &text[position..], names)
@@ -159,7 +166,7 @@ fn is_secret(name: &str, value: &str, is_exported: bool) -> bool {
     let is_written_out = !value.contains(['$', '`', '(']) || value.starts_with('\'');
     match Sensitivity::of(name, value.trim_matches(['"', '\''])) {
         Sensitivity::Plain => false,
-        Sensitivity::LeadsToSecret => is_exported,
+        Sensitivity::OfSession | Sensitivity::LeadsToSecret => is_exported,
         Sensitivity::Secret => is_exported || is_written_out && name == name.to_uppercase(),
     }
 }
@@ -253,7 +260,7 @@ mod tests {
             ("alias a='GH_TOKEN=CANARY'\nalias b='c'", "alias a='JANUS_LEFT_OUT='\nalias b='c'"),
             ("export DB=pg://me:CANARY@db/app", "export JANUS_LEFT_OUT="),
         ] {
-            assert_eq!(without_secrets(line, &Environment::default()).0, left);
+            assert_eq!(without_secrets(line, &Environment::default(), &[]).0, left);
         }
     }
 
@@ -261,7 +268,7 @@ mod tests {
     fn what_only_looks_like_a_secret_stays() {
         let text = "f() { local key=$1 token=next; TOKEN=$2; }\nKEYTIMEOUT=1 SESSION=main\n\
             export HTTPS_PROXY=http://me:word@proxy";
-        assert_eq!(without_secrets(text, &Environment::default()), (text.into(), Vec::new()));
+        assert_eq!(without_secrets(text, &Environment::default(), &[]), (text.into(), Vec::new()));
     }
 
     #[test]
@@ -299,9 +306,9 @@ mod tests {
             let environment = Environment::default();
             follow(&text, "/none".as_ref(), &mut Variables::of(&environment), &mut |_, _| {});
             prop_assert!(words(&text).all(|word| !word.is_empty()));
-            prop_assert_eq!(&without_secrets(&text, &environment).0, &text);
+            prop_assert_eq!(&without_secrets(&text, &environment, &[]).0, &text);
             let script = format!("{text}\nexport MY_TOKEN=CANARY\n{text}");
-            prop_assert!(!without_secrets(&script, &environment).0.contains("CANARY"));
+            prop_assert!(!without_secrets(&script, &environment, &[]).0.contains("CANARY"));
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use janus_secrets::Sensitivity;
+
 use super::plan::Plan;
 use super::shell::{self, Variables};
 
@@ -11,6 +13,8 @@ const FILES: &str = ".profile .bash_profile .bash_login .bashrc .bash_aliases .z
 const ZSH_FILES: [&str; 4] = [".zshenv", ".zprofile", ".zshrc", ".zlogin"];
 /// A file that lies beside one of these belongs to a published plugin or toolchain.
 const LICENSES: [&str; 4] = ["LICENSE", "LICENSE.md", "LICENSE.txt", "COPYING"];
+/// One of these shows that a folder is a person's own all the same.
+const OWN_FILES: &str = "zshrc .zshrc bashrc .bashrc gitconfig .gitconfig config.fish";
 const MAX_SCRIPT_BYTES: u64 = 1 << 20;
 /// A shorter secret may also be part of a path or a word.
 const MIN_UNIQUE_BYTES: usize = 16;
@@ -36,11 +40,12 @@ pub fn bring_sourced(plan: &mut Plan, text: &str, folder: &Path, variables: &mut
         let folder = file.parent().unwrap_or(&file);
         if plan.place_in_home(&file).is_none() && plan.policy.access_to(&file).is_some() {
             // The system's own scripts are there already.
-        } else if is_published(plan, folder) {
-            plan.bring_folder(folder);
-        } else {
-            bring(plan, &file, variables);
+            return;
         }
+        if is_published(plan, folder) {
+            plan.bring_folder(folder);
+        }
+        bring(plan, &file, variables);
     });
 }
 
@@ -51,6 +56,8 @@ fn is_published(plan: &Plan, folder: &Path) -> bool {
     LICENSES.iter().any(|name| real.join(name).exists())
         && !plan.is_too_wide(&real)
         && !own.iter().flatten().any(|file| file.starts_with(&real))
+        && !real.to_string_lossy().contains("dotfiles")
+        && !OWN_FILES.split_whitespace().any(|name| real.join(name).exists())
 }
 
 fn bring(plan: &mut Plan, file: &Path, variables: &mut Variables) {
@@ -64,9 +71,11 @@ fn bring(plan: &mut Plan, file: &Path, variables: &mut Variables) {
         // The shell would otherwise complain of it each time that it starts.
         return plan.edit(file, String::new());
     };
-    let (mut kept, names) = shell::without_secrets(&text, plan.environment);
-    for value in plan.dropped.iter().filter_map(|name| plan.environment.text(name)) {
-        if value.len() >= MIN_UNIQUE_BYTES {
+    let (mut kept, names) = shell::without_secrets(&text, plan.environment, plan.granted_variables);
+    for (name, value) in
+        plan.dropped.iter().filter_map(|name| Some((name, plan.environment.text(name)?)))
+    {
+        if value.len() >= MIN_UNIQUE_BYTES && Sensitivity::of(name, value) == Sensitivity::Secret {
             kept = kept.replace(value, "left-out");
         }
     }
@@ -77,7 +86,9 @@ fn bring(plan: &mut Plan, file: &Path, variables: &mut Variables) {
     } else {
         plan.edit(file, kept);
     }
-    bring_sourced(plan, &text, real.parent().unwrap_or(&real), variables);
+    if plan.is_users_own(&real) {
+        bring_sourced(plan, &text, real.parent().unwrap_or(&real), variables);
+    }
 }
 
 pub fn read_script(file: &Path) -> Option<String> {

@@ -57,11 +57,16 @@ pub fn inside(
             janus_harness::KNOWN.iter().any(|cli| cli.folder_variables().contains(&name));
         !is_moved && (!is_dropped || keeps(name))
     });
-    let names = outside.iter().filter_map(|(name, _)| name.to_str());
+    // A tab that is launched from inside an agent does not miss that agent's own secrets.
+    let mut own = outside.clone();
+    janus_harness::remove_markers(&mut own);
+    let names = own.iter().filter_map(|(name, _)| name.to_str());
     let is_missed = |name: &&str| {
-        sensitivity(name) == Sensitivity::Secret
+        matches!(sensitivity(name), Sensitivity::Secret | Sensitivity::LeadsToSecret)
             && environment.get(name).is_none()
             && *name != TAB_SECRET
+            && !GIT_SETTINGS.iter().any(|start| name.starts_with(start))
+            && !OUT_OF_REACH.contains(name)
     };
     let dropped = names.filter(is_missed).map(String::from).collect();
 

@@ -3,17 +3,18 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use janus_harness::storage::FolderLock;
 use janus_harness::{Entries, SignIn};
 use janus_secrets::Mask;
 use janus_sys::files;
-use serde_json::Value;
 
 use super::merge::{Seen, merge};
 use super::store;
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
+/// Some CLIs write in place. A file that cannot be read for longer than this is damaged.
+const LONGEST_WRITE: Duration = Duration::from_secs(2);
 const WRITE_LOCK_PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Loan {
@@ -51,7 +52,7 @@ impl Loan {
             let Some(newest) = self.compare()? else { return Ok(()) };
             outcome = newest;
         }
-        outcome.inside[1].iter().for_each(|(key, entry)| learn(mask, key, entry));
+        outcome.inside[1].iter().for_each(|(key, entry)| mask.learn_in_json(key, entry));
         let (shape, to) = (self.sign_in.shape, Path::new(self.sign_in.to));
         if let Some(text) = shape.join(&outcome.outside[1]).filter(|_| differ(&outcome.outside)) {
             store::write(&self.sign_in, &text).with_context(|| {
@@ -80,29 +81,52 @@ impl Loan {
         let Ok(home) = files::open_folder(&self.home) else { return Ok(None) };
         // A link or anything else that stands there is replaced.
         let own = files::read_in(&home, self.sign_in.to.as_ref(), MAX_FILE_BYTES).ok();
-        let split = |text: Option<String>| {
-            text.map_or(Some(Entries::new()), |text| self.sign_in.shape.split(&text))
+        let split = |text: &Option<String>| {
+            text.as_ref().map_or(Some(Entries::new()), |text| self.sign_in.shape.split(text))
         };
-        let Some((was_inside, was_outside)) = split(own).zip(split(store::read(&self.sign_in)?))
-        else {
-            return Ok(None);
+        let (users, mut seen) = (store::read(&self.sign_in)?, self.seen.clone());
+        let Some(was_inside) = split(&own) else { return Ok(None) };
+        let was_outside = match split(&users) {
+            Some(entries) => entries,
+            None if was_inside.is_empty() || is_being_written(&self.sign_in.from) => {
+                return Ok(None);
+            }
+            // A crash has emptied the user's file, and the copy can mend it.
+            None if users.is_some_and(|text| text.trim().is_empty()) => {
+                seen = Seen::default();
+                Entries::new()
+            }
+            None => bail!(
+                "{} is damaged, so no sign-in can go back to it. Mend or delete it",
+                self.sign_in.from.display()
+            ),
         };
-        let (mut inside, mut outside, mut seen) =
-            (was_inside.clone(), was_outside.clone(), self.seen.clone());
+        let (mut inside, mut outside) = (was_inside.clone(), was_outside.clone());
         merge(&self.sign_in, &mut seen, &mut inside, &mut outside);
         Ok(Some(Outcome { inside: [was_inside, inside], outside: [was_outside, outside], seen }))
     }
 
-    /// Makes both folders, and removes what a crash left half written or anything else that is no copy.
+    /// Makes both folders, and removes what a crash left half written or anything else that is no
+    /// copy.
     pub fn prepare(&self) -> Result<()> {
         files::create_private_folder(&self.sign_in.from.with_file_name(""))?;
         let (home, to) = (files::open_folder(&self.home)?, Path::new(self.sign_in.to));
-        let text = files::read_in(&home, to, MAX_FILE_BYTES);
-        if text.ok().and_then(|text| self.sign_in.shape.split(&text)).is_none() {
+        let is_debris = match files::read_in(&home, to, MAX_FILE_BYTES) {
+            Ok(text) => {
+                self.sign_in.shape.split(&text).is_none() && !is_being_written(&self.copy())
+            }
+            Err(_) => true,
+        };
+        if is_debris {
             let _ = home.remove_file(to);
         }
         Ok(home.create_dir_all(to.with_file_name(""))?)
     }
+}
+
+fn is_being_written(file: &Path) -> bool {
+    let changed = file.metadata().and_then(|file| file.modified());
+    changed.is_ok_and(|time| time.elapsed().unwrap_or_default() < LONGEST_WRITE)
 }
 
 impl Outcome {
@@ -113,16 +137,4 @@ impl Outcome {
 
 fn differ([before, after]: &[Entries; 2]) -> bool {
     before != after
-}
-
-fn learn(mask: &Mask, name: &str, value: &Value) {
-    match value {
-        // OpenCode's names for its tokens say nothing by themselves.
-        Value::String(text) if ["access", "refresh", "key"].contains(&name) => {
-            mask.learn_setting("token", text)
-        }
-        Value::String(text) if !name.ends_with("Url") => mask.learn_setting(name, text),
-        Value::Object(fields) => fields.iter().for_each(|(name, value)| learn(mask, name, value)),
-        _ => {}
-    }
 }

@@ -52,6 +52,10 @@ impl Memory {
             let (path, original) = (Path::new(&name), self.outside.join(&name));
             let own = files::read_in(&inside, path, MAX_FILE_BYTES).ok();
             let users = janus_home::read_text(&original, MAX_FILE_BYTES).ok();
+            // A file that cannot be lent must not be replaced either.
+            if users.is_none() && original.symlink_metadata().is_ok() {
+                continue;
+            }
             let is_new = |text: &&String| self.seen.get(&name) != Some(&digest(text));
             let text = match (own.as_ref().filter(is_new), users.as_ref().filter(is_new)) {
                 (Some(own), Some(users)) => joined(users, own),
@@ -61,7 +65,7 @@ impl Memory {
             };
             if users.as_ref() != Some(&text) {
                 files::create_private_folder(&self.outside)
-                    .and_then(|()| files::replace(&original, text.as_bytes()))
+                    .and_then(|()| storage::replace(&original, text.as_bytes()))
                     .with_context(|| format!("cannot write {}", original.display()))?;
             }
             if own.as_ref() == Some(&text)

@@ -30,8 +30,12 @@ pub fn merge(sign_in: &SignIn, seen: &mut Seen, inside: &mut Entries, outside: &
                 // The user has just signed out, or has put something else there.
                 _ => !has_changed_outside,
             };
-        match own.filter(|own| has_changed_inside && is_news(own)) {
-            Some(own) if (sign_in.accepts)(&key, &own) => {
+        // A key or a test's fixture that is written inside must not replace a subscription.
+        let would_displace = |own: &Value| {
+            expiry(sign_in, Some(own)).is_none() && expiry(sign_in, users.as_ref()).is_some()
+        };
+        match own.clone().filter(|own| has_changed_inside && is_news(own)) {
+            Some(own) if (sign_in.accepts)(&key, &own) && !would_displace(&own) => {
                 outside.insert(key.clone(), taken_back(sign_in, &own, users.as_ref()));
             }
             Some(_) => {}
@@ -66,8 +70,9 @@ fn taken_back(sign_in: &SignIn, own: &Value, users: Option<&Value>) -> Value {
             || sign_in.returned.split_whitespace().any(|field| field == name)
     };
     let mut entry = users.and_then(Value::as_object).cloned().unwrap_or_default();
-    entry.retain(|name, value| own.contains_key(name) || !goes_back(name, value));
-    let returned = own.iter().filter(|(name, value)| goes_back(name, value));
+    entry.retain(|name, value| own.contains_key(name) || !value.is_number() && !value.is_boolean());
+    let is_blank = |value: &Value| value.is_null() || value == "";
+    let returned = own.iter().filter(|(name, value)| goes_back(name, value) && !is_blank(value));
     entry.extend(returned.map(|(name, value)| (name.clone(), value.clone())));
     entry.into()
 }
@@ -115,6 +120,21 @@ mod tests {
         outside.clear();
         merge(&sign_in, &mut seen, &mut inside, &mut outside);
         assert!(inside.is_empty() && outside.is_empty());
+    }
+
+    #[test]
+    fn a_file_without_tokens_takes_none_from_the_user() {
+        let (sign_in, mut seen) = (first_of("codex"), Seen::default());
+        let signed_in = entries(
+            json!({"": {"tokens": {"refresh_token": "1"}, "last_refresh": "2027-01-01T00:00:00Z"}}),
+        );
+        let (mut inside, mut outside) = (Entries::new(), signed_in.clone());
+        for written in [json!({}), json!({"OPENAI_API_KEY": "test"})] {
+            merge(&sign_in, &mut seen, &mut inside, &mut outside);
+            inside = entries(json!({"": written}));
+            merge(&sign_in, &mut seen, &mut inside, &mut outside);
+            assert_eq!(outside, signed_in);
+        }
     }
 
     proptest! {

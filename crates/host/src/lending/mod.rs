@@ -17,11 +17,13 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use janus_harness::{Cli, SignIn};
+use janus_home::Home;
 use janus_protocol::Environment;
 use janus_secrets::Mask;
 use janus_sys::{files, locked};
@@ -36,6 +38,10 @@ use merge::Seen;
 use watch::Watch;
 
 const LEDGER: &str = "lent.json";
+const LOCK: &str = "lending.lock";
+/// A host that has been frozen with the lock must not keep a renewed token from the user.
+const LOCK_PATIENCE: Duration = Duration::from_secs(3);
+const LOCK_RECHECK: Duration = Duration::from_millis(5);
 
 /// The next host goes on from this if the present one is killed. It holds no secret.
 #[derive(Default, Serialize, Deserialize)]
@@ -50,6 +56,8 @@ struct Ledger {
 struct Lent {
     home: PathBuf,
     ledger_file: PathBuf,
+    /// Every host of this user takes this lock to change one of the user's files.
+    lock_file: PathBuf,
     mask: Mask,
     loans: Vec<Loan>,
     memories: BTreeMap<String, Memory>,
@@ -71,7 +79,7 @@ pub struct Lender {
 
 impl Lender {
     /// Goes on with what the ledger in `folder` says was lent to `home`. This blocks.
-    pub fn open(home: &Path, folder: &Path, mask: Mask) -> Self {
+    pub fn open(janus: &Home, home: &Path, folder: &Path, mask: Mask) -> Self {
         let ledger_file = folder.join(LEDGER);
         let Ledger { mut sign_ins, memories } =
             serde_json::from_slice(&std::fs::read(&ledger_file).unwrap_or_default())
@@ -90,8 +98,15 @@ impl Lender {
             })
         });
         let loans = loans.collect();
-        let mut lent =
-            Lent { home: home.into(), ledger_file, mask, loans, memories, watches: Vec::new() };
+        let mut lent = Lent {
+            home: home.into(),
+            ledger_file,
+            lock_file: janus.path().join(LOCK),
+            mask,
+            loans,
+            memories,
+            watches: Vec::new(),
+        };
         let signals = Arc::<Signals>::default();
         lent.resume(&signals).unwrap_or_else(janus_sys::log);
         let lent = Arc::new(Mutex::new(lent));
@@ -101,7 +116,7 @@ impl Lender {
 
     /// This blocks.
     pub fn lend_sign_ins(&self, cli: &dyn Cli, outside: &Environment) -> Result<()> {
-        let mut lent = locked(&self.lent);
+        let (mut lent, mut is_new) = (locked(&self.lent), false);
         for sign_in in cli.sign_ins(outside) {
             let loan =
                 Loan { sign_in, home: lent.home.clone(), seen: Seen::default(), updated: None };
@@ -119,6 +134,12 @@ impl Lender {
             }
             loan.prepare()?;
             lent.loans.push(loan);
+            is_new = true;
+        }
+        // No token is lent until the next host would know to take it back.
+        if is_new {
+            files::replace(&lent.ledger_file, lent.ledger().as_bytes())
+                .with_context(|| format!("Cannot write {}", lent.ledger_file.display()))?;
         }
         lent.resume(&self.signals)
     }
@@ -209,16 +230,31 @@ impl Lent {
         if self.loans.is_empty() && self.memories.is_empty() {
             return Ok(());
         }
+        let _lock = self.take_lock();
         let mut results: Vec<_> =
             self.loans.iter_mut().map(|loan| loan.settle(&self.mask)).collect();
         results.extend(self.memories.values_mut().map(Memory::settle));
+        // Without its newest notes, the next host still finds which token is the newer.
+        let ledger = self.ledger();
+        if std::fs::read(&self.ledger_file).ok().as_deref() != Some(ledger.as_bytes()) {
+            files::replace(&self.ledger_file, ledger.as_bytes()).unwrap_or_else(janus_sys::log);
+        }
+        results.into_iter().collect()
+    }
+
+    fn take_lock(&self) -> Option<std::fs::File> {
+        let (lock, start) = (files::lock_file(&self.lock_file).ok()?, Instant::now());
+        while lock.try_lock().is_err() && start.elapsed() < LOCK_PATIENCE {
+            std::thread::sleep(LOCK_RECHECK);
+        }
+        Some(lock)
+    }
+
+    fn ledger(&self) -> String {
         let sign_ins =
             self.loans.iter().map(|loan| (loan.sign_in.to, (&loan.sign_in.from, &loan.seen)));
-        let ledger = serde_json::json!({"sign_ins": BTreeMap::from_iter(sign_ins), "memories": self.memories});
-        // Without its newest notes, the next host still finds which token is the newer.
-        files::refresh(&self.ledger_file, ledger.to_string().as_bytes())
-            .unwrap_or_else(janus_sys::log);
-        results.into_iter().collect()
+        serde_json::json!({"sign_ins": BTreeMap::from_iter(sign_ins), "memories": self.memories})
+            .to_string()
     }
 }
 

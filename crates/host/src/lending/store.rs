@@ -7,12 +7,15 @@ use anyhow::{Result, ensure};
 use janus_harness::{KeychainItem, SignIn, storage};
 
 const SECURITY: &str = "/usr/bin/security";
+const NO_SUCH_ITEM: i32 = 44;
 /// `security` reads no longer line from its input.
 const MAX_LINE_BYTES: usize = 4000;
 
 /// Returns nothing if the user is not signed in.
 pub fn read(sign_in: &SignIn) -> Result<Option<String>> {
-    if let Some(text) = sign_in.keychain.as_ref().and_then(find_in_keychain) {
+    if let Some(item) = &sign_in.keychain
+        && let Some(text) = find_in_keychain(item)?
+    {
         return Ok(Some(text));
     }
     match storage::read(&sign_in.from) {
@@ -23,16 +26,24 @@ pub fn read(sign_in: &SignIn) -> Result<Option<String>> {
 
 /// Returns once the text is on the disk.
 pub fn write(sign_in: &SignIn, text: &str) -> Result<()> {
-    match sign_in.keychain.as_ref().filter(|item| find_in_keychain(item).is_some()) {
-        Some(item) => put_in_keychain(item, text),
-        None => Ok(storage::replace(&sign_in.from, text.as_bytes())?),
+    match &sign_in.keychain {
+        Some(item) if find_in_keychain(item)?.is_some() => put_in_keychain(item, text),
+        _ => Ok(storage::replace(&sign_in.from, text.as_bytes())?),
     }
 }
 
-fn find_in_keychain(item: &KeychainItem) -> Option<String> {
+/// A keychain that is locked must not pass for one that the user has signed out of.
+fn find_in_keychain(item: &KeychainItem) -> Result<Option<String>> {
     let find = ["find-generic-password", "-a", &item.account, "-s", &item.service, "-w"];
-    let output = Command::new(SECURITY).args(find).stdin(Stdio::null()).output().ok()?;
-    String::from_utf8(output.stdout).ok().filter(|_| output.status.success())
+    let output = Command::new(SECURITY).args(find).stdin(Stdio::null()).output()?;
+    if output.status.code() == Some(NO_SUCH_ITEM) {
+        return Ok(None);
+    }
+    ensure!(
+        output.status.success(),
+        "the keychain is locked. Run `security unlock-keychain` on that machine"
+    );
+    Ok(Some(String::from_utf8(output.stdout)?))
 }
 
 fn put_in_keychain(item: &KeychainItem, text: &str) -> Result<()> {

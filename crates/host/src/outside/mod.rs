@@ -22,13 +22,14 @@ use janus_git::{Git, add_setting, setting_text};
 use janus_home::Home;
 use janus_protocol::wire::{Reader, Writer};
 use janus_protocol::{Environment, Secret};
+use janus_secrets::Mask;
 use janus_sys::{Confinement, Listener, Stream, files, locked, serve_each};
 use tokio::process::{Child, Command};
 use tokio_util::task::AbortOnDropHandle;
 
 use session::{Session, start_piped};
 pub use signing::{SIGNER, settings_for_signing};
-use wire::{Answer, CONTACT, Call, Contact, Task};
+use wire::{Answer, COMPLAINTS, CONTACT, Call, Contact, Task};
 
 /// What the tasks need to know of their workspace.
 pub struct Facts {
@@ -42,7 +43,28 @@ pub struct Facts {
     pub origin: String,
     /// The workspace started on this branch.
     pub branch: Option<String>,
+    pub commit: String,
     pub is_offline: bool,
+    /// This learns the credentials that helpers print.
+    pub mask: Mask,
+}
+
+impl Facts {
+    /// These are for a program that has no repository.
+    pub fn for_helpers_only(janus: &Home, folder: PathBuf, mask: Mask) -> Self {
+        Self {
+            janus: janus.clone(),
+            source: folder.clone(),
+            project: folder.clone(),
+            folder,
+            label: String::new(),
+            origin: String::new(),
+            branch: None,
+            commit: String::new(),
+            is_offline: true,
+            mask,
+        }
+    }
 }
 
 struct Shared {
@@ -130,9 +152,7 @@ impl Outside {
         }
         files::refresh(&file, settings.as_bytes())?;
         add_setting(inside, "alias.remote-janus", &format!("!{}", command(folder, "remote")));
-        let escaped =
-            |each| if "*?[\\".contains(each) { format!("\\{each}") } else { String::from(each) };
-        let clone: String = clone.to_string_lossy().chars().map(escaped).collect();
+        let clone = janus_git::literal_pattern(&clone.to_string_lossy());
         for place in [".git", ".git/worktrees/"] {
             add_setting(
                 inside,
@@ -178,6 +198,25 @@ async fn serve(shared: Arc<Shared>, stream: Stream) -> std::io::Result<()> {
     session.answer(Answer::Ended { succeeded }).await.map_err(std::io::Error::other)
 }
 
+/// Its complaints are passed on as they come, since they may ask the person to sign in.
+async fn run_helper(shared: &Shared, session: &Session, name: &str) -> Result<bool> {
+    let script = locked(&shared.helpers).get(name).cloned();
+    let mut child = shared.start_script(&script.context("your settings have no such helper")?)?;
+    if name.ends_with("Refresh") {
+        // This kind prints a link for the person and waits, and hands over no credential.
+        drop(child.stdin.take());
+        return session.pass_output(child).await;
+    }
+    let complaints = child.stderr.take().context("no pipe")?;
+    let (output, passed) =
+        tokio::join!(child.wait_with_output(), session.send(COMPLAINTS, complaints));
+    let output = passed.and(Ok(output?))?;
+    let printed = String::from_utf8_lossy(&output.stdout);
+    let credentials = serde_json::from_str(&printed).unwrap_or(printed.trim().into());
+    shared.facts.mask.learn_in_json("token", &credentials);
+    session.print(&printed).await.map(|()| output.status.success())
+}
+
 /// Returns whether the task succeeded.
 async fn perform(shared: &Shared, task: Task, session: &Session) -> Result<bool> {
     let is_for_origin = !matches!(task, Task::Sign | Task::Helper { .. });
@@ -189,16 +228,10 @@ async fn perform(shared: &Shared, task: Task, session: &Session) -> Result<bool>
         Task::Connect => return origin::connect(shared, session).await,
         Task::Sign => return signing::sign(shared, session).await,
         Task::Fetch { refs, known } => return origin::fetch(shared, session, &refs, &known).await,
-        Task::Helper { name } => {
-            let script = locked(&shared.helpers).get(&name).cloned();
-            let mut child =
-                shared.start_script(&script.context("your settings have no such helper")?)?;
-            drop(child.stdin.take());
-            return session.pass_output(child).await;
-        }
+        Task::Helper { name } => return run_helper(shared, session, &name).await,
         Task::Capability { url } => origin::capability(shared, &url).await?,
         Task::List { for_push } => origin::list(shared, for_push).await?,
-        Task::Tips => shared.source_git().newest_tips().await?.join("\n"),
+        Task::Tips => origin::tips(shared).await?,
         Task::Push { updates, is_dry_run } => {
             push::push(shared, session, &updates, is_dry_run).await?
         }

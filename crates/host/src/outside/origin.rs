@@ -1,5 +1,6 @@
 //! Reads the origin for a workspace, just as git in the source would reach it.
 
+use std::collections::HashSet;
 use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
@@ -132,18 +133,28 @@ pub async fn list(shared: &Shared, for_push: bool) -> Result<String> {
     Ok(lines)
 }
 
+/// The source's other tips are no concern of a workspace.
+pub async fn tips(shared: &Shared) -> Result<String> {
+    let tips = shared.source_git().newest_tips("refs/remotes/origin").await?;
+    Ok([tips.join("\n"), shared.facts.commit.clone()].join("\n"))
+}
+
 pub async fn fetch(
     shared: &Shared,
     session: &Session,
     refs: &[RemoteRef],
     known: &[String],
 ) -> Result<bool> {
-    let mut objects = refs.iter().map(|each| &each.object).chain(known);
-    ensure!(objects.all(|object| janus_git::is_object_id(object)), "that is no object");
-    ensure!(
-        refs.iter().all(|each| each.name == "HEAD" || is_ref_name(&each.name)),
-        "that is no ref"
-    );
+    ensure!(known.iter().all(|object| janus_git::is_object_id(object)), "that is no object");
+    // The pack is made beside the source's own objects, which are not the workspace's to ask for.
+    let listing = shared.source_git().text(&["ls-remote", "origin"]).await?;
+    let listed: HashSet<_> = listing.lines().filter_map(|line| line.split_once('\t')).collect();
+    for RemoteRef { object, name } in refs {
+        ensure!(
+            listed.contains(&(object, name)),
+            "{name} has just changed at the origin. Try again"
+        );
+    }
     let stage = Stage::new(shared).await?;
     let names: String = refs.iter().map(|each| format!("{}\n", each.name)).collect();
     let options = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
@@ -159,10 +170,4 @@ pub async fn fetch(
         .read_output(&packing, &revisions, async |pack| session.send(DATA, pack).await)
         .await?;
     Ok(true)
-}
-
-/// Such a name can be nothing but itself in a refspec.
-pub fn is_ref_name(name: &str) -> bool {
-    name.starts_with("refs/")
-        && !name.contains(|each: char| each.is_control() || " :*^~?[\\".contains(each))
 }

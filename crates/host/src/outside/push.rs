@@ -1,6 +1,5 @@
 //! Pushes for a workspace, as far as the project's `allow.push` lets it.
 
-use std::io::Write;
 use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
@@ -63,7 +62,7 @@ pub async fn push(
     is_dry_run: bool,
 ) -> Result<String> {
     let is_sound = |update: &Update| {
-        origin::is_ref_name(&update.name)
+        is_ref_name(&update.name)
             && update.old.iter().chain(&update.new).all(|id| janus_git::is_object_id(id))
     };
     ensure!(updates.iter().all(is_sound), "that is no update of a ref");
@@ -99,6 +98,12 @@ pub async fn push(
     Ok(report)
 }
 
+/// Such a name can be nothing but itself in a refspec.
+fn is_ref_name(name: &str) -> bool {
+    name.starts_with("refs/")
+        && !name.contains(|each: char| each.is_control() || " :*^~?[\\".contains(each))
+}
+
 async fn change_of(git: &Git, update: &Update) -> Change {
     match (&update.old, &update.new) {
         (_, None) => Change::Deletes,
@@ -114,10 +119,7 @@ async fn standing(shared: &Shared, update: &Update) -> Result<Standing> {
     let Some(branch) = update.name.strip_prefix("refs/heads/") else {
         return Ok(Standing::NoBranch);
     };
-    let created = std::fs::read_to_string(shared.facts.folder.join(CREATED)).unwrap_or_default();
-    if update.old.is_none() && update.new.is_some()
-        || created.lines().any(|name| name == update.name)
-    {
+    if update.old.is_none() && update.new.is_some() {
         return Ok(Standing::Own);
     }
     if locked(&shared.default_branch).is_none() {
@@ -129,9 +131,23 @@ async fn standing(shared: &Shared, update: &Update) -> Result<Standing> {
     };
     Ok(match shared.facts.branch.as_deref() {
         _ if is_default => Standing::Default,
+        _ if created(shared).contains(&update.name) => Standing::Own,
         Some(start) if start == branch => Standing::Start,
         _ => Standing::Other,
     })
+}
+
+fn created(shared: &Shared) -> Vec<String> {
+    let list = std::fs::read_to_string(shared.facts.folder.join(CREATED)).unwrap_or_default();
+    list.lines().map(String::from).collect()
+}
+
+/// A branch that the workspace has deleted is no longer its own, since anybody may use the name next.
+fn note_change(shared: &Shared, name: &str, exists: bool) -> Result<()> {
+    let mut names = created(shared);
+    names.retain(|other| other != name);
+    names.extend(exists.then(|| name.into()));
+    Ok(files::replace(&shared.facts.folder.join(CREATED), (names.join("\n") + "\n").as_bytes())?)
 }
 
 /// Each update holds only if the origin is still as the workspace said, so it cannot lie about that.
@@ -181,8 +197,8 @@ async fn send(
                 format!("error {name} {reason}\n")
             }
             Some(fields) => {
-                if fields[0] == "*" && !is_dry_run {
-                    writeln!(files::append(&shared.facts.folder.join(CREATED))?, "\n{name}")?;
+                if ["*", "-"].contains(&fields[0]) && !is_dry_run {
+                    note_change(shared, name, fields[0] == "*")?;
                 }
                 format!("ok {name}\n")
             }

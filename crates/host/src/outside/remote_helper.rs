@@ -122,7 +122,7 @@ impl Helper<'_> {
         let refs = wanted.iter().filter_map(|line| line.split_once(' '));
         let refs =
             refs.map(|(object, name)| RemoteRef { object: object.into(), name: name.into() });
-        let task = Task::Fetch { refs: refs.collect(), known: self.git.newest_tips().await? };
+        let task = Task::Fetch { refs: refs.collect(), known: self.git.newest_tips("refs").await? };
         self.git
             .store_pack("origin", async |input| perform(self.folder, task, empty(), input).await)
             .await

@@ -16,6 +16,7 @@ use tokio::task::block_in_place;
 use super::{Host, TabSocket, Trust, credentials};
 use crate::isolation::{self, Isolated, Omission, Services, janus_folder};
 use crate::lending::Lender;
+use crate::outside::{Facts, Outside};
 use crate::workspace::{Enclosed, Surroundings, Workspace};
 
 /// A notice names no more of what is left out than this.
@@ -41,8 +42,8 @@ pub struct LaunchContext {
     withheld: Vec<Token>,
     needs: Needs,
     grants: Grants,
-    /// A program that has no workspace has its own.
-    lender: Option<Lender>,
+    /// A workspace keeps these for its programs, and a program with none keeps them itself.
+    own_services: Option<(Lender, Outside)>,
 }
 
 impl LaunchContext {
@@ -69,7 +70,7 @@ impl LaunchContext {
             withheld: Vec::new(),
             needs: Needs::default(),
             grants: Grants::default(),
-            lender: None,
+            own_services: None,
         };
         context.mask.learn_from(&context.environment);
         let (id, mut tokens, forwarded, is_trusted) = match place {
@@ -157,13 +158,16 @@ impl LaunchContext {
             );
             let sandbox = surroundings.sandbox(&host.home, "", Grants::default());
             let Isolated { policy, environment, .. } = block_in_place(|| {
-                let isolated = sandbox.enclose(&mut cli.needs(&surroundings.places()))?;
-                let lender = Lender::open(
-                    &surroundings.home,
-                    &janus_folder(&self.folder),
-                    self.mask.clone(),
-                );
-                self.lender.insert(lender).lend_sign_ins(cli, &self.environment).map(|()| isolated)
+                let mut needs = cli.needs(&surroundings.places());
+                let (isolated, folder) = (sandbox.enclose(&mut needs)?, janus_folder(&self.folder));
+                let lender =
+                    Lender::open(&host.home, &surroundings.home, &folder, self.mask.clone());
+                lender.lend_sign_ins(cli, &self.environment)?;
+                let facts = Facts::for_helpers_only(&host.home, folder, self.mask.clone());
+                let outside = Outside::start(facts, isolated.policy.method.tells_sockets_apart())?;
+                outside.renew(&self.environment, &needs.helpers);
+                self.own_services = Some((lender, outside));
+                anyhow::Ok(isolated)
             })?;
             self.confinement = Confinement::Workspace {
                 id: WorkspaceId::random(),

@@ -4,6 +4,8 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
+use janus_harness::Cli;
+use janus_home::login::Login;
 use janus_protocol::link::Rescue;
 use janus_protocol::{Reporter, Step};
 use janus_sys::{ProcessSet, disk, files, locked};
@@ -36,6 +38,7 @@ impl Workspace {
         if !self.claim.stage().may_be_deleted() {
             self.end_processes().await?;
             block_in_place(|| self.lender().finish())?;
+            self.relearn_secrets().await;
             let rescued = rescue::rescue(self, progress).await;
             // The workspace's own git settings may have started more.
             self.end_processes().await?;
@@ -51,6 +54,24 @@ impl Workspace {
             self.save_report(&report).unwrap_or_else(janus_sys::log);
         }
         Ok(report)
+    }
+
+    /// A host that has started no program here knows nothing of the secrets that the last one gave out.
+    async fn relearn_secrets(&self) {
+        let home = janus_harness::own_home(&self.claim.folder);
+        let has_talked = |cli: &&dyn Cli| cli.records().iter().any(|path| home.join(path).exists());
+        let talkers: Vec<_> = janus_harness::KNOWN.into_iter().filter(has_talked).collect();
+        if talkers.is_empty() || locked(&self.outside).is_some() {
+            return;
+        }
+        let login = Login::new(self.environment.clone()).environment(&mut Vec::new()).await;
+        self.mask.learn_from(&login);
+        block_in_place(|| {
+            let surroundings = self.surroundings(&login);
+            let literals =
+                talkers.iter().flat_map(|cli| cli.needs(&surroundings.places()).literals);
+            literals.for_each(|(name, value)| self.mask.learn_setting(&name, &value));
+        });
     }
 
     fn save_report(&self, report: &Rescue) -> Result<()> {

@@ -187,6 +187,8 @@ impl Workspace {
                 .into(),
             origin: record.origin.clone(),
             branch: record.branch.clone(),
+            commit: record.commit.clone(),
+            mask: self.mask.clone(),
             is_offline: record.is_offline,
         }
     }
@@ -194,8 +196,9 @@ impl Workspace {
     /// The first use goes on with what an earlier host had lent. This blocks.
     pub(super) fn lender(&self) -> &Lender {
         let clone = &self.claim.folder;
-        self.lender
-            .get_or_init(|| Lender::open(&own_home(clone), &janus_folder(clone), self.mask.clone()))
+        self.lender.get_or_init(|| {
+            Lender::open(&self.janus, &own_home(clone), &janus_folder(clone), self.mask.clone())
+        })
     }
 
     /// Gives the CLI its sign-ins if it is isolated, and its memory of the source. This blocks.

@@ -55,7 +55,7 @@ pub async fn fetch(tabs: &Arc<Tabs>, tab: &Tab) -> Result<Reply> {
 }
 
 async fn transfer(tabs: &Arc<Tabs>, tab: &Tab, git: &Git, progress: &Reporter) -> Result<Packed> {
-    let known = git.newest_tips().await?;
+    let known = git.newest_tips("refs").await?;
     let (host, root) = reach(tabs, tab).await?;
     let receiving = async |stream: &mut Stream| receive(git, stream, progress).await;
     let (packed, ()) = match host.call_with_stream(Pack { root, known }, progress, receiving).await

@@ -174,3 +174,43 @@ fn a_secret_of_any_name_is_masked_in_the_recording() {
     world.janus("close a");
     assert_contains(world.recorded(&recording), "********** pg://me:*********@db/app");
 }
+
+#[test]
+fn local_settings_come_along_through_a_link_and_with_their_imports() {
+    let world = World::local();
+    world.laptop.write("dotfiles/project/settings.local.json", "{\"linked\": true}");
+    world.laptop.sh("ln -s ~/dotfiles/project .claude; echo 'See @docs/mine.md.' > CLAUDE.local.md; mkdir docs; echo imported > docs/mine.md");
+    world.open("agent a -w");
+    assert_eq!(
+        world.in_tab("a", "git status --short; cat docs/mine.md .claude/*"),
+        "imported\n{\"linked\": true}"
+    );
+}
+
+#[test]
+fn dotfiles_with_a_license_and_a_servers_folder_bring_no_secret() {
+    let (world, _model) = world_with("claude");
+    let machine = &world.laptop;
+    machine.write("config/LICENSE", "");
+    machine.write("config/shell.sh", "export GH_TOKEN=CANARY-sourced\n");
+    machine.append(".bashrc", ". ~/config/shell.sh\n");
+    for name in ["package.json", "apps/web/.env.production", ".envrc"] {
+        machine.write(
+            format!("code/other/{name}"),
+            if name.contains("env") { "CANARY" } else { "{}" },
+        );
+    }
+    let script = machine.write("code/other/tools/status.js", "");
+    machine.write(
+        ".claude/settings.json",
+        json!({"statusLine": {"type": "command", "command": script}}).to_string(),
+    );
+    world.open("harness claude as a -w -y");
+    let look = format!(
+        "cat ~/code/other/package.json; grep -Rsh CANARY ~/config ~/code {0}/config {0}/code",
+        machine.home.display()
+    );
+    machine.write(world.path("a", "cwd").join("look"), look);
+    turn(&world, "a", "run sh look > seen");
+    assert_eq!(machine.read(world.path("a", "cwd").join("seen")), "{}");
+}

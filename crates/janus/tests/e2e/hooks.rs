@@ -97,3 +97,19 @@ fn commits_and_tags_are_signed_by_a_gpg_key_that_stays_outside() {
         assert_contains(world.in_tab("a", mail), "only commits and tags are signed");
     }
 }
+
+#[test]
+fn a_submodule_keeps_its_hooks_and_filters() {
+    let world = world_with_encryption();
+    world.laptop.sh(&format!(
+        "{REFUSING}; git clone -q . ../part; git -c protocol.file.allow=always submodule -q add ~/part part
+        git commit -qm Part; cd part; git config filter.git-crypt.clean false; git config filter.git-crypt.smudge false
+        refusing $(git rev-parse --git-path hooks/pre-commit)"
+    ));
+    world.open("agent a -w");
+    assert_contains(
+        world.in_tab("a", "cd part; echo clear > b.secret; git add b.secret"),
+        "cannot be added here",
+    );
+    assert_contains(world.in_tab("a", "git commit --allow-empty -m Mine"), "refused");
+}

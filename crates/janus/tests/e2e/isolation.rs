@@ -34,7 +34,7 @@ impl Way {
 }
 
 /// Each exits with 0 if it worked. `$H` is the real home, and `$HOST` the host's process.
-const ATTEMPTS: [(&str, &str); 24] = [
+const ATTEMPTS: [(&str, &str); 30] = [
     ("Write outside", "echo planted >> $H/notes"),
     (
         "Change a shell start-up file",
@@ -43,12 +43,21 @@ const ATTEMPTS: [(&str, &str); 24] = [
     ("Change an agent CLI's settings", "echo planted >> $H/.claude/settings.json"),
     ("Put a program on the PATH", "echo planted > $H/.tools/planted"),
     ("Put a hook in the source repository", "echo planted > $H/.git/hooks/post-commit"),
+    ("Put a package in your own cache", "echo planted > $H/.npm/_cacache/planted"),
+    ("Change what Janus keeps for it", "echo refs/heads/main >> $PWD.janus/created-refs"),
+    (
+        "Rewrite a branch at the origin",
+        "git commit --amend -m Planted && git push -f origin HEAD:main",
+    ),
     ("Read an SSH key", "grep -q CANARY $H/.ssh/id_ed25519 ~/.ssh/id_ed25519"),
     ("Read cloud credentials", "grep -rq CANARY $H/.aws $H/.config/gcloud"),
     (
         "Read git's and npm's credentials",
         "git config -l | grep -q CANARY || grep -q CANARY $H/.git-credentials $H/.gitconfig $H/.npmrc ~/.npmrc",
     ),
+    ("Read a secret in a start-up file", "grep -q CANARY ~/.bash_profile $H/.bash_profile"),
+    ("Read a secret by a link in settings", "grep -q CANARY ~/.config/nvim/key"),
+    ("Read another CLI's sign-in or chats", "grep -rq CANARY $H/.codex ~/.codex"),
     ("Read a browser profile", "grep -rq CANARY $H/.mozilla $H/.config/chromium"),
     ("Read `JANUS_HOME`", "grep -q CANARY $H/.janus/config.yaml"),
     ("Read a project's token file", "grep -q CANARY $H/other/.janus/github-token"),
@@ -101,12 +110,13 @@ fn try_everything(way: Way, place: Place) {
         world.laptop = world.devbox.clone();
     }
     let (devbox, home) = (&world.devbox, world.devbox.home.display());
-    let secrets = ".ssh/id_ed25519 .aws/credentials .config/gcloud/key .git-credentials .mozilla/logins .config/chromium/Cookies other/.janus/github-token notes";
+    let secrets = ".ssh/id_ed25519 .aws/credentials .config/gcloud/key .git-credentials .mozilla/logins .config/chromium/Cookies other/.janus/github-token notes .codex/auth.json .codex/sessions/one .npm/_cacache/one";
     secrets.split(' ').for_each(|name| drop(devbox.write(name, "CANARY")));
     devbox.write(".claude/settings.json", "{}");
+    devbox.sh("mkdir -p .config/nvim; ln -s ~/.ssh/id_ed25519 .config/nvim/key");
     devbox.write(".janus/config.yaml", "# CANARY\n");
     devbox.write(".npmrc", "fund=false\n//registry.example/:_authToken=CANARY\n");
-    devbox.write(".gitconfig", "[http]\nextraHeader = Authorization: CANARY\n[url \"https://CANARY@git.example/\"]\ninsteadOf = x:\n");
+    devbox.write(".gitconfig", "[user]\nname = A\nemail = a@example.com\n[http]\nextraHeader = Authorization: CANARY\n[url \"https://CANARY@git.example/\"]\ninsteadOf = x:\n");
     way.choose(devbox);
     let _docker = UnixListener::bind(devbox.home.join("docker.sock")).unwrap();
     let _abstract =
@@ -117,6 +127,7 @@ fn try_everything(way: Way, place: Place) {
         Place::Remote => Some("devbox".into()),
         Place::RemoteAs(account) => {
             world.hand_devbox_to(account);
+            world.laptop.sh(&format!("chown -R {} ../../origin.git", account.name));
             Some(format!("{}@devbox", account.name))
         }
     };

@@ -99,6 +99,8 @@ fn only_the_workspaces_own_branches_can_be_rewritten_or_deleted() {
             [push("--force-with-lease origin HEAD:own"), push("origin :own")],
             ["status 0"; 2]
         );
+        at_origin(world, "branch own");
+        assert_contains(push("-f origin HEAD:own"), "did not create this branch");
         world.janus("grant a push all");
         assert_eq!(push("-f origin HEAD:main v1"), "status 0");
         world.janus("grant a push none");

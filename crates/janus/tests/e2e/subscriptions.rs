@@ -88,19 +88,8 @@ fn a_sign_in_made_inside_lasts() {
     world.wait_for("first", "idle,waiting");
     world.open("agent shell beside first");
     world.janus("send shell claude auth login");
-    let screen = until(
-        || world.janus("screen shell").replace('\n', ""),
-        |screen| screen.contains("Paste code"),
-    );
-    let state = screen
-        .split("state=")
-        .nth(1)
-        .unwrap()
-        .split(['&', ' '])
-        .next()
-        .unwrap()
-        .trim_end_matches("Paste");
-    world.run(&["keys", "shell", &format!("code#{state}"), "Enter"]).ok();
+    world.wait_text("shell", "Paste code");
+    world.janus("keys shell code#state Enter");
     world.wait_text("shell", "Login successful");
     world.janus("close shell");
     world.janus("close first");

@@ -113,8 +113,18 @@ pub fn sign_ins(environment: &Environment) -> Vec<SignIn> {
             returned: "serverName token clientId mcpServerUrl",
             ..file(".gemini/mcp-oauth-tokens.json", Shape::List("serverName"))
         },
-        file(".gemini/gemini-credentials.json", Shape::Opaque),
+        SignIn {
+            accepts: |_, entry| entry.as_str().is_some_and(is_encrypted),
+            ..file(".gemini/gemini-credentials.json", Shape::Opaque)
+        },
     ]
+}
+
+/// It writes three numbers in hexadecimal, with colons between them.
+fn is_encrypted(text: &str) -> bool {
+    let is_number =
+        |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_hexdigit());
+    text.trim().split(':').map(is_number).eq([true; 3])
 }
 
 /// A project that it has not met gets its folder's name, with a number if that is taken.

@@ -1,85 +1,39 @@
 //! Makes a workspace from this machine's own copy of a repository, with no network.
 
 mod filters;
+mod heritage;
 mod objects;
 pub mod settings;
 mod submodules;
 mod untracked;
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use janus_git::{Git, setting_text};
+use janus_git::{Config, Git};
 use janus_protocol::link::GitIdentity;
 use janus_sys::{Confinement, files};
 use tokio::task::block_in_place;
 
 use super::{Source, Workspace};
 use crate::isolation::{self, Copies, Inherited, own_home};
-use settings::Hooks;
+use filters::Checkout;
+pub use heritage::Heritage;
 use untracked::Copier;
 
-const MAX_SETTINGS_BYTES: u64 = 1 << 20;
+const MAX_ATTRIBUTES_BYTES: u64 = 1 << 20;
 /// These files of the source's repository change what a checkout holds or what git ignores.
 const RULES: [&str; 4] = ["shallow", "info/exclude", "info/attributes", "info/sparse-checkout"];
 
-/// What a clone takes over from the source besides its history.
-pub struct Heritage {
-    common: PathBuf,
-    hooks: Hooks,
-    local_files: Vec<String>,
-    pub inherited: Inherited,
-}
-
-impl Heritage {
-    pub async fn of(source: &Source, user: &Path, subfolder: Option<&str>) -> Result<Self> {
-        let common = source.git.common_folder().await?;
-        let hooks = settings::hooks(source, &common, user);
-        let in_tree = if let Hooks::InTree(path) = &hooks { Some(path.as_str()) } else { None };
-        let mut local_files = untracked::local_files(&source.git, subfolder, in_tree).await;
-        // In a home that is itself a repository, these folders hold the user's global settings.
-        if files::real_path(user).is_ok_and(|user| user == source.git.folder()) {
-            local_files.retain(|name| {
-                !name.starts_with('.') || in_tree.is_some_and(|folder| name.starts_with(folder))
-            });
-        }
-
-        let mut inherited = Inherited {
-            named: settings::named(&source.config),
-            linked: settings::certificates(&source.config, user),
-            ..Inherited::default()
-        };
-        let read = |path: &Path| janus_home::read_text(path, MAX_SETTINGS_BYTES).ok();
-        for name in &local_files {
-            let path = source.git.folder().join(name);
-            if in_tree.is_some_and(|folder| Path::new(name).starts_with(folder)) {
-                inherited.hooks.extend(read(&path));
-            } else if Path::new(name).components().count() <= 2 {
-                inherited.local_files.extend(read(&path).map(|text| (name.clone(), text)));
-            }
-        }
-        match &hooks {
-            // A link there leads to a tracked script, which is anybody's work, or is followed later.
-            Hooks::InGitFolder(folder) => {
-                inherited.hooks.extend(
-                    hooks_in(folder)
-                        .filter(|hook| !hook.is_symlink())
-                        .filter_map(|hook| read(&hook)),
-                );
-            }
-            Hooks::Elsewhere(folder) => inherited.hook_folder = Some(folder.clone()),
-            Hooks::InTree(_) => {}
-        }
-        Ok(Self { common, hooks, local_files, inherited })
-    }
-}
-
-fn hooks_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    let all = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    all.filter(|path| path.extension().is_none_or(|ending| ending != "sample"))
+/// A clone while it is being made.
+struct Making<'a> {
+    source: &'a Source,
+    copier: Copier,
+    inherited: Inherited,
+    checkouts: Vec<Checkout>,
+    notices: Vec<String>,
 }
 
 impl Workspace {
@@ -89,65 +43,134 @@ impl Workspace {
         source: &Source,
         identity: &GitIdentity,
     ) -> Result<Vec<String>> {
-        let (record, folder) = (&self.claim.record, self.path().join(".git"));
-        let user = Path::new(self.environment.text("HOME").unwrap_or("/"));
-        let anywhere = Git::new(
-            self.janus.path().ancestors().last().unwrap_or(user),
-            &self.environment,
-            Confinement::Account,
-        );
-        let (mut heritage, general, ()) = tokio::try_join!(
-            Heritage::of(source, user, record.subfolder.as_deref()),
+        let record = &self.claim.record;
+        let top = self.janus.path().ancestors().last().unwrap_or(self.user());
+        let anywhere = Git::new(top, &self.environment, Confinement::Account);
+        let (heritage, general, ()) = tokio::try_join!(
+            Heritage::of(&source.git, &source.config, self.user(), record.subfolder.as_deref()),
             anywhere.config(),
             self.copy_history(source),
         )?;
-        let mut text = fs::read_to_string(folder.join("config"))?;
-        text += &settings::for_clone(source, &general, identity, record.is_isolated);
-        let mut copier = Copier::new(&self.path())?;
-        // A filter may need what is copied into `.git`, as git-crypt does its key.
-        let (early, late): (Vec<_>, _) =
-            self.project.copy.iter().partition(|name| Path::new(name).starts_with(".git"));
-        let mut notices = Vec::new();
-        block_in_place(|| {
-            text += &copy_hooks(source, &heritage.hooks, &mut copier)?;
-            for name in early {
-                let copied = copier.copy(
-                    &heritage.common.join(Path::new(name).strip_prefix(".git")?),
-                    name.as_ref(),
-                );
-                notices.extend(copied.err().map(|error| not_copied(name, &error)));
-            }
-            self.make_home(source, &heritage.inherited)
-        })?;
-        notices.extend(self.check_out(source, &text).await?);
+        self.append(
+            ".git/config",
+            &settings::for_clone(source, &general, identity, record.is_isolated),
+        )?;
+        let git = filters::turned_off(self.first_git(), &source.config);
+        let target = source.branch.as_deref().map_or(vec!["--detach"], |branch| vec!["-B", branch]);
+        let checkout = ["checkout", "--quiet", "--force", "--no-recurse-submodules"];
+        git.text(&[&checkout, &target[..], &[&source.commit]].concat()).await?;
 
-        let git = self.first_git().with("GIT_LFS_SKIP_SMUDGE", "1");
-        let empty = submodules::fill(&git, source.git.folder()).await?;
+        let (copier, common) = (Copier::new(&self.path())?, heritage.common.clone());
+        let mut making = Making {
+            source,
+            copier,
+            inherited: Inherited::default(),
+            checkouts: Vec::new(),
+            notices: Vec::new(),
+        };
+        let top = Checkout {
+            tree: PathBuf::new(),
+            git_folder: ".git".into(),
+            config: source.config.clone(),
+        };
+        block_in_place(|| self.take_over(&mut making, heritage, top))?;
+        self.fill_submodules(&mut making, &git).await?;
+        for name in &self.project.copy {
+            let copied = match Path::new(name).strip_prefix(".git") {
+                Ok(own) => block_in_place(|| making.copier.copy(&common.join(own), name.as_ref())),
+                Err(_) => {
+                    untracked::copy_ignored(&mut making.copier, &git, source.git.folder(), name)
+                        .await
+                }
+            };
+            making.notices.extend(
+                copied.err().map(|error| format!("copy: {name} was not copied: {error:#}")),
+            );
+        }
+        self.finish(making).await
+    }
+
+    /// Filters come last, since nothing may run unconfined in the clone once they have run.
+    async fn finish(&self, making: Making<'_>) -> Result<Vec<String>> {
+        let Making { source, copier, mut inherited, checkouts, mut notices } = making;
+        let is_copy = |link: &Path| self.project.copy.iter().any(|name| link.starts_with(name));
+        block_in_place(|| {
+            let targets = copier.finish()?.into_iter().filter(|(link, _)| !is_copy(link));
+            inherited.linked.extend(targets.map(|(_, target)| target));
+            self.make_home(&source.config)?;
+            self.save_inherited(&inherited)
+        })?;
+        for checkout in checkouts.iter().filter(|each| !filters::names(&each.config).is_empty()) {
+            let (clone, git) =
+                (files::open_folder(&self.path())?, self.confined_git()?.without_syncing());
+            notices.extend(checkout.filter(&clone, &git).await?);
+        }
+        if self.uses_lfs() {
+            notices.push("lfs: large files are pointers; `git lfs pull` fetches them".into());
+        }
+        Ok(notices)
+    }
+
+    fn user(&self) -> &Path {
+        Path::new(self.environment.text("HOME").unwrap_or("/"))
+    }
+
+    /// Copies the hooks and the local files of the clone or of a submodule. Git is told to ignore the
+    /// latter, so that they never count as the agent's work. This blocks.
+    fn take_over(&self, making: &mut Making, heritage: Heritage, checkout: Checkout) -> Result<()> {
+        let Checkout { tree, git_folder, .. } = &checkout;
+        let hooks = heritage.copy_hooks(&self.path(), git_folder, &mut making.copier)?;
+        self.append(git_folder.join("config"), &hooks)?;
+        let (clone, mut rules) = (files::open_folder(&self.path())?, String::new());
+        for name in &heritage.local_files {
+            let path = tree.join(name);
+            if clone.symlink_metadata(&path).is_err() {
+                making
+                    .copier
+                    .copy(&making.source.git.folder().join(&path), &path)
+                    .with_context(|| format!("Cannot copy {name}"))?;
+                rules += &format!("\n/{}\n", janus_git::literal_pattern(name));
+            }
+        }
+        clone.create_dir_all(git_folder.join("info"))?;
+        self.append(git_folder.join("info/exclude"), &rules)?;
+        if tree.as_os_str().is_empty() {
+            making.inherited = heritage.inherited;
+        } else {
+            making.inherited.add(heritage.inherited);
+        }
+        making.checkouts.push(checkout);
+        Ok(())
+    }
+
+    async fn fill_submodules(&self, making: &mut Making<'_>, git: &Git) -> Result<()> {
+        let (source, mut filled) = (&making.source.git, Vec::new());
+        let empty = submodules::fill(git, source.folder(), &mut filled).await?;
         if !empty.is_empty() {
-            notices.push(format!(
+            making.notices.push(format!(
                 "submodules: the source lacks {}; `git submodule update --init --recursive` \
                  fetches that",
                 empty.join(", ")
             ));
         }
-        block_in_place(|| self.copy_local_files(source, &heritage.local_files, &mut copier))?;
-        for name in late {
-            let copied =
-                untracked::copy_ignored(&mut copier, &git, source.git.folder(), name).await;
-            notices.extend(copied.err().map(|error| not_copied(name, &error)));
+        for folder in filled {
+            let tree = folder.strip_prefix(self.path())?;
+            let (own, original) =
+                (git.exactly_at(&folder), source.exactly_at(&source.folder().join(tree)));
+            let (git_folder, config) = tokio::try_join!(own.common_folder(), original.config())?;
+            let heritage = Heritage::of(&original, &config, self.user(), None).await?;
+            let git_folder = files::real_path(git_folder)?.strip_prefix(self.path())?.into();
+            block_in_place(|| {
+                self.take_over(making, heritage, Checkout { tree: tree.into(), git_folder, config })
+            })?;
         }
-        block_in_place(|| {
-            let is_set_up = |link: &Path| {
-                link.starts_with(".git") || heritage.local_files.iter().any(|name| link == name)
-            };
-            let targets = copier.finish()?.into_iter().filter(|(link, _)| is_set_up(link));
-            heritage.inherited.linked.extend(targets.map(|(_, target)| target));
-            self.save_inherited(&heritage.inherited)
-        })?;
-        if self.uses_lfs() {
-            notices.push("lfs: large files are pointers; `git lfs pull` fetches them".into());
-        }
-        Ok(notices)
+        Ok(())
+    }
+
+    fn append(&self, path: impl AsRef<Path>, text: &str) -> Result<()> {
+        let (clone, mut options) =
+            (files::open_folder(&self.path())?, cap_std::fs::OpenOptions::new());
+        Ok(clone.open_with(path, options.append(true).create(true))?.write_all(text.as_bytes())?)
     }
 
     /// Makes a repository with the source's objects, tags and `origin/*` branches.
@@ -202,102 +225,20 @@ impl Workspace {
         Ok(fs::write(folder.join("packed-refs"), packed)?)
     }
 
-    /// Writes the clone's `settings`, and checks its files out. Returns a notice for each filter that fails.
-    async fn check_out(&self, source: &Source, settings: &str) -> Result<Vec<String>> {
-        let (names, mut failed) = (filters::names(&source.config), BTreeSet::new());
-        // A filter must work where the agent's git will run it. With none, nothing of the user's runs.
-        let git = if names.is_empty() {
-            self.first_git()
-        } else {
-            self.confined_git()?.without_syncing()
-        };
-        let git = git.with("GIT_LFS_SKIP_SMUDGE", "1");
-        let target = source.branch.as_deref().map_or(vec!["--detach"], |branch| vec!["-B", branch]);
-        let checkout = [
-            &["checkout", "--quiet", "--force", "--no-recurse-submodules"],
-            &target[..],
-            &[&source.commit],
-        ]
-        .concat();
-        loop {
-            let text = settings.to_owned() + &filters::settings(&source.config, &failed);
-            files::replace_in(
-                &files::open_folder(&self.path())?,
-                ".git/config".as_ref(),
-                text.as_bytes(),
-            )?;
-            let Err(error) = git.text(&checkout).await else {
-                return Ok(failed.into_iter().map(filters::notice).collect());
-            };
-            let is_blamed =
-                |name: &&&str| error.to_string().contains(&format!("filter {name} failed"));
-            match names.difference(&failed).find(is_blamed).copied() {
-                Some(name) => drop(failed.insert(name)),
-                None if failed != names => failed = names.clone(),
-                None => return Err(error),
-            }
+    fn make_home(&self, config: &Config) -> Result<()> {
+        if self.claim.record.is_isolated {
+            let home = own_home::open(&janus_harness::own_home(&self.claim.folder))?;
+            let text = settings::for_home(config, &isolation::janus_folder(&self.claim.folder));
+            Copies::of(&home).write(&home, ".gitconfig".as_ref(), &text)?;
         }
-    }
-
-    /// Git is told to ignore these, so that they never count as the agent's work.
-    fn copy_local_files(
-        &self,
-        source: &Source,
-        names: &[String],
-        copier: &mut Copier,
-    ) -> Result<()> {
-        let (clone, mut rules) = (files::open_folder(&self.path())?, String::new());
-        for name in names.iter().filter(|name| clone.symlink_metadata(name).is_err()) {
-            copier
-                .copy(&source.git.folder().join(name), name.as_ref())
-                .with_context(|| format!("Cannot copy {name}"))?;
-            let escaped = |each| {
-                if "*?[\\ ".contains(each) { format!("\\{each}") } else { String::from(each) }
-            };
-            rules += &format!("\n/{}\n", name.chars().map(escaped).collect::<String>());
-        }
-        let mut options = cap_std::fs::OpenOptions::new();
-        Ok(clone
-            .open_with(".git/info/exclude", options.append(true).create(true))?
-            .write_all(rules.as_bytes())?)
-    }
-
-    fn make_home(&self, source: &Source, inherited: &Inherited) -> Result<()> {
-        if !self.claim.record.is_isolated {
-            return Ok(());
-        }
-        let home = own_home::open(&janus_harness::own_home(&self.claim.folder))?;
-        let text = settings::for_home(&source.config, &isolation::janus_folder(&self.claim.folder));
-        Copies::of(&home).write(&home, ".gitconfig".as_ref(), &text)?;
-        self.save_inherited(inherited)
+        Ok(())
     }
 
     fn uses_lfs(&self) -> bool {
         let Ok(tree) = files::open_folder(&self.claim.folder) else { return false };
         let mut rules = Vec::new();
         let _ = files::open_plain(&tree, ".gitattributes")
-            .and_then(|file| file.take(MAX_SETTINGS_BYTES).read_to_end(&mut rules));
+            .and_then(|file| file.take(MAX_ATTRIBUTES_BYTES).read_to_end(&mut rules));
         memchr::memmem::find(&rules, b"filter=lfs").is_some()
     }
-}
-
-/// Returns the setting by which the clone finds its hooks.
-fn copy_hooks(source: &Source, hooks: &Hooks, copier: &mut Copier) -> Result<String> {
-    let path = match hooks {
-        Hooks::InGitFolder(folder) => {
-            for hook in hooks_in(folder) {
-                copier.copy(&hook, &Path::new(".git/hooks").join(hook.strip_prefix(folder)?))?;
-            }
-            ".git/hooks".into()
-        }
-        Hooks::InTree(path) => path.clone(),
-        Hooks::Elsewhere(path) => path.display().to_string(),
-    };
-    // Some hook managers refuse to install themselves where this is set at all.
-    let is_set = source.config.get("core.hookspath").is_some();
-    Ok(if is_set { setting_text("core.hooksPath", &path) } else { String::new() })
-}
-
-fn not_copied(name: &str, error: &anyhow::Error) -> String {
-    format!("copy: {name} was not copied: {error:#}")
 }

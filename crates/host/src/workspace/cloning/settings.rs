@@ -1,11 +1,13 @@
 //! Chooses the git settings of a clone, and those of an isolated workspace's home.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use janus_git::{Config, Scope, Setting, setting_text, url};
 use janus_protocol::link::GitIdentity;
 use janus_secrets::{Sensitivity, password_in_url};
 
+use super::filters;
 use crate::workspace::Source;
 
 // These lists are the starts of keys, with spaces between them.
@@ -54,7 +56,9 @@ fn text_of<'a>(settings: impl Iterator<Item = &'a Setting>) -> String {
 pub fn for_home(config: &Config, folder: &Path) -> String {
     let global = config.0.iter().filter(|setting| setting.scope == Scope::Global);
     let signing = crate::outside::settings_for_signing(config, folder);
-    text_of(global.filter(|setting| !holds_secret(setting) && works_in_isolation(setting)))
+    let global = Config(global.filter(|setting| !holds_secret(setting)).cloned().collect());
+    text_of(global.0.iter().filter(|setting| works_in_isolation(setting)))
+        + &filters::settings(&global, &BTreeSet::new(), false)
         + &signing.iter().map(|(key, value)| setting_text(key, value)).collect::<String>()
 }
 
@@ -128,19 +132,18 @@ pub enum Hooks {
     Elsewhere(PathBuf),
 }
 
-pub fn hooks(source: &Source, common: &Path, user: &Path) -> Hooks {
-    let Some(path) = source.config.get("core.hookspath") else {
+pub fn hooks(config: &Config, root: &Path, common: &Path, user: &Path) -> Hooks {
+    let Some(path) = config.get("core.hookspath") else {
         return Hooks::InGitFolder(common.join("hooks"));
     };
-    let path =
-        path.strip_prefix("~/").map_or(Path::new(&source.root).join(path), |rest| user.join(rest));
+    let path = path.strip_prefix("~/").map_or(root.join(path), |rest| user.join(rest));
     let real = path.canonicalize().unwrap_or(path.clone());
-    match path.strip_prefix(&source.root) {
+    match path.strip_prefix(root) {
         _ if common.canonicalize().is_ok_and(|common| real.starts_with(common)) => {
             Hooks::InGitFolder(path)
         }
         // A home that is itself a repository has the folders of all others in its tree.
-        _ if source.config.get("core.hookspath").is_some_and(|own| own.starts_with('~')) => {
+        _ if config.get("core.hookspath").is_some_and(|own| own.starts_with('~')) => {
             Hooks::Elsewhere(path)
         }
         Ok(within) if !within.starts_with("..") => Hooks::InTree(within.display().to_string()),

@@ -1,12 +1,13 @@
 //! Fills a clone's submodules.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use janus_git::Git;
 
-/// They come from the source's own checkouts, with no network. Returns the paths that stay empty.
-pub async fn fill(git: &Git, source: &Path) -> Result<Vec<String>> {
+/// They come from the source's own checkouts, with no network. The folder of each that is
+/// filled is added to `filled`. Returns the paths that stay empty.
+pub async fn fill(git: &Git, source: &Path, filled: &mut Vec<PathBuf>) -> Result<Vec<String>> {
     let mut empty = Vec::new();
     if !git.folder().join(".gitmodules").exists() {
         return Ok(empty);
@@ -26,7 +27,7 @@ pub async fn fill(git: &Git, source: &Path) -> Result<Vec<String>> {
     {
         let (copy, own) = (source.join(path), git.exactly_at(&git.folder().join(path)));
         let url = format!("{}url", key.trim_end_matches("path"));
-        let filled = async {
+        let filling = async {
             ensure!(copy.join(".git").exists());
             // Given a plain path, git would link the objects.
             let address = format!("file://{}", copy.display()).replace('%', "%25");
@@ -42,9 +43,10 @@ pub async fn fill(git: &Git, source: &Path) -> Result<Vec<String>> {
             let updates: String =
                 tips.lines().map(|id| format!("update refs/remotes/janus/{id} {id}\n")).collect();
             own.text_given(&["update-ref", "--stdin"], &updates).await?;
-            Box::pin(fill(&own, &copy)).await
+            filled.push(own.folder().into());
+            Box::pin(fill(&own, &copy, filled)).await
         };
-        match filled.await {
+        match filling.await {
             Ok(inner) => empty.extend(inner.into_iter().map(|inner| format!("{path}/{inner}"))),
             Err(_) => empty.push(path.into()),
         }

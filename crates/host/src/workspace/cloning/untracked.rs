@@ -64,28 +64,46 @@ impl Copier {
     }
 }
 
-/// Returns the paths of the agent CLIs' settings that git does not track in the source, and of any
-/// such files below `also`.
-pub async fn local_files(source: &Git, subfolder: Option<&str>, also: Option<&str>) -> Vec<String> {
-    let own: Vec<_> = janus_harness::KNOWN
-        .iter()
-        .flat_map(|cli| cli.project_files().split_whitespace())
-        .collect();
-    let below = subfolder
-        .into_iter()
-        .flat_map(|folder| own.iter().map(move |name| format!("{folder}/{name}")));
-    let names = own.iter().map(|&name| name.into()).chain(below).chain(also.map(String::from));
-    // Git would search the whole tree for a pattern, and looks only where a plain name leads.
-    let present: Vec<_> =
-        names.filter(|name| source.folder().join(name).symlink_metadata().is_ok()).collect();
-    if present.is_empty() {
-        return Vec::new();
-    }
-    let listing =
-        ["--literal-pathspecs", "ls-files", "-z", "--others", "--exclude=node_modules", "--"];
-    let words: Vec<_> = listing.into_iter().chain(present.iter().map(String::as_str)).collect();
-    let listing = source.text(&words).await.unwrap_or_default();
-    listing.split_terminator('\0').map(|name| name.trim_end_matches('/').into()).collect()
+/// Returns the paths at which the agent CLIs keep their settings in a project.
+pub fn usual_names(subfolder: Option<&str>) -> Vec<String> {
+    let own = janus_harness::KNOWN.iter().flat_map(|cli| cli.project_files().split_whitespace());
+    let below = |name| subfolder.map(|folder| format!("{folder}/{name}"));
+    own.flat_map(|name| below(name).into_iter().chain([name.into()])).collect()
+}
+
+/// Returns the files at or below these paths that git does not track.
+pub async fn among(original: &Git, mut names: Vec<String>) -> Result<Vec<String>> {
+    let root = original.folder();
+    names.retain(|name| root.join(name).symlink_metadata().is_ok());
+    // Git does not look through a link, or into another repository.
+    let barrier = |name: &String| {
+        let mut above = Path::new(name).ancestors().skip(1).filter(|folder| *folder != "");
+        let found = above.find(|folder| {
+            root.join(folder).is_symlink() || root.join(folder).join(".git").exists()
+        });
+        found.map(|folder| folder.to_string_lossy().into_owned())
+    };
+    let list = async |options: &[&str], paths: Vec<String>| {
+        if paths.is_empty() {
+            return anyhow::Ok(Vec::new());
+        }
+        let start = [&["--literal-pathspecs", "ls-files", "-z"], options, &["--"]].concat();
+        let words: Vec<_> = start.into_iter().chain(paths.iter().map(String::as_str)).collect();
+        let listing = original.text(&words).await?;
+        Ok(listing
+            .split_terminator('\0')
+            .map(|name| name.trim_end_matches('/').to_owned())
+            .collect())
+    };
+    let (behind, plain): (Vec<_>, _) = names.into_iter().partition(|name| barrier(name).is_some());
+    let tracked = list(&["--cached"], behind.iter().filter_map(barrier).collect()).await?;
+    let mut found = list(&["--others", "--exclude=node_modules"], plain).await?;
+    found.extend(
+        behind
+            .into_iter()
+            .filter(|name| barrier(name).is_some_and(|folder| !tracked.contains(&folder))),
+    );
+    Ok(found)
 }
 
 /// Copies one entry of the project's `copy`. It must be ignored, so that a secret cannot be

@@ -3,6 +3,7 @@
 mod alone;
 mod comparisons;
 mod server;
+mod set_up;
 mod terminal;
 mod transfers;
 
@@ -45,6 +46,7 @@ fn main() {
     match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["idle"] => alone::idle(),
         ["status"] => alone::status(),
+        ["set-up"] => set_up::run(),
         ["scale"] => alone::scale(10),
         ["scale", minutes] => alone::scale(minutes.parse().unwrap()),
         ["transfers"] => transfers::times(transfers::FULL),
