@@ -10,6 +10,8 @@ use crate::{Sensitivity, password_in_url};
 
 /// Anything shorter would blank ordinary words.
 const MIN_SECRET_BYTES: usize = 8;
+/// A file's settings are often examples, with a password such as `postgres`.
+const MIN_BYTES_IN_A_FILE: usize = 12;
 
 /// A growing set of secrets. Clones share it.
 #[derive(Clone, Default)]
@@ -37,6 +39,22 @@ impl Mask {
         let whole = (Sensitivity::of(name, value) == Sensitivity::Secret).then_some(value);
         if let Some(secret) = password_in_url(value).or(whole) {
             self.learn(&Secret::new(secret));
+        }
+    }
+
+    /// Learns the secrets in lines of settings, such as those of a `.env`, INI or YAML file.
+    pub fn learn_in_text(&self, text: &str) {
+        for line in text.lines() {
+            let (name, value) = line.split_once('=').or(line.split_once(':')).unwrap_or_default();
+            let name = name.split_whitespace().last().unwrap_or_default().trim_matches('"');
+            let value = value.split(" #").next().unwrap_or_default();
+            let value = value.trim().trim_matches([',', '"', '\'']);
+            let is_secret = !value.contains([' ', '$', '('])
+                && Sensitivity::of(name, value) == Sensitivity::Secret;
+            let secret = password_in_url(line).or(is_secret.then_some(value));
+            if let Some(secret) = secret.filter(|secret| secret.len() >= MIN_BYTES_IN_A_FILE) {
+                self.learn(&Secret::new(secret));
+            }
         }
     }
 
@@ -110,4 +128,18 @@ impl MaskedStream {
     pub fn finish(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.held)
     }
+}
+
+#[test]
+fn secrets_are_found_in_files_of_settings() {
+    let mask = Mask::default();
+    mask.learn_in_text(
+        "export API_TOKEN=\"first-secret-1\" # mine\r\naws_secret_access_key = second/secret+2\n\
+         password: third-secret-3\nhttps://me:fourth-secret-4@example.com\n\
+         DB=pg://me:postgres@db\nNAME=an-ordinary-value",
+    );
+    for secret in ["first-secret-1", "second/secret+2", "third-secret-3", "fourth-secret-4"] {
+        assert_eq!(mask.text(secret), "*".repeat(secret.len()));
+    }
+    assert_eq!(mask.text("postgres an-ordinary-value"), "postgres an-ordinary-value");
 }

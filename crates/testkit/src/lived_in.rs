@@ -57,7 +57,7 @@ for name in zshenv zshrc gitconfig; do ln -s dotfiles/$name .$name; done
 
 const GIT: &str = r#"cd
 ssh-keygen -qt ed25519 -N '' -C CANARY-signing -f .ssh/signing
-echo "work@example.com $(cut -d' ' -f1,2 .ssh/signing.pub)" > dotfiles/signers
+echo "work@example.com $(cut -d' ' -f1,2 .ssh/signing.pub)" > .ssh/signers
 cat > dotfiles/gitconfig <<END
 [user]
 name = Devbox User
@@ -66,7 +66,7 @@ signingKey = ~/.ssh/signing
 [gpg]
 format = ssh
 [gpg "ssh"]
-allowedSignersFile = ~/dotfiles/signers
+allowedSignersFile = ~/.ssh/signers
 [commit]
 gpgSign = true
 [core]

@@ -72,7 +72,7 @@ pub async fn examine(
     let is_installed = |(_, finding): &&(usize, Finding)| finding.verdict == Verdict::Fine;
     let installed: Vec<_> =
         agents.iter().filter(is_installed).map(|(place, _)| janus_harness::KNOWN[*place]).collect();
-    let Survey { isolation, sign_ins, left_out } =
+    let Survey { isolation, granted, sign_ins, left_out } =
         survey::take(home, source.ok(), &installed, environment).await;
     findings.push(isolation);
     for (_, finding) in agents {
@@ -85,7 +85,7 @@ pub async fn examine(
     for name in Token::ALL {
         findings.push(token(&TokenFiles { home, project: project.as_ref() }, name).await);
     }
-    findings.extend(left_out);
+    findings.extend(granted.into_iter().chain(left_out));
     Examination { protocol: VERSION, findings }
 }
 

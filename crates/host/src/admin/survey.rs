@@ -4,8 +4,8 @@
 use std::path::Path;
 
 use janus_harness::{Account, Cli, Needs};
-use janus_home::Home;
-use janus_protocol::Environment;
+use janus_home::{Grants, Home};
+use janus_protocol::{Environment, Grant, PushRule};
 use janus_sys::isolation::{Method, Policy};
 
 use super::finding::{Finding, Verdict};
@@ -14,6 +14,7 @@ use crate::workspace::{Heritage, Source, Surroundings};
 
 pub struct Survey {
     pub isolation: Finding,
+    pub granted: Option<Finding>,
     /// Each has its CLI's name.
     pub sign_ins: Vec<(&'static str, Finding)>,
     pub left_out: Vec<Finding>,
@@ -67,7 +68,20 @@ pub async fn take(
             Finding::new("left out", Verdict::Absent, "your other files, which no setting names");
         left_out.push(rest.advising("janus grant <tab> read <path>"));
     }
-    Survey { isolation: isolation(method), sign_ins, left_out }
+    Survey { isolation: isolation(method), granted: granted(&sandbox.grants), sign_ins, left_out }
+}
+
+fn granted(grants: &Grants) -> Option<Finding> {
+    let Grants { read, write, variables, sockets, key_agent, ports, push } = grants.clone();
+    let all = (read.into_iter().map(Grant::Read))
+        .chain(write.into_iter().map(Grant::Write))
+        .chain(variables.into_iter().map(Grant::Variable))
+        .chain(sockets.into_iter().map(Grant::Socket))
+        .chain(ports.into_iter().map(Grant::Port))
+        .chain((push != PushRule::default()).then_some(Grant::Push(push)));
+    let words: Vec<_> =
+        all.map(|grant| grant.to_string()).chain(key_agent.then(|| "key_agent".into())).collect();
+    (!words.is_empty()).then(|| Finding::new("granted", Verdict::Fine, words.join(", ")))
 }
 
 /// The outer option is empty if the settings turn isolation off.

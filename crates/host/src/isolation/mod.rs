@@ -60,10 +60,23 @@ pub struct Inherited {
     pub named: Vec<String>,
     /// These are git's certificates, and what copied links lead to.
     pub linked: Vec<PathBuf>,
+    /// This is the file of the ssh keys whose signatures git trusts.
+    pub signers: Option<PathBuf>,
     /// These are the texts of the hooks that were copied.
     pub hooks: Vec<String>,
     pub hook_folders: Vec<PathBuf>,
     pub local_files: BTreeMap<String, String>,
+    pub submodules: Vec<Submodule>,
+}
+
+/// A submodule that was filled from the source.
+#[derive(Serialize, Deserialize)]
+pub struct Submodule {
+    pub origin: String,
+    /// This is its repository's folder, as a path in the clone.
+    pub git_folder: PathBuf,
+    /// This is the same folder of the source's submodule.
+    pub source: PathBuf,
 }
 
 impl Inherited {
@@ -121,7 +134,13 @@ impl Sandbox<'_> {
         for path in
             dotfiles::secrets(plan.user).filter(|path| plan.policy.hides(path)).collect::<Vec<_>>()
         {
-            plan.omit_path(&path, "it holds credentials");
+            let reason = match path.ends_with(".ssh") {
+                true => {
+                    "it holds keys, which git does not need here to reach the origin or to sign"
+                }
+                false => "it holds credentials",
+            };
+            plan.omit_path(&path, reason);
         }
         Ok(plan.omissions)
     }
@@ -157,6 +176,7 @@ impl Sandbox<'_> {
         (plan.dropped, plan.granted_variables) = (dropped, &self.grants.variables);
         // Start-up files come first, so that no later mention brings one with its secrets.
         startup::bring_all(&mut plan);
+        needs.literals.append(&mut plan.literals);
         dotfiles::bring(&mut plan);
         bring_needs(&mut plan, needs);
         self.bring_inherited(&mut plan);
@@ -170,6 +190,17 @@ impl Sandbox<'_> {
 
     fn bring_inherited(&self, plan: &mut Plan) {
         let Inherited { named, hooks, hook_folders, linked, .. } = self.inherited;
+        // This list of public keys often lies in `~/.ssh`, which is hidden.
+        if let Some(signers) = self.inherited.signers.as_ref().filter(|file| file.is_file()) {
+            let text = startup::read_script(signers).filter(|text| !text.contains("PRIVATE KEY"));
+            if let Some((text, to)) = text.zip(plan.place_in_home(signers))
+                && plan.policy.hides(signers)
+            {
+                plan.entries.insert(to, Entry::Edited(text));
+            } else {
+                plan.bring(signers);
+            }
+        }
         linked.iter().for_each(|target| named::bring_target(plan, target));
         for text in named {
             named::bring(plan, &Named { text: text.clone(), folder: None });

@@ -44,6 +44,8 @@ pub struct Plan<'a> {
     /// These variables hold secrets, and are not set in the workspace.
     pub dropped: BTreeSet<String>,
     pub granted_variables: &'a [String],
+    /// These are the granted variables that start-up files set, with their values.
+    pub literals: Vec<(String, String)>,
     visited: HashSet<PathBuf>,
     real_user: PathBuf,
 }
@@ -65,6 +67,7 @@ impl<'a> Plan<'a> {
             omissions: Vec::new(),
             dropped: BTreeSet::new(),
             granted_variables: &[],
+            literals: Vec::new(),
             visited: HashSet::new(),
             real_user: user.canonicalize().unwrap_or(user.into()),
         }

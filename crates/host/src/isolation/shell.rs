@@ -24,7 +24,7 @@ static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r##"(?mx)
         (?:^|[\s;&|({'"\#]) (?<assigned>[A-Za-z_]\w*) =
-        | \b (?:set(?:[\ \t]+-\S+)*|setenv) [\ \t]+ (?<set>[A-Za-z_]\w*) [\ \t]+
+        | \b (?:set(?:[\ \t]+-[\w-]+)*|setenv) [\ \t]+ (?<set>[A-Za-z_]\w*) [\ \t]+
         | \b for [\ \t]+ (?<looped>\w+) [\ \t]+ (?:in[\ \t]+|\()
         | (?:^|[;&|{(]|\b(?:then|do|else|and|or)\s) [\ \t]* (?<sourced>source|\\?\.) [\ \t]+
         "##,
@@ -33,10 +33,20 @@ static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
 static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"\$(?<bare>[A-Za-z_]\w*)|\$\{(?<name>\w+)(?::?[-=](?<otherwise>[^{}]*))?\}")
 });
+/// These write a secret out without assigning it: as a variable's default, and in an HTTP header.
+static IN_PASSING: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r#"(?x)
+        \$\{ (?<variable>\w+) :?[-=] ["']? (?<default>[^{}$`"']+) ["']? \}
+        | (?<header>(?i:[\w-]*(?:authorization|token|api-key))) : \ * (?:(?i:bearer|basic|token)\ +)?
+          (?<credential>[\w.+/=~-]{12,})
+        "#,
+    )
+});
 /// These are the ways in which a script names its own folder.
 static OWN_FOLDER: LazyLock<Regex> = LazyLock::new(|| {
     regex(
-        r"^(?:\$\(.*\b(?:dirname|status)\b.*\)|\$\{.*:h\}|\$0:[Aa:]*h|\$\{(?:0|BASH_SOURCE\S*)%/\*\})",
+        r"^(?:\$\(.*(?:\b(?:dirname|status)\b|:h\}).*\)|\$\{.*:h\}|\$0:[Aa:]*h|\$\{(?:0|BASH_SOURCE\S*)%/\*\})",
     )
 });
 
@@ -130,13 +140,42 @@ pub fn follow(
     }
 }
 
-/// Returns the script without the assignments of secrets that are not granted, and their names.
-pub fn without_secrets(
-    text: &str,
-    environment: &Environment,
-    granted: &[String],
-) -> (String, Vec<String>) {
+/// A script without the secrets that are not granted.
+#[derive(Debug, Default, PartialEq)]
+pub struct Cleaned {
+    pub text: String,
+    /// These variables are no longer set.
+    pub dropped: Vec<String>,
+    /// These are the names and the values of the granted ones.
+    pub granted: Vec<(String, String)>,
+}
+
+pub fn without_secrets(text: &str, environment: &Environment, granted: &[String]) -> Cleaned {
+    let mut cleaned = without_assignments(text, environment, granted);
+    let mut secrets = Vec::new();
+    for found in IN_PASSING.captures_iter(&cleaned.text) {
+        match (found.name("variable"), found.name("default")) {
+            (Some(name), Some(value)) => {
+                let (name, text) = (name.as_str().to_owned(), value.as_str());
+                if granted.contains(&name) {
+                    cleaned.granted.push((name, text.into()));
+                } else if name == name.to_uppercase()
+                    && Sensitivity::of(&name, text) == Sensitivity::Secret
+                {
+                    cleaned.dropped.push(name);
+                    secrets.push(value.range());
+                }
+            }
+            _ => secrets.extend(found.name("credential").map(|value| value.range())),
+        }
+    }
+    secrets.into_iter().rev().for_each(|range| cleaned.text.replace_range(range, ""));
+    cleaned
+}
+
+fn without_assignments(text: &str, environment: &Environment, granted: &[String]) -> Cleaned {
     let (mut kept, mut names, mut position) = (String::new(), Vec::new(), 0);
+    let mut shown = Vec::new();
     for found in STATEMENT.captures_iter(text) {
         let Some(name) = found.name("assigned").or(found.name("set")) else { continue };
         let (start, before) = (found.get_match().end(), line_before(text, name.start()));
@@ -148,7 +187,9 @@ pub fn without_secrets(
             ["export ", "setenv ", " -x", " -gx", " -Ux"].iter().any(|word| before.contains(word))
                 || environment.get(name.as_str()).is_some();
         let is_granted = granted.iter().any(|each| each == name.as_str()) && !is_comment;
-        if name.start() >= position && !is_granted && is_secret(name.as_str(), value, is_exported) {
+        if is_granted {
+            shown.push((name.as_str().into(), value.trim_matches(['"', '\'']).into()));
+        } else if name.start() >= position && is_secret(name.as_str(), value, is_exported) {
             kept += &text[position..name.start()];
             kept += PLACEHOLDER;
             kept += &text[name.end()..start];
@@ -158,7 +199,7 @@ pub fn without_secrets(
             names.extend(is_missed.then(|| name.as_str().into()));
         }
     }
-    (kept + &text[position..], names)
+    Cleaned { text: kept + &text[position..], dropped: names, granted: shown }
 }
 
 /// A script's own variable, such as `key=$1`, is no secret unless a value is written out for it.
@@ -258,9 +299,15 @@ mod tests {
             ("setenv GH_TOKEN CANARY", "setenv JANUS_LEFT_OUT "),
             ("#GH_TOKEN=CANARY\necho it's", "#JANUS_LEFT_OUT=\necho it's"),
             ("alias a='GH_TOKEN=CANARY'\nalias b='c'", "alias a='JANUS_LEFT_OUT='\nalias b='c'"),
+            (": ${GH_TOKEN:=CANARY} ${EDITOR:=vi}", ": ${GH_TOKEN:=} ${EDITOR:=vi}"),
+            (
+                "curl -H 'Authorization: Bearer CANARY-012345' a",
+                "curl -H 'Authorization: Bearer ' a",
+            ),
+            ("curl -H \"X-Api-Key: CANARY-012345\"", "curl -H \"X-Api-Key: \""),
             ("export DB=pg://me:CANARY@db/app", "export JANUS_LEFT_OUT="),
         ] {
-            assert_eq!(without_secrets(line, &Environment::default(), &[]).0, left);
+            assert_eq!(without_secrets(line, &Environment::default(), &[]).text, left);
         }
     }
 
@@ -268,14 +315,15 @@ mod tests {
     fn what_only_looks_like_a_secret_stays() {
         let text = "f() { local key=$1 token=next; TOKEN=$2; }\nKEYTIMEOUT=1 SESSION=main\n\
             export HTTPS_PROXY=http://me:word@proxy";
-        assert_eq!(without_secrets(text, &Environment::default(), &[]), (text.into(), Vec::new()));
+        let same = Cleaned { text: text.into(), ..Cleaned::default() };
+        assert_eq!(without_secrets(text, &Environment::default(), &[]), same);
     }
 
     #[test]
     fn sourced_files_are_found_through_variables_loops_and_patterns() {
         let home = tempfile::tempdir().unwrap();
         std::fs::create_dir(home.path().join("d")).unwrap();
-        for name in ["a", "b", "c", "d/e.zsh", "d/f", "d/g", "h", "never"] {
+        for name in ["a", "b", "c", "d/e.zsh", "d/f", "d/g", "h", "i", "never"] {
             std::fs::write(home.path().join(name), "").unwrap();
         }
         let text = r#"[ -f ~/a ] && . ~/a
@@ -284,6 +332,7 @@ mod tests {
             for part in $DOTS/*.zsh(N); source $part
             source "$(dirname "$0")/f"; source ${0:A:h}/g
             if true; then \. "${HOME}/h"; fi
+            set -a; source ~/i; set +a
             # . ~/never
             echo ~/never"#;
         let mut environment = Environment::default();
@@ -293,7 +342,7 @@ mod tests {
             found.push(file.strip_prefix(home.path()).unwrap().display().to_string());
         });
         found.sort();
-        assert_eq!(found, ["a", "b", "c", "d/e.zsh", "d/f", "d/g", "h"]);
+        assert_eq!(found, ["a", "b", "c", "d/e.zsh", "d/f", "d/g", "h", "i"]);
     }
 
     proptest! {
@@ -306,9 +355,9 @@ mod tests {
             let environment = Environment::default();
             follow(&text, "/none".as_ref(), &mut Variables::of(&environment), &mut |_, _| {});
             prop_assert!(words(&text).all(|word| !word.is_empty()));
-            prop_assert_eq!(&without_secrets(&text, &environment, &[]).0, &text);
+            prop_assert_eq!(&without_secrets(&text, &environment, &[]).text, &text);
             let script = format!("{text}\nexport MY_TOKEN=CANARY\n{text}");
-            prop_assert!(!without_secrets(&script, &environment, &[]).0.contains("CANARY"));
+            prop_assert!(!without_secrets(&script, &environment, &[]).text.contains("CANARY"));
         }
     }
 }

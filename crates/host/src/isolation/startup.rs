@@ -4,11 +4,12 @@ use std::path::Path;
 
 use janus_secrets::Sensitivity;
 
-use super::plan::Plan;
-use super::shell::{self, Variables};
+use super::plan::{Entry, Plan};
+use super::shell::{self, Cleaned, Variables};
 
 const FILES: &str = ".profile .bash_profile .bash_login .bashrc .bash_aliases .zshenv .cshrc \
     .tcshrc .login .config/fish/config.fish .config/fish/conf.d/*.fish .oh-my-zsh/custom/*.zsh";
+const FISH_VARIABLES: &str = ".config/fish/fish_variables";
 /// These are in `ZDOTDIR`, which `.zshenv` may have set.
 const ZSH_FILES: [&str; 4] = [".zshenv", ".zprofile", ".zshrc", ".zlogin"];
 /// A file that lies beside one of these belongs to a published plugin or toolchain.
@@ -27,11 +28,31 @@ pub fn bring_all(plan: &mut Plan) {
     for file in found.flatten().flatten() {
         bring(plan, &file, &mut variables);
     }
+    bring_fish_variables(plan);
     let folder = variables.first("ZDOTDIR").map_or(plan.user, Path::new).to_owned();
     if !plan.is_too_wide(&folder) {
         plan.bring_folder(&folder);
     }
     ZSH_FILES.iter().for_each(|name| bring(plan, &folder.join(name), &mut variables));
+}
+
+/// Fish keeps what `set -U` has set in a file of its own, which it must be able to replace.
+fn bring_fish_variables(plan: &mut Plan) {
+    let Some(text) = read_script(&plan.user.join(FISH_VARIABLES)) else { return };
+    let mut kept = String::new();
+    for line in text.split_inclusive('\n') {
+        let (start, value) = line.trim_end().split_once(':').unwrap_or_default();
+        let name = start.rsplit(' ').next().unwrap_or_default().to_owned();
+        let may_be_secret = start.contains("--export") || name == name.to_uppercase();
+        if plan.granted_variables.contains(&name) {
+            plan.literals.push((name, value.into()));
+        } else if may_be_secret && Sensitivity::of(&name, value) != Sensitivity::Plain {
+            plan.dropped.insert(name);
+            continue;
+        }
+        kept += line;
+    }
+    plan.entries.insert(FISH_VARIABLES.into(), Entry::Copy(kept));
 }
 
 /// Brings what a script in `folder` sources.
@@ -71,7 +92,9 @@ fn bring(plan: &mut Plan, file: &Path, variables: &mut Variables) {
         // The shell would otherwise complain of it each time that it starts.
         return plan.edit(file, String::new());
     };
-    let (mut kept, names) = shell::without_secrets(&text, plan.environment, plan.granted_variables);
+    let Cleaned { text: mut kept, dropped: names, granted } =
+        shell::without_secrets(&text, plan.environment, plan.granted_variables);
+    plan.literals.extend(granted);
     for (name, value) in
         plan.dropped.iter().filter_map(|name| Some((name, plan.environment.text(name)?)))
     {

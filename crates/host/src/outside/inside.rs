@@ -4,21 +4,40 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
+use janus_git::Git;
 use janus_protocol::Body;
 use janus_protocol::wire::{Reader, Writer};
-use janus_sys::Stream;
+use janus_sys::{Confinement, Stream};
 use tokio::io::{
     AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadHalf, WriteHalf, empty, stdin, stdout,
 };
 
-use super::remote_helper;
 use super::wire::{Answer, CONTACT, Call, Contact, DATA, PIECE_BYTES, Task};
+use super::{lfs_agent, remote_helper};
 
 pub const ROLE: &str = "outside";
 
+/// The host has said why a task failed, and these were its last words.
+#[derive(Debug)]
+struct Failed(String);
+
+impl std::fmt::Display for Failed {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
 pub async fn run(folder: &Path, words: &[&str]) -> Result<()> {
+    match play(folder, words).await {
+        Err(error) if error.is::<Failed>() => std::process::exit(1),
+        result => result,
+    }
+}
+
+async fn play(folder: &Path, words: &[&str]) -> Result<()> {
     match words {
-        ["remote", ..] => remote_helper::run(folder).await,
+        ["remote", number, ..] => remote_helper::run(folder, number.parse()?).await,
+        ["lfs", number] => lfs_agent::run(folder, number.parse()?).await,
         ["helper", name] => {
             perform(folder, Task::Helper { name: (*name).into() }, empty(), stdout()).await
         }
@@ -38,6 +57,12 @@ pub async fn run(folder: &Path, words: &[&str]) -> Result<()> {
         }
         _ => bail!("Only Janus's own settings run this."),
     }
+}
+
+/// Returns git in the repository whose git has started this process.
+pub(super) fn own_git() -> Result<Git> {
+    let (here, environment) = (std::env::current_dir()?, janus_sys::own_environment());
+    Ok(Git::new(&here, &environment, Confinement::Account).without_syncing())
 }
 
 /// A task that the host has begun.
@@ -97,12 +122,12 @@ impl Begun {
     }
 }
 
-/// Passes on what the host prints until it answers. If the task has failed, this process ends, since
-/// the host has said why.
+/// Passes on what the host prints until it answers.
 async fn next_answer(
     reader: &mut Reader<ReadHalf<Stream>>,
     mut output: impl AsyncWrite + Unpin,
 ) -> Result<Answer> {
+    let mut last_words = Bytes::new();
     loop {
         match reader.next().await?.context("Janus's host has ended.")?.body {
             Body::Terminal { stream: DATA, bytes } => {
@@ -110,10 +135,13 @@ async fn next_answer(
                 output.flush().await?;
             }
             Body::Terminal { bytes, .. } => {
-                std::io::Write::write_all(&mut std::io::stderr(), &bytes)?
+                std::io::Write::write_all(&mut std::io::stderr(), &bytes)?;
+                last_words = bytes;
             }
             body => match body.parse()? {
-                Answer::Ended { succeeded: false } => std::process::exit(1),
+                Answer::Ended { succeeded: false } => {
+                    bail!(Failed(String::from_utf8_lossy(&last_words).trim().into()))
+                }
                 answer => return Ok(answer),
             },
         }

@@ -3,10 +3,14 @@
 //!
 //! A program chooses the task and gives its input. Which command runs is the user's choice alone.
 
+mod created;
 pub mod inside;
+mod large_files;
+mod lfs_agent;
 mod origin;
 mod push;
 mod remote_helper;
+mod routing;
 mod session;
 mod signing;
 mod wire;
@@ -17,19 +21,19 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, ensure};
-use janus_git::url::{self, Transport};
-use janus_git::{Git, add_setting, setting_text};
+use janus_git::Git;
 use janus_home::Home;
 use janus_protocol::wire::{Reader, Writer};
-use janus_protocol::{Environment, Secret};
+use janus_protocol::{Environment, PushRule, Secret};
 use janus_secrets::Mask;
 use janus_sys::{Confinement, Listener, Stream, files, locked, serve_each};
 use tokio::process::{Child, Command};
 use tokio_util::task::AbortOnDropHandle;
 
+pub use origin::Origin;
 use session::{Session, start_piped};
 pub use signing::{SIGNER, settings_for_signing};
-use wire::{Answer, COMPLAINTS, CONTACT, Call, Contact, Task};
+use wire::{Answer, COMPLAINTS, CONTACT, Call, Contact, OriginTask, Task};
 
 /// What the tasks need to know of their workspace.
 pub struct Facts {
@@ -40,10 +44,8 @@ pub struct Facts {
     /// The settings know the source by this path, which may be a worktree that has gone since.
     pub project: PathBuf,
     pub label: String,
-    pub origin: String,
-    /// The workspace started on this branch.
-    pub branch: Option<String>,
-    pub commit: String,
+    /// The clone's comes first, and then those of its submodules.
+    pub origins: Vec<Origin>,
     pub is_offline: bool,
     /// This learns the credentials that helpers print.
     pub mask: Mask,
@@ -58,9 +60,7 @@ impl Facts {
             project: folder.clone(),
             folder,
             label: String::new(),
-            origin: String::new(),
-            branch: None,
-            commit: String::new(),
+            origins: Vec::new(),
             is_offline: true,
             mask,
         }
@@ -73,8 +73,6 @@ struct Shared {
     /// This is the user's own, as the latest start had it.
     environment: Mutex<Environment>,
     helpers: Mutex<BTreeMap<String, String>>,
-    /// Once the origin has been listed, this is the ref that its HEAD names, if any.
-    default_branch: Mutex<Option<Option<String>>>,
 }
 
 pub struct Outside {
@@ -103,7 +101,6 @@ impl Outside {
             secret: secret.clone(),
             environment: Mutex::default(),
             helpers: Mutex::default(),
-            default_branch: Mutex::default(),
         };
         let shared = Arc::new(shared);
         let serving = shared.clone();
@@ -137,36 +134,15 @@ impl Outside {
         *locked(&self.shared.environment) = outside.clone();
         locked(&self.shared.helpers).extend(helpers.clone());
     }
-
-    /// Makes git reach the origin of this one clone through the host. Its address stays as it is,
-    /// since other programs read that.
-    pub fn route_origin(&self, clone: &Path, inside: &mut Environment) -> Result<()> {
-        let folder = &self.shared.facts.folder;
-        let file = folder.join("origin.gitconfig");
-        let mut settings =
-            setting_text("remote.origin.vcs", "janus") + &setting_text("protocol.version", "2");
-        // A helper that the address names would win over that setting.
-        let origin = &self.shared.facts.origin;
-        if origin.contains("::") && url::transport(origin) == Transport::Other {
-            settings += &setting_text("url.janus::origin.insteadOf", origin);
-        }
-        files::refresh(&file, settings.as_bytes())?;
-        add_setting(inside, "alias.remote-janus", &format!("!{}", command(folder, "remote")));
-        let clone = janus_git::literal_pattern(&clone.to_string_lossy());
-        for place in [".git", ".git/worktrees/"] {
-            add_setting(
-                inside,
-                &format!("includeIf.gitdir:{clone}/{place}.path"),
-                &file.to_string_lossy(),
-            );
-        }
-        Ok(())
-    }
 }
 
 impl Shared {
-    fn source_git(&self) -> Git {
-        Git::new(&self.facts.source, &locked(&self.environment), Confinement::Account)
+    fn git_in(&self, repository: &Path) -> Git {
+        Git::new(repository, &locked(&self.environment), Confinement::Account)
+    }
+
+    fn push_rule(&self) -> Result<PushRule> {
+        Ok(self.facts.janus.settings()?.project(&self.facts.project).allow.push)
     }
 
     /// Returns a command that runs in the source with the user's own environment.
@@ -219,22 +195,32 @@ async fn run_helper(shared: &Shared, session: &Session, name: &str) -> Result<bo
 
 /// Returns whether the task succeeded.
 async fn perform(shared: &Shared, task: Task, session: &Session) -> Result<bool> {
-    let is_for_origin = !matches!(task, Task::Sign | Task::Helper { .. });
-    ensure!(!is_for_origin || !shared.facts.is_offline, "this workspace is offline");
-    if !matches!(task, Task::Connect) {
+    if !matches!(task, Task::Origin { task: OriginTask::Connect, .. }) {
         session.answer(Answer::Begun).await?;
     }
-    let printed = match task {
-        Task::Connect => return origin::connect(shared, session).await,
-        Task::Sign => return signing::sign(shared, session).await,
-        Task::Fetch { refs, known } => return origin::fetch(shared, session, &refs, &known).await,
-        Task::Helper { name } => return run_helper(shared, session, &name).await,
-        Task::Capability { url } => origin::capability(shared, &url).await?,
-        Task::List { for_push } => origin::list(shared, for_push).await?,
-        Task::Tips => origin::tips(shared).await?,
-        Task::Push { updates, is_dry_run } => {
-            push::push(shared, session, &updates, is_dry_run).await?
+    match task {
+        Task::Sign => signing::sign(shared, session).await,
+        Task::Helper { name } => run_helper(shared, session, &name).await,
+        Task::Origin { number, task } => {
+            ensure!(!shared.facts.is_offline, "this workspace is offline");
+            let origin = shared.facts.origins.get(number).context("there is no such origin")?;
+            perform_at(&origin::Visit { shared, origin, session }, task).await
         }
+    }
+}
+
+async fn perform_at(visit: &origin::Visit<'_>, task: OriginTask) -> Result<bool> {
+    let printed = match task {
+        OriginTask::Connect => return visit.connect().await,
+        OriginTask::Fetch { refs, known } => return visit.fetch(&refs, &known).await,
+        OriginTask::DownloadLarge { id, size } => {
+            return large_files::download(visit, &id, size).await;
+        }
+        OriginTask::UploadLarge => return large_files::upload(visit).await,
+        OriginTask::Capability { url } => visit.capability(&url).await?,
+        OriginTask::List { for_push } => visit.list(for_push).await?,
+        OriginTask::Tips => visit.tips().await?,
+        OriginTask::Push { updates, options } => push::push(visit, &updates, &options).await?,
     };
-    session.print(&printed).await.map(|()| true)
+    visit.session.print(&printed).await.map(|()| true)
 }

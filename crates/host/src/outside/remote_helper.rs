@@ -6,50 +6,47 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use janus_git::Git;
-use janus_sys::Confinement;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Stdin, empty, stdin, stdout};
 
-use super::inside::{begin, perform};
-use super::wire::{RemoteRef, Task, Update};
+use super::inside::{begin, own_git, perform};
+use super::wire::{OriginTask, PushOptions, RemoteRef, Task, Update};
 
 struct Helper<'a> {
     folder: &'a Path,
     git: Git,
+    number: usize,
     input: BufReader<Stdin>,
     /// These are the origin's refs as they were last listed.
     listed: HashMap<String, String>,
     /// Git has checked `--force-with-lease` for these refs against that listing.
     leased: Vec<String>,
-    is_dry_run: bool,
+    options: PushOptions,
 }
 
-pub async fn run(folder: &Path) -> Result<()> {
-    let git =
-        Git::new(&std::env::current_dir()?, &janus_sys::own_environment(), Confinement::Account);
+pub async fn run(folder: &Path, number: usize) -> Result<()> {
+    let git = own_git()?;
     let input = BufReader::new(stdin());
     let mut helper = Helper {
         folder,
-        git: git.without_syncing(),
+        git,
+        number,
         input,
         listed: HashMap::new(),
         leased: Vec::new(),
-        is_dry_run: false,
+        options: PushOptions::default(),
     };
     while let Some(line) = helper.next_line().await? {
         let answer = match line.split_once(' ').unwrap_or((&line, "")) {
             ("capabilities", _) => {
-                let url = helper
-                    .git
-                    .config()
-                    .await?
-                    .all("remote.origin.url")
-                    .next()
-                    .unwrap_or_default()
-                    .into();
-                format!("{}\nfetch\npush\noption\n\n", helper.ask(Task::Capability { url }).await?)
+                let config = helper.git.config().await?;
+                let url = config.all("remote.origin.url").next().unwrap_or_default().into();
+                format!(
+                    "{}\nfetch\npush\noption\n\n",
+                    helper.ask(OriginTask::Capability { url }).await?
+                )
             }
             ("connect" | "stateless-connect", "git-upload-pack") => {
-                match begin(folder, Task::Connect).await? {
+                match begin(folder, helper.at_origin(OriginTask::Connect)).await? {
                     Some(begun) => {
                         say("\n").await?;
                         return begun.finish(helper.input, stdout()).await;
@@ -92,15 +89,24 @@ impl Helper<'_> {
         Ok(all)
     }
 
-    async fn ask(&self, task: Task) -> Result<String> {
+    fn at_origin(&self, task: OriginTask) -> Task {
+        Task::Origin { number: self.number, task }
+    }
+
+    async fn ask(&self, task: OriginTask) -> Result<String> {
         let mut output = Vec::new();
-        perform(self.folder, task, empty(), &mut output).await?;
+        perform(self.folder, self.at_origin(task), empty(), &mut output).await?;
         Ok(String::from_utf8(output)?)
     }
 
     fn set(&mut self, setting: &str) -> &'static str {
         match setting.split_once(' ').unwrap_or_default() {
-            ("dry-run", value) => self.is_dry_run = value == "true",
+            ("dry-run", value) => self.options.is_dry_run = value == "true",
+            ("atomic", value) => self.options.is_atomic = value == "true",
+            ("push-option", value) => match gix_quote::ansi_c::undo(value.into()) {
+                Ok((plain, _)) => self.options.for_server.push(plain.to_string()),
+                Err(_) => return "error the option cannot be read\n",
+            },
             ("cas", lease) => {
                 self.leased.extend(lease.trim_matches('"').split(':').next().map(String::from))
             }
@@ -111,7 +117,7 @@ impl Helper<'_> {
     }
 
     async fn list(&mut self, for_push: bool) -> Result<String> {
-        let listing = self.ask(Task::List { for_push }).await?;
+        let listing = self.ask(OriginTask::List { for_push }).await?;
         let refs = listing.lines().filter_map(|line| line.split_once(' '));
         self.listed = refs.map(|(object, name)| (name.into(), object.into())).collect();
         Ok(listing)
@@ -122,9 +128,12 @@ impl Helper<'_> {
         let refs = wanted.iter().filter_map(|line| line.split_once(' '));
         let refs =
             refs.map(|(object, name)| RemoteRef { object: object.into(), name: name.into() });
-        let task = Task::Fetch { refs: refs.collect(), known: self.git.newest_tips("refs").await? };
+        let task =
+            OriginTask::Fetch { refs: refs.collect(), known: self.git.newest_tips("refs").await? };
         self.git
-            .store_pack("origin", async |input| perform(self.folder, task, empty(), input).await)
+            .store_pack("origin", async |input| {
+                perform(self.folder, self.at_origin(task), empty(), input).await
+            })
             .await
     }
 
@@ -146,14 +155,15 @@ impl Helper<'_> {
                 is_forced,
             });
         }
-        let known: Vec<_> = self.ask(Task::Tips).await?.lines().map(String::from).collect();
+        let known: Vec<_> = self.ask(OriginTask::Tips).await?.lines().map(String::from).collect();
         let wanted: String =
             updates.iter().flat_map(|each| &each.new).map(|id| format!("{id}\n")).collect();
         let revisions = wanted + &self.git.exclusions(&known).await?;
         // What a partial clone lacks, the origin has.
         let packing = ["pack-objects", "--quiet", "--revs", "--stdout", "--missing=allow-any"];
-        let (task, mut report) = (Task::Push { updates, is_dry_run: self.is_dry_run }, Vec::new());
-        let send = async |pack| perform(self.folder, task, pack, &mut report).await;
+        let (task, mut report) =
+            (OriginTask::Push { updates, options: self.options.clone() }, Vec::new());
+        let send = async |pack| perform(self.folder, self.at_origin(task), pack, &mut report).await;
         self.git.read_output(&packing, &revisions, send).await?;
         Ok(String::from_utf8(report)?)
     }

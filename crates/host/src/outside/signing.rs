@@ -39,7 +39,7 @@ pub async fn sign(shared: &Shared, session: &Session) -> Result<bool> {
     let mut object = Vec::new();
     session.receive(&mut object, MAX_OBJECT_BYTES).await?;
     ensure!(is_commit_or_tag(&object), "only commits and tags are signed");
-    let git = shared.source_git();
+    let git = shared.git_in(&shared.facts.source);
     let config = git.config().await?;
     ensure!(
         !settings_for_signing(&config, &shared.facts.folder).is_empty(),

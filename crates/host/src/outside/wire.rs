@@ -27,6 +27,16 @@ pub struct Call {
 
 #[derive(Serialize, Deserialize)]
 pub enum Task {
+    /// `number` is the origin's place among those of the clone and its submodules.
+    Origin { number: usize, task: OriginTask },
+    /// Reads a commit or a tag, and prints its signature.
+    Sign,
+    /// Runs the command that the user's settings have under this name.
+    Helper { name: String },
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum OriginTask {
     /// Prints the capability by which git is to fetch. `url` is the clone's origin now.
     Capability { url: String },
     /// Joins the program to the origin's `git-upload-pack`.
@@ -38,11 +48,19 @@ pub enum Task {
     /// Prints the commits that a pushed pack can leave out.
     Tips,
     /// Reads a pack, and prints what became of each update as a remote helper does.
-    Push { updates: Vec<Update>, is_dry_run: bool },
-    /// Reads a commit or a tag, and prints its signature.
-    Sign,
-    /// Runs the command that the user's settings have under this name.
-    Helper { name: String },
+    Push { updates: Vec<Update>, options: PushOptions },
+    /// Prints a file from the origin's Git LFS server.
+    DownloadLarge { id: String, size: u64 },
+    /// Reads a file, and sends it to that server.
+    UploadLarge,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct PushOptions {
+    pub is_dry_run: bool,
+    pub is_atomic: bool,
+    /// These are the values of `--push-option`.
+    pub for_server: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]

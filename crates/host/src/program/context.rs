@@ -117,6 +117,7 @@ impl LaunchContext {
         let surroundings = self.surroundings.insert(workspace.surroundings(&outside));
         self.needs = cli.needs(&surroundings.places());
         mask.learn_from(&outside);
+        workspace.learn_given_secrets(&outside);
         tokens.values().for_each(|token| mask.learn(token));
         let (withheld, notice) = credentials::withhold(&mut tokens, cli, &self.needs.account);
         self.notices.extend(notice);

@@ -68,9 +68,16 @@ impl Workspace {
         self.mask.learn_from(&login);
         block_in_place(|| {
             let surroundings = self.surroundings(&login);
-            let literals =
-                talkers.iter().flat_map(|cli| cli.needs(&surroundings.places()).literals);
-            literals.for_each(|(name, value)| self.mask.learn_setting(&name, &value));
+            self.learn_given_secrets(&login);
+            for cli in talkers {
+                let mut needs = cli.needs(&surroundings.places());
+                // This adds the granted secrets that start-up files set.
+                let _ = surroundings.sandbox(&self.janus, "", self.grants()).survey(&mut needs);
+                needs
+                    .literals
+                    .iter()
+                    .for_each(|(name, value)| self.mask.learn_setting(name, value));
+            }
         });
     }
 

@@ -10,13 +10,17 @@ use janus_home::{Grants, Home};
 use janus_protocol::Environment;
 use janus_sys::isolation::{Access, Method, Policy};
 use janus_sys::{Confinement, files, locked};
+use walkdir::WalkDir;
 
 use super::Workspace;
-use crate::isolation::{self, Inherited, Isolated, Omission, Sandbox, janus_folder};
+use crate::isolation::{self, Inherited, Isolated, Omission, Sandbox, Submodule, janus_folder};
 use crate::lending::Lender;
-use crate::outside::{self, Facts, Outside};
+use crate::outside::{self, Facts, Origin, Outside};
 
 const INHERITED: &str = "inherited.json";
+/// Files of secrets are small, and lie at the top of their folder.
+const MAX_GIVEN_FILES: usize = 100;
+const MAX_GIVEN_BYTES: u64 = 64 << 10;
 
 /// How a program is to be started in a workspace.
 pub struct Enclosed {
@@ -111,14 +115,18 @@ impl Workspace {
     /// This blocks.
     pub fn surroundings(&self, outside: &Environment) -> Surroundings {
         let (record, clone) = (&self.claim.record, &self.claim.folder);
-        let saved = std::fs::read(janus_folder(clone).join(INHERITED)).unwrap_or_default();
-        let inherited = serde_json::from_slice(&saved).unwrap_or_default();
+        let inherited = self.inherited();
         let mut surroundings = Surroundings::new(outside, record.source.as_ref(), clone, inherited);
         surroundings.is_offline = record.is_offline;
         if !record.is_isolated {
             surroundings.home = outside.text("HOME").unwrap_or_default().into();
         }
         surroundings
+    }
+
+    fn inherited(&self) -> Inherited {
+        let saved = std::fs::read(janus_folder(&self.claim.folder).join(INHERITED));
+        serde_json::from_slice(&saved.unwrap_or_default()).unwrap_or_default()
     }
 
     pub(super) fn save_inherited(&self, inherited: &Inherited) -> Result<()> {
@@ -160,21 +168,35 @@ impl Workspace {
         };
         let service = slot.insert(service);
         service.renew(outside, &needs.helpers);
-        let has_own_way = match url::transport(&record.origin) {
-            _ if record.is_offline || has_github_token && url::is_on_github(&record.origin) => true,
-            Transport::Ssh { .. } => self.grants().key_agent,
+        let key_agent = self.grants().key_agent;
+        let is_direct = |origin: &str| match url::transport(origin) {
+            _ if record.is_offline || has_github_token && url::is_on_github(origin) => true,
+            Transport::Ssh { .. } => key_agent,
             Transport::Folder(path) => files::real_path(path)
                 .is_ok_and(|real| policy.access_to(&real) == Some(Access::Write)),
             Transport::Http | Transport::Other => false,
         };
-        if !has_own_way {
-            service.route_origin(&self.claim.folder, &mut enclosed.environment)?;
-        }
+        service.route_origins(&self.claim.folder, &mut enclosed.environment, is_direct)?;
         Ok(enclosed)
     }
 
     fn facts(&self) -> Facts {
         let record = &self.claim.record;
+        let own = Origin {
+            url: record.origin.clone(),
+            git_folder: ".git".into(),
+            source: record.repository().into(),
+            branch: record.branch.clone(),
+            commit: Some(record.commit.clone()),
+            ..Origin::default()
+        };
+        let of_submodule = |Submodule { origin, git_folder, source }| Origin {
+            url: origin,
+            git_folder,
+            source,
+            ..Origin::default()
+        };
+        let others = self.inherited().submodules.into_iter().map(of_submodule);
         Facts {
             janus: self.janus.clone(),
             folder: janus_folder(&self.claim.folder),
@@ -185,11 +207,27 @@ impl Workspace {
                 .rsplit_once('-')
                 .map_or(record.name.as_str(), |(label, _)| label)
                 .into(),
-            origin: record.origin.clone(),
-            branch: record.branch.clone(),
-            commit: record.commit.clone(),
+            origins: [own].into_iter().chain(others).collect(),
             mask: self.mask.clone(),
             is_offline: record.is_offline,
+        }
+    }
+
+    /// Has the mask learn the secrets in the files that `copy` and `allow.read` give the workspace.
+    /// This blocks.
+    pub fn learn_given_secrets(&self, outside: &Environment) {
+        let source = Path::new(&self.claim.record.source);
+        let project = self.janus.settings().unwrap_or_default().project(source);
+        let user = Path::new(outside.text("HOME").unwrap_or_default());
+        let copied = project.copy.iter().map(|name| source.join(name));
+        let granted = project.allow.read.iter().map(|path| janus_home::in_home(user, path));
+        let search = |path| WalkDir::new(path).max_depth(1).into_iter().take(MAX_GIVEN_FILES);
+        for file in copied.chain(granted).flat_map(search).flatten() {
+            if file.path().is_file()
+                && let Ok(text) = janus_home::read_text(file.path(), MAX_GIVEN_BYTES)
+            {
+                self.mask.learn_in_text(&text);
+            }
         }
     }
 

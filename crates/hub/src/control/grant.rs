@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use janus_protocol::link::calls::AddGrant;
-use janus_protocol::{Grant, plain_line};
+use janus_protocol::{Grant, PushRule, plain_line};
 
 use crate::tab::{Tab, Tabs};
 
@@ -23,6 +23,9 @@ pub async fn grant(tabs: &Arc<Tabs>, tab: &Tab, grant: Grant) -> Result<String> 
         host.with_context(|| format!("The link to {tab} is down. Try again once it is back."))?;
     let when = match grant {
         _ if !placement.is_isolated() => format!("{tab} is not isolated, and did not need it."),
+        Grant::Push(PushRule::All) => "It holds at once. Every workspace of that project can now \
+            rewrite or delete any branch, the default one too. To undo it, grant push own."
+            .into(),
         Grant::Push(_) => "It holds at once.".into(),
         _ => format!("To give it to {tab} now: janus sleep {tab}; janus wake {tab}"),
     };

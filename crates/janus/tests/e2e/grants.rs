@@ -30,7 +30,9 @@ fn a_grant_is_written_on_the_tabs_machine_and_holds_after_a_wake() {
             .read(".janus/config.yaml")
             .starts_with("# Mine\nterminal: {scrollback: 500}\n")
     );
-    assert_lacks(world.janus("doctor on devbox"), "NPM_TOKEN");
+    let report = world.janus("doctor on devbox");
+    assert_lacks(&report, "<tab> variable NPM_TOKEN");
+    assert_contains(report, "read '~/data', variable NPM_TOKEN");
     assert_lacks(world.tab(&world.open("agent b on devbox"))["notices"].to_string(), "left out");
 }
 
@@ -95,4 +97,24 @@ fn a_second_workspace_downloads_nothing_and_the_users_cache_is_untouched() {
     world.open("agent b --from janus/a");
     assert_eq!(world.in_tab("b", "npm ci -s --no-audit; ls node_modules"), "lib");
     assert!(!world.laptop.home.join(".npm").exists());
+}
+
+#[test]
+fn secrets_that_were_copied_or_granted_are_masked_in_the_recording() {
+    let world = World::local();
+    let laptop = &world.laptop;
+    laptop.sh("echo .env >> .git/info/exclude; echo API_TOKEN=CANARY-in-a-copy > .env");
+    laptop.write("cloud/credentials", "[me]\naws_secret_access_key = CANARY-in-a-grant\n");
+    laptop.append(".bashrc", "export NPM_TOKEN=CANARY-at-start-up\n");
+    world.settings(&format!(
+        "projects:\n  {}:\n    copy: [.env]\n    allow: {{read: [~/cloud], variables: [NPM_TOKEN]}}\n",
+        laptop.project.display()
+    ));
+    world.open("agent a -w");
+    let shown = world.in_tab("a", "cat .env ~/cloud/credentials ~/.bashrc | grep -c C.NARY");
+    assert_eq!(shown, "3");
+    world.in_tab("a", "cat .env ~/cloud/credentials ~/.bashrc > /dev/tty");
+    let recording = world.recorded(&world.path("a", "recording"));
+    assert_contains(&recording, "API_TOKEN=*****");
+    assert_lacks(recording, "CANARY");
 }

@@ -1,6 +1,6 @@
 //! The user's hooks, filters and signing hold in a workspace.
 
-use janus_testkit::{World, assert_contains, assert_lacks};
+use janus_testkit::{World, assert_contains};
 
 use crate::isolation::Way;
 
@@ -55,7 +55,7 @@ fn a_filter_that_cannot_run_refuses_its_files_and_says_why() {
     let said = world
         .in_tab("a", "echo clear > b.secret; git add b.secret; git ls-files b.secret; rm b.secret");
     assert!(said.contains("cannot be added here") && said.ends_with("failed"), "{said}");
-    assert_lacks(world.janus("close a"), "kept");
+    assert_eq!(world.janus("close a"), "Closed a.");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! A workspace on a machine that somebody lives in, against a plain ssh login there.
 
-use janus_testkit::{LivedIn, assert_contains, assert_lacks, until};
+use janus_testkit::{LivedIn, World, assert_contains, assert_lacks, until};
 
 use crate::agents::{texts, turn};
 use crate::isolation::Way;
@@ -124,4 +124,14 @@ fn the_main_job_runs_with_the_users_whole_set_up() {
     assert_eq!(world.janus("close a"), "Closed a.", "{:?}", world.devbox.files(".janus/rescue"));
     assert_eq!(home.over_ssh("claude -p 'say still signed in' </dev/null"), "still signed in");
     assert_eq!((model.subscription().renewals(), model.subscription().refusals()), (1, 0));
+}
+
+#[test]
+fn fishs_universal_variables_come_along_less_its_secrets() {
+    let world = World::local();
+    world.laptop.sh("fish -c 'set -U greeting hello; set -Ux NPM_TOKEN CANARY'");
+    world.open("agent a -w");
+    assert_eq!(world.in_tab("a", "fish -c 'echo $greeting $NPM_TOKEN'"), "hello");
+    assert_contains(world.tab("a")["notices"].to_string(), "left out: NPM_TOKEN");
+    assert_eq!(world.janus("close a"), "Closed a.");
 }

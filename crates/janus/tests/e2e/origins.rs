@@ -101,7 +101,7 @@ fn only_the_workspaces_own_branches_can_be_rewritten_or_deleted() {
         );
         at_origin(world, "branch own");
         assert_contains(push("-f origin HEAD:own"), "did not create this branch");
-        world.janus("grant a push all");
+        assert_contains(world.janus("grant a push all"), "rewrite or delete any branch");
         assert_eq!(push("-f origin HEAD:main v1"), "status 0");
         world.janus("grant a push none");
         assert_contains(push("origin HEAD:new"), "janus grant a push own");
@@ -141,7 +141,8 @@ fn an_offline_workspace_has_no_way_to_its_origin() {
         .sh(&format!("git remote set-url origin devbox:{}/origin.git", world.root().display()));
     world.open("agent a -w --offline");
     let folder = world.path("a", "cwd").with_added_extension("janus");
-    let said = world.in_tab("a", &format!("echo list | janus outside {} remote", folder.display()));
+    let said =
+        world.in_tab("a", &format!("echo list | janus outside {} remote 0", folder.display()));
     assert_contains(said, "this workspace is offline");
     assert_eq!(world.sign_ins(), 0);
 }
@@ -165,4 +166,71 @@ fn github_is_reached_with_the_token_whatever_the_users_rewriting() {
             assert_eq!(world.in_tab(label, &work), "Mine");
         }
     });
+}
+
+#[test]
+fn a_branch_that_somebody_else_has_added_to_is_no_longer_rewritten() {
+    let world = World::local();
+    world.open("agent a -w");
+    world.in_tab("a", "git switch -qc topic; git push -qu origin topic");
+    advance(&world, "topic");
+    let adding = "git pull -q && git commit -q --allow-empty -m Mine && git push -q";
+    assert_eq!(world.in_tab("a", adding), "");
+    assert_contains(world.in_tab("a", "git push -f origin main:topic"), "but not rewrite it");
+    assert_eq!(at_origin(&world, "log --format=%s topic"), "Mine\nTheirs\nFirst");
+}
+
+#[test]
+fn a_push_takes_harmless_options_and_can_be_atomic() {
+    let world = World::local();
+    at_origin(&world, "config receive.advertisePushOptions true");
+    let hook = world.root().join("origin.git/hooks/pre-receive");
+    world.laptop.sh(&format!(
+        "printf '#!/bin/sh\\necho got $GIT_PUSH_OPTION_0' > {0}; chmod +x {0}",
+        hook.display()
+    ));
+    world.open("agent a -w");
+    let push = |words: &str| world.in_tab("a", &format!("git push origin {words}"));
+    assert_contains(push(r#"HEAD:one -o 'title="Café"'"#), r#"got title="Café""#);
+    assert_contains(push("HEAD:two -o merge_request.auto_merge"), "may not give the option");
+    assert_contains(push("--atomic HEAD:three HEAD:refs/tags/v1"), "atomic push failed");
+    assert_eq!(at_origin(&world, "for-each-ref --format='%(refname:short)'"), "main\none");
+}
+
+#[test]
+fn a_submodule_reaches_its_own_origin() {
+    let world = World::remote();
+    let part = format!("{}/part.git", world.root().display());
+    world.laptop.sh(&format!(
+        "git clone -q --bare . {part}; git submodule -q add devbox:{part} part
+        git commit -qm Part; git push -q origin main"
+    ));
+    world.open("agent a -w");
+    world.laptop.sh("git -C part commit -q --allow-empty -m Newer; git -C part push -q
+        git commit -qam Bump; git push -q origin main");
+
+    let update =
+        "git pull -q origin main && git submodule -q update && git -C part log -1 --format=%s";
+    assert_eq!(world.in_tab("a", update), "Newer");
+    let work = "cd part; git switch -qc topic; git commit -q --allow-empty -m Mine; git push -qu origin topic";
+    assert_eq!(world.in_tab("a", work), "");
+    assert_eq!(world.laptop.sh(&format!("git -C {part} log -1 --format=%s topic")), "Mine");
+    assert_contains(world.in_tab("a", "git push origin HEAD:main"), "this is the default branch");
+}
+
+#[test]
+fn large_files_come_and_go_through_the_host() {
+    let world = World::local();
+    world.laptop.sh("git lfs install; git lfs track '*.bin'; echo theirs > old.bin; git add .
+        git commit -qm Large; git push -q origin main; rm -r .git/lfs");
+    world.open("agent a -w");
+    assert_eq!(world.in_tab("a", "git lfs pull >/dev/null; cat old.bin"), "theirs");
+    let work = "echo mine > new.bin; git add .; git commit -qm Mine; git push -q origin HEAD:topic >/dev/null";
+    assert_eq!(world.in_tab("a", work), "");
+    let check = "rm -r .git/lfs; git fetch -q; git switch -q topic; cat new.bin";
+    assert_eq!(world.laptop.sh(check), "mine");
+
+    world.janus("grant a push none");
+    let work = "echo more > new.bin; git commit -qam More; git lfs push origin HEAD";
+    assert_contains(world.in_tab("a", work), "janus grant a push own");
 }

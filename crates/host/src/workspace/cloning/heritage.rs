@@ -42,7 +42,9 @@ impl Heritage {
         let mut local_files = untracked::among(original, names).await?;
 
         let (named, linked) = (settings::named(config), settings::certificates(config, user));
-        let mut inherited = Inherited { named, linked, ..Inherited::default() };
+        let signers = config.get("gpg.ssh.allowedsignersfile");
+        let signers = signers.map(|path| janus_home::in_home(user, path));
+        let mut inherited = Inherited { named, linked, signers, ..Inherited::default() };
         let read = |path: &Path| janus_home::read_text(path, MAX_FILE_BYTES).ok();
         for name in &local_files {
             if is_hook(name) {

@@ -18,7 +18,7 @@ use janus_sys::{Confinement, files};
 use tokio::task::block_in_place;
 
 use super::{Source, Workspace};
-use crate::isolation::{self, Copies, Inherited, own_home};
+use crate::isolation::{self, Copies, Inherited, Submodule, own_home};
 use filters::Checkout;
 pub use heritage::Heritage;
 use untracked::Copier;
@@ -159,7 +159,12 @@ impl Workspace {
                 (git.exactly_at(&folder), source.exactly_at(&source.folder().join(tree)));
             let (git_folder, config) = tokio::try_join!(own.common_folder(), original.config())?;
             let heritage = Heritage::of(&original, &config, self.user(), None).await?;
-            let git_folder = files::real_path(git_folder)?.strip_prefix(self.path())?.into();
+            let git_folder: PathBuf =
+                files::real_path(git_folder)?.strip_prefix(self.path())?.into();
+            if let Some(origin) = own.find(&["config", "remote.origin.url"]).await? {
+                let (git_folder, source) = (git_folder.clone(), heritage.common.clone());
+                making.inherited.submodules.push(Submodule { origin, git_folder, source });
+            }
             block_in_place(|| {
                 self.take_over(making, heritage, Checkout { tree: tree.into(), git_folder, config })
             })?;

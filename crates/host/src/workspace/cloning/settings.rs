@@ -22,7 +22,7 @@ const NOT_IN_ISOLATION: &str = "credential. include gpg. commit.gpgsign tag.gpgs
     tag.forcesignannotated user.signingkey sendemail. http.cookiefile http.sslkey maintenance.";
 /// Their values name commands or files.
 const NAMING: &str = "filter. diff. merge. hook. alias. pager. core.pager core.editor \
-    core.excludesfile core.attributesfile commit.template blame. gpg.ssh.allowedsignersfile";
+    core.excludesfile core.attributesfile commit.template blame.";
 const FOR_THE_ORIGIN: [&str; 3] = ["promisor", "partialclonefilter", "tagopt"];
 
 fn starts_with_any(key: &str, starts: &str) -> bool {

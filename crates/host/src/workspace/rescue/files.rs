@@ -32,6 +32,7 @@ pub async fn missed_by_git(git: &Git) -> Result<Vec<PathBuf>> {
         .chunks_exact(3)
         .filter(|entry| !matches!(entry[2], b"unspecified" | b"unset" | b"lfs"))
         .map(|entry| entry[0]);
+    let filtered = unlike_the_index(git, filtered.collect()).await;
     let names = ignored.split(|&byte| byte == 0).filter(|name| !name.is_empty()).chain(filtered);
     let sorted: BTreeSet<PathBuf> =
         names.map(|name| path_of(name.strip_suffix(b"/").unwrap_or(name).into())).collect();
@@ -39,6 +40,27 @@ pub async fn missed_by_git(git: &Git) -> Result<Vec<PathBuf>> {
     let mut paths: Vec<_> = sorted.into_iter().collect();
     paths.dedup_by(|path, above| path.starts_with(above));
     Ok(paths)
+}
+
+/// A file that git stores just as it is, as it does one that is still encrypted, needs no copy.
+async fn unlike_the_index<'a>(git: &Git, mut names: Vec<&'a [u8]>) -> Vec<&'a [u8]> {
+    if names.is_empty() || names.iter().any(|name| name.contains(&b'\n') || name.starts_with(b"\""))
+    {
+        return names;
+    }
+    let lines = |start: &[u8]| -> Vec<u8> {
+        names.iter().flat_map(|name| [start, name, b"\n"].concat()).collect()
+    };
+    let (paths, entries) = (lines(b""), lines(b":0:"));
+    let Ok((own, stored)) = tokio::try_join!(
+        git.bytes_given(&["hash-object", "--no-filters", "--stdin-paths"], &paths),
+        git.bytes_given(&["cat-file", "--batch-check=%(objectname)"], &entries),
+    ) else {
+        return names;
+    };
+    let mut pairs = own.split(|&byte| byte == b'\n').zip(stored.split(|&byte| byte == b'\n'));
+    names.retain(|_| pairs.next().is_none_or(|(own, stored)| own != stored));
+    names
 }
 
 /// Moves what may be work out of the clone, the workspace's own home and its own `/tmp`, and
