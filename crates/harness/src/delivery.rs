@@ -77,7 +77,7 @@ impl Enter {
     /// A turn that ran already has opened a request. Only the input box can tell, once it is back.
     fn may_be_swallowed(&self, watcher: &Watcher) -> bool {
         self.was_in_turn
-            && watcher.cli.has_input_box()
+            && watcher.cli.table().has_input_box
             && watcher.input.is_none()
             && matches!(watcher.need, Some(Need::Permission | Need::Question))
     }
@@ -206,7 +206,7 @@ impl Delivery {
         let Some(attempt) = &mut self.attempt else {
             self.held = obstacle(watcher, message.now, has_draft && !self.warm_up.is_under_way());
             if let Some(input) = watcher.input.as_ref().filter(|_| self.held.is_none())
-                && watcher.cli.drops_early_keys()
+                && watcher.cli.table().drops_early_keys
                 && self.warm_up != WarmUp::Done
             {
                 self.warm_up.advance(input, moment.now, out);
@@ -258,7 +258,9 @@ fn obstacle(watcher: &Watcher, now: bool, has_draft: bool) -> Option<Hold> {
         State::Provisioning => Some(Hold::Starting),
         State::Waiting => watcher.status.reason.clone().map(Hold::Dialog),
         State::Working if !now => Some(Hold::Working),
-        _ if watcher.cli.has_input_box() && watcher.input.is_none() => Some(Hold::InputHidden),
+        _ if watcher.cli.table().has_input_box && watcher.input.is_none() => {
+            Some(Hold::InputHidden)
+        }
         _ => has_draft.then_some(Hold::Draft),
     }
 }
@@ -314,7 +316,7 @@ impl Attempt {
         }
         let steady_for =
             moment.now - self.taken.get_or_insert((moment.now, watcher.input.clone())).0;
-        if steady_for < watcher.cli.enter_gap() {
+        if steady_for < watcher.cli.table().enter_gap {
             return Progress::Pending;
         }
         let is_shown = is_in_input(text, watcher, moment.screen);
@@ -333,7 +335,7 @@ impl Attempt {
                 }
             };
         }
-        if watcher.cli.has_input_box() && !is_shown {
+        if watcher.cli.table().has_input_box && !is_shown {
             return match steady_for < SHOW_TIMEOUT {
                 true => Progress::Pending,
                 false => Progress::Ended(unconfirmed("the text never showed in the input box")),
@@ -352,7 +354,8 @@ impl Attempt {
     ) {
         let count = self.enter.as_ref().map_or(0, |enter| enter.count) + 1;
         self.enter = Some(Enter { pressed: moment.now, count, was_in_turn: watcher.is_in_turn });
-        out.push(Action::Type(watcher.cli.submit_key(watcher.is_in_turn).into()));
+        let key = if watcher.is_in_turn { watcher.cli.table().queue_key } else { "\r" };
+        out.push(Action::Type(key.into()));
         watcher.expect_turn(text, moment.now);
     }
 
@@ -370,11 +373,12 @@ impl Attempt {
         }
         let waited = moment.now - enter.pressed;
         let has_begun = watcher.is_in_turn && !enter.was_in_turn;
-        let is_submitted = if watcher.cli.has_input_box() {
+        let is_submitted = if watcher.cli.table().has_input_box {
             watcher.input.as_ref().map_or(watcher.status.state == State::Waiting, String::is_empty)
         } else {
             let has_reacted = watcher.last_output > enter.pressed || waited >= ENTER_RETRY;
-            has_reacted && (watcher.cli.is_shell() || !is_in_input(text, watcher, moment.screen))
+            has_reacted
+                && (watcher.cli.table().is_shell || !is_in_input(text, watcher, moment.screen))
         };
         if has_begun || is_submitted {
             watcher.expect_turn(text, moment.now);
@@ -396,7 +400,7 @@ impl Attempt {
 
 /// Whether the input box holds anything, or else the text's end stands right before the cursor.
 fn is_in_input(text: &str, watcher: &Watcher, screen: &Screen) -> bool {
-    if watcher.cli.has_input_box() {
+    if watcher.cli.table().has_input_box {
         return watcher.input.as_ref().is_some_and(|input| !input.is_empty());
     }
     let cursor = screen.cursor();

@@ -28,7 +28,7 @@ use janus_protocol::{Hold, SendId, State, Status};
 use janus_screen::Report;
 
 pub use cli::{
-    Cli, KNOWN, Listener, PROGRAM_VARIABLE, Setup, behind, for_program, forget_workspace,
+    Cli, KNOWN, Listener, PROGRAM_VARIABLE, Setup, Table, behind, for_program, forget_workspace,
     has_messages, known_names,
 };
 pub use delivery::check_text;
@@ -120,7 +120,7 @@ impl Agent {
         self.watcher.saw_key(key, moment.now);
         self.delivery.saw_key(self.watcher.status.state);
         // A shell's job takes these for itself. Only text typed ahead reaches the next prompt.
-        let is_for_a_job = self.watcher.cli.is_shell()
+        let is_for_a_job = self.watcher.cli.table().is_shell
             && moment.has_foreground_job
             && (!moment.discipline.by_line || key == Key::Other);
         if self.watcher.status.state != State::Waiting && !is_for_a_job {

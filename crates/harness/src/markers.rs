@@ -67,6 +67,6 @@ pub fn remove_markers(environment: &mut Environment) {
     environment.retain(|name| {
         !TERMINAL_NAMES.contains(&name)
             && !TERMINAL_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
-            && !cli::KNOWN.iter().any(|cli| cli.markers().contains(&name))
+            && !cli::KNOWN.iter().any(|cli| cli.table().markers.contains(&name))
     });
 }

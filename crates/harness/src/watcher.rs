@@ -94,7 +94,7 @@ impl Watcher {
             started: now,
             title: (String::new(), now),
             idle_since: None,
-            is_resuming: options.is_resuming && cli.resumes_late(),
+            is_resuming: options.is_resuming && cli.table().resumes_late,
             grace: options.has_first_prompt.then_some(FIRST_PROMPT_GRACE),
             last_grace: Duration::ZERO,
             has_events: false,
@@ -146,7 +146,7 @@ impl Watcher {
         (self.last_key, self.last_activity) = (Some(now), now);
         self.has_had_input = true;
         self.was_interrupted |= matches!(key, Key::Escape | Key::Cancel);
-        if key == Key::Enter && self.cli.is_shell() {
+        if key == Key::Enter && self.cli.table().is_shell {
             self.expect_turn("", now);
         }
     }
@@ -186,7 +186,7 @@ impl Watcher {
             self.grace = None;
         }
         (self.is_in_turn, self.owes_turn) = (false, false);
-        self.status.outcome = (!self.cli.is_shell()).then_some(outcome);
+        self.status.outcome = (!self.cli.table().is_shell).then_some(outcome);
     }
 
     pub fn read(&mut self, moment: &Moment) {
@@ -215,7 +215,7 @@ impl Watcher {
         if sight.is_at_home && self.has_had_input && self.status.state == State::Idle {
             self.status.conversation = None;
         }
-        if self.cli.is_shell() && sight.activity == Activity::Idle {
+        if self.cli.table().is_shell && sight.activity == Activity::Idle {
             self.first_prompt
                 .get_or_insert_with(|| (cursor_line(moment.screen), moment.discipline.by_line));
             // The program that reported has gone, perhaps without a word.
@@ -277,13 +277,13 @@ impl Watcher {
                     true => self.last_grace.max(self.cli.turn_grace("")),
                     false => IDLE_DEBOUNCE,
                 };
-                if self.is_in_turn && (idle_for >= patience || self.cli.is_shell()) {
+                if self.is_in_turn && (idle_for >= patience || self.cli.table().is_shell) {
                     let unseen =
                         if self.was_interrupted { Outcome::Interrupted } else { Outcome::Done };
                     self.end_turn(sight.outcome.unwrap_or(unseen));
                 }
-                let is_ready =
-                    self.status.state != State::Provisioning || idle_for >= self.cli.start_settle();
+                let is_ready = self.status.state != State::Provisioning
+                    || idle_for >= self.cli.table().start_settle;
                 if !self.is_in_turn && is_ready {
                     self.rest(sight.signal, now);
                 }

@@ -6,6 +6,7 @@ mod gemini;
 mod opencode;
 mod other;
 mod shell;
+mod table;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,8 +14,10 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use janus_protocol::link::{HarnessSpec, Program};
-use janus_protocol::{Environment, Outcome, Token};
+use janus_protocol::{Environment, Outcome};
 use janus_screen::{Report, Screen};
+
+pub use table::Table;
 
 use crate::evidence::Need;
 use crate::menu::Menu;
@@ -181,7 +184,11 @@ impl Sight {
 }
 
 pub trait Cli: Sync {
-    fn name(&self) -> &'static str;
+    fn table(&self) -> &'static Table;
+
+    fn name(&self) -> &'static str {
+        self.table().name
+    }
 
     fn prepare(&self, setup: &mut Setup) -> Result<()>;
 
@@ -192,36 +199,6 @@ pub trait Cli: Sync {
 
     /// Undoes what `prepare` left outside a workspace that has been deleted.
     fn forget_workspace(&self, _folder: &Path, _environment: &Environment) {}
-
-    fn token(&self) -> Option<Token> {
-        None
-    }
-
-    /// Whether it is given this token of Janus's. A program that Janus does not know may want any.
-    fn wants(&self, token: Token) -> bool {
-        token == Token::Github || self.token().is_none_or(|own| own == token)
-    }
-
-    /// Whether its token is billed by use, so that it must not displace a subscription.
-    fn has_metered_token(&self) -> bool {
-        false
-    }
-
-    /// Plain variables that a wake must set as the launch had them.
-    fn settings_variables(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    /// Variables that sign it in. Only their names are ever stored.
-    fn credential_variables(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    /// Variables that move its files. An isolated workspace has them in their usual place in its
-    /// own home.
-    fn folder_variables(&self) -> &'static [&'static str] {
-        &[]
-    }
 
     /// What it needs of the user's set-up. This blocks.
     fn needs(&self, _places: &Places) -> Needs {
@@ -237,12 +214,6 @@ pub trait Cli: Sync {
         None
     }
 
-    /// The paths of its settings in a project, with spaces between them. A clone gets those
-    /// that git does not track.
-    fn project_files(&self) -> &'static str {
-        ""
-    }
-
     /// Readies the conversations that were moved to this folder for being changed byte by byte.
     fn settle_records(&self, _folder: &Path) -> Result<()> {
         Ok(())
@@ -253,22 +224,6 @@ pub trait Cli: Sync {
         anyhow::bail!(
             "A monitor must have no tools, and Janus can turn off only OpenCode's. Set acp.command to [opencode, acp]."
         )
-    }
-
-    /// Where in that home it keeps its conversations.
-    fn records(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    /// Patterns as in `.gitignore`, with spaces between them, for what it keeps in that home for
-    /// itself: its settings, state, conversations and sign-in. A rescue passes over these.
-    fn own_files(&self) -> &'static str {
-        ""
-    }
-
-    /// Patterns for what it keeps for itself in a temporary folder.
-    fn temporary_files(&self) -> &'static str {
-        ""
     }
 
     /// Whether it has marked the conversation as open in a process that still runs.
@@ -294,28 +249,10 @@ pub trait Cli: Sync {
         Ok(Batch::at(position))
     }
 
-    fn install_command(&self) -> Option<&'static str> {
-        None
-    }
-
-    /// Variables that it sets for the programs it runs.
-    fn markers(&self) -> &'static [&'static str] {
-        &[]
-    }
-
     fn look(&self, moment: &Moment, timing: &Timing) -> Sight;
 
     fn asks_for_trust(&self, _: &Report) -> bool {
         false
-    }
-
-    fn is_shell(&self) -> bool {
-        false
-    }
-
-    /// Whether `look` can read the input box.
-    fn has_input_box(&self) -> bool {
-        true
     }
 
     /// The bracketed pastes that carry a message. The closing space keeps a final `@file` or `\`
@@ -324,30 +261,6 @@ pub trait Cli: Sync {
         // After a command's name, it would close the list that Enter picks the command from.
         let is_bare_command = text.starts_with('/') && !text.contains(char::is_whitespace);
         vec![format!("{text}{}", if is_bare_command { "" } else { " " })]
-    }
-
-    fn drops_early_keys(&self) -> bool {
-        false
-    }
-
-    /// It takes prompts before it has loaded the conversation to resume, and loses them when it
-    /// does. It names the conversation then.
-    fn resumes_late(&self) -> bool {
-        false
-    }
-
-    /// How long it must look idle after starting before it can be believed.
-    fn start_settle(&self) -> Duration {
-        Duration::ZERO
-    }
-
-    /// How long the input must stand still for Enter to count as a key of its own.
-    fn enter_gap(&self) -> Duration {
-        Duration::from_millis(150)
-    }
-
-    fn submit_key(&self, _is_in_turn: bool) -> &'static str {
-        "\r"
     }
 
     /// How long it may look idle after Enter although a turn is about to begin.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Activity, Cli, Setup, Sight, Timing, texts};
+use super::{Activity, Cli, Setup, Sight, Table, Timing, texts};
 use crate::Moment;
 use crate::evidence::Need;
 use crate::evidence::cursor_line;
@@ -18,11 +18,13 @@ const HINT_ROWS: usize = 3;
 
 const YES_OR_NO: [&str; 5] = ["[y/n", "(y/n", "[yes/no", "(yes/no", "(y)es/(n)o"];
 
+const TABLE: Table = Table { name: "other", ..Table::PLAIN };
+
 pub struct Other;
 
 impl Cli for Other {
-    fn name(&self) -> &'static str {
-        "other"
+    fn table(&self) -> &'static Table {
+        &TABLE
     }
 
     fn prepare(&self, setup: &mut Setup) -> Result<()> {
@@ -53,10 +55,6 @@ impl Cli for Other {
         let has_started =
             timing.running >= START_LIMIT || last_text.is_some() && timing.quiet >= START_QUIET;
         Sight::new(if has_started { Activity::Idle } else { Activity::Unclear }, "none")
-    }
-
-    fn has_input_box(&self) -> bool {
-        false
     }
 
     fn pastes(&self, text: &str) -> Vec<String> {

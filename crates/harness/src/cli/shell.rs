@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Activity, Cli, Setup, Sight, Timing, other};
+use super::{Activity, Cli, Setup, Sight, Table, Timing, other};
 use crate::Moment;
 use crate::evidence::Need;
 use crate::evidence::cursor_line;
@@ -14,11 +14,14 @@ const SIGNAL: &str = "foreground job";
 const EDITOR_QUIET: Duration = Duration::from_millis(20);
 const PLAIN_QUIET: Duration = Duration::from_millis(150);
 
+const TABLE: Table =
+    Table { name: "shell", is_shell: true, enter_gap: Duration::ZERO, ..Table::PLAIN };
+
 pub struct Shell;
 
 impl Cli for Shell {
-    fn name(&self) -> &'static str {
-        "shell"
+    fn table(&self) -> &'static Table {
+        &TABLE
     }
 
     fn prepare(&self, setup: &mut Setup) -> Result<()> {
@@ -50,20 +53,8 @@ impl Cli for Shell {
         Sight::new(activity, SIGNAL)
     }
 
-    fn is_shell(&self) -> bool {
-        true
-    }
-
-    fn has_input_box(&self) -> bool {
-        false
-    }
-
     fn pastes(&self, text: &str) -> Vec<String> {
         vec![text.into()]
-    }
-
-    fn enter_gap(&self) -> Duration {
-        Duration::ZERO
     }
 
     fn turn_grace(&self, _: &str) -> Duration {

@@ -70,7 +70,8 @@ async fn converse(
         socket.is_acp.then(|| context.environment.only(|name| name.starts_with("JANUS_TAB_")));
     if janus_sys::find_program(program, &context.environment, &context.folder).is_none() {
         let advice = cli
-            .install_command()
+            .table()
+            .install_command
             .filter(|_| cli.name() == program)
             .map_or("Check acp.command in config.yaml.".into(), |command| {
                 format!("Install it there with: {command}")
@@ -111,7 +112,7 @@ async fn converse(
 }
 
 fn signed_out(name: &str, machine: &str, cli: &dyn Cli) -> String {
-    let token = cli.token().map(|token| {
+    let token = cli.table().token.map(|token| {
         format!(", or forward a key to workspaces with `janus token set {}`", token.name())
     });
     format!("{name} is not signed in on {machine}. Sign in there{}.", token.unwrap_or_default())

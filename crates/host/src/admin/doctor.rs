@@ -62,8 +62,10 @@ pub async fn examine(
             );
             (
                 place,
-                finding
-                    .advising(format!("To use it: {}", cli.install_command().unwrap_or_default())),
+                finding.advising(format!(
+                    "To use it: {}",
+                    cli.table().install_command.unwrap_or_default()
+                )),
             )
         });
     }

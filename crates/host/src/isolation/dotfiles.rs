@@ -34,7 +34,7 @@ pub fn secrets(user: &Path) -> impl Iterator<Item = PathBuf> {
 /// Returns all that is hidden in the user's home, the agent CLIs' sign-ins and conversations too.
 pub fn hidden(user: &Path, environment: &Environment) -> Vec<PathBuf> {
     let mut paths: Vec<_> = secrets(user).collect();
-    let records = janus_harness::KNOWN.iter().flat_map(|cli| cli.records().iter().copied());
+    let records = janus_harness::KNOWN.iter().flat_map(|cli| cli.table().records.iter().copied());
     let names = PRIVATE.split_whitespace().chain(REGISTRY_SETTINGS.split_whitespace());
     paths.extend(names.chain(records).map(|name| user.join(name)));
     let sign_ins = janus_harness::KNOWN.iter().flat_map(|cli| cli.sign_ins(environment));

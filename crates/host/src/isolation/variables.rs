@@ -54,7 +54,7 @@ pub fn inside(
             || OUT_OF_REACH.contains(&name.to_uppercase().as_str())
             || GIT_SETTINGS.iter().any(|start| name.starts_with(start));
         let is_moved =
-            janus_harness::KNOWN.iter().any(|cli| cli.folder_variables().contains(&name));
+            janus_harness::KNOWN.iter().any(|cli| cli.table().folder_variables.contains(&name));
         !is_moved && (!is_dropped || keeps(name))
     });
     // A tab that is launched from inside an agent does not miss that agent's own secrets.

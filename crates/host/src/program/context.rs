@@ -75,7 +75,7 @@ impl LaunchContext {
         context.mask.learn_from(&context.environment);
         let (id, mut tokens, forwarded, is_trusted) = match place {
             Place::Nowhere { mut tokens } => {
-                tokens.retain(|token, _| Some(*token) == cli.token());
+                tokens.retain(|token, _| Some(*token) == cli.table().token);
                 credentials::inject(&tokens, &mut context.environment);
                 return Ok(context);
             }

@@ -38,9 +38,9 @@ pub fn withhold(
     cli: &dyn Cli,
     account: &Account,
 ) -> (Vec<Token>, Option<String>) {
-    let is_subscribed = cli.has_metered_token() && *account == Account::Subscription;
-    let displacing = cli.token().filter(|own| is_subscribed && tokens.contains_key(own));
-    let is_withheld = |token: &Token| !cli.wants(*token) || Some(*token) == displacing;
+    let is_subscribed = cli.table().has_metered_token && *account == Account::Subscription;
+    let displacing = cli.table().token.filter(|own| is_subscribed && tokens.contains_key(own));
+    let is_withheld = |token: &Token| !cli.table().wants(*token) || Some(*token) == displacing;
     let withheld = tokens.keys().copied().filter(is_withheld).collect();
     tokens.retain(|token, _| !is_withheld(token));
     let notice = displacing.map(|token| {

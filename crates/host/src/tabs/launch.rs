@@ -33,8 +33,11 @@ pub async fn launch(
         context.processes.end(None).await?;
         resume = block_in_place(|| context.recall(wake, cli))?;
     }
-    let credentials =
-        cli.credential_variables().iter().filter(|name| context.environment.text(name).is_some());
+    let credentials = cli
+        .table()
+        .credential_variables
+        .iter()
+        .filter(|name| context.environment.text(name).is_some());
     let credentials = credentials.map(|&name| name.into()).collect();
     let harness = match spec.program {
         Program::Harness(harness) => harness,
@@ -51,7 +54,7 @@ pub async fn launch(
         places: context.surroundings.as_ref().map(Surroundings::places),
         is_trusted: context.is_trusted,
         is_isolated: context.is_isolated(),
-        has_token: cli.token().is_some_and(|token| context.tokens.contains(&token)),
+        has_token: cli.table().token.is_some_and(|token| context.tokens.contains(&token)),
         has_any_token: !context.tokens.is_empty(),
         scratch: &socket.folder,
         resume: resume.as_deref(),
@@ -112,11 +115,13 @@ fn command_of(
     } else {
         harness.command.clone()
     };
-    if !cli.is_shell()
+    if !cli.table().is_shell
         && janus_sys::find_program(&program[0], &context.environment, &context.folder).is_none()
     {
-        let advice =
-            cli.install_command().map_or("Check its command in config.yaml.".into(), |command| {
+        let advice = cli
+            .table()
+            .install_command
+            .map_or("Check its command in config.yaml.".into(), |command| {
                 format!("Install it there with: {command}")
             });
         bail!(

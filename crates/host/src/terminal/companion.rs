@@ -45,7 +45,7 @@ impl Companion {
         }
         // A shell has no record, and hundreds of them would each keep two copies.
         let environment =
-            if cli.token().is_some() { context.environment } else { Default::default() };
+            if cli.table().token.is_some() { context.environment } else { Default::default() };
         let workspace = match context.confinement {
             Confinement::Workspace { id, .. } => Some(id),
             Confinement::Account => None,

@@ -213,7 +213,7 @@ impl Terminal {
         let moment = Moment {
             screen: &self.screen,
             discipline: self.pty.discipline(),
-            has_foreground_job: self.companion.cli.is_shell()
+            has_foreground_job: self.companion.cli.table().is_shell
                 && self.pid().is_some_and(|pid| self.pty.has_foreground_job(pid)),
             has_unread_input: &|| self.input.is_pending() || self.pty.has_unread_input(),
             now,

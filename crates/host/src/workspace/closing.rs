@@ -59,7 +59,8 @@ impl Workspace {
     /// A host that has started no program here knows nothing of the secrets that the last one gave out.
     async fn relearn_secrets(&self) {
         let home = janus_harness::own_home(&self.claim.folder);
-        let has_talked = |cli: &&dyn Cli| cli.records().iter().any(|path| home.join(path).exists());
+        let has_talked =
+            |cli: &&dyn Cli| cli.table().records.iter().any(|path| home.join(path).exists());
         let talkers: Vec<_> = janus_harness::KNOWN.into_iter().filter(has_talked).collect();
         if talkers.is_empty() || locked(&self.outside).is_some() {
             return;

@@ -59,7 +59,7 @@ pub async fn launch(
     }
     let mut record = Record::new(Kind::of(&launch.program), project.root.clone(), placement);
     record.main_worktree = project.main_worktree.clone();
-    for &name in KEPT_VARIABLES.iter().chain(cli.settings_variables()) {
+    for &name in KEPT_VARIABLES.iter().chain(cli.table().settings_variables) {
         record
             .variables
             .extend(origin.environment.text(name).map(|value| (name.into(), value.into())));

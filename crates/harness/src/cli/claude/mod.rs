@@ -14,8 +14,8 @@ use janus_screen::{Report, Row, Screen};
 use serde_json::json;
 
 use super::{
-    Activity, Cli, PROGRAM_VARIABLE, Setup, Sight, Timing, config_folder, entries, outcome_in,
-    read_json, team_server, texts,
+    Activity, Cli, PROGRAM_VARIABLE, Setup, Sight, Table, Timing, config_folder, entries,
+    outcome_in, read_json, team_server, texts,
 };
 use crate::evidence::Need;
 use crate::menu::Menu;
@@ -33,11 +33,63 @@ const TURN_ENDINGS: [(&str, Outcome); 3] = [
     ("❯", Outcome::Done),
 ];
 
+const TABLE: Table = Table {
+    name: "claude",
+    token: Some(Token::Claude),
+    install_command: Some("npm install -g @anthropic-ai/claude-code"),
+    settings_variables: &[
+        "CLAUDE_CONFIG_DIR",
+        "CLAUDE_SECURESTORAGE_CONFIG_DIR",
+        "ANTHROPIC_BASE_URL",
+        "ANTHROPIC_MODEL",
+        "CLAUDE_CODE_USE_BEDROCK",
+        "CLAUDE_CODE_USE_VERTEX",
+        "AWS_PROFILE",
+        "AWS_REGION",
+    ],
+    credential_variables: &[
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_AUTH_TOKEN",
+        "CLAUDE_CODE_OAUTH_TOKEN",
+        "AWS_BEARER_TOKEN_BEDROCK",
+    ],
+    folder_variables: &["CLAUDE_CONFIG_DIR", "CLAUDE_SECURESTORAGE_CONFIG_DIR"],
+    markers: &[
+        "CLAUDECODE",
+        "CLAUDE_PID",
+        "CLAUDE_EFFORT",
+        "CLAUDE_PROJECT_DIR",
+        "CLAUDE_ENV_FILE",
+        "CLAUDE_CODE_CHILD_SESSION",
+        "CLAUDE_CODE_CHILD_NOTES_DIR",
+        "CLAUDE_CODE_SESSION_ID",
+        "CLAUDE_CODE_SESSION_ATTENDED",
+        "CLAUDE_CODE_ENTRYPOINT",
+        "CLAUDE_CODE_EXECPATH",
+        "CLAUDE_CODE_SSE_PORT",
+        "CLAUDE_CODE_MESSAGING_SOCKET",
+        "CLAUDE_CODE_MESSAGING_TOKEN",
+        "CLAUDE_CODE_PERSONS_COREDUMP_FILTER",
+        "CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS",
+    ],
+    project_files: "CLAUDE.md CLAUDE.local.md .mcp.json .claude/settings.json .claude/settings.local.json \
+         .claude/CLAUDE.md .claude/agents \
+         .claude/commands .claude/hooks .claude/output-styles .claude/rules .claude/skills",
+    records: &[".claude/projects"],
+    own_files: "/.claude.json* /.claude/* !/.claude/*.md !/.claude/*.sh !/.claude/*.py \
+         !/.claude/keybindings.json !/.claude/agents !/.claude/commands !/.claude/hooks \
+         !/.claude/output-styles !/.claude/plans !/.claude/rules !/.claude/skills \
+         /.config/mimeapps.list /.local/share/applications/claude-code-url-handler.desktop \
+         /.local/share/applications/mimeinfo.cache /.local/share/claude /.local/state/claude",
+    temporary_files: "claude-*/fswatch-probe-* claude-*/*/*/tasks claude-*-cwd",
+    ..Table::AGENT
+};
+
 pub struct Claude;
 
 impl Cli for Claude {
-    fn name(&self) -> &'static str {
-        "claude"
+    fn table(&self) -> &'static Table {
+        &TABLE
     }
 
     fn prepare(&self, setup: &mut Setup) -> Result<()> {
@@ -71,38 +123,8 @@ impl Cli for Claude {
         let _ = first_run::forget(folder, environment);
     }
 
-    fn token(&self) -> Option<Token> {
-        Some(Token::Claude)
-    }
-
     fn trusts(&self, folder: &Path, environment: &Environment) -> Option<bool> {
         first_run::is_trusted(folder, environment).then_some(true)
-    }
-
-    fn settings_variables(&self) -> &'static [&'static str] {
-        &[
-            "CLAUDE_CONFIG_DIR",
-            "CLAUDE_SECURESTORAGE_CONFIG_DIR",
-            "ANTHROPIC_BASE_URL",
-            "ANTHROPIC_MODEL",
-            "CLAUDE_CODE_USE_BEDROCK",
-            "CLAUDE_CODE_USE_VERTEX",
-            "AWS_PROFILE",
-            "AWS_REGION",
-        ]
-    }
-
-    fn credential_variables(&self) -> &'static [&'static str] {
-        &[
-            "ANTHROPIC_API_KEY",
-            "ANTHROPIC_AUTH_TOKEN",
-            "CLAUDE_CODE_OAUTH_TOKEN",
-            "AWS_BEARER_TOKEN_BEDROCK",
-        ]
-    }
-
-    fn folder_variables(&self) -> &'static [&'static str] {
-        &["CLAUDE_CONFIG_DIR", "CLAUDE_SECURESTORAGE_CONFIG_DIR"]
     }
 
     fn needs(&self, places: &Places) -> Needs {
@@ -113,30 +135,8 @@ impl Cli for Claude {
         needs::sign_ins(environment)
     }
 
-    fn project_files(&self) -> &'static str {
-        "CLAUDE.md CLAUDE.local.md .mcp.json .claude/settings.json .claude/settings.local.json \
-         .claude/CLAUDE.md .claude/agents \
-         .claude/commands .claude/hooks .claude/output-styles .claude/rules .claude/skills"
-    }
-
     fn memory(&self, project: &Path, environment: &Environment) -> Option<PathBuf> {
         needs::memory(project, environment)
-    }
-
-    fn records(&self) -> &'static [&'static str] {
-        &[".claude/projects"]
-    }
-
-    fn own_files(&self) -> &'static str {
-        "/.claude.json* /.claude/* !/.claude/*.md !/.claude/*.sh !/.claude/*.py \
-         !/.claude/keybindings.json !/.claude/agents !/.claude/commands !/.claude/hooks \
-         !/.claude/output-styles !/.claude/plans !/.claude/rules !/.claude/skills \
-         /.config/mimeapps.list /.local/share/applications/claude-code-url-handler.desktop \
-         /.local/share/applications/mimeinfo.cache /.local/share/claude /.local/state/claude"
-    }
-
-    fn temporary_files(&self) -> &'static str {
-        "claude-*/fswatch-probe-* claude-*/*/*/tasks claude-*-cwd"
     }
 
     /// A file for each running process, which one that was killed leaves behind.
@@ -163,31 +163,6 @@ impl Cli for Claude {
 
     fn read_record(&self, path: &Path, _: &str, position: u64) -> Result<Batch> {
         read_lines(path, position, record::read_row)
-    }
-
-    fn install_command(&self) -> Option<&'static str> {
-        Some("npm install -g @anthropic-ai/claude-code")
-    }
-
-    fn markers(&self) -> &'static [&'static str] {
-        &[
-            "CLAUDECODE",
-            "CLAUDE_PID",
-            "CLAUDE_EFFORT",
-            "CLAUDE_PROJECT_DIR",
-            "CLAUDE_ENV_FILE",
-            "CLAUDE_CODE_CHILD_SESSION",
-            "CLAUDE_CODE_CHILD_NOTES_DIR",
-            "CLAUDE_CODE_SESSION_ID",
-            "CLAUDE_CODE_SESSION_ATTENDED",
-            "CLAUDE_CODE_ENTRYPOINT",
-            "CLAUDE_CODE_EXECPATH",
-            "CLAUDE_CODE_SSE_PORT",
-            "CLAUDE_CODE_MESSAGING_SOCKET",
-            "CLAUDE_CODE_MESSAGING_TOKEN",
-            "CLAUDE_CODE_PERSONS_COREDUMP_FILTER",
-            "CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS",
-        ]
     }
 
     fn look(&self, moment: &Moment, timing: &Timing) -> Sight {

@@ -6,8 +6,8 @@ use janus_protocol::Environment;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::{Claude, first_run};
-use crate::cli::{Cli, config_folder, own_or_usual, read_json, read_settings};
+use super::{TABLE, first_run};
+use crate::cli::{config_folder, own_or_usual, read_json, read_settings};
 use crate::needs::{is_on, parse_settings};
 use crate::{
     Account, Belonging, Cloud, KeychainItem, Locks, Named, Needs, Places, Shape, Sharing, SignIn,
@@ -152,7 +152,7 @@ fn choose_provider(needs: &mut Needs, environment: &Environment) {
         Account::Other("apiKeyHelper".into())
     } else {
         let stored = if is_subscribed { Account::Subscription } else { Account::None };
-        Account::in_variables(&environment, Claude.credential_variables()).unwrap_or(stored)
+        Account::in_variables(&environment, TABLE.credential_variables).unwrap_or(stored)
     };
     let own = BASE_URLS.split_whitespace().filter_map(|name| environment.text(name));
     needs.providers.extend(own_or_usual(own, &["api.anthropic.com"]));

@@ -8,9 +8,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use janus_protocol::{Environment, Token};
 use janus_screen::{Report, Screen};
-use toml::{Table, Value};
+use toml::Value;
 
-use super::{Activity, Cli, Setup, Sight, Timing, config_folder, entries, team_server, texts};
+use super::{
+    Activity, Cli, Setup, Sight, Table, Timing, config_folder, entries, team_server, texts,
+};
 use crate::evidence::Need;
 use crate::menu::Menu;
 use crate::record::{Batch, read_lines};
@@ -27,11 +29,37 @@ const MIN_ID_PREFIX: usize = 24;
 /// Its spinner and the sparkles in its empty input box.
 const BRAILLE: std::ops::RangeInclusive<char> = '\u{2800}'..='\u{28ff}';
 
+const TABLE: Table = Table {
+    name: "codex",
+    token: Some(Token::Codex),
+    has_metered_token: true,
+    install_command: Some("npm install -g @openai/codex"),
+    settings_variables: &["CODEX_HOME", "OPENAI_BASE_URL"],
+    credential_variables: &["OPENAI_API_KEY", "CODEX_API_KEY"],
+    folder_variables: &["CODEX_HOME"],
+    markers: &[
+        "CODEX_THREAD_ID",
+        "CODEX_SESSION_ID",
+        "CODEX_SANDBOX",
+        "CODEX_SANDBOX_NETWORK_DISABLED",
+        "CODEX_CI",
+        "CODEX_MANAGED_BY_NPM",
+    ],
+    project_files: "AGENTS.md AGENTS.override.md .agents/skills .codex/config.toml .codex/hooks.json \
+         .codex/agents .codex/rules .codex/skills",
+    records: &[".codex/sessions"],
+    own_files: "/.codex/* !/.codex/*.md !/.codex/*.sh !/.codex/*.py !/.codex/prompts !/.codex/rules \
+         !/.codex/skills /.codex/skills/.system",
+    // Enter would cut the reply short.
+    queue_key: "\t",
+    ..Table::AGENT
+};
+
 pub struct Codex;
 
 impl Cli for Codex {
-    fn name(&self) -> &'static str {
-        "codex"
+    fn table(&self) -> &'static Table {
+        &TABLE
     }
 
     fn prepare(&self, setup: &mut Setup) -> Result<()> {
@@ -84,10 +112,6 @@ impl Cli for Codex {
         Ok(())
     }
 
-    fn token(&self) -> Option<Token> {
-        Some(Token::Codex)
-    }
-
     fn trusts(&self, folder: &Path, environment: &Environment) -> Option<bool> {
         let level = configuration(environment)?
             .get("projects")?
@@ -110,42 +134,12 @@ impl Cli for Codex {
         Some(Event::Conversation(Some(id.into())))
     }
 
-    fn settings_variables(&self) -> &'static [&'static str] {
-        &["CODEX_HOME", "OPENAI_BASE_URL"]
-    }
-
-    fn credential_variables(&self) -> &'static [&'static str] {
-        &["OPENAI_API_KEY", "CODEX_API_KEY"]
-    }
-
-    fn folder_variables(&self) -> &'static [&'static str] {
-        &["CODEX_HOME"]
-    }
-
     fn needs(&self, places: &Places) -> Needs {
         needs::gather(places)
     }
 
     fn sign_ins(&self, environment: &Environment) -> Vec<SignIn> {
         needs::sign_ins(environment)
-    }
-
-    fn project_files(&self) -> &'static str {
-        "AGENTS.md AGENTS.override.md .agents/skills .codex/config.toml .codex/hooks.json \
-         .codex/agents .codex/rules .codex/skills"
-    }
-
-    fn has_metered_token(&self) -> bool {
-        true
-    }
-
-    fn records(&self) -> &'static [&'static str] {
-        &[".codex/sessions"]
-    }
-
-    fn own_files(&self) -> &'static str {
-        "/.codex/* !/.codex/*.md !/.codex/*.sh !/.codex/*.py !/.codex/prompts !/.codex/rules \
-         !/.codex/skills /.codex/skills/.system"
     }
 
     fn holds_open(&self, conversation: &str, environment: &Environment) -> bool {
@@ -164,21 +158,6 @@ impl Cli for Codex {
 
     fn read_record(&self, path: &Path, _: &str, position: u64) -> Result<Batch> {
         read_lines(path, position, record::read_row)
-    }
-
-    fn install_command(&self) -> Option<&'static str> {
-        Some("npm install -g @openai/codex")
-    }
-
-    fn markers(&self) -> &'static [&'static str] {
-        &[
-            "CODEX_THREAD_ID",
-            "CODEX_SESSION_ID",
-            "CODEX_SANDBOX",
-            "CODEX_SANDBOX_NETWORK_DISABLED",
-            "CODEX_CI",
-            "CODEX_MANAGED_BY_NPM",
-        ]
     }
 
     fn look(&self, moment: &Moment, _: &Timing) -> Sight {
@@ -204,18 +183,13 @@ impl Cli for Codex {
     fn asks_for_trust(&self, report: &Report) -> bool {
         report.id.starts_with("startup/")
     }
-
-    /// In mid-turn Enter would cut the reply short. Tab queues the message.
-    fn submit_key(&self, is_in_turn: bool) -> &'static str {
-        if is_in_turn { "\t" } else { "\r" }
-    }
 }
 
 fn home(environment: &Environment) -> Option<PathBuf> {
     config_folder(environment, "CODEX_HOME", ".codex")
 }
 
-fn configuration(environment: &Environment) -> Option<Table> {
+fn configuration(environment: &Environment) -> Option<toml::Table> {
     storage::read(&home(environment)?.join("config.toml")).ok()?.parse().ok()
 }
 

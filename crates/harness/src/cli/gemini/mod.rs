@@ -12,8 +12,8 @@ use base64::prelude::*;
 use janus_protocol::{Environment, Outcome, Token};
 
 use super::{
-    Activity, Cli, Setup, Sight, TURN_GRACE, Timing, config_folder, entries, outcome_in, read_json,
-    team_server, texts,
+    Activity, Cli, Setup, Sight, TURN_GRACE, Table, Timing, config_folder, entries, outcome_in,
+    read_json, team_server, texts,
 };
 use crate::evidence::Need;
 use crate::menu::{Menu, is_rule};
@@ -34,11 +34,46 @@ const QUEUE_ROWS: usize = 7;
 const LONGEST_LAYOUT: Duration = Duration::from_secs(300);
 const MAX_HEADER_BYTES: u64 = 1 << 20;
 
+const TABLE: Table = Table {
+    name: "gemini",
+    token: Some(Token::Gemini),
+    has_metered_token: true,
+    install_command: Some("npm install -g @google/gemini-cli"),
+    settings_variables: &[
+        "GEMINI_CLI_HOME",
+        "GEMINI_MODEL",
+        "GOOGLE_GEMINI_BASE_URL",
+        "GOOGLE_CLOUD_PROJECT",
+        "GOOGLE_CLOUD_LOCATION",
+        "GOOGLE_GENAI_USE_VERTEXAI",
+    ],
+    credential_variables: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+    folder_variables: &["GEMINI_CLI_HOME", "GEMINI_CLI_TRUSTED_FOLDERS_PATH"],
+    markers: &[
+        "GEMINI_CLI",
+        "GEMINI_CLI_NO_RELAUNCH",
+        "GEMINI_CLI_TRUST_WORKSPACE",
+        "GEMINI_SESSION_ID",
+        "GEMINI_PROJECT_DIR",
+    ],
+    project_files: "GEMINI.md .geminiignore .agents/skills .gemini/settings.json .gemini/agents \
+         .gemini/commands .gemini/policies .gemini/skills",
+    records: &[".gemini/tmp"],
+    own_files: "/.gemini/* !/.gemini/*.md !/.gemini/*.sh !/.gemini/*.py !/.gemini/agents \
+         !/.gemini/commands !/.gemini/extensions !/.gemini/policies !/.gemini/skills",
+    temporary_files: "gemini-client-error-*.json",
+    drops_early_keys: true,
+    resumes_late: true,
+    // It draws its input box before its start-up dialogs.
+    start_settle: Duration::from_millis(800),
+    ..Table::AGENT
+};
+
 pub struct Gemini;
 
 impl Cli for Gemini {
-    fn name(&self) -> &'static str {
-        "gemini"
+    fn table(&self) -> &'static Table {
+        &TABLE
     }
 
     fn prepare(&self, setup: &mut Setup) -> Result<()> {
@@ -67,10 +102,6 @@ impl Cli for Gemini {
         false
     }
 
-    fn token(&self) -> Option<Token> {
-        Some(Token::Gemini)
-    }
-
     /// The rule for the nearest folder counts.
     fn trusts(&self, folder: &Path, environment: &Environment) -> Option<bool> {
         let file = environment.text("GEMINI_CLI_TRUSTED_FOLDERS_PATH").map(PathBuf::from);
@@ -87,25 +118,6 @@ impl Cli for Gemini {
         applying.max_by_key(|(path, _)| path.len()).map(|(_, rule)| rule != "DO_NOT_TRUST")
     }
 
-    fn settings_variables(&self) -> &'static [&'static str] {
-        &[
-            "GEMINI_CLI_HOME",
-            "GEMINI_MODEL",
-            "GOOGLE_GEMINI_BASE_URL",
-            "GOOGLE_CLOUD_PROJECT",
-            "GOOGLE_CLOUD_LOCATION",
-            "GOOGLE_GENAI_USE_VERTEXAI",
-        ]
-    }
-
-    fn credential_variables(&self) -> &'static [&'static str] {
-        &["GEMINI_API_KEY", "GOOGLE_API_KEY"]
-    }
-
-    fn folder_variables(&self) -> &'static [&'static str] {
-        &["GEMINI_CLI_HOME", "GEMINI_CLI_TRUSTED_FOLDERS_PATH"]
-    }
-
     fn needs(&self, places: &Places) -> Needs {
         needs::gather(places)
     }
@@ -114,30 +126,8 @@ impl Cli for Gemini {
         needs::sign_ins(environment)
     }
 
-    fn project_files(&self) -> &'static str {
-        "GEMINI.md .geminiignore .agents/skills .gemini/settings.json .gemini/agents \
-         .gemini/commands .gemini/policies .gemini/skills"
-    }
-
     fn memory(&self, project: &Path, environment: &Environment) -> Option<PathBuf> {
         needs::memory(project, environment)
-    }
-
-    fn has_metered_token(&self) -> bool {
-        true
-    }
-
-    fn records(&self) -> &'static [&'static str] {
-        &[".gemini/tmp"]
-    }
-
-    fn own_files(&self) -> &'static str {
-        "/.gemini/* !/.gemini/*.md !/.gemini/*.sh !/.gemini/*.py !/.gemini/agents \
-         !/.gemini/commands !/.gemini/extensions !/.gemini/policies !/.gemini/skills"
-    }
-
-    fn temporary_files(&self) -> &'static str {
-        "gemini-client-error-*.json"
     }
 
     /// A resumed conversation goes on in its first file, and leaves a stub with the same ending.
@@ -159,33 +149,6 @@ impl Cli for Gemini {
 
     fn read_record(&self, path: &Path, _: &str, position: u64) -> Result<Batch> {
         read_lines(path, position, record::read_row)
-    }
-
-    fn install_command(&self) -> Option<&'static str> {
-        Some("npm install -g @google/gemini-cli")
-    }
-
-    fn markers(&self) -> &'static [&'static str] {
-        &[
-            "GEMINI_CLI",
-            "GEMINI_CLI_NO_RELAUNCH",
-            "GEMINI_CLI_TRUST_WORKSPACE",
-            "GEMINI_SESSION_ID",
-            "GEMINI_PROJECT_DIR",
-        ]
-    }
-
-    /// It draws its input box before its start-up dialogs.
-    fn start_settle(&self) -> Duration {
-        Duration::from_millis(800)
-    }
-
-    fn drops_early_keys(&self) -> bool {
-        true
-    }
-
-    fn resumes_late(&self) -> bool {
-        true
     }
 
     /// It lays the prompt out first, looking idle. For 28 kB that took 11 s on a crowded core.

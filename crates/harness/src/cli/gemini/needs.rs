@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use janus_protocol::Environment;
 use serde_json::Value;
 
-use super::{Gemini, home};
-use crate::cli::{Cli, own_or_usual, read_json, read_settings};
+use super::{TABLE, home};
+use crate::cli::{own_or_usual, read_json, read_settings};
 use crate::needs::{is_on, parse_settings, strings};
 use crate::{Account, Cloud, Needs, Places, Shape, SignIn, storage};
 
@@ -88,7 +88,7 @@ fn choose_provider(needs: &mut Needs, settings: &Value, folder: &Path, outside: 
         Account::Subscription
     } else {
         let stored = has_stored_key.then(|| Account::Other("a stored key".into()));
-        Account::in_variables(&environment, Gemini.credential_variables())
+        Account::in_variables(&environment, TABLE.credential_variables)
             .or(stored)
             .unwrap_or_default()
     };

@@ -12,18 +12,58 @@ use anyhow::{Context, Result};
 use janus_protocol::{Environment, Secret, Token};
 use serde_json::{Value, json};
 
-use super::{Cli, Setup, Sight, Timing, config_folder, team_server};
+use super::{Cli, Setup, Sight, Table, Timing, config_folder, team_server};
 use crate::record::Batch;
 use crate::{Moment, Needs, Places, SignIn};
 
 const EXTRA_SETTINGS: &str = "OPENCODE_CONFIG_CONTENT";
 const USER: &str = "opencode";
 
+const TABLE: Table = Table {
+    name: "opencode",
+    token: Some(Token::Opencode),
+    install_command: Some("npm install -g opencode-ai"),
+    settings_variables: &[
+        "OPENCODE_CONFIG",
+        "OPENCODE_CONFIG_DIR",
+        "OPENCODE_PERMISSION",
+        "XDG_CONFIG_HOME",
+        "XDG_DATA_HOME",
+    ],
+    credential_variables: &[
+        "OPENCODE_API_KEY",
+        "ANTHROPIC_API_KEY",
+        "OPENAI_API_KEY",
+        "GOOGLE_GENERATIVE_AI_API_KEY",
+        "OPENROUTER_API_KEY",
+    ],
+    markers: &[
+        "OPENCODE",
+        "OPENCODE_PID",
+        "OPENCODE_RUN_ID",
+        "OPENCODE_PROCESS_ROLE",
+        "OPENCODE_SERVER_PASSWORD",
+        "AGENT",
+    ],
+    project_files: "AGENTS.md opencode.json opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc \
+         .opencode/agent .opencode/agents .opencode/command .opencode/commands .opencode/plugin \
+         .opencode/plugins .opencode/skill .opencode/skills .opencode/tool .opencode/tools",
+    records: &[".local/share/opencode/opencode.db", ".local/share/opencode/opencode.db-wal"],
+    own_files: "/.local/share/opencode/* !/.local/share/opencode/plans /.local/state/opencode \
+         /.config/opencode/*.json /.config/opencode/*.jsonc /.config/opencode/.gitignore \
+         /.config/opencode/bun.lock",
+    temporary_files: ".bun-*",
+    drops_early_keys: true,
+    // It has a Google provider of its own.
+    other_tokens: &[Token::Github, Token::Gemini],
+    ..Table::AGENT
+};
+
 pub struct OpenCode;
 
 impl Cli for OpenCode {
-    fn name(&self) -> &'static str {
-        "opencode"
+    fn table(&self) -> &'static Table {
+        &TABLE
     }
 
     /// Only its server says which conversation is this tab's. A plugin could too, but makes every
@@ -54,47 +94,12 @@ impl Cli for OpenCode {
         Ok(())
     }
 
-    fn token(&self) -> Option<Token> {
-        Some(Token::Opencode)
-    }
-
-    fn settings_variables(&self) -> &'static [&'static str] {
-        &[
-            "OPENCODE_CONFIG",
-            "OPENCODE_CONFIG_DIR",
-            "OPENCODE_PERMISSION",
-            "XDG_CONFIG_HOME",
-            "XDG_DATA_HOME",
-        ]
-    }
-
-    fn credential_variables(&self) -> &'static [&'static str] {
-        &[
-            "OPENCODE_API_KEY",
-            "ANTHROPIC_API_KEY",
-            "OPENAI_API_KEY",
-            "GOOGLE_GENERATIVE_AI_API_KEY",
-            "OPENROUTER_API_KEY",
-        ]
-    }
-
     fn needs(&self, places: &Places) -> Needs {
         needs::gather(places)
     }
 
     fn sign_ins(&self, environment: &Environment) -> Vec<SignIn> {
         needs::sign_ins(environment)
-    }
-
-    fn project_files(&self) -> &'static str {
-        "AGENTS.md opencode.json opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc \
-         .opencode/agent .opencode/agents .opencode/command .opencode/commands .opencode/plugin \
-         .opencode/plugins .opencode/skill .opencode/skills .opencode/tool .opencode/tools"
-    }
-
-    /// It has a Google provider of its own.
-    fn wants(&self, token: Token) -> bool {
-        matches!(token, Token::Github | Token::Opencode | Token::Gemini)
     }
 
     fn disarm(&self, environment: &mut Environment) -> Result<()> {
@@ -106,21 +111,7 @@ impl Cli for OpenCode {
     }
 
     fn settle_records(&self, folder: &Path) -> Result<()> {
-        record::checkpoint(&folder.join(self.records()[0]))
-    }
-
-    fn records(&self) -> &'static [&'static str] {
-        &[".local/share/opencode/opencode.db", ".local/share/opencode/opencode.db-wal"]
-    }
-
-    fn own_files(&self) -> &'static str {
-        "/.local/share/opencode/* !/.local/share/opencode/plans /.local/state/opencode \
-         /.config/opencode/*.json /.config/opencode/*.jsonc /.config/opencode/.gitignore \
-         /.config/opencode/bun.lock"
-    }
-
-    fn temporary_files(&self) -> &'static str {
-        ".bun-*"
+        record::checkpoint(&folder.join(self.table().records[0]))
     }
 
     fn find_record(&self, _: &str, environment: &Environment) -> Option<PathBuf> {
@@ -129,25 +120,6 @@ impl Cli for OpenCode {
 
     fn read_record(&self, path: &Path, conversation: &str, position: u64) -> Result<Batch> {
         record::read(path, conversation, position)
-    }
-
-    fn install_command(&self) -> Option<&'static str> {
-        Some("npm install -g opencode-ai")
-    }
-
-    fn markers(&self) -> &'static [&'static str] {
-        &[
-            "OPENCODE",
-            "OPENCODE_PID",
-            "OPENCODE_RUN_ID",
-            "OPENCODE_PROCESS_ROLE",
-            "OPENCODE_SERVER_PASSWORD",
-            "AGENT",
-        ]
-    }
-
-    fn drops_early_keys(&self) -> bool {
-        true
     }
 
     fn look(&self, moment: &Moment, _: &Timing) -> Sight {

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use janus_protocol::Environment;
 use serde_json::Value;
 
-use super::{EXTRA_SETTINGS, OpenCode, data};
-use crate::cli::{Cli, config_folder, own_or_usual, read_json};
+use super::{EXTRA_SETTINGS, TABLE, data};
+use crate::cli::{config_folder, own_or_usual, read_json};
 use crate::needs::parse_settings;
 use crate::{Account, Cloud, Named, Needs, Places, Shape, SignIn, storage};
 
@@ -48,7 +48,7 @@ pub fn gather(places: &Places) -> Needs {
     files.extend(environment.text("OPENCODE_CONFIG").map(PathBuf::from));
 
     needs.keep("OPENCODE_*");
-    needs.keep(&OpenCode.credential_variables().join(" "));
+    needs.keep(&TABLE.credential_variables.join(" "));
     for file in &files {
         note_settings(&mut needs, &storage::read(file).unwrap_or_default(), file.parent(), places);
     }
@@ -61,7 +61,7 @@ pub fn gather(places: &Places) -> Needs {
     let stored = read_json(&sign_ins(environment)[0].from).unwrap_or_default();
     let providers: Vec<_> =
         stored.as_object().into_iter().flatten().map(|(name, _)| name.as_str()).collect();
-    needs.account = match Account::in_variables(environment, OpenCode.credential_variables()) {
+    needs.account = match Account::in_variables(environment, TABLE.credential_variables) {
         _ if !providers.is_empty() => Account::Other(providers.join(", ")),
         _ if !needs.clouds.is_empty() => Account::Other("a cloud provider".into()),
         account => account.unwrap_or_default(),

@@ -66,7 +66,8 @@ impl Copier {
 
 /// Returns the paths at which the agent CLIs keep their settings in a project.
 pub fn usual_names(subfolder: Option<&str>) -> Vec<String> {
-    let own = janus_harness::KNOWN.iter().flat_map(|cli| cli.project_files().split_whitespace());
+    let own =
+        janus_harness::KNOWN.iter().flat_map(|cli| cli.table().project_files.split_whitespace());
     let below = |name| subfolder.map(|folder| format!("{folder}/{name}"));
     own.flat_map(|name| below(name).into_iter().chain([name.into()])).collect()
 }

@@ -19,7 +19,7 @@ const PIECE_BYTES: usize = 1 << 20;
 pub fn save(workspace: &Workspace, home: &Path) -> Result<()> {
     let Ok(home) = files::open_folder(home) else { return Ok(()) };
     let target = workspace.janus.path().join("conversations").join(workspace.name());
-    let records = janus_harness::KNOWN.iter().flat_map(|cli| cli.records()).map(Path::new);
+    let records = janus_harness::KNOWN.iter().flat_map(|cli| cli.table().records).map(Path::new);
     for path in records.filter(|path| home.exists(path)) {
         move_into(&home, path, &create_and_open(&target)?, path)
             .with_context(|| format!("cannot move {}", path.display()))?;

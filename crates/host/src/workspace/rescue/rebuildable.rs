@@ -49,7 +49,7 @@ impl Known {
     }
 
     pub fn in_home() -> Result<Self> {
-        let own_files = janus_harness::KNOWN.map(|cli| cli.own_files()).join(" ");
+        let own_files = janus_harness::KNOWN.map(|cli| cli.table().own_files).join(" ");
         Self::new(&[CACHES, CACHES_IN_A_HOME, HISTORIES, &own_files, &temporary_files("/tmp")])
     }
 
@@ -71,7 +71,7 @@ impl Known {
 }
 
 fn temporary_files(folder: &str) -> String {
-    let lists = janus_harness::KNOWN.map(|cli| cli.temporary_files());
+    let lists = janus_harness::KNOWN.map(|cli| cli.table().temporary_files);
     below(folder, &[&lists[..], &[TEMPORARY_CACHES]].concat())
 }
 
