@@ -2,7 +2,10 @@
 # What the tests and checks need besides Rust, and how it is installed. For Debian.
 
 PACKAGES=(asciinema bubblewrap chromium dash e2fsprogs fish fonts-dejavu-core git git-lfs gnupg htop iproute2 less mount nftables openssh-client openssh-server procps python3-venv tcsh tmux vim zsh)
-AGENTS=(@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 opencode-ai@1.19.5 @google/gemini-cli@0.72.0)
+AGENTS=(@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 opencode-ai@1.19.5 @google/gemini-cli@0.72.0
+    @github/copilot@1.0.102 @earendil-works/pi-coding-agent@1.11.0 @qwen-code/qwen-code@0.24.4)
+# Three of those need a newer Node than Debian has.
+AGENTS_NODE=22
 # The commit of the last release, from which the upgrade tests start.
 RELEASED=f28fc1e
 CROSS_RUST=1.96.0
@@ -28,16 +31,19 @@ install_node_modules() {
 # Into a folder of their own, and without running their install scripts.
 install_agents() {
     local tools=$JANUS_TEST_TOOLS modules=$JANUS_TEST_TOOLS/agents/node_modules arch
+    local node=$tools/node-$AGENTS_NODE
+    [ -x "$node/bin/node" ] || micromamba create -y -q -p "$node" -c conda-forge "nodejs=$AGENTS_NODE"
     if [ "$(cat "$tools/agents/versions" 2>/dev/null)" != "${AGENTS[*]}" ]; then
         mkdir -p "$tools/agents"
-        npm install --prefix "$tools/agents" --ignore-scripts --no-audit --no-fund "${AGENTS[@]}"
+        PATH=$node/bin:$PATH npm install --prefix "$tools/agents" --ignore-scripts --no-audit --no-fund "${AGENTS[@]}"
         echo "${AGENTS[*]}" >"$tools/agents/versions"
     fi
     arch=$(node -p process.arch)
     mkdir -p "$tools/bin"
     ln -sf "$(node -p process.execPath)" "$tools/bin/node"
     ln -sf "$modules/@anthropic-ai/claude-code-linux-$arch/claude" "$modules/opencode-linux-$arch/bin/opencode" \
-        "$modules/.bin/codex" "$modules/.bin/gemini" "$tools/bin/"
+        "$modules"/.bin/{codex,gemini,copilot,pi,qwen} "$tools/bin/"
+    ln -sf "$node/bin/node" "$tools/bin/newer-node"
 }
 
 # Builds the last release from this repository's history, with the dependencies that are built already.

@@ -7,8 +7,9 @@ import { Confirm } from "./dialogs/Dialog";
 import { LaunchForm } from "./dialogs/LaunchForm";
 import { drafts, setDraft } from "./files/drafts";
 import { ask, useAnswer } from "./hub";
-import { Age, Dot, HostChip, IconButton, Request } from "./parts";
-import { dialog, hasEnded, hasFailed, isUnseen, openTerminal, tabRoute, waitingTabs } from "./view";
+import { Age, Dot, HostChip, IconButton } from "./parts";
+import { Request } from "./Request";
+import { dialog, hasEnded, hasFailed, isUnseen, tabRoute, waitingTabs } from "./view";
 import type { ClosedTab } from "./wire/ClosedTab";
 import type { Overview } from "./wire/Overview";
 import type { PageTab } from "./wire/PageTab";
@@ -63,15 +64,6 @@ export function Home({ overview }: { overview: Overview }) {
         {waiting.map((tab) => (
           <Card key={tab.id} tab={tab} tone="waiting">
             <Request tab={tab} mayAnswer={mayType} />
-            {mayType && !tab.request?.choices.length && (
-              <button
-                type="button"
-                className="primary"
-                onClick={() => openTerminal(tab.label, true)}
-              >
-                Answer in the terminal
-              </button>
-            )}
           </Card>
         ))}
       </Group>

@@ -202,6 +202,7 @@ function Facts({ tab }: { tab: PageTab }) {
         </span>
       )}
       {tab.model && <span title="Model">{tab.model}</span>}
+      <Gauges tab={tab} />
       {tokens && (
         <span title={`${tokens.input} in, ${tokens.output} out`}>
           {compact.format(tokens.input + tokens.output)} tokens
@@ -233,4 +234,24 @@ function sleep({ label, state }: PageTab) {
       "sleep",
       label,
     );
+}
+
+/** These show what the agent has used, as far as its CLI says. */
+function Gauges({ tab: { context, cost_usd: cost, limits } }: { tab: PageTab }) {
+  const current = limits?.filter(({ resets_at: end }) => !end || Date.parse(end) > Date.now());
+  return (
+    <>
+      {context?.window && (
+        <span title={`${context.used} of ${context.window} tokens`}>
+          context {Math.round((100 * context.used) / context.window)}%
+        </span>
+      )}
+      {cost !== null && <span>${cost.toFixed(2)}</span>}
+      {current?.map(({ minutes, used_percent: used, resets_at: end }) => (
+        <span key={minutes} title={end ? `Resets ${new Date(end).toLocaleString()}` : undefined}>
+          {minutes >= 1440 ? `${minutes / 1440}d` : `${minutes / 60}h`} limit {Math.round(used)}%
+        </span>
+      ))}
+    </>
+  );
 }

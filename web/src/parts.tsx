@@ -2,7 +2,6 @@
 
 import type { LucideIcon } from "lucide-react";
 import { useEffect, useState } from "react";
-import { run } from "./actions";
 import type { PageTab } from "./wire/PageTab";
 
 const AGE_REFRESH_MS = 20_000;
@@ -51,9 +50,8 @@ export function Switch(props: {
 }
 
 export function Dot({ tab }: { tab: PageTab }) {
-  return (
-    <span className={`dot ${tab.state}`} role="img" aria-label={tab.state} title={tab.state} />
-  );
+  const state = tab.state === "idle" && tab.outcome === "error" ? "failed" : tab.state;
+  return <span className={`dot ${state}`} role="img" aria-label={state} title={state} />;
 }
 
 export function HostChip({ tab }: { tab: PageTab }) {
@@ -84,30 +82,11 @@ export function Age({ since }: { since: string }) {
   );
 }
 
-/** The answer names the request, so it cannot land on the next one. */
-export function Request({ tab, mayAnswer }: { tab: PageTab; mayAnswer: boolean }) {
-  if (!tab.request) return <p className="question">{tab.reason}</p>;
-  const { id, text, choices } = tab.request;
-  const numbered = choices.map((choice, index) => [String(index + 1), choice] as const);
-  return (
-    <>
-      <pre className="question">{text}</pre>
-      <div className="row wrap">
-        {numbered.map(([number, choice]) => (
-          <button
-            type="button"
-            key={`${id} ${number}`}
-            className={number === "1" ? "primary" : ""}
-            disabled={!mayAnswer}
-            // A second click would land on whatever request has moved under the pointer.
-            onClick={({ detail }) =>
-              detail <= 1 && run("answer", tab.label, "--request", String(id), `#${number}`)
-            }
-          >
-            {choice}
-          </button>
-        ))}
-      </div>
-    </>
-  );
+export function DiffLines({ text }: { text: string }) {
+  const kinds: Record<string, string> = { "+": "added", "-": "removed", "@": "muted" };
+  return [...text.matchAll(/^(.).*/gm)].map((line) => (
+    <div key={line.index} className={kinds[line[1] ?? ""]}>
+      {line[0]}
+    </div>
+  ));
 }

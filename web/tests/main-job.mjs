@@ -34,7 +34,7 @@ await browse(async (open) => {
   const waiting = page.getByRole("region", { name: "Waiting for you" });
   await waiting.getByText("notes.txt").waitFor();
   await shoot(page, "home");
-  await button(waiting, "Yes").click();
+  await button(waiting, "Allow").click();
   await page.getByRole("region", { name: "Finished" }).getByText("done:").waitFor();
   await page.locator(".item", { hasText: "claude" }).getByText("new").waitFor();
   assert.equal(readFileSync(`${tab("claude").cwd}/notes.txt`, "utf8"), "new\n");
@@ -72,7 +72,7 @@ await browse(async (open) => {
 
   janus("send", "claude", "run touch from-the-phone");
   const phone = await open(janus("url"), PHONE);
-  await button(phone, "Yes").waitFor();
+  await button(phone, "Allow").waitFor();
   await shoot(phone, "phone-home");
   await phone.getByRole("link", { name: "claude" }).tap();
   await shows(phone, "proceed?");
@@ -82,6 +82,6 @@ await browse(async (open) => {
   await button(phone, "Chat").tap();
   await phone.locator(".added").waitFor();
   await shoot(phone, "phone-chat");
-  await button(phone, "Yes").tap();
+  await button(phone, "Allow").tap();
   await until(() => tab("claude").state === "idle");
 });

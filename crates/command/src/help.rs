@@ -20,7 +20,8 @@ const TOPICS: &[Topic] = &[
         usage: "harness <name> [as <label>] [on <address>] [options] [with <prompt>]",
         summary: "Open an agent CLI",
         details: "\
-<name> is claude, codex, opencode, gemini, or a program named under harnesses in config.yaml.
+<name> is claude, codex, opencode, gemini, copilot, pi, qwen, or a program named under harnesses
+in config.yaml.
 
   on <address>      Run on [user@]host[:path], in a fresh clone of that machine's repository
   beside <label>    Share that tab's workspace and connection
@@ -81,15 +82,22 @@ PageDown, F1 to F12, C-<letter> and M-<key> are names. Any other word is typed."
         summary: "Wait for a state or for text, and print the state",
         details: "\
 With neither, waits until what was sent has been worked through or the tab waits for a person.
-With both, waits until both hold. Exits 124 on a timeout, and 1 if the tab fails or closes.",
+With both, waits until both hold. Exits 124 on a timeout, and 1 if the tab fails or closes.
+With neither, it also exits 1 if the last turn failed.",
     },
     Topic {
-        usage: "answer <label> [--request <id>] allow|deny|<choice>",
+        usage: "answer <label> [--request <id>] allow|deny [--reason <text>]|<choice>|--choose <n>,...|--text <text>",
         summary: "Answer the open permission request or question",
         details: "\
 <choice> is a choice's number or text, as list shows them; '#2' is the second, whatever the texts.
-allow never picks \"always\".
+allow never picks \"always\". --reason tells the agent why not.
+A question also takes your own words with --text, and some take several choices with --choose.
 With --request, the answer is refused unless that request of list --json is still the open one.",
+    },
+    Topic {
+        usage: "interrupt <label>",
+        summary: "End the running turn",
+        details: "Returns once the turn has ended. Queued messages then go on. A shell gets Ctrl-C.",
     },
     Topic {
         usage: "screen <label> [--history]",

@@ -193,6 +193,7 @@ pub fn parse(words: &[String]) -> Result<Command, String> {
             ask(Request::Screen { history: words.flag("--history"), label: words.label()? })
         }
         "answer" => answer(&mut words)?,
+        "interrupt" => ask(Request::Interrupt { label: words.label()? }),
         "close" => ask(Request::Close { label: words.label()? }),
         "connection" => connection(&mut words)?,
         "sleep" => ask(Request::Sleep { label: words.label()? }),
@@ -302,12 +303,30 @@ fn state(name: &str) -> Result<State, String> {
 
 fn answer(words: &mut Words) -> Result<Command, String> {
     let dialog = words.value("--request")?.map(|id| id.parse().map_err(|_| words.usage()));
+    let [text, numbers, reason] = ["--text", "--choose", "--reason"].map(|name| words.value(name));
+    let (text, numbers, reason) = (text?, numbers?, reason?);
     let (dialog, label) = (dialog.transpose()?, words.label()?);
-    let text = words.rest()?.join(" ");
-    let choice = match text.to_lowercase().as_str() {
-        "allow" => Choice::Allow,
-        "deny" => Choice::Deny,
-        _ => Choice::Named(text),
+    let choice = match (text, numbers, reason) {
+        (Some(text), None, None) => Choice::Text(text.into()),
+        (None, Some(list), None) => {
+            let numbers =
+                list.split(',').map(|number| number.trim().parse()).collect::<Result<_, _>>();
+            Choice::Several(
+                numbers
+                    .map_err(|_| format!("--choose takes numbers such as 1,3, not {list:?}."))?,
+            )
+        }
+        (None, None, reason) => {
+            let name = words.rest()?.join(" ");
+            match (name.to_lowercase().as_str(), reason) {
+                ("allow", None) => Choice::Allow,
+                ("deny", None) => Choice::Deny,
+                ("deny", Some(reason)) => Choice::DenyBecause(reason.into()),
+                (_, None) => Choice::Named(name),
+                (_, Some(_)) => return Err("--reason goes with deny.".into()),
+            }
+        }
+        _ => return Err(words.usage()),
     };
     Ok(ask(Request::Answer { label, choice, dialog }))
 }

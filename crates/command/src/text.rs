@@ -9,7 +9,7 @@ use janus_protocol::client::{
 };
 use janus_protocol::feed::Entry;
 use janus_protocol::link::SendOutcome;
-use janus_protocol::plain_line;
+use janus_protocol::{Dialog, plain_line};
 use jiff::Timestamp;
 use unicode_width::UnicodeWidthStr;
 
@@ -46,6 +46,10 @@ pub fn reply(reply: Reply, as_json: bool) -> Result<(String, Option<String>)> {
         Reply::State { state } => state.to_string(),
         Reply::Sent { outcome: SendOutcome::Delivered } => "delivered".into(),
         Reply::Sent { outcome: SendOutcome::Queued { reason } } => format!("queued: {reason}"),
+        Reply::Sent { outcome: SendOutcome::Refused { reason } } => {
+            problem = Some(format!("refused: {reason}."));
+            String::new()
+        }
         Reply::Sent { outcome: SendOutcome::Unconfirmed { reason } } => {
             problem =
                 Some(format!("unconfirmed: {reason}. Look at the tab before you send it again."));
@@ -134,16 +138,24 @@ fn open_tabs(tabs: &[TabInfo]) -> String {
     let rows = tabs.iter().map(|tab| {
         let state = format!("{}{}", tab.status.state, if tab.unread { " *" } else { "" });
         let host = tab.host.clone().unwrap_or("local".into());
-        let queued = if tab.queued > 0 { format!("({} queued)", tab.queued) } else { "".into() };
+        let queued = match (tab.queued, &tab.status.held) {
+            (0, _) => String::new(),
+            (count, None) => format!("({count} queued)"),
+            (count, Some(why)) => format!("({count} queued: {why})"),
+        };
+        // A request stands whole below its row.
+        let request = tab.status.request.as_ref().filter(|request| !request.text.is_empty());
         let reason =
-            tab.status.reason.iter().map(|reason| reason.chars().take(MAX_REASON_CHARS).collect());
+            request.map(|request| request.kind.name().into()).or(tab.status.reason.clone());
+        let reason = reason.map(|reason| reason.chars().take(MAX_REASON_CHARS).collect());
         let progress = tab.progress.iter().map(ToString::to_string);
-        let detail = progress.chain(reason).collect::<Vec<String>>().join("; ");
+        let detail = progress.chain(reason).chain(gauges(tab)).collect::<Vec<String>>().join("; ");
         let detail = format!("{detail} {queued}").trim().to_owned();
-        let choices = tab.status.request.iter().flat_map(|request| (1..).zip(&request.choices));
+        let background = tab.status.background.iter().flatten();
+        let background = background.map(|command| format!("in the background: {command}"));
         let own = tab.notices.iter().filter(|notice| !holders.contains_key(notice.as_str()));
         let notes =
-            choices.map(|(number, choice)| format!("{number}. {choice}")).chain(own.cloned());
+            tab.status.request.iter().flat_map(request_lines).chain(background).chain(own.cloned());
         (
             vec![
                 tab.label.clone(),
@@ -159,6 +171,44 @@ fn open_tabs(tabs: &[TabInfo]) -> String {
     });
     table(&["TAB", "PROGRAM", "HOST", "TEAM", "STATE", "FOR", ""], rows.collect())
         + &shared_notices(holders)
+}
+
+/// Returns the whole request, and then its choices.
+pub fn request_lines(request: &Dialog) -> Vec<String> {
+    // The bar keeps the request's own lines from passing for choices.
+    let mut lines: Vec<_> =
+        request.text.lines().map(|line| format!("│ {}", line.replace('\t', "    "))).collect();
+    lines.extend(request.caveat().map(String::from));
+    for (place, choice) in request.choices.iter().enumerate() {
+        let option = request.inquiry().and_then(|inquiry| inquiry.options.get(place));
+        let description = option.map(|option| &option.description).filter(|text| !text.is_empty());
+        let description = description.map(|text| format!(": {text}")).unwrap_or_default();
+        lines.push(format!("{}. {choice}{description}", place + 1));
+    }
+    lines.extend(request.inquiry().map(|inquiry| match inquiry.multiple {
+        true => "Choose several with --choose, or answer in your own words with --text.".into(),
+        false => "Or answer in your own words with --text.".into(),
+    }));
+    lines
+}
+
+/// Returns what the agent has used, as far as its CLI says.
+pub fn gauges(tab: &TabInfo) -> Option<String> {
+    let share =
+        tab.context.as_ref().and_then(|it| it.used.saturating_mul(100).checked_div(it.window?));
+    let context = share.filter(|&share| share > 0).map(|share| format!("context {share}%"));
+    let cost = tab.cost_usd.filter(|&cost| cost >= 0.005).map(|cost| format!("${cost:.2}"));
+    let limits = tab
+        .limits
+        .iter()
+        .flatten()
+        .filter(|limit| limit.resets_at.is_none_or(|end| end > Timestamp::now()));
+    let limits = limits.map(|limit| match limit.minutes {
+        minutes @ 1440.. => format!("{}d limit {:.0}%", minutes / 1440, limit.used_percent),
+        minutes => format!("{}h limit {:.0}%", minutes as f64 / 60.0, limit.used_percent),
+    });
+    let parts: Vec<_> = context.into_iter().chain(cost).chain(limits).collect();
+    (!parts.is_empty()).then(|| parts.join(", "))
 }
 
 /// Each once, under its tabs' labels, since most hold for every tab of a machine.

@@ -3,12 +3,13 @@
 //! Each key is pressed only while the request that the answer was meant for is still the open one.
 
 use std::cmp::Ordering;
+use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use janus_protocol::Need;
 use janus_protocol::client::Choice;
 
-use crate::evidence::Need;
-use crate::menu::{Menu, position_of};
+use crate::menu::{Menu, TICK, list_of_choices, position_of};
 use crate::watcher::Watcher;
 use crate::{Action, Moment, keys};
 
@@ -19,205 +20,195 @@ const SETTLE: Duration = Duration::from_millis(400);
 const MARK_SETTLE: Duration = Duration::from_millis(200);
 const ARROW_TIMEOUT: Duration = Duration::from_secs(3);
 /// Whoever hears that an answer was ignored gives it again, and a late program would take both.
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
+pub const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
 const MENU_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_KEYS: usize = 40;
-const IGNORED: &str = "The key was pressed, but the same request still shows. Attach to see why.";
-const GONE: &str = "That request is no longer open, so nothing was answered.";
+pub const IGNORED: &str =
+    "The answer was given, but the same request still shows. Attach to see why.";
+pub const GONE: &str = "That request is no longer open, so nothing was answered.";
+const UNREADABLE: &str =
+    "Janus cannot give that answer to this dialog. Answer in the terminal, or use `janus keys`.";
 
-struct Job {
-    dialog: u64,
-    choice: Choice,
-    began: Instant,
-    pressed: Option<Pressed>,
-    /// When the mark was first seen where the last arrow took it.
-    moved: Option<Instant>,
-    keys: usize,
-    has_retried: bool,
-    /// What `-y` is allowing, if this answer is its own.
-    automatic: Option<String>,
+/// Where the mark is to go, and what is typed there.
+pub struct Aim {
+    choice: Option<Choice>,
+    /// After the first of these the dialog may change, so the rest follow while any question is open.
+    typing: VecDeque<String>,
 }
 
-struct Pressed {
-    at: Instant,
-    /// Where the mark was, if the key was meant to move it.
-    moved_from: Option<usize>,
+impl Aim {
+    /// The program has not described this dialog, so only its plain choices are safe.
+    pub fn at_unknown(choice: Choice, watcher: &Watcher) -> Result<Self, String> {
+        let is_line = watcher.menu.is_none() && !watcher.cli.table().has_input_box;
+        match choice {
+            Choice::Text(text) if is_line && watcher.need != Some(Need::Password) => {
+                match text.contains(char::is_control) {
+                    true => Err("The answer must be one line.".into()),
+                    false => Ok(Self { choice: None, typing: [text + "\r"].into() }),
+                }
+            }
+            Choice::Text(_) | Choice::Several(_) => Err(UNREADABLE.into()),
+            Choice::DenyBecause(_) => Ok(Self::choosing(Choice::Deny)),
+            choice => Ok(Self::choosing(choice)),
+        }
+    }
+
+    pub fn at_described(choice: Choice, watcher: &Watcher) -> Self {
+        let count = watcher.menu.as_ref().map_or(0, |menu| menu.choices.len());
+        match choice {
+            // A CLI's own "No" may open a box for the reason.
+            Choice::Deny => Self { choice: None, typing: ["Esc".into()].into() },
+            Choice::Text(text) => {
+                let (key, paste) = (watcher.cli.table().own_answer_key, keys::paste(&text));
+                let typing = [key.into(), paste, "Enter".into()].into_iter();
+                Self {
+                    choice: Some(Choice::Named(format!("#{count}"))),
+                    typing: typing.filter(|part| !part.is_empty()).collect(),
+                }
+            }
+            Choice::Several(numbers) => {
+                let choices = watcher.menu.iter().flat_map(|menu| &menu.choices);
+                let is_wrong = (1..)
+                    .zip(choices)
+                    .map(|(number, text)| text.starts_with(TICK) != numbers.contains(&number));
+                let mut typing = VecDeque::new();
+                let mut here = 0;
+                for (place, _) in is_wrong.enumerate().filter(|(_, is_wrong)| *is_wrong) {
+                    typing.extend(vec!["Down".into(); place - std::mem::replace(&mut here, place)]);
+                    typing.push_back("Space".into());
+                }
+                typing.push_back("Enter".into());
+                Self { choice: Some(Choice::Named("#1".into())), typing }
+            }
+            choice => Self::choosing(choice),
+        }
+    }
+
+    fn choosing(choice: Choice) -> Self {
+        Self { choice: Some(choice), typing: ["Enter".into()].into() }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Pressed {
+    Nothing,
+    /// An arrow is to move the mark away from here.
+    Arrow {
+        from: usize,
+    },
+    Typing,
 }
 
 pub struct Answering {
-    job: Option<Job>,
-    allows_all: bool,
-    /// `-y` leaves the open request to a person.
-    is_stuck: bool,
-    /// The last request that `-y` took on. One that it cannot settle is left to a person.
-    tried: Option<u64>,
+    dialog: u64,
+    aim: Aim,
+    pressed: Pressed,
+    /// This is when the last key was pressed, or else when the answer came.
+    since: Instant,
+    /// When the mark was first seen where the last arrow took it.
+    moved: Option<Instant>,
+    arrows: usize,
+    has_retried: bool,
 }
 
 impl Answering {
-    pub fn new(allows_all: bool) -> Self {
-        Self { job: None, allows_all, is_stuck: false, tried: None }
+    pub fn new(dialog: u64, aim: Aim, now: Instant) -> Self {
+        let pressed = Pressed::Nothing;
+        Self { dialog, aim, pressed, since: now, moved: None, arrows: 0, has_retried: false }
     }
 
-    pub fn begin(
-        &mut self,
-        watcher: &Watcher,
-        dialog: u64,
-        choice: Choice,
-        now: Instant,
-    ) -> Result<(), String> {
-        if self.job.is_some() {
-            return Err("Another answer came first.".into());
-        } else if !is_open(watcher, dialog) {
-            return Err(GONE.into());
-        }
-        self.job = Some(Job {
-            dialog,
-            choice,
-            began: now,
-            pressed: None,
-            moved: None,
-            keys: 0,
-            has_retried: false,
-            automatic: None,
-        });
-        Ok(())
-    }
-
-    pub fn is_busy(&self) -> bool {
-        self.job.is_some()
-    }
-
-    pub fn is_automatic(&self) -> bool {
-        self.job.as_ref().is_some_and(|job| job.automatic.is_some())
-    }
-
-    pub fn abandon(&mut self) -> Option<Action> {
-        let job = self.job.take()?;
-        job.conclusion(job.result_when_closed())
-    }
-
-    pub fn advance(&mut self, watcher: &mut Watcher, moment: &Moment, out: &mut Vec<Action>) {
-        self.is_stuck &= watcher.need.is_some();
-        if let Some(job) = &mut self.job
-            && let Some(result) = job.advance(watcher, moment, out)
-        {
-            // A key that changed nothing would change nothing the next time either.
-            self.is_stuck =
-                job.automatic.is_some() && result.as_ref().is_err_and(|error| error == IGNORED);
-            out.extend(job.conclusion(result));
-            self.job = None;
-        }
-        if let Some(open) =
-            watcher.status.request.as_ref().filter(|open| Some(open.id) != self.tried)
-            && self.allows_all
-            && !self.is_stuck
-            && watcher.need == Some(Need::Permission)
-            && self.begin(watcher, open.id, Choice::Allow, moment.now).is_ok()
-        {
-            self.tried = Some(open.id);
-            self.job.iter_mut().for_each(|job| job.automatic = Some(open.text.clone()));
-        }
-    }
-}
-
-fn is_open(watcher: &Watcher, dialog: u64) -> bool {
-    watcher.status.request.as_ref().is_some_and(|open| open.id == dialog)
-}
-
-impl Job {
-    fn conclusion(&self, result: Result<(), String>) -> Option<Action> {
-        match &self.automatic {
-            Some(request) => match result {
-                Ok(()) => Some(Action::Noted(format!("Allowed once by -y: {request}"))),
-                Err(error) if error == GONE => None,
-                Err(error) => {
-                    Some(Action::Noted(format!("-y left this to you. {error}\n{request}")))
-                }
-            },
-            None => Some(Action::Answered(result)),
-        }
-    }
-
-    fn result_when_closed(&self) -> Result<(), String> {
+    pub fn result_when_closed(&self) -> Result<(), String> {
         match self.pressed {
-            Some(Pressed { moved_from: None, .. }) => Ok(()),
+            Pressed::Typing if self.aim.typing.is_empty() => Ok(()),
             _ => Err(GONE.into()),
         }
     }
 
-    fn advance(
+    pub fn advance(
         &mut self,
         watcher: &mut Watcher,
         moment: &Moment,
         out: &mut Vec<Action>,
     ) -> Option<Result<(), String>> {
-        let now = moment.now;
-        if !is_open(watcher, self.dialog) {
+        let (now, waited) = (moment.now, moment.now - self.since);
+        let open = watcher.status.request.as_ref().map(|open| (open.id, open.kind));
+        if let (Pressed::Typing, Some((id, Need::Question))) = (self.pressed, open)
+            && !self.aim.typing.is_empty()
+            && watcher.last_key == Some(self.since)
+        {
+            self.dialog = id;
+            if waited >= MARK_SETTLE && !(moment.has_unread_input)() {
+                self.type_next(watcher, moment, out);
+            }
+            return None;
+        }
+        if open.is_none_or(|(id, _)| id != self.dialog) {
             return Some(self.result_when_closed());
         }
         let selected = watcher.menu.as_ref().map(|menu| menu.selected);
-        if let Some(pressed) = &self.pressed
-            && (pressed.moved_from.is_none()
-                || selected.is_none()
-                || pressed.moved_from == selected)
-        {
-            if now - pressed.at < pressed.moved_from.map_or(ANSWER_TIMEOUT, |_| ARROW_TIMEOUT) {
-                return None;
-            } else if pressed.moved_from.is_none() || self.has_retried {
-                watcher.close_dialog();
-                // So that it is read again, as a new request, though the program prints nothing.
-                watcher.last_activity = now;
-                return Some(Err(IGNORED.into()));
+        match self.pressed {
+            Pressed::Typing => return (waited >= ANSWER_TIMEOUT).then(|| give_up(watcher, now)),
+            Pressed::Arrow { from } if selected.is_none_or(|selected| selected == from) => {
+                if waited < ARROW_TIMEOUT {
+                    return None;
+                } else if std::mem::replace(&mut self.has_retried, true) {
+                    return Some(give_up(watcher, now));
+                }
+                // An arrow answers nothing, so one that was ignored can be pressed again.
             }
-            // An arrow answers nothing, so one that was ignored can be pressed again.
-            self.has_retried = true;
+            _ => {}
         }
-        let Some(menu) = &watcher.menu else {
-            let complaint =
-                "The tab shows no choices that Janus can read. Attach to it, or use `janus keys`.";
-            return (now - self.began >= MENU_TIMEOUT).then(|| Err(complaint.into()));
-        };
-        self.automatic.iter_mut().for_each(|request| request.clone_from(&menu.question));
-        let (key, moved_from) = match self.next_key(menu, watcher.need) {
-            Ok(step) => step,
-            Err(complaint) => return Some(Err(complaint)),
+        let arrow = match (&self.aim.choice, &watcher.menu) {
+            (None, _) => None,
+            (Some(_), None) => return (waited >= MENU_TIMEOUT).then(|| Err(UNREADABLE.into())),
+            (Some(choice), Some(menu)) => match self.place_of(choice, menu, watcher.need) {
+                Some(place) => match place.cmp(&menu.selected) {
+                    Ordering::Less => Some((menu.arrows[0], menu.selected)),
+                    Ordering::Greater => Some((menu.arrows[1], menu.selected)),
+                    Ordering::Equal => None,
+                },
+                None if *choice == Choice::Deny => {
+                    self.aim.typing = ["Esc".into()].into();
+                    None
+                }
+                None => return Some(Err(list_of_choices(&menu.titles()))),
+            },
         };
         let is_settled = now
             - watcher.dialog_since.max(watcher.last_key.unwrap_or(watcher.dialog_since))
-            >= SETTLE;
-        let follows_an_arrow = moved_from.is_none() && self.pressed.is_some();
+            >= SETTLE
+            || watcher.menu.is_none();
+        let follows_an_arrow = arrow.is_none() && self.arrows > 0;
         let is_too_soon = follows_an_arrow && now - *self.moved.get_or_insert(now) < MARK_SETTLE;
         if is_settled && !is_too_soon && !(moment.has_unread_input)() {
-            out.push(Action::Type(keys::encode(key, moment.screen)));
-            self.pressed = Some(Pressed { at: now, moved_from });
-            self.keys += 1;
-            self.moved = None;
-            if moved_from.is_none() {
-                watcher.last_key = Some(now);
+            match arrow {
+                Some((key, from)) => {
+                    out.push(Action::Type(keys::encode(key, moment.screen)));
+                    (self.pressed, self.since, self.moved) = (Pressed::Arrow { from }, now, None);
+                    self.arrows += 1;
+                }
+                None => self.type_next(watcher, moment, out),
             }
         }
         None
     }
 
-    fn next_key(
-        &self,
-        menu: &Menu,
-        need: Option<Need>,
-    ) -> Result<(&'static str, Option<usize>), String> {
-        let is_question = need == Some(Need::Question) && !matches!(self.choice, Choice::Named(_));
-        let target = position_of(&self.choice, &menu.choices)
-            .filter(|_| !is_question && self.keys < MAX_KEYS);
-        match target.map(|target| target.cmp(&menu.selected)) {
-            Some(Ordering::Less) => Ok((menu.arrows[0], Some(menu.selected))),
-            Some(Ordering::Greater) => Ok((menu.arrows[1], Some(menu.selected))),
-            Some(Ordering::Equal) => Ok(("Enter", None)),
-            None if self.choice == Choice::Deny => Ok(("Esc", None)),
-            None => {
-                let titles = menu.titles().into_iter().enumerate();
-                let list: String =
-                    titles.map(|(index, title)| format!("\n  {}. {title}", index + 1)).collect();
-                Err(format!("That is not one of the choices. Answer with a number:{list}"))
-            }
-        }
+    fn place_of(&self, choice: &Choice, menu: &Menu, need: Option<Need>) -> Option<usize> {
+        let is_question = need == Some(Need::Question) && !matches!(choice, Choice::Named(_));
+        position_of(choice, &menu.choices).filter(|_| !is_question && self.arrows < MAX_KEYS)
     }
+
+    fn type_next(&mut self, watcher: &mut Watcher, moment: &Moment, out: &mut Vec<Action>) {
+        let part = self.aim.typing.pop_front().unwrap_or_default();
+        out.push(Action::Type(keys::encode(&part, moment.screen)));
+        (self.pressed, self.since, watcher.last_key) =
+            (Pressed::Typing, moment.now, Some(moment.now));
+    }
+}
+
+fn give_up(watcher: &mut Watcher, now: Instant) -> Result<(), String> {
+    watcher.close_dialog();
+    // So that it is read again, as a new request, though the program prints nothing.
+    watcher.last_activity = now;
+    Err(IGNORED.into())
 }

@@ -13,11 +13,11 @@ use janus_protocol::{Hold, SendId, State};
 use janus_screen::Screen;
 
 use crate::draft::Presence;
-use crate::evidence::Need;
 use crate::evidence::cursor_line;
 use crate::warm_up::WarmUp;
 use crate::watcher::Watcher;
-use crate::{Action, Moment};
+use crate::{Action, Moment, commands, keys};
+use janus_protocol::Need;
 
 const REMEMBERED_OUTCOMES: usize = 1024;
 /// The longest that a person's keys are kept waiting.
@@ -26,6 +26,9 @@ const KEYBOARD_HOLD: Duration = Duration::from_secs(3);
 const SLOW: Duration = Duration::from_secs(15);
 const SHOW_TIMEOUT: Duration = Duration::from_secs(10);
 const ENTER_RETRY: Duration = Duration::from_secs(2);
+/// A list of commands that still offers another after this long will not change.
+const LIST_TIMEOUT: Duration = Duration::from_secs(3);
+const BACKSPACE: u8 = 0x7f;
 const MAX_ENTERS: u32 = 4;
 /// A system that edits lines drops what exceeds 1,024 bytes on macOS and 4,095 on Linux.
 const LINE_PIECE_BYTES: usize = 1000;
@@ -60,6 +63,8 @@ struct Message {
 struct Attempt {
     typed: Instant,
     line_before: String,
+    /// For a CLI's own command, these are the rows before its list opened.
+    rows_before: Vec<String>,
     /// Since when the program has had it all, and what its input box has shown.
     taken: Option<(Instant, Option<String>)>,
     met_dialog: bool,
@@ -106,7 +111,11 @@ pub struct Delivery {
     queue: VecDeque<Message>,
     attempt: Option<Attempt>,
     warm_up: WarmUp,
-    held: Option<Hold>,
+    pub held: Option<Hold>,
+    /// Only an urgent message passes this.
+    pub pause: Option<Hold>,
+    /// The program has told of a request, whose dialog may not be drawn yet.
+    pub request: Option<Hold>,
     undecided_since: Option<Instant>,
     outcomes: VecDeque<(SendId, SendOutcome)>,
 }
@@ -120,6 +129,17 @@ impl Delivery {
             self.queue.push_back(Message { id, text, now });
         }
         None
+    }
+
+    /// Puts a message of Janus's own ahead of all that have not been typed.
+    pub fn lead_with(&mut self, text: &str) {
+        let message = Message { id: SendId::random(), text: text.into(), now: false };
+        self.queue.insert(self.attempt.is_some().into(), message);
+    }
+
+    /// Another program has the terminal now.
+    pub fn start_anew(&mut self) {
+        self.warm_up = WarmUp::default();
     }
 
     pub fn withdraw(&mut self, ids: &[SendId]) -> Vec<SendId> {
@@ -196,7 +216,7 @@ impl Delivery {
             || undecided_since.is_some_and(|since| moment.now - since > ENTER_RETRY);
         // `now` overtakes only messages that wait for the turn's end.
         if self.attempt.is_none()
-            && watcher.is_in_turn
+            && (watcher.is_in_turn || self.pause.is_some())
             && obstacle(watcher, true, has_draft).is_none()
             && let Some(urgent) = self.queue.iter().position(|message| message.now)
         {
@@ -204,7 +224,21 @@ impl Delivery {
         }
         let message = self.queue.front()?;
         let Some(attempt) = &mut self.attempt else {
-            self.held = obstacle(watcher, message.now, has_draft && !self.warm_up.is_under_way());
+            if message.text.starts_with('!') && !watcher.cli.table().runs_pasted_commands {
+                let reason = format!(
+                    "{} would pass this to the model, not run it. Type it in the terminal, or start it with a space to send it as text",
+                    watcher.cli.name()
+                );
+                watcher.last_activity = moment.now;
+                out.extend(self.finish(SendOutcome::Refused { reason }));
+                return None;
+            }
+            let pause = self.pause.clone().filter(|_| !message.now);
+            self.held = self
+                .request
+                .clone()
+                .or(obstacle(watcher, message.now, has_draft && !self.warm_up.is_under_way()))
+                .or(pause);
             if let Some(input) = watcher.input.as_ref().filter(|_| self.held.is_none())
                 && watcher.cli.table().drops_early_keys
                 && self.warm_up != WarmUp::Done
@@ -216,7 +250,7 @@ impl Delivery {
             if self.held.is_none() && draft == Presence::None {
                 out.push(Action::Type(keystrokes(&message.text, watcher, moment)));
                 watcher.last_activity = moment.now;
-                self.attempt = Some(Attempt::new(moment));
+                self.attempt = Some(Attempt::new(&message.text, moment));
             }
             return None;
         };
@@ -228,9 +262,9 @@ impl Delivery {
             Progress::Pending
         } else if attempt.enter.is_some() {
             attempt.confirm(&message.text, watcher, moment, out)
-        } else if watcher.status.state == State::Waiting {
+        } else if watcher.status.state == State::Waiting || self.request.is_some() {
             (attempt.met_dialog, attempt.taken) = (true, None);
-            self.held = obstacle(watcher, message.now, false);
+            self.held = self.request.clone().or(obstacle(watcher, message.now, false));
             Progress::Pending
         } else {
             attempt.submit(&message.text, watcher, moment, out)
@@ -240,7 +274,7 @@ impl Delivery {
             Progress::Retype => self.attempt = None,
             Progress::Ended(outcome) => {
                 let leftover = match outcome {
-                    SendOutcome::Delivered => None,
+                    SendOutcome::Delivered | SendOutcome::Refused { .. } => None,
                     _ => attempt.leftover(&message.text, watcher, moment.screen),
                 };
                 self.attempt = None;
@@ -267,8 +301,7 @@ fn obstacle(watcher: &Watcher, now: bool, has_draft: bool) -> Option<Hold> {
 
 fn keystrokes(text: &str, watcher: &Watcher, moment: &Moment) -> Vec<u8> {
     if moment.screen.wants_bracketed_paste() {
-        let pastes =
-            watcher.cli.pastes(text).into_iter().map(|piece| format!("\x1b[200~{piece}\x1b[201~"));
+        let pastes = watcher.cli.pastes(text).into_iter().map(|piece| keys::paste(&piece));
         return pastes.collect::<String>().into();
     } else if !moment.discipline.by_line {
         return text.into();
@@ -279,8 +312,10 @@ fn keystrokes(text: &str, watcher: &Watcher, moment: &Moment) -> Vec<u8> {
 }
 
 impl Attempt {
-    fn new(moment: &Moment) -> Self {
+    fn new(text: &str, moment: &Moment) -> Self {
+        let rows = moment.screen.rows().filter(|_| commands::bare_name(text).is_some());
         Self {
+            rows_before: rows.map(|row| row.text()).collect(),
             typed: moment.now,
             line_before: cursor_line(moment.screen),
             taken: None,
@@ -340,6 +375,16 @@ impl Attempt {
                 true => Progress::Pending,
                 false => Progress::Ended(unconfirmed("the text never showed in the input box")),
             };
+        }
+        let table = watcher.cli.table();
+        if let Some(name) = commands::bare_name(text).filter(|_| table.has_input_box)
+            && let Some(reason) = commands::objection(name, table, moment.screen, &self.rows_before)
+        {
+            if steady_for < LIST_TIMEOUT {
+                return Progress::Pending;
+            }
+            out.push(Action::Type(vec![BACKSPACE; text.chars().count()]));
+            return Progress::Ended(SendOutcome::Refused { reason });
         }
         self.press_enter(text, watcher, moment, out);
         Progress::Pending

@@ -1,10 +1,15 @@
-//! What can be seen of a program, and what that shows it to be waiting for.
+//! What can be seen of a program, and what it says of itself.
 
 use std::time::Instant;
 
 use janus_protocol::Outcome;
+use janus_protocol::feed::Entry;
+use janus_protocol::gauges::Gauges;
 use janus_screen::Screen;
 use janus_sys::Discipline;
+
+use crate::request::Asked;
+use crate::setback::Setback;
 
 /// A terminal as it is now.
 pub struct Moment<'a> {
@@ -18,37 +23,39 @@ pub struct Moment<'a> {
 }
 
 /// What a CLI says about itself outside its terminal.
-#[derive(Debug, PartialEq)]
 pub enum Event {
     TurnBegan,
+    /// It has taken a prompt. The screen will show when that turn ends.
+    Prompted,
     TurnEnded(Outcome),
+    /// This is why the turn has failed, or is about to be said to.
+    Failed(Setback),
+    /// It waits to try a request again, or no longer does.
+    Retrying(Option<Setback>),
     /// No more events will come.
     Silenced,
     Conversation(Option<String>),
+    Asked(Asked),
+    /// The request with this key has been answered or withdrawn.
+    Settled(String),
+    /// These are the commands of its background tasks, by their ids.
+    Background(Vec<(String, String)>),
+    /// These two are for the feed. The entry is still growing, and has this key in the record.
+    Drafted {
+        conversation: String,
+        key: String,
+        entry: Entry,
+    },
+    Measured(Gauges),
 }
 
-/// What a waiting tab waits for.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Need {
-    Permission,
-    Trust,
-    Question,
-    SignIn,
-    Password,
-    Dialog,
-}
-
-impl Need {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Permission => "permission",
-            Self::Trust => "trust",
-            Self::Question => "question",
-            Self::SignIn => "sign-in",
-            Self::Password => "password",
-            Self::Dialog => "dialog",
-        }
-    }
+/// One call of a CLI's hook, which ends once `respond` is called or dropped.
+pub struct Hook {
+    /// The host names this in [`Event::Settled`] when the call has ended.
+    pub key: String,
+    pub input: serde_json::Value,
+    /// The hook prints what this is given.
+    pub respond: Box<dyn FnOnce(String) + Send + Sync>,
 }
 
 pub fn cursor_line(screen: &Screen) -> String {

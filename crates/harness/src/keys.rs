@@ -35,6 +35,11 @@ pub fn encode(word: &str, screen: &Screen) -> Vec<u8> {
     named(word, screen).unwrap_or_else(|| word.into())
 }
 
+/// Returns the text as a terminal would paste it.
+pub fn paste(text: &str) -> String {
+    format!("\x1b[200~{text}\x1b[201~")
+}
+
 fn named(word: &str, screen: &Screen) -> Option<Vec<u8>> {
     if let Some((_, bytes)) = NAMED.iter().find(|(name, _)| *name == word) {
         return Some(bytes.as_bytes().into());

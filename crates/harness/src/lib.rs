@@ -6,15 +6,21 @@
 
 mod answering;
 mod cli;
+mod commands;
 mod delivery;
+mod desk;
 mod draft;
 mod evidence;
+mod interrupting;
 pub mod keys;
 mod markers;
 mod menu;
 mod needs;
+mod patterns;
 mod record;
 mod reports;
+mod request;
+mod setback;
 mod sign_in;
 pub mod storage;
 mod warm_up;
@@ -24,39 +30,50 @@ use std::time::{Duration, Instant};
 
 use janus_protocol::client::Choice;
 use janus_protocol::link::SendOutcome;
-use janus_protocol::{Hold, SendId, State, Status};
+use janus_protocol::link::calls::Answered;
+use janus_protocol::{Hold, Need, SendId, State, Status};
 use janus_screen::Report;
 
 pub use cli::{
     Cli, KNOWN, Listener, PROGRAM_VARIABLE, Setup, Table, behind, for_program, forget_workspace,
-    has_messages, known_names,
+    has_messages, known_names, started_as,
 };
 pub use delivery::check_text;
-pub use evidence::{Event, Moment};
+pub use evidence::{Event, Hook, Moment};
 pub use markers::remove_markers;
 pub use menu::position_of;
 pub use needs::{Account, Belonging, Cloud, Named, Needs, Places, Sharing};
+pub use patterns::Patterns;
 pub use record::{Batch, is_conversation_id};
+pub use request::{Asked, Subject, Way, card};
+pub use setback::{DIAGNOSIS_TIME, Setback};
 pub use sign_in::{Entries, KeychainItem, Locks, Shape, SignIn};
 pub use storage::own_home;
 
-use answering::Answering;
 use delivery::{Delivery, Leftover};
+use desk::Desk;
 use draft::Draft;
-use evidence::Need;
+use interrupting::Interrupting;
 use keys::Key;
+use setback::Aftermath;
 use watcher::Watcher;
 
 /// After any output or key the screen is read often, then seldom, then not at all.
 const ALERT: (Duration, Duration) = (Duration::from_millis(500), Duration::from_millis(25));
 const WATCHFUL: (Duration, Duration) = (Duration::from_secs(3), Duration::from_millis(200));
+/// The prompt that failed is in the conversation already, so it is not sent again.
+const RESUMPTION: &str = "Continue. The usage limit has been reset.";
 
 #[derive(Debug, PartialEq)]
 pub enum Action {
     Type(Vec<u8>),
     SendEnded(SendId, SendOutcome),
     /// Ends the call to [`Agent::answer`].
-    Answered(Result<(), String>),
+    Answered(Result<Answered, String>),
+    /// Ends the call to [`Agent::interrupt`].
+    Interrupted(Result<(), String>),
+    /// A failed turn or an open dialog is to be looked up in the record, and told of in events.
+    Diagnose,
     /// For the feed.
     Noted(String),
     /// A trust dialog has closed, one way or the other.
@@ -71,13 +88,20 @@ pub struct Options {
     pub is_resuming: bool,
     /// `-y`.
     pub allows_all: bool,
+    pub patterns: Patterns,
 }
 
 pub struct Agent {
     watcher: Watcher,
     draft: Draft,
     delivery: Delivery,
-    answering: Answering,
+    desk: Desk,
+    aftermath: Aftermath,
+    interrupting: Option<Interrupting>,
+    /// This is the tab's own program, although another may have the terminal.
+    own: &'static dyn Cli,
+    /// These are the commands of its background tasks by their ids, if it names them.
+    background: Option<Vec<(String, String)>>,
     is_asked_for_trust: bool,
 }
 
@@ -87,22 +111,48 @@ impl Agent {
             watcher: Watcher::new(cli, options, now),
             draft: Draft::default(),
             delivery: Delivery::default(),
-            answering: Answering::new(options.allows_all),
+            desk: Desk::new(options.allows_all),
+            aftermath: Aftermath::default(),
+            interrupting: None,
+            own: cli,
+            background: None,
             is_asked_for_trust: false,
         }
     }
 
-    /// A request that `-y` is about to allow needs no person, so the tab is not waiting.
     pub fn status(&self) -> Status {
-        let status = self.watcher.status.clone();
-        if self.answering.is_automatic() && self.watcher.need == Some(Need::Permission) {
-            return Status { state: State::Working, reason: None, request: None, ..status };
+        let mut status = self.watcher.status.clone();
+        if status.state == State::Provisioning && self.watcher.cli.name() != self.own.name() {
+            status.state = State::Working;
         }
+        self.desk.amend(&mut status);
+        self.aftermath.amend(&mut status);
+        let is_plain =
+            |hold: &&Hold| matches!(hold, Hold::Working | Hold::Starting | Hold::Dialog(_));
+        status.held =
+            self.delivery.held.as_ref().filter(|hold| !is_plain(hold)).map(Hold::to_string);
+        status.background = self.background.as_ref().map(|tasks| {
+            let is_at_work = |id: &str| self.watcher.reports.parts_at_work().any(|own| own == id);
+            tasks
+                .iter()
+                .filter(|(id, _)| is_at_work(id))
+                .map(|(_, command)| command.clone())
+                .collect()
+        });
         status
     }
 
     pub fn saw_event(&mut self, event: Event, now: Instant) {
-        self.watcher.saw_event(event, now);
+        self.desk.requests.is_in_touch = !matches!(event, Event::Silenced);
+        self.watcher.last_activity = now;
+        match event {
+            Event::Asked(asked) => self.desk.requests.add(asked, now),
+            Event::Settled(key) => self.desk.requests.settle(&key),
+            Event::Failed(setback) => self.aftermath.learn(setback, &self.watcher),
+            Event::Retrying(setback) => self.aftermath.retrying = setback,
+            Event::Background(tasks) => self.background = Some(tasks),
+            event => self.watcher.saw_event(event, now),
+        }
     }
 
     /// Returns the sends that had not been typed yet, and now never will be.
@@ -118,6 +168,9 @@ impl Agent {
     pub fn saw_keys(&mut self, bytes: &[u8], moment: &Moment) {
         let Some(key) = keys::classify(bytes) else { return };
         self.watcher.saw_key(key, moment.now);
+        if matches!(key, Key::Enter | Key::Escape) {
+            self.aftermath.leave_to_person();
+        }
         self.delivery.saw_key(self.watcher.status.state);
         // A shell's job takes these for itself. Only text typed ahead reaches the next prompt.
         let is_for_a_job = self.watcher.cli.table().is_shell
@@ -140,11 +193,29 @@ impl Agent {
 
     /// Why this send has not been typed; `None` while it is on its way.
     pub fn why_held(&self, id: SendId, now: Instant) -> Option<Hold> {
-        self.delivery.why_held(id, now)
+        let is_passing = |hold: &Hold| matches!(hold, Hold::Dialog(_)) && self.desk.is_passing();
+        self.delivery
+            .why_held(id, now)
+            .map(|hold| if is_passing(&hold) { Hold::Working } else { hold })
     }
 
     pub fn answer(&mut self, dialog: u64, choice: Choice, now: Instant) -> Result<(), String> {
-        self.answering.begin(&self.watcher, dialog, choice, now)
+        self.desk.answer(&self.watcher, dialog, choice, now)
+    }
+
+    pub fn interrupt(&mut self, now: Instant) {
+        self.aftermath.leave_to_person();
+        self.interrupting.get_or_insert_with(|| Interrupting::new(&self.watcher, now));
+    }
+
+    /// A known CLI has been started in the tab's shell, or has left it.
+    pub fn host(&mut self, guest: Option<&'static dyn Cli>) {
+        let cli = guest.unwrap_or(self.own);
+        if cli.name() != self.watcher.cli.name() {
+            self.watcher.follow(cli);
+            self.delivery.start_anew();
+            (self.draft, self.aftermath) = Default::default();
+        }
     }
 
     pub fn advance(&mut self, moment: &Moment) -> Vec<Action> {
@@ -158,7 +229,19 @@ impl Agent {
             ),
         }
         let presence = self.draft.presence(&self.watcher, moment);
-        self.answering.advance(&mut self.watcher, moment, &mut actions);
+        self.desk.advance(&mut self.watcher, moment, &mut actions);
+        if let Some(interrupting) = &mut self.interrupting
+            && let Some(result) = interrupting.advance(&mut self.watcher, moment, &mut actions)
+        {
+            self.interrupting = None;
+            actions.push(Action::Interrupted(result));
+        }
+        if self.aftermath.advance(&self.watcher, moment.now, &mut actions) {
+            self.delivery.lead_with(RESUMPTION);
+        }
+        self.delivery.request = self.desk.reason().map(Hold::Dialog);
+        let is_busy = self.interrupting.is_some() || self.desk.is_busy();
+        self.delivery.pause = self.aftermath.hold().or(is_busy.then_some(Hold::Working));
         let left = self.delivery.advance(&mut self.watcher, presence, moment, &mut actions);
         match left {
             Some(Leftover::InView { line_before }) => self.draft.adopt(line_before),
@@ -173,18 +256,26 @@ impl Agent {
     /// The program has exited, or is being ended: what was half done is reported, and the rest
     /// stays with the hub.
     pub fn abandon(&mut self, has_exited: bool) -> Vec<Action> {
-        self.answering.abandon().into_iter().chain(self.delivery.abandon(has_exited)).collect()
+        let interrupted = self.interrupting.take().map(|_| Action::Interrupted(Ok(())));
+        [self.desk.abandon(), interrupted, self.delivery.abandon(has_exited)]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     /// When to call [`Self::advance`] if nothing else happens.
     pub fn next_look(&self, now: Instant) -> Option<Instant> {
         let quiet = now - self.watcher.last_activity;
-        if quiet < ALERT.0 || self.answering.is_busy() {
+        if quiet < ALERT.0 || self.desk.is_busy() || self.interrupting.is_some() {
             Some(now + ALERT.1)
-        } else if quiet < WATCHFUL.0 || self.watcher.is_unsettled(now) || self.delivery.is_busy() {
+        } else if quiet < WATCHFUL.0
+            || self.watcher.is_unsettled(now)
+            || self.delivery.is_busy()
+            || self.desk.requests.is_unsettled()
+        {
             Some(now + WATCHFUL.1)
         } else {
-            None
+            self.aftermath.next_look(now)
         }
     }
 }

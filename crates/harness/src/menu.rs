@@ -2,6 +2,8 @@
 
 use janus_protocol::client::Choice;
 
+/// A choice that starts with this has been ticked.
+pub const TICK: &str = "✓ ";
 const MARKS: [char; 5] = ['❯', '›', '●', '>', '▶'];
 const BORDERS: [char; 3] = ['│', '┃', '║'];
 const MAX_QUESTION_ROWS: usize = 60;
@@ -115,7 +117,10 @@ pub fn position_of(choice: &Choice, choices: &[String]) -> Option<usize> {
             !words(choices[index].split('(').next().unwrap_or_default())
                 .any(|word| LASTING.contains(&word))
         }),
-        Choice::Deny => choices.iter().position(|text| begins_with(text, &NO)),
+        Choice::Several(_) | Choice::Text(_) => None,
+        Choice::Deny | Choice::DenyBecause(_) => {
+            choices.iter().position(|text| begins_with(text, &NO))
+        }
         Choice::Named(name) => {
             // For choices whose texts are numbers themselves.
             if let Some(Ok(number)) = name.strip_prefix('#').map(str::parse::<usize>) {
@@ -131,26 +136,41 @@ pub fn position_of(choice: &Choice, choices: &[String]) -> Option<usize> {
     }
 }
 
+pub fn list_of_choices(titles: &[String]) -> String {
+    let list: String =
+        (1..).zip(titles).map(|(number, title)| format!("\n  {number}. {title}")).collect();
+    format!("That is not one of the choices. Answer with a number:{list}")
+}
+
+/// Returns whether the row holds more than lines, blocks and dots that make a drawing.
+pub fn has_words(row: &str) -> bool {
+    let is_drawing = |each| matches!(each, '\u{2500}'..='\u{259f}' | '\u{2800}'..='\u{28ff}');
+    row.contains(|each: char| !each.is_whitespace() && !is_drawing(each))
+}
+
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|each: char| !each.is_alphanumeric() && !"'-".contains(each))
 }
 
 /// The text between the dialog's top edge and its choices.
 pub fn question_above(rows: &[String]) -> String {
-    let is_earlier_talk = |row: &String| row.starts_with(['›', '•', '❯']);
+    let is_earlier_talk = |row: &String| {
+        row.starts_with(['›', '•', '❯']) || row.starts_with("  >_ ") || row.starts_with("    ▸ ")
+    };
     let inside = rows
         .iter()
         .rev()
         .take_while(|row| !is_rule(row) && !is_earlier_talk(row))
         .take(MAX_QUESTION_ROWS);
     let texts = inside.map(|row| row.replace(BORDERS, " ").trim().to_owned());
-    let mut texts: Vec<_> = texts.filter(|text| text.contains(char::is_alphanumeric)).collect();
+    let mut texts: Vec<_> = texts.filter(|text| has_words(text)).collect();
     texts.reverse();
     texts.join("\n")
 }
 
 pub fn is_rule(row: &str) -> bool {
-    row.trim_start().trim_start_matches(['╭', '┌', '╰', '└']).starts_with("────")
+    let row = row.trim_start().trim_start_matches(['╭', '┌', '╰', '└']);
+    row.starts_with("────") || row.starts_with("▔▔▔▔")
 }
 
 #[test]

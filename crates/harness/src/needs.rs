@@ -94,7 +94,8 @@ impl Places<'_> {
     /// Returns the text with each quoted path in the source made to name the same in the clone.
     pub(crate) fn moved(&self, text: &str) -> String {
         let (source, clone) = (self.source.display(), self.clone.display());
-        ['"', '/'].iter().fold(text.into(), |text, end| {
+        // The clone may lie in the source, so in the other order a path would move twice.
+        ['/', '"'].iter().fold(text.into(), |text, end| {
             text.replace(&format!("\"{source}{end}"), &format!("\"{clone}{end}"))
         })
     }

@@ -5,7 +5,12 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use janus_protocol::feed::{Change, Entry, Update, Usage};
+use janus_protocol::gauges::Gauges;
 use serde_json::Value;
+
+use crate::Event;
+use crate::request::Asked;
+use crate::setback::Setback;
 
 const MAX_SCANNED_BYTES: u64 = 8 << 20;
 const MAX_BATCH_BYTES: usize = 128 << 10;
@@ -13,11 +18,19 @@ const UPDATE_OVERHEAD: usize = 100;
 /// A longer row, such as a pasted video, is passed over.
 const MAX_ROW_BYTES: u64 = 16 << 20;
 
+#[derive(Default)]
 pub struct Batch {
     pub updates: Vec<Update>,
     /// Where to go on reading.
     pub position: u64,
     pub model: Option<String>,
+    pub gauges: Gauges,
+    /// The replies in this batch cost this much, for a CLI that keeps no total.
+    pub added_cost: f64,
+    /// This is why the newest turn failed, if it did.
+    pub setback: Option<Setback>,
+    /// These calls have no result yet, so a dialog may be about one of them.
+    pub open: Vec<Asked>,
     bytes: usize,
 }
 
@@ -30,7 +43,7 @@ pub fn is_conversation_id(id: &str) -> bool {
 
 impl Batch {
     pub fn at(position: u64) -> Self {
-        Self { updates: Vec::new(), position, model: None, bytes: 0 }
+        Self { position, ..Self::default() }
     }
 
     pub fn is_full(&self) -> bool {
@@ -46,8 +59,28 @@ impl Batch {
         let is_blank =
             matches!(&entry, Entry::Prompt { text } | Entry::Reply { text } if text.is_empty());
         if !is_blank {
+            if matches!(entry, Entry::Prompt { .. } | Entry::Reply { .. }) {
+                self.setback = None;
+            }
+            if matches!(entry, Entry::Prompt { .. }) {
+                self.open.clear();
+            }
             self.change(key, Change::Put(entry));
         }
+    }
+
+    pub fn settle(&mut self, key: &Value) {
+        self.open.retain(|asked| *key != asked.key);
+    }
+
+    /// Returns what a look at the end of a record tells the tab.
+    pub fn into_events(self) -> Vec<Event> {
+        self.open.into_iter().map(Event::Asked).chain(self.setback.map(Event::Failed)).collect()
+    }
+
+    pub fn fail(&mut self, key: impl Into<String>, setback: Setback) {
+        self.put(key, Entry::Notice { text: setback.text.clone() });
+        self.setback = Some(setback);
     }
 
     /// Claude Code's own messages name the model `<synthetic>`.
@@ -56,13 +89,14 @@ impl Batch {
         self.model = name.map(String::from).or(self.model.take());
     }
 
-    /// Adds up the counts at these JSON pointers.
+    /// Adds up the counts at these JSON pointers. What the newest request read is the context in use.
     pub fn count(&mut self, key: &str, tokens: &Value, input: &[&str], output: &[&str]) {
         let sum = |places: &[&str]| {
             places.iter().filter_map(|at| tokens.pointer(at)?.as_u64()).fold(0, u64::saturating_add)
         };
         let usage = Usage { input: sum(input), output: sum(output) };
         if usage != Usage::default() {
+            self.gauges.context_used = Some(usage.input);
             self.put(format!("{key}:usage"), Entry::Usage(usage));
         }
     }
@@ -92,6 +126,14 @@ pub fn read_lines(path: &Path, position: u64, read_row: fn(&Value, &mut Batch)) 
     Ok(batch)
 }
 
+/// Returns the entry for a call of a tool. It is a command if the tool is the CLI's `shell`.
+pub fn call(name: &Value, shell: &str, input: &Value) -> Entry {
+    match input["command"].as_str() {
+        Some(command) if name == shell => Entry::Command { command: command.into(), output: None },
+        _ => Entry::Tool { name: string(name), input: input.to_string(), output: None },
+    }
+}
+
 pub fn string(value: &Value) -> String {
     value.as_str().unwrap_or_default().into()
 }
@@ -119,5 +161,15 @@ pub fn hunks(diff: &str) -> String {
 
 pub fn new_file_diff(content: &str) -> String {
     let header = format!("@@ -0,0 +1,{} @@\n", content.lines().count());
-    content.lines().fold(header, |diff, line| diff + "+" + line + "\n")
+    header + &marked_lines('+', content)
+}
+
+/// Returns the text as the added or the removed lines of a diff.
+pub fn marked_lines(mark: char, text: &str) -> String {
+    text.split_terminator('\n').map(|line| format!("{mark}{line}\n")).collect()
+}
+
+/// Reads a number of seconds since 1970.
+pub fn time_at(seconds: &Value) -> Option<jiff::Timestamp> {
+    jiff::Timestamp::from_second(seconds.as_i64()?).ok()
 }

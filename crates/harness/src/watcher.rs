@@ -3,14 +3,17 @@
 use std::time::{Duration, Instant};
 
 use janus_protocol::{Dialog, Outcome, State, Status};
-use janus_screen::{Blocker, Report, Reported};
+use janus_screen::{Blocker, Report, Reported, Screen};
 
 use crate::cli::{Activity, Cli, Sight, Timing};
-use crate::evidence::{Need, cursor_line};
+use crate::evidence::cursor_line;
 use crate::keys::Key;
-use crate::menu::Menu;
+use crate::menu::{Menu, has_words};
 use crate::reports::Reports;
-use crate::{Event, Moment, Options};
+use crate::request::{squeezed, visible};
+use crate::setback::Setback;
+use crate::{Event, Moment, Options, Patterns};
+use janus_protocol::Need;
 
 const REPORTED: &str = "osc7501";
 const EVENTS: &str = "events";
@@ -22,12 +25,15 @@ const IDLE_DEBOUNCE: Duration = Duration::from_millis(200);
 /// How long a screen that nothing recognises must stand still to count as a dialog.
 /// A splash screen can stand for long on a busy machine.
 const UNKNOWN_AT_START: Duration = Duration::from_secs(20);
+const FIRST_DRAWING: Duration = Duration::from_secs(10);
 const LONGEST_RESUME: Duration = Duration::from_secs(30);
 const UNKNOWN_MENU_AT_START: Duration = Duration::from_secs(2);
 const UNKNOWN_LATER: Duration = Duration::from_millis(400);
 /// A dialog stays on the screen for a moment after the program has reported that it is over.
 const REDRAW_LAG: Duration = Duration::from_millis(400);
 const FILL_IN: Duration = Duration::from_millis(1500);
+/// A request with no menu shows this many of the last rows.
+const TAIL_ROWS: usize = 12;
 const LONGEST_FRAME: Duration = Duration::from_millis(200);
 
 pub struct Watcher {
@@ -43,7 +49,13 @@ pub struct Watcher {
     pub last_output: Instant,
     pub last_key: Option<Instant>,
     pub dialog_since: Instant,
-    reports: Reports,
+    /// These count the turns that have begun, and those that have ended.
+    pub turns_begun: u64,
+    pub turns_ended: u64,
+    pub reports: Reports,
+    patterns: Patterns,
+    /// This is the end of the screen, while that may hold a request and shows no menu.
+    tail: String,
     last_report: Option<Instant>,
     has_been_ready: bool,
     has_had_input: bool,
@@ -85,7 +97,11 @@ impl Watcher {
             last_output: now,
             last_key: None,
             dialog_since: now,
+            turns_begun: 0,
+            turns_ended: 0,
             reports: Reports::default(),
+            patterns: options.patterns.clone(),
+            tail: String::new(),
             last_report: None,
             has_been_ready: false,
             has_had_input: false,
@@ -109,7 +125,13 @@ impl Watcher {
     pub fn saw_output(&mut self, reports: Vec<Report>, now: Instant) {
         (self.last_output, self.last_activity) = (now, now);
         // One by one, since a whole turn or a whole dialog can come and go within one read.
-        for report in reports {
+        for mut report in reports {
+            if self.cli.is_in_background(&report) {
+                self.reports.has_background = true;
+                let was_stopped = self.was_interrupted && self.is_in_turn;
+                report.state =
+                    if was_stopped || !self.is_in_turn { Reported::Idle } else { Reported::Done };
+            }
             self.reports.apply(report);
             self.last_report = Some(now);
             match self.reports.strongest().map(|report| report.state) {
@@ -135,11 +157,34 @@ impl Watcher {
                 self.has_events = true;
                 self.begin_turn();
             }
+            Event::Prompted => {
+                self.begin_turn();
+                self.idle_since = None;
+            }
             Event::TurnEnded(outcome) if self.is_in_turn => self.end_turn(outcome),
-            Event::TurnEnded(_) => {}
+            Event::TurnEnded(Outcome::Error) if self.status.outcome != Some(Outcome::Error) => {
+                self.end_turn(Outcome::Error);
+            }
             Event::Silenced => self.has_events = false,
             Event::Conversation(id) => (self.status.conversation, self.is_resuming) = (id, false),
+            _ => {}
         }
+    }
+
+    /// Another program has the terminal now, such as a CLI that was started in a shell.
+    pub fn follow(&mut self, cli: &'static dyn Cli) {
+        (self.cli, self.grace, self.has_been_ready) = (cli, None, cli.table().is_shell);
+        (self.is_in_turn, self.owes_turn, self.status.outcome) = (false, false, None);
+        self.enter(
+            if cli.table().is_shell { State::Working } else { State::Provisioning },
+            "screen",
+        );
+    }
+
+    /// Returns what the program has reported about its failure, if anything.
+    pub fn reported_setback(&self) -> Setback {
+        let text = self.reports.strongest().and_then(|report| report.message.clone());
+        Setback { text: text.unwrap_or_default(), ..Setback::default() }
     }
 
     pub fn saw_key(&mut self, key: Key, now: Instant) {
@@ -178,6 +223,7 @@ impl Watcher {
 
     fn begin_turn(&mut self) {
         self.was_interrupted &= self.is_in_turn;
+        self.turns_begun += u64::from(!self.is_in_turn);
         (self.is_in_turn, self.has_been_ready, self.grace) = (true, true, None);
     }
 
@@ -185,6 +231,7 @@ impl Watcher {
         if self.is_in_turn {
             self.grace = None;
         }
+        self.turns_ended += u64::from(self.is_in_turn || self.status.outcome != Some(outcome));
         (self.is_in_turn, self.owes_turn) = (false, false);
         self.status.outcome = (!self.cli.table().is_shell).then_some(outcome);
     }
@@ -202,8 +249,18 @@ impl Watcher {
             first_prompt: first_prompt.as_ref().map(|(line, by_line)| (line.as_str(), *by_line)),
         };
         let is_torn = moment.screen.is_mid_frame() && timing.quiet < LONGEST_FRAME;
-        let sight = if is_torn { Sight::default() } else { self.cli.look(moment, &timing) };
+        let sight = if is_torn {
+            Sight::default()
+        } else {
+            self.patterns.correct(self.cli.look(moment, &timing), moment.screen)
+        };
         if !is_torn {
+            let may_ask = matches!(sight.activity, Activity::Waiting(_) | Activity::Unknown);
+            self.tail = if may_ask && sight.menu.is_none() {
+                tail_of(moment.screen)
+            } else {
+                String::new()
+            };
             if self.menu.is_none() {
                 self.dialog_since = now;
             }
@@ -251,6 +308,9 @@ impl Watcher {
             }
             // Some dialogs go unreported, and a message typed into one would answer it.
             (_, Activity::Waiting(need)) => self.wait(need, None, sight.signal, now),
+            // A CLI may report that it is idle before it has drawn its input box.
+            (_, Activity::Unknown)
+                if !self.has_been_ready && now - self.started < FIRST_DRAWING => {}
             _ => self.rest(REPORTED, now),
         }
     }
@@ -343,7 +403,8 @@ impl Watcher {
         self.enter(State::Waiting, signal);
         let question = self.menu.as_ref().map(|menu| menu.question.clone());
         let choices = self.menu.as_ref().map(Menu::titles).unwrap_or_default();
-        let text = question.clone().or(message.clone()).unwrap_or_default();
+        let text = question.clone().or(message.clone()).unwrap_or(self.tail.clone());
+        let text = visible(&text.replace('\u{a0}', " "));
         let is_untouched = self.last_key < Some(self.request_since);
         // A report says when the request changes. Without one, only the screen can.
         let is_same = earlier.is_some_and(|earlier| {
@@ -352,8 +413,8 @@ impl Watcher {
             let has_grown = is_untouched && now - self.dialog_since < FILL_IN;
             let is_redrawn = squeezed(&earlier.text) == squeezed(&text)
                 || has_grown
-                || earlier.choices.is_empty()
-                || choices.is_empty();
+                || earlier.choices.is_empty() && (is_untouched || !choices.is_empty())
+                || choices.is_empty() && (is_untouched || !earlier.choices.is_empty());
             // A program may draw a dialog first and report it after.
             let is_reported_late = self.dialog_message.is_none()
                 && !choices.is_empty()
@@ -362,20 +423,22 @@ impl Watcher {
             is_reported_late || message == self.dialog_message && (message.is_some() || is_redrawn)
         });
         if !is_same {
-            self.dialog_id += 1;
+            self.dialog_id = janus_protocol::unique_number();
             (self.dialog_since, self.request_since) = (now, now);
         }
-        let summary = message.clone().or(question).map(|text| text.replace('\n', " · "));
+        let prompt = self.tail.lines().last().filter(|_| need == Need::Question).map(String::from);
+        let summary = message.clone().or(question).or(prompt).map(|text| text.replace('\n', " · "));
         self.status.reason = Some(match summary.filter(|summary| !summary.is_empty()) {
             Some(summary) => format!("{}: {summary}", need.name()),
             None => need.name().into(),
         });
-        self.status.request = Some(Dialog { id: self.dialog_id, text, choices });
+        self.status.request =
+            Some(Dialog { id: self.dialog_id, kind: need, text, choices, ..Dialog::default() });
         (self.need, self.dialog_message) = (Some(need), message);
     }
 }
 
-/// The same however the text is wrapped.
-fn squeezed(text: &str) -> String {
-    text.split_whitespace().collect()
+fn tail_of(screen: &Screen) -> String {
+    let rows: Vec<_> = screen.rows().map(|row| row.text()).filter(|row| has_words(row)).collect();
+    rows[rows.len().saturating_sub(TAIL_ROWS)..].join("\n")
 }

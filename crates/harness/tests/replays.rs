@@ -332,7 +332,7 @@ fn the_dialog_after_an_answered_one_is_another_request_even_across_a_blank_frame
     replay.after("\x1b[H\x1b[J", 0.1);
     replay.after(&gemini_asking("How would you like to authenticate?", "Sign in"), 0.5);
     assert_ne!(replay.agent.status().request.unwrap().id, first);
-    assert!(replay.actions.contains(&Action::Answered(Ok(()))));
+    assert!(replay.actions.contains(&Action::Answered(Ok(Default::default()))));
 }
 
 #[test]

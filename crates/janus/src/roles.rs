@@ -1,8 +1,10 @@
 //! The processes that Janus and ssh start, rather than people.
 
+use std::io::Write;
+
 use anyhow::Result;
 use janus_home::Home;
-use janus_protocol::client::Request;
+use janus_protocol::client::{Reply, Request};
 use tokio::runtime::{Builder, Runtime};
 
 /// The bulk lane has enough threads that a flooding terminal leaves one for the others.
@@ -23,9 +25,9 @@ pub fn run(words: &[String]) -> Option<Result<()>> {
         }
         ["remote-doctor"] => single_threaded(crate::commands::serve_doctor()),
         ["remote-rescue"] => single_threaded(crate::commands::serve_rescue()),
-        ["hook"] => {
-            // Whatever a hook prints, or any failure of it, would show in the agent's conversation.
-            let _ = single_threaded(hook());
+        ["hook"] | ["hook", "--pass"] => {
+            // Any failure of a hook would show in the agent's conversation.
+            let _ = single_threaded(hook(words.len() > 1));
             Ok(())
         }
         [janus_host::OUTSIDE_ROLE, folder, ref rest @ ..] => {
@@ -46,12 +48,19 @@ pub fn run(words: &[String]) -> Option<Result<()>> {
     })
 }
 
-/// Run by an agent CLI when it opens a conversation.
-async fn hook() -> Result<()> {
-    let input: serde_json::Value = serde_json::from_reader(std::io::stdin().lock())?;
-    let id = input["session_id"].as_str().unwrap_or_default().into();
+/// An agent CLI runs this as a hook, and reads what it prints. Ahead of a status line's own command,
+/// it passes its input on.
+async fn hook(passes_on: bool) -> Result<()> {
+    let text = std::io::read_to_string(std::io::stdin())?;
+    if passes_on {
+        std::io::stdout().write_all(text.as_bytes())?;
+    }
     anyhow::ensure!(crate::hub::own_tab().is_some());
-    crate::hub::ask(Request::Conversation { id }).await.map(drop)
+    let reply = crate::hub::ask(Request::Hook { input: serde_json::from_str(&text)? }).await?;
+    if let Reply::Text { text } = reply {
+        std::io::stdout().write_all(text.as_bytes())?;
+    }
+    Ok(std::io::stdout().flush()?)
 }
 
 fn host(id: &str) -> Result<()> {

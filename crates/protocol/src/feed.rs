@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::gauges::Gauges;
+
 /// Longer text loses its middle.
 pub const MAX_ENTRY_TEXT_BYTES: usize = 128 << 10;
 
@@ -39,6 +41,8 @@ pub struct Update {
 pub enum Change {
     /// Adds the entry, or replaces the one with this key where it stands.
     Put(Entry),
+    /// Does the same for an entry that is still growing, unless a longer one has this key.
+    Draft(Entry),
     /// Completes a command or tool call.
     Output(String),
 }
@@ -52,6 +56,8 @@ pub struct Bookmark {
     pub notice: u64,
     /// The last one that the record named.
     pub model: Option<String>,
+    #[serde(default)]
+    pub gauges: Gauges,
 }
 
 impl Entry {
@@ -71,7 +77,7 @@ impl Change {
     pub fn texts(&mut self) -> Vec<&mut String> {
         match self {
             Self::Output(text) => vec![text],
-            Self::Put(entry) => entry.texts(),
+            Self::Put(entry) | Self::Draft(entry) => entry.texts(),
         }
     }
 

@@ -15,6 +15,8 @@ pub enum Hold {
     Draft,
     EarlierMessage,
     Unread,
+    /// The last turn failed in a way that the next would too.
+    Setback(String),
     /// The program has ended, in this way.
     Ended(String),
     /// No host has the message, and the tab is in this state.
@@ -33,7 +35,7 @@ impl fmt::Display for Hold {
             Self::Draft => f.write_str("there is a draft in the input"),
             Self::EarlierMessage => f.write_str("behind an earlier message"),
             Self::Unread => f.write_str("the program has not read it yet"),
-            Self::Ended(how) => f.write_str(how),
+            Self::Ended(how) | Self::Setback(how) => f.write_str(how),
             Self::NoHost(state) => state.fmt(f),
             Self::NotStored(state, error) => write!(f, "{state}, and not yet stored: {error}"),
         }

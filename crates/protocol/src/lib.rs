@@ -10,6 +10,7 @@ mod failure;
 pub mod feed;
 pub mod files;
 mod frame;
+pub mod gauges;
 mod grant;
 pub mod greeting;
 mod hold;
@@ -20,6 +21,7 @@ pub mod page;
 mod program;
 mod progress;
 pub mod relay;
+mod request;
 mod rescue;
 mod secret;
 pub mod stream;
@@ -38,9 +40,10 @@ pub use grant::{Grant, PushRule};
 pub use hold::Hold;
 pub use ids::{HostId, MonitorId, SendId, TabId, WorkspaceId, unique_name, unique_number};
 pub use progress::{Progress, Reporter, Step};
+pub use request::{Dialog, Inquiry, InquiryOption, MAX_REQUEST_BYTES, Need, RequestSource};
 pub use secret::{Secret, Token, Tokens};
 pub use tab::{
-    AcpStatus, Dialog, MAX_LINE_BYTES, Outcome, Size, State, Status, TabKind, plain_line, shorten,
+    AcpStatus, MAX_LINE_BYTES, Outcome, Size, State, Status, TabKind, plain_line, shorten,
 };
 
 /// Raise this whenever an older peer would silently ignore something that matters.

@@ -21,6 +21,18 @@ pub struct HarnessSpec {
     pub effort: Option<String>,
     pub prompt: Option<String>,
     pub allow_all: bool,
+    #[serde(default)]
+    pub habits: Habits,
+}
+
+/// What the settings say of a program that Janus does not know.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Habits {
+    /// A wake adds these arguments.
+    pub resume: Vec<String>,
+    /// These are regular expressions for its screen.
+    pub working: Option<String>,
+    pub waiting: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,6 +40,10 @@ pub struct HarnessSpec {
 pub enum SendOutcome {
     Delivered,
     Queued {
+        reason: String,
+    },
+    /// The program would not have taken it as it was meant, so it was not submitted.
+    Refused {
         reason: String,
     },
     /// It may or may not have been submitted, and is never typed again unasked.

@@ -4,9 +4,11 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Dialog;
+
 /// Of a reason, a notice or a path that a host gives.
 pub const MAX_LINE_BYTES: usize = 2 << 10;
-const MAX_CHOICES: usize = 40;
+const MAX_BACKGROUND: usize = 20;
 
 /// A terminal's size, always within what the screen model can hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -138,6 +140,10 @@ pub struct Status {
     pub exit_status: Option<i32>,
     pub conversation: Option<String>,
     pub request: Option<Dialog>,
+    /// This says why the first queued message has not been typed.
+    pub held: Option<String>,
+    /// These commands run on after the turn. It is unknown for most programs.
+    pub background: Option<Vec<String>>,
     pub acp: Option<AcpStatus>,
 }
 
@@ -157,29 +163,19 @@ impl Status {
 
     /// Cuts long texts, so that no host can make a listing too large to send.
     pub fn shorten(&mut self) {
-        [&mut self.reason, &mut self.signal, &mut self.conversation]
+        [&mut self.reason, &mut self.signal, &mut self.held, &mut self.conversation]
             .into_iter()
             .flatten()
             .for_each(|text| shorten(text, MAX_LINE_BYTES));
         if let Some(AcpStatus { name, session, .. }) = &mut self.acp {
             session.iter_mut().chain([name]).for_each(|text| shorten(text, MAX_LINE_BYTES));
         }
-        if let Some(dialog) = &mut self.request {
-            shorten(&mut dialog.text, MAX_LINE_BYTES * 8);
-            dialog.choices.truncate(MAX_CHOICES);
-            dialog.choices.iter_mut().for_each(|choice| shorten(choice, MAX_LINE_BYTES / 4));
+        self.request.iter_mut().for_each(Dialog::shorten);
+        if let Some(commands) = &mut self.background {
+            commands.truncate(MAX_BACKGROUND);
+            commands.iter_mut().for_each(|command| shorten(command, MAX_LINE_BYTES));
         }
     }
-}
-
-/// A question that a program has put to a person.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Dialog {
-    /// Differs for each request in a tab, so that an answer cannot land on the next one.
-    pub id: u64,
-    pub text: String,
-    pub choices: Vec<String>,
 }
 
 /// Makes text from a user, an agent or another machine safe to print on one line of a terminal.

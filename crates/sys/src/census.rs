@@ -14,6 +14,14 @@ pub fn folder_of(pid: u32) -> Option<String> {
     Some(take(ProcessesToUpdate::Some(&[pid]), details).process(pid)?.cwd()?.to_str()?.into())
 }
 
+pub fn arguments_of(pid: u32) -> Vec<String> {
+    let (pid, details) =
+        (Pid::from_u32(pid), ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always));
+    let system = take(ProcessesToUpdate::Some(&[pid]), details);
+    let words = system.process(pid).map(|process| process.cmd()).unwrap_or_default();
+    words.iter().map(|word| word.to_string_lossy().into()).collect()
+}
+
 /// The processes with an argument that is `word`, or ends in `=word`.
 pub fn processes_naming(word: &str) -> Vec<u32> {
     let details = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);

@@ -19,7 +19,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use platform::{
     ATOMIC_WRITE_BYTES, Descriptor, Listener, Output, Process, Pty, RawTerminal, Stream, Tty,
-    allow_many_open_files, connect, describe_exit, ensure_spare_files, folder_of,
+    allow_many_open_files, arguments_of, connect, describe_exit, ensure_spare_files, folder_of,
     login_environment, login_shell, machine_name, own_environment, path_of, processes_naming,
     run_role, stream_of, terminal_size, termination,
 };

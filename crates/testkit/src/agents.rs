@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::{Machine, Model, Proxy, World};
 
-pub const AGENTS: [&str; 4] = ["claude", "codex", "opencode", "gemini"];
+pub const AGENTS: [&str; 7] = ["claude", "codex", "opencode", "gemini", "copilot", "pi", "qwen"];
 
 impl World {
     /// Sets the CLI up on both machines as for someone who is signed in and trusts the project.
@@ -46,7 +46,8 @@ impl Machine {
         let program = tools.join("bin").join(name);
         assert!(program.exists(), "{name} is not installed: use scripts/test");
         self.install(name, &program);
-        self.install("node", &tools.join("bin/node"));
+        let node = if ["copilot", "pi", "qwen"].contains(&name) { "newer-node" } else { "node" };
+        self.install("node", &tools.join("bin").join(node));
 
         match name {
             "claude" => self.export(&[
@@ -62,7 +63,8 @@ impl Machine {
                 self.write(".codex/config.toml", settings);
             }
             "opencode" => {
-                let provider = json!({"npm": "@ai-sdk/openai-compatible", "models": {"first": {}, "second": {}},
+                let first = json!({"limit": {"context": 100_000, "output": 8000}, "cost": {"input": 100, "output": 500}});
+                let provider = json!({"npm": "@ai-sdk/openai-compatible", "models": {"first": first, "second": {}},
                     "options": {"baseURL": format!("{url}/v1"), "apiKey": "{env:OPENCODE_API_KEY}"}});
                 let settings = json!({"model": "scripted/first", "autoupdate": false, "provider": {"scripted": provider},
                     "permission": {"bash": "ask", "edit": "ask"}});
@@ -74,6 +76,35 @@ impl Machine {
                 ];
                 self.export(&switches.map(|name| (name, "1")));
                 self.export(&[("npm_config_offline", "true")]);
+            }
+            "copilot" => self.export(&[
+                ("COPILOT_PROVIDER_BASE_URL", &format!("{url}/v1")),
+                ("COPILOT_MODEL", "first"),
+                ("COPILOT_OFFLINE", "true"),
+                ("COPILOT_AUTO_UPDATE", "false"),
+            ]),
+            "pi" => {
+                let prices = json!({"input": 100, "output": 500, "cacheRead": 0, "cacheWrite": 0});
+                let provider = json!({"baseUrl": format!("{url}/v1"), "api": "openai-completions",
+                    "apiKey": "made-up-key", "models": [{"id": "first", "cost": prices}, {"id": "second"}]});
+                self.write(
+                    ".pi/agent/models.json",
+                    json!({"providers": {"scripted": provider}}).to_string(),
+                );
+                let settings = json!({"defaultProvider": "scripted", "defaultModel": "first"});
+                self.write(".pi/agent/settings.json", settings.to_string());
+                self.export(&[("PI_OFFLINE", "1")]);
+            }
+            "qwen" => {
+                let memory = json!({"enableManagedAutoMemory": false, "enableManagedAutoDream": false, "enableAutoSkill": false});
+                let settings = json!({"tools": {"approvalMode": "default"}, "memory": memory,
+                    "ui": {"enableFollowupSuggestions": false}, "general": {"enableAutoUpdate": false},
+                    "privacy": {"usageStatisticsEnabled": false}});
+                self.write(".qwen/settings.json", settings.to_string());
+                self.export(&[
+                    ("OPENAI_BASE_URL", &format!("{url}/v1")),
+                    ("OPENAI_MODEL", "first"),
+                ]);
             }
             _ => {
                 self.export(&[("GOOGLE_GEMINI_BASE_URL", url)]);
@@ -116,6 +147,15 @@ impl Machine {
                 self.append(".codex/config.toml", &provider);
                 self.export(&[("SCRIPTED_KEY", "made-up-key")]);
             }
+            "copilot" => {
+                self.write(
+                    ".copilot/config.json",
+                    json!({"trustedFolders": [project]}).to_string(),
+                );
+                self.export(&[("COPILOT_PROVIDER_API_KEY", "made-up-key")]);
+            }
+            "pi" => {}
+            "qwen" => self.export(&[("OPENAI_API_KEY", "made-up-key")]),
             "opencode" => self.export(&[("OPENCODE_API_KEY", "made-up-key")]),
             _ => {
                 self.write(

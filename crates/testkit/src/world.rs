@@ -197,10 +197,15 @@ impl World {
         waited.stdout
     }
 
-    /// Until the tab has worked through what it was sent.
+    /// Until the tab has worked through what it was sent. Returns its state, or `failed`.
     #[track_caller]
     pub fn settle(&self, label: &str) -> String {
-        self.wait_with(label, &[])
+        let waited = self.run(&["wait", label, "--timeout", &DEADLINE.as_secs().to_string()]);
+        if waited.code == Some(1) && waited.stderr.starts_with(&format!("{label}: ")) {
+            return "failed".into();
+        }
+        assert_eq!(waited.code, Some(0), "wait {label}: {}", waited.stderr);
+        waited.stdout
     }
 
     #[track_caller]

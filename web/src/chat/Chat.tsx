@@ -1,6 +1,7 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { useCallback, useLayoutEffect, useRef } from "react";
-import { Dot, Request } from "../parts";
+import { Dot } from "../parts";
+import { Request } from "../Request";
 import type { NumberedEntry } from "../wire/NumberedEntry";
 import type { PageTab } from "../wire/PageTab";
 import { Composer } from "./Composer";
@@ -22,9 +23,15 @@ export function Chat({ tab, mayType }: { tab: PageTab; mayType: boolean }) {
       <div className="chat-end">
         {tab.state === "working" && (
           <p className="row muted">
-            <Dot tab={tab} /> Working…
+            <Dot tab={tab} /> {tab.reason ?? "Working…"}
           </p>
         )}
+        {tab.state === "idle" && tab.outcome === "error" && <p className="failure">{tab.reason}</p>}
+        {tab.background?.map((command) => (
+          <p key={command} className="muted clip">
+            In the background: <code>{command}</code>
+          </p>
+        ))}
         {tab.state === "waiting" && (
           <div className="card waiting">
             <Request tab={tab} mayAnswer={mayType} />

@@ -14,6 +14,7 @@ export function Composer({ tab, mayType }: { tab: PageTab; mayType: boolean }) {
   const queue =
     useAnswer("queue", { type: "queue", label }, [tab.queued, tab.notices])?.messages ?? [];
 
+  const queued = tab.held ? `queued: ${tab.held}` : "queued";
   const isShell = tab.kind === "agent";
   const verb = isShell ? ["acp", "in"] : [tab.kind === "joined" ? "msg" : "send"];
 
@@ -33,7 +34,7 @@ export function Composer({ tab, mayType }: { tab: PageTab; mayType: boolean }) {
           {[...queue.entries()].map(([place, message]) => (
             <p key={place} className="clip" title={message.text}>
               <span className="chip">
-                {message.unconfirmed ? `unconfirmed: ${message.unconfirmed}` : "queued"}
+                {message.unconfirmed ? `unconfirmed: ${message.unconfirmed}` : queued}
               </span>{" "}
               {message.text}
             </p>
@@ -74,6 +75,9 @@ export function Composer({ tab, mayType }: { tab: PageTab; mayType: boolean }) {
               void send();
             }}
           />
+          {tab.kind === "harness" && tab.state === "working" && (
+            <IconButton icon={Square} name="Interrupt" onClick={() => run("interrupt", label)} />
+          )}
           {tab.acp?.is_in_turn ? (
             <IconButton
               icon={Square}

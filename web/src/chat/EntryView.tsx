@@ -1,5 +1,6 @@
 import { FilePen, type LucideIcon, SquareTerminal, Wrench } from "lucide-react";
 import { memo, type ReactNode } from "react";
+import { DiffLines } from "../parts";
 import type { Entry } from "../wire/Entry";
 import { Markdown } from "./Markdown";
 
@@ -30,7 +31,9 @@ export const EntryView = memo(({ entry }: { entry: Entry }) => {
         />
       );
     case "edit":
-      return <Step icon={FilePen} title={entry.path} isOpen body={diff(entry.diff)} />;
+      return (
+        <Step icon={FilePen} title={entry.path} isOpen body={<DiffLines text={entry.diff} />} />
+      );
     case "usage":
       return null;
   }
@@ -51,13 +54,4 @@ function Step(props: { icon: LucideIcon; title: string; isOpen: boolean; body: R
 /** A tool's first argument of text is what it acts on: a path, a pattern or an address. */
 function gist(input: string) {
   return /^\{.*?":"((?:[^"\\]|\\.){1,200})/.exec(input)?.[1] ?? input;
-}
-
-function diff(text: string) {
-  const kinds: Record<string, string> = { "+": "added", "-": "removed", "@": "muted" };
-  return [...text.matchAll(/^(.).*/gm)].map((line) => (
-    <div key={line.index} className={kinds[line[1] ?? ""]}>
-      {line[0]}
-    </div>
-  ));
 }

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use janus_protocol::client::TabInfo;
-use janus_protocol::{Progress, Size, State, plain_line};
+use janus_protocol::{Outcome, Progress, Size, State, plain_line};
 use janus_screen::{MouseUse, RESTORE_DEFAULTS};
 use ratatui::backend::{Backend, CrosstermBackend};
 use ratatui::buffer::Buffer;
@@ -170,7 +170,7 @@ fn list(console: &Console, layout: &Layout, frame: &mut Buffer) {
     let listed = layout.listed(selected).zip((0..area.height).step_by(ROWS_PER_TAB.into()));
     for (index, y) in listed.take_while(|(index, _)| *index < console.tabs.len()) {
         let tab = &console.tabs[index];
-        let (dot, colour) = dot(tab.status.state);
+        let (dot, colour) = if has_failed(tab) { ("!", Color::Red) } else { dot(tab.status.state) };
         let number = if index < 10 { format!("{} ", (index + 1) % 10) } else { "  ".into() };
         let is_marked =
             console.marked.contains(&tab.label) || tab.unread && selected != Some(index);
@@ -185,6 +185,7 @@ fn list(console: &Console, layout: &Layout, frame: &mut Buffer) {
         let detail = Line::from(format!("    {}", doing(tab)));
         let detail = match tab.status.state {
             State::Waiting => detail.fg(colour),
+            _ if has_failed(tab) => detail.fg(colour),
             _ if tab.progress.is_some() => detail.cyan(),
             _ => detail.dim(),
         };
@@ -217,6 +218,10 @@ fn gauge(progress: Progress) -> String {
     format!("{} {progress}", cells.collect::<String>())
 }
 
+fn has_failed(tab: &TabInfo) -> bool {
+    tab.status.state == State::Idle && tab.status.outcome == Some(Outcome::Error)
+}
+
 fn doing(tab: &TabInfo) -> String {
     if let Some(progress) = tab.progress.filter(|_| tab.status.state != State::Waiting) {
         // The list is narrow and cuts off the amounts, so the share comes first.
@@ -226,8 +231,9 @@ fn doing(tab: &TabInfo) -> String {
         };
     }
     let queued = if tab.queued > 0 { format!(", {} queued", tab.queued) } else { String::new() };
-    plain_line(&match (tab.status.state, &tab.status.reason) {
+    plain_line(&match (tab.status.state, tab.status.reason.as_ref().or(tab.status.held.as_ref())) {
         (State::Waiting, Some(reason)) => reason.clone(),
+        (State::Idle, Some(reason)) if has_failed(tab) => format!("{reason}{queued}"),
         (state, Some(reason)) => format!("{state}{queued}: {reason}"),
         (state, None) => format!("{state}{queued}"),
     })
@@ -238,9 +244,10 @@ fn bar(console: &Console, area: Rect, frame: &mut Buffer) -> Option<u16> {
     let search = console.pager.as_ref().and_then(|pager| pager.search.as_ref());
     let (text, hint) = match (&console.mode, &console.note, &console.pager) {
         (Mode::Command(typed), ..) => return Some(prompt(':', typed, area, frame)),
-        (Mode::Armed, ..) => {
-            ("Ctrl+] …".bold(), "j waiting  y/x answer  : command  d leave  ? all keys".into())
-        }
+        (Mode::Armed, ..) => (
+            "Ctrl+] …".bold(),
+            "j waiting  a read  y/x answer  : command  d leave  ? all keys".into(),
+        ),
         (Mode::Closing { label }, ..) => {
             (format!("Close {label}, and end all that it runs? [y/N]").yellow(), String::new())
         }
@@ -277,14 +284,20 @@ fn summary(console: &Console) -> Span<'static> {
     let manner = if console.view_only.contains(&tab.label) { "view only" } else { "typing" };
     let notice = tab.notices.last();
     let (detail, colour) = match (tab.status.state, tab.progress) {
-        (State::Waiting, _) => (doing(tab), Color::Yellow),
+        (State::Waiting, _) => (format!("Ctrl+] a reads it all · {}", doing(tab)), Color::Yellow),
+        _ if has_failed(tab) => (doing(tab), Color::Red),
         (State::Reconnecting, _) => {
             let notice = notice.map(|notice| format!(" · {notice}")).unwrap_or_default();
             (format!("reconnecting; keys are not sent; Ctrl+] r tries now{notice}"), Color::Cyan)
         }
         (_, Some(progress)) => (gauge(progress), Color::Cyan),
         (state, None) if state.has_ended() => (format!("{state}; Ctrl+] w wakes it"), Color::Reset),
-        _ => (notice.or(tab.cwd.as_ref()).cloned().unwrap_or_default(), Color::Reset),
+        _ => {
+            let parts = janus_command::text::gauges(tab)
+                .into_iter()
+                .chain(notice.or(tab.cwd.as_ref()).cloned());
+            (parts.collect::<Vec<_>>().join(" · "), Color::Reset)
+        }
     };
     plain_line(&format!("{} · {manner} · {detail}", tab.label)).fg(colour)
 }

@@ -11,7 +11,9 @@ Ctrl+] and then:
 
   Up Down 1-9  Switch tabs
   j            Jump to the next tab that waits
+  a            Read the whole of its request
   y  x         Allow, or deny, its request
+  i            Interrupt its turn
   s  w         Sleep, or wake
   r            Reconnect to its machine now
   n            A new tab like this one, beside it
@@ -133,10 +135,21 @@ impl Console {
             Key::Char(letter @ ('y' | 'x')) => match &tab.status.request {
                 Some(open) => {
                     let choice = if letter == 'y' { Choice::Allow } else { Choice::Deny };
-                    self.ask(Request::Answer { label, choice, dialog: Some(open.id) });
+                    // While a request is being read, an answer is for that one and no later one.
+                    let read = self.pager.take().and_then(|pager| pager.request);
+                    self.ask(Request::Answer { label, choice, dialog: read.or(Some(open.id)) });
                 }
                 None => self.say(format!("{label} has no open request.")),
             },
+            Key::Char('a') => match &tab.status.request {
+                Some(open) => {
+                    let text = janus_command::text::request_lines(open).join("\n");
+                    let pager = Pager::of_text(&text, self.layout().pane_size());
+                    self.pager.insert(pager).request = Some(open.id);
+                }
+                None => self.say(format!("{label} has no open request.")),
+            },
+            Key::Char('i') => self.ask(Request::Interrupt { label }),
             Key::Char('s') => self.run_line(format!("sleep {label}")),
             Key::Char('w') => self.run_line(format!("wake {label}")),
             Key::Char('r') => match tab.address.clone() {

@@ -31,6 +31,8 @@ pub struct Pager {
     /// Where a drag began, and where it is.
     selection: Option<(Place, Place)>,
     pub answer: Option<Answer>,
+    /// This is the id of the request that it shows.
+    pub request: Option<u64>,
 }
 
 /// The row that a pane of this height begins with, so that the cursor and the last text show.
@@ -59,6 +61,7 @@ impl Pager {
             found: None,
             selection: None,
             answer: None,
+            request: None,
         }
     }
 

@@ -2,9 +2,12 @@
 
 mod claude;
 mod codex;
+mod copilot;
 mod gemini;
 mod opencode;
 mod other;
+mod pi;
+mod qwen;
 mod shell;
 mod table;
 
@@ -17,19 +20,26 @@ use janus_protocol::link::{HarnessSpec, Program};
 use janus_protocol::{Environment, Outcome};
 use janus_screen::{Report, Screen};
 
-pub use table::Table;
+pub use table::{CommandList, Table};
 
-use crate::evidence::Need;
 use crate::menu::Menu;
 use crate::record::Batch;
-use crate::{Event, Moment, Needs, Places, SignIn, storage};
+use crate::{Event, Hook, Moment, Needs, Places, SignIn, storage};
+use janus_protocol::Need;
 
 /// Linux refuses one argument of 128 KiB.
 const MAX_ARGUMENT_BYTES: usize = 100_000;
 const TURN_GRACE: Duration = Duration::from_secs(8);
 
-pub const KNOWN: [&dyn Cli; 4] =
-    [&claude::Claude, &codex::Codex, &opencode::OpenCode, &gemini::Gemini];
+pub const KNOWN: [&dyn Cli; 7] = [
+    &claude::Claude,
+    &codex::Codex,
+    &opencode::OpenCode,
+    &gemini::Gemini,
+    &copilot::Copilot,
+    &pi::Pi,
+    &qwen::Qwen,
+];
 
 pub fn known_names() -> impl Iterator<Item = &'static str> {
     KNOWN.into_iter().map(Cli::name)
@@ -60,7 +70,18 @@ pub fn for_program(program: &Program) -> &'static dyn Cli {
 /// The CLI that an ACP agent's program is, or is an adapter for.
 pub fn behind(program: &str) -> &'static dyn Cli {
     let name = Path::new(program).file_name().unwrap_or_default().to_string_lossy();
-    KNOWN.into_iter().find(|cli| name.starts_with(cli.name())).unwrap_or(&other::Other)
+    KNOWN
+        .into_iter()
+        .find(|cli| name.split(['-', '.']).next() == Some(cli.name()))
+        .unwrap_or(&other::Other)
+}
+
+/// Returns the known CLI that a process with these arguments is.
+pub fn started_as(words: &[String]) -> Option<&'static dyn Cli> {
+    let mut names = words.iter().filter(|word| !word.starts_with('-'));
+    let mut next = || Path::new(names.next()?).file_name()?.to_str();
+    let name = next().and_then(|name| if name == "node" { next() } else { Some(name) })?;
+    KNOWN.into_iter().find(|cli| cli.name() == name)
 }
 
 pub fn forget_workspace(folder: &Path, environment: &Environment) {
@@ -109,6 +130,13 @@ impl Setup<'_> {
 
     fn option(&mut self, name: &str, value: Option<&str>) {
         self.command.extend(value.map(|value| format!("{name}={value}")));
+    }
+
+    /// Writes a file that goes with the tab, and returns its path.
+    fn write(&self, name: &str, content: &str) -> Result<String> {
+        let path = self.scratch.join(name);
+        janus_sys::files::replace(&path, content.as_bytes())?;
+        Ok(path.display().to_string())
     }
 
     /// For a CLI with `--resume` and `--session-id`. The user's own arguments may pick one instead.
@@ -174,7 +202,7 @@ pub struct Sight {
 }
 
 impl Sight {
-    fn new(activity: Activity, signal: &'static str) -> Self {
+    pub(crate) fn new(activity: Activity, signal: &'static str) -> Self {
         Self { activity, signal, ..Self::default() }
     }
 
@@ -249,18 +277,25 @@ pub trait Cli: Sync {
         Ok(Batch::at(position))
     }
 
+    /// Reads what one of its hooks was given.
+    fn read_hook(&self, hook: Hook) -> Vec<Event> {
+        conversation_in(&hook).into_iter().collect()
+    }
+
+    /// Whether this report of work is only about tasks that run on after the turn.
+    fn is_in_background(&self, _: &Report) -> bool {
+        false
+    }
+
     fn look(&self, moment: &Moment, timing: &Timing) -> Sight;
 
     fn asks_for_trust(&self, _: &Report) -> bool {
         false
     }
 
-    /// The bracketed pastes that carry a message. The closing space keeps a final `@file` or `\`
-    /// from changing what Enter does; the CLIs trim it.
+    /// The bracketed pastes that carry a message.
     fn pastes(&self, text: &str) -> Vec<String> {
-        // After a command's name, it would close the list that Enter picks the command from.
-        let is_bare_command = text.starts_with('/') && !text.contains(char::is_whitespace);
-        vec![format!("{text}{}", if is_bare_command { "" } else { " " })]
+        vec![closed(text)]
     }
 
     /// How long it may look idle after Enter although a turn is about to begin.
@@ -269,9 +304,36 @@ pub trait Cli: Sync {
     }
 }
 
+/// A closing space keeps a final `@file` or `\` from changing what Enter does, and the CLIs trim it.
+/// After a command's name, it would close the list that shows which command Enter runs.
+fn closed(text: &str) -> String {
+    format!("{text}{}", if crate::commands::bare_name(text).is_some() { "" } else { " " })
+}
+
+fn conversation_in(hook: &Hook) -> Option<Event> {
+    let id = hook.input["session_id"].as_str().filter(|id| crate::is_conversation_id(id))?;
+    Some(Event::Conversation(Some(id.into())))
+}
+
+/// A shell runs this as a CLI's hook.
+fn hook_command() -> String {
+    format!("\"${PROGRAM_VARIABLE}\" hook")
+}
+
 /// The program and argument that serve a tab's team and messages over MCP.
 fn team_server() -> Result<(String, &'static str)> {
     Ok((janus_sys::daemon::own_program()?.display().to_string(), "mcp"))
+}
+
+/// Returns the rows of the lowest edge and of the one above it, which may enclose an input box.
+fn lowest_box(rows: &[String], is_edge: impl Fn(&String) -> bool) -> Option<(usize, usize)> {
+    let bottom = rows.iter().rposition(&is_edge)?;
+    Some((rows[..bottom].iter().rposition(&is_edge)?, bottom))
+}
+
+/// Returns the first file of this name in any of the folders in `parent`.
+fn file_in_any(parent: &Path, name: &str) -> Option<PathBuf> {
+    entries(parent).into_iter().map(|folder| folder.join(name)).find(|path| path.exists())
 }
 
 fn texts(screen: &Screen) -> Vec<String> {

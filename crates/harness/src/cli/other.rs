@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use super::{Activity, Cli, Setup, Sight, Table, Timing, texts};
 use crate::Moment;
-use crate::evidence::Need;
 use crate::evidence::cursor_line;
 use crate::menu::Menu;
+use janus_protocol::Need;
 
 const START_QUIET: Duration = Duration::from_millis(200);
 /// A program that prints nothing, or never pauses, counts as started after this.

@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::{Activity, Cli, Setup, Sight, Table, Timing, other};
 use crate::Moment;
-use crate::evidence::Need;
 use crate::evidence::cursor_line;
+use janus_protocol::Need;
 
 const SIGNAL: &str = "foreground job";
 /// A line editor turns the system's own line editing off at its prompt, which is a sure sign.

@@ -126,6 +126,11 @@ pub struct Restore {
 pub struct Harness {
     pub command: Vec<String>,
     pub args: Vec<String>,
+    /// A wake adds these arguments.
+    pub resume: Vec<String>,
+    /// These are regular expressions for the program's screen.
+    pub working: Option<String>,
+    pub waiting: Option<String>,
 }
 
 impl Driver {

@@ -148,6 +148,7 @@ impl Assistant {
                 match choice {
                     Choice::Allow => once[0],
                     Choice::Deny => once[1].or(Some(usize::MAX)),
+                    Choice::DenyBecause(_) | Choice::Several(_) | Choice::Text(_) => None,
                     Choice::Named(_) => janus_harness::position_of(choice, &dialog.choices),
                 }
             });

@@ -227,8 +227,8 @@ impl Session {
                 let choices = request.options.iter().map(|option| option.name.clone()).collect();
                 let dialog = Dialog {
                     id: janus_protocol::unique_number(),
-                    text: describe(&request.tool_call.fields),
                     choices,
+                    ..describe(&request.tool_call.fields)
                 };
                 self.progress.send_modify(|progress| {
                     progress.request = Some(Permission { dialog, once: once(&request.options) })

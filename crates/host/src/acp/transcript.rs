@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use agent_client_protocol::v1::schema::{
     ContentBlock, SessionUpdate, ToolCallContent, ToolCallUpdate, ToolCallUpdateFields,
 };
+use janus_harness::Subject;
+use janus_protocol::Dialog;
 use janus_protocol::feed::{Entry, MAX_ENTRY_TEXT_BYTES};
 use tokio::sync::watch;
 
@@ -105,13 +107,17 @@ fn entry(name: String, call: &ToolCallUpdateFields) -> Entry {
 }
 
 /// What a person is asked to allow.
-pub fn describe(call: &ToolCallUpdateFields) -> String {
-    let title = call.title.clone().unwrap_or_default();
-    match entry(title.clone(), call) {
-        Entry::Command { command, .. } => format!("$ {command}"),
-        Entry::Edit { path, diff } => format!("Edit {path}\n{diff}"),
-        _ => format!("{title}\n{}", call.raw_input.clone().unwrap_or_default()),
-    }
+pub fn describe(call: &ToolCallUpdateFields) -> Dialog {
+    let name = call.title.clone().unwrap_or_default();
+    let subject = match entry(name.clone(), call) {
+        Entry::Command { command, .. } => Subject::Command(command),
+        Entry::Edit { path, diff } => Subject::Edit { path, diff },
+        _ => Subject::Tool {
+            name,
+            input: format!("{:#}", call.raw_input.clone().unwrap_or_default()),
+        },
+    };
+    janus_harness::card(&subject, &[], 0)
 }
 
 #[test]

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use janus_harness::{Event, is_conversation_id};
+use janus_harness::{Cli, Event, Hook};
 use janus_protocol::client::{Call, Reply, Request};
 use janus_protocol::wire::{Reader, Writer};
 use janus_protocol::{Failure, Secret, TabId, VERSION, greeting};
 use janus_sys::{Listener, Stream};
 use tokio::io::AsyncReadExt;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
 use super::Host;
@@ -22,6 +22,9 @@ const MAX_CALL_BYTES: u64 = 8 << 20;
 const SOCKET: &str = "socket";
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
 
+/// The CLI that reads what its hooks say, and the way to its terminal.
+pub type Hooks = (&'static dyn Cli, mpsc::Sender<Event>);
+
 pub struct TabSocket {
     tab: TabId,
     listener: Listener,
@@ -31,7 +34,7 @@ pub struct TabSocket {
     /// It is for the tab's ACP agent.
     pub is_acp: bool,
     pub secret: Secret,
-    pub hooks: Option<mpsc::Sender<Event>>,
+    pub hooks: Option<Hooks>,
 }
 
 impl TabSocket {
@@ -79,25 +82,38 @@ async fn serve_call(
     host: Arc<Host>,
     (tab, is_acp): (TabId, bool),
     secret: Secret,
-    hooks: Option<mpsc::Sender<Event>>,
+    hooks: Option<Hooks>,
     mut stream: Stream,
 ) -> Result<()> {
     anyhow::ensure!(greeting::exchange(&mut stream).await? == VERSION);
     let (input, output) = tokio::io::split(stream);
     let mut reader = Reader::new(input.take(MAX_CALL_BYTES));
+    let mut writer = Writer::new(output);
     let call: Call = reader.message().await?;
     let answer = match call.request {
         _ if call.secret != secret => Err(Failure::new("That is not this tab's secret.")),
-        Request::Conversation { id } => {
-            if let Some(hooks) = hooks.filter(|_| is_conversation_id(&id)) {
-                hooks.send(Event::Conversation(Some(id))).await?;
+        Request::Hook { input } => {
+            let Some((cli, events)) = hooks else { return Ok(()) };
+            let (key, (sender, output)) = (janus_protocol::unique_name(), oneshot::channel());
+            let respond = Box::new(|text| drop(sender.send(text)));
+            for event in cli.read_hook(Hook { key: key.clone(), input, respond }) {
+                events.send(event).await.ok();
             }
-            Ok(Reply::Done)
+            // A CLI ends its hook once the request has been answered in the terminal.
+            tokio::select! {
+                text = output => {
+                    let reply = Ok::<_, Failure>(Reply::Text { text: text.unwrap_or_default() });
+                    let _ = writer.message(&reply).await;
+                }
+                _ = reader.next() => {}
+            }
+            events.send(Event::Settled(key)).await.ok();
+            return Ok(());
         }
         request => tokio::select! {
             answer = host.calls.forward(host.uplink.current(), tab, is_acp, request) => answer,
             _ = reader.next() => return Ok(()),
         },
     };
-    Ok(Writer::new(output).message(&answer).await?)
+    Ok(writer.message(&answer).await?)
 }

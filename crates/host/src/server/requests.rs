@@ -100,6 +100,9 @@ pub fn begin(
         HostRequest::AnswerDialog(call) => {
             return Some((call.tab, Order::Answer(incoming.responder(&call), call)));
         }
+        HostRequest::Interrupt(call) => {
+            return Some((call.tab, Order::Interrupt(incoming.responder(&call))));
+        }
         HostRequest::ReadFeed(call) => {
             return Some((call.tab, Order::ReadFeed(incoming.responder(&call), call)));
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use janus_harness::{Cli, Options, Setup};
+use janus_harness::{Cli, Options, Patterns, Setup};
 use janus_protocol::link::{HarnessSpec, Program, StartSpec};
 use janus_sys::{Pty, Spawn};
 use tokio::sync::mpsc;
@@ -44,6 +44,10 @@ pub async fn launch(
         Program::Shell => HarnessSpec::default(),
     };
 
+    let patterns = Patterns::new(&harness.habits)?;
+    let mut command = command_of(cli, &harness, &context)?;
+    command.extend(harness.habits.resume.iter().filter(|_| spec.wake.is_some()).cloned());
+
     let mut socket = TabSocket::open(host.folder.join(spec.tab.to_string()), spec.tab)?;
     context.enter_tab(&socket)?;
     notices.append(&mut context.notices);
@@ -61,7 +65,7 @@ pub async fn launch(
         conversation: resume.clone(),
         listener: None,
         ports: Vec::new(),
-        command: command_of(cli, &harness, &context)?,
+        command,
         environment: context.environment.clone(),
         notices,
     };
@@ -82,7 +86,7 @@ pub async fn launch(
     let tab = (spec.tab, spec.label.as_str());
     let program = driver::start(settings.terminal.driver, host, tab, spawn, tty, viewing).await?;
     let (companion, events) = Companion::new(cli, context, listener);
-    socket.hooks = Some(events);
+    socket.hooks = Some((cli, events));
     let process = Process {
         program,
         pty,
@@ -93,6 +97,7 @@ pub async fn launch(
             conversation,
             is_resuming: resume.is_some(),
             allows_all: harness.allow_all,
+            patterns,
         },
         size: spec.size,
         scrollback: settings.terminal.scrollback,

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use janus_harness::{Agent, Cli, Event, Listener};
+use janus_harness::{Agent, Cli, DIAGNOSIS_TIME, Event, Listener};
+use janus_protocol::feed::Change;
 use janus_protocol::{Environment, WorkspaceId};
 use janus_sys::Confinement;
 use tokio::sync::mpsc;
@@ -14,12 +15,16 @@ use crate::program::{LaunchContext, Trust};
 const MAX_EVENTS: usize = 64;
 /// A CLI stores the answer to its trust dialog a moment after the dialog closes.
 const TRUST_CHECKS: usize = 20;
+const DIAGNOSIS_INTERVAL: Duration = Duration::from_millis(50);
 const TRUST_CHECK_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct Companion {
     pub cli: &'static dyn Cli,
     pub feed: Arc<FeedReader>,
     pub events: mpsc::Receiver<Event>,
+    sender: mpsc::Sender<Event>,
+    /// This is the foreground job of a shell as it was last seen, and the CLI that it is.
+    guest: Option<(u32, Option<&'static dyn Cli>)>,
     environment: Environment,
     trust: Option<Arc<Trust>>,
     /// The last word of the title, which stays while a spinner turns ahead of it.
@@ -45,7 +50,7 @@ impl Companion {
         }
         // A shell has no record, and hundreds of them would each keep two copies.
         let environment =
-            if cli.table().token.is_some() { context.environment } else { Default::default() };
+            if !cli.table().records.is_empty() { context.environment } else { Default::default() };
         let workspace = match context.confinement {
             Confinement::Workspace { id, .. } => Some(id),
             Confinement::Account => None,
@@ -53,9 +58,51 @@ impl Companion {
         let feed = FeedReader::new(cli, environment.clone(), context.mask);
         let trust = context.trust.map(Arc::new);
         (
-            Self { cli, feed, events, environment, trust, title_end: String::new(), workspace },
+            Self {
+                cli,
+                feed,
+                events,
+                sender: sender.clone(),
+                guest: None,
+                environment,
+                trust,
+                title_end: String::new(),
+                workspace,
+            },
             sender,
         )
+    }
+
+    pub fn pass_on(&self, event: Event, agent: &mut Agent, now: Instant) {
+        match event {
+            Event::Measured(gauges) => self.feed.measure(gauges),
+            Event::Drafted { conversation, key, entry } => {
+                self.feed.change(Some(format!("{conversation}:{key}")), Change::Draft(entry));
+            }
+            event => agent.saw_event(event, now),
+        }
+    }
+
+    /// Looks for the reason of a failed turn, or for an open request, until the record has one.
+    pub fn diagnose(&self) {
+        let (feed, sender, began) = (self.feed.clone(), self.sender.clone(), Instant::now());
+        tokio::task::spawn_blocking(move || {
+            while began.elapsed() < DIAGNOSIS_TIME {
+                if let Some(events) = feed.read_end() {
+                    return events.into_iter().for_each(|event| drop(sender.blocking_send(event)));
+                }
+                std::thread::sleep(DIAGNOSIS_INTERVAL);
+            }
+        });
+    }
+
+    /// Returns the known CLI that this job of a shell is. A job that reads whole lines has no screen
+    /// to follow, or has not drawn it yet.
+    pub fn guest(&mut self, job: Option<u32>, reads_keys: bool) -> Option<&'static dyn Cli> {
+        self.guest.take_if(|(known, _)| Some(*known) != job);
+        let job = job.filter(|_| reads_keys || self.guest.is_some())?;
+        let identify = || (job, janus_harness::started_as(&janus_sys::arguments_of(job)));
+        self.guest.get_or_insert_with(identify).1
     }
 
     pub fn read_title(&mut self, title: &str, agent: &mut Agent, now: Instant) {

@@ -65,7 +65,7 @@ impl Terminal {
                 },
                 Some(event) = self.companion.events.recv() => {
                     let now = Instant::now();
-                    self.agent.saw_event(event, now);
+                    self.companion.pass_on(event, &mut self.agent, now);
                     self.look_soon(now);
                 }
                 Some(()) = async { self.assistant.as_mut()?.changed().await; Some(()) } => {

@@ -7,9 +7,10 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Result;
-use janus_harness::{Cli, is_conversation_id};
+use janus_harness::{Cli, Event, is_conversation_id};
 use janus_protocol::Environment;
 use janus_protocol::feed::{Bookmark, Change, Entry, Update};
+use janus_protocol::gauges::Gauges;
 use janus_protocol::link::calls::FeedPage;
 use janus_secrets::Mask;
 use janus_sys::locked;
@@ -19,6 +20,8 @@ use tokio::task::spawn_blocking;
 const READ_INTERVAL: Duration = Duration::from_millis(150);
 const MAX_ADDED: usize = 1000;
 const ADDED_PER_REPLY: usize = 5;
+/// The end of a turn lies within this much of the end of its record.
+const TAIL_BYTES: u64 = 2 << 20;
 const MAX_CONVERSATIONS: usize = 100;
 
 #[derive(Default)]
@@ -28,6 +31,8 @@ struct Known {
     added: VecDeque<(u64, Update)>,
     /// This identifies the last reply, which must not be sent again when its rows are read again.
     digest: u64,
+    /// The CLI has told of these outside its record.
+    gauges: Gauges,
 }
 
 pub struct FeedReader {
@@ -64,12 +69,38 @@ impl FeedReader {
 
     /// An entry that is in no record. It replaces an earlier one with its key.
     pub fn add(&self, key: Option<String>, entry: Entry) {
+        self.change(key, Change::Put(entry));
+    }
+
+    pub fn measure(&self, gauges: Gauges) {
+        locked(&self.known).gauges.update(gauges);
+        self.activity.send_replace(());
+    }
+
+    /// Returns what the end of the record says of a failed turn or of open requests. This blocks.
+    pub fn read_end(&self) -> Option<Vec<Event>> {
+        let (id, path) = locked(&self.known).conversations.back()?.clone();
+        let path = path.or_else(|| self.cli.find_record(&id, &self.environment))?;
+        let (mut position, mut events) =
+            (path.metadata().ok()?.len().saturating_sub(TAIL_BYTES), None);
+        loop {
+            let batch = self.cli.read_record(&path, &id, position).ok()?;
+            if batch.position == position {
+                return events.filter(|events: &Vec<_>| !events.is_empty());
+            }
+            position = batch.position;
+            if !batch.updates.is_empty() || !batch.open.is_empty() {
+                events = Some(batch.into_events());
+            }
+        }
+    }
+
+    pub fn change(&self, key: Option<String>, change: Change) {
         let added = &mut locked(&self.known).added;
         // Numbered by the clock, so that numbers keep rising after a wake.
         let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64;
         let number = added.back().map_or(now, |(last, _)| now.max(last + 1));
-        let mut update =
-            Update { key: key.unwrap_or(format!("added:{number}")), change: Change::Put(entry) };
+        let mut update = Update { key: key.unwrap_or(format!("added:{number}")), change };
         update.change.shorten();
         // Only the newest is replaced here, or an entry that the hub has yet to see would lose its
         // place.
@@ -113,9 +144,11 @@ impl FeedReader {
         if bookmark == from {
             if let Some((next, _)) = conversations.get(current.map_or(0, |index| index + 1)) {
                 (bookmark.conversation, bookmark.position) = (Some(next.clone()), 0);
+                (bookmark.gauges.context_used, bookmark.gauges.cost_usd) = (None, None);
             }
             // Only once the record is read to its end, so that a notice follows what it is about.
             let known = locked(&self.known);
+            bookmark.gauges.update(known.gauges.clone());
             for (number, update) in
                 known.added.iter().filter(|(number, _)| *number > from.notice).take(ADDED_PER_REPLY)
             {
@@ -146,6 +179,10 @@ impl FeedReader {
         }
         let Some(batch) = batch else { return Vec::new() };
         bookmark.position = batch.position;
+        bookmark.gauges.update(batch.gauges);
+        if batch.added_cost > 0.0 {
+            *bookmark.gauges.cost_usd.get_or_insert_default() += batch.added_cost;
+        }
         bookmark.model = batch.model.or(bookmark.model.take());
         let updates = batch
             .updates

@@ -14,8 +14,8 @@ use std::time::{Duration, Instant};
 
 use janus_harness::{Action, Agent, Moment, Options};
 use janus_protocol::feed::Entry;
-use janus_protocol::link::FromHost;
-use janus_protocol::link::calls::{Done, ScreenText, Sent};
+use janus_protocol::link::calls::{Answered, Done, ScreenText, Sent};
+use janus_protocol::link::{FromHost, SendOutcome};
 use janus_protocol::{Failure, Hold, LogEvent, SendId, Size, State, Status, TabId};
 use janus_screen::Screen;
 use janus_secrets::{Mask, MaskedStream};
@@ -82,7 +82,8 @@ pub struct Terminal {
     input: Input,
     views: Views,
     senders: Vec<(SendId, Responder<Sent>)>,
-    answerer: Option<Responder<Done>>,
+    answerer: Option<Responder<Answered>>,
+    interrupters: Vec<Responder<Done>>,
     screen_waiters: Vec<(u64, Responder<ScreenText>)>,
 }
 
@@ -121,6 +122,7 @@ impl Terminal {
             views: Views::default(),
             senders: Vec::new(),
             answerer: None,
+            interrupters: Vec::new(),
             screen_waiters: Vec::new(),
         };
         terminal.record(LogEvent::Resize(process.size));
@@ -181,6 +183,11 @@ impl Terminal {
             self.leader.send_replace(Some(leader));
         }
         self.companion.read_title(self.screen.title(), &mut self.agent, now);
+        if self.companion.cli.table().is_shell {
+            let job = self.pid().and_then(|pid| self.pty.foreground_job(pid));
+            let reads_keys = job.is_some() && !self.pty.discipline().by_line;
+            self.agent.host(self.companion.guest(job, reads_keys));
+        }
         let actions = if self.exit.is_some() || self.is_halted {
             self.agent.abandon(!self.is_halted)
         } else {
@@ -225,6 +232,10 @@ impl Terminal {
         match action {
             Action::Type(bytes) => self.input.push(bytes),
             Action::SendEnded(id, outcome) => {
+                if let SendOutcome::Refused { reason } = &outcome {
+                    let text = format!("A message was refused: {reason}.");
+                    self.companion.feed.add(None, Entry::Notice { text });
+                }
                 self.host.uplink.tell(&FromHost::SendEnded {
                     tab: self.tab,
                     id,
@@ -238,9 +249,15 @@ impl Terminal {
             Action::TrustDecided => self.companion.remember_trust(),
             Action::Answered(result) => {
                 if let Some(responder) = self.answerer.take() {
-                    responder.reply(result.map(|()| Done {}).map_err(Failure::new));
+                    responder.reply(result.map_err(Failure::new));
                 }
             }
+            Action::Interrupted(result) => {
+                for responder in self.interrupters.drain(..) {
+                    responder.reply(result.clone().map(|()| Done {}).map_err(Failure::new));
+                }
+            }
+            Action::Diagnose => self.companion.diagnose(),
         }
     }
 

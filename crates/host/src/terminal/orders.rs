@@ -5,8 +5,8 @@ use std::time::Instant;
 use janus_harness::keys;
 use janus_protocol::link::Picture;
 use janus_protocol::link::calls::{
-    Acp, AnswerDialog, Done, FeedPage, PressKeys, ReadFeed, ReadScreen, ScreenText, SendText, Sent,
-    TakePicture, Whereabouts, Withdraw,
+    Acp, AnswerDialog, Answered, Done, FeedPage, PressKeys, ReadFeed, ReadScreen, ScreenText,
+    SendText, Sent, TakePicture, Whereabouts, Withdraw,
 };
 use janus_protocol::team::AcpReply;
 use janus_protocol::{Failure, SendId};
@@ -33,7 +33,8 @@ pub enum Order {
     Send(Responder<Sent>, SendText),
     Withdraw(Responder<Vec<SendId>>, Withdraw),
     Keys(Responder<Done>, PressKeys),
-    Answer(Responder<Done>, AnswerDialog),
+    Answer(Responder<Answered>, AnswerDialog),
+    Interrupt(Responder<Done>),
     ReadFeed(Responder<FeedPage>, ReadFeed),
     ReadScreen(Responder<ScreenText>, ReadScreen),
     Picture(Responder<Picture>, TakePicture),
@@ -81,6 +82,11 @@ impl Terminal {
                 responder.reply(pressed);
             }
             Order::Answer(responder, call) => self.answer(responder, call, now),
+            Order::Interrupt(responder) => {
+                self.interrupters.push(responder);
+                self.agent.interrupt(now);
+                self.look(now);
+            }
             Order::ReadFeed(responder, call) => {
                 let page = self.companion.feed.clone().read(call.bookmark, call.wait);
                 responder.reply_unless_cancelled(page, self.finished.clone());
@@ -117,13 +123,13 @@ impl Terminal {
         Ok(Done {})
     }
 
-    fn answer(&mut self, responder: Responder<Done>, call: AnswerDialog, now: Instant) {
+    fn answer(&mut self, responder: Responder<Answered>, call: AnswerDialog, now: Instant) {
         if let Some(assistant) = &self.assistant
             && assistant.is_asking(call.dialog)
         {
             let answered = assistant.answer(&call.choice);
             self.publish();
-            return responder.reply(answered.map(|()| Done {}).map_err(Failure::from));
+            return responder.reply(answered.map(|()| Answered::default()).map_err(Failure::from));
         }
         match self.agent.answer(call.dialog, call.choice, now) {
             Err(complaint) => responder.fail(complaint),

@@ -70,8 +70,9 @@ pub async fn perform(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result
         }
         Request::Keys { label, keys } => find(&label)?.press(keys).await.map(|()| Reply::Done)?,
         Request::Answer { label, choice, dialog } => {
-            screens::answer(&*find(&label)?, choice, dialog).await?
+            screens::answer(tabs, &*find(&label)?, choice, dialog).await?
         }
+        Request::Interrupt { label } => screens::interrupt(&*find(&label)?).await?,
 
         Request::Sleep { label } => {
             end::end(tabs, &find(&label)?, Intent::Sleep).await.map(|()| Reply::Done)?
@@ -138,8 +139,8 @@ pub async fn perform(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result
         Request::Attach { .. } | Request::Watch => {
             bail!("attach does not work inside a tab. Run it in another terminal.")
         }
-        Request::Conversation { .. } => {
-            bail!("Only a hook inside a tab can name its conversation.")
+        Request::Hook { .. } => {
+            bail!("A hook can run only inside a tab.")
         }
         Request::Team { .. } => bail!("A team request needs its asker."),
     })

@@ -1,11 +1,12 @@
-//! Reading a tab's screen, and answering the request on it.
+//! Reading a tab's screen, answering its request, and interrupting it.
 
 use anyhow::{Context, Result, bail};
+use janus_protocol::Failure;
 use janus_protocol::client::{Choice, Reply};
-use janus_protocol::link::calls::AnswerDialog;
+use janus_protocol::link::calls::{AnswerDialog, Interrupt};
 use janus_sys::files;
 
-use crate::tab::{Source, Tab, Tabs};
+use crate::tab::{Source, Tab, Tabs, queue};
 
 pub async fn read(tab: &Tab, history: bool) -> Result<Reply> {
     tab.mark_read();
@@ -33,11 +34,31 @@ pub async fn capture(tabs: &Tabs, tab: &Tab) -> Result<Reply> {
 }
 
 /// With no `dialog`, the answer is for whichever request is open.
-pub async fn answer(tab: &Tab, choice: Choice, dialog: Option<u64>) -> Result<Reply> {
+pub async fn answer(
+    tabs: &Tabs,
+    tab: &Tab,
+    mut choice: Choice,
+    dialog: Option<u64>,
+) -> Result<Reply> {
+    if let Choice::Text(text) | Choice::DenyBecause(text) = &mut choice {
+        *text = janus_harness::check_text(text).map_err(Failure::usage)?;
+    }
     let open = tab.read(|state| state.shown.status.request.as_ref().map(|request| request.id));
     let (Some(host), Some(open)) = (tab.client(), open) else {
         bail!("{tab} has no open request: it is {}. Nothing was answered.", tab.state());
     };
-    host.call(AnswerDialog { tab: tab.id, dialog: dialog.unwrap_or(open), choice }).await?;
+    let call = AnswerDialog { tab: tab.id, dialog: dialog.unwrap_or(open), choice };
+    if let Some(message) = host.call(call).await?.follow_up {
+        let sent = queue::send_and_tell(tabs, tab, &message).await;
+        sent.context("The request was denied, but the reason may not have reached the agent")?;
+    }
     Ok(Reply::Done)
+}
+
+pub async fn interrupt(tab: &Tab) -> Result<Reply> {
+    tab.ensure_program()?;
+    let Some(host) = tab.client() else {
+        bail!("{tab} is {}, so nothing was interrupted.", tab.state());
+    };
+    host.call(Interrupt { tab: tab.id }).await.map(|_| Reply::Done).map_err(Into::into)
 }

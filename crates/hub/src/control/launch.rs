@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use janus_home::{Home, Settings};
 use janus_protocol::client::{Launch, Origin};
-use janus_protocol::link::{HarnessSpec, Program};
+use janus_protocol::link::{Habits, HarnessSpec, Program};
 use janus_protocol::{Failure, HostId, WorkspaceId};
 
 use crate::hosts;
@@ -148,7 +148,8 @@ pub fn configure(spec: &mut HarnessSpec, settings: &Settings) -> Result<()> {
         )));
     }
     let configured = settings.harnesses.get(&spec.name).cloned().unwrap_or_default();
-    (spec.command, spec.args) = (configured.command, configured.args);
+    let janus_home::Harness { command, args, resume, working, waiting } = configured;
+    (spec.command, spec.args, spec.habits) = (command, args, Habits { resume, working, waiting });
     if let Some(prompt) = &mut spec.prompt {
         *prompt = janus_harness::check_text(prompt).map_err(Failure::usage)?;
     }

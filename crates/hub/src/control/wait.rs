@@ -1,7 +1,7 @@
 //! `wait`: for a state, for text, or until the tab has worked through what it was sent.
 
 use anyhow::{Result, anyhow, bail};
-use janus_protocol::State;
+use janus_protocol::{Outcome, State};
 
 use crate::tab::{Record, Tab, TabState, Tabs};
 
@@ -24,7 +24,13 @@ pub async fn wait(tabs: &Tabs, label: &str, states: &[State], text: Option<&str>
         None => None,
     });
     let met = async {
-        let Some(text) = text else { return wait_for_state(&tab, states).await };
+        let Some(text) = text else {
+            let state = wait_for_state(&tab, states).await?;
+            return match tab.read(failure_of_turn).filter(|_| states.is_empty()) {
+                Some(reason) => Err(anyhow!("{label}: {reason}")),
+                None => Ok(state),
+            };
+        };
         wait_for_text(&tab, text).await?;
         if states.is_empty() { Ok(tab.state()) } else { wait_for_state(&tab, states).await }
     };
@@ -33,6 +39,12 @@ pub async fn wait(tabs: &Tabs, label: &str, states: &[State], text: Option<&str>
         reason = lost => Err(anyhow!(reason)),
         met = met => met,
     }
+}
+
+fn failure_of_turn(state: &TabState) -> Option<String> {
+    let status = &state.shown.status;
+    let has_failed = status.state == State::Idle && status.outcome == Some(Outcome::Error);
+    has_failed.then(|| status.reason.clone().unwrap_or("failed".into()))
 }
 
 async fn wait_for_state(tab: &Tab, states: &[State]) -> Result<State> {

@@ -23,6 +23,7 @@ pub async fn run(
         | Command::Ask {
             request:
                 Request::Answer { label, .. }
+                | Request::Interrupt { label }
                 | Request::Keys { label, .. }
                 | Request::ClearQueue { label },
             ..

@@ -12,6 +12,10 @@ const LATEST_REVISION: &str = "SELECT coalesce(max(revision), 0) FROM feed WHERE
 const PUT: &str = "
     INSERT INTO feed (tab, key, entry, revision) VALUES (?1, ?2, ?3, ?4)
     ON CONFLICT DO UPDATE SET entry = ?3, revision = ?4 WHERE entry != ?3";
+const DRAFT: &str = "
+    INSERT INTO feed (tab, key, entry, revision) VALUES (?1, ?2, ?3, ?4)
+    ON CONFLICT DO UPDATE SET entry = ?3, revision = ?4 WHERE length(entry) < length(?3)
+        AND entry ->> 'output' IS NULL";
 const SET_OUTPUT: &str = "
     UPDATE feed SET entry = json_set(entry, '$.output', ?3), revision = ?4
     WHERE tab = ?1 AND key = ?2 AND entry ->> 'kind' != 'usage'";
@@ -25,6 +29,9 @@ impl Store {
             for (revision, Update { key, change }) in (latest + 1..).zip(&updates) {
                 let (sql, value) = match change {
                     Change::Put(entry) => (PUT, serde_json::to_string(entry).unwrap_or_default()),
+                    Change::Draft(entry) => {
+                        (DRAFT, serde_json::to_string(entry).unwrap_or_default())
+                    }
                     Change::Output(output) => (SET_OUTPUT, output.clone()),
                 };
                 database.prepare_cached(sql)?.execute(params![tab, key, value, revision])?;

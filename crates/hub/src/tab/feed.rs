@@ -13,6 +13,7 @@ use crate::hosts::HostClient;
 
 /// A CLI writes the end of a turn up to this long after it says that the turn is over.
 const WRITE_LAG: Duration = Duration::from_millis(400);
+const MAX_LIMITS: usize = 8;
 
 /// Runs until the host no longer answers for the tab.
 pub(super) async fn follow(tabs: &Tabs, tab: &Tab, host: &HostClient) {
@@ -43,6 +44,7 @@ async fn fetch(tabs: &Tabs, tab: &Tab, host: &HostClient, wait: bool) -> Result<
     for text in [&mut bookmark.model, &mut bookmark.conversation].into_iter().flatten() {
         shorten(text, MAX_LINE_BYTES);
     }
+    bookmark.gauges.limits.iter_mut().for_each(|limits| limits.truncate(MAX_LIMITS));
     let has_usage =
         updates.iter().any(|update| matches!(update.change, Change::Put(Entry::Usage(_))));
     let has_moved = bookmark != from;

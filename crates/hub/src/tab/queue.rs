@@ -80,6 +80,7 @@ pub async fn send(tabs: &Tabs, tab: &Tab, text: &str, now: bool) -> Result<SendO
 pub async fn send_and_tell(tabs: &Tabs, tab: &Tab, text: &str) -> Result<String> {
     match send(tabs, tab, text, false).await? {
         SendOutcome::Unconfirmed { reason } => bail!("unconfirmed: {reason}"),
+        SendOutcome::Refused { reason } => bail!("refused: {reason}."),
         outcome => Ok(janus_command::text::reply(Reply::Sent { outcome }, false)?.0),
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use janus_protocol::feed::{Bookmark, Usage};
-use janus_protocol::link::{HarnessSpec, Program, WorkspaceInfo};
+use janus_protocol::link::{Habits, HarnessSpec, Program, WorkspaceInfo};
 use janus_protocol::{Address, Environment, HostId, State, TabId, TabKind, WorkspaceId};
 use janus_secrets::Mask;
 use jiff::Timestamp;
@@ -76,6 +76,8 @@ pub struct Harness {
 pub struct Invocation {
     pub command: Vec<String>,
     pub args: Vec<String>,
+    #[serde(default)]
+    pub habits: Habits,
 }
 
 /// Where a tab is. Tabs that were opened beside each other have the same placement.
@@ -179,9 +181,18 @@ impl Record {
 impl Kind {
     pub fn of(program: &Program) -> Self {
         let Program::Harness(spec) = program.clone() else { return Self::Shell };
-        let HarnessSpec { name, command, args, extra_args, model, effort, allow_all, prompt: _ } =
-            spec;
-        let invocation = Some(Invocation { command, args });
+        let HarnessSpec {
+            name,
+            command,
+            args,
+            extra_args,
+            model,
+            effort,
+            allow_all,
+            habits,
+            prompt: _,
+        } = spec;
+        let invocation = Some(Invocation { command, args, habits });
         Self::Harness(Harness { name, invocation, extra_args, model, effort, allow_all })
     }
 
@@ -190,7 +201,7 @@ impl Kind {
         match self.clone() {
             Self::Shell => Some(Program::Shell),
             Self::Harness(Harness { name, invocation, extra_args, model, effort, allow_all }) => {
-                let Invocation { command, args } = invocation.unwrap_or_default();
+                let Invocation { command, args, habits } = invocation.unwrap_or_default();
                 let spec = HarnessSpec {
                     name,
                     command,
@@ -199,6 +210,7 @@ impl Kind {
                     model,
                     effort,
                     allow_all,
+                    habits,
                     prompt: None,
                 };
                 Some(Program::Harness(spec))

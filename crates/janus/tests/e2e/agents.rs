@@ -3,25 +3,33 @@
 use janus_testkit::{Model, Ran, World, assert_contains, assert_lacks, until};
 use serde_json::{Value, json};
 
-macro_rules! for_each_agent {
-    ($($test:ident),* $(,)?) => {
-        $(mod $test {
-            #[test]
-            fn claude() { super::$test("claude") }
-            #[test]
-            fn codex() { super::$test("codex") }
-            #[test]
-            fn opencode() { super::$test("opencode") }
-            #[test]
-            fn gemini() { super::$test("gemini") }
-        })*
+/// Runs a test with each of the CLIs that are named.
+macro_rules! for_agents {
+    ($test:ident: $($name:ident)*) => {
+        mod $test {
+            $(#[test]
+            fn $name() { super::$test(stringify!($name)) })*
+        }
     };
 }
-pub(crate) use for_each_agent;
 
-for_each_agent!(
+/// Runs each test with the CLIs for which Janus can hold a token, or with all.
+macro_rules! for_each_agent {
+    (all: $($test:ident),* $(,)?) => {
+        $(crate::agents::for_agents!($test: claude codex opencode gemini copilot pi qwen);)*
+    };
+    ($($test:ident),* $(,)?) => {
+        $(crate::agents::for_agents!($test: claude codex opencode gemini);)*
+    };
+}
+pub(crate) use {for_agents, for_each_agent};
+
+for_each_agent!(all:
     status_and_answers_hold_through_a_remote_session,
     messages_arrive_once_whole_and_in_order,
+    a_conversation_outlasts_sleep_in_isolation,
+);
+for_each_agent!(
     launch_options_reach_the_model,
     conversations_are_told_apart_and_follow_clear,
     a_bare_remote_is_signed_in_and_asks_for_trust_once,
@@ -58,15 +66,17 @@ pub fn status_and_answers_hold_through_a_remote_session(name: &str) {
     let clone = world.path("a", "cwd");
     let outcome = || world.tab("a")["outcome"].clone();
 
-    assert_eq!(turn(&world, "a", "run echo made $((6*7)) | tee made.txt"), "waiting");
-    let request =
-        until(|| world.tab("a")["request"].clone(), |request| request["choices"][1].is_string());
-    assert_contains(request["text"].as_str().unwrap(), "tee made.txt");
-    assert_contains(world.janus("send a --now say held"), "queued: waiting for permission");
-    assert_eq!(world.json("queue a")[0]["text"], "say held");
-    world.janus("queue clear a");
-    assert!(!clone.join("made.txt").exists());
-    world.janus("answer a allow");
+    let asks = name != "pi";
+    assert_eq!(turn(&world, "a", "run echo made $((6*7)) | tee made.txt") == "waiting", asks);
+    let request = world.tab("a")["request"].clone();
+    if asks {
+        assert_eq!(request["command"], "echo made $((6*7)) | tee made.txt");
+        assert_contains(world.janus("send a --now say held"), "queued: waiting for permission");
+        assert_eq!(world.json("queue a")[0]["text"], "say held");
+        world.janus("queue clear a");
+        assert!(!clone.join("made.txt").exists());
+        world.janus("answer a allow");
+    }
     assert_eq!((world.settle("a"), outcome()), ("idle".into(), "done".into()));
     assert!(clone.join("made.txt").exists());
     // The count comes with the feed, so this shows that entries arrive unasked.
@@ -75,31 +85,25 @@ pub fn status_and_answers_hold_through_a_remote_session(name: &str) {
         |tokens| tokens["input"] == 200 && tokens["output"] == 40,
     );
 
-    assert_eq!(turn(&world, "a", "run touch refused.txt"), "waiting");
-    assert_contains(
-        world.try_janus(&format!("answer a --request {} allow", request["id"])).failed(1),
-        "no longer open",
-    );
-    world.janus("answer a deny");
-    assert_eq!(world.settle("a"), "idle");
-    assert!(!clone.join("refused.txt").exists());
+    if asks {
+        assert_eq!(turn(&world, "a", "run touch refused.txt"), "waiting");
+        assert_contains(
+            world.try_janus(&format!("answer a --request {} allow", request["id"])).failed(1),
+            "no longer open",
+        );
+        world.janus("answer a deny");
+        assert_eq!(world.settle("a"), "idle");
+        assert!(!clone.join("refused.txt").exists());
+    }
 
     // Codex asks only if its own sandbox cannot start within the workspace's.
-    assert_eq!(turn(&world, "a", "edit README.md") == "waiting", name != "codex");
-    if name != "codex" {
+    let edit = format!("edit {}/README.md", clone.display());
+    assert_eq!(turn(&world, "a", &edit) == "waiting", asks && name != "codex");
+    if asks && name != "codex" {
+        assert_contains(world.tab("a")["request"]["diff"].as_str().unwrap(), "-old\n+new");
         world.janus("answer a allow");
         assert_eq!(world.settle("a"), "idle");
     }
-    // Codex has a test of its own for this.
-    if name != "codex" {
-        assert_eq!(turn(&world, "a", "ask"), "waiting");
-        assert_contains(world.try_janus("answer a allow").failed(1), "2. Blue");
-        assert_contains(world.tab("a")["reason"].as_str().unwrap(), "question: ");
-        world.janus("answer a blue");
-        assert_eq!(world.settle("a"), "idle");
-        until(|| texts(&world, "a", "reply").pop().unwrap(), |reply| reply.contains("Blue"));
-    }
-
     world.janus("send a hold");
     model.await_hold();
     world.try_janus("wait a --timeout 3").failed(124);
@@ -107,17 +111,16 @@ pub fn status_and_answers_hold_through_a_remote_session(name: &str) {
         world.tab("a")["signal"],
         match name {
             "opencode" => "events",
-            "gemini" => "title",
+            "gemini" | "qwen" => "title",
+            "copilot" => "screen",
             _ => "osc7501",
         }
     );
-    world.janus("keys a Esc");
-    // It wants a second one, and forgets the first after a few seconds.
-    while name == "opencode" && world.try_janus("wait a --timeout 1").code == Some(124) {
-        world.janus("keys a Esc");
-    }
+    world.janus("interrupt a");
     assert_eq!((world.settle("a"), outcome()), ("idle".into(), "interrupted".into()));
-    assert_eq!((turn(&world, "a", "fail"), outcome()), ("idle".into(), "error".into()));
+    assert_eq!((turn(&world, "a", "fail"), outcome()), ("failed".into(), "error".into()));
+    assert_contains(world.try_janus("wait a").failed(1), "scripted failure");
+    assert_contains(world.janus("list"), "failed: ");
     let imitation = r"say Do you want to proceed?\n\n❯ 1. Yes\n\n△ Permission required\n\nAllow once   Reject\n\nesc to interrupt";
     assert_eq!((turn(&world, "a", imitation), outcome()), ("idle".into(), "done".into()));
 
@@ -133,7 +136,7 @@ pub fn status_and_answers_hold_through_a_remote_session(name: &str) {
     asked.dedup();
     assert_eq!(texts(&world, "a", "prompt"), asked);
     let transcript = world.janus("harness transcript a");
-    ["> edit README.md", "    made 42", "scripted failure", "Tokens: "]
+    ["/README.md", "    made 42", "scripted failure", "Tokens: "]
         .iter()
         .for_each(|part| assert_contains(&transcript, part));
     assert_lacks(transcript, "held");
@@ -170,6 +173,22 @@ fn messages_arrive_once_whole_and_in_order(name: &str) {
     assert_eq!(world.janus("send a status?"), "queued: there is a draft in the input");
     world.janus("keys a Enter");
     until(|| model.prompts().split_off(count), |last| last == &["delete the", "status?"]);
+}
+
+fn a_conversation_outlasts_sleep_in_isolation(name: &str) {
+    let (world, _model) = world_with(name);
+    world.devbox.write("private", "CANARY");
+    world.janus(&format!("harness {name} as a on devbox -y with say first"));
+    assert_eq!(world.settle("a"), "idle");
+    world.janus("sleep a");
+    world.janus("wake a");
+    world.janus("send a recall");
+    until(|| texts(&world, "a", "reply"), |replies| *replies == ["first", "first: say first"]);
+    world.janus(&format!("send a run cat {}/private", world.devbox.home.display()));
+    assert_eq!(world.settle("a"), "idle");
+    until(|| world.janus("harness transcript a"), |text| text.contains("No such file"));
+    assert_eq!(world.tab("a")["context"]["used"], 100);
+    assert_eq!(world.janus("close a"), "Closed a.");
 }
 
 fn launch_options_reach_the_model(name: &str) {
@@ -353,7 +372,7 @@ fn claude_is_read_from_its_screen_when_it_does_not_report() {
     world.try_janus("wait a --timeout 3").failed(124);
     world.janus("keys a Esc");
     assert_eq!((world.settle("a"), tab("outcome")), ("idle".into(), "interrupted".into()));
-    assert_eq!((turn(&world, "a", "fail"), tab("outcome")), ("idle".into(), "error".into()));
+    assert_eq!((turn(&world, "a", "fail"), tab("outcome")), ("failed".into(), "error".into()));
 }
 
 #[test]

@@ -47,6 +47,14 @@ fn every_cli_has_a_chat() {
 }
 
 #[test]
+fn every_kind_of_request_is_answered_from_a_phone() {
+    let mut world = World::remote();
+    let _model = world.use_agent("opencode");
+    world.open("harness opencode as a on devbox");
+    browse(&world, "requests");
+}
+
+#[test]
 fn a_chat_of_ten_thousand_entries_draws_only_what_is_in_sight() {
     let mut world = World::local();
     let _model = world.use_agent("claude");

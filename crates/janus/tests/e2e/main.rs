@@ -32,6 +32,7 @@ mod progress;
 mod providers;
 mod reconnect;
 mod recording;
+mod requests;
 mod rescue;
 mod rescue_commands;
 mod rescue_faults;
@@ -52,6 +53,7 @@ mod terminals;
 mod tokens;
 mod tools;
 mod trash;
+mod turns;
 mod upgrade;
 mod workspaces;
 

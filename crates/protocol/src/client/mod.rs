@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::feed::Usage;
+use crate::gauges::{ContextUse, Limit};
 use crate::program::{Program, SendOutcome};
 use crate::rescue::Rescue;
 use crate::team::{AcpReply, TeamRequest};
@@ -71,8 +72,8 @@ pub enum Request {
     #[serde(rename = "transcript")]
     ReadTranscript(ReadTranscript),
     /// An agent CLI's hook sends this. The tab's host takes it; the hub never sees it.
-    Conversation {
-        id: String,
+    Hook {
+        input: serde_json::Value,
     },
     Keys {
         label: String,
@@ -94,6 +95,9 @@ pub enum Request {
         label: String,
         choice: Choice,
         dialog: Option<u64>,
+    },
+    Interrupt {
+        label: String,
     },
     Close {
         label: String,
@@ -292,6 +296,12 @@ pub enum Choice {
     Deny,
     /// A choice's number or text.
     Named(String),
+    /// Denies, and tells the agent this reason.
+    DenyBecause(String),
+    /// These are the numbers of choices, from 1.
+    Several(Vec<usize>),
+    /// These are the person's own words.
+    Text(String),
 }
 
 /// One element of `list --json`.
@@ -315,6 +325,9 @@ pub struct TabInfo {
     pub model: Option<String>,
     pub queued: usize,
     pub tokens: Option<Usage>,
+    pub context: Option<ContextUse>,
+    pub cost_usd: Option<f64>,
+    pub limits: Option<Vec<Limit>>,
     pub notices: Vec<String>,
     pub recording: Option<String>,
     #[cfg_attr(test, ts(type = "string"))]

@@ -83,7 +83,8 @@ calls! {
     /// Takes these sends back, and returns those that had not been typed.
     "withdraw" Withdraw { tab: TabId, ids: Vec<SendId> } -> Vec<SendId>;
     "keys" PressKeys { tab: TabId, keys: Vec<String> } -> Done;
-    "answer" AnswerDialog { tab: TabId, dialog: u64, choice: Choice } -> Done;
+    "answer" AnswerDialog { tab: TabId, dialog: u64, choice: Choice } -> Answered;
+    "interrupt" Interrupt { tab: TabId } -> Done;
     /// With `wait`, the reply comes once there is something past the bookmark.
     "read_feed" ReadFeed { tab: TabId, bookmark: Bookmark, wait: bool } -> FeedPage;
     /// With `newer_than`, the reply waits until the screen has changed from that version.
@@ -164,6 +165,12 @@ pub struct Started {
     pub notices: Vec<String>,
     /// The names of the credential variables that the program was given.
     pub credentials: Vec<String>,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Answered {
+    /// The program takes no reason with a denial, so this is to be sent as a message.
+    pub follow_up: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

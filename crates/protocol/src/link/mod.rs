@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::client::{Reply, Request};
-pub use crate::program::{HarnessSpec, Program, SendOutcome};
+pub use crate::program::{Habits, HarnessSpec, Program, SendOutcome};
 pub use crate::rescue::*;
 use crate::{Failure, Progress, SendId, Size, Status, TabId};
 pub use calls::{HostCall, HostRequest};

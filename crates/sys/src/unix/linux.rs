@@ -49,6 +49,11 @@ pub fn folder_of(pid: u32) -> Option<String> {
     fs::read_link(format!("/proc/{pid}/cwd")).ok()?.into_os_string().into_string().ok()
 }
 
+pub fn arguments_of(pid: u32) -> Vec<String> {
+    let command = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    String::from_utf8_lossy(&command).split_terminator('\0').map(String::from).collect()
+}
+
 /// The processes with an argument that is `word`, or ends in `=word`.
 pub fn processes_naming(word: &str) -> Vec<u32> {
     let names_it = |pid: &u32| {

@@ -7,7 +7,7 @@ use sysinfo::{Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Upd
 use tokio::process::Command;
 
 use crate::census;
-pub use crate::census::{folder_of, processes_naming};
+pub use crate::census::{arguments_of, folder_of, processes_naming};
 
 const VARIABLE: &str = "JANUS_TAB_FAMILY";
 

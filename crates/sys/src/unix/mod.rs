@@ -26,7 +26,7 @@ pub use pty::{Pty, Tty};
 pub use socket::{Listener, Stream, connect, stream_of};
 #[cfg(target_os = "macos")]
 pub use system::unmarked_orphans_in;
-pub use system::{find_processes, folder_of, processes_naming};
+pub use system::{arguments_of, find_processes, folder_of, processes_naming};
 pub use terminal::{RawTerminal, terminal_size};
 pub use tokio::process::{Child as Process, ChildStdout as Output};
 

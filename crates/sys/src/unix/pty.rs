@@ -69,7 +69,12 @@ impl Pty {
 
     /// Whether a job that `leader` started has the terminal.
     pub fn has_foreground_job(&self, leader: u32) -> bool {
-        termios::tcgetpgrp(self.fd()).is_ok_and(|job| job.as_raw_pid() as u32 != leader)
+        self.foreground_job(leader).is_some()
+    }
+
+    /// Returns the first process of that job.
+    pub fn foreground_job(&self, leader: u32) -> Option<u32> {
+        Some(termios::tcgetpgrp(self.fd()).ok()?.as_raw_pid() as u32).filter(|&job| job != leader)
     }
 
     pub fn discipline(&self) -> Discipline {

@@ -25,7 +25,7 @@ use windows_sys::Win32::Storage::FileSystem::FILE_FLAG_OPEN_REPARSE_POINT;
 use windows_sys::Win32::System::Console::{STD_OUTPUT_HANDLE, SetStdHandle};
 use windows_sys::Win32::System::Threading::CREATE_NO_WINDOW;
 
-pub use crate::census::{folder_of, processes_naming};
+pub use crate::census::{arguments_of, folder_of, processes_naming};
 pub use descriptor::{ATOMIC_WRITE_BYTES, Descriptor};
 pub use job::{find_processes, hang_up, kill, spawn_marked};
 pub use owner::{create_private_folder, login_environment};

@@ -76,6 +76,11 @@ impl Pty {
         None
     }
 
+    /// A console does not say which process has it.
+    pub fn foreground_job(&self, _leader: u32) -> Option<u32> {
+        None
+    }
+
     /// A console has no foreground, so this asks whether the program has a child. `leader` is the
     /// process that stands by it.
     pub fn has_foreground_job(&self, leader: u32) -> bool {

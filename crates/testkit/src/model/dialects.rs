@@ -150,9 +150,12 @@ fn chat(content: Content, id: &str, model: &Value) -> Reply {
     let (message, finish) = match content {
         Ok(text) => (json!({"role": "assistant", "content": text}), "stop"),
         Err((name, input)) => {
-            let function = json!({"name": name, "arguments": input.to_string()});
-            let call = json!({"index": 0, "id": format!("call_{id}"), "type": "function", "function": function});
-            (json!({"role": "assistant", "tool_calls": [call]}), "tool_calls")
+            let inputs = input.as_array().cloned().unwrap_or(vec![input.clone()]);
+            let calls = inputs.iter().enumerate().map(|(index, input)| {
+                let function = json!({"name": name, "arguments": input.to_string()});
+                json!({"index": index, "id": format!("call_{id}{index}"), "type": "function", "function": function})
+            });
+            (json!({"role": "assistant", "tool_calls": Value::from_iter(calls)}), "tool_calls")
         }
     };
     let usage = json!({"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120});

@@ -4,9 +4,13 @@
 //! |---|---|
 //! | `say TEXT` | replies with the text; `\n` in it is a line break |
 //! | `run COMMAND` | calls the shell tool, then replies `done: <output>` |
+//! | `script JSON` | does the same for the command in that JSON string |
+//! | `both A \| B` | asks to run two commands at once |
 //! | `edit FILE` | changes `old` to `new` in the file |
 //! | `call TOOL [JSON]` | calls that MCP tool of Janus, then replies `done: <result>` |
-//! | `ask` | asks the user to choose Red or Blue |
+//! | `ask` | asks the user to choose Red or Blue; `ask many` allows both, and `ask two` asks twice |
+//! | `plan TEXT` | asks Claude Code's user to approve the plan |
+//! | `limit N` | refuses all for N seconds, as at a usage limit |
 //! | `hold` | says `thinking`, then nothing until [`Model::release`] |
 //! | `recall` | replies `first: <the conversation's first prompt>` |
 //! | `fail` | answers with HTTP status 400 |
@@ -14,6 +18,7 @@
 //!
 //! Anything else gets `ok`. A monitor that is shown `alarm-42` suggests `send a touch clicked`.
 
+mod allowance;
 mod dialects;
 mod script;
 mod subscription;
@@ -61,6 +66,8 @@ pub struct Step {
     pub body: String,
     /// It carries a tool's result, so its newest prompt has been seen before.
     pub is_continuation: bool,
+    /// This is the last such result.
+    pub result: String,
 }
 
 #[derive(Default)]
@@ -68,6 +75,7 @@ struct Shared {
     steps: Mutex<Vec<Step>>,
     releases: watch::Sender<usize>,
     subscription: Subscription,
+    allowance: allowance::Allowance,
 }
 
 pub struct Model {
@@ -152,10 +160,18 @@ async fn serve(State(shared): State<Arc<Shared>>, request: Parts, body: Bytes) -
             effort: effort.and_then(Value::as_str).map(Into::into),
             prompts: conversation.prompts.clone(),
             body: body.to_string(),
+            result: conversation.results.last().cloned().unwrap_or_default(),
             is_continuation: !conversation.results.is_empty(),
         });
     }
-    let next = conversation.next_move();
+    let mut next = conversation.next_move();
+    if let Move::Limit(seconds) = next {
+        shared.allowance.exhaust(seconds);
+        next = Move::Say("resumed".into());
+    }
+    if let Some(refusal) = shared.allowance.refusal().filter(|_| !conversation.is_aside) {
+        return refusal;
+    }
     if next == Move::Fail {
         let error = json!({"type": "error", "error": {"type": "invalid_request_error", "code": 400, "message": "scripted failure"}});
         return (StatusCode::BAD_REQUEST, Json(error)).into_response();
@@ -180,5 +196,6 @@ async fn serve(State(shared): State<Arc<Shared>>, request: Parts, body: Bytes) -
     };
     let events =
         stream::iter([reply.opening]).chain(stream::once(closing)).map(Ok::<_, Infallible>);
-    ([("content-type", "text/event-stream")], Body::from_stream(events)).into_response()
+    (shared.allowance.headers(), [("content-type", "text/event-stream")], Body::from_stream(events))
+        .into_response()
 }

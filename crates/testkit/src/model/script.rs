@@ -3,8 +3,14 @@
 use serde_json::{Value, json};
 
 /// What the CLIs add to a prompt, or send as if the user had typed it.
-const ADDED_TAGS: [&str; 4] =
-    ["system-reminder", "session_context", "environment_context", "hook_context"];
+const ADDED_TAGS: [&str; 6] = [
+    "current_datetime",
+    "system_reminder",
+    "system-reminder",
+    "session_context",
+    "environment_context",
+    "hook_context",
+];
 const NOT_TYPED: [&str; 6] = [
     "<command-",
     "<local-command",
@@ -18,11 +24,13 @@ const RESULT_TAIL_CHARS: usize = 100;
 #[derive(PartialEq)]
 pub enum Move {
     Say(String),
-    /// Free-form tools take a string.
+    /// Free-form tools take a string. A list stands for several calls at once.
     Call(String, Value),
     Hold,
     Fail,
     Refuse,
+    /// The usage limit is reached for this many seconds.
+    Limit(u64),
 }
 
 #[derive(Default)]
@@ -34,6 +42,8 @@ pub struct Conversation {
     pub is_aside: bool,
     wants_json: bool,
     tools: Vec<String>,
+    /// Claude Code names this in plan mode.
+    plan_file: Option<String>,
 }
 
 impl Conversation {
@@ -57,6 +67,12 @@ impl Conversation {
             .iter()
             .filter_map(|at| body.pointer(at))
             .any(|format| format.to_string().contains("json"));
+        let whole = body.to_string();
+        let mut words = whole.split([' ', '\\', '`']);
+        let is_plan = |word: &&str| {
+            word.starts_with('/') && word.contains("/.claude/plans/") && word.ends_with(".md")
+        };
+        conversation.plan_file = words.find(is_plan).map(Into::into);
         conversation.is_aside = conversation.wants_json || conversation.tools.is_empty();
         conversation
     }
@@ -114,8 +130,11 @@ impl Conversation {
             .unwrap_or_default()
             .trim_start_matches('-');
         let (verb, rest) = line.split_once(' ').unwrap_or((line, ""));
-        // Claude Code edits only a file that it has read.
-        let must_read = usize::from(verb == "edit" && self.tools.iter().any(|tool| tool == "Read"));
+        // Claude Code and Qwen Code edit only a file that they have read.
+        let reader =
+            ["Read", "read_file"].into_iter().find(|name| self.has(name) && !self.has("replace"));
+        let must_read =
+            if verb == "plan" { 2 } else { usize::from(verb == "edit" && reader.is_some()) };
         if let Some(result) = self.results[must_read.min(self.results.len())..].last() {
             let words: Vec<char> =
                 result.split_whitespace().collect::<Vec<_>>().join(" ").chars().collect();
@@ -131,18 +150,59 @@ impl Conversation {
             "fail" => Move::Fail,
             "refuse" => Move::Refuse,
             "edit" if self.results.len() < must_read => {
-                Move::Call("Read".into(), json!({"file_path": rest}))
+                Move::Call(reader.unwrap().into(), json!({"file_path": rest}))
             }
-            "run" | "edit" | "ask" => {
-                let offered = calls(verb, rest)
-                    .into_iter()
-                    .find(|(name, _)| self.tools.iter().any(|tool| tool == name));
-                offered.map_or(Move::Say(format!("no tool to {verb}")), |(name, input)| {
-                    Move::Call(name.into(), input)
-                })
+            "edit" if reader == Some("read_file") => Move::Call(
+                "edit".into(),
+                json!({"file_path": rest, "old_string": "old", "new_string": "new"}),
+            ),
+            "edit" if self.has("view") => {
+                Move::Call("edit".into(), json!({"path": rest, "old_str": "old", "new_str": "new"}))
             }
+            "edit" if self.has("read") && !self.has("glob") => Move::Call(
+                "edit".into(),
+                json!({"path": rest, "edits": [{"oldText": "old", "newText": "new"}]}),
+            ),
+            "plan" if self.results.is_empty() => Move::Call("EnterPlanMode".into(), json!({})),
+            "plan" if self.results.len() == 1 => {
+                Move::Call("Write".into(), json!({"file_path": self.plan_file, "content": rest}))
+            }
+            "plan" => Move::Call("ExitPlanMode".into(), json!({})),
+            "script" => self.use_tool("run", &serde_json::from_str::<String>(rest).unwrap()),
+            "both" => self.run_both(rest),
+            "limit" => Move::Limit(rest.parse().unwrap()),
+            "run" | "edit" | "ask" => self.use_tool(verb, rest),
             "call" => self.call_janus(rest),
             _ => Move::Say("ok".into()),
+        }
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.tools.iter().any(|tool| tool == name)
+    }
+
+    fn use_tool(&self, verb: &str, argument: &str) -> Move {
+        let offered = calls(verb, argument).into_iter().find(|(name, _)| self.has(name));
+        offered.map_or(Move::Say(format!("no tool to {verb}")), |(name, input)| {
+            Move::Call(name.into(), input)
+        })
+    }
+
+    fn run_both(&self, commands: &str) -> Move {
+        let (mut tool, mut inputs) = (String::new(), Vec::new());
+        for command in commands.split(" | ") {
+            let Move::Call(name, input) = self.use_tool("run", command) else { unreachable!() };
+            tool = name;
+            inputs.push(input);
+        }
+        let scripts: Vec<_> = inputs
+            .iter()
+            .filter_map(Value::as_str)
+            .map(|it| format!("(async () => {it})()"))
+            .collect();
+        match scripts.is_empty() {
+            true => Move::Call(tool, inputs.into()),
+            false => Move::Call(tool, format!("await Promise.all([{}])", scripts.join(",")).into()),
         }
     }
 
@@ -170,7 +230,15 @@ fn calls(verb: &str, argument: &str) -> Vec<(&'static str, Value)> {
         let mut question =
             json!({"question": "Which colour?", "header": "Colour", "options": colours});
         question[extra] = value;
-        json!({"questions": [question]})
+        if argument == "many" {
+            question[if extra == "multiple" { extra } else { "multiSelect" }] = true.into();
+        }
+        let mut second = question.clone();
+        (second["question"], second["header"]) = ("Which shade?".into(), "Shade".into());
+        if extra == "id" {
+            second[extra] = "shade".into();
+        }
+        json!({"questions": if argument == "two" { vec![question, second] } else { vec![question] }})
     };
     match verb {
         "run" => vec![
@@ -193,6 +261,7 @@ fn calls(verb: &str, argument: &str) -> Vec<(&'static str, Value)> {
         ],
         _ => vec![
             ("AskUserQuestion", question("multiSelect", false.into())),
+            ("ask_user_question", question("multiSelect", false.into())),
             ("question", question("multiple", false.into())),
             ("ask_user", question("type", "choice".into())),
             ("request_user_input", question("id", "colour".into())),

@@ -1,6 +1,7 @@
 //! Claude Code.
 
 mod first_run;
+mod hooks;
 mod needs;
 mod record;
 mod rules;
@@ -8,19 +9,19 @@ mod rules;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use janus_protocol::{Environment, Outcome, Token};
-use janus_screen::{Report, Row, Screen};
+use janus_screen::{Report, Reported, Row, Screen};
 use serde_json::json;
 
 use super::{
-    Activity, Cli, PROGRAM_VARIABLE, Setup, Sight, Table, Timing, config_folder, entries,
-    outcome_in, read_json, team_server, texts,
+    Activity, Cli, Setup, Sight, Table, Timing, closed, config_folder, entries, file_in_any,
+    lowest_box, outcome_in, read_json, team_server, texts,
 };
-use crate::evidence::Need;
 use crate::menu::Menu;
 use crate::record::{Batch, read_lines};
-use crate::{Moment, Needs, Places, SignIn};
+use crate::{Event, Hook, Moment, Needs, Places, SignIn};
+use janus_protocol::Need;
 
 /// A longer paste, or one of several lines, is marked for the model as not the user's own words.
 const MAX_PASTE_CHARS: usize = 500;
@@ -82,6 +83,7 @@ const TABLE: Table = Table {
          /.config/mimeapps.list /.local/share/applications/claude-code-url-handler.desktop \
          /.local/share/applications/mimeinfo.cache /.local/share/claude /.local/state/claude",
     temporary_files: "claude-*/fswatch-probe-* claude-*/*/*/tasks claude-*-cwd",
+    restores_prompt: true,
     ..Table::AGENT
 };
 
@@ -96,7 +98,7 @@ impl Cli for Claude {
         if let Err(error) = first_run::prepare(setup) {
             setup.notices.push(format!("Claude Code may ask its first-run questions: {error:#}"));
         }
-        pass_settings(setup)?;
+        hooks::pass_settings(setup)?;
         if let Some(folder) =
             setup.environment.text("TMPDIR").filter(|_| setup.is_isolated).map(String::from)
         {
@@ -155,10 +157,7 @@ impl Cli for Claude {
 
     fn find_record(&self, conversation: &str, environment: &Environment) -> Option<PathBuf> {
         let projects = config_folder(environment, "CLAUDE_CONFIG_DIR", ".claude")?.join("projects");
-        entries(&projects)
-            .into_iter()
-            .map(|project| project.join(format!("{conversation}.jsonl")))
-            .find(|path| path.exists())
+        file_in_any(&projects, &format!("{conversation}.jsonl"))
     }
 
     fn read_record(&self, path: &Path, _: &str, position: u64) -> Result<Batch> {
@@ -188,12 +187,21 @@ impl Cli for Claude {
         Sight { input: Some(input), outcome: outcome_in(above, &TURN_ENDINGS), ..sight }
     }
 
+    fn read_hook(&self, hook: Hook) -> Vec<Event> {
+        hooks::read(hook)
+    }
+
+    fn is_in_background(&self, report: &Report) -> bool {
+        let says_so = report.message.as_ref().is_some_and(|text| text.ends_with("still running"));
+        says_so && report.id.is_empty() && report.state == Reported::Working
+    }
+
     fn asks_for_trust(&self, report: &Report) -> bool {
         report.message.as_deref() == Some("trust this folder")
     }
 
     fn pastes(&self, text: &str) -> Vec<String> {
-        let text = format!("{text} ");
+        let text = closed(text);
         let lines = text.split_inclusive('\n').map(|line| line.chars().collect::<Vec<_>>());
         lines
             .flat_map(|line| {
@@ -201,39 +209,6 @@ impl Cli for Claude {
             })
             .collect()
     }
-}
-
-/// A hook names each conversation that opens. Only the last `--settings` counts, so the user's
-/// own is folded into ours.
-fn pass_settings(setup: &mut Setup) -> Result<()> {
-    let mut words = setup
-        .command
-        .windows(2)
-        .filter(|pair| pair[0] == "--settings")
-        .map(|pair| pair[1].as_str());
-    let own = words
-        .next_back()
-        .or_else(|| setup.command.iter().find_map(|word| word.strip_prefix("--settings=")));
-    let mut settings = match own {
-        Some(own) => serde_json::from_str(own).ok().or_else(|| read_json(&setup.folder.join(own))),
-        None => Some(json!({})),
-    }
-    .context("The --settings in claude's args is neither JSON nor a JSON file.")?;
-    let hook =
-        json!({"hooks": [{"type": "command", "command": format!("\"${PROGRAM_VARIABLE}\" hook")}]});
-    let hooks = settings
-        .as_object_mut()
-        .and_then(|settings| settings.entry("hooks").or_insert(json!({})).as_object_mut());
-    let starts =
-        hooks.and_then(|hooks| hooks.entry("SessionStart").or_insert(json!([])).as_array_mut());
-    starts.context("The hooks in claude's --settings are not in the usual form.")?.push(hook);
-    if let Some(places) = &setup.places {
-        rules::add_restrictions(&mut settings, places);
-    }
-    let file = setup.scratch.join("settings.json");
-    janus_sys::files::replace(&file, settings.to_string().as_bytes())?;
-    setup.option("--settings", file.to_str());
-    Ok(())
 }
 
 /// In a wide window, a panel of changed files opens to the right of the conversation and its
@@ -256,9 +231,7 @@ fn rows_without_panel(screen: &Screen) -> Vec<String> {
 /// The text between the two lowest rules, if it starts with the prompt mark, and the rows below.
 /// A reply cannot pass for the box, since replies are indented.
 fn input_box<'a>(screen: &Screen, rows: &'a [String]) -> Option<(String, &'a [String])> {
-    let is_edge = |row: &String| row.starts_with("───");
-    let bottom = rows.iter().rposition(is_edge)?;
-    let top = rows[..bottom].iter().rposition(is_edge)?;
+    let (top, bottom) = lowest_box(rows, |row| row.starts_with("───"))?;
     let text: String = (top + 1..bottom).map(|row| screen.row(row).text_without_hints()).collect();
     // A long text scrolls the mark out of the box.
     let is_box = rows[top + 1].starts_with(['❯', '!']) || rows[top].starts_with("─── ↑");

@@ -3,7 +3,8 @@
 use janus_protocol::feed::{Change, Entry};
 use serde_json::Value;
 
-use crate::record::{Batch, items, new_file_diff, string, text};
+use crate::record::{Batch, call, items, new_file_diff, string, text, time_at};
+use crate::setback::{Cause, Setback};
 
 const INPUT_TOKENS: [&str; 3] =
     ["/input_tokens", "/cache_creation_input_tokens", "/cache_read_input_tokens"];
@@ -24,28 +25,35 @@ pub fn read_row(row: &Value, batch: &mut Batch) {
                     .map_or(Change::Output(text(&result["content"])), Change::Put);
                 batch.change(string(&result["tool_use_id"]), change);
             }
-            said(key, text(&message["content"]), batch);
+            let said_text = text(&message["content"]);
+            if let Some(command) = within("bash-input", &said_text) {
+                batch.put(key, Entry::Command { command: command.into(), output: None });
+            } else if let Some(output) = within("bash-stdout", &said_text) {
+                let output = [output, within("bash-stderr", &said_text).unwrap_or_default()];
+                batch.change(
+                    string(&row["parentUuid"]),
+                    Change::Output(output.join("\n").trim().into()),
+                );
+            } else {
+                said(key, said_text, batch);
+            }
         }
         Some("attachment") if row["attachment"]["type"] == "queued_command" => {
             said(key, text(&row["attachment"]["prompt"]), batch)
         }
+        Some("assistant") if row["isApiErrorMessage"] == true => {
+            batch.fail(key, Setback { text: text(&message["content"]), cause: cause(row) })
+        }
         Some("assistant") if message["model"] == "<synthetic>" => {
-            batch.put(key, Entry::Notice { text: text(&message["content"]) })
+            let text = text(&message["content"]);
+            // It closes a turn with this when it resumes a conversation that was cut off.
+            let text = if text == "No response requested." { "Interrupted".into() } else { text };
+            batch.put(key, Entry::Notice { text })
         }
         Some("assistant") => {
             batch.put(key, Entry::Reply { text: text(&message["content"]) });
-            for call in items(&message["content"]).filter(|block| block["type"] == "tool_use") {
-                let entry = match call["input"]["command"].as_str() {
-                    Some(command) if call["name"] == "Bash" => {
-                        Entry::Command { command: command.into(), output: None }
-                    }
-                    _ => Entry::Tool {
-                        name: string(&call["name"]),
-                        input: call["input"].to_string(),
-                        output: None,
-                    },
-                };
-                batch.put(string(&call["id"]), entry);
+            for each in items(&message["content"]).filter(|block| block["type"] == "tool_use") {
+                batch.put(string(&each["id"]), call(&each["name"], "Bash", &each["input"]));
             }
             batch.note_model(&message["model"]);
             // Each block of a message repeats its counts, and they share this key.
@@ -57,6 +65,21 @@ pub fn read_row(row: &Value, batch: &mut Batch) {
             );
         }
         _ => {}
+    }
+}
+
+/// A command that was run with `!` stands between such tags, and so does its output.
+fn within<'a>(tag: &str, text: &'a str) -> Option<&'a str> {
+    let (_, rest) = text.split_once(&format!("<{tag}>")).filter(|_| text.starts_with("<bash-"))?;
+    Some(rest.rsplit_once(&format!("</{tag}>"))?.0)
+}
+
+fn cause(row: &Value) -> Cause {
+    match (row["error"].as_str(), time_at(&row["quotaLimits"]["resetsAt"])) {
+        (Some("rate_limit"), Some(time)) => Cause::AwaitedLimit(time),
+        (Some("rate_limit"), None) => Cause::Limit { resets_at: None },
+        (Some("authentication_failed"), _) => Cause::SignIn,
+        _ => Cause::Other,
     }
 }
 

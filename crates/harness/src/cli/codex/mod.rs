@@ -1,5 +1,6 @@
 //! Codex.
 
+mod hooks;
 mod needs;
 mod record;
 
@@ -13,10 +14,10 @@ use toml::Value;
 use super::{
     Activity, Cli, Setup, Sight, Table, Timing, config_folder, entries, team_server, texts,
 };
-use crate::evidence::Need;
 use crate::menu::Menu;
 use crate::record::{Batch, read_lines};
-use crate::{Event, Moment, Needs, Places, SignIn, storage};
+use crate::{Event, Hook, Moment, Needs, Places, SignIn, storage};
+use janus_protocol::Need;
 
 /// The title is the one place where Codex names its conversation with no hook to approve. Being in
 /// the tab's own terminal, it also cannot come from another Codex.
@@ -52,6 +53,7 @@ const TABLE: Table = Table {
          !/.codex/skills /.codex/skills/.system",
     // Enter would cut the reply short.
     queue_key: "\t",
+    own_answer_key: "Tab",
     ..Table::AGENT
 };
 
@@ -63,7 +65,8 @@ impl Cli for Codex {
     }
 
     fn prepare(&self, setup: &mut Setup) -> Result<()> {
-        let mut settings = vec![TITLE.to_owned()];
+        let mut settings = hooks::settings();
+        settings.push(TITLE.into());
         settings.extend(
             setup
                 .spec
@@ -178,6 +181,10 @@ impl Cli for Codex {
         // Codex always reports, so the screen decides only before its first report, when it is not
         // ready.
         Sight { input: Some(input), ..Sight::new(Activity::Unclear, "screen") }
+    }
+
+    fn read_hook(&self, hook: Hook) -> Vec<Event> {
+        hooks::read(hook).into_iter().collect()
     }
 
     fn asks_for_trust(&self, report: &Report) -> bool {

@@ -2,27 +2,58 @@
 //! repeat them, mixed with injected context.
 
 use janus_protocol::feed::Entry;
+use janus_protocol::gauges::Limit;
 use serde_json::Value;
 
-use crate::record::{Batch, items, new_file_diff, string, text};
+use crate::record::{Batch, items, new_file_diff, string, text, time_at};
+use crate::setback::{Cause, Setback};
 
 pub fn read_row(row: &Value, batch: &mut Batch) {
     let (key, event) = (batch.position.to_string(), &row["payload"]);
     batch.note_model(&event["model"]);
     match event["type"].as_str().filter(|_| row["type"] == "event_msg") {
         Some("item_completed") => read_item(&key, &event["item"], batch),
-        // A running total, so each replaces the last.
-        Some("token_count") => batch.count(
-            "total",
-            &event["info"]["total_token_usage"],
-            &["/input_tokens"],
-            &["/output_tokens"],
-        ),
+        Some("token_count") => count(event, batch),
         Some("turn_aborted") => batch.put(key, Entry::Notice { text: "Interrupted".into() }),
         Some("task_complete") if event["error"].is_object() => {
-            batch.put(key, Entry::Notice { text: string(&event["error"]["message"]) })
+            let cause = cause(&event["error"], batch);
+            batch.fail(key, Setback { text: string(&event["error"]["message"]), cause })
         }
         _ => {}
+    }
+}
+
+fn count(event: &Value, batch: &mut Batch) {
+    let info = &event["info"];
+    // A running total, so each replaces the last.
+    batch.count("total", &info["total_token_usage"], &["/input_tokens"], &["/output_tokens"]);
+    if info.is_object() {
+        batch.gauges.context_used = info["last_token_usage"]["input_tokens"].as_u64();
+        batch.gauges.context_window = info["model_context_window"].as_u64();
+    }
+    let limit = |name: &str| {
+        let window = &event["rate_limits"][name];
+        Some(Limit {
+            minutes: window["window_minutes"].as_u64()?,
+            used_percent: window["used_percent"].as_f64()?,
+            resets_at: time_at(&window["resets_at"]),
+        })
+    };
+    let limits: Vec<_> = ["primary", "secondary"].into_iter().filter_map(limit).collect();
+    if !limits.is_empty() {
+        batch.gauges.limits = Some(limits);
+    }
+}
+
+fn cause(error: &Value, batch: &Batch) -> Cause {
+    let full = batch.gauges.limits.iter().flatten().filter(|limit| limit.used_percent >= 100.0);
+    match error["codex_error_info"].as_str() {
+        Some("usage_limit_exceeded") => {
+            Cause::Limit { resets_at: full.filter_map(|limit| limit.resets_at).max() }
+        }
+        Some("unauthorized") => Cause::SignIn,
+        _ if string(&error["message"]).contains("status 401") => Cause::SignIn,
+        _ => Cause::Other,
     }
 }
 
@@ -37,8 +68,9 @@ fn read_item(key: &str, item: &Value, batch: &mut Batch) {
                 }
                 words => words.join(" "),
             };
+            // A hook has told of its start under this id.
             batch.put(
-                key,
+                item["id"].as_str().unwrap_or(key),
                 Entry::Command { command, output: Some(text(&item["aggregated_output"])) },
             );
         }

@@ -1,5 +1,6 @@
 //! Gemini CLI.
 
+mod hooks;
 mod needs;
 mod record;
 
@@ -12,13 +13,13 @@ use base64::prelude::*;
 use janus_protocol::{Environment, Outcome, Token};
 
 use super::{
-    Activity, Cli, Setup, Sight, TURN_GRACE, Table, Timing, config_folder, entries, outcome_in,
-    read_json, team_server, texts,
+    Activity, Cli, CommandList, Setup, Sight, TURN_GRACE, Table, Timing, config_folder,
+    conversation_in, entries, lowest_box, outcome_in, read_json, team_server, texts,
 };
-use crate::evidence::Need;
 use crate::menu::{Menu, is_rule};
 use crate::record::{Batch, read_lines};
-use crate::{Moment, Needs, Places, SignIn, storage};
+use crate::{Event, Hook, Moment, Needs, Places, SignIn, storage};
+use janus_protocol::Need;
 
 const OBSERVER: &str = include_str!("observer.mjs");
 const HINTS: [&str; 3] =
@@ -66,6 +67,15 @@ const TABLE: Table = Table {
     resumes_late: true,
     // It draws its input box before its start-up dialogs.
     start_settle: Duration::from_millis(800),
+    runs_pasted_commands: false,
+    command_list: CommandList::BelowInput,
+    aliases: &[
+        ("exit", "quit"),
+        ("?", "help"),
+        ("new", "clear"),
+        ("compact", "compress"),
+        ("usage", "stats"),
+    ],
     ..Table::AGENT
 };
 
@@ -81,10 +91,7 @@ impl Cli for Gemini {
         load_observer(&mut setup.environment);
         let (command, argument) = team_server()?;
         let extension = serde_json::json!({"name": "janus-tab", "version": "1", "mcpServers": {"janus": {"command": command, "args": [argument]}}});
-        janus_sys::files::replace(
-            &setup.scratch.join("gemini-extension.json"),
-            extension.to_string().as_bytes(),
-        )?;
+        setup.write("gemini-extension.json", &extension.to_string())?;
         setup.environment.set("JANUS_TAB_GEMINI_EXTENSION", setup.scratch);
         if setup.has_token {
             for name in ["GEMINI_CLI_AUTH_OVERRIDE", "JANUS_TAB_GEMINI_AUTH"] {
@@ -156,6 +163,13 @@ impl Cli for Gemini {
         (TURN_GRACE + Duration::from_millis(2 * prompt.len() as u64)).min(LONGEST_LAYOUT)
     }
 
+    fn read_hook(&self, hook: Hook) -> Vec<Event> {
+        conversation_in(&hook)
+            .or_else(|| hooks::asked(hook).map(Event::Asked))
+            .into_iter()
+            .collect()
+    }
+
     fn look(&self, moment: &Moment, _: &Timing) -> Sight {
         let rows = texts(moment.screen);
         let title = moment.screen.title();
@@ -212,8 +226,7 @@ fn input_box(rows: &[String]) -> Option<(String, usize)> {
     let is_edge = |row: &String| {
         row.starts_with("▄▄▄▄") || row.starts_with("▀▀▀▀") || row.starts_with("────")
     };
-    let bottom = rows.iter().rposition(is_edge)?;
-    let top = rows[..bottom].iter().rposition(is_edge)?;
+    let (top, bottom) = lowest_box(rows, is_edge)?;
     let rule =
         (top.saturating_sub(STATUS_ROWS)..=top).find(|&row| rows[row].starts_with("────"))?;
     let text = rows[top + 1..bottom].concat();

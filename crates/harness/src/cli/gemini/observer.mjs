@@ -1,10 +1,78 @@
-// Loaded into Gemini CLI. Adds the tab's extension, and tells the tab which record it has resumed or writes a prompt to.
+// Loaded into Gemini CLI. Adds the tab's extension, and tells the tab of its conversation and its requests.
 import { spawn } from "node:child_process";
+import { EventEmitter } from "node:events";
 import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { relative } from "node:path";
 
 const { env } = process;
+
+/**
+ * Runs the tab's hook.
+ * @param {unknown} input
+ */
+function tell(input) {
+  const hook = spawn(env.JANUS_TAB_PROGRAM ?? "janus", ["hook"], {
+    stdio: ["pipe", "pipe", "ignore"],
+  });
+  hook.on("error", () => {});
+  hook.stdin.on("error", () => {}).end(JSON.stringify(input));
+  return hook;
+}
+
+/**
+ * @typedef {object} ToolCall
+ * @property {string} status
+ * @property {string} [correlationId]
+ * @property {unknown} [confirmationDetails]
+ * @property {{name: string, args: unknown}} request
+ */
+
+/**
+ * These are the open requests by their ids. Each has a hook that waits for the answer.
+ * @type {Map<string, {scheduler: string, hook: import("node:child_process").ChildProcess}>}
+ */
+const requests = new Map();
+
+/**
+ * The dialogs answer over this same bus, so whichever answer comes first counts.
+ * @param {EventEmitter} bus
+ * @param {{schedulerId: string, toolCalls: ToolCall[]}} update
+ */
+function followRequests(bus, { schedulerId: scheduler, toolCalls }) {
+  const open = toolCalls.filter((call) => call.status === "awaiting_approval");
+  for (const [id, request] of requests) {
+    if (request.scheduler !== scheduler || open.some((call) => call.correlationId === id)) continue;
+    request.hook.kill();
+    requests.delete(id);
+  }
+  for (const { correlationId, confirmationDetails, request } of open) {
+    if (!correlationId || requests.has(correlationId)) continue;
+    const hook = tell({
+      details: withoutContents(confirmationDetails),
+      tool: request.name,
+      arguments: request.args,
+    });
+    requests.set(correlationId, { scheduler, hook });
+    let answer = "";
+    hook.stdout.setEncoding("utf8").on("data", (text) => {
+      answer += text;
+    });
+    hook.on("close", (status) => {
+      const type = "tool-confirmation-response";
+      if (status === 0 && answer) bus.emit(type, { type, correlationId, ...JSON.parse(answer) });
+    });
+  }
+}
+
+/**
+ * An edit comes with the whole file before and after it, beside the diff.
+ * @param {unknown} details
+ */
+function withoutContents(details) {
+  return { ...Object(details), originalContent: undefined, newContent: undefined };
+}
+
 // Only the CLI's inner process has this. What it runs, another Gemini included, must not load us.
 if (env.GEMINI_CLI_NO_RELAUNCH) {
   env.NODE_OPTIONS = env.NODE_OPTIONS?.replace(/ ?--import=data:\S+$/, "");
@@ -28,6 +96,16 @@ if (env.GEMINI_CLI_NO_RELAUNCH) {
         : readdir(path, options),
   });
 
+  const { emit } = EventEmitter.prototype;
+  EventEmitter.prototype.emit = function (type, /** @type {any[]} */ ...rest) {
+    try {
+      if (type === "tool-calls-update") followRequests(this, rest[0]);
+    } catch {
+      // The request can still be answered in the terminal.
+    }
+    return emit.call(this, type, ...rest);
+  };
+
   const append = fs.appendFileSync;
   /** @type {unknown} */
   let current;
@@ -39,11 +117,7 @@ if (env.GEMINI_CLI_NO_RELAUNCH) {
       if (!isRecord || path === current || !isInUse) return;
       current = path;
       const { sessionId } = JSON.parse(fs.readFileSync(path, "utf8").split("\n", 1)[0] ?? "");
-      const hook = spawn(env.JANUS_TAB_PROGRAM ?? "janus", ["hook"], {
-        stdio: ["pipe", "ignore", "ignore"],
-      });
-      hook.on("error", () => {});
-      hook.stdin.on("error", () => {}).end(JSON.stringify({ session_id: sessionId }));
+      tell({ session_id: sessionId });
     } catch {
       // The conversation matters more than our knowing its id.
     }

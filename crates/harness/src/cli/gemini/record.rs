@@ -4,6 +4,7 @@ use janus_protocol::feed::Entry;
 use serde_json::Value;
 
 use crate::record::{Batch, hunks, items, string, text};
+use crate::setback::{Cause, Setback};
 
 pub fn read_row(row: &Value, batch: &mut Batch) {
     let (key, said) = (string(&row["id"]), text(&row["content"]));
@@ -18,11 +19,23 @@ pub fn read_row(row: &Value, batch: &mut Batch) {
             batch.note_model(&row["model"]);
             batch.count(&key, &row["tokens"], &["/input"], &["/output", "/thoughts"]);
         }
-        Some("error") => batch.put(key, Entry::Notice { text: said }),
+        Some("error") => batch.fail(key, Setback { cause: cause(&said), text: said }),
         Some("info") if said == "Request cancelled." => {
             batch.put(key, Entry::Notice { text: "Interrupted".into() })
         }
         _ => {}
+    }
+}
+
+/// The record has only the words that the screen shows.
+fn cause(error: &str) -> Cause {
+    let says = |signs: &[&str]| signs.iter().any(|sign| error.contains(sign));
+    if says(&["exhausted your", "RESOURCE_EXHAUSTED"]) {
+        Cause::Limit { resets_at: None }
+    } else if says(&["UNAUTHENTICATED", "API_KEY_INVALID", "authentication_error"]) {
+        Cause::SignIn
+    } else {
+        Cause::Other
     }
 }
 

@@ -3,7 +3,9 @@
 mod events;
 mod needs;
 mod record;
+mod requests;
 mod screen;
+mod server;
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
@@ -56,6 +58,16 @@ const TABLE: Table = Table {
     drops_early_keys: true,
     // It has a Google provider of its own.
     other_tokens: &[Token::Github, Token::Gemini],
+    interrupt_keys: &["Esc", "Esc"],
+    runs_pasted_commands: false,
+    aliases: &[
+        ("clear", "new"),
+        ("quit", "exit"),
+        ("q", "exit"),
+        ("summarize", "compact"),
+        ("resume", "sessions"),
+        ("continue", "sessions"),
+    ],
     ..Table::AGENT
 };
 
@@ -90,7 +102,8 @@ impl Cli for OpenCode {
         setup.option("--model", setup.spec.model.as_deref());
         setup.option("--session", setup.resume);
         setup.option("--prompt", setup.spec.prompt.as_deref());
-        setup.listener = Some(Box::new(move |emit| events::follow(port, &password, emit)));
+        setup.listener =
+            Some(Box::new(move |emit| events::follow(&server::Server::new(port, &password), emit)));
         Ok(())
     }
 

@@ -59,6 +59,10 @@ pub fn read(path: &Path, conversation: &str, position: u64) -> Result<Batch> {
             batch.position = changed as u64;
         }
     }
+    // It counts nothing for a model whose prices it does not know.
+    let cost = database
+        .query_row("SELECT cost FROM session WHERE id = ?", [conversation], |row| row.get(0));
+    batch.gauges.cost_usd = cost.ok().filter(|&cost| cost > 0.0);
     Ok(batch)
 }
 
@@ -94,8 +98,11 @@ fn read_row(key: String, data: &Value, role: &str, batch: &mut Batch) {
 
 fn tool_call(name: &str, state: &Value) -> Entry {
     let input = &state["input"];
-    let output =
-        state["output"].as_str().or(state["error"].as_str()).map(|output| output.trim_end().into());
+    // Half of a secret could not be masked, so a running command's last line waits.
+    let so_far =
+        state["metadata"]["output"].as_str().and_then(|text| Some(text.rsplit_once('\n')?.0));
+    let output = state["output"].as_str().or(state["error"].as_str()).or(so_far);
+    let output = output.map(|output| output.trim_end().into());
     let diff = state["metadata"]["diff"]
         .as_str()
         .map(hunks)

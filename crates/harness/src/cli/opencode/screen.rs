@@ -4,8 +4,8 @@
 use janus_screen::Screen;
 
 use crate::cli::{Activity, Sight, texts};
-use crate::evidence::Need;
 use crate::menu::{Menu, question_above};
+use janus_protocol::Need;
 
 const BAR: char = '┃';
 const HINT: &str = "Ask anything";

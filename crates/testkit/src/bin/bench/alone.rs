@@ -50,7 +50,7 @@ pub fn status() {
     println!(
         "| Slowest of 5, in ms | Enter to working | Model's last word to idle | Dialog on the screen to waiting |\n|---|---|---|---|"
     );
-    for name in AGENTS {
+    for name in AGENTS.into_iter().filter(|name| *name != "pi") {
         let mut world = World::remote();
         let model = world.use_agent(name);
         world.open(&format!("harness {name} as a on devbox"));

@@ -1,0 +1,115 @@
+//! What differs between programs and never changes. Their behaviour is in [`super::Cli`].
+
+use std::time::Duration;
+
+use janus_protocol::Token;
+
+pub struct Table {
+    pub name: &'static str,
+    /// It is given these tokens too.
+    pub other_tokens: &'static [Token],
+    /// This token of Janus's signs it in.
+    pub token: Option<Token>,
+    /// Whether its token is billed by use, so that it must not displace a subscription.
+    pub has_metered_token: bool,
+    pub install_command: Option<&'static str>,
+    /// Plain variables that a wake must set as the launch had them.
+    pub settings_variables: &'static [&'static str],
+    /// Variables that sign it in. Only their names are ever stored.
+    pub credential_variables: &'static [&'static str],
+    /// Variables that move its files. An isolated workspace has them in their usual place in its
+    /// own home.
+    pub folder_variables: &'static [&'static str],
+    /// Variables that it sets for the programs it runs.
+    pub markers: &'static [&'static str],
+    /// The paths of its settings in a project, with spaces between them. A clone gets those
+    /// that git does not track.
+    pub project_files: &'static str,
+    /// Where in the home it keeps its conversations.
+    pub records: &'static [&'static str],
+    /// Patterns as in `.gitignore`, with spaces between them, for what it keeps in that home for
+    /// itself: its settings, state, conversations and sign-in. A rescue passes over these.
+    pub own_files: &'static str,
+    /// Patterns for what it keeps for itself in a temporary folder.
+    pub temporary_files: &'static str,
+    pub is_shell: bool,
+    /// Whether `look` can read the input box.
+    pub has_input_box: bool,
+    pub drops_early_keys: bool,
+    /// It takes prompts before it has loaded the conversation to resume, and loses them when it
+    /// does. It names the conversation then.
+    pub resumes_late: bool,
+    /// How long it must look idle after starting before it can be believed.
+    pub start_settle: Duration,
+    /// How long the input must stand still for Enter to count as a key of its own.
+    pub enter_gap: Duration,
+    /// In the middle of a turn, this key submits a message without cutting the turn short.
+    pub queue_key: &'static str,
+    /// These keys, one after the other, end a turn.
+    pub interrupt_keys: &'static [&'static str],
+    /// An interrupted prompt comes back into its input box.
+    pub restores_prompt: bool,
+    /// It runs a pasted text that starts with `!` as a shell command.
+    pub runs_pasted_commands: bool,
+    pub command_list: CommandList,
+    /// Its list shows the second of these names when the first is typed.
+    pub aliases: &'static [(&'static str, &'static str)],
+    /// On the last choice of a question, this key lets a person type an answer of their own.
+    pub own_answer_key: &'static str,
+    /// Its record is looked at for what each dialog is about.
+    pub records_requests: bool,
+}
+
+/// How it lists its own commands while one is typed.
+#[derive(Clone, Copy)]
+pub enum CommandList {
+    WithSlashes,
+    BelowInput,
+    /// A pasted command opens no list, so Enter takes it as it is.
+    NotWhenPasted,
+}
+
+impl Table {
+    /// This is what most agent CLIs are like.
+    pub(super) const AGENT: Self = Self {
+        name: "",
+        other_tokens: &[Token::Github],
+        token: None,
+        has_metered_token: false,
+        install_command: None,
+        settings_variables: &[],
+        credential_variables: &[],
+        folder_variables: &[],
+        markers: &[],
+        project_files: "",
+        records: &[],
+        own_files: "",
+        temporary_files: "",
+        is_shell: false,
+        has_input_box: true,
+        drops_early_keys: false,
+        resumes_late: false,
+        start_settle: Duration::ZERO,
+        enter_gap: Duration::from_millis(150),
+        queue_key: "\r",
+        interrupt_keys: &["Esc"],
+        restores_prompt: false,
+        runs_pasted_commands: true,
+        command_list: CommandList::WithSlashes,
+        aliases: &[],
+        own_answer_key: "",
+        records_requests: false,
+    };
+
+    /// A program that Janus does not know may want any token.
+    pub(super) const PLAIN: Self = Self {
+        other_tokens: &Token::ALL,
+        has_input_box: false,
+        interrupt_keys: &["C-c"],
+        ..Self::AGENT
+    };
+
+    pub fn wants(&self, token: Token) -> bool {
+        self.token == Some(token) || self.other_tokens.contains(&token)
+    }
+}

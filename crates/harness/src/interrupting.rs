@@ -1,0 +1,70 @@
+//! Ends the running turn as a person would, and sees that it has ended.
+
+use std::time::{Duration, Instant};
+
+use janus_protocol::State;
+
+use crate::keys::{self, Key};
+use crate::watcher::Watcher;
+use crate::{Action, Moment};
+
+const KEY_GAP: Duration = Duration::from_millis(120);
+/// At rest, the same keys would open a CLI's history. So they are repeated only after this long.
+const RETRY: Duration = Duration::from_secs(3);
+const TIMEOUT: Duration = Duration::from_secs(12);
+/// Some CLIs put the prompt back into their input box within this time.
+const RESTORING: Duration = Duration::from_millis(400);
+
+pub struct Interrupting {
+    began: Instant,
+    turns_ended: u64,
+    /// This is how many keys have been pressed, and when the last was.
+    pressed: Option<(usize, Instant)>,
+    had_draft: bool,
+    ended: Option<Instant>,
+}
+
+impl Interrupting {
+    pub fn new(watcher: &Watcher, now: Instant) -> Self {
+        let had_draft = watcher.input.as_ref().is_some_and(|input| !input.is_empty());
+        Self { began: now, turns_ended: watcher.turns_ended, pressed: None, had_draft, ended: None }
+    }
+
+    pub fn advance(
+        &mut self,
+        watcher: &mut Watcher,
+        moment: &Moment,
+        out: &mut Vec<Action>,
+    ) -> Option<Result<(), String>> {
+        let (now, table) = (moment.now, watcher.cli.table());
+        let is_busy = matches!(watcher.status.state, State::Working | State::Waiting);
+        if !is_busy || watcher.turns_ended != self.turns_ended {
+            return self.tidy(watcher, moment, out).then_some(Ok(()));
+        } else if now - self.began >= TIMEOUT {
+            return Some(Err("The program has not stopped. Attach to see why.".into()));
+        }
+        let (count, last) = self.pressed.unwrap_or((0, now));
+        let place = count % table.interrupt_keys.len();
+        let is_due = count == 0 || now - last >= if place == 0 { RETRY } else { KEY_GAP };
+        // A prompt that was just submitted may not have begun its turn yet.
+        if is_due && (watcher.is_in_turn || watcher.status.state == State::Waiting) {
+            out.push(Action::Type(keys::encode(table.interrupt_keys[place], moment.screen)));
+            watcher.saw_key(Key::Escape, now);
+            self.pressed = Some((count + 1, now));
+        }
+        None
+    }
+
+    /// A prompt that came back would hold up the queue as a draft. Returns whether all is done.
+    fn tidy(&mut self, watcher: &Watcher, moment: &Moment, out: &mut Vec<Action>) -> bool {
+        let Some((_, last)) = self.pressed else { return true };
+        if !watcher.cli.table().restores_prompt || self.had_draft || watcher.last_key > Some(last) {
+            return true;
+        }
+        if watcher.input.as_ref().is_some_and(|input| !input.is_empty()) {
+            out.push(Action::Type(keys::encode("C-c", moment.screen)));
+            return true;
+        }
+        moment.now - *self.ended.get_or_insert(moment.now) >= RESTORING
+    }
+}

@@ -1,0 +1,176 @@
+//! A CLI's own commands, background work, usage and limits.
+
+use janus_testkit::{World, assert_contains, until};
+use serde_json::json;
+
+use crate::agents::{entries, for_agents, for_each_agent, texts, turn, world_with};
+
+for_each_agent!(all: a_command_runs_as_sent_or_is_refused);
+for_agents!(the_queue_waits_out_a_usage_limit: codex opencode);
+for_agents!(usage_is_what_the_cli_reports: claude codex opencode pi);
+for_agents!(a_cli_in_a_shell_has_its_own_status: claude gemini);
+
+fn a_command_runs_as_sent_or_is_refused(name: &str) {
+    let (world, model) = world_with(name);
+    world.open(&format!("harness {name} as a with say first"));
+    assert_eq!(world.settle("a"), "idle");
+    // Pi does not complete a command that is pasted.
+    let command = if name == "pi" { "/new" } else { "/clear" };
+    if name != "pi" {
+        assert_contains(world.try_janus("send a /cle").failed(1), "would have run /");
+    }
+    world.janus("send a recall");
+    until(|| texts(&world, "a", "reply").pop(), |last| last.as_deref() == Some("first: say first"));
+    assert_eq!(world.settle("a"), "idle");
+
+    let sent = world.run(&["send", "a", "!echo made > by-hand"]);
+    if ["claude", "codex", "pi"].contains(&name) {
+        until(|| world.laptop.read("proj/by-hand"), |text| text == "made\n");
+        until(|| entries(&world, "a", "command").len(), |count| *count == 1);
+    } else {
+        assert_contains(sent.failed(1), "would pass this to the model");
+        assert_eq!(model.prompts(), ["say first", "recall"]);
+    }
+    assert_eq!(world.settle("a"), "idle");
+    assert_eq!(turn(&world, "a", command), "idle");
+    world.janus("send a recall");
+    until(|| texts(&world, "a", "reply").pop(), |last| last.as_deref() == Some("first: recall"));
+}
+
+#[test]
+fn a_background_command_is_listed_and_holds_nothing_up() {
+    let (world, _model) = world_with("claude");
+    world.open("harness claude as a -y");
+    world.janus("send a run touch began; until test -e go; do sleep 0.1; done");
+    until(|| world.laptop.project.join("began").exists(), |has_begun| *has_begun);
+    until(
+        || (world.janus("keys a C-b"), world.tab("a")["state"].clone()).1,
+        |state| state == "idle",
+    );
+    until(|| world.janus("list"), |list| list.contains("in the background: touch began; until"));
+    world.janus("send a say more");
+    until(|| texts(&world, "a", "reply").pop(), |last| last.as_deref() == Some("more"));
+    assert_eq!(world.settle("a"), "idle");
+    assert_eq!(turn(&world, "a", "fail"), "failed");
+    world.laptop.write("proj/go", "");
+    until(|| world.tab("a")["background"].clone(), |commands| *commands == json!([]));
+}
+
+fn the_queue_waits_out_a_usage_limit(name: &str) {
+    let (world, model) = world_with(name);
+    world.open(&format!("harness {name} as a"));
+    world.janus("send a limit 8");
+    until(|| world.janus("list"), |list| list.contains("usage limit until "));
+    assert_contains(world.janus("send a say next"), "queued");
+    assert_eq!(world.settle("a"), "idle");
+    let resumption =
+        if name == "codex" { "Continue. The usage limit has been reset." } else { "limit 8" };
+    assert_eq!(model.prompts(), ["limit 8", resumption, "say next"]);
+}
+
+#[test]
+fn claude_at_its_limit_holds_the_queue_for_its_own_resumption() {
+    let (mut world, model) = world_with("claude");
+    world.laptop.unset(&["ANTHROPIC_AUTH_TOKEN"]);
+    world.laptop.export(&[("CLAUDE_CODE_OAUTH_TOKEN", "made-up-token")]);
+    world.open("harness claude as a");
+    assert_eq!(turn(&world, "a", "limit 3600"), "failed");
+    assert_contains(world.janus("send a say next"), "queued: usage limit until ");
+    assert_contains(world.janus("list"), "(1 queued: usage limit until ");
+    assert!(!model.prompts().contains(&"say next".into()));
+}
+
+#[test]
+fn a_lost_sign_in_holds_the_queue() {
+    let (world, _model) = world_with("opencode");
+    world.open("harness opencode as a");
+    assert_eq!(turn(&world, "a", "refuse"), "failed");
+    assert_eq!(world.janus("send a say next"), "queued: signed out");
+    assert_eq!(world.janus("send a --now say again"), "delivered");
+    until(|| texts(&world, "a", "reply"), |replies| *replies == ["again", "next"]);
+}
+
+fn usage_is_what_the_cli_reports(name: &str) {
+    let (mut world, _model) = world_with(name);
+    world.devbox.unset(&["ANTHROPIC_AUTH_TOKEN"]);
+    world.devbox.export(&[("CLAUDE_CODE_OAUTH_TOKEN", "made-up-token")]);
+    let line =
+        json!({"type": "command", "command": "grep -q total_cost_usd && echo own-status # mine"});
+    world.devbox.write(".claude/settings.json", json!({"statusLine": line}).to_string());
+    world.open(&format!("harness {name} as a on devbox with say hello"));
+    let (has_cost, has_limits) = (name != "codex", ["claude", "codex"].contains(&name));
+    until(
+        || world.tab("a"),
+        |tab| {
+            tab["context"]["used"] == 100
+                && tab["context"]["window"].as_u64() >= Some(100_000)
+                && (tab["cost_usd"].as_f64() > Some(0.0)) == has_cost
+                && (tab["limits"][0]["used_percent"] == 40.0 && tab["limits"][0]["minutes"] == 300)
+                    == has_limits
+        },
+    );
+    if name == "claude" {
+        world.wait_text("a", "own-status");
+    }
+}
+
+#[test]
+fn a_reply_and_a_command_show_before_they_end() {
+    let (world, model) = world_with("opencode");
+    world.open("harness opencode as a");
+    world.janus("send a hold");
+    model.await_hold();
+    until(|| texts(&world, "a", "reply"), |replies| *replies == ["thinking"]);
+
+    let (world, _model) = world_with("codex");
+    world.open("harness codex as a -y");
+    world.janus("send a run until test -e go; do sleep 0.1; done; echo ended");
+    until(|| entries(&world, "a", "command").len(), |count| *count == 1);
+    world.laptop.write("proj/go", "");
+    until(|| entries(&world, "a", "command"), |all| all.len() == 1 && all[0]["output"] == "ended");
+}
+
+fn a_cli_in_a_shell_has_its_own_status(name: &str) {
+    let (world, model) = world_with(name);
+    world.open("agent a");
+    let options = if name == "claude" { "--permission-mode manual" } else { "" };
+    assert_eq!(turn(&world, "a", &format!("{name} {options}")), "idle");
+    assert_eq!(turn(&world, "a", "run touch made"), "waiting");
+    assert_contains(world.janus("send a say held"), "queued: waiting for permission");
+    until(|| world.tab("a")["request"]["choices"][1].is_string(), |is_drawn| *is_drawn);
+    world.janus("answer a allow");
+    assert_eq!(world.settle("a"), "idle");
+    assert_eq!(model.prompts(), ["run touch made", "say held"]);
+    world.janus(if name == "claude" { "send a /exit" } else { "send a /quit" });
+    until(|| world.tab("a")["signal"].clone(), |signal| signal == "foreground job");
+    assert_eq!(world.in_tab("a", "echo back"), "back");
+}
+
+#[test]
+fn the_settings_give_another_program_its_states_and_its_resumption() {
+    let world = World::local();
+    let script = "echo \"started $1\"; while printf '> ' && read line; do
+        echo BUSY; until test -e go; do sleep 0.1; done; clear; echo 'Proceed now'; read line; clear; done";
+    world.laptop.install_script("own", script);
+    world.settings("harnesses: {own: {command: [own], resume: [--again], working: ^BUSY$, waiting: Proceed \\w+}, bad: {command: [own], working: (}}");
+    assert_contains(world.failure_of("harness bad"), "`working` in config.yaml");
+    world.open("harness own as a");
+    world.janus("send a task");
+    until(|| world.tab("a"), |tab| tab["state"] == "working" && tab["signal"] == "pattern");
+    world.laptop.write("proj/go", "");
+    assert_eq!(world.settle("a"), "waiting");
+    world.janus("answer a --text yes");
+    assert_eq!(world.settle("a"), "idle");
+    world.janus("sleep a");
+    world.janus("wake a");
+    world.wait_text("a", "started --again");
+}
+
+#[test]
+fn interrupt_ends_a_shells_command() {
+    let world = World::local();
+    world.open("agent a");
+    world.janus("send a sleep 1000");
+    world.janus("interrupt a");
+    assert_eq!(world.tab("a")["state"], "idle");
+}

@@ -1,0 +1,166 @@
+// A tab's open request, whole, with every way to answer it.
+
+import { type FormEvent, type MouseEvent, useState } from "react";
+import { run } from "./actions";
+import { DiffLines } from "./parts";
+import { openTerminal } from "./view";
+import type { Dialog } from "./wire/Dialog";
+import type { Inquiry } from "./wire/Inquiry";
+import type { PageTab } from "./wire/PageTab";
+
+type Answer = (...words: string[]) => void;
+
+export function Request({ tab, mayAnswer }: { tab: PageTab; mayAnswer: boolean }) {
+  const { request, label } = tab;
+  const inquiry = request?.questions?.[request.question ?? 0];
+  // The answer names the request, so it cannot land on the next one.
+  const answer: Answer = (...words) =>
+    run("answer", label, "--request", String(request?.id), ...words);
+  const needsTerminal = !request || request.is_cut || !(request.choices.length || inquiry);
+  return (
+    <fieldset key={request?.id} className="request" disabled={!mayAnswer}>
+      {request ? <Wording request={request} /> : <p className="question">{tab.reason}</p>}
+      {inquiry && <Question inquiry={inquiry} answer={answer} />}
+      {request && !inquiry && (
+        <Choices request={request} takesReason={tab.kind === "harness"} answer={answer} />
+      )}
+      {needsTerminal && (
+        <button type="button" className="primary" onClick={() => openTerminal(label, true)}>
+          Answer in the terminal
+        </button>
+      )}
+    </fieldset>
+  );
+}
+
+/** A second click would land on whatever request has moved under the pointer. */
+const once = (act: () => void) => (event: MouseEvent) => event.detail <= 1 && act();
+
+function Wording({ request: { text, source, kind, diff, is_cut: isCut } }: { request: Dialog }) {
+  if (kind === "question" && source === "program") return <p className="question">{text}</p>;
+  const [heading, ...lines] = source === "program" ? text.trimEnd().split("\n") : ["", text];
+  const body = lines.join("\n");
+  return (
+    <>
+      {heading && (
+        <p className="row">
+          <strong className="grow">{heading}</strong>
+          {lines.length > 1 && <span className="chip">{lines.length} lines</span>}
+        </p>
+      )}
+      <pre className="question">{diff === null ? body : <DiffLines text={body} />}</pre>
+      {isCut && <p className="failure">This is too long to show whole.</p>}
+      {source === "screen" && (kind === "permission" || kind === "plan") && (
+        <p className="muted">This was read off the screen, which may not show all of it.</p>
+      )}
+    </>
+  );
+}
+
+function Choices(props: { request: Dialog; takesReason: boolean; answer: Answer }) {
+  const { request, answer } = props;
+  const all = request.choices.map((title, place) => ({ title, word: `#${place + 1}` }));
+  const plain = all.filter(({ title }) => title === "Allow" || title === "Deny");
+  const offered = request.is_cut
+    ? plain.slice(1)
+    : [...plain, ...all.filter((it) => !plain.includes(it))];
+  const styleOf = (choice: (typeof all)[number]) => {
+    if (choice.word === "#1") return "primary";
+    return plain.length > 0 && !plain.includes(choice) ? "lasting" : "";
+  };
+  return (
+    <>
+      <div className="row wrap">
+        {offered.map((choice) => (
+          <button
+            type="button"
+            key={choice.word}
+            className={styleOf(choice)}
+            onClick={once(() => answer(choice.word))}
+          >
+            {choice.title}
+          </button>
+        ))}
+      </div>
+      {props.takesReason && plain.length > 0 && (
+        <OwnWords
+          hint="Or say why not"
+          action="Send"
+          onSubmit={(text) => answer("deny", `--reason=${text}`)}
+        />
+      )}
+    </>
+  );
+}
+
+function Question({ inquiry, answer }: { inquiry: Inquiry; answer: Answer }) {
+  const [chosen, setChosen] = useState<number[]>([]);
+  const toggle = (number: number) =>
+    setChosen(chosen.includes(number) ? chosen.filter((it) => it !== number) : [...chosen, number]);
+  const options = inquiry.options.map((option, place) => ({ ...option, number: place + 1 }));
+  return (
+    <>
+      {options.map(({ number, label, description }) => {
+        const words = (
+          <span>
+            <strong>{label}</strong> <span className="muted">{description}</span>
+          </span>
+        );
+        return inquiry.multiple ? (
+          <label key={number} className="option">
+            <input
+              type="checkbox"
+              checked={chosen.includes(number)}
+              onChange={() => toggle(number)}
+            />
+            {words}
+          </label>
+        ) : (
+          <button
+            type="button"
+            key={number}
+            className="option"
+            onClick={once(() => answer(`#${number}`))}
+          >
+            {words}
+          </button>
+        );
+      })}
+      {inquiry.multiple && (
+        <button
+          type="button"
+          className="primary"
+          disabled={chosen.length === 0}
+          onClick={once(() => answer("--choose", chosen.join(",")))}
+        >
+          Submit
+        </button>
+      )}
+      <OwnWords
+        hint="Or answer in your own words"
+        action="Answer"
+        onSubmit={(text) => answer(`--text=${text}`)}
+      />
+    </>
+  );
+}
+
+function OwnWords(props: { hint: string; action: string; onSubmit(text: string): void }) {
+  const [text, setText] = useState("");
+  function submit(event: FormEvent) {
+    event.preventDefault();
+    if (text.trim()) props.onSubmit(text);
+  }
+  return (
+    <form className="row" onSubmit={submit}>
+      <input
+        className="grow"
+        aria-label={props.hint}
+        placeholder={props.hint}
+        value={text}
+        onChange={(event) => setText(event.target.value)}
+      />
+      {text.trim() && <button type="submit">{props.action}</button>}
+    </form>
+  );
+}
