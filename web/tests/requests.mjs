@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { browse, button, janus, PHONE, shoot, tab, until } from "./browser.mjs";
 
 await browse(async (open) => {
-  const page = await open(PHONE);
+  const page = await open(undefined, PHONE);
   const card = page.getByRole("region", { name: "Waiting for you" });
   const lastReply = () =>
     JSON.parse(janus("harness", "transcript", "a", "--json")).findLast((it) => it.kind === "reply")

@@ -22,7 +22,7 @@ pub struct HarnessSpec {
     pub prompt: Option<String>,
     pub allow_all: bool,
     #[serde(default)]
-    pub habits: Habits,
+    pub habits: Box<Habits>,
 }
 
 /// What the settings say of a program that Janus does not know.

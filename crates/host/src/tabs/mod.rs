@@ -93,7 +93,7 @@ impl Tabs {
                 if responder.is_orphaned() {
                     // A later link was told that this tab is here, and waits to hear of it.
                     let status = Status::new(State::Offline, format!("{error:#}"));
-                    host.uplink.tell(&FromHost::Status { tab, status });
+                    host.uplink.tell(&FromHost::Status { tab, status: status.into() });
                 }
                 responder.reply(Err(error.into()));
             }
@@ -153,7 +153,7 @@ async fn live(
     let has_failed = handle.ending.run_until_cancelled(&mut running).await.is_some();
     if has_failed {
         let status = Status::new(State::Offline, "its terminal failed; the host's log says how");
-        host.uplink.tell(&FromHost::Status { tab, status });
+        host.uplink.tell(&FromHost::Status { tab, status: status.into() });
     }
     let _ = handle.mailbox.send(Order::Halt).await;
     // The terminal goes on reading meanwhile, so that no program blocks on its last words.

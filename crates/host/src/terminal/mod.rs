@@ -278,7 +278,9 @@ impl Terminal {
             },
         };
         if self.published.as_ref() != Some(&status) {
-            self.host.uplink.tell(&FromHost::Status { tab: self.tab, status: status.clone() });
+            self.host
+                .uplink
+                .tell(&FromHost::Status { tab: self.tab, status: status.clone().into() });
             self.published = Some(status);
         }
     }

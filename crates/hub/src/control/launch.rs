@@ -149,7 +149,8 @@ pub fn configure(spec: &mut HarnessSpec, settings: &Settings) -> Result<()> {
     }
     let configured = settings.harnesses.get(&spec.name).cloned().unwrap_or_default();
     let janus_home::Harness { command, args, resume, working, waiting } = configured;
-    (spec.command, spec.args, spec.habits) = (command, args, Habits { resume, working, waiting });
+    (spec.command, spec.args, spec.habits) =
+        (command, args, Habits { resume, working, waiting }.into());
     if let Some(prompt) = &mut spec.prompt {
         *prompt = janus_harness::check_text(prompt).map_err(Failure::usage)?;
     }

@@ -111,7 +111,7 @@ impl Traffic {
         match message {
             FromHost::Reply { id, result } => self.client.complete(id, result)?,
             FromHost::Progress { id, progress } => self.client.advance(id, progress),
-            FromHost::Status { tab, status } => self.set_status(tab, status)?,
+            FromHost::Status { tab, status } => self.set_status(tab, *status)?,
             FromHost::SendEnded { tab, id, outcome } => {
                 self.observer.clone().send_ended(self.host, tab, id, outcome);
             }

@@ -77,7 +77,7 @@ pub struct Invocation {
     pub command: Vec<String>,
     pub args: Vec<String>,
     #[serde(default)]
-    pub habits: Habits,
+    pub habits: Box<Habits>,
 }
 
 /// Where a tab is. Tabs that were opened beside each other have the same placement.

@@ -76,7 +76,7 @@ pub enum FromHost {
     },
     Status {
         tab: TabId,
-        status: Status,
+        status: Box<Status>,
     },
     /// A send that was held has come to its end.
     SendEnded {

@@ -28,6 +28,9 @@ fn open_dashboard(world: &World) -> Child {
     page
 }
 
+/// There are recordings of these CLIs.
+const RECORDED: [&str; 4] = ["claude", "codex", "opencode", "gemini"];
+
 pub fn idle() {
     let server = Server::start(Peer::Janus, Place::Local);
     (1..50).for_each(|_| drop(server.world.open("agent")));
@@ -90,7 +93,7 @@ pub fn scale(minutes: u64) {
     world.devbox.sh(&format!(
         "cp {PROJECT}/crates/harness/tests/casts/*-turn.cast .; git add .; git commit -qm Casts"
     ));
-    let players = AGENTS.map(|name| {
+    let players = RECORDED.map(|name| {
         (
             format!("{name}-replay"),
             json!({"command": ["stand-in", "--replay", format!("{name}-turn.cast")]}),
@@ -100,8 +103,8 @@ pub fn scale(minutes: u64) {
     world.settings(&json!({"harnesses": serde_json::Map::from_iter(players)}).to_string());
     let add_session = |number: usize| {
         // Every five sessions have the same mix, since some recordings cost more than others.
-        let first =
-            world.janus(&format!("harness {}-replay on devbox", AGENTS[number % 5 % AGENTS.len()]));
+        let first = world
+            .janus(&format!("harness {}-replay on devbox", RECORDED[number % 5 % RECORDED.len()]));
         let shells = [(); 9].map(|()| world.janus(&format!("agent beside {first}")));
         shells.iter().for_each(|label| world.wait_for(label, "idle"));
     };
