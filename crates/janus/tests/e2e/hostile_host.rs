@@ -41,7 +41,7 @@ fn it_loses_its_link_and_harms_nothing_else() {
             "another's tab",
             frame(Body::control(&FromHost::Status {
                 tab: near.unwrap(),
-                status: Status::new(State::Offline, "forged"),
+                status: Status::new(State::Offline, "forged").into(),
             })),
         ),
     ] {
