@@ -59,10 +59,13 @@ function Wording({ request: { text, source, kind, diff, is_cut: isCut } }: { req
 
 function Choices(props: { request: Dialog; takesReason: boolean; answer: Answer }) {
   const { request, answer } = props;
-  const all = request.choices.map((title, place) => ({ title, word: `#${place + 1}` }));
+  const all = request.choices.map((title, place) => ({
+    title,
+    word: title === "Deny" ? "deny" : `#${place + 1}`,
+  }));
   const plain = all.filter(({ title }) => title === "Allow" || title === "Deny");
   const offered = request.is_cut
-    ? plain.slice(1)
+    ? plain.filter(({ title }) => title === "Deny")
     : [...plain, ...all.filter((it) => !plain.includes(it))];
   const styleOf = (choice: (typeof all)[number]) => {
     if (choice.word === "#1") return "primary";

@@ -241,7 +241,7 @@ function Gauges({ tab: { context, cost_usd: cost, limits } }: { tab: PageTab }) 
   const current = limits?.filter(({ resets_at: end }) => !end || Date.parse(end) > Date.now());
   return (
     <>
-      {context?.window && (
+      {context?.window && context.used * 100 >= context.window && (
         <span title={`${context.used} of ${context.window} tokens`}>
           context {Math.round((100 * context.used) / context.window)}%
         </span>

@@ -50,7 +50,8 @@ export function Switch(props: {
 }
 
 export function Dot({ tab }: { tab: PageTab }) {
-  const state = tab.state === "idle" && tab.outcome === "error" ? "failed" : tab.state;
+  const state =
+    tab.state === "idle" && tab.outcome === "error" && tab.reason ? "failed" : tab.state;
   return <span className={`dot ${state}`} role="img" aria-label={state} title={state} />;
 }
 

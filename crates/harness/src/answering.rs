@@ -117,6 +117,10 @@ impl Answering {
         Self { dialog, aim, pressed, since: now, moved: None, arrows: 0, has_retried: false }
     }
 
+    pub fn has_typed(&self) -> bool {
+        matches!(self.pressed, Pressed::Typing)
+    }
+
     pub fn result_when_closed(&self) -> Result<(), String> {
         match self.pressed {
             Pressed::Typing if self.aim.typing.is_empty() => Ok(()),

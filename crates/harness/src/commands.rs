@@ -2,18 +2,9 @@
 
 use janus_screen::Screen;
 
-use crate::cli::{CommandList, Table};
+use crate::cli::{CommandList, Table, is_in_name};
 
 const DECORATIONS: [char; 7] = [' ', '┃', '│', '›', '❯', '>', '→'];
-
-/// Returns the name of the command, if the text is that and nothing more.
-pub fn bare_name(text: &str) -> Option<&str> {
-    text.strip_prefix('/').filter(|name| !name.is_empty() && name.chars().all(is_in_name))
-}
-
-fn is_in_name(each: char) -> bool {
-    each.is_alphanumeric() || "-_:.?".contains(each)
-}
 
 /// Returns the row that Enter would pick, from the command's name on. `before` has the rows as they
 /// were with an empty input box.

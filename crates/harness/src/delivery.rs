@@ -12,6 +12,7 @@ use janus_protocol::link::SendOutcome;
 use janus_protocol::{Hold, SendId, State};
 use janus_screen::Screen;
 
+use crate::cli::bare_name;
 use crate::draft::Presence;
 use crate::evidence::cursor_line;
 use crate::warm_up::WarmUp;
@@ -114,8 +115,8 @@ pub struct Delivery {
     pub held: Option<Hold>,
     /// Only an urgent message passes this.
     pub pause: Option<Hold>,
-    /// The program has told of a request, whose dialog may not be drawn yet.
-    pub request: Option<Hold>,
+    /// Nothing passes this, such as a request whose dialog may not be drawn yet.
+    pub barrier: Option<Hold>,
     undecided_since: Option<Instant>,
     outcomes: VecDeque<(SendId, SendOutcome)>,
 }
@@ -135,6 +136,16 @@ impl Delivery {
     pub fn lead_with(&mut self, text: &str) {
         let message = Message { id: SendId::random(), text: text.into(), now: false };
         self.queue.insert(self.attempt.is_some().into(), message);
+    }
+
+    /// The CLI that the messages were for has left, and its shell would run them as commands.
+    pub fn refuse_all(&mut self) -> Vec<Action> {
+        let mut ended = Vec::from_iter(self.abandon(true));
+        let reason = "the agent that it was for has exited, and the shell would have run it";
+        ended.extend(std::iter::from_fn(|| {
+            self.finish(SendOutcome::Refused { reason: reason.into() })
+        }));
+        ended
     }
 
     /// Another program has the terminal now.
@@ -235,7 +246,7 @@ impl Delivery {
             }
             let pause = self.pause.clone().filter(|_| !message.now);
             self.held = self
-                .request
+                .barrier
                 .clone()
                 .or(obstacle(watcher, message.now, has_draft && !self.warm_up.is_under_way()))
                 .or(pause);
@@ -262,9 +273,9 @@ impl Delivery {
             Progress::Pending
         } else if attempt.enter.is_some() {
             attempt.confirm(&message.text, watcher, moment, out)
-        } else if watcher.status.state == State::Waiting || self.request.is_some() {
+        } else if watcher.status.state == State::Waiting || self.barrier.is_some() {
             (attempt.met_dialog, attempt.taken) = (true, None);
-            self.held = self.request.clone().or(obstacle(watcher, message.now, false));
+            self.held = self.barrier.clone().or(obstacle(watcher, message.now, false));
             Progress::Pending
         } else {
             attempt.submit(&message.text, watcher, moment, out)
@@ -313,7 +324,7 @@ fn keystrokes(text: &str, watcher: &Watcher, moment: &Moment) -> Vec<u8> {
 
 impl Attempt {
     fn new(text: &str, moment: &Moment) -> Self {
-        let rows = moment.screen.rows().filter(|_| commands::bare_name(text).is_some());
+        let rows = moment.screen.rows().filter(|_| bare_name(text).is_some());
         Self {
             rows_before: rows.map(|row| row.text()).collect(),
             typed: moment.now,
@@ -377,7 +388,7 @@ impl Attempt {
             };
         }
         let table = watcher.cli.table();
-        if let Some(name) = commands::bare_name(text).filter(|_| table.has_input_box)
+        if let Some(name) = bare_name(text).filter(|_| table.has_input_box)
             && let Some(reason) = commands::objection(name, table, moment.screen, &self.rows_before)
         {
             if steady_for < LIST_TIMEOUT {

@@ -7,7 +7,7 @@ use janus_protocol::link::calls::Answered;
 use janus_protocol::{Dialog, Need, State, Status};
 
 use crate::answering::{ANSWER_TIMEOUT, Aim, Answering, GONE, IGNORED};
-use crate::request::{Requests, Step, View};
+use crate::pending::{Requests, Step, View};
 use crate::watcher::Watcher;
 use crate::{Action, Moment};
 
@@ -45,7 +45,7 @@ pub struct Desk {
     is_stuck: bool,
     /// The last request that `-y` took on. One that it cannot settle is left to a person.
     tried: Option<u64>,
-    /// A person has answered this request last.
+    /// This request was the last to be given an answer.
     answered: Option<u64>,
     /// This dialog has been looked up in the record.
     looked_up: Option<u64>,
@@ -114,7 +114,6 @@ impl Desk {
         };
         self.job = Some((self.begin(watcher, &open, choice, now)?, Author::Person { follow_up }));
         let is_last = open.questions.is_some_and(|all| Some(all.len() - 1) == open.question);
-        self.answered = Some(id);
         self.last_question = is_last.then_some(now);
         Ok(())
     }
@@ -138,6 +137,7 @@ impl Desk {
         choice: Choice,
         now: Instant,
     ) -> Result<Work, String> {
+        self.answered = Some(open.id);
         let aim = match self.requests.view {
             View::Card(_) => match self.requests.answer(open, &choice)? {
                 Step::Done => return Ok(Work::Done),
@@ -164,7 +164,13 @@ impl Desk {
         let result = match &mut self.job {
             None => None,
             Some((Work::Done, _)) => Some(Ok(())),
-            Some((Work::Pressing(answering), _)) => answering.advance(watcher, moment, out),
+            Some((Work::Pressing(answering), _)) => {
+                let is_another = matches!(&self.requests.view, View::Card(card) if Some(card.id) != self.answered);
+                match is_another && !answering.has_typed() {
+                    true => Some(Err(GONE.into())),
+                    false => answering.advance(watcher, moment, out),
+                }
+            }
             Some((Work::Leaving { id, since }, _)) => {
                 let is_there = matches!(&self.requests.view, View::Card(card) if card.id == *id);
                 (!is_there || now - *since >= LEAVING_TIME).then_some(Ok(()))

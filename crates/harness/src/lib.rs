@@ -4,19 +4,23 @@
 //! [`Agent`] decides, given a screen and a time; its owner does the typing. All that is particular
 //! to one program is in its module under `cli`.
 
+mod aftermath;
 mod answering;
 mod cli;
 mod commands;
 mod delivery;
 mod desk;
+mod diff;
 mod draft;
 mod evidence;
 mod interrupting;
+mod json;
 pub mod keys;
 mod markers;
 mod menu;
 mod needs;
 mod patterns;
+mod pending;
 mod record;
 mod reports;
 mod request;
@@ -34,6 +38,7 @@ use janus_protocol::link::calls::Answered;
 use janus_protocol::{Hold, Need, SendId, State, Status};
 use janus_screen::Report;
 
+pub use aftermath::DIAGNOSIS_TIME;
 pub use cli::{
     Cli, KNOWN, Listener, PROGRAM_VARIABLE, Setup, Table, behind, for_program, forget_workspace,
     has_messages, known_names, started_as,
@@ -46,16 +51,15 @@ pub use needs::{Account, Belonging, Cloud, Named, Needs, Places, Sharing};
 pub use patterns::Patterns;
 pub use record::{Batch, is_conversation_id};
 pub use request::{Asked, Subject, Way, card};
-pub use setback::{DIAGNOSIS_TIME, Setback};
 pub use sign_in::{Entries, KeychainItem, Locks, Shape, SignIn};
 pub use storage::own_home;
 
+use aftermath::Aftermath;
 use delivery::{Delivery, Leftover};
 use desk::Desk;
 use draft::Draft;
 use interrupting::Interrupting;
 use keys::Key;
-use setback::Aftermath;
 use watcher::Watcher;
 
 /// After any output or key the screen is read often, then seldom, then not at all.
@@ -209,13 +213,15 @@ impl Agent {
     }
 
     /// A known CLI has been started in the tab's shell, or has left it.
-    pub fn host(&mut self, guest: Option<&'static dyn Cli>) {
+    pub fn host(&mut self, guest: Option<&'static dyn Cli>) -> Vec<Action> {
         let cli = guest.unwrap_or(self.own);
-        if cli.name() != self.watcher.cli.name() {
-            self.watcher.follow(cli);
-            self.delivery.start_anew();
-            (self.draft, self.aftermath) = Default::default();
+        if cli.name() == self.watcher.cli.name() {
+            return Vec::new();
         }
+        self.watcher.follow(cli);
+        self.delivery.start_anew();
+        (self.draft, self.aftermath) = Default::default();
+        if guest.is_none() { self.delivery.refuse_all() } else { Vec::new() }
     }
 
     pub fn advance(&mut self, moment: &Moment) -> Vec<Action> {
@@ -239,9 +245,10 @@ impl Agent {
         if self.aftermath.advance(&self.watcher, moment.now, &mut actions) {
             self.delivery.lead_with(RESUMPTION);
         }
-        self.delivery.request = self.desk.reason().map(Hold::Dialog);
-        let is_busy = self.interrupting.is_some() || self.desk.is_busy();
-        self.delivery.pause = self.aftermath.hold().or(is_busy.then_some(Hold::Working));
+        let interruption = self.interrupting.as_ref().map(|_| Hold::Working);
+        self.delivery.barrier = self.desk.reason().map(Hold::Dialog).or(interruption);
+        self.delivery.pause =
+            self.aftermath.hold().or(self.desk.is_busy().then_some(Hold::Working));
         let left = self.delivery.advance(&mut self.watcher, presence, moment, &mut actions);
         match left {
             Some(Leftover::InView { line_before }) => self.draft.adopt(line_before),

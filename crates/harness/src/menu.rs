@@ -13,8 +13,18 @@ const MARGIN: usize = 4;
 const YES: [&str; 3] = ["yes", "allow", "trust"];
 const NO: [&str; 4] = ["no", "deny", "reject", "don't"];
 /// A choice with one of these allows more than the one request.
-const LASTING: [&str; 9] =
-    ["always", "again", "session", "all", "auto", "auto-accept", "future", "parent", "permanently"];
+const LASTING: [&str; 10] = [
+    "always",
+    "again",
+    "session",
+    "all",
+    "auto",
+    "auto-accept",
+    "future",
+    "parent",
+    "permanently",
+    "bypass",
+];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Menu {

@@ -9,11 +9,14 @@ use janus_protocol::gauges::Gauges;
 use serde_json::Value;
 
 use crate::Event;
+use crate::json::string;
 use crate::request::Asked;
 use crate::setback::Setback;
 
 const MAX_SCANNED_BYTES: u64 = 8 << 20;
 const MAX_BATCH_BYTES: usize = 128 << 10;
+/// Only the newest calls can still be thought open.
+const MAX_SETTLED: usize = 20;
 const UPDATE_OVERHEAD: usize = 100;
 /// A longer row, such as a pasted video, is passed over.
 const MAX_ROW_BYTES: u64 = 16 << 20;
@@ -31,6 +34,7 @@ pub struct Batch {
     pub setback: Option<Setback>,
     /// These calls have no result yet, so a dialog may be about one of them.
     pub open: Vec<Asked>,
+    settled: Vec<String>,
     bytes: usize,
 }
 
@@ -71,11 +75,14 @@ impl Batch {
 
     pub fn settle(&mut self, key: &Value) {
         self.open.retain(|asked| *key != asked.key);
+        self.settled.push(string(key));
     }
 
     /// Returns what a look at the end of a record tells the tab.
     pub fn into_events(self) -> Vec<Event> {
-        self.open.into_iter().map(Event::Asked).chain(self.setback.map(Event::Failed)).collect()
+        let settled = self.settled.into_iter().rev().take(MAX_SETTLED).map(Event::Settled);
+        let open = self.open.into_iter().map(Event::Asked);
+        settled.chain(open).chain(self.setback.map(Event::Failed)).collect()
     }
 
     pub fn fail(&mut self, key: impl Into<String>, setback: Setback) {
@@ -132,44 +139,4 @@ pub fn call(name: &Value, shell: &str, input: &Value) -> Entry {
         Some(command) if name == shell => Entry::Command { command: command.into(), output: None },
         _ => Entry::Tool { name: string(name), input: input.to_string(), output: None },
     }
-}
-
-pub fn string(value: &Value) -> String {
-    value.as_str().unwrap_or_default().into()
-}
-
-pub fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
-}
-
-/// A string, or the `text` of each part in a list.
-pub fn text(value: &Value) -> String {
-    let parts: Vec<_> = value
-        .as_str()
-        .into_iter()
-        .chain(items(value).filter_map(|part| part["text"].as_str()))
-        .collect();
-    parts.join("\n").trim().into()
-}
-
-/// A unified diff from its first hunk on.
-pub fn hunks(diff: &str) -> String {
-    let start =
-        if diff.starts_with("@@") { Some(0) } else { diff.find("\n@@").map(|index| index + 1) };
-    diff[start.unwrap_or(0)..].into()
-}
-
-pub fn new_file_diff(content: &str) -> String {
-    let header = format!("@@ -0,0 +1,{} @@\n", content.lines().count());
-    header + &marked_lines('+', content)
-}
-
-/// Returns the text as the added or the removed lines of a diff.
-pub fn marked_lines(mark: char, text: &str) -> String {
-    text.split_terminator('\n').map(|line| format!("{mark}{line}\n")).collect()
-}
-
-/// Reads a number of seconds since 1970.
-pub fn time_at(seconds: &Value) -> Option<jiff::Timestamp> {
-    jiff::Timestamp::from_second(seconds.as_i64()?).ok()
 }

@@ -288,7 +288,7 @@ impl Watcher {
         match (report.state, sight.activity) {
             (Reported::Blocked(blocker), seen) => {
                 let need = match (blocker, seen) {
-                    (_, Activity::Waiting(Need::Trust)) => Need::Trust,
+                    (_, Activity::Waiting(need @ (Need::Trust | Need::Plan))) => need,
                     _ if self.cli.asks_for_trust(&report) => Need::Trust,
                     (Blocker::Permission, _) => Need::Permission,
                     (Blocker::Question, _) => Need::Question,

@@ -40,7 +40,7 @@ pub use grant::{Grant, PushRule};
 pub use hold::Hold;
 pub use ids::{HostId, MonitorId, SendId, TabId, WorkspaceId, unique_name, unique_number};
 pub use progress::{Progress, Reporter, Step};
-pub use request::{Dialog, Inquiry, InquiryOption, MAX_REQUEST_BYTES, Need, RequestSource};
+pub use request::{Dialog, Inquiry, InquiryOption, MAX_CHOICE_BYTES, Need, RequestSource};
 pub use secret::{Secret, Token, Tokens};
 pub use tab::{
     AcpStatus, MAX_LINE_BYTES, Outcome, Size, State, Status, TabKind, plain_line, shorten,

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::{MAX_LINE_BYTES, shorten};
 
 /// Each text of a request is whole up to this size.
-pub const MAX_REQUEST_BYTES: usize = 256 << 10;
+const MAX_REQUEST_BYTES: usize = 256 << 10;
+pub const MAX_CHOICE_BYTES: usize = 1 << 10;
 const MAX_CHOICES: usize = 40;
 const MAX_QUESTIONS: usize = 10;
 
@@ -113,7 +114,7 @@ impl Dialog {
             shorten(text, MAX_REQUEST_BYTES);
         }
         self.choices.truncate(MAX_CHOICES);
-        self.choices.iter_mut().for_each(|choice| shorten(choice, MAX_LINE_BYTES / 4));
+        self.choices.iter_mut().for_each(|choice| shorten(choice, MAX_CHOICE_BYTES));
         let Some(questions) = &mut self.questions else { return };
         questions.truncate(MAX_QUESTIONS);
         for Inquiry { text, options, .. } in questions {

@@ -219,7 +219,9 @@ fn gauge(progress: Progress) -> String {
 }
 
 fn has_failed(tab: &TabInfo) -> bool {
-    tab.status.state == State::Idle && tab.status.outcome == Some(Outcome::Error)
+    tab.status.state == State::Idle
+        && tab.status.outcome == Some(Outcome::Error)
+        && tab.status.reason.is_some()
 }
 
 fn doing(tab: &TabInfo) -> String {

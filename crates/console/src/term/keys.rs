@@ -136,7 +136,8 @@ impl Console {
                 Some(open) => {
                     let choice = if letter == 'y' { Choice::Allow } else { Choice::Deny };
                     // While a request is being read, an answer is for that one and no later one.
-                    let read = self.pager.take().and_then(|pager| pager.request);
+                    let read = self.pager.take_if(|pager| pager.request.is_some());
+                    let read = read.and_then(|pager| pager.request);
                     self.ask(Request::Answer { label, choice, dialog: read.or(Some(open.id)) });
                 }
                 None => self.say(format!("{label} has no open request.")),

@@ -11,9 +11,11 @@ use super::{
     Activity, Cli, Setup, Sight, Table, Timing, config_folder, hook_command, lowest_box,
     outcome_in, own_or_usual, read_settings, team_server, texts,
 };
+use crate::diff::hunks;
+use crate::json::{string, text};
 use crate::menu::Menu;
 use crate::needs::strings;
-use crate::record::{Batch, call, hunks, read_lines, string, text};
+use crate::record::{Batch, call, read_lines};
 use crate::request::{Asked, Subject, Way};
 use crate::setback::Setback;
 use crate::{Account, Event, Hook, Moment, Needs, Places};

@@ -2,6 +2,7 @@
 
 mod claude;
 mod codex;
+mod command_names;
 mod copilot;
 mod gemini;
 mod opencode;
@@ -20,6 +21,7 @@ use janus_protocol::link::{HarnessSpec, Program};
 use janus_protocol::{Environment, Outcome};
 use janus_screen::{Report, Screen};
 
+pub use command_names::{bare_name, is_in_name};
 pub use table::{CommandList, Table};
 
 use crate::menu::Menu;
@@ -307,7 +309,7 @@ pub trait Cli: Sync {
 /// A closing space keeps a final `@file` or `\` from changing what Enter does, and the CLIs trim it.
 /// After a command's name, it would close the list that shows which command Enter runs.
 fn closed(text: &str) -> String {
-    format!("{text}{}", if crate::commands::bare_name(text).is_some() { "" } else { " " })
+    format!("{text}{}", if bare_name(text).is_some() { "" } else { " " })
 }
 
 fn conversation_in(hook: &Hook) -> Option<Event> {

@@ -12,7 +12,9 @@ use super::{
     Activity, Cli, CommandList, Setup, Sight, Table, Timing, config_folder, conversation_in,
     entries, lowest_box, own_or_usual, read_settings, texts,
 };
-use crate::record::{Batch, call, hunks, items, read_lines, string, text};
+use crate::diff::hunks;
+use crate::json::{items, string, text};
+use crate::record::{Batch, call, read_lines};
 use crate::setback::Setback;
 use crate::{Account, Event, Hook, Moment, Needs, Places, Shape, SignIn};
 

@@ -11,8 +11,10 @@ use super::{
     Activity, Cli, CommandList, Setup, Sight, Table, Timing, config_folder, file_in_any,
     hook_command, lowest_box, outcome_in, own_or_usual, read_settings, team_server, texts,
 };
+use crate::diff::hunks;
+use crate::json::{items, string, text};
 use crate::menu::{Menu, TICK};
-use crate::record::{Batch, call, hunks, items, read_lines, string, text};
+use crate::record::{Batch, call, read_lines};
 use crate::request::{Asked, Way};
 use crate::setback::Setback;
 use crate::{Account, Moment, Needs, Places, Shape, SignIn};
@@ -180,8 +182,11 @@ fn menu_in(rows: &[String]) -> Option<Menu> {
             None => row.into(),
         }
     };
-    let rows: Vec<_> = rows.iter().map(plain).collect();
-    let first_choice = Menu::find(&rows)?.rows.0;
+    let rows: Vec<String> = rows.iter().map(plain).collect();
+    // Without a numbered mark, `>` is only an earlier prompt.
+    let is_numbered =
+        |&row: &usize| rows[row].trim_start_matches([' ', '›', '❯']).starts_with("1. ");
+    let first_choice = Some(Menu::find(&rows)?.rows.0).filter(is_numbered)?;
     let start = rows[..first_choice].iter().rposition(|row| row.starts_with("  ? "));
     Menu::find(&rows[start.unwrap_or(0)..])
 }

@@ -2,58 +2,99 @@
 
 use super::Subject;
 
-/// A dialog that shows this many characters of a request in a row may be that request.
-const PIECE_CHARS: usize = 10;
+/// A dialog that has no room for a whole command shows at least this much of its start or its end.
+const END_CHARS: usize = 48;
 
-/// The result is the same however the text is wrapped.
+/// The result is the same however the text is wrapped, and whatever a screen makes of odd characters.
 pub fn squeezed(text: &str) -> String {
-    text.split_whitespace().collect()
+    text.chars().filter(|each| each.is_ascii_graphic() || each.is_alphanumeric()).collect()
 }
 
-/// Returns the texts, one of which the dialog for this subject shows at least in part.
-fn signs(subject: &Subject) -> Vec<String> {
-    match subject {
-        Subject::Command(text) | Subject::Plan(text) => vec![squeezed(text)],
-        Subject::Edit { path, diff } => {
-            let changed = diff.lines().filter_map(|line| line.strip_prefix(['+', '-']));
-            let lines = changed.map(squeezed).filter(|line| line.len() >= PIECE_CHARS);
-            lines.chain(path.rsplit('/').next().map(squeezed)).collect()
+/// A dialog's text, squeezed, and the places in it at which its rows begin.
+struct Shown {
+    text: String,
+    edges: Vec<usize>,
+}
+
+impl Shown {
+    fn of(dialog: &str) -> Self {
+        let (mut text, mut edges) = (String::new(), vec![0]);
+        for row in dialog.lines() {
+            edges.extend(row.starts_with("$ ").then_some(text.len() + 1));
+            text += &squeezed(row);
+            edges.push(text.len());
         }
-        Subject::Tool { name, .. } => Vec::from_iter(name.rsplit("__").next().map(squeezed)),
-        Subject::Questions(all) => all.iter().map(|each| squeezed(&each.text)).collect(),
+        Self { text, edges }
+    }
+
+    /// A command fills rows of its own, so a word in a sentence cannot pass for it.
+    fn has_command(&self, command: &str) -> bool {
+        let chars: Vec<_> = command.chars().collect();
+        let starts = |part: &str, edge: usize| self.text[edge..].starts_with(part);
+        let is_whole =
+            |&edge: &usize| starts(command, edge) && self.edges.contains(&(edge + command.len()));
+        if chars.len() <= END_CHARS {
+            return !command.is_empty() && self.edges.iter().any(is_whole);
+        }
+        let (start, end) = (
+            String::from_iter(&chars[..END_CHARS]),
+            String::from_iter(&chars[chars.len() - END_CHARS..]),
+        );
+        // In a narrow window a CLI may clip each row, so that neither end shows whole.
+        let rows = self.edges.windows(2).map(|pair| &self.text[pair[0].min(pair[1])..pair[1]]);
+        let own = rows.filter(|row| row.len() >= END_CHARS / 3 && command.contains(row));
+        own.map(str::len).sum::<usize>() >= END_CHARS * 3
+            || self
+                .edges
+                .iter()
+                .any(|&edge| starts(&start, edge) || self.text[..edge].ends_with(&end))
+    }
+
+    fn fits(&self, subject: &Subject) -> bool {
+        let has = |text: &str| {
+            Some(squeezed(text)).is_some_and(|sign| !sign.is_empty() && self.text.contains(&sign))
+        };
+        match subject {
+            Subject::Command(text) | Subject::Plan(text) => self.has_command(&squeezed(text)),
+            Subject::Edit { path, .. } => path.rsplit('/').next().is_some_and(has),
+            Subject::Tool { name, .. } => name.rsplit("__").next().is_some_and(has),
+            Subject::Questions(all) => all.iter().any(|each| has(&each.text)),
+        }
     }
 }
 
-fn shows_part(dialog: &str, sign: &str) -> bool {
-    let chars: Vec<_> = sign.chars().collect();
-    let mut pieces = chars.chunks_exact(PIECE_CHARS.min(chars.len()).max(1));
-    pieces.any(|piece| dialog.contains(&String::from_iter(piece)))
+/// Returns whether the dialog for `other` might look like the one for `subject`.
+fn may_pass_for(other: &Subject, subject: &Subject) -> bool {
+    let own = match subject {
+        Subject::Command(command) => command,
+        Subject::Edit { path, .. } => path.rsplit('/').next().unwrap_or_default(),
+        _ => "",
+    };
+    let own: String = squeezed(own).chars().take(END_CHARS).collect();
+    match other {
+        Subject::Command(text) | Subject::Plan(text) | Subject::Edit { diff: text, .. } => {
+            squeezed(text).contains(&own)
+        }
+        // There is no telling how these show.
+        Subject::Tool { .. } | Subject::Questions(_) => true,
+    }
 }
 
-/// Returns the place of the subject that the dialog must be, or nothing if it could be two.
+/// Returns the place of the subject that the dialog must be, or nothing if it could be another.
 pub fn identify(subjects: &[&Subject], dialog: &str) -> Option<usize> {
-    let (dialog, signs) = (squeezed(dialog), Vec::from_iter(subjects.iter().map(|it| signs(it))));
-    let passing = |test: &dyn Fn(&str) -> bool| -> Vec<usize> {
-        (0..subjects.len()).filter(|&place| signs[place].iter().any(|sign| test(sign))).collect()
-    };
-    let only = |places: &[usize]| {
-        let first = *places.first()?;
-        places.iter().all(|&other| subjects[other] == subjects[first]).then_some(first)
-    };
-    let possible = passing(&|sign| shows_part(&dialog, sign));
-    only(&possible).or_else(|| {
-        // A command that shows whole may still be the visible part of another.
-        let whole = only(&passing(&|sign| dialog.contains(sign)))?;
-        let is_command = matches!(subjects[whole], Subject::Command(_));
-        only(&passing(&|sign| sign.contains(&signs[whole][0]))).filter(|_| is_command)
-    })
+    let shown = Shown::of(dialog);
+    let place = subjects.iter().position(|subject| shown.fits(subject))?;
+    let mut others = subjects.iter().filter(|other| **other != subjects[place]);
+    others.all(|other| !shown.fits(other) && !may_pass_for(other, subjects[place])).then_some(place)
 }
 
 /// Returns the place of the question that the dialog shows.
 pub fn question_in(subject: &Subject, dialog: &str) -> Option<usize> {
-    let (dialog, signs) = (squeezed(dialog), signs(subject));
+    let Subject::Questions(all) = subject else { return None };
+    let (dialog, signs) =
+        (squeezed(dialog), Vec::from_iter(all.iter().map(|each| squeezed(&each.text))));
     let whole = (0..signs.len()).filter(|&place| dialog.contains(&signs[place]));
-    whole.max_by_key(|&place| signs[place].len()).or((signs.len() == 1).then_some(0))
+    whole.max_by_key(|&place| signs[place].len())
 }
 
 #[cfg(test)]
@@ -63,20 +104,28 @@ mod tests {
 
     use super::*;
 
+    #[test]
+    fn a_command_is_not_seen_in_the_words_of_another_dialog() {
+        let list = Subject::Command("ls".into());
+        assert_eq!(identify(&[&list], "Fetch\nhttps://example.com/tools"), None);
+        assert_eq!(identify(&[&list], "Run this?\n$ ls"), Some(0));
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 2000, ..ProptestConfig::default() })]
 
-        /// The dialog shows the start of its command, and at least two pieces of it.
+        /// The dialog shows the start of its command, and a description that may imitate another.
         #[test]
         fn a_dialog_is_never_taken_for_another_request(
             commands in prop::collection::vec("(touch file|rm -rf folder|; |\n|[ab]){1,8}x", 1..4),
             open in 0..4usize,
-            room in 20..60usize,
+            room in END_CHARS..80,
         ) {
             let subjects: Vec<_> = commands.iter().cloned().map(Subject::Command).collect();
             let open = &commands[open % commands.len()];
             let shown: String = squeezed(open).chars().take(room).collect();
-            let found = identify(&Vec::from_iter(&subjects), &format!("Run this?\n$ {shown}"));
+            let description = if room % 2 == 0 { &commands[0] } else { "Run this?" };
+            let found = identify(&Vec::from_iter(&subjects), &format!("{description}\n$ {shown}"));
             prop_assert!(found.is_none_or(|place| commands[place] == *open));
             prop_assert!(found.is_some() || commands.len() > 1);
         }

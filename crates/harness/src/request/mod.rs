@@ -2,16 +2,15 @@
 
 mod card;
 mod matching;
-mod pending;
 
+use crate::diff::marked_lines;
 use janus_protocol::{Inquiry, InquiryOption};
 use serde_json::Value;
 
 pub use card::{card, visible};
-pub use matching::squeezed;
-pub use pending::{Requests, Step, View};
+pub use matching::{identify, question_in, squeezed};
 
-use crate::record::{items, marked_lines, string};
+use crate::json::{items, string};
 
 /// These fields of a tool's input change nothing about what it does.
 const INCIDENTAL: &str = "description timeout timeout_ms instruction";

@@ -88,8 +88,12 @@ impl Companion {
         let (feed, sender, began) = (self.feed.clone(), self.sender.clone(), Instant::now());
         tokio::task::spawn_blocking(move || {
             while began.elapsed() < DIAGNOSIS_TIME {
-                if let Some(events) = feed.read_end() {
-                    return events.into_iter().for_each(|event| drop(sender.blocking_send(event)));
+                // A dialog may be drawn before its own row is written, so requests are read on.
+                for event in feed.read_end().into_iter().flatten() {
+                    let is_final = matches!(event, Event::Failed(_));
+                    if sender.blocking_send(event).is_err() || is_final {
+                        return;
+                    }
                 }
                 std::thread::sleep(DIAGNOSIS_INTERVAL);
             }

@@ -186,7 +186,8 @@ impl Terminal {
         if self.companion.cli.table().is_shell {
             let job = self.pid().and_then(|pid| self.pty.foreground_job(pid));
             let reads_keys = job.is_some() && !self.pty.discipline().by_line;
-            self.agent.host(self.companion.guest(job, reads_keys));
+            let guest = self.companion.guest(job, reads_keys);
+            self.agent.host(guest).into_iter().for_each(|action| self.act(action));
         }
         let actions = if self.exit.is_some() || self.is_halted {
             self.agent.abandon(!self.is_halted)

@@ -41,10 +41,11 @@ pub async fn wait(tabs: &Tabs, label: &str, states: &[State], text: Option<&str>
     }
 }
 
+/// The turn of a shell's ACP agent has no reason here, and is no concern of `wait`.
 fn failure_of_turn(state: &TabState) -> Option<String> {
     let status = &state.shown.status;
     let has_failed = status.state == State::Idle && status.outcome == Some(Outcome::Error);
-    has_failed.then(|| status.reason.clone().unwrap_or("failed".into()))
+    status.reason.clone().filter(|_| has_failed)
 }
 
 async fn wait_for_state(tab: &Tab, states: &[State]) -> Result<State> {

@@ -25,7 +25,7 @@ fn claude_works_in_a_remote_clone_and_its_work_is_rescued() {
     });
     assert_eq!(world.settle("claude"), "waiting");
     let tab = world.tab("claude");
-    assert_eq!(tab["reason"], "permission: approve Bash: echo made > made.txt");
+    assert_eq!(tab["reason"], "permission: Run: echo made > made.txt");
     assert_eq!((&tab["signal"], &tab["host"]), (&"osc7501".into(), &"devbox-locked".into()));
     window.wait_text("Do you want to proceed?");
 

@@ -174,3 +174,20 @@ fn interrupt_ends_a_shells_command() {
     world.janus("interrupt a");
     assert_eq!(world.tab("a")["state"], "idle");
 }
+
+#[test]
+fn a_message_for_a_cli_that_has_left_its_shell_is_not_run() {
+    let (world, model) = world_with("claude");
+    world.open("agent a");
+    assert_eq!(turn(&world, "a", "sh -c 'echo $$ > pid; exec claude'"), "idle");
+    world.janus("send a hold");
+    model.await_hold();
+    assert_eq!(world.janus("send a touch made"), "queued: working");
+    world.laptop.sh("kill $(cat pid)");
+    until(
+        || world.janus("harness transcript a"),
+        |text| text.contains("the shell would have run it"),
+    );
+    assert_eq!(world.settle("a"), "idle");
+    assert!(!world.laptop.project.join("made").exists());
+}

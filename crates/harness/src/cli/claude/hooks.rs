@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::rules;
 use crate::cli::{Setup, config_folder, conversation_in, hook_command, read_json, read_settings};
-use crate::record::{items, string, time_at};
+use crate::json::{items, string, time_at};
 use crate::request::{Asked, Verdict, Way};
 use crate::{Event, Hook};
 

@@ -247,6 +247,8 @@ fn need_of(menu: &Menu) -> Need {
         Need::Question
     } else if menu.question.lines().last().is_some_and(|line| line.starts_with("Do you want to")) {
         Need::Permission
+    } else if menu.question.contains("Would you like to proceed?") {
+        Need::Plan
     } else {
         Need::Dialog
     }

@@ -3,7 +3,9 @@
 use janus_protocol::feed::{Change, Entry};
 use serde_json::Value;
 
-use crate::record::{Batch, call, items, new_file_diff, string, text, time_at};
+use crate::diff::new_file_diff;
+use crate::json::{items, string, text, time_at};
+use crate::record::{Batch, call};
 use crate::setback::{Cause, Setback};
 
 const INPUT_TOKENS: [&str; 3] =

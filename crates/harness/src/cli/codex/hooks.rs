@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 use toml::Value;
 
 use crate::cli::hook_command;
-use crate::record::string;
+use crate::json::string;
 use crate::request::{Asked, Subject, Way};
 use crate::{Event, Hook};
 

@@ -5,7 +5,9 @@ use janus_protocol::feed::Entry;
 use janus_protocol::gauges::Limit;
 use serde_json::Value;
 
-use crate::record::{Batch, items, new_file_diff, string, text, time_at};
+use crate::diff::new_file_diff;
+use crate::json::{items, string, text, time_at};
+use crate::record::Batch;
 use crate::setback::{Cause, Setback};
 
 pub fn read_row(row: &Value, batch: &mut Batch) {

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::Hook;
-use crate::record::{hunks, string};
+use crate::diff::hunks;
+use crate::json::string;
 use crate::request::{Asked, Subject, Verdict, Way, notes_on};
 
 /// Returns nothing for a kind of request whose answer needs more than a yes or a no.

@@ -3,7 +3,9 @@
 use janus_protocol::feed::Entry;
 use serde_json::Value;
 
-use crate::record::{Batch, hunks, items, string, text};
+use crate::diff::hunks;
+use crate::json::{items, string, text};
+use crate::record::Batch;
 use crate::setback::{Cause, Setback};
 
 pub fn read_row(row: &Value, batch: &mut Batch) {

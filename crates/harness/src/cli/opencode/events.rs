@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::requests;
 use super::server::Server;
 use crate::Event;
-use crate::record::{items, string};
+use crate::json::{items, string};
 use crate::setback::{Cause, Setback};
 
 /// The server opens its port some seconds after the program starts.

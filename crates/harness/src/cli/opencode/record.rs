@@ -8,7 +8,9 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 use serde_json::Value;
 
-use crate::record::{Batch, hunks, new_file_diff, string, text};
+use crate::diff::{hunks, new_file_diff};
+use crate::json::{string, text};
+use crate::record::Batch;
 
 const CHANGES: &str = "
     SELECT part.time_updated, part.id, part.data, message.data ->> 'role'

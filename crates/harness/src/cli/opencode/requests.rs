@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::server::Server;
-use crate::record::{hunks, items, string};
+use crate::diff::hunks;
+use crate::json::{items, string};
 use crate::request::{Asked, Subject, Verdict, Way, notes_on};
 
 /// `folder` is that of the project which asks.

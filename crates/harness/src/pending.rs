@@ -3,11 +3,10 @@
 use std::time::{Duration, Instant};
 
 use janus_protocol::client::Choice;
-use janus_protocol::{Dialog, Inquiry, Need, unique_number};
+use janus_protocol::{Dialog, Inquiry, MAX_CHOICE_BYTES, Need, unique_number};
 
-use super::matching::{identify, question_in};
-use super::{Asked, Subject, Verdict, Way, card};
 use crate::menu::{list_of_choices, position_of};
+use crate::request::{Asked, Subject, Verdict, Way, card, identify, question_in, visible};
 use crate::watcher::Watcher;
 
 const MAX_PENDING: usize = 50;
@@ -69,9 +68,11 @@ impl Requests {
         if self.pending.len() == MAX_PENDING || self.has(&key) {
             return;
         }
+        // A choice that would be cut must not be offered, since all of it would be granted.
+        let always = always.filter(|what| visible(what).len() <= MAX_CHOICE_BYTES);
         let mut card = Dialog { id: unique_number(), ..card(&subject, &notes, 0) };
         if card.kind != Need::Question {
-            let always = always.iter().map(|what| super::visible(what));
+            let always = always.iter().map(|what| visible(what));
             card.choices =
                 ["Allow".into()].into_iter().chain(always).chain(["Deny".into()]).collect();
         }
@@ -130,7 +131,9 @@ impl Requests {
             let open = open?;
             let is_hook = |each: &Pending| matches!(each.way, Some(Way::Hook(_)));
             let is_shown = |each: &Pending| each.shown.is_some_and(|(id, _)| id == open.id);
-            let subjects: Vec<_> = self.pending.iter().map(|each| &each.subject).collect();
+            // With the list full, the open request may be one that found no room in it.
+            let known = self.pending.iter().filter(|_| self.pending.len() < MAX_PENDING);
+            let subjects: Vec<_> = known.map(|each| &each.subject).collect();
             first(&|each| is_hook(each) && is_shown(each))
                 .or_else(|| identify(&subjects, &watcher.menu.as_ref()?.question))
                 .or_else(|| first(&is_hook))
