@@ -73,7 +73,12 @@ impl Conversation {
             word.starts_with('/') && word.contains("/.claude/plans/") && word.ends_with(".md")
         };
         conversation.plan_file = words.find(is_plan).map(Into::into);
-        conversation.is_aside = conversation.wants_json || conversation.tools.is_empty();
+        // Copilot CLI offers its tools even when it has a long conversation compacted.
+        let last = conversation.prompts.last();
+        let is_compaction =
+            last.is_some_and(|it| it.starts_with("Please create a detailed summary"));
+        conversation.is_aside =
+            conversation.wants_json || conversation.tools.is_empty() || is_compaction;
         conversation
     }
 
