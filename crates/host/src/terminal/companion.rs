@@ -83,7 +83,8 @@ impl Companion {
         }
     }
 
-    /// Looks for the reason of a failed turn, or for an open request, until the record has one.
+    /// Passes on what the end of the record says, until it gives the reason for a failed turn or the
+    /// time is up.
     pub fn diagnose(&self) {
         let (feed, sender, began) = (self.feed.clone(), self.sender.clone(), Instant::now());
         tokio::task::spawn_blocking(move || {
