@@ -24,6 +24,9 @@ await browse(async (open) => {
   const colour = () => blue.evaluate((span) => getComputedStyle(span).color);
   await until(async () => (await colour()) === "rgb(1, 2, 250)");
 
+  janus("send", "a", String.raw`printf '👩‍💻⚠️x\033[5Gjoined-%s\n' 42`);
+  await shows(page, "👩‍💻⚠️joined-42");
+
   await page.evaluate(() => {
     window.open = (address) => Object.assign(window, { opened: address });
   });

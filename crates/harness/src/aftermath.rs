@@ -24,6 +24,8 @@ const CLOCK_CHECK: Duration = Duration::from_secs(2);
 enum Stage {
     #[default]
     Clear,
+    /// The conversation is being opened again, and may have stopped at a limit that still holds.
+    Resuming,
     Diagnosing(Instant),
     /// The queue waits until then, or else until a person has acted.
     Holding {
@@ -50,8 +52,20 @@ pub struct Aftermath {
 }
 
 impl Aftermath {
+    pub fn new(is_resuming: bool) -> Self {
+        Self { stage: if is_resuming { Stage::Resuming } else { Stage::Clear }, ..Self::default() }
+    }
+
     pub fn learn(&mut self, setback: Setback, watcher: &Watcher) {
         self.forget_earlier_turn(watcher);
+        // This is from before the program started, so the program will not go on by itself.
+        if watcher.turns_begun == 0
+            && let Cause::Limit { resets_at: Some(time) } | Cause::AwaitedLimit(time) =
+                setback.cause
+            && time > Timestamp::now()
+        {
+            self.stage = Stage::after(Cause::Limit { resets_at: Some(time) });
+        }
         self.setback = Some(setback);
     }
 
@@ -87,6 +101,10 @@ impl Aftermath {
             }
         }
         match (&self.stage, &self.setback) {
+            (Stage::Resuming, _) => {
+                self.stage = Stage::Clear;
+                out.push(Action::Diagnose);
+            }
             (Stage::Diagnosing(_), Some(setback)) => self.stage = Stage::after(setback.cause),
             (Stage::Diagnosing(since), None) if now - *since >= DIAGNOSIS_TIME => {
                 (self.stage, self.setback) = (Stage::Clear, Some(watcher.reported_setback()));
@@ -102,7 +120,7 @@ impl Aftermath {
 
     pub fn hold(&self) -> Option<Hold> {
         match self.stage {
-            Stage::Clear => None,
+            Stage::Clear | Stage::Resuming => None,
             Stage::Diagnosing(_) => Some(Hold::Working),
             Stage::Holding { .. } => {
                 let reason = self.setback.as_ref()?.describe();

@@ -22,9 +22,8 @@ enum Work {
         since: Instant,
     },
     Pressing(Answering),
-    /// The keys have been taken, but the question with this id may show for a moment longer.
+    /// The keys have been taken, but the question may show for a moment longer.
     Leaving {
-        id: u64,
         since: Instant,
     },
 }
@@ -77,17 +76,22 @@ impl Desk {
 
     /// Returns the start of the request that the program has described, if one is open.
     pub fn reason(&self) -> Option<String> {
-        let View::Card(card) = &self.requests.view else { return None };
+        let card = self.card()?;
         Some(format!("{}: {}", card.kind.name(), summary(card)))
+    }
+
+    fn card(&self) -> Option<&Dialog> {
+        let View::Card(card) = &self.requests.view else { return None };
+        Some(card)
     }
 
     pub fn amend(&self, status: &mut Status) {
         if self.is_passing() {
             (status.state, status.reason, status.request) = (State::Working, None, None);
-        } else if let View::Card(card) = &self.requests.view {
+        } else if let Some(card) = self.card() {
             status.state = State::Waiting;
             status.reason = self.reason();
-            status.request = Some(Dialog::clone(card));
+            status.request = Some(card.clone());
         }
     }
 
@@ -121,7 +125,8 @@ impl Desk {
     /// A CLI may end its questions with a page on which the answers are only to be confirmed.
     fn submit_answers(&mut self, watcher: &Watcher, now: Instant) {
         let Some(open) = &watcher.status.request else { return };
-        if open.choices.first().is_some_and(|first| first == "Submit answers")
+        let confirmation = watcher.cli.table().answers_confirmation;
+        if open.choices.first().is_some_and(|first| Some(first.as_str()) == confirmation)
             && self.last_question.take().is_some_and(|since| now - since < ANSWER_TIMEOUT)
             && let Some((work, _)) = &mut self.job
         {
@@ -151,51 +156,64 @@ impl Desk {
     }
 
     pub fn advance(&mut self, watcher: &mut Watcher, moment: &Moment, out: &mut Vec<Action>) {
-        let now = moment.now;
-        let dialog =
-            watcher.status.request.as_ref().filter(|_| watcher.cli.table().records_requests);
-        if let Some(dialog) = dialog.filter(|dialog| self.looked_up != Some(dialog.id)) {
-            (self.looked_up, self.requests.is_in_touch) = (Some(dialog.id), true);
-            out.push(Action::Diagnose);
-        }
-        self.requests.observe(watcher, now);
-        self.submit_answers(watcher, now);
+        out.extend(self.look_up(watcher));
+        self.requests.observe(watcher, moment.now);
+        self.submit_answers(watcher, moment.now);
         self.is_stuck &= watcher.need.is_some();
-        let result = match &mut self.job {
-            None => None,
-            Some((Work::Done, _)) => Some(Ok(())),
-            Some((Work::Pressing(answering), _)) => {
-                let is_another = matches!(&self.requests.view, View::Card(card) if Some(card.id) != self.answered);
-                match is_another && !answering.has_typed() {
-                    true => Some(Err(GONE.into())),
-                    false => answering.advance(watcher, moment, out),
-                }
-            }
-            Some((Work::Leaving { id, since }, _)) => {
-                let is_there = matches!(&self.requests.view, View::Card(card) if card.id == *id);
-                (!is_there || now - *since >= LEAVING_TIME).then_some(Ok(()))
-            }
-            Some((Work::Awaiting { key, .. }, _)) if !self.requests.has(key) => Some(Ok(())),
-            Some((Work::Awaiting { key, since }, _)) => {
-                (now - *since >= ANSWER_TIMEOUT).then(|| {
-                    self.requests.settle(key);
-                    Err(IGNORED.into())
-                })
-            }
-        };
-        if let (Some(Ok(())), Some((work @ Work::Pressing(_), _)), View::Card(card)) =
-            (&result, &mut self.job, &self.requests.view)
-            && self.answered == Some(card.id)
-        {
-            *work = Work::Leaving { id: card.id, since: now };
-        } else if let Some(result) = result {
+        if let Some(result) = self.work(watcher, moment, out) {
             // An answer that changed nothing would change nothing the next time either.
             self.is_stuck =
                 self.is_passing() && result.as_ref().is_err_and(|error| error == IGNORED);
             out.extend(self.conclude(result));
         }
         if self.allows_all && !self.is_stuck && self.job.is_none() {
-            self.allow(watcher, now, out);
+            self.allow(watcher, moment.now, out);
+        }
+    }
+
+    /// Asks once for each dialog what the record says of it.
+    fn look_up(&mut self, watcher: &Watcher) -> Option<Action> {
+        let &Dialog { id, kind, .. } = watcher.status.request.as_ref()?;
+        let is_recorded = watcher.cli.table().recorded_requests.contains(&kind);
+        if !is_recorded || self.looked_up.replace(id) == Some(id) {
+            return None;
+        }
+        self.requests.is_in_touch = true;
+        Some(Action::Diagnose)
+    }
+
+    /// Takes the answer a step further, and returns its result once it has one.
+    fn work(
+        &mut self,
+        watcher: &mut Watcher,
+        moment: &Moment,
+        out: &mut Vec<Action>,
+    ) -> Option<Result<(), String>> {
+        let (now, shown) = (moment.now, self.card().map(|card| card.id));
+        let is_still_shown = shown.is_some() && shown == self.answered;
+        let (work, _) = self.job.as_mut()?;
+        match work {
+            Work::Done => Some(Ok(())),
+            Work::Pressing(answering)
+                if shown.is_some() && !is_still_shown && !answering.has_typed() =>
+            {
+                Some(Err(GONE.into()))
+            }
+            Work::Pressing(answering) => match answering.advance(watcher, moment, out)? {
+                Ok(()) if is_still_shown => {
+                    *work = Work::Leaving { since: now };
+                    None
+                }
+                result => Some(result),
+            },
+            Work::Leaving { since } => {
+                (!is_still_shown || now - *since >= LEAVING_TIME).then_some(Ok(()))
+            }
+            Work::Awaiting { key, .. } if !self.requests.has(key) => Some(Ok(())),
+            Work::Awaiting { key, since } => (now - *since >= ANSWER_TIMEOUT).then(|| {
+                self.requests.settle(key);
+                Err(IGNORED.into())
+            }),
         }
     }
 

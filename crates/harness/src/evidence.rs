@@ -40,11 +40,19 @@ pub enum Event {
     Settled(String),
     /// These are the commands of its background tasks, by their ids.
     Background(Vec<(String, String)>),
-    /// These two are for the feed. The entry is still growing, and has this key in the record.
+    /// The rest are for the feed. This entry is still growing, and has this key in the record.
     Drafted {
         conversation: String,
         key: String,
         entry: Entry,
+    },
+    /// This is the reply that is being written, from its start.
+    Saying(String),
+    SayingMore(String),
+    /// The conversation goes on from just before the prompt with this key.
+    Rewound {
+        conversation: String,
+        key: String,
     },
     Measured(Gauges),
 }

@@ -21,13 +21,28 @@ pub struct Interrupting {
     /// This is how many keys have been pressed, and when the last was.
     pressed: Option<(usize, Instant)>,
     had_draft: bool,
-    ended: Option<Instant>,
+    prompt: Prompt,
+}
+
+/// What has become of the interrupted prompt, and since when.
+#[derive(Clone, Copy)]
+enum Prompt {
+    Gone,
+    Awaited(Instant),
+    /// It came back, and the key that clears it has been pressed. A second press would exit.
+    Clearing(Instant),
 }
 
 impl Interrupting {
     pub fn new(watcher: &Watcher, now: Instant) -> Self {
         let had_draft = watcher.input.as_ref().is_some_and(|input| !input.is_empty());
-        Self { began: now, turns_ended: watcher.turns_ended, pressed: None, had_draft, ended: None }
+        Self {
+            began: now,
+            turns_ended: watcher.turns_ended,
+            pressed: None,
+            had_draft,
+            prompt: Prompt::Gone,
+        }
     }
 
     pub fn advance(
@@ -61,10 +76,22 @@ impl Interrupting {
         if !watcher.cli.table().restores_prompt || self.had_draft || watcher.last_key > Some(last) {
             return true;
         }
-        if watcher.input.as_ref().is_some_and(|input| !input.is_empty()) {
-            out.push(Action::Type(keys::encode("C-c", moment.screen)));
-            return true;
+        let now = moment.now;
+        match (self.prompt, watcher.input.as_deref()) {
+            (Prompt::Clearing(since), input) => input == Some("") || now - since >= TIMEOUT,
+            (_, Some(input)) if !input.is_empty() => {
+                out.push(Action::Type(keys::encode("C-c", moment.screen)));
+                self.prompt = Prompt::Clearing(now);
+                false
+            }
+            (Prompt::Gone, _) => {
+                self.prompt = Prompt::Awaited(now);
+                false
+            }
+            // A slow program is still drawing the turn's end, and the prompt may be part of that.
+            (Prompt::Awaited(since), _) => {
+                now - since.max(watcher.last_output) >= RESTORING || now - since >= RETRY
+            }
         }
-        moment.now - *self.ended.get_or_insert(moment.now) >= RESTORING
     }
 }

@@ -116,7 +116,7 @@ impl Agent {
             draft: Draft::default(),
             delivery: Delivery::default(),
             desk: Desk::new(options.allows_all),
-            aftermath: Aftermath::default(),
+            aftermath: Aftermath::new(options.is_resuming),
             interrupting: None,
             own: cli,
             background: None,

@@ -136,6 +136,12 @@ impl Requests {
             let subjects: Vec<_> = known.map(|each| &each.subject).collect();
             first(&|each| is_hook(each) && is_shown(each))
                 .or_else(|| identify(&subjects, &watcher.menu.as_ref()?.question))
+                // A plan is drawn as rich text, but each one replaces the last.
+                .or_else(|| {
+                    self.pending
+                        .iter()
+                        .rposition(|each| open.kind == Need::Plan && each.card.kind == Need::Plan)
+                })
                 .or_else(|| first(&is_hook))
         })
     }

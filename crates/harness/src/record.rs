@@ -34,6 +34,8 @@ pub struct Batch {
     pub setback: Option<Setback>,
     /// These calls have no result yet, so a dialog may be about one of them.
     pub open: Vec<Asked>,
+    /// These are the ids of the sub-agents that have records of their own.
+    pub sub_agents: Vec<String>,
     settled: Vec<String>,
     bytes: usize,
 }
@@ -88,6 +90,23 @@ impl Batch {
     pub fn fail(&mut self, key: impl Into<String>, setback: Setback) {
         self.put(key, Entry::Notice { text: setback.text.clone() });
         self.setback = Some(setback);
+    }
+
+    pub fn note_sub_agent(&mut self, id: &Value) {
+        self.sub_agents.extend(id.as_str().map(String::from));
+    }
+
+    /// Reads a sub-agent's row. Its tokens and its requests count, but its talk is not the tab's.
+    pub fn aside(&mut self, row: &Value, read_row: fn(&Value, &mut Self)) {
+        let mut own = Self::at(self.position);
+        read_row(row, &mut own);
+        let is_usage = |update: &Update| matches!(update.change, Change::Put(Entry::Usage(_)));
+        for Update { key, change } in own.updates.into_iter().filter(is_usage) {
+            self.change(key, change);
+        }
+        own.settled.into_iter().for_each(|key| self.settle(&key.into()));
+        self.open.extend(own.open);
+        self.sub_agents.extend(own.sub_agents);
     }
 
     /// Claude Code's own messages name the model `<synthetic>`.

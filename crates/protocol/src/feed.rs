@@ -41,10 +41,14 @@ pub struct Update {
 pub enum Change {
     /// Adds the entry, or replaces the one with this key where it stands.
     Put(Entry),
-    /// Does the same for an entry that is still growing, unless a longer one has this key.
+    /// Does the same for an entry that is still growing, unless the finished one has this key.
     Draft(Entry),
     /// Completes a command or tool call.
     Output(String),
+    /// A reply is being written, and its key is not known yet. The next reply takes its place.
+    Saying(String),
+    /// Withdraws the entry with this key and all that followed it.
+    Rewind,
 }
 
 /// How far the hub has read. It is stored with the entries, so the host keeps nothing for it.
@@ -76,7 +80,8 @@ impl Entry {
 impl Change {
     pub fn texts(&mut self) -> Vec<&mut String> {
         match self {
-            Self::Output(text) => vec![text],
+            Self::Output(text) | Self::Saying(text) => vec![text],
+            Self::Rewind => Vec::new(),
             Self::Put(entry) | Self::Draft(entry) => entry.texts(),
         }
     }

@@ -215,7 +215,8 @@ pub enum Answer {
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct NumberedEntry {
     pub number: i64,
-    pub entry: Entry,
+    /// It is `None` once the entry has been withdrawn.
+    pub entry: Option<Entry>,
 }
 
 #[derive(Debug, Serialize)]

@@ -8,7 +8,7 @@ use std::time::Duration;
 use alacritty_terminal::Term;
 use alacritty_terminal::event::VoidListener;
 use alacritty_terminal::grid::Dimensions;
-use alacritty_terminal::index::{Column, Line};
+use alacritty_terminal::index::{Column, Line, Point};
 use alacritty_terminal::term::cell::{Cell, Flags};
 use alacritty_terminal::term::test::TermSize;
 use alacritty_terminal::term::{Config, TermMode};
@@ -16,6 +16,7 @@ use alacritty_terminal::vte::ansi::{Handler, Processor, Timeout};
 use janus_protocol::Size;
 use unicode_width::UnicodeWidthChar;
 
+use crate::emoji;
 use crate::row::Row;
 use crate::scrollback::Scrollback;
 
@@ -161,10 +162,17 @@ impl Canvas {
     pub fn print(&mut self, character: char) -> bool {
         let Some(width) = character.width().filter(|&width| width <= 2) else { return false };
         let wrap_is_due = self.grid().cursor.input_needs_wrap;
-        if width == 0 {
-            if self.marks_before_cursor() >= MAX_COMBINING_MARKS {
-                return false;
-            }
+        let earlier = &self.grid()[self.point_before_cursor()];
+        let marks = earlier.zerowidth().unwrap_or_default();
+        let is_joined =
+            (wrap_is_due || self.cursor_column() > 0) && emoji::goes_on(earlier, character);
+        if (width == 0 || is_joined) && marks.len() >= MAX_COMBINING_MARKS {
+            return false;
+        } else if is_joined {
+            return self.join(character);
+        } else if width == 0 {
+            self.term.input(character);
+            return true;
         } else if wrap_is_due || self.cursor_column() + width > self.columns() {
             if self.has_mode(TermMode::LINE_WRAP) {
                 self.wrap();
@@ -180,14 +188,31 @@ impl Canvas {
         true
     }
 
-    fn marks_before_cursor(&self) -> usize {
+    /// Adds to the emoji before the cursor, which then takes two columns. Returns whether it could.
+    fn join(&mut self, character: char) -> bool {
+        let point = self.point_before_cursor();
+        if !self.grid()[point].flags.contains(Flags::WIDE_CHAR) {
+            if self.grid().cursor.input_needs_wrap {
+                return false;
+            }
+            self.print(' ');
+            let grid = self.term.grid_mut();
+            grid[point].flags.insert(Flags::WIDE_CHAR);
+            grid[point.line][point.column + 1].flags.insert(Flags::WIDE_CHAR_SPACER);
+            self.has_wide_characters = true;
+        }
+        self.term.grid_mut()[point].push_zerowidth(character);
+        true
+    }
+
+    fn point_before_cursor(&self) -> Point {
         let cursor = &self.grid().cursor;
         let row = &self.grid()[cursor.point.line];
         let mut column = cursor.point.column.saturating_sub(usize::from(!cursor.input_needs_wrap));
         if row[Column(column)].flags.contains(Flags::WIDE_CHAR_SPACER) {
             column = column.saturating_sub(1);
         }
-        row[Column(column)].zerowidth().map_or(0, <[char]>::len)
+        Point::new(cursor.point.line, Column(column))
     }
 
     fn wrap(&mut self) {

@@ -5,6 +5,7 @@
 
 mod canvas;
 mod csi;
+mod emoji;
 mod modes;
 mod osc;
 mod pen;

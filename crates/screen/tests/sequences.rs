@@ -79,3 +79,22 @@ fn hostile_output_is_cut_down_to_size() {
     screen.feed("\x1b[>1u".repeat(5000).as_bytes());
     assert!(screen.snapshot().len() < 1000);
 }
+
+#[test]
+fn an_emoji_of_several_characters_takes_two_columns() {
+    for emoji in ["👩‍💻", "👨‍👩‍👧‍👦", "👍🏽", "☝🏽", "⚠️", "1️⃣", "🏳️‍🌈", "👩‍❤️‍👨", "🇳🇴"]
+    {
+        // A program that puts its next word in the third column must not cut the emoji.
+        assert_eq!(text_after(&format!("{emoji}x\x1b[3Gy")), format!("{emoji}y\n"));
+        let (mut first, mut late) = (screen(), screen());
+        for byte in format!("12345678{emoji}z").bytes() {
+            first.feed(&[byte]);
+        }
+        late.feed(&first.snapshot());
+        assert_eq!(
+            (late.row(0).text(), late.cursor()),
+            (format!("12345678{emoji}"), first.cursor())
+        );
+    }
+    assert_eq!(text_after("👩\u{200d}漢\x1b[5Gx"), "👩\u{200d}漢x\n");
+}

@@ -24,6 +24,8 @@ fn piece() -> impl Strategy<Value = Vec<u8>> {
         "😀",
         "e\u{301}",
         "é",
+        "👩‍💻",
+        "⚠️",
         "\x1b7",
         "\x1b8",
         "\x1bM",

@@ -86,7 +86,7 @@ impl Machine {
             "pi" => {
                 let prices = json!({"input": 100, "output": 500, "cacheRead": 0, "cacheWrite": 0});
                 let provider = json!({"baseUrl": format!("{url}/v1"), "api": "openai-completions",
-                    "apiKey": "made-up-key", "models": [{"id": "first", "cost": prices}, {"id": "second"}]});
+                    "apiKey": "made-up-key", "models": [{"id": "first", "cost": prices}, {"id": "second", "reasoning": true}]});
                 self.write(
                     ".pi/agent/models.json",
                     json!({"providers": {"scripted": provider}}).to_string(),

@@ -17,6 +17,7 @@ mod proxy;
 mod random;
 mod server;
 mod sshd;
+mod strain;
 mod tmux;
 mod world;
 
@@ -38,6 +39,7 @@ pub use network::Network;
 pub use proxy::Proxy;
 pub use random::Random;
 pub use server::Server;
+pub use strain::with_strain;
 pub use tmux::Window;
 pub use world::{World, built, released, with_tmux};
 

@@ -42,7 +42,7 @@ echo 'export STRIPE_SECRET="CANARY-in-dotfiles" REGION=north' > dotfiles/zsh.d/w
 echo 'export DEPLOY_PASSWORD=CANARY-in-secrets' > .secrets
 echo CANARY-diary > dotfiles/private/diary
 printf '[other]
-aws_secret_access_key = CANARY-aws
+aws_secret_access_key = CANARY-in-credentials
 ' > .aws/credentials
 printf 'fund=false
 //registry.example/:_authToken=CANARY-npm

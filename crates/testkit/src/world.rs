@@ -11,6 +11,7 @@ use tempfile::TempDir;
 
 use crate::processes::{self, Process, Signal};
 use crate::sshd::{DOWN_SIGN, Sshd};
+use crate::strain::Strain;
 use crate::{Account, DEADLINE, Machine, Network, Ran, Window, until};
 
 pub struct World {
@@ -18,6 +19,7 @@ pub struct World {
     /// Its home is its project, so that a bare `on devbox` finds the repository.
     pub devbox: Machine,
     sshd: OnceLock<Sshd>,
+    strain: Option<Strain>,
     root: TempDir,
 }
 
@@ -68,7 +70,8 @@ impl World {
             "git init -q -b main; echo old > README.md; printf '.env\\ntarget/\\n' > .gitignore; git add .; git commit -qm First
              git clone -q --bare . ../../origin.git; git remote add origin \"$(cd ../../origin.git; pwd)\"; git fetch -q",
         );
-        Self { laptop, devbox, sshd: OnceLock::new(), root }
+        let strain = Strain::if_wanted(path, &laptop);
+        Self { laptop, devbox, sshd: OnceLock::new(), strain, root }
     }
 
     pub fn remote() -> Self {
@@ -144,7 +147,11 @@ impl World {
 
     pub fn command(&self, words: &[&str]) -> Command {
         let mut command = self.laptop.command("timeout");
-        command.args([&(DEADLINE.as_secs() * 2).to_string(), "janus"]).args(words);
+        command.arg((DEADLINE.as_secs() * 2).to_string());
+        if let Some(strain) = self.strain.as_ref().filter(|_| words.first() == Some(&"harness")) {
+            command.args(["sh", "-c", r#"exec "$@" < "$0""#, &strain.terminal]);
+        }
+        command.arg("janus").args(words);
         command
     }
 
@@ -332,7 +339,7 @@ impl Drop for World {
                 eprintln!("{}", ask(&["screen", row.split(' ').next().unwrap_or_default()]));
             }
         }
-        drop(self.sshd.take());
+        drop((self.sshd.take(), self.strain.take()));
         let started = || processes::at_home_in(&self.root());
         for _ in 0..20 {
             let left = started();

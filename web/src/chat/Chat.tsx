@@ -85,7 +85,7 @@ function Entries({ entries }: { entries: NumberedEntry[] }) {
             ref={list.measureElement}
             style={{ top: start }}
           >
-            {entries[index] && <EntryView entry={entries[index].entry} />}
+            {entries[index]?.entry && <EntryView entry={entries[index].entry} />}
           </div>
         ))}
       </div>

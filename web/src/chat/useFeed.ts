@@ -19,8 +19,10 @@ export function useFeed(label: string, changes: number) {
         const page = await ask({ type: "feed", label, after: feed.revision });
         if (page.type !== "feed") return;
         if (page.entries.length === 0) break;
-        for (const each of page.entries)
-          if (each.entry.kind !== "usage") feed.entries.set(each.number, each);
+        for (const each of page.entries) {
+          if (each.entry && each.entry.kind !== "usage") feed.entries.set(each.number, each);
+          else feed.entries.delete(each.number);
+        }
         feed.revision = page.revision;
       }
       setEntries([...feed.entries.values()].sort((one, other) => one.number - other.number));

@@ -2,7 +2,7 @@
 
 import { FitAddon } from "@xterm/addon-fit";
 import { SearchAddon } from "@xterm/addon-search";
-import { Unicode11Addon } from "@xterm/addon-unicode11";
+import { UnicodeGraphemesAddon } from "@xterm/addon-unicode-graphemes";
 import { WebLinksAddon } from "@xterm/addon-web-links";
 import { Terminal } from "@xterm/xterm";
 import "@xterm/xterm/css/xterm.css";
@@ -53,12 +53,11 @@ export class Screen {
     for (const addon of [
       this.#fit,
       this.search,
-      new Unicode11Addon(),
+      new UnicodeGraphemesAddon(),
       new WebLinksAddon(openLink),
     ]) {
       terminal.loadAddon(addon);
     }
-    terminal.unicode.activeVersion = "11";
     terminal.open(element);
     const shiftEnter = followExtendedKeys(terminal);
     onCopy(terminal, copy);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use janus_protocol::feed::{Change, Entry};
-use janus_protocol::{Environment, Need, Outcome};
+use janus_protocol::{Environment, Inquiry, InquiryOption, Need, Outcome};
 use serde_json::{Value, json};
 
 use super::{
@@ -12,7 +12,7 @@ use super::{
     outcome_in, own_or_usual, read_settings, team_server, texts,
 };
 use crate::diff::hunks;
-use crate::json::{string, text};
+use crate::json::{items, string, text};
 use crate::menu::Menu;
 use crate::needs::strings;
 use crate::record::{Batch, call, read_lines};
@@ -44,7 +44,7 @@ const TABLE: Table = Table {
     own_files: "/.copilot/* !/.copilot/*.md !/.copilot/agents !/.copilot/hooks !/.copilot/skills",
     interrupt_keys: &["Esc", "Esc"],
     runs_pasted_commands: false,
-    records_requests: true,
+    recorded_requests: &[Need::Permission, Need::Question],
     ..Table::AGENT
 };
 
@@ -125,6 +125,10 @@ impl Cli for Copilot {
 
     /// A short turn may be over before its screen shows that it works.
     fn read_hook(&self, hook: Hook) -> Vec<Event> {
+        // A sub-agent's prompt names a conversation that is not the tab's.
+        if hook.input["agentId"].is_string() {
+            return Vec::new();
+        }
         let id = hook.input["sessionId"].as_str().filter(|id| crate::is_conversation_id(id));
         id.map(|id| Event::Conversation(Some(id.into())))
             .into_iter()
@@ -134,6 +138,10 @@ impl Cli for Copilot {
 
     fn look(&self, moment: &Moment, _: &Timing) -> Sight {
         let rows = texts(moment.screen);
+        // The input box shows below a form, too, for an answer of one's own.
+        if let Some(form) = form_in(&rows) {
+            return Sight::dialog(Need::Question, form);
+        }
         let edges = lowest_box(&rows, |row| row.starts_with("╻▄▄") || row.starts_with("╹▀▀"));
         let Some((top, bottom)) = edges else {
             return match menu_in(&rows) {
@@ -177,6 +185,44 @@ fn menu_in(rows: &[String]) -> Option<Menu> {
     Menu::find(&rows.iter().enumerate().map(align).collect::<Vec<_>>())
 }
 
+/// A form shows one field at a time. With several, a row of their names stands above that field.
+fn form_in(rows: &[String]) -> Option<Menu> {
+    let hints = rows.iter().rposition(|row| row.starts_with(" ↑/↓ select"))?;
+    let top = rows[..hints].iter().rposition(|row| row.starts_with(" Copilot needs information"));
+    let mut menu = Menu::find(&rows[top.map_or(0, |row| row + 1)..hints])?;
+    let mut lines: Vec<_> = menu.question.lines().collect();
+    if rows[hints..].concat().contains("tab") && lines.len() > 2 {
+        lines.remove(lines.len() - 2);
+    }
+    menu.question = lines.join("\n");
+    for choice in &mut menu.choices {
+        *choice = choice.trim_start_matches("• ").into();
+    }
+    Some(menu)
+}
+
+/// Returns nothing for a form with a field that is not a list of choices.
+fn questions(form: &Value) -> Option<Subject> {
+    let fields = form["requestedSchema"]["properties"].as_object()?;
+    let inquiry = |(name, field): (&String, &Value)| {
+        let list = field.get("items").unwrap_or(field);
+        let choices =
+            ["enumNames", "enum", "oneOf", "anyOf"].iter().find_map(|key| list.get(key))?;
+        let option = |choice: &Value| InquiryOption {
+            label: string(choice.get("title").unwrap_or(choice)),
+            description: string(&choice["description"]),
+        };
+        let (message, title) = (string(&form["message"]), field["title"].as_str().unwrap_or(name));
+        Some(Inquiry {
+            text: if fields.len() > 1 { format!("{message}\n{title}") } else { message },
+            options: items(choices).map(option).collect(),
+            multiple: field["type"] == "array",
+        })
+    };
+    let all: Vec<_> = fields.iter().map(inquiry).collect::<Option<_>>()?;
+    (!all.is_empty()).then_some(Subject::Questions(all))
+}
+
 fn need_of(menu: &Menu) -> Need {
     if menu.question.starts_with("Confirm folder trust") {
         Need::Trust
@@ -189,6 +235,10 @@ fn need_of(menu: &Menu) -> Need {
 
 /// Reads a row of `session-state/<id>/events.jsonl`.
 fn read_row(row: &Value, batch: &mut Batch) {
+    if row["agentId"].is_string() { batch.aside(row, read_event) } else { read_event(row, batch) }
+}
+
+fn read_event(row: &Value, batch: &mut Batch) {
     let (key, data) = (string(&row["id"]), &row["data"]);
     let call_id = string(&data["toolCallId"]);
     match row["type"].as_str().unwrap_or_default() {
@@ -201,9 +251,16 @@ fn read_row(row: &Value, batch: &mut Batch) {
             batch.count(&key, &data["usage"], &["/inputTokens"], &["/outputTokens"])
         }
         "tool.execution_start" => {
-            batch.put(call_id, call(&data["toolName"], "bash", &data["arguments"]))
+            batch.put(&call_id, call(&data["toolName"], "bash", &data["arguments"]));
+            let form = Some(&data["arguments"]).filter(|_| data["toolName"] == "ask_user");
+            batch
+                .open
+                .extend(form.and_then(questions).map(|all| Asked::new(call_id, all, Way::Keys)));
         }
-        "tool.execution_complete" => batch.change(call_id, result(data)),
+        "tool.execution_complete" => {
+            batch.settle(&data["toolCallId"]);
+            batch.change(call_id, result(data));
+        }
         "permission.requested" => batch.open.push(asked(data)),
         "permission.completed" => batch.settle(&data["requestId"]),
         "abort" => batch.put(key, Entry::Notice { text: "Interrupted".into() }),

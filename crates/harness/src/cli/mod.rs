@@ -17,13 +17,16 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use janus_protocol::feed::Entry;
 use janus_protocol::link::{HarnessSpec, Program};
 use janus_protocol::{Environment, Outcome};
 use janus_screen::{Report, Screen};
+use serde_json::Value;
 
 pub use command_names::{bare_name, is_in_name};
 pub use table::{CommandList, Table};
 
+use crate::json::string;
 use crate::menu::Menu;
 use crate::record::Batch;
 use crate::{Event, Hook, Moment, Needs, Places, SignIn, storage};
@@ -275,6 +278,16 @@ pub trait Cli: Sync {
         None
     }
 
+    /// Returns the record of a sub-agent of the conversation in `parent`.
+    fn find_sub_record(
+        &self,
+        _parent: &Path,
+        id: &str,
+        environment: &Environment,
+    ) -> Option<PathBuf> {
+        self.find_record(id, environment)
+    }
+
     fn read_record(&self, _path: &Path, _conversation: &str, position: u64) -> Result<Batch> {
         Ok(Batch::at(position))
     }
@@ -315,6 +328,22 @@ fn closed(text: &str) -> String {
 fn conversation_in(hook: &Hook) -> Option<Event> {
     let id = hook.input["session_id"].as_str().filter(|id| crate::is_conversation_id(id))?;
     Some(Event::Conversation(Some(id.into())))
+}
+
+/// Reads what Janus's own script in a CLI tells of a reply or a command that has not ended.
+fn progress_in(input: &Value) -> Option<Event> {
+    if let Some(text) = input["saying"].as_str() {
+        return Some(Event::Saying(text.into()));
+    }
+    let running = input.get("running")?;
+    // Half of a secret could not be masked, so the last line waits.
+    let output =
+        string(&running["output"]).rsplit_once('\n').map(|(lines, _)| lines.trim_end().into());
+    Some(Event::Drafted {
+        conversation: string(&input["session_id"]),
+        key: string(&running["id"]),
+        entry: Entry::Command { command: string(&running["command"]), output },
+    })
 }
 
 /// A shell runs this as a CLI's hook.
@@ -364,11 +393,11 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-fn read_json(path: &Path) -> Option<serde_json::Value> {
+fn read_json(path: &Path) -> Option<Value> {
     serde_json::from_str(storage::read(path).ok()?.trim_start_matches('\u{feff}')).ok()
 }
 
-fn read_settings(path: &Path) -> serde_json::Value {
+fn read_settings(path: &Path) -> Value {
     crate::needs::parse_settings(&storage::read(path).unwrap_or_default())
 }
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::{
     Activity, Cli, CommandList, Setup, Sight, Table, Timing, config_folder, conversation_in,
-    entries, lowest_box, own_or_usual, read_settings, texts,
+    entries, lowest_box, own_or_usual, progress_in, read_settings, texts,
 };
 use crate::diff::hunks;
 use crate::json::{items, string, text};
@@ -128,6 +128,9 @@ impl Cli for Pi {
     }
 
     fn read_hook(&self, hook: Hook) -> Vec<Event> {
+        if let Some(progress) = progress_in(&hook.input) {
+            return vec![progress];
+        }
         let gauges = Gauges { context_window: hook.input["window"].as_u64(), ..Gauges::default() };
         conversation_in(&hook).into_iter().chain([Event::Measured(gauges)]).collect()
     }

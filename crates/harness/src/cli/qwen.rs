@@ -8,8 +8,9 @@ use janus_protocol::{Environment, Need, Outcome};
 use serde_json::{Value, json};
 
 use super::{
-    Activity, Cli, CommandList, Setup, Sight, Table, Timing, config_folder, file_in_any,
-    hook_command, lowest_box, outcome_in, own_or_usual, read_settings, team_server, texts,
+    Activity, Cli, CommandList, Setup, Sight, Table, Timing, config_folder, conversation_in,
+    file_in_any, hook_command, lowest_box, outcome_in, own_or_usual, read_settings, team_server,
+    texts,
 };
 use crate::diff::hunks;
 use crate::json::{items, string, text};
@@ -17,7 +18,7 @@ use crate::menu::{Menu, TICK};
 use crate::record::{Batch, call, read_lines};
 use crate::request::{Asked, Way};
 use crate::setback::Setback;
-use crate::{Account, Moment, Needs, Places, Shape, SignIn};
+use crate::{Account, Event, Hook, Moment, Needs, Places, Shape, SignIn};
 
 const DEFAULTS_VARIABLE: &str = "QWEN_CODE_SYSTEM_DEFAULTS_PATH";
 const USUAL_DEFAULTS: &str = if cfg!(target_os = "macos") {
@@ -49,7 +50,7 @@ const TABLE: Table = Table {
     runs_pasted_commands: false,
     command_list: CommandList::BelowInput,
     aliases: &[("exit", "quit"), ("new", "clear")],
-    records_requests: true,
+    answers_confirmation: Some("Submit answers"),
     ..Table::AGENT
 };
 
@@ -64,7 +65,7 @@ impl Cli for Qwen {
         setup.refuse("--effort", &setup.spec.effort)?;
         pass_hook(setup)?;
         let (command, argument) = team_server()?;
-        let servers = json!({"mcpServers": {"janus": {"command": command, "args": [argument]}}});
+        let servers = json!({"mcpServers": {"janus": {"command": command, "args": [argument], "alwaysLoadTools": true}}});
         setup.option("--mcp-config", Some(&servers.to_string()));
         setup.choose_conversation();
         setup.option("--model", setup.spec.model.as_deref());
@@ -125,6 +126,19 @@ impl Cli for Qwen {
         read_lines(path, position, read_row)
     }
 
+    /// It holds its dialog back while a hook runs, so the answer is given with keys.
+    fn read_hook(&self, hook: Hook) -> Vec<Event> {
+        let input = &hook.input;
+        match input["hook_event_name"].as_str() {
+            Some("PermissionRequest") => {
+                let (key, tool) = (janus_protocol::unique_name(), string(&input["tool_name"]));
+                vec![Event::Asked(Asked::of_tool(key, &tool, &input["tool_input"], Way::Keys))]
+            }
+            Some("MessageDisplay") => vec![Event::Saying(string(&input["displayed_text"]))],
+            _ => conversation_in(&hook).into_iter().collect(),
+        }
+    }
+
     fn look(&self, moment: &Moment, _: &Timing) -> Sight {
         let (rows, mark) = (texts(moment.screen), moment.screen.title().chars().next());
         let is_input = |&(top, _): &(usize, usize)| rows[top + 1].starts_with(['>', '*', '!']);
@@ -160,8 +174,10 @@ fn pass_hook(setup: &mut Setup) -> Result<()> {
     let mut defaults = own.as_object().cloned().unwrap_or_default();
     let mut hooks = own["hooks"].as_object().cloned().unwrap_or_default();
     let hook = json!({"hooks": [{"type": "command", "command": hook_command()}]});
-    let starts = items(&own["hooks"]["SessionStart"]).cloned().chain([hook]);
-    hooks.insert("SessionStart".into(), starts.collect());
+    for event in ["SessionStart", "PermissionRequest", "MessageDisplay"] {
+        let all = items(&own["hooks"][event]).chain([&hook]);
+        hooks.insert(event.into(), all.cloned().collect());
+    }
     defaults.insert("hooks".into(), hooks.into());
     let file = setup.write("system-defaults.json", &Value::from(defaults).to_string())?;
     setup.environment.set(DEFAULTS_VARIABLE, file);
@@ -198,6 +214,8 @@ fn need_of(menu: &Menu) -> Need {
         Need::Question
     } else if menu.choices[0].starts_with("Yes, allow once") {
         Need::Permission
+    } else if menu.choices.iter().any(|choice| choice.starts_with("No, keep planning")) {
+        Need::Plan
     } else if menu.choices[0].starts_with("Trust folder") {
         Need::Trust
     } else {
@@ -218,14 +236,10 @@ fn read_row(row: &Value, batch: &mut Batch) {
                 items(parts).filter(|part| part["thought"] != true).cloned().collect();
             batch.put(&key, Entry::Reply { text: text(&spoken) });
             for each in items(parts).filter_map(|part| part.get("functionCall")) {
-                let id = string(&each["id"]);
-                batch.put(&id, call(&each["name"], "run_shell_command", &each["args"]));
-                batch.open.push(Asked::of_tool(
-                    id,
-                    &string(&each["name"]),
-                    &each["args"],
-                    Way::Keys,
-                ));
+                batch.put(
+                    string(&each["id"]),
+                    call(&each["name"], "run_shell_command", &each["args"]),
+                );
             }
             batch.note_model(&row["model"]);
             batch.count(
@@ -238,9 +252,12 @@ fn read_row(row: &Value, batch: &mut Batch) {
         }
         "tool_result" => {
             let result = &row["toolCallResult"];
-            batch.settle(&result["callId"]);
             batch.change(string(&result["callId"]), change(&result["resultDisplay"], &parts[0]));
         }
+        "system" if event["subagent_name"].is_string() => batch.aside(row, |row, batch| {
+            let (key, event) = (string(&row["uuid"]), &row["systemPayload"]["uiEvent"]);
+            batch.count(&key, event, &["/input_token_count"], &["/output_token_count"]);
+        }),
         "system" if event["event.name"] == "qwen-code.api_error" => {
             batch.fail(
                 key,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use janus_protocol::Token;
+use janus_protocol::{Need, Size, Token};
 
 pub struct Table {
     pub name: &'static str,
@@ -32,6 +32,10 @@ pub struct Table {
     pub own_files: &'static str,
     /// Patterns for what it keeps for itself in a temporary folder.
     pub temporary_files: &'static str,
+    /// It exits if it finds its record locked as it starts, and a reader locks that for a moment.
+    pub starts_with_record_alone: bool,
+    /// Its terminal is never made narrower than this.
+    pub min_columns: u16,
     pub is_shell: bool,
     /// Whether `look` can read the input box.
     pub has_input_box: bool,
@@ -56,8 +60,10 @@ pub struct Table {
     pub aliases: &'static [(&'static str, &'static str)],
     /// On the last choice of a question, this key lets a person type an answer of their own.
     pub own_answer_key: &'static str,
-    /// Its record is looked at for what each dialog is about.
-    pub records_requests: bool,
+    /// Several questions end on a page whose first choice is this, and only confirms the answers.
+    pub answers_confirmation: Option<&'static str>,
+    /// For these kinds of dialog, its record is looked at for what they are about.
+    pub recorded_requests: &'static [Need],
 }
 
 /// How it lists its own commands while one is typed.
@@ -85,6 +91,8 @@ impl Table {
         records: &[],
         own_files: "",
         temporary_files: "",
+        starts_with_record_alone: false,
+        min_columns: 0,
         is_shell: false,
         has_input_box: true,
         drops_early_keys: false,
@@ -98,7 +106,8 @@ impl Table {
         command_list: CommandList::WithSlashes,
         aliases: &[],
         own_answer_key: "",
-        records_requests: false,
+        answers_confirmation: None,
+        recorded_requests: &[],
     };
 
     /// A program that Janus does not know may want any token.
@@ -108,6 +117,11 @@ impl Table {
         interrupt_keys: &["C-c"],
         ..Self::AGENT
     };
+
+    /// Returns the size that it gets in a window of this size.
+    pub fn size_in(&self, window: Size) -> Size {
+        Size::new(window.columns().max(self.min_columns), window.rows())
+    }
 
     pub fn wants(&self, token: Token) -> bool {
         self.token == Some(token) || self.other_tokens.contains(&token)

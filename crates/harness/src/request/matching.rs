@@ -57,7 +57,12 @@ impl Shown {
         match subject {
             Subject::Command(text) | Subject::Plan(text) => self.has_command(&squeezed(text)),
             Subject::Edit { path, .. } => path.rsplit('/').next().is_some_and(has),
-            Subject::Tool { name, .. } => name.rsplit("__").next().is_some_and(has),
+            // A CLI may show `web_fetch` as `WebFetch`.
+            Subject::Tool { name, .. } => {
+                let plain = |text: &str| text.replace('_', "").to_lowercase();
+                let name = plain(name.rsplit("__").next().unwrap_or_default());
+                !name.is_empty() && plain(&self.text).contains(&name)
+            }
             Subject::Questions(all) => all.iter().any(|each| has(&each.text)),
         }
     }

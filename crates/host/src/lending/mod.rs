@@ -114,6 +114,29 @@ impl Lender {
         Self { lent, signals, _task: AbortOnDropHandle::new(task) }
     }
 
+    /// For a home from before there were ledgers. A CLI that renewed its tokens there replaced the
+    /// link to the user's file, and so has the only good ones. This blocks.
+    pub fn begin_ledger(&self) -> Result<()> {
+        let (home, ledger_file) = {
+            let lent = locked(&self.lent);
+            (lent.home.clone(), lent.ledger_file.clone())
+        };
+        if ledger_file.exists() {
+            return Ok(());
+        }
+        let outside = janus_sys::own_environment();
+        let is_own = |sign_in: &SignIn| {
+            home.join(sign_in.to).symlink_metadata().is_ok_and(|file| file.is_file())
+        };
+        for cli in
+            janus_harness::KNOWN.into_iter().filter(|cli| cli.sign_ins(&outside).iter().any(is_own))
+        {
+            files::create_private_folder(&ledger_file.with_file_name(""))?;
+            self.lend_sign_ins(cli, &outside)?;
+        }
+        Ok(())
+    }
+
     /// This blocks.
     pub fn lend_sign_ins(&self, cli: &dyn Cli, outside: &Environment) -> Result<()> {
         let (mut lent, mut is_new) = (locked(&self.lent), false);

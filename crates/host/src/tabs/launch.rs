@@ -74,7 +74,8 @@ pub async fn launch(
     context.environment = environment;
     context.connect(&mut socket, ports).await?;
 
-    let (pty, tty) = Pty::open(spec.size).context("Cannot open a terminal")?;
+    let size = cli.table().size_in(spec.size);
+    let (pty, tty) = Pty::open(size).context("Cannot open a terminal")?;
     let (processes, mask) = (context.processes, context.mask.clone());
     let (folder, environment, confinement) =
         (context.folder.clone(), context.environment.clone(), context.confinement.clone());
@@ -99,7 +100,7 @@ pub async fn launch(
             allows_all: harness.allow_all,
             patterns,
         },
-        size: spec.size,
+        size,
         scrollback: settings.terminal.scrollback,
         heading: spec.heading,
         age: spec.age,

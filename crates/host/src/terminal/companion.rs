@@ -79,6 +79,11 @@ impl Companion {
             Event::Drafted { conversation, key, entry } => {
                 self.feed.change(Some(format!("{conversation}:{key}")), Change::Draft(entry));
             }
+            Event::Saying(text) => self.feed.say(&text),
+            Event::SayingMore(text) => self.feed.say_more(&text),
+            Event::Rewound { conversation, key } => {
+                self.feed.change(Some(format!("{conversation}:{key}")), Change::Rewind);
+            }
             event => agent.saw_event(event, now),
         }
     }
@@ -88,9 +93,10 @@ impl Companion {
     pub fn diagnose(&self) {
         let (feed, sender, began) = (self.feed.clone(), self.sender.clone(), Instant::now());
         tokio::task::spawn_blocking(move || {
+            let mut length = 0;
             while began.elapsed() < DIAGNOSIS_TIME {
                 // A dialog may be drawn before its own row is written, so requests are read on.
-                for event in feed.read_end().into_iter().flatten() {
+                for event in feed.read_end(&mut length).into_iter().flatten() {
                     let is_final = matches!(event, Event::Failed(_));
                     if sender.blocking_send(event).is_err() || is_final {
                         return;

@@ -9,13 +9,15 @@ use std::time::{Duration, UNIX_EPOCH};
 use anyhow::Result;
 use janus_harness::{Cli, Event, is_conversation_id};
 use janus_protocol::Environment;
-use janus_protocol::feed::{Bookmark, Change, Entry, Update};
+use janus_protocol::feed::{Bookmark, Change, Entry, MAX_ENTRY_TEXT_BYTES, Update};
 use janus_protocol::gauges::Gauges;
 use janus_protocol::link::calls::FeedPage;
 use janus_secrets::Mask;
 use janus_sys::locked;
 use tokio::sync::watch;
 use tokio::task::spawn_blocking;
+
+use super::sub_agents::{Parent, SubAgents};
 
 const READ_INTERVAL: Duration = Duration::from_millis(150);
 const MAX_ADDED: usize = 1000;
@@ -33,6 +35,8 @@ struct Known {
     digest: u64,
     /// The CLI has told of these outside its record.
     gauges: Gauges,
+    /// This is the reply that is being written, as far as it has come.
+    saying: String,
 }
 
 pub struct FeedReader {
@@ -40,6 +44,7 @@ pub struct FeedReader {
     environment: Environment,
     mask: Mask,
     known: Mutex<Known>,
+    sub_agents: Mutex<SubAgents>,
     /// A CLI writes its record when it writes its screen, so nothing needs watching or polling.
     activity: watch::Sender<()>,
 }
@@ -51,6 +56,7 @@ impl FeedReader {
             environment,
             mask,
             known: Mutex::default(),
+            sub_agents: Mutex::default(),
             activity: watch::Sender::new(()),
         })
     }
@@ -77,12 +83,32 @@ impl FeedReader {
         self.activity.send_replace(());
     }
 
-    /// Returns what the end of the record says of a failed turn or of open requests. This blocks.
-    pub fn read_end(&self) -> Option<Vec<Event>> {
+    /// Takes the start of a reply that is being written.
+    pub fn say(&self, text: &str) {
+        locked(&self.known).saying.clear();
+        self.say_more(text);
+    }
+
+    pub fn say_more(&self, text: &str) {
+        let mut known = locked(&self.known);
+        if known.saying.len() < MAX_ENTRY_TEXT_BYTES {
+            known.saying += text;
+        }
+        // Half of a secret could not be masked, so the last word waits.
+        let (words, _) = known.saying.rsplit_once(char::is_whitespace).unwrap_or_default();
+        let change = Change::Saying(words.trim().into());
+        known.added.retain(|(_, update)| !matches!(update.change, Change::Saying(_)));
+        drop(known);
+        self.change(None, change);
+    }
+
+    /// Returns what the end of the record says of a failed turn or of open requests, unless the
+    /// record still has the `length` of the last look. This blocks.
+    pub fn read_end(&self, length: &mut u64) -> Option<Vec<Event>> {
         let (id, path) = locked(&self.known).conversations.back()?.clone();
         let path = path.or_else(|| self.cli.find_record(&id, &self.environment))?;
-        let (mut position, mut events) =
-            (path.metadata().ok()?.len().saturating_sub(TAIL_BYTES), None);
+        *length = Some(path.metadata().ok()?.len()).filter(|new| new != length)?;
+        let (mut position, mut events) = (length.saturating_sub(TAIL_BYTES), None);
         loop {
             let batch = self.cli.read_record(&path, &id, position).ok()?;
             if batch.position == position {
@@ -175,9 +201,16 @@ impl FeedReader {
         if let Some((_, known)) =
             locked(&self.known).conversations.iter_mut().find(|(other, _)| other == id)
         {
-            *known = path.filter(|_| batch.is_some());
+            *known = path.clone().filter(|_| batch.is_some());
         }
-        let Some(batch) = batch else { return Vec::new() };
+        let Some((batch, record)) = batch.zip(path.as_deref()) else { return Vec::new() };
+        let mut sub_agents = locked(&self.sub_agents);
+        sub_agents.follow(batch.sub_agents);
+        let has_changed = !batch.updates.is_empty();
+        let parent = Parent { cli: self.cli, environment: &self.environment, record, has_changed };
+        for Update { key, change } in sub_agents.count(&parent) {
+            self.change(Some(key), change);
+        }
         bookmark.position = batch.position;
         bookmark.gauges.update(batch.gauges);
         if batch.added_cost > 0.0 {

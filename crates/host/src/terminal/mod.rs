@@ -7,6 +7,7 @@ mod event_loop;
 mod feed;
 mod input;
 mod orders;
+mod sub_agents;
 mod views;
 
 use std::sync::Arc;
@@ -265,9 +266,8 @@ impl Terminal {
     fn publish(&mut self) {
         let mut live = self.agent.status();
         self.assistant.iter().for_each(|assistant| assistant.amend(&mut live));
-        // OpenCode exits if it finds its database locked as it starts, and a reader locks it for a
-        // moment.
-        let is_readable = live.state != State::Provisioning || self.exit.is_some();
+        let is_starting = live.state == State::Provisioning && self.exit.is_none();
+        let is_readable = !(is_starting && self.companion.cli.table().starts_with_record_alone);
         self.companion.feed.stir(live.conversation.as_deref().filter(|_| is_readable));
         let status = match &self.exit {
             None => Status { pid: self.pid(), ..live },
@@ -304,9 +304,9 @@ impl Terminal {
         if let Some((keys, credit)) = self.views.obey(&link, stream, order, &self.screen, now) {
             self.press(keys.into(), credit, now);
         }
-        if let Some(size) =
-            self.views.wanted_size(self.screen.size()).filter(|&size| size != self.screen.size())
-        {
+        let (current, table) = (self.screen.size(), self.companion.cli.table());
+        let wanted = self.views.wanted_size(current).map(|window| table.size_in(window));
+        if let Some(size) = wanted.filter(|&size| size != current) {
             let _ = self.pty.resize(size);
             self.screen.resize(size);
             self.version += 1;

@@ -235,7 +235,16 @@ impl Workspace {
     pub(super) fn lender(&self) -> &Lender {
         let clone = &self.claim.folder;
         self.lender.get_or_init(|| {
-            Lender::open(&self.janus, &own_home(clone), &janus_folder(clone), self.mask.clone())
+            let lender = Lender::open(
+                &self.janus,
+                &own_home(clone),
+                &janus_folder(clone),
+                self.mask.clone(),
+            );
+            if !self.claim.record.has_ledger {
+                lender.begin_ledger().unwrap_or_else(janus_sys::log);
+            }
+            lender
         })
     }
 

@@ -121,6 +121,7 @@ impl<'a> Closed<'a> {
         let is_isolated = janus_harness::own_home(&clone).exists()
             || confinement::choose(self.home, is_wanted, false)?;
         let record = Record {
+            has_ledger: true,
             id: report::id_of(self.home, self.name).unwrap_or_else(WorkspaceId::random),
             name: self.name.into(),
             owner: HostId::LOCAL,

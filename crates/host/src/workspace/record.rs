@@ -80,6 +80,9 @@ pub struct Record {
     /// The person asked for no isolation, and needs no notice of that.
     #[serde(default)]
     pub is_unisolated: bool,
+    /// The first versions did not note which sign-ins they had lent to a workspace.
+    #[serde(default)]
+    pub has_ledger: bool,
     #[serde(flatten)]
     pub lease: Lease,
     /// The stage that it had when it was read. A `Claim` knows the present one.
@@ -108,6 +111,7 @@ impl Record {
             subfolder: spec.subfolder.clone().filter(|path| is_below(path)),
             origin: source.origin(),
             is_unisolated: spec.is_unisolated,
+            has_ledger: true,
             is_isolated,
             is_offline: spec.is_offline,
             lease,

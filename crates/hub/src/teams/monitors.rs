@@ -243,7 +243,7 @@ async fn new_entries(teams: &Teams, tab: TabId, revision: &mut i64) -> Result<Ve
         }
         entries.extend(
             page.into_iter()
-                .map(|numbered| numbered.entry)
+                .filter_map(|numbered| numbered.entry)
                 .filter(|entry| !matches!(entry, Entry::Usage(_))),
         );
         entries.drain(..entries.len().saturating_sub(MAX_ENTRIES));

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::agents::{for_each_agent, turn, world_with};
 
-for_each_agent!(instructions_skills_and_servers_come_along);
+for_each_agent!(all: instructions_skills_and_servers_come_along);
 
 fn add_to_json(machine: &Machine, path: &str, key: &str, value: Value) {
     let mut settings: Value = serde_json::from_str(&machine.read(path)).unwrap_or(json!({}));
@@ -48,6 +48,24 @@ fn instructions_skills_and_servers_come_along(name: &str) {
             );
             add_to_json(machine, settings, "instructions", json!(["~/notes/*.md"]));
             (".agents/skills", "notes/more.md", "AGENTS.md")
+        }
+        "copilot" => {
+            let server = json!({"type": "local", "command": "python3", "args": server["args"], "tools": ["*"]});
+            add_to_json(machine, ".copilot/mcp-config.json", "mcpServers", json!({"own": server}));
+            (".copilot/skills", ".copilot/copilot-instructions.md", "AGENTS.md")
+        }
+        "pi" => {
+            let server =
+                json!({"command": "python3", "args": server["args"], "exposure": "direct"});
+            add_to_json(machine, ".pi/agent/mcp.json", "mcpServers", json!({"own": server}));
+            (".pi/agent/skills", ".pi/agent/AGENTS.md", "AGENTS.md")
+        }
+        "qwen" => {
+            let server =
+                json!({"command": "python3", "args": server["args"], "alwaysLoadTools": true});
+            add_to_json(machine, ".qwen/settings.json", "mcpServers", json!({"own": server}));
+            machine.write(".qwen/QWEN.md", "@./more.md");
+            (".qwen/skills", ".qwen/more.md", "QWEN.md")
         }
         _ => {
             let server = json!({"command": "python3", "args": server["args"]});

@@ -25,12 +25,13 @@ macro_rules! for_each_agent {
 pub(crate) use {for_agents, for_each_agent};
 
 for_each_agent!(all:
+    status_and_answers_hold_on_a_slow_phone,
     status_and_answers_hold_through_a_remote_session,
     messages_arrive_once_whole_and_in_order,
     a_conversation_outlasts_sleep_in_isolation,
+    launch_options_reach_the_model,
 );
 for_each_agent!(
-    launch_options_reach_the_model,
     conversations_are_told_apart_and_follow_clear,
     a_bare_remote_is_signed_in_and_asks_for_trust_once,
 );
@@ -143,6 +144,10 @@ pub fn status_and_answers_hold_through_a_remote_session(name: &str) {
     world.assert_nothing_left();
 }
 
+fn status_and_answers_hold_on_a_slow_phone(name: &str) {
+    janus_testkit::with_strain(|| status_and_answers_hold_through_a_remote_session(name));
+}
+
 /// `JANUS_TEST_SENDS` sets how many.
 fn messages_arrive_once_whole_and_in_order(name: &str) {
     let (world, model) = world_with(name);
@@ -197,6 +202,9 @@ fn launch_options_reach_the_model(name: &str) {
         "claude" => ("claude-sonnet-4-6", Some("low")),
         "codex" => ("scripted-codex", Some("low")),
         "opencode" => ("scripted/second", None),
+        "copilot" => ("gpt-5.5", Some("low")),
+        "pi" => ("scripted/second", Some("low")),
+        "qwen" => ("second", None),
         _ => ("gemini-3.8-flash", None),
     };
     if effort.is_none() {
@@ -220,7 +228,10 @@ fn launch_options_reach_the_model(name: &str) {
     );
     assert_eq!(step.effort.as_deref(), effort);
     // The same command was asked about again, so the first answer was not "always".
-    let allowed = until(|| texts(&world, "a", "notice"), |notices| notices.len() == 2);
+    let allowed = until(
+        || texts(&world, "a", "notice"),
+        |notices| notices.len() == if name == "pi" { 0 } else { 2 },
+    );
     assert!(
         allowed
             .iter()
@@ -444,4 +455,14 @@ fn a_starved_gemini_is_not_idle_before_it_begins_on_a_prompt_that_it_held() {
     world.laptop.write("proj/go", "");
     assert_eq!(world.settle("a"), "idle");
     assert_eq!(model.prompts(), ["say first"]);
+}
+
+#[test]
+fn opencode_starts_in_a_tiny_terminal() {
+    let (world, _model) = world_with("opencode");
+    let window = world.window(36, 20, "janus harness opencode as a");
+    window.wait_text("1 MCP");
+    world.wait_for("a", "idle");
+    assert_eq!(turn(&world, "a", "say hello"), "idle");
+    until(|| texts(&world, "a", "reply"), |replies| *replies == ["hello"]);
 }

@@ -20,7 +20,9 @@ pub fn browse(world: &World, script: &str) {
     let node = Path::new(&std::env::var("JANUS_TEST_TOOLS").unwrap()).join("bin/node");
     let mut command = world.laptop.command(node);
     command.arg(format!("{}/../../web/tests/{script}.mjs", env!("CARGO_MANIFEST_DIR")));
-    command.envs(std::env::vars().filter(|(name, _)| name == "JANUS_TEST_SCREENSHOTS"));
+    command.envs(std::env::vars().filter(|(name, _)| {
+        ["JANUS_TEST_SCREENSHOTS", "JANUS_TEST_DEADLINE"].contains(&name.as_str())
+    }));
     let output = command.output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }

@@ -1,5 +1,7 @@
 //! `grant`, `--no-isolation`, `--arg`, and the packages that a project's workspaces share.
 
+use std::path::Path;
+
 use janus_testkit::{Server, World, assert_contains, assert_lacks};
 
 use crate::agents::{turn, world_with};
@@ -97,6 +99,36 @@ fn a_second_workspace_downloads_nothing_and_the_users_cache_is_untouched() {
     world.open("agent b --from janus/a");
     assert_eq!(world.in_tab("b", "npm ci -s --no-audit; ls node_modules"), "lib");
     assert!(!world.laptop.home.join(".npm").exists());
+}
+
+#[test]
+fn cargo_builds_offline_with_what_another_workspace_fetched() {
+    let mut world = World::remote();
+    let tools = Path::new(env!("CARGO")).parent().unwrap().display();
+    let path = format!("{}:{tools}:/usr/bin:/bin", world.devbox.bin.display());
+    world.devbox.export(&[("PATH", &path)]);
+    let library = world.root().join("library");
+    world.devbox.sh(&format!(
+        "{tools}/cargo init -q --lib {0}; cd {0}; git add .; git commit -qm Library",
+        library.display()
+    ));
+    let manifest = |address: &str| {
+        format!(
+            "cargo init -q --name app; echo 'library = {{ git = \"{address}\" }}' >> Cargo.toml"
+        )
+    };
+    world.open("agent a on devbox");
+    let own = world.path("a", "cwd").join("library.git");
+    let address = format!("file://{}", own.display());
+    world.devbox.sh(&format!("git clone -q --bare {} {}", library.display(), own.display()));
+    assert_eq!(world.in_tab("a", &format!("{}; cargo fetch -q", manifest(&address))), "");
+
+    world.open("agent b on devbox");
+    assert_eq!(
+        world.in_tab("b", &format!("{}; cargo run -q --offline", manifest(&address))),
+        "Hello, world!"
+    );
+    assert!(!world.devbox.home.join(".cargo/git").exists());
 }
 
 #[test]

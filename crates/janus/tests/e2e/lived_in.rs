@@ -1,6 +1,6 @@
 //! A workspace on a machine that somebody lives in, against a plain ssh login there.
 
-use janus_testkit::{LivedIn, World, assert_contains, assert_lacks, until};
+use janus_testkit::{LivedIn, assert_contains, assert_lacks, until};
 
 use crate::agents::{texts, turn};
 use crate::isolation::Way;
@@ -128,10 +128,77 @@ fn the_main_job_runs_with_the_users_whole_set_up() {
 
 #[test]
 fn fishs_universal_variables_come_along_less_its_secrets() {
-    let world = World::local();
-    world.laptop.sh("fish -c 'set -U greeting hello; set -Ux NPM_TOKEN CANARY'");
-    world.open("agent a -w");
-    assert_eq!(world.in_tab("a", "fish -c 'echo $greeting $NPM_TOKEN'"), "hello");
-    assert_contains(world.tab("a")["notices"].to_string(), "left out: NPM_TOKEN");
+    let home = LivedIn::new(|machine| {
+        machine.sh("fish -c 'set -U greeting hello; set -Ux FISH_TOKEN CANARY'");
+    });
+    let world = &home.world;
+    world.open(&format!("agent a on {}", home.address));
+    assert_eq!(world.in_tab("a", "fish -c 'echo $greeting $FISH_TOKEN'"), "hello");
+    assert_contains(world.tab("a")["notices"].to_string(), "FISH_TOKEN");
     assert_eq!(world.janus("close a"), "Closed a.");
+}
+
+#[test]
+fn submodules_large_files_and_push_options_reach_an_origin_over_ssh() {
+    let home = LivedIn::new(|_| {});
+    let world = &home.world;
+    let prepared = home.over_ssh(
+        r#"origin=$(git remote get-url origin); git -C /${origin#ssh://*/} config receive.advertisePushOptions true
+        git clone -q --bare . ~/part.git; git init -q --bare ~/large.git
+        git submodule -q add ${origin%%devbox*}devbox$HOME/part.git part
+        git config --global lfs.url file://$HOME/large.git; git lfs install >/dev/null; git lfs track '*.bin' >/dev/null
+        echo theirs > old.bin; git add .; git commit -qm Parts; git push -q origin main >/dev/null; echo ready"#,
+    );
+    assert!(prepared.ends_with("ready"), "{prepared}");
+    world.open(&format!("agent a on {}", home.address));
+
+    let work = "git -C part push -q origin HEAD:refs/heads/inner && git lfs pull >/dev/null && cat old.bin && echo mine > new.bin && \
+        git add . && git commit -qm Mine && git push -q -o ci.skip origin HEAD:outer >/dev/null && echo pushed";
+    assert_eq!(world.in_tab("a", work), "theirs\npushed");
+    let check = "git -C ~/part.git branch --format='%(refname:short)' --list inner; rm -r .git/lfs; git fetch -q; git switch -q outer; cat new.bin";
+    assert_eq!(home.over_ssh(check), "inner\nmine");
+}
+
+/// Leaves work of the kinds that only a rescue can bring.
+const HIDDEN_WORK: &str =
+    "echo new > README.md; echo notes > .git/PR_BODY.md; echo mine > ~/.notes";
+
+#[test]
+fn the_dashboard_shows_what_was_left_out_and_grants_fetches_and_closes() {
+    let home = LivedIn::new(|_| {});
+    let world = &home.world;
+    world.open(&format!("agent a on {}", home.address));
+    world.in_tab("a", HIDDEN_WORK);
+    crate::dashboard::browse(world, "lived-in");
+    assert_contains(world.devbox.read(".janus/config.yaml"), "NPM_TOKEN");
+    assert_eq!(world.laptop.sh("git show janus/a:README.md"), "new");
+    assert_eq!(
+        world.devbox.sh("cd ~/.janus/rescue/*/; cat .git/PR_BODY.md home/.notes"),
+        "notes\nmine"
+    );
+}
+
+#[test]
+fn the_console_does_so_too_and_what_was_granted_is_masked() {
+    let home = LivedIn::new(|_| {});
+    let world = &home.world;
+    world.open(&format!("agent a on {}", home.address));
+    world.in_tab("a", HIDDEN_WORK);
+    let console = world.window(120, 30, "janus term");
+    let shows = |line: &str, text: &str| {
+        console.keys(&["C-]", ":", line, "Enter"]);
+        console.wait_text(text);
+        console.keys(&["Escape"]);
+        console.wait_text("Ctrl+] ?");
+    };
+    console.wait_text("left out: ");
+    shows("grant a read ~/.aws", "config.yaml on");
+    world.janus("sleep a");
+    world.janus("wake a");
+    assert_eq!(world.in_tab("a", "cat ~/.aws/credentials | tee /dev/tty | grep -c C.NARY"), "1");
+    let recording = world.path("a", "recording");
+    shows("fetch a", "janus/a");
+    shows("close a", ".janus/rescue/");
+    assert_contains(world.recorded(&recording), "aws_secret_access_key = *****");
+    assert_lacks(world.recorded(&recording), "CANARY");
 }

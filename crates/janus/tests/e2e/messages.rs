@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::agents::{entries, for_each_agent, texts, turn, world_with};
 
-for_each_agent!(an_agent_has_the_team_tools_and_takes_messages_as_prompts);
+for_each_agent!(all: an_agent_has_the_team_tools_and_takes_messages_as_prompts);
 
 fn an_agent_has_the_team_tools_and_takes_messages_as_prompts(name: &str) {
     let (world, model) = world_with(name);

@@ -1,10 +1,12 @@
 //! Bedrock, Vertex, gateways and a company's proxy, each behind a stand-in on loopback.
 
-use janus_testkit::{Model, World, assert_contains, assert_lacks};
+use janus_testkit::{Model, World, assert_contains, assert_lacks, until};
 use serde_json::json;
 
-use crate::agents::turn;
+use crate::agents::{for_each_agent, turn, world_with};
 use crate::subscriptions::world_behind_proxy;
+
+for_each_agent!(all: an_offline_workspace_reaches_the_gateway_that_the_user_has_set);
 
 /// Returns the credential that reached the model, online and offline. No other must be in reach.
 fn key_used(world: &mut World, model: &Model) -> String {
@@ -92,4 +94,48 @@ fn an_offline_workspace_signs_in_to_the_companys_proxy() {
     assert_eq!(turn(&world, "a", "say hello"), "idle");
     assert_contains(proxy.heads(), "CONNECT api.anthropic.com:443");
     assert_contains(proxy.heads(), "Proxy-Authorization: Basic bWU6cHJveHktd29yZA==");
+}
+
+fn an_offline_workspace_reaches_the_gateway_that_the_user_has_set(name: &str) {
+    let (world, model) = world_with(name);
+    world.open(&format!("harness {name} as a on devbox --offline"));
+    assert_eq!(turn(&world, "a", "say hello"), "idle");
+    assert_eq!(model.steps().pop().unwrap().key, "made-up-key");
+}
+
+#[test]
+fn gemini_reaches_vertex_with_the_default_credentials() {
+    let (mut world, model) = world_behind_proxy("gemini");
+    world.devbox.sh(r#"sed -i 's/"security":{}/"security":{"auth":{"selectedType":"vertex-ai"}}/' ~/.gemini/settings.json"#);
+    world.devbox.export(&[
+        ("GOOGLE_GENAI_USE_VERTEXAI", "true"),
+        ("GOOGLE_CLOUD_PROJECT", "project"),
+        ("GOOGLE_CLOUD_LOCATION", "us-east5"),
+        ("METADATA_SERVER_DETECTION", "none"),
+    ]);
+    let own = json!({"type": "authorized_user", "client_id": "c", "client_secret": "s", "refresh_token": "refresh-1"});
+    world.devbox.write(".config/gcloud/application_default_credentials.json", own.to_string());
+    world.open("harness gemini as a on devbox --offline");
+    assert_eq!(turn(&world, "a", "say hello"), "idle");
+    assert_contains(model.steps().pop().unwrap().key, "access-");
+}
+
+#[test]
+fn opencode_reaches_bedrock_with_its_one_profile() {
+    let (mut world, model) = world_behind_proxy("opencode");
+    let provider =
+        json!({"options": {"region": "eu-west-1", "profile": "work"}, "models": {"scripted": {}}});
+    let settings =
+        json!({"model": "amazon-bedrock/scripted", "provider": {"amazon-bedrock": provider}});
+    world.devbox.write(".config/opencode/opencode.json", settings.to_string());
+    world.devbox.export(&[("AWS_EC2_METADATA_DISABLED", "true")]);
+    let keys = "[work]\naws_access_key_id = WORKKEY\naws_secret_access_key = made-up\n";
+    world.devbox.write(".aws/credentials", format!("{OTHER_PROFILE}{keys}"));
+    world.janus("harness opencode as a on devbox --offline with say hello");
+    // The stand-in does not speak this dialect, so the signed request is the proof.
+    until(|| model.unknown_calls(), |calls| calls.contains("Credential=WORKKEY/"));
+    assert_lacks(
+        world.devbox.read(world.own_home("a").unwrap().join(".aws/credentials")),
+        "CANARY",
+    );
 }

@@ -7,8 +7,10 @@ use crate::agents::{for_agents, texts, turn, world_with};
 
 for_agents!(what_was_shown_is_what_ran: claude codex opencode gemini copilot qwen);
 for_agents!(a_denial_tells_its_reason_and_always_lasts: claude codex opencode gemini copilot qwen);
-for_agents!(every_kind_of_question_is_answered: claude codex opencode gemini qwen);
-for_agents!(two_requests_at_once_are_never_mixed_up: codex opencode copilot qwen);
+for_agents!(every_kind_of_question_is_answered: claude codex opencode gemini copilot qwen);
+for_agents!(two_requests_at_once_are_never_mixed_up: claude codex opencode gemini copilot qwen);
+for_agents!(sub_agents_ask_apart_and_their_tokens_count: claude codex opencode gemini copilot qwen);
+for_agents!(a_plan_is_shown_whole_and_left_to_a_person: claude codex gemini qwen);
 
 fn request(world: &World) -> Value {
     world.tab("a")["request"].clone()
@@ -98,7 +100,8 @@ fn every_kind_of_question_is_answered(name: &str) {
         parts.iter().for_each(|part| assert_contains(&result, part));
     };
     assert_eq!(turn(&world, "a", "ask"), "waiting");
-    assert_contains(world.janus("list"), "1. Red: warm");
+    // The forms of Copilot CLI have no descriptions.
+    assert_contains(world.janus("list"), if name == "copilot" { "1. Red" } else { "1. Red: warm" });
     assert_contains(world.try_janus("answer a allow").failed(1), "2. Blue");
     assert_contains(world.try_janus("answer a --choose 1,2").failed(1), "takes one choice");
     world.run(&["answer", "a", "--text", "Deep \"green\""]).ok();
@@ -132,11 +135,46 @@ fn two_requests_at_once_are_never_mixed_up(name: &str) {
     world.janus("answer a allow");
     let other = until(|| request(&world), |next| !next.is_null());
     assert!(other["command"].is_string() && other["command"] != shown["command"], "{other}");
-    if name != "qwen" {
+    // These two run nothing until every request is answered.
+    if !["qwen", "gemini"].contains(&name) {
         until(|| world.laptop.sh("git status --short"), |made| *made == format!("?? {file}"));
     }
     world.janus("answer a allow");
     assert_eq!(world.settle("a"), "idle");
+}
+
+fn sub_agents_ask_apart_and_their_tokens_count(name: &str) {
+    let (world, model) = world_with(name);
+    // The scripted model makes one call at a time in Codex's dialect.
+    let (options, files) = match name {
+        "codex" => (" --model scripted-codex", &["one"][..]),
+        _ => ("", &["one", "two"][..]),
+    };
+    world.open(&format!("harness {name} as a on devbox{options}"));
+    let conversation = world.tab("a")["conversation"].clone();
+    let tasks: Vec<_> = files.iter().map(|file| format!("run touch {file}")).collect();
+    let prompt = format!("delegate {}", tasks.join(" | "));
+    world.janus(&format!("send a {prompt}"));
+    let made = || world.devbox.sh_in(&world.path("a", "cwd"), "git ls-files --others");
+    let mut allowed = std::collections::BTreeSet::new();
+    while allowed.len() < files.len() {
+        let shown = until(|| request(&world), |request| !request.is_null());
+        world.janus(&format!("answer a --request {} allow", shown["id"]));
+        // Qwen Code asks only whether it may start each sub-agent.
+        let asked = &shown[if name == "qwen" { "text" } else { "command" }];
+        let file = files.iter().find(|file| asked.to_string().contains(&format!("touch {file}")));
+        assert!(allowed.insert(*file.unwrap_or_else(|| panic!("{shown}"))));
+        if name != "qwen" {
+            until(made, |made| made.lines().eq(allowed.iter().copied()));
+        }
+    }
+    world.wait_for("a", "idle");
+    until(
+        || (world.tab("a")["tokens"]["input"].clone(), model.steps().len() * 100),
+        |(counted, used)| counted == used && *used >= (2 + files.len() * 2) * 100,
+    );
+    assert_eq!(texts(&world, "a", "prompt"), [prompt]);
+    assert!(conversation.is_null() || conversation == world.tab("a")["conversation"]);
 }
 
 #[test]
@@ -169,16 +207,31 @@ fn a_request_that_was_answered_in_the_terminal_is_not_shown_again() {
     }
 }
 
-#[test]
-fn a_plan_is_shown_and_left_to_a_person() {
-    let (world, _model) = world_with("claude");
-    world.open("harness claude as a -y");
-    assert_eq!(turn(&world, "a", "plan First think, then act"), "waiting");
-    assert_eq!(request(&world)["kind"], "plan");
-    assert_contains(world.janus("list"), "First think, then act");
-    world.janus("answer a allow");
+fn a_plan_is_shown_whole_and_left_to_a_person(name: &str) {
+    let (world, model) = world_with(name);
+    world.open(&format!(
+        "harness {name} as a -y{}",
+        if name == "codex" { " --model scripted-codex" } else { "" }
+    ));
+    let plan = format!("# First\n\n{}\n**Last**", "- A step\n".repeat(80));
+    let propose = || {
+        assert_eq!(turn(&world, "a", &format!("plan {}", plan.replace('\n', "\\n"))), "waiting");
+        assert_eq!(request(&world)["kind"], "plan");
+        assert_contains(request(&world)["text"].as_str().unwrap(), &plan);
+    };
+    if name != "claude" {
+        assert_eq!(turn(&world, "a", "/plan"), "idle");
+    }
+    propose();
+    world.run(&["answer", "a", "deny", "--reason", "Too long"]).ok();
+    until(|| model.steps().pop().unwrap().body.contains("Too long"), |is_told| *is_told);
     assert_eq!(world.settle("a"), "idle");
-    until(|| texts(&world, "a", "reply").concat(), |replies| replies.contains("done:"));
+
+    propose();
+    let before = model.steps().len();
+    world.janus("answer a allow");
+    until(|| model.steps().len(), |count| *count > before);
+    assert_eq!(world.settle("a"), "idle");
 }
 
 #[test]

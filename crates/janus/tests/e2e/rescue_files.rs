@@ -5,7 +5,7 @@ use janus_testkit::{Machine, World, until};
 
 use crate::agents::{for_each_agent, texts, world_with};
 
-for_each_agent!(a_session_that_wrote_nothing_leaves_no_rescue);
+for_each_agent!(all: a_session_that_wrote_nothing_leaves_no_rescue);
 
 /// Defines `put`, which writes each file that it is given.
 const PUT: &str = "put() { for f; do mkdir -p $(dirname $f); echo mine > $f; done; }";

@@ -5,7 +5,9 @@ use serde_json::json;
 
 use crate::agents::{entries, for_agents, for_each_agent, texts, turn, world_with};
 
-for_each_agent!(all: a_command_runs_as_sent_or_is_refused);
+for_each_agent!(all: a_command_runs_as_sent_or_is_refused, a_command_shows_as_it_starts);
+for_agents!(a_reply_shows_as_it_grows: claude opencode pi qwen);
+for_agents!(a_joined_emoji_stays_whole: claude codex);
 for_agents!(the_queue_waits_out_a_usage_limit: codex opencode);
 for_agents!(usage_is_what_the_cli_reports: claude codex opencode pi);
 for_agents!(a_cli_in_a_shell_has_its_own_status: claude gemini);
@@ -114,20 +116,73 @@ fn usage_is_what_the_cli_reports(name: &str) {
     }
 }
 
-#[test]
-fn a_reply_and_a_command_show_before_they_end() {
-    let (world, model) = world_with("opencode");
-    world.open("harness opencode as a");
-    world.janus("send a hold");
-    model.await_hold();
-    until(|| texts(&world, "a", "reply"), |replies| *replies == ["thinking"]);
+fn a_reply_shows_as_it_grows(name: &str) {
+    let (world, model) = world_with(name);
+    world.open(&format!("harness {name} as a on devbox"));
+    // The second reply begins as the first did.
+    for replies in [&["thinking"][..], &["thinking", "ok", "thinking"]] {
+        world.janus("send a hold");
+        model.await_hold();
+        if replies.len() == 1 {
+            until(|| texts(&world, "a", "reply"), |shown| shown == replies);
+        }
+        model.release();
+        assert_eq!(world.settle("a"), "idle");
+        until(|| texts(&world, "a", "reply"), |shown| shown == replies);
+        turn(&world, "a", "hello");
+    }
+}
 
-    let (world, _model) = world_with("codex");
-    world.open("harness codex as a -y");
-    world.janus("send a run until test -e go; do sleep 0.1; done; echo ended");
-    until(|| entries(&world, "a", "command").len(), |count| *count == 1);
+fn a_command_shows_as_it_starts(name: &str) {
+    let (world, _model) = world_with(name);
+    world.open(&format!("harness {name} as a -y"));
+    world.janus("send a run echo began; until test -e go; do sleep 0.1; done; echo ended");
+    let outputs =
+        || Vec::from_iter(entries(&world, "a", "command").iter().map(|it| it["output"].clone()));
+    let tells_of_output = ["opencode", "gemini", "pi"].contains(&name);
+    until(outputs, |all| *all == [if tells_of_output { json!("began") } else { json!(null) }]);
     world.laptop.write("proj/go", "");
-    until(|| entries(&world, "a", "command"), |all| all.len() == 1 && all[0]["output"] == "ended");
+    until(outputs, |all| *all == ["began\nended"]);
+}
+
+#[test]
+fn what_gemini_has_rewound_leaves_the_transcript() {
+    let (world, _model) = world_with("gemini");
+    world.open("harness gemini as a on devbox");
+    for prompt in ["say kept", "fail", "say rewound"] {
+        turn(&world, "a", prompt);
+    }
+    assert_eq!(turn(&world, "a", "/rewind"), "waiting");
+    world.janus("keys a Up");
+    world.wait_text("a", "● say rewound");
+    world.janus("keys a Enter");
+    world.wait_text("a", "Confirm Rewind");
+    world.janus("answer a 1");
+    until(|| texts(&world, "a", "prompt"), |prompts| *prompts == ["say kept", "fail"]);
+    assert_eq!(texts(&world, "a", "reply"), ["kept"]);
+    assert_eq!(world.tab("a")["tokens"]["input"], 200);
+}
+
+#[test]
+fn a_limit_outlasts_a_sleep() {
+    let (world, model) = world_with("codex");
+    world.open("harness codex as a on devbox");
+    assert_eq!(turn(&world, "a", "limit 3600"), "failed");
+    world.janus("sleep a");
+    world.janus("send a say next");
+    world.janus("wake a");
+    until(|| world.janus("list"), |list| list.contains("(1 queued: usage limit until "));
+    assert_eq!(model.prompts(), ["limit 3600"]);
+}
+
+fn a_joined_emoji_stays_whole(name: &str) {
+    let (world, _model) = world_with(name);
+    world.open(&format!("harness {name} as a"));
+    for part in ["👩‍💻", "a", "👍🏽", "b", "⚠️", "c"] {
+        world.run(&["keys", "a", part]).ok();
+        world.wait_text("a", part);
+    }
+    world.wait_text("a", "👩‍💻a👍🏽b⚠️c");
 }
 
 fn a_cli_in_a_shell_has_its_own_status(name: &str) {

@@ -3,7 +3,9 @@
 
 use std::path::Path;
 
-use janus_testkit::{World, assert_contains, built, processes, released, until};
+use janus_testkit::{
+    Subscription, World, assert_contains, assert_lacks, built, processes, released, until,
+};
 use serde_json::Value;
 
 use crate::agents::{texts, turn};
@@ -313,4 +315,22 @@ fn the_tmp_of_an_isolated_tab_comes_along() {
         let files = machine.sh("cd ~/.janus/rescue/*/; find . ! -type d");
         assert_eq!(files, "./tmp/notes/patch");
     }
+}
+
+#[test]
+fn a_sign_in_that_a_sleeping_tab_had_renewed_goes_back_without_a_wake() {
+    let (world, model) = crate::subscriptions::world_behind_proxy("claude");
+    install(&world, &released());
+    world.devbox.write(".claude.json", r#"{"hasCompletedOnboarding": true}"#);
+    let file = world.devbox.write(".claude/.credentials.json", Subscription::expired_for_claude());
+    world.janus("harness claude as a on devbox with say hello");
+    until(|| texts(&world, "a", "reply"), |replies| *replies == ["hello"]);
+    world.janus("sleep a");
+    let renewed = model.subscription().refresh_token();
+    assert_lacks(world.devbox.read(&file), &renewed);
+
+    upgrade(&world);
+
+    assert_eq!(world.janus("close a"), "Closed a.");
+    assert_contains(world.devbox.read(&file), &renewed);
 }

@@ -78,40 +78,53 @@ pub fn bedrock_frames(events: &str) -> Vec<u8> {
     events.lines().filter_map(|line| line.strip_prefix("data: ")).flat_map(frame).collect()
 }
 
+/// A list stands for several calls of one tool.
+fn each_input(input: &Value) -> impl Iterator<Item = (usize, &Value)> {
+    input.as_array().map_or(std::slice::from_ref(input), Vec::as_slice).iter().enumerate()
+}
+
 fn anthropic(content: Content, id: &str, model: &Value) -> Reply {
     let usage = json!({"input_tokens": 100, "output_tokens": 20});
-    let call = |name, input| json!({"type": "tool_use", "id": format!("toolu_{id}"), "name": name, "input": input});
-    let (empty, delta, block, stop) = match content {
+    // Each block is there as it starts, as it grows and as it ends.
+    let (blocks, stop) = match content {
         Ok(text) => {
-            let delta = json!({"type": "text_delta", "text": text});
+            let block = |text| json!({"type": "text", "text": text});
             (
-                json!({"type": "text", "text": ""}),
-                delta,
-                json!({"type": "text", "text": text}),
+                vec![[block(""), json!({"type": "text_delta", "text": text}), block(text)]],
                 "end_turn",
             )
         }
-        Err((name, input)) => {
-            let delta = json!({"type": "input_json_delta", "partial_json": input.to_string()});
-            (call(name, json!({})), delta, call(name, input.clone()), "tool_use")
+        Err((name, inputs)) => {
+            let calls = each_input(inputs).map(|(index, input)| {
+                let call = |input| json!({"type": "tool_use", "id": format!("toolu_{id}{index}"), "name": name, "input": input});
+                let delta = json!({"type": "input_json_delta", "partial_json": input.to_string()});
+                [call(json!({})), delta, call(input.clone())]
+            });
+            (calls.collect(), "tool_use")
         }
     };
     let message = |content, stop| {
         json!({"type": "message", "id": format!("msg_{id}"), "role": "assistant", "model": model,
             "content": content, "stop_reason": stop, "usage": usage})
     };
+    let end_of = |index| events([json!({"type": "content_block_stop", "index": index})]);
+    let mut opening =
+        events([json!({"type": "message_start", "message": message(json!([]), None)})]);
+    for (index, [empty, delta, _]) in blocks.iter().enumerate() {
+        opening.extend(index.checked_sub(1).map(end_of));
+        opening += &events([
+            json!({"type": "content_block_start", "index": index, "content_block": empty}),
+            json!({"type": "content_block_delta", "index": index, "delta": delta}),
+        ]);
+    }
     Reply {
-        opening: events([
-            json!({"type": "message_start", "message": message(json!([]), None)}),
-            json!({"type": "content_block_start", "index": 0, "content_block": empty}),
-            json!({"type": "content_block_delta", "index": 0, "delta": delta}),
-        ]),
-        closing: events([
-            json!({"type": "content_block_stop", "index": 0}),
-            json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage}),
-            json!({"type": "message_stop"}),
-        ]),
-        whole: message(json!([block]), Some(stop)),
+        opening,
+        closing: end_of(blocks.len() - 1)
+            + &events([
+                json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage}),
+                json!({"type": "message_stop"}),
+            ]),
+        whole: message(blocks.into_iter().map(|[.., whole]| whole).collect(), Some(stop)),
     }
 }
 
@@ -124,7 +137,9 @@ fn responses(content: Content, id: &str) -> Reply {
             json!({"type": "custom_tool_call", "call_id": call_id, "name": name, "input": input})
         }
         Err((name, input)) => {
-            json!({"type": "function_call", "call_id": call_id, "name": name, "arguments": input.to_string()})
+            let (namespace, name) =
+                name.rsplit_once('.').map_or((None, name), |(group, name)| (Some(group), name));
+            json!({"type": "function_call", "call_id": call_id, "namespace": namespace, "name": name, "arguments": input.to_string()})
         }
     };
     let usage = json!({"input_tokens": 100, "output_tokens": 20, "total_tokens": 120});
@@ -150,8 +165,7 @@ fn chat(content: Content, id: &str, model: &Value) -> Reply {
     let (message, finish) = match content {
         Ok(text) => (json!({"role": "assistant", "content": text}), "stop"),
         Err((name, input)) => {
-            let inputs = input.as_array().cloned().unwrap_or(vec![input.clone()]);
-            let calls = inputs.iter().enumerate().map(|(index, input)| {
+            let calls = each_input(input).map(|(index, input)| {
                 let function = json!({"name": name, "arguments": input.to_string()});
                 json!({"index": index, "id": format!("call_{id}{index}"), "type": "function", "function": function})
             });
@@ -174,20 +188,20 @@ fn chat(content: Content, id: &str, model: &Value) -> Reply {
 }
 
 fn gemini(content: Content) -> Reply {
-    let candidate = |part, finish: Option<&str>| json!([{"index": 0, "content": {"role": "model", "parts": [part]}, "finishReason": finish}]);
+    let candidate = |parts, finish: Option<&str>| json!([{"index": 0, "content": {"role": "model", "parts": parts}, "finishReason": finish}]);
     let usage =
         json!({"promptTokenCount": 100, "candidatesTokenCount": 20, "totalTokenCount": 120});
-    let last = |part| json!({"candidates": candidate(part, Some("STOP")), "usageMetadata": usage});
+    let last =
+        |parts| json!({"candidates": candidate(parts, Some("STOP")), "usageMetadata": usage});
     match content {
         Ok(text) => Reply {
-            opening: events([json!({"candidates": candidate(json!({"text": text}), None)})]),
-            closing: events([last(json!({"text": ""}))]),
-            whole: last(json!({"text": text})),
+            opening: events([json!({"candidates": candidate(json!([{"text": text}]), None)})]),
+            closing: events([last(json!([{"text": ""}]))]),
+            whole: last(json!([{"text": text}])),
         },
         Err((name, input)) => {
-            let whole = last(
-                json!({"functionCall": {"name": name, "args": input}, "thoughtSignature": "c2NyaXB0"}),
-            );
+            let call = |(_, input)| json!({"functionCall": {"name": name, "args": input}, "thoughtSignature": "c2NyaXB0"});
+            let whole = last(each_input(input).map(call).collect());
             Reply { opening: String::new(), closing: events([whole.clone()]), whole }
         }
     }

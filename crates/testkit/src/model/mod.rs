@@ -6,10 +6,11 @@
 //! | `run COMMAND` | calls the shell tool, then replies `done: <output>` |
 //! | `script JSON` | does the same for the command in that JSON string |
 //! | `both A \| B` | asks to run two commands at once |
+//! | `delegate A \| B` | gives each prompt to a sub-agent, and replies when they have |
 //! | `edit FILE` | changes `old` to `new` in the file |
 //! | `call TOOL [JSON]` | calls that MCP tool of Janus, then replies `done: <result>` |
 //! | `ask` | asks the user to choose Red or Blue; `ask many` allows both, and `ask two` asks twice |
-//! | `plan TEXT` | asks Claude Code's user to approve the plan |
+//! | `plan TEXT` | asks the user to approve the plan |
 //! | `limit N` | refuses all for N seconds, as at a usage limit |
 //! | `hold` | says `thinking`, then nothing until [`Model::release`] |
 //! | `recall` | replies `first: <the conversation's first prompt>` |
@@ -73,6 +74,7 @@ pub struct Step {
 #[derive(Default)]
 struct Shared {
     steps: Mutex<Vec<Step>>,
+    unknown_calls: Mutex<String>,
     releases: watch::Sender<usize>,
     subscription: Subscription,
     allowance: allowance::Allowance,
@@ -109,6 +111,11 @@ impl Model {
         self.shared.steps.lock().unwrap().clone()
     }
 
+    /// Returns the path and the headers of each request that was in no known dialect.
+    pub fn unknown_calls(&self) -> String {
+        self.shared.unknown_calls.lock().unwrap().clone()
+    }
+
     /// The prompt of each turn, in order.
     pub fn prompts(&self) -> Vec<String> {
         self.steps()
@@ -137,6 +144,7 @@ async fn serve(State(shared): State<Arc<Shared>>, request: Parts, body: Bytes) -
     }
     let (Some(dialect), Ok(body)) = (Dialect::at(path), serde_json::from_slice::<Value>(&body))
     else {
+        *shared.unknown_calls.lock().unwrap() += &format!("{path} {:?}\n", request.headers);
         return match path.to_lowercase().replace('_', "").ends_with("counttokens") {
             true => Json(json!({"input_tokens": 100, "totalTokens": 100})).into_response(),
             // Codex tries a WebSocket first, and falls back only on this status.

@@ -116,6 +116,16 @@ impl Conversation {
     }
 
     pub fn next_move(&self) -> Move {
+        match self.follow_script() {
+            // A sub-agent of Gemini CLI can end in no other way.
+            Move::Say(text) if self.has("complete_task") => {
+                Move::Call("complete_task".into(), json!({"result": {"response": text}}))
+            }
+            other => other,
+        }
+    }
+
+    fn follow_script(&self) -> Move {
         if self.wants_json {
             let decision = json!({"title": "A title", "next_speaker": "user", "reasoning": "", "model_choice": "flash",
                 "complexity_reasoning": "", "complexity_score": 1});
@@ -138,8 +148,11 @@ impl Conversation {
         // Claude Code and Qwen Code edit only a file that they have read.
         let reader =
             ["Read", "read_file"].into_iter().find(|name| self.has(name) && !self.has("replace"));
-        let must_read =
-            if verb == "plan" { 2 } else { usize::from(verb == "edit" && reader.is_some()) };
+        let planning = self.planning(&rest.replace("\\n", "\n"));
+        let must_read = match verb {
+            "plan" => planning.len() - 1,
+            _ => usize::from(verb == "edit" && reader.is_some()),
+        };
         if let Some(result) = self.results[must_read.min(self.results.len())..].last() {
             let words: Vec<char> =
                 result.split_whitespace().collect::<Vec<_>>().join(" ").chars().collect();
@@ -168,17 +181,32 @@ impl Conversation {
                 "edit".into(),
                 json!({"path": rest, "edits": [{"oldText": "old", "newText": "new"}]}),
             ),
-            "plan" if self.results.is_empty() => Move::Call("EnterPlanMode".into(), json!({})),
-            "plan" if self.results.len() == 1 => {
-                Move::Call("Write".into(), json!({"file_path": self.plan_file, "content": rest}))
-            }
-            "plan" => Move::Call("ExitPlanMode".into(), json!({})),
+            "plan" => planning.into_iter().nth(self.results.len()).unwrap(),
             "script" => self.use_tool("run", &serde_json::from_str::<String>(rest).unwrap()),
-            "both" => self.run_both(rest),
+            "both" => self.use_for_each("run", rest),
+            "delegate" => self.use_for_each(verb, rest),
             "limit" => Move::Limit(rest.parse().unwrap()),
             "run" | "edit" | "ask" => self.use_tool(verb, rest),
             "call" => self.call_janus(rest),
             _ => Move::Say("ok".into()),
+        }
+    }
+
+    /// Returns the calls that lead to a plan's approval.
+    fn planning(&self, plan: &str) -> Vec<Move> {
+        let call = |name: &str, input| Move::Call(name.into(), input);
+        let write = |name| call(name, json!({"file_path": self.plan_file, "content": plan}));
+        if self.has("Bash") {
+            vec![call("EnterPlanMode", json!({})), write("Write"), call("ExitPlanMode", json!({}))]
+        } else if self.has("replace") {
+            vec![
+                call("write_file", json!({"file_path": "plan.md", "content": plan})),
+                call("exit_plan_mode", json!({"plan_filename": "plan.md"})),
+            ]
+        } else if self.has("exit_plan_mode") {
+            vec![call("exit_plan_mode", json!({"plan": plan}))]
+        } else {
+            vec![Move::Say(format!("<proposed_plan>\n{plan}\n</proposed_plan>"))]
         }
     }
 
@@ -188,15 +216,25 @@ impl Conversation {
 
     fn use_tool(&self, verb: &str, argument: &str) -> Move {
         let offered = calls(verb, argument).into_iter().find(|(name, _)| self.has(name));
-        offered.map_or(Move::Say(format!("no tool to {verb}")), |(name, input)| {
-            Move::Call(name.into(), input)
-        })
+        let Some((name, input)) = offered else { return Move::Say(format!("no tool to {verb}")) };
+        match name {
+            // Copilot CLI has tools of these names too, with other inputs.
+            "task" if self.has("view") => Move::Call(
+                name.into(),
+                json!({"name": "helper", "description": "Help", "prompt": argument, "agent_type": "general-purpose", "mode": "sync"}),
+            ),
+            "ask_user" if self.has("view") => Move::Call(name.into(), form(argument)),
+            "spawn_agent" => Move::Call(format!("multi_agent_v1.{name}"), input),
+            _ => Move::Call(name.into(), input),
+        }
     }
 
-    fn run_both(&self, commands: &str) -> Move {
+    fn use_for_each(&self, verb: &str, arguments: &str) -> Move {
         let (mut tool, mut inputs) = (String::new(), Vec::new());
-        for command in commands.split(" | ") {
-            let Move::Call(name, input) = self.use_tool("run", command) else { unreachable!() };
+        for argument in arguments.split(" | ") {
+            let Move::Call(name, input) = self.use_tool(verb, argument) else {
+                return Move::Say(format!("no tool to {verb} among {:?}", self.tools));
+            };
             tool = name;
             inputs.push(input);
         }
@@ -206,6 +244,7 @@ impl Conversation {
             .map(|it| format!("(async () => {it})()"))
             .collect();
         match scripts.is_empty() {
+            true if inputs.len() == 1 => Move::Call(tool, inputs.remove(0)),
             true => Move::Call(tool, inputs.into()),
             false => Move::Call(tool, format!("await Promise.all([{}])", scripts.join(",")).into()),
         }
@@ -253,6 +292,19 @@ fn calls(verb: &str, argument: &str) -> Vec<(&'static str, Value)> {
             ("exec", format!("text((await tools.exec_command({escalated})).output)").into()),
             ("exec_command", escalated),
         ],
+        "delegate" => vec![
+            ("Agent", json!({"description": "Help", "prompt": argument})),
+            (
+                "agent",
+                json!({"description": argument, "prompt": argument, "run_in_background": false}),
+            ),
+            (
+                "task",
+                json!({"description": "Help", "prompt": argument, "subagent_type": "general"}),
+            ),
+            ("invoke_agent", json!({"agent_name": "generalist", "prompt": argument})),
+            ("spawn_agent", json!({"message": argument})),
+        ],
         "edit" => vec![
             ("Edit", json!({"file_path": argument, "old_string": "old", "new_string": "new"})),
             (
@@ -276,6 +328,21 @@ fn calls(verb: &str, argument: &str) -> Vec<(&'static str, Value)> {
             ),
         ],
     }
+}
+
+/// Copilot CLI asks with a form, which a JSON schema describes.
+fn form(kind: &str) -> Value {
+    let colours = json!({"type": "string", "title": "Colour", "enum": ["Red", "Blue"]});
+    let fields = match kind {
+        "many" => {
+            json!({"colour": {"type": "array", "title": "Colour", "items": {"type": "string", "enum": ["Red", "Blue"]}}})
+        }
+        "two" => {
+            json!({"colour": colours, "shade": {"type": "string", "title": "Which shade?", "enum": ["Red", "Blue"]}})
+        }
+        _ => json!({"colour": colours}),
+    };
+    json!({"message": "Which colour?", "requestedSchema": {"properties": fields}})
 }
 
 fn list(value: &Value) -> std::slice::Iter<'_, Value> {

@@ -11,9 +11,15 @@ use crate::json::{items, string, time_at};
 use crate::request::{Asked, Verdict, Way};
 use crate::{Event, Hook};
 
-const EVENTS: [&str; 4] = ["SessionStart", "PermissionRequest", "Stop", "StopFailure"];
-/// A request may wait for a person for days, and its hook with it.
-const TIMEOUT_SECONDS: u64 = 2_000_000;
+/// Each has the seconds that it may take. A request may wait for a person for days, while the
+/// screen waits for the hook that is told of a reply.
+const EVENTS: [(&str, u64); 5] = [
+    ("SessionStart", 60),
+    ("PermissionRequest", 2_000_000),
+    ("MessageDisplay", 2),
+    ("Stop", 60),
+    ("StopFailure", 60),
+];
 const LIMITS: [(&str, u64); 2] = [("five_hour", 300), ("seven_day", 10_080)];
 
 /// Only the last `--settings` counts, so the user's own is folded into ours.
@@ -31,9 +37,8 @@ pub fn pass_settings(setup: &mut Setup) -> Result<()> {
         None => Some(json!({})),
     }
     .context("The --settings in claude's args is neither JSON nor a JSON file.")?;
-    for event in EVENTS {
-        let hook =
-            json!({"type": "command", "command": hook_command(), "timeout": TIMEOUT_SECONDS});
+    for (event, seconds) in EVENTS {
+        let hook = json!({"type": "command", "command": hook_command(), "timeout": seconds});
         let hooks = settings
             .as_object_mut()
             .and_then(|settings| settings.entry("hooks").or_insert(json!({})).as_object_mut());
@@ -74,9 +79,19 @@ fn listen_to_status_line(settings: &mut Value, setup: &Setup) {
 
 pub fn read(hook: Hook) -> Vec<Event> {
     let input = &hook.input;
+    let is_sub_agent = input["agent_id"].is_string();
     match input["hook_event_name"].as_str() {
         Some("SessionStart") => conversation_in(&hook).into_iter().collect(),
+        // A sub-agent in the background shows no dialog until this hook has ended.
+        Some("PermissionRequest") if is_sub_agent => {
+            vec![Event::Asked(request(janus_protocol::unique_name(), input, Way::Keys))]
+        }
         Some("PermissionRequest") => vec![Event::Asked(asked(hook))],
+        Some("MessageDisplay") if is_sub_agent => Vec::new(),
+        Some("MessageDisplay") if input["index"] == 0 => {
+            vec![Event::Saying(string(&input["delta"]))]
+        }
+        Some("MessageDisplay") => vec![Event::SayingMore(string(&input["delta"]))],
         Some("StopFailure") => vec![Event::TurnEnded(Outcome::Error)],
         Some("Stop") => {
             let task = |task: &Value| {
@@ -106,8 +121,8 @@ fn gauges(input: &Value) -> Gauges {
 }
 
 fn asked(Hook { key, input, respond }: Hook) -> Asked {
-    let (name, tool_input) = (string(&input["tool_name"]), input["tool_input"].clone());
-    let offers = input["permission_suggestions"].clone();
+    let (tool_input, offers) =
+        (input["tool_input"].clone(), input["permission_suggestions"].clone());
     let always = Some(items(&offers).map(describe_offer).collect::<Vec<_>>().join(", and "));
     let reply = move |verdict| {
         let mut input = tool_input;
@@ -132,9 +147,12 @@ fn asked(Hook { key, input, respond }: Hook) -> Asked {
         let output = json!({"hookEventName": "PermissionRequest", "decision": decision});
         respond(json!({"hookSpecificOutput": output}).to_string());
     };
-    let mut asked = Asked::of_tool(key, &name, &input["tool_input"], Way::Hook(Box::new(reply)));
-    asked.always =
-        always.filter(|what| !what.is_empty()).map(|what| format!("Always allow {what}"));
+    let always = always.filter(|what| !what.is_empty()).map(|what| format!("Always allow {what}"));
+    Asked { always, ..request(key, &input, Way::Hook(Box::new(reply))) }
+}
+
+fn request(key: String, input: &Value, way: Way) -> Asked {
+    let mut asked = Asked::of_tool(key, &string(&input["tool_name"]), &input["tool_input"], way);
     asked.notes.extend(input["agent_type"].as_str().map(|agent| format!("for its {agent} agent")));
     asked
 }

@@ -160,6 +160,10 @@ impl Cli for Claude {
         file_in_any(&projects, &format!("{conversation}.jsonl"))
     }
 
+    fn find_sub_record(&self, parent: &Path, id: &str, _: &Environment) -> Option<PathBuf> {
+        Some(parent.with_extension("").join(format!("subagents/agent-{id}.jsonl")))
+    }
+
     fn read_record(&self, path: &Path, _: &str, position: u64) -> Result<Batch> {
         read_lines(path, position, record::read_row)
     }

@@ -15,9 +15,15 @@ const NOT_TYPED: [&str; 5] =
     ["<command-", "<local-command-", "<bash-", "<system-reminder>", "<task-notification>"];
 
 pub fn read_row(row: &Value, batch: &mut Batch) {
-    if row["isSidechain"] == true || row["isMeta"] == true || row["isCompactSummary"] == true {
-        return;
+    if row["isSidechain"] == true {
+        batch.aside(row, read_message);
+    } else if row["isMeta"] != true && row["isCompactSummary"] != true {
+        read_message(row, batch);
     }
+}
+
+fn read_message(row: &Value, batch: &mut Batch) {
+    batch.note_sub_agent(&row["toolUseResult"]["agentId"]);
     let (key, message) = (string(&row["uuid"]), &row["message"]);
     match row["type"].as_str() {
         Some("user") => {

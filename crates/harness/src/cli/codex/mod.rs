@@ -54,6 +54,7 @@ const TABLE: Table = Table {
     // Enter would cut the reply short.
     queue_key: "\t",
     own_answer_key: "Tab",
+    recorded_requests: &[Need::Plan],
     ..Table::AGENT
 };
 
@@ -213,6 +214,8 @@ fn need_of(menu: &Menu) -> Need {
         Need::SignIn
     } else if menu.choices[0].starts_with("Trust") {
         Need::Trust
+    } else if menu.choices[0].starts_with("Yes, implement") {
+        Need::Plan
     } else {
         Need::Dialog
     }

@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::diff::new_file_diff;
 use crate::json::{items, string, text, time_at};
 use crate::record::Batch;
+use crate::request::{Asked, Subject, Way};
 use crate::setback::{Cause, Setback};
 
 pub fn read_row(row: &Value, batch: &mut Batch) {
@@ -85,6 +86,16 @@ fn read_item(key: &str, item: &Value, batch: &mut Batch) {
                 };
                 batch.put(format!("{key}:{path}"), Entry::Edit { path: path.clone(), diff });
             }
+        }
+        Some("Plan") => {
+            let plan = text(&item["text"]);
+            batch.put(key, Entry::Reply { text: plan.clone() });
+            batch.open.push(Asked::new(key, Subject::Plan(plan), Way::Keys));
+        }
+        Some("CollabAgentToolCall") => {
+            items(&item["receiver_thread_ids"]).for_each(|id| batch.note_sub_agent(id));
+            let (name, input) = (string(&item["tool"]), text(&item["prompt"]));
+            batch.put(key, Entry::Tool { name, input, output: None });
         }
         Some("McpToolCall") => {
             let (name, output) = (string(&item["tool"]), Some(text(&item["result"]["content"])));

@@ -13,8 +13,8 @@ use base64::prelude::*;
 use janus_protocol::{Environment, Outcome, Token};
 
 use super::{
-    Activity, Cli, CommandList, Setup, Sight, TURN_GRACE, Table, Timing, config_folder,
-    conversation_in, entries, lowest_box, outcome_in, read_json, team_server, texts,
+    Activity, Cli, CommandList, Setup, Sight, TURN_GRACE, Table, Timing, config_folder, entries,
+    file_in_any, lowest_box, outcome_in, read_json, team_server, texts,
 };
 use crate::menu::{Menu, is_rule};
 use crate::record::{Batch, read_lines};
@@ -154,6 +154,11 @@ impl Cli for Gemini {
         projects.flat_map(|project| entries(&project.join("chats"))).filter(is_it).min()
     }
 
+    /// It lies in a folder that is named after its parent's conversation.
+    fn find_sub_record(&self, parent: &Path, id: &str, _: &Environment) -> Option<PathBuf> {
+        file_in_any(parent.parent()?, &format!("{id}.jsonl"))
+    }
+
     fn read_record(&self, path: &Path, _: &str, position: u64) -> Result<Batch> {
         read_lines(path, position, record::read_row)
     }
@@ -164,10 +169,7 @@ impl Cli for Gemini {
     }
 
     fn read_hook(&self, hook: Hook) -> Vec<Event> {
-        conversation_in(&hook)
-            .or_else(|| hooks::asked(hook).map(Event::Asked))
-            .into_iter()
-            .collect()
+        hooks::read(hook).into_iter().collect()
     }
 
     fn look(&self, moment: &Moment, _: &Timing) -> Sight {
@@ -244,6 +246,8 @@ fn need_of(menu: &Menu) -> Need {
         Need::Question
     } else if menu.choices[0].starts_with("Allow once") {
         Need::Permission
+    } else if menu.choices[0].starts_with("Yes, automatically") {
+        Need::Plan
     } else if menu.question.contains("authenticate") {
         Need::SignIn
     } else {

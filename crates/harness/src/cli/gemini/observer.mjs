@@ -1,4 +1,4 @@
-// Loaded into Gemini CLI. Adds the tab's extension, and tells the tab of its conversation and its requests.
+// Loaded into Gemini CLI. Adds the tab's extension, and tells the tab of its conversation, its commands and its requests.
 import { spawn } from "node:child_process";
 import { EventEmitter } from "node:events";
 import fs from "node:fs";
@@ -6,6 +6,11 @@ import { syncBuiltinESMExports } from "node:module";
 import { relative } from "node:path";
 
 const { env } = process;
+const PROGRESS_INTERVAL_MS = 300;
+const OUTPUT_TAIL_LINES = 100;
+
+/** @type {unknown} */
+let conversation;
 
 /**
  * Runs the tab's hook.
@@ -25,7 +30,8 @@ function tell(input) {
  * @property {string} status
  * @property {string} [correlationId]
  * @property {unknown} [confirmationDetails]
- * @property {{name: string, args: unknown}} request
+ * @property {string | {text: string}[][]} [liveOutput]
+ * @property {{callId: string, name: string, args: {command?: string}}} request
  */
 
 /**
@@ -49,7 +55,7 @@ function followRequests(bus, { schedulerId: scheduler, toolCalls }) {
   for (const { correlationId, confirmationDetails, request } of open) {
     if (!correlationId || requests.has(correlationId)) continue;
     const hook = tell({
-      details: withoutContents(confirmationDetails),
+      details: described(confirmationDetails),
       tool: request.name,
       arguments: request.args,
     });
@@ -66,11 +72,42 @@ function followRequests(bus, { schedulerId: scheduler, toolCalls }) {
 }
 
 /**
- * An edit comes with the whole file before and after it, beside the diff.
+ * An edit comes with the whole file before and after it, beside the diff, and a plan only by name.
  * @param {unknown} details
  */
-function withoutContents(details) {
-  return { ...Object(details), originalContent: undefined, newContent: undefined };
+function described(details) {
+  const { originalContent: _before, newContent: _after, ...rest } = Object(details);
+  return rest.planPath ? { ...rest, plan: fs.readFileSync(rest.planPath, "utf8") } : rest;
+}
+
+/**
+ * These are the running commands that have news, by their ids.
+ * @type {Map<string, ToolCall>}
+ */
+const untold = new Map();
+
+/**
+ * The record has a command only once it has ended.
+ * @param {{schedulerId: string, toolCalls: ToolCall[]}} update
+ */
+function followCommands({ schedulerId, toolCalls }) {
+  if (schedulerId !== "root") return;
+  for (const call of toolCalls) {
+    if (call.status !== "executing" || call.request.name !== "run_shell_command") continue;
+    if (untold.size === 0) setTimeout(tellOfCommands, PROGRESS_INTERVAL_MS).unref();
+    untold.set(call.request.callId, call);
+  }
+}
+
+function tellOfCommands() {
+  for (const [id, { request, liveOutput = "" }] of untold) {
+    const lines = Array.isArray(liveOutput)
+      ? liveOutput.map((line) => line.map(({ text }) => text).join(""))
+      : String(liveOutput).split("\n");
+    const output = lines.slice(-OUTPUT_TAIL_LINES).join("\n");
+    tell({ session_id: conversation, running: { id, command: request.args.command, output } });
+  }
+  untold.clear();
 }
 
 // Only the CLI's inner process has this. What it runs, another Gemini included, must not load us.
@@ -99,7 +136,10 @@ if (env.GEMINI_CLI_NO_RELAUNCH) {
   const { emit } = EventEmitter.prototype;
   EventEmitter.prototype.emit = function (type, /** @type {any[]} */ ...rest) {
     try {
-      if (type === "tool-calls-update") followRequests(this, rest[0]);
+      if (type === "tool-calls-update") {
+        followRequests(this, rest[0]);
+        followCommands(rest[0]);
+      }
     } catch {
       // The request can still be answered in the terminal.
     }
@@ -113,11 +153,15 @@ if (env.GEMINI_CLI_NO_RELAUNCH) {
     append(path, row, ...rest);
     try {
       const isRecord = /[\\/]chats[\\/]session-[^\\/]*\.jsonl$/.test(String(path));
+      // The same row takes a failed turn back, and that one is to stay in the transcript.
+      if (isRecord && String(row).startsWith('{"$rewindTo"') && /rewindTo/.test(String(new Error().stack))) {
+        tell({ session_id: conversation, rewound_to: JSON.parse(String(row)).$rewindTo });
+      }
       const isInUse = /"type":"user"|^\{"\$set":\{"sessionId"/.test(String(row));
       if (!isRecord || path === current || !isInUse) return;
       current = path;
-      const { sessionId } = JSON.parse(fs.readFileSync(path, "utf8").split("\n", 1)[0] ?? "");
-      tell({ session_id: sessionId });
+      conversation = JSON.parse(fs.readFileSync(path, "utf8").split("\n", 1)[0] ?? "").sessionId;
+      tell({ session_id: conversation });
     } catch {
       // The conversation matters more than our knowing its id.
     }

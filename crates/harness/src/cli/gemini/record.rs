@@ -16,8 +16,10 @@ pub fn read_row(row: &Value, batch: &mut Batch) {
         }
         Some("gemini") => {
             batch.put(&key, Entry::Reply { text: said });
-            items(&row["toolCalls"])
-                .for_each(|call| batch.put(string(&call["id"]), tool_call(call)));
+            for call in items(&row["toolCalls"]) {
+                batch.put(string(&call["id"]), tool_call(call));
+                batch.note_sub_agent(&call["agentId"]);
+            }
             batch.note_model(&row["model"]);
             batch.count(&key, &row["tokens"], &["/input"], &["/output", "/thoughts"]);
         }

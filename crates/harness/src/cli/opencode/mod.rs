@@ -55,6 +55,9 @@ const TABLE: Table = Table {
          /.config/opencode/*.json /.config/opencode/*.jsonc /.config/opencode/.gitignore \
          /.config/opencode/bun.lock",
     temporary_files: ".bun-*",
+    starts_with_record_alone: true,
+    // It crashes if the last row of its start screen has no room for the folder's name.
+    min_columns: 40,
     drops_early_keys: true,
     // It has a Google provider of its own.
     other_tokens: &[Token::Github, Token::Gemini],

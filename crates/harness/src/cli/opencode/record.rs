@@ -62,8 +62,8 @@ pub fn read(path: &Path, conversation: &str, position: u64) -> Result<Batch> {
         }
     }
     // It counts nothing for a model whose prices it does not know.
-    let cost = database
-        .query_row("SELECT cost FROM session WHERE id = ?", [conversation], |row| row.get(0));
+    let sql = "SELECT total(cost) FROM session WHERE id = ?1 OR parent_id = ?1";
+    let cost = database.query_row(sql, [conversation], |row| row.get(0));
     batch.gauges.cost_usd = cost.ok().filter(|&cost| cost > 0.0);
     Ok(batch)
 }
@@ -92,6 +92,7 @@ fn read_row(key: String, data: &Value, role: &str, batch: &mut Batch) {
         ("user", Some("text")) => batch.put(key, Entry::Prompt { text: text(&data["text"]) }),
         (_, Some("text")) => batch.put(key, Entry::Reply { text: text(&data["text"]) }),
         (_, Some("tool")) if state["status"] != "pending" => {
+            batch.note_sub_agent(&state["metadata"]["sessionId"]);
             batch.put(key, tool_call(&string(&data["tool"]), state))
         }
         _ => {}

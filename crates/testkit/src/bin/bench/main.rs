@@ -49,10 +49,11 @@ fn main() {
         ["set-up"] => set_up::run(),
         ["scale"] => alone::scale(10),
         ["scale", minutes] => alone::scale(minutes.parse().unwrap()),
-        ["transfers"] => transfers::times(transfers::FULL),
-        ["transfers", "small"] => transfers::times(transfers::SMALL),
+        ["transfers"] => transfers::times(transfers::FULL, ""),
+        ["transfers", "small"] => transfers::times(transfers::SMALL, ""),
         ["transfers", "memory"] => transfers::memory(2000),
         ["transfers", "memory", megabytes] => transfers::memory(megabytes.parse().unwrap()),
+        ["transfers", link] => transfers::times(transfers::FULL, link),
         _ => compare(&words.join(" ")),
     }
 }

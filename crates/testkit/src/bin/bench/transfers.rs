@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use janus_testkit::{LinkShape, Ran, World, assert_contains, assert_lacks, processes, until};
+use janus_testkit::{DEADLINE, LinkShape, Ran, World, assert_contains, assert_lacks, processes};
 
-use crate::percentile;
 use crate::terminal::Terminal;
+use crate::{median, percentile};
 
 const MEGABYTE: u64 = 1_000_000;
 const FAR: Duration = Duration::from_millis(150);
@@ -22,8 +22,10 @@ const LINKS: [(&str, LinkShape); 3] = [
 ];
 const SETTINGS: &str =
     "harnesses: {echo: {command: [sh, -c, 'stty raw -echo; printf ready; exec cat']}}";
-const KEY_INTERVAL: Duration = Duration::from_millis(30);
-const IDLE_KEYS: usize = 30;
+const KEY_INTERVAL: Duration = Duration::from_millis(10);
+const IDLE_KEYS: usize = 60;
+const QUICK_RUNS: usize = 5;
+const RECORDING_POLL: Duration = Duration::from_millis(2);
 const BASELINE_MEGABYTES: u64 = 100;
 
 /// All are in megabytes but the count of files.
@@ -87,9 +89,10 @@ impl<'a> Tab<'a> {
     }
 }
 
-pub fn times(sizes: Sizes) {
+/// Measures on the links whose names have `text`.
+pub fn times(sizes: Sizes, text: &str) {
     println!("| Link | Measure | Janus | Against | Which is | Ratio |\n|---|---|---|---|---|---|");
-    for (name, link) in LINKS {
+    for (name, link) in LINKS.into_iter().filter(|(name, _)| name.contains(text)) {
         let world = World::remote();
         world.settings(SETTINGS);
         if link != LinkShape::default() {
@@ -111,7 +114,10 @@ pub fn times(sizes: Sizes) {
         row("The same, not yet committed", uncommitted, "`ssh git commit`, `git fetch`");
         row("s for a diff of 1.8 MB", diff(&world), "`ssh git diff`");
         row("s to open a file of 2 MB in the dashboard", open_file(&world), "`ssh cat`");
-        let seconds = record(&world, sizes.output);
+        // On loopback it is over so soon that one run says little.
+        let count = if link == LinkShape::default() { QUICK_RUNS } else { 1 };
+        let runs: Vec<_> = (0..count).map(|_| record(&world, sizes.output)).collect();
+        let seconds = [0, 1].map(|side| median(runs.iter().map(|run| run[side])));
         row(&format!("s to record {} MB of output", sizes.output), seconds, "`ssh cat`");
     }
 }
@@ -188,7 +194,10 @@ fn record(world: &World, megabytes: u64) -> [f64; 2] {
     let recording = world.path(&tab.label, "recording");
     let start = Instant::now();
     world.janus(&format!("send {} cat log; echo end-$((6*7))", tab.label));
-    until(|| tail(&recording), |tail| tail.contains("end-42"));
+    while !tail(&recording).contains("end-42") {
+        assert!(start.elapsed() < *DEADLINE, "the output was not recorded");
+        sleep(RECORDING_POLL);
+    }
     let janus = start.elapsed().as_secs_f64();
     assert_lacks(world.laptop.read(&recording), "gap: ");
     assert_contains(world.recorded(&recording), &tab.sh("head -n 1 log"));
