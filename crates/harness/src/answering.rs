@@ -121,6 +121,13 @@ impl Answering {
         matches!(self.pressed, Pressed::Typing)
     }
 
+    /// The same request has been drawn anew, as this dialog.
+    pub fn follow(&mut self, dialog: u64) {
+        if !self.has_typed() {
+            self.dialog = dialog;
+        }
+    }
+
     pub fn result_when_closed(&self) -> Result<(), String> {
         match self.pressed {
             Pressed::Typing if self.aim.typing.is_empty() => Ok(()),

@@ -118,6 +118,7 @@ pub struct Delivery {
     /// Nothing passes this, such as a request whose dialog may not be drawn yet.
     pub barrier: Option<Hold>,
     undecided_since: Option<Instant>,
+    hidden_since: Option<Instant>,
     outcomes: VecDeque<(SendId, SendOutcome)>,
 }
 
@@ -167,7 +168,9 @@ impl Delivery {
             return Some(self.held.clone().unwrap_or(Hold::EarlierMessage));
         }
         let is_slow = self.attempt.as_ref().is_some_and(|attempt| now - attempt.typed > SLOW);
-        self.held.clone().or(is_slow.then_some(Hold::Unread))
+        // A slow program may be seen halfway through drawing its input box.
+        let is_passing = self.hidden_since.is_some_and(|since| now - since < ENTER_RETRY);
+        self.held.clone().filter(|_| !is_passing).or(is_slow.then_some(Hold::Unread))
     }
 
     pub fn is_busy(&self) -> bool {
@@ -218,6 +221,7 @@ impl Delivery {
         out: &mut Vec<Action>,
     ) -> Option<Leftover> {
         self.held = None;
+        let hidden_since = self.hidden_since.take().unwrap_or(moment.now);
         // Someone who keeps typing has a draft, whether or not it shows yet.
         let undecided_since =
             self.undecided_since.take().filter(|_| draft == Presence::TooSoonToTell);
@@ -250,6 +254,7 @@ impl Delivery {
                 .clone()
                 .or(obstacle(watcher, message.now, has_draft && !self.warm_up.is_under_way()))
                 .or(pause);
+            self.hidden_since = (self.held == Some(Hold::InputHidden)).then_some(hidden_since);
             if let Some(input) = watcher.input.as_ref().filter(|_| self.held.is_none())
                 && watcher.cli.table().drops_early_keys
                 && self.warm_up != WarmUp::Done
@@ -428,7 +433,10 @@ impl Attempt {
             return Progress::Pending;
         }
         let waited = moment.now - enter.pressed;
-        let has_begun = watcher.is_in_turn && !enter.was_in_turn;
+        // A turn that begins while the text stays in the box is one that the CLI began by itself.
+        let is_still_there = watcher.input.is_some()
+            && self.taken.as_ref().is_some_and(|(_, shown)| *shown == watcher.input);
+        let has_begun = watcher.is_in_turn && !enter.was_in_turn && !is_still_there;
         let is_submitted = if watcher.cli.table().has_input_box {
             watcher.input.as_ref().map_or(watcher.status.state == State::Waiting, String::is_empty)
         } else {

@@ -192,7 +192,18 @@ impl Desk {
         let (now, shown) = (moment.now, self.card().map(|card| card.id));
         let is_still_shown = shown.is_some() && shown == self.answered;
         let (work, _) = self.job.as_mut()?;
+        if let (Work::Pressing(answering), Some(open)) = (&mut *work, &watcher.status.request)
+            && is_still_shown
+        {
+            answering.follow(open.id);
+        }
         match work {
+            // A slow program is halfway through drawing, and the request may well come back.
+            Work::Pressing(answering)
+                if self.requests.view == View::Passing && !answering.has_typed() =>
+            {
+                None
+            }
             Work::Done => Some(Ok(())),
             Work::Pressing(answering)
                 if shown.is_some() && !is_still_shown && !answering.has_typed() =>

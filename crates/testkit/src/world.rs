@@ -349,6 +349,10 @@ impl Drop for World {
             left.iter().for_each(|process| processes::signal(process.pid, Signal::KILL));
         }
         if std::thread::panicking() {
+            if std::env::var_os("JANUS_TEST_KEEP").is_some() {
+                self.root.disable_cleanup(true);
+                eprintln!("The machines are kept in {}", self.root().display());
+            }
             for machine in [&self.laptop, &self.devbox] {
                 let logs = machine.files(".janus").into_iter().filter(|path| path.ends_with("log"));
                 logs.for_each(|log| eprint!("{}", machine.read(log)));

@@ -27,6 +27,8 @@ const TURN_ENDINGS: [(&str, Outcome); 4] = [
     ("  ❯ ", Outcome::Done),
 ];
 
+const BUSY_SIGNS: [&str; 3] = ["Working", "Cancelling", "interrupt"];
+
 const TABLE: Table = Table {
     name: "copilot",
     install_command: Some("npm install -g @github/copilot"),
@@ -151,9 +153,8 @@ impl Cli for Copilot {
         };
         let lines = (top + 1..bottom).map(|row| moment.screen.row(row).text_without_hints());
         let input: String = lines.map(|line| line.replacen('┃', "", 1)).collect();
-        let is_busy = rows[bottom + 1..]
-            .iter()
-            .any(|row| row.contains("Working") || row.contains("interrupt"));
+        let is_busy =
+            rows[bottom + 1..].iter().any(|row| BUSY_SIGNS.iter().any(|sign| row.contains(sign)));
         let sight = Sight::new(if is_busy { Activity::Working } else { Activity::Idle }, "screen");
         Sight {
             input: Some(input.trim().into()),

@@ -129,11 +129,15 @@ impl Cli for Qwen {
     /// It holds its dialog back while a hook runs, so the answer is given with keys.
     fn read_hook(&self, hook: Hook) -> Vec<Event> {
         let input = &hook.input;
+        let (tool, arguments) = (string(&input["tool_name"]), &input["tool_input"]);
+        // A request has no id, so it goes by what it is about.
+        let key = format!("{tool} {arguments}");
         match input["hook_event_name"].as_str() {
             Some("PermissionRequest") => {
-                let (key, tool) = (janus_protocol::unique_name(), string(&input["tool_name"]));
-                vec![Event::Asked(Asked::of_tool(key, &tool, &input["tool_input"], Way::Keys))]
+                vec![Event::Asked(Asked::of_tool(key, &tool, arguments, Way::Keys))]
             }
+            // This comes once the call has been approved.
+            Some("PreToolUse") => vec![Event::Settled(key)],
             Some("MessageDisplay") => vec![Event::Saying(string(&input["displayed_text"]))],
             _ => conversation_in(&hook).into_iter().collect(),
         }
@@ -174,7 +178,7 @@ fn pass_hook(setup: &mut Setup) -> Result<()> {
     let mut defaults = own.as_object().cloned().unwrap_or_default();
     let mut hooks = own["hooks"].as_object().cloned().unwrap_or_default();
     let hook = json!({"hooks": [{"type": "command", "command": hook_command()}]});
-    for event in ["SessionStart", "PermissionRequest", "MessageDisplay"] {
+    for event in ["SessionStart", "PermissionRequest", "PreToolUse", "MessageDisplay"] {
         let all = items(&own["hooks"][event]).chain([&hook]);
         hooks.insert(event.into(), all.cloned().collect());
     }
@@ -203,8 +207,15 @@ fn menu_in(rows: &[String]) -> Option<Menu> {
     let is_numbered =
         |&row: &usize| rows[row].trim_start_matches([' ', '›', '❯']).starts_with("1. ");
     let first_choice = Some(Menu::find(&rows)?.rows.0).filter(is_numbered)?;
-    let start = rows[..first_choice].iter().rposition(|row| row.starts_with("  ? "));
-    Menu::find(&rows[start.unwrap_or(0)..])
+    let is_start =
+        |row: &String| row.starts_with("  ? ") || row.starts_with("     Approval requested by ");
+    let start = rows[..first_choice].iter().rposition(is_start);
+    let mut menu = Menu::find(&rows[start.unwrap_or(0)..])?;
+    // In a narrow window only the heading has the whole command.
+    if let Some(command) = menu.question.strip_prefix("? Shell ") {
+        menu.question = format!("$ {command}");
+    }
+    Some(menu)
 }
 
 fn need_of(menu: &Menu) -> Need {

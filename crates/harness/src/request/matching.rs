@@ -31,8 +31,9 @@ impl Shown {
     fn has_command(&self, command: &str) -> bool {
         let chars: Vec<_> = command.chars().collect();
         let starts = |part: &str, edge: usize| self.text[edge..].starts_with(part);
-        let is_whole =
-            |&edge: &usize| starts(command, edge) && self.edges.contains(&(edge + command.len()));
+        // A description may follow in brackets.
+        let is_end = |place: usize| self.edges.contains(&place) || starts("(", place);
+        let is_whole = |&edge: &usize| starts(command, edge) && is_end(edge + command.len());
         if chars.len() <= END_CHARS {
             return !command.is_empty() && self.edges.iter().any(is_whole);
         }

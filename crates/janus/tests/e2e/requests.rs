@@ -160,12 +160,12 @@ fn sub_agents_ask_apart_and_their_tokens_count(name: &str) {
     while allowed.len() < files.len() {
         let shown = until(|| request(&world), |request| !request.is_null());
         world.janus(&format!("answer a --request {} allow", shown["id"]));
-        // Qwen Code asks only whether it may start each sub-agent.
-        let asked = &shown[if name == "qwen" { "text" } else { "command" }];
-        let file = files.iter().find(|file| asked.to_string().contains(&format!("touch {file}")));
-        assert!(allowed.insert(*file.unwrap_or_else(|| panic!("{shown}"))));
-        if name != "qwen" {
-            until(made, |made| made.lines().eq(allowed.iter().copied()));
+        // Qwen Code asks whether it may start a sub-agent, too.
+        if let Some(command) = shown["command"].as_str() {
+            allowed.insert(command.trim_start_matches("touch ").to_owned());
+            until(made, |made| made.lines().eq(&allowed));
+        } else {
+            assert!(name == "qwen" && shown["text"].to_string().contains("? Agent run"), "{shown}");
         }
     }
     world.wait_for("a", "idle");
@@ -215,7 +215,9 @@ fn a_plan_is_shown_whole_and_left_to_a_person(name: &str) {
     ));
     let plan = format!("# First\n\n{}\n**Last**", "- A step\n".repeat(80));
     let propose = || {
-        assert_eq!(turn(&world, "a", &format!("plan {}", plan.replace('\n', "\\n"))), "waiting");
+        world.run(&["send", "a", &format!("plan {}", plan.replace('\n', "\\n"))]).ok();
+        // Codex asks only after its turn has ended.
+        world.wait_for("a", "waiting");
         assert_eq!(request(&world)["kind"], "plan");
         assert_contains(request(&world)["text"].as_str().unwrap(), &plan);
     };

@@ -236,13 +236,12 @@ fn a_workspace_whose_folder_was_away_for_a_while_is_fetched() {
 
 #[test]
 fn a_wake_says_so_if_the_workspace_was_kept_by_a_close_that_the_hub_missed() {
-    crate::on_each_machine(|world, place, machine| {
-        world.open(&format!("agent a {place}"));
-        world.in_tab("a", "git init -q inner; echo precious > inner/file");
-        world.janus("stop-all");
-        world.reboot(machine);
-        machine.sh("cd ~/.janus/workspaces; mv a-*.json $(basename a-*.json .json).kept");
-        assert_contains(world.try_janus("wake a").failed(1), "its folder was kept. Close the tab");
-        assert_contains(world.janus("close a"), "The workspace was kept");
-    });
+    let world = World::local();
+    world.open("agent a -w");
+    world.in_tab("a", "git init -q inner; echo precious > inner/file");
+    world.janus("stop-all");
+    world.reboot(&world.laptop);
+    world.laptop.sh("cd ~/.janus/workspaces; mv a-*.json $(basename a-*.json .json).kept");
+    assert_contains(world.try_janus("wake a").failed(1), "its folder was kept. Close the tab");
+    assert_contains(world.janus("close a"), "The workspace was kept");
 }

@@ -154,7 +154,11 @@ if (env.GEMINI_CLI_NO_RELAUNCH) {
     try {
       const isRecord = /[\\/]chats[\\/]session-[^\\/]*\.jsonl$/.test(String(path));
       // The same row takes a failed turn back, and that one is to stay in the transcript.
-      if (isRecord && String(row).startsWith('{"$rewindTo"') && /rewindTo/.test(String(new Error().stack))) {
+      if (
+        isRecord &&
+        String(row).startsWith('{"$rewindTo"') &&
+        /rewindTo/.test(String(new Error().stack))
+      ) {
         tell({ session_id: conversation, rewound_to: JSON.parse(String(row)).$rewindTo });
       }
       const isInUse = /"type":"user"|^\{"\$set":\{"sessionId"/.test(String(row));
