@@ -44,8 +44,9 @@ impl Mask {
 
     /// Learns the secrets in lines of settings, such as those of a `.env`, INI or YAML file.
     pub fn learn_in_text(&self, text: &str) {
-        for line in text.lines() {
-            let (name, value) = line.split_once('=').or(line.split_once(':')).unwrap_or_default();
+        // Either sign may also be part of the name or of the value, so both are tried.
+        for (line, sign) in text.lines().flat_map(|line| [(line, '='), (line, ':')]) {
+            let (name, value) = line.split_once(sign).unwrap_or_default();
             let name = name.split_whitespace().last().unwrap_or_default().trim_matches('"');
             let value = value.split(" #").next().unwrap_or_default();
             let value = value.trim().trim_matches([',', '"', '\'']);
@@ -135,10 +136,10 @@ fn secrets_are_found_in_files_of_settings() {
     let mask = Mask::default();
     mask.learn_in_text(
         "export API_TOKEN=\"first-secret-1\" # mine\r\naws_secret_access_key = second/secret+2\n\
-         password: third-secret-3\nhttps://me:fourth-secret-4@example.com\n\
+         password: third-secret-3==\nhttps://me:fourth-secret-4@example.com\n\
          DB=pg://me:postgres@db\nNAME=an-ordinary-value",
     );
-    for secret in ["first-secret-1", "second/secret+2", "third-secret-3", "fourth-secret-4"] {
+    for secret in ["first-secret-1", "second/secret+2", "third-secret-3==", "fourth-secret-4"] {
         assert_eq!(mask.text(secret), "*".repeat(secret.len()));
     }
     assert_eq!(mask.text("postgres an-ordinary-value"), "postgres an-ordinary-value");

@@ -13,6 +13,9 @@ use super::plan::{Entry, Plan};
 
 const AWS_VARIABLES: &str = "AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN \
     AWS_BEARER_TOKEN_BEDROCK AWS_WEB_IDENTITY_TOKEN_FILE AWS_ROLE_SESSION_NAME AWS_CONTAINER_*";
+/// With one of these, AWS's libraries do not use the default profile's keys.
+const AWS_KEYS: [&str; 2] = ["AWS_BEARER_TOKEN_BEDROCK", "AWS_SECRET_ACCESS_KEY"];
+const ROLE_KEYS: [&str; 2] = ["role_arn", "source_profile"];
 const AWS_SERVICES: [&str; 3] = ["bedrock-runtime", "bedrock", "sts"];
 const GOOGLE_FILE: &str = "GOOGLE_APPLICATION_CREDENTIALS";
 const GOOGLE_DEFAULT: &str = "application_default_credentials.json";
@@ -26,8 +29,22 @@ pub fn bring(plan: &mut Plan, needs: &mut Needs, helper_command: &str) {
         match cloud {
             Cloud::Aws { profile, region } => {
                 let profile = profile.as_deref().or(environment.text("AWS_PROFILE"));
-                let own =
-                    aws.add(plan.user, &environment, profile.unwrap_or("default"), helper_command);
+                let has_key = AWS_KEYS.iter().any(|name| environment.text(name).is_some());
+                let own = match profile {
+                    None if has_key => {
+                        let (settings, _) = read_profile(plan.user, &environment, "default");
+                        let region = settings.get("region").map(String::from);
+                        aws.config
+                            .extend(region.iter().map(|to| format!("[default]\nregion = {to}\n")));
+                        region
+                    }
+                    _ => aws.add(
+                        plan.user,
+                        &environment,
+                        profile.unwrap_or("default"),
+                        helper_command,
+                    ),
+                };
                 let set = environment.text("AWS_REGION").or(environment.text("AWS_DEFAULT_REGION"));
                 let region = region.or(set.map(Into::into)).or(own).unwrap_or("us-east-1".into());
                 needs.variables.extend(AWS_VARIABLES.split_whitespace().map(String::from));
@@ -81,25 +98,15 @@ impl AwsFiles {
             return None;
         }
         self.profiles.push(profile.into());
-        let section = |variable, usual, heading: &str| {
-            let path = environment
-                .text(variable)
-                .map_or(user.join(usual), |path| janus_home::in_home(user, path));
-            let options = ParseOption {
-                enabled_quote: false,
-                enabled_escape: false,
-                ..ParseOption::default()
-            };
-            Ini::load_from_file_opt(path, options).ok()?.section(Some(heading)).cloned()
-        };
-        let heading =
-            if profile == "default" { profile.into() } else { format!("profile {profile}") };
-        let mut settings = section("AWS_CONFIG_FILE", ".aws/config", &heading).unwrap_or_default();
-        let mut keys =
-            section("AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials", profile).unwrap_or_default();
+        let (mut settings, mut keys) = read_profile(user, environment, profile);
 
-        // A single sign-on opens all of the user's accounts, so only what it yields comes inside.
-        let is_sign_on = |key: &str| key.starts_with("sso_") || key == "login_session";
+        // A single sign-on opens all of the user's accounts, and a role's source profile may be an
+        // administrator's. So only what they yield comes inside.
+        let can_export = janus_sys::find_program("aws", environment, user).is_some();
+        let is_role = can_export && settings.contains_key("source_profile");
+        let is_sign_on = |key: &str| {
+            key.starts_with("sso_") || key == "login_session" || is_role && ROLE_KEYS.contains(&key)
+        };
         let sign_on: Vec<_> =
             settings.iter().map(|(key, _)| key.to_owned()).filter(|key| is_sign_on(key)).collect();
         let export = format!(
@@ -113,7 +120,7 @@ impl AwsFiles {
             settings.insert("credential_process", format!("{helper_command} {name}"));
             self.helpers.insert(name, command);
         }
-        self.config += &text_of(&heading, &settings);
+        self.config += &text_of(&heading_of(profile), &settings);
         self.credentials += &text_of(profile, &keys);
         let all = settings.iter().chain(keys.iter());
         self.literals.extend(all.map(|(key, value)| (key.into(), value.into())));
@@ -122,6 +129,26 @@ impl AwsFiles {
         }
         settings.get("region").map(Into::into)
     }
+}
+
+fn heading_of(profile: &str) -> String {
+    if profile == "default" { profile.into() } else { format!("profile {profile}") }
+}
+
+/// Returns the profile's sections of the file of settings and of the file of keys.
+fn read_profile(user: &Path, environment: &Environment, profile: &str) -> (Properties, Properties) {
+    let section = |variable, usual, heading: &str| {
+        let path = environment
+            .text(variable)
+            .map_or(user.join(usual), |path| janus_home::in_home(user, path));
+        let options =
+            ParseOption { enabled_quote: false, enabled_escape: false, ..ParseOption::default() };
+        Ini::load_from_file_opt(path, options).ok()?.section(Some(heading)).cloned()
+    };
+    (
+        section("AWS_CONFIG_FILE", ".aws/config", &heading_of(profile)).unwrap_or_default(),
+        section("AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials", profile).unwrap_or_default(),
+    )
 }
 
 fn text_of(heading: &str, section: &Properties) -> String {

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use janus_protocol::Environment;
-use janus_secrets::Sensitivity;
+use janus_secrets::{Sensitivity, password_in_url};
+use toml::{Table, Value};
+use walkdir::{DirEntry, WalkDir};
 
 use super::plan::{Entry, Plan};
 
@@ -50,17 +52,19 @@ pub fn bring(plan: &mut Plan) {
         }
     }
     // Mise exports what its settings hold, each time that a shell starts.
-    let mise = user.join(".config/mise/config.toml");
-    if let Ok(text) = std::fs::read_to_string(&mise)
-        && without_credentials(&text) != text
-    {
-        plan.edit(&mise, without_credentials(&text));
+    let mise = WalkDir::new(user.join(".config/mise")).max_depth(2).into_iter().flatten();
+    for file in mise.map(DirEntry::into_path).filter(|file| is_toml(file)) {
+        let Ok(text) = std::fs::read_to_string(&file) else { continue };
+        let kept = without_credentials(&file, &text);
+        if kept != text {
+            plan.edit(&file, kept);
+        }
     }
     for name in TOOLS.split_whitespace() {
         plan.link(&place(user, environment, name), Some(name.into()));
     }
     for (name, original) in registry_settings(user, environment) {
-        let kept = without_credentials(&original);
+        let kept = without_credentials(name.as_ref(), &original);
         if kept != original {
             plan.omit_path(&place(user, environment, name), "its lines that sign in stay out");
         }
@@ -81,12 +85,59 @@ fn place(user: &Path, environment: &Environment, name: &str) -> PathBuf {
     }
 }
 
-pub fn without_credentials(text: &str) -> String {
+fn is_toml(file: &Path) -> bool {
+    file.extension().is_some_and(|ending| ending == "toml")
+}
+
+fn without_credentials(file: &Path, text: &str) -> String {
+    // A value in TOML may span lines, and half of one would make the whole file unreadable.
+    let Some(original) = text.parse::<Table>().ok().filter(|_| is_toml(file)) else {
+        return without_secret_lines(text);
+    };
+    let mut kept = original.clone();
+    remove_secrets(&mut kept);
+    let has_more = password_in_url(text).is_some() || without_secret_lines(text) != text;
+    // Writing the table anew also drops the secrets that lie in comments.
+    if kept != original || has_more { kept.to_string() } else { text.into() }
+}
+
+fn remove_secrets(table: &mut Table) {
+    table.retain(|name, value| match value {
+        Value::Table(inner) if Sensitivity::of(name, "value") == Sensitivity::Plain => {
+            remove_secrets(inner);
+            true
+        }
+        Value::Array(items) => {
+            items.retain(|item| is_plain(name, item));
+            !items.is_empty()
+        }
+        _ => is_plain(name, value),
+    });
+}
+
+fn is_plain(name: &str, value: &Value) -> bool {
+    let text = value.as_str().map_or(value.to_string(), Into::into);
+    Sensitivity::of(name, &text) == Sensitivity::Plain
+}
+
+pub fn without_secret_lines(text: &str) -> String {
     let is_secret = |line: &str| {
-        let setting = line.split_once('=').or(line.split_once(' '));
-        setting.is_some_and(|(name, value)| {
-            Sensitivity::of(name.trim_matches('"'), value) != Sensitivity::Plain
-        })
+        // A line that only goes on with a list of addresses has no name.
+        let (name, value) = line.split_once('=').or(line.split_once(' ')).unwrap_or(("", line));
+        Sensitivity::of(name.trim_matches('"'), value) != Sensitivity::Plain
+            || password_in_url(name).is_some()
     };
     text.split_inclusive('\n').filter(|line| !is_secret(line)).collect()
+}
+
+#[test]
+fn settings_that_span_lines_lose_their_secrets_whole() {
+    let cargo = "[registry]\nglobal-credential-providers = [\n  'cargo:token',\n]\n\
+                 token = '''\nCANARY'''\ndefault = 'mirror'\n";
+    let kept = without_credentials("config.toml".as_ref(), cargo);
+    assert_eq!(kept, "[registry]\ndefault = \"mirror\"\n");
+
+    let pip = "[global]\nextra-index-url =\n\thttps://me:CANARY@a.example\n\thttps://b.example\n";
+    let kept = without_credentials("pip.conf".as_ref(), pip);
+    assert_eq!(kept, "[global]\nextra-index-url =\n\thttps://b.example\n");
 }

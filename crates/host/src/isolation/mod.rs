@@ -165,7 +165,9 @@ impl Sandbox<'_> {
         for path in tools::find(outside) {
             plan.offer(&path);
         }
-        plan.offer(self.origin.as_ref());
+        if self.places.is_offline {
+            offer_history(&mut plan, self.origin.as_ref());
+        }
         plan.policy.set(janus_sys::daemon::own_program()?, Access::Read);
         cloud::bring(&mut plan, needs, helper_command);
 
@@ -236,6 +238,22 @@ impl Sandbox<'_> {
                 plan.originals.remove(&to);
                 plan.entries.insert(to, Entry::Link(path));
             }
+        }
+    }
+}
+
+/// An origin that is somebody's checkout has more in it than git needs to fetch from it.
+fn offer_history(plan: &mut Plan, origin: &Path) {
+    let git_folder = origin.join(".git");
+    if !git_folder.exists() {
+        plan.offer(origin);
+    } else if plan.offer(&git_folder) {
+        // Git fails on settings that it cannot read, and only bubblewrap can show others.
+        let settings = git_folder.join("config");
+        let text = std::fs::read_to_string(&settings).unwrap_or_default();
+        let kept = dotfiles::without_secret_lines(&text);
+        if kept != text {
+            plan.edit(&settings, kept);
         }
     }
 }

@@ -7,13 +7,12 @@ use janus_protocol::Environment;
 
 /// What lies beside a `bin` or `shims` folder and belongs to it. `etc` and `share` may hold
 /// credentials.
-const BESIDE: [&str; 14] = [
+const BESIDE: [&str; 13] = [
     "lib",
     "lib64",
     "libexec",
     "include",
     "pkg",
-    "src",
     "conf",
     "ssl",
     "versions",
@@ -77,7 +76,7 @@ pub fn find(environment: &Environment) -> BTreeSet<PathBuf> {
     }
     let home = environment.text("HOME").map(Path::new);
     for folder in prefixes {
-        // `~/bin` is no installation, and `~/src` beside it holds the user's other projects.
+        // `~/bin` is no installation, and the folders beside it are the user's own.
         let is_own = folder.parent() == home;
         paths.extend(beside(&folder).filter(|part| !is_own || part.ends_with("lib")));
         paths.insert(folder);
@@ -88,5 +87,8 @@ pub fn find(environment: &Environment) -> BTreeSet<PathBuf> {
 /// Returns what the programs in this folder need, if it is part of an installation.
 pub fn beside(folder: &Path) -> impl Iterator<Item = PathBuf> {
     let is_installed = folder.ends_with("bin") || folder.ends_with("shims");
-    BESIDE.iter().filter(move |_| is_installed).map(|name| folder.with_file_name(name))
+    // Go compiles its library from `src`. Beside any other `bin`, that folder holds projects.
+    let go_library = folder.with_file_name("src/runtime").is_dir().then_some("src");
+    let parts = BESIDE.into_iter().chain(go_library);
+    parts.filter(move |_| is_installed).map(|name| folder.with_file_name(name))
 }

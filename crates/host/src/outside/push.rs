@@ -3,7 +3,7 @@
 use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
-use janus_git::Git;
+use janus_git::{Git, url};
 use janus_protocol::PushRule;
 use janus_sys::locked;
 
@@ -64,6 +64,7 @@ pub async fn push(visit: &Visit<'_>, updates: &[Update], options: &PushOptions) 
             && update.old.iter().chain(&update.new).all(|id| janus_git::is_object_id(id))
     };
     ensure!(updates.iter().all(is_sound), "that is no update of a ref");
+    check_addresses(visit, &options.addresses).await?;
     let stage = Stage::new(visit).await?;
     let mut indexing = stage.git.start(&["index-pack", "--stdin"], Stdio::null())?;
     session.receive(indexing.stdin.take().context("no pipe")?, u64::MAX).await?;
@@ -105,6 +106,20 @@ pub async fn push(visit: &Visit<'_>, updates: &[Update], options: &PushOptions) 
         report += &send(visit, &stage.git, &allowed, options).await?;
     }
     Ok(report)
+}
+
+/// The push goes where the source's would, so a clone that means another place must be told.
+async fn check_addresses(visit: &Visit<'_>, own: &[String]) -> Result<()> {
+    let (config, source) = (visit.git().config().await?, &visit.origin.source);
+    let expected: Vec<_> =
+        config.all("remote.origin.pushurl").map(|address| url::portable(address, source)).collect();
+    let place = if expected.is_empty() { visit.origin.url.clone() } else { expected.join(" and ") };
+    ensure!(
+        own == expected || own == [place.as_str()],
+        "a push to origin from this isolated workspace can only go to {place}. Put that address \
+         back with git remote set-url --push, and add the other as a remote of its own"
+    );
+    Ok(())
 }
 
 fn is_harmless(option: &str) -> bool {
@@ -187,9 +202,10 @@ async fn send(
     let (results, mut report) = (String::from_utf8_lossy(&output.stdout), String::new());
     for update @ Update { name, .. } in updates {
         let fields = results.lines().map(|line| line.split('\t').collect::<Vec<_>>());
-        let mut own =
+        let own =
             fields.filter(|fields| fields.len() == 3 && fields[1].ends_with(&format!(":{name}")));
-        report += &match own.next().as_deref() {
+        // An origin with several addresses has a line for each, and a refusal by any one counts.
+        report += &match own.min_by_key(|fields| (fields[0] != "!", fields[0] == "=")).as_deref() {
             None => format!("error {name} the origin was not reached\n"),
             Some(["!", _, summary]) => {
                 let reason = summary
@@ -202,7 +218,10 @@ async fn send(
                 if fields[0] != "=" && !options.is_dry_run {
                     Created::at(visit).note(update)?;
                 }
-                format!("ok {name}\n")
+                match output.status.success() || results.contains("\n!\t") {
+                    true => format!("ok {name}\n"),
+                    false => format!("error {name} an address of the origin was not reached\n"),
+                }
             }
         };
     }

@@ -155,6 +155,8 @@ impl Helper<'_> {
                 is_forced,
             });
         }
+        self.options.addresses =
+            self.git.config().await?.all("remote.origin.pushurl").map(Into::into).collect();
         let known: Vec<_> = self.ask(OriginTask::Tips).await?.lines().map(String::from).collect();
         let wanted: String =
             updates.iter().flat_map(|each| &each.new).map(|id| format!("{id}\n")).collect();

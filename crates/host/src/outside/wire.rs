@@ -59,6 +59,8 @@ pub enum OriginTask {
 pub struct PushOptions {
     pub is_dry_run: bool,
     pub is_atomic: bool,
+    /// These are the clone's values of `remote.origin.pushurl`.
+    pub addresses: Vec<String>,
     /// These are the values of `--push-option`.
     pub for_server: Vec<String>,
 }

@@ -282,3 +282,24 @@ fn links_in_a_clis_files_lead_the_host_nowhere() {
     until(|| world.tab("b")["pid"].is_number(), |has_started| *has_started);
     assert_eq!(world.devbox.read(state), "{}");
 }
+
+#[test]
+fn a_tools_folder_brings_neither_projects_nor_tokens() {
+    let mut world = World::local();
+    let path = format!(
+        "{}:{}/go/bin:/usr/bin:/bin",
+        world.laptop.bin.display(),
+        world.laptop.home.display()
+    );
+    world.laptop.export(&[("PATH", &path)]);
+    world.laptop.write("go/bin/tool", "");
+    world.laptop.write("go/src/other/.env", "CANARY");
+    world
+        .laptop
+        .write(".config/mise/conf.d/work.toml", "[env]\nAPI_TOKEN = 'CANARY'\nSTAGE = 'dev'\n");
+    world.open("agent a -w");
+    let search = format!("cat {}/go/src/*/.env ~/.config/mise/*/*", world.laptop.home.display());
+    let found = world.in_tab("a", &search);
+    assert_contains(&found, "STAGE");
+    assert_lacks(found, "CANARY");
+}

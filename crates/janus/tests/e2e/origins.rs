@@ -234,3 +234,45 @@ fn large_files_come_and_go_through_the_host() {
     let work = "echo more > new.bin; git commit -qam More; git lfs push origin HEAD";
     assert_contains(world.in_tab("a", work), "janus grant a push own");
 }
+
+#[test]
+fn a_push_never_goes_elsewhere_than_it_says() {
+    let world = World::local();
+    let (origin, mirror) = (world.root().join("origin.git"), world.root().join("mirror.git"));
+    let (origin, mirror) = (origin.display(), mirror.display());
+    world.open("agent a -w");
+    let to_fork = format!("git remote set-url --push origin {mirror}; git push origin HEAD:one");
+    assert_contains(world.in_tab("a", &to_fork), "can only go to");
+    assert_eq!(at_origin(&world, "for-each-ref --format='%(refname:short)'"), "main");
+
+    world.laptop.sh(&format!(
+        "git clone -q --bare . {mirror}; cd {mirror}
+        printf '#!/bin/sh\\nexit 1' > hooks/pre-receive; chmod +x hooks/pre-receive; cd ~/proj
+        git config --add remote.origin.pushurl {origin}; git config --add remote.origin.pushurl {mirror}"
+    ));
+    world.open("agent b -w");
+    assert_contains(world.in_tab("b", "git push -q origin HEAD:two; echo status $?"), "status 1");
+}
+
+#[test]
+fn an_origin_that_is_a_checkout_shows_only_its_history() {
+    for way in [Way::Bubblewrap, Way::Landlock(4)] {
+        let world = World::local();
+        way.choose(&world.laptop);
+        world.laptop.sh("git clone -q . ~/other; git remote set-url origin ~/other; cd ~/other
+            git commit -q --allow-empty -m Theirs; echo CANARY > .env");
+        if way == Way::Bubblewrap {
+            world.laptop.sh("git -C ~/other config my.secret CANARY");
+        }
+        let other = world.laptop.home.join("other");
+        for (label, option) in [("a", "-w"), ("b", "--offline")] {
+            world.open(&format!("agent {label} {option}"));
+            let fetched = world.in_tab(label, "git fetch -q; git log -1 --format=%s origin/main");
+            assert_contains(fetched, "Theirs");
+            assert_lacks(
+                world.in_tab(label, &format!("grep -rs CAN''ARY {}", other.display())),
+                "CANARY",
+            );
+        }
+    }
+}

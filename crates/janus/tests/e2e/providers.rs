@@ -139,3 +139,29 @@ fn opencode_reaches_bedrock_with_its_one_profile() {
         "CANARY",
     );
 }
+
+#[test]
+fn a_bedrock_key_in_a_variable_brings_no_profiles_keys() {
+    let (mut world, model) = world_behind_proxy("claude");
+    world.devbox.export(&[
+        ("CLAUDE_CODE_USE_BEDROCK", "1"),
+        ("AWS_REGION", "eu-west-1"),
+        ("AWS_BEARER_TOKEN_BEDROCK", "made-up-bearer"),
+    ]);
+    world.devbox.write(".aws/credentials", OTHER_PROFILE.replace("other", "default"));
+    assert_contains(key_used(&mut world, &model), "made-up-bearer");
+}
+
+#[test]
+fn the_source_profile_of_a_role_stays_outside() {
+    let (mut world, model) = world_behind_proxy("claude");
+    world.devbox.export(&[("CLAUDE_CODE_USE_BEDROCK", "1"), ("AWS_REGION", "eu-west-1")]);
+    world.devbox.write(
+        ".aws/config",
+        "[default]\nrole_arn = arn:aws:iam::1:role/narrow\nsource_profile = other\n",
+    );
+    world.devbox.write(".aws/credentials", OTHER_PROFILE);
+    let keys = json!({"Version": 1, "AccessKeyId": "EXPORTED", "SecretAccessKey": "made-up"});
+    world.devbox.install_script("aws", &format!("echo '{keys}'"));
+    assert_contains(key_used(&mut world, &model), "Credential=EXPORTED/");
+}

@@ -114,7 +114,7 @@ async fn copies_in(workspace: &Workspace, home: &Path) -> Copies {
         );
         let user = Path::new(environment.text("HOME").unwrap_or_default());
         for (name, text) in dotfiles::registry_settings(user, environment) {
-            copies.assume(name.as_ref(), &dotfiles::without_credentials(&text));
+            copies.assume(name.as_ref(), &dotfiles::without_secret_lines(&text));
         }
     }
     copies
