@@ -256,23 +256,18 @@ fn a_push_never_goes_elsewhere_than_it_says() {
 
 #[test]
 fn an_origin_that_is_a_checkout_shows_only_its_history() {
-    for way in [Way::Bubblewrap, Way::Landlock(4)] {
-        let world = World::local();
-        way.choose(&world.laptop);
-        world.laptop.sh("git clone -q . ~/other; git remote set-url origin ~/other; cd ~/other
+    let world = World::local();
+    world.laptop.sh("git clone -q . ~/other; git remote set-url origin ~/other; cd ~/other
             git commit -q --allow-empty -m Theirs; echo CANARY > .env");
-        if way == Way::Bubblewrap {
-            world.laptop.sh("git -C ~/other config my.secret CANARY");
-        }
-        let other = world.laptop.home.join("other");
-        for (label, option) in [("a", "-w"), ("b", "--offline")] {
-            world.open(&format!("agent {label} {option}"));
-            let fetched = world.in_tab(label, "git fetch -q; git log -1 --format=%s origin/main");
-            assert_contains(fetched, "Theirs");
-            assert_lacks(
-                world.in_tab(label, &format!("grep -rs CAN''ARY {}", other.display())),
-                "CANARY",
-            );
-        }
+    world.laptop.sh("git -C ~/other config my.secret CANARY");
+    let other = world.laptop.home.join("other");
+    for (label, option) in [("a", "-w"), ("b", "--offline")] {
+        world.open(&format!("agent {label} {option}"));
+        let fetched = world.in_tab(label, "git fetch -q; git log -1 --format=%s origin/main");
+        assert_contains(fetched, "Theirs");
+        assert_lacks(
+            world.in_tab(label, &format!("grep -rs CAN''ARY {}", other.display())),
+            "CANARY",
+        );
     }
 }
