@@ -6,8 +6,8 @@ use std::cmp::Ordering;
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use janus_protocol::Need;
 use janus_protocol::client::Choice;
+use janus_protocol::{Dialog, Need};
 
 use crate::menu::{Menu, TICK, list_of_choices, position_of};
 use crate::watcher::Watcher;
@@ -53,14 +53,17 @@ impl Aim {
         }
     }
 
-    pub fn at_described(choice: Choice, watcher: &Watcher) -> Self {
+    pub fn at_described(choice: Choice, card: &Dialog, watcher: &Watcher) -> Self {
         let count = watcher.menu.as_ref().map_or(0, |menu| menu.choices.len());
         match choice {
             // A CLI's own "No" may open a box for the reason.
             Choice::Deny => Self { choice: None, typing: ["Esc".into()].into() },
             Choice::Text(text) => {
                 let (key, paste) = (watcher.cli.table().own_answer_key, keys::paste(&text));
-                let typing = [key.into(), paste, "Enter".into()].into_iter();
+                let back =
+                    watcher.cli.table().previous_question_key.filter(|_| !is_last_question(card));
+                let typing =
+                    [key.into(), paste, "Enter".into()].into_iter().chain(back.map(Into::into));
                 Self {
                     choice: Some(Choice::Named(format!("#{count}"))),
                     typing: typing.filter(|part| !part.is_empty()).collect(),
@@ -215,6 +218,10 @@ impl Answering {
         (self.pressed, self.since, watcher.last_key) =
             (Pressed::Typing, moment.now, Some(moment.now));
     }
+}
+
+pub fn is_last_question(card: &Dialog) -> bool {
+    card.questions.as_ref().is_some_and(|all| Some(all.len() - 1) == card.question)
 }
 
 fn give_up(watcher: &mut Watcher, now: Instant) -> Result<(), String> {

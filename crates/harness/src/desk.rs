@@ -6,7 +6,7 @@ use janus_protocol::client::Choice;
 use janus_protocol::link::calls::Answered;
 use janus_protocol::{Dialog, Need, State, Status};
 
-use crate::answering::{ANSWER_TIMEOUT, Aim, Answering, GONE, IGNORED};
+use crate::answering::{ANSWER_TIMEOUT, Aim, Answering, GONE, IGNORED, is_last_question};
 use crate::pending::{Requests, Step, View};
 use crate::watcher::Watcher;
 use crate::{Action, Moment};
@@ -117,8 +117,7 @@ impl Desk {
             _ => None,
         };
         self.job = Some((self.begin(watcher, &open, choice, now)?, Author::Person { follow_up }));
-        let is_last = open.questions.is_some_and(|all| Some(all.len() - 1) == open.question);
-        self.last_question = is_last.then_some(now);
+        self.last_question = is_last_question(&open).then_some(now);
         Ok(())
     }
 
@@ -130,7 +129,7 @@ impl Desk {
             && self.last_question.take().is_some_and(|since| now - since < ANSWER_TIMEOUT)
             && let Some((work, _)) = &mut self.job
         {
-            let aim = Aim::at_described(Choice::Named("#1".into()), watcher);
+            let aim = Aim::at_described(Choice::Named("#1".into()), open, watcher);
             *work = Work::Pressing(Answering::new(open.id, aim, now));
         }
     }
@@ -147,7 +146,7 @@ impl Desk {
             View::Card(_) => match self.requests.answer(open, &choice)? {
                 Step::Done => return Ok(Work::Done),
                 Step::Await(key) => return Ok(Work::Awaiting { key, since: now }),
-                Step::Press(choice) => Aim::at_described(choice, watcher),
+                Step::Press(choice) => Aim::at_described(choice, open, watcher),
             },
             _ => Aim::at_unknown(choice, watcher)?,
         };
@@ -191,6 +190,7 @@ impl Desk {
     ) -> Option<Result<(), String>> {
         let (now, shown) = (moment.now, self.card().map(|card| card.id));
         let is_still_shown = shown.is_some() && shown == self.answered;
+        let is_hidden = watcher.status.request.is_none() && self.requests.has_card(self.answered);
         let (work, _) = self.job.as_mut()?;
         if let (Work::Pressing(answering), Some(open)) = (&mut *work, &watcher.status.request)
             && is_still_shown
@@ -200,7 +200,7 @@ impl Desk {
         match work {
             // A slow program is halfway through drawing, and the request may well come back.
             Work::Pressing(answering)
-                if self.requests.view == View::Passing && !answering.has_typed() =>
+                if (self.requests.view == View::Passing || is_hidden) && !answering.has_typed() =>
             {
                 None
             }
@@ -209,6 +209,12 @@ impl Desk {
                 if shown.is_some() && !is_still_shown && !answering.has_typed() =>
             {
                 Some(Err(GONE.into()))
+            }
+            // The next question is open, though the program may call it the same dialog.
+            Work::Pressing(answering)
+                if shown.is_some() && !is_still_shown && answering.result_when_closed().is_ok() =>
+            {
+                Some(Ok(()))
             }
             Work::Pressing(answering) => match answering.advance(watcher, moment, out)? {
                 Ok(()) if is_still_shown => {

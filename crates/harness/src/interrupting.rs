@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use janus_protocol::State;
 
+use crate::cli::Restored;
 use crate::keys::{self, Key};
 use crate::watcher::Watcher;
 use crate::{Action, Moment};
@@ -20,7 +21,7 @@ pub struct Interrupting {
     turns_ended: u64,
     /// This is how many keys have been pressed, and when the last was.
     pressed: Option<(usize, Instant)>,
-    had_draft: bool,
+    restores: Restored,
     prompt: Prompt,
 }
 
@@ -29,18 +30,24 @@ pub struct Interrupting {
 enum Prompt {
     Gone,
     Awaited(Instant),
-    /// It came back, and the key that clears it has been pressed. A second press would exit.
+    /// It came back, and the key that takes it out has been pressed. A second press would exit.
     Clearing(Instant),
 }
 
 impl Interrupting {
     pub fn new(watcher: &Watcher, now: Instant) -> Self {
         let had_draft = watcher.input.as_ref().is_some_and(|input| !input.is_empty());
+        let restores = match watcher.cli.table().restores {
+            // What is in the box then is not Janus's to touch.
+            _ if had_draft => Restored::Nothing,
+            Restored::Prompt if watcher.owes_turn => Restored::Queue,
+            restores => restores,
+        };
         Self {
             began: now,
             turns_ended: watcher.turns_ended,
             pressed: None,
-            had_draft,
+            restores,
             prompt: Prompt::Gone,
         }
     }
@@ -62,7 +69,8 @@ impl Interrupting {
         let place = count % table.interrupt_keys.len();
         let is_due = count == 0 || now - last >= if place == 0 { RETRY } else { KEY_GAP };
         // A prompt that was just submitted may not have begun its turn yet.
-        if is_due && (watcher.is_in_turn || watcher.status.state == State::Waiting) {
+        let has_begun = watcher.is_in_turn || watcher.is_in_command();
+        if is_due && (has_begun || watcher.status.state == State::Waiting) {
             out.push(Action::Type(keys::encode(table.interrupt_keys[place], moment.screen)));
             watcher.saw_key(Key::Escape, now);
             self.pressed = Some((count + 1, now));
@@ -70,17 +78,23 @@ impl Interrupting {
         None
     }
 
-    /// A prompt that came back would hold up the queue as a draft. Returns whether all is done.
-    fn tidy(&mut self, watcher: &Watcher, moment: &Moment, out: &mut Vec<Action>) -> bool {
+    /// Text that came back would hold up the queue as a draft. So a prompt is cleared, and messages
+    /// that had been queued are submitted. Returns whether all is done.
+    fn tidy(&mut self, watcher: &mut Watcher, moment: &Moment, out: &mut Vec<Action>) -> bool {
         let Some((_, last)) = self.pressed else { return true };
-        if !watcher.cli.table().restores_prompt || self.had_draft || watcher.last_key > Some(last) {
+        if self.restores == Restored::Nothing || watcher.last_key > Some(last) {
             return true;
         }
         let now = moment.now;
-        match (self.prompt, watcher.input.as_deref()) {
+        match (self.prompt, watcher.input.clone().as_deref()) {
             (Prompt::Clearing(since), input) => input == Some("") || now - since >= TIMEOUT,
             (_, Some(input)) if !input.is_empty() => {
-                out.push(Action::Type(keys::encode("C-c", moment.screen)));
+                let is_queue = self.restores == Restored::Queue;
+                let key = if is_queue { "Enter" } else { "C-c" };
+                out.push(Action::Type(keys::encode(key, moment.screen)));
+                if is_queue {
+                    watcher.expect_turn(input, now);
+                }
                 self.prompt = Prompt::Clearing(now);
                 false
             }

@@ -94,6 +94,10 @@ impl Requests {
         self.pending.iter().any(|each| each.key == key)
     }
 
+    pub fn has_card(&self, id: Option<u64>) -> bool {
+        self.pending.iter().any(|each| Some(each.card.id) == id)
+    }
+
     pub fn settle(&mut self, key: &str) {
         if self.has(key) {
             self.pending.retain(|each| each.key != key);

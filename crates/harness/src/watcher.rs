@@ -16,6 +16,7 @@ use crate::{Event, Moment, Options, Patterns};
 use janus_protocol::Need;
 
 const REPORTED: &str = "osc7501";
+const COMMAND: &str = "command";
 const EVENTS: &str = "events";
 /// A CLI says that it is idle just before it takes up its first prompt.
 const FIRST_PROMPT_GRACE: Duration = Duration::from_secs(15);
@@ -74,7 +75,7 @@ pub struct Watcher {
     has_events: bool,
     was_interrupted: bool,
     /// It held a prompt when it was last seen working, so another turn follows.
-    owes_turn: bool,
+    pub owes_turn: bool,
     dialog_id: u64,
     /// Unlike `dialog_since`, this stays when the dialog is drawn anew.
     request_since: Instant,
@@ -139,6 +140,9 @@ impl Watcher {
                 Some(Reported::Working) => self.begin_turn(),
                 Some(Reported::Done) => self.end_turn(Outcome::Done),
                 Some(Reported::Error) => self.end_turn(Outcome::Error),
+                Some(Reported::Idle) if self.is_in_turn && self.ran_own_command() => {
+                    self.end_turn(Outcome::Done)
+                }
                 Some(Reported::Idle) if self.is_in_turn => self.end_turn(Outcome::Interrupted),
                 _ => {}
             }
@@ -166,7 +170,13 @@ impl Watcher {
                 self.end_turn(Outcome::Error);
             }
             Event::Silenced => self.has_events = false,
-            Event::Conversation(id) => (self.status.conversation, self.is_resuming) = (id, false),
+            Event::Conversation(id) => {
+                // A turn that failed is no concern of the next conversation.
+                if self.status.conversation.is_some() && id != self.status.conversation {
+                    self.status.outcome.take_if(|outcome| *outcome == Outcome::Error);
+                }
+                (self.status.conversation, self.is_resuming) = (id, false);
+            }
             _ => {}
         }
     }
@@ -219,6 +229,15 @@ impl Watcher {
     /// The next dialog is another request, even if it looks the same.
     pub fn close_dialog(&mut self) {
         self.status.request = None;
+    }
+
+    /// Returns whether the last thing that was sent was a CLI's own command, and nobody stopped it.
+    fn ran_own_command(&self) -> bool {
+        self.last_grace == COMMAND_GRACE && !self.was_interrupted
+    }
+
+    pub fn is_in_command(&self) -> bool {
+        self.status.signal.as_deref() == Some(COMMAND)
     }
 
     fn begin_turn(&mut self) {
@@ -279,6 +298,8 @@ impl Watcher {
             self.reports = Reports::default();
         }
         match self.reports.strongest().cloned() {
+            // A dialog that is half drawn has not closed.
+            Some(_) if is_torn && self.status.state == State::Waiting => {}
             Some(report) => self.follow_report(report, &sight, now),
             None => self.follow_screen(&sight, &timing, moment),
         }
@@ -298,6 +319,7 @@ impl Watcher {
                 self.wait(need, report.message, REPORTED, now);
             }
             (Reported::Working, _) => self.enter(State::Working, REPORTED),
+            (_, Activity::InCommand) => self.enter(State::Working, COMMAND),
             (_, Activity::Waiting(_)) if self.was_just_reported(now) => {
                 self.leave_dialog(REPORTED);
             }
@@ -348,6 +370,7 @@ impl Watcher {
                     self.rest(sight.signal, now);
                 }
             }
+            Activity::InCommand => self.enter(State::Working, COMMAND),
             Activity::Starting => self.leave_dialog(sight.signal),
             Activity::Unclear => self.idle_since = None,
             Activity::Unknown => {

@@ -153,8 +153,9 @@ impl Cli for Copilot {
         };
         let lines = (top + 1..bottom).map(|row| moment.screen.row(row).text_without_hints());
         let input: String = lines.map(|line| line.replacen('┃', "", 1)).collect();
-        let is_busy =
-            rows[bottom + 1..].iter().any(|row| BUSY_SIGNS.iter().any(|sign| row.contains(sign)));
+        let footer = rows[bottom + 1..].concat();
+        let is_busy = BUSY_SIGNS.iter().any(|sign| footer.contains(sign))
+            && !footer.contains("Waiting for background");
         let sight = Sight::new(if is_busy { Activity::Working } else { Activity::Idle }, "screen");
         Sight {
             input: Some(input.trim().into()),

@@ -24,7 +24,7 @@ use janus_screen::{Report, Screen};
 use serde_json::Value;
 
 pub use command_names::{bare_name, is_in_name};
-pub use table::{CommandList, Table};
+pub use table::{CommandList, Restored, Table};
 
 use crate::json::string;
 use crate::menu::Menu;
@@ -180,6 +180,8 @@ pub struct Timing<'a> {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Activity {
     Working,
+    /// It runs a person's `!` command, which it does not report as work.
+    InCommand,
     Idle,
     Waiting(Need),
     Starting,

@@ -19,6 +19,8 @@ use crate::setback::Setback;
 use crate::{Account, Event, Hook, Moment, Needs, Places, Shape, SignIn};
 
 const EXTENSION: &str = include_str!("pi.mjs");
+/// The spinner of a `!` command stands within this many rows of text above the input.
+const COMMAND_FOOT_ROWS: usize = 2;
 
 const TABLE: Table = Table {
     name: "pi",
@@ -37,7 +39,8 @@ const TABLE: Table = Table {
     own_files: "/.pi/agent/* !/.pi/agent/*.md !/.pi/agent/extensions !/.pi/agent/prompts !/.pi/agent/skills",
     temporary_files: "jiti pi-*.log",
     // This is Alt+Enter. Enter would steer the running turn.
-    queue_key: "\x1b\r",
+    queue_key: "\x1b[13;3u",
+    restores: super::Restored::Queue,
     command_list: CommandList::NotWhenPasted,
     ..Table::AGENT
 };
@@ -146,7 +149,14 @@ impl Cli for Pi {
         match lowest_box(&rows, |row| row.starts_with("──")).filter(is_input) {
             Some((top, bottom)) => {
                 let input = Some(rows[top + 1..bottom].concat().trim().into());
-                Sight { input, ..Sight::new(Activity::Unclear, "screen") }
+                let is_running = rows[..top]
+                    .iter()
+                    .rev()
+                    .filter(|row| !row.is_empty())
+                    .take(COMMAND_FOOT_ROWS)
+                    .any(|row| row.contains("Running... (escape"));
+                let activity = if is_running { Activity::InCommand } else { Activity::Unclear };
+                Sight { input, ..Sight::new(activity, "screen") }
             }
             None => Sight::new(Activity::Unknown, "screen"),
         }

@@ -27,6 +27,7 @@ const USUAL_DEFAULTS: &str = if cfg!(target_os = "macos") {
     "/etc/qwen-code/system-defaults.json"
 };
 const HINT: &str = "Type your message";
+const QUEUE_HINT: &str = "Ctrl+Q to queue · ↑";
 const TURN_ENDINGS: [(&str, Outcome); 3] = [
     ("  ●\u{fe0e} Request cancelled", Outcome::Interrupted),
     ("  ✕", Outcome::Error),
@@ -46,10 +47,11 @@ const TABLE: Table = Table {
     drops_early_keys: true,
     // This is Ctrl+Q. Enter would steer the running turn.
     queue_key: "\x11",
-    restores_prompt: true,
+    restores: super::Restored::Prompt,
     runs_pasted_commands: false,
     command_list: CommandList::BelowInput,
     aliases: &[("exit", "quit"), ("new", "clear")],
+    previous_question_key: Some("Left"),
     answers_confirmation: Some("Submit answers"),
     ..Table::AGENT
 };
@@ -161,6 +163,7 @@ impl Cli for Qwen {
             if matches!(mark, Some('◐' | '✳')) { Activity::Working } else { Activity::Idle };
         Sight {
             input,
+            holds_prompt: rows[..top].iter().rev().take(3).any(|row| row.contains(QUEUE_HINT)),
             outcome: outcome_in(&rows[..top], &TURN_ENDINGS),
             ..Sight::new(activity, "title")
         }
@@ -220,6 +223,7 @@ fn menu_in(rows: &[String]) -> Option<Menu> {
 
 fn need_of(menu: &Menu) -> Need {
     if menu.question.starts_with("? AskUserQuestion")
+        || Some(menu.choices[0].as_str()) == TABLE.answers_confirmation
         || menu.choices.iter().any(|it| it.contains("Type something"))
     {
         Need::Question

@@ -51,8 +51,7 @@ pub struct Table {
     pub queue_key: &'static str,
     /// These keys, one after the other, end a turn.
     pub interrupt_keys: &'static [&'static str],
-    /// An interrupted prompt comes back into its input box.
-    pub restores_prompt: bool,
+    pub restores: Restored,
     /// It runs a pasted text that starts with `!` as a shell command.
     pub runs_pasted_commands: bool,
     pub command_list: CommandList,
@@ -60,10 +59,22 @@ pub struct Table {
     pub aliases: &'static [(&'static str, &'static str)],
     /// On the last choice of a question, this key lets a person type an answer of their own.
     pub own_answer_key: &'static str,
+    /// An answer of one's own makes it skip the next question, and this key goes back to that.
+    pub previous_question_key: Option<&'static str>,
     /// Several questions end on a page whose first choice is this, and only confirms the answers.
     pub answers_confirmation: Option<&'static str>,
     /// For these kinds of dialog, its record is looked at for what they are about.
     pub recorded_requests: &'static [Need],
+}
+
+/// What comes back into its input box when a turn is interrupted.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Restored {
+    Nothing,
+    /// This is the turn's own prompt, unless the CLI has queued others.
+    Prompt,
+    /// These are the messages that it had queued for after the turn.
+    Queue,
 }
 
 /// How it lists its own commands while one is typed.
@@ -101,11 +112,12 @@ impl Table {
         enter_gap: Duration::from_millis(150),
         queue_key: "\r",
         interrupt_keys: &["Esc"],
-        restores_prompt: false,
+        restores: Restored::Nothing,
         runs_pasted_commands: true,
         command_list: CommandList::WithSlashes,
         aliases: &[],
         own_answer_key: "",
+        previous_question_key: None,
         answers_confirmation: None,
         recorded_requests: &[],
     };

@@ -116,6 +116,12 @@ fn every_kind_of_question_is_answered(name: &str) {
     world.janus("answer a 1");
     told(&["Blue", "Red"]);
 
+    assert_eq!(turn(&world, "a", "ask two"), "waiting");
+    world.janus("answer a --text Olive");
+    assert_eq!(world.settle("a"), "waiting");
+    world.janus("answer a --text Pale");
+    told(&["Olive", "Pale"]);
+
     if name != "codex" {
         assert_eq!(turn(&world, "a", "ask many"), "waiting");
         world.janus("answer a --choose 1,2");
@@ -234,6 +240,15 @@ fn a_plan_is_shown_whole_and_left_to_a_person(name: &str) {
     world.janus("answer a allow");
     until(|| model.steps().len(), |count| *count > before);
     assert_eq!(world.settle("a"), "idle");
+
+    if name == "codex" {
+        assert_eq!(turn(&world, "a", "/plan"), "idle");
+        world.janus("send a plan One step");
+        world.wait_for("a", "waiting");
+        let conversation = world.tab("a")["conversation"].clone();
+        world.janus("answer a 2");
+        until(|| world.tab("a")["conversation"].clone(), |new| *new != conversation);
+    }
 }
 
 #[test]

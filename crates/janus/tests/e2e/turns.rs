@@ -1,7 +1,7 @@
 //! A CLI's own commands, background work, usage and limits.
 
 use janus_testkit::{World, assert_contains, until};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::agents::{entries, for_agents, for_each_agent, texts, turn, world_with};
 
@@ -245,4 +245,53 @@ fn a_message_for_a_cli_that_has_left_its_shell_is_not_run() {
     );
     assert_eq!(world.settle("a"), "idle");
     assert!(!world.laptop.project.join("made").exists());
+}
+
+for_each_agent!(all: an_urgent_message_outlasts_an_interrupt);
+
+fn an_urgent_message_outlasts_an_interrupt(name: &str) {
+    let (world, model) = world_with(name);
+    world.open(&format!("harness {name} as a"));
+    world.janus("send a hold");
+    model.await_hold();
+    assert_eq!(world.janus("send a --now say urgent"), "delivered");
+    world.janus("interrupt a");
+    world.janus("send a say next");
+    until(|| texts(&world, "a", "reply"), |replies| replies.contains(&"next".into()));
+    let prompts = texts(&world, "a", "prompt");
+    assert_eq!(prompts.iter().filter(|prompt| prompt.contains("say urgent")).count(), 1);
+}
+
+#[test]
+fn a_command_of_pis_own_is_work_that_can_be_interrupted() {
+    let (world, _model) = world_with("pi");
+    world.open("harness pi as a");
+    world.janus("send a !sleep 600");
+    until(|| world.tab("a")["signal"].clone(), |signal| signal == "command");
+    world.janus("interrupt a");
+    assert_eq!(turn(&world, "a", "say hello"), "idle");
+}
+
+#[test]
+fn copilot_is_idle_beside_a_background_command() {
+    let (world, _model) = world_with("copilot");
+    world.open("harness copilot as a -y");
+    world.janus("send a run touch begun; sleep 600");
+    until(|| world.laptop.home.join("proj/begun").exists(), |has_begun| *has_begun);
+    world.janus("send a --now say steer");
+    assert_eq!(world.settle("a"), "idle");
+    assert_eq!(turn(&world, "a", "say more"), "idle");
+    until(|| texts(&world, "a", "reply"), |replies| replies.contains(&"more".into()));
+}
+
+for_agents!(a_new_conversation_forgets_a_failed_turn: claude gemini);
+
+fn a_new_conversation_forgets_a_failed_turn(name: &str) {
+    let (world, _model) = world_with(name);
+    world.open(&format!("harness {name} as a"));
+    world.janus("send a fail");
+    world.try_janus("wait a").failed(1);
+    world.janus("send a /clear");
+    until(|| world.try_janus("wait a").stdout, |state| state == "idle");
+    assert!(["done".into(), Value::Null].contains(&world.tab("a")["outcome"]));
 }

@@ -83,7 +83,7 @@ const TABLE: Table = Table {
          /.config/mimeapps.list /.local/share/applications/claude-code-url-handler.desktop \
          /.local/share/applications/mimeinfo.cache /.local/share/claude /.local/state/claude",
     temporary_files: "claude-*/fswatch-probe-* claude-*/*/*/tasks claude-*-cwd",
-    restores_prompt: true,
+    restores: super::Restored::Prompt,
     ..Table::AGENT
 };
 
@@ -239,7 +239,10 @@ fn input_box<'a>(screen: &Screen, rows: &'a [String]) -> Option<(String, &'a [St
     let text: String = (top + 1..bottom).map(|row| screen.row(row).text_without_hints()).collect();
     // A long text scrolls the mark out of the box.
     let is_box = rows[top + 1].starts_with(['❯', '!']) || rows[top].starts_with("─── ↑");
-    is_box.then(|| (text.trim_start_matches('❯').trim().into(), &rows[bottom + 1..]))
+    // This hint is not drawn as faint as the others are.
+    let is_hint = rows[top + 1].contains("Press up to edit queued messages");
+    let text = if is_hint { "" } else { text.trim_start_matches('❯').trim() };
+    is_box.then(|| (text.into(), &rows[bottom + 1..]))
 }
 
 fn need_of(menu: &Menu) -> Need {

@@ -53,6 +53,7 @@ const TABLE: Table = Table {
          !/.codex/skills /.codex/skills/.system",
     // Enter would cut the reply short.
     queue_key: "\t",
+    restores: super::Restored::Queue,
     own_answer_key: "Tab",
     recorded_requests: &[Need::Plan],
     ..Table::AGENT
