@@ -1,6 +1,7 @@
 import { Menu, X } from "lucide-react";
 import { useEffect } from "react";
 import { CommandBar } from "./CommandBar";
+import { Compare } from "./Compare";
 import { useCell } from "./cell";
 import { Home } from "./Home";
 import { connection, overview } from "./hub";
@@ -15,6 +16,7 @@ import {
   dialog,
   isDrawerOpen,
   isUnseen,
+  rivalsAt,
   route,
   shownTab,
   theme,
@@ -50,8 +52,10 @@ export function App() {
   if (!all) return <main className="page notice-page muted">Connecting to Janus…</main>;
 
   const tab = shownTab(all, at);
+  const rivals = all.may_manage ? rivalsAt(all, at) : [];
   let content = <Home overview={all} />;
   if (tab) content = <TabPage key={tab.id} tab={tab} overview={all} />;
+  else if (rivals.length > 0) content = <Compare rivals={rivals} />;
   else if (at === "settings") content = <Settings overview={all} />;
   else if (at === "notifications") content = <NotificationFeed overview={all} />;
   else if (at === "schedules") content = <Schedules schedules={all.schedules} />;

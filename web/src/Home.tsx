@@ -17,6 +17,8 @@ import type { PageTab } from "./wire/PageTab";
 const MAX_DISMISSED = 100;
 const dismissed = storedCell<string[]>("dismissed", []);
 
+const hasReport = (tab: ClosedTab) => tab.failure !== null || tab.rescue.length > 0;
+
 export function Home({ overview }: { overview: Overview }) {
   const { tabs, may_manage: mayManage, may_type: mayType } = overview;
   const [hidden, unsaved] = [useCell(dismissed), useCell(drafts)];
@@ -25,6 +27,8 @@ export function Home({ overview }: { overview: Overview }) {
   const working = tabs.filter((tab) => tab.state === "working");
   const restorable = tabs.filter((tab) => tab.is_restorable).map((tab) => tab.label);
   const running = tabs.filter((tab) => !hasEnded(tab)).length;
+  const mayReopen = (tab: ClosedTab) =>
+    tab.can_reopen && tabs.every((open) => open.label !== tab.label);
   const stopAll = () =>
     runIfConfirmed(
       "Stop all agents",
@@ -83,9 +87,16 @@ export function Home({ overview }: { overview: Overview }) {
         ))}
       </Group>
       <Group title="Rescued work and failed launches">
-        {closed.map((tab) => (
-          <Closed key={tab.closed} tab={tab} />
+        {closed.filter(hasReport).map((tab) => (
+          <Closed key={tab.id} tab={tab} mayReopen={mayReopen(tab)} />
         ))}
+      </Group>
+      <Group title="Recently closed">
+        {closed
+          .filter((tab) => !hasReport(tab) && mayReopen(tab))
+          .map((tab) => (
+            <Closed key={tab.id} tab={tab} mayReopen />
+          ))}
       </Group>
     </div>
   );
@@ -142,13 +153,18 @@ function Finished({ tab, mayType }: { tab: PageTab; mayType: boolean }) {
   );
 }
 
-function Closed({ tab }: { tab: ClosedTab }) {
+function Closed({ tab, mayReopen }: { tab: ClosedTab; mayReopen: boolean }) {
   const dismiss = () => dismissed.set([tab.closed, ...dismissed.value].slice(0, MAX_DISMISSED));
   return (
     <article className={tab.failure ? "card error" : "card"}>
       <header className="row">
         <strong className="grow">{tab.label}</strong>
         <Age since={tab.closed} />
+        {mayReopen && (
+          <button type="button" onClick={() => run("reopen", tab.id)}>
+            Reopen
+          </button>
+        )}
         <IconButton icon={Check} name="Dismiss" onClick={dismiss} />
       </header>
       {tab.failure && <p className="failure">{tab.failure}</p>}

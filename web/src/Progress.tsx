@@ -19,6 +19,13 @@ const STEPS: Record<Step, { doing: string; format(amount: number): string }> = {
   deleting: { doing: "deleting the workspace", format: count },
   receiving: { doing: "receiving", format: bytes },
   sending: { doing: "sending", format: bytes },
+  signing_in: {
+    doing: "signing in; the tab whose name ends in -move shows what ssh asks",
+    format: count,
+  },
+  preparing: { doing: "preparing the new workspace", format: count },
+  waiting: { doing: "moving once the turn or command ends", format: count },
+  starting: { doing: "starting there", format: count },
 };
 
 function describe({ step, done, total }: Progress) {

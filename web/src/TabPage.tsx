@@ -1,10 +1,13 @@
 import {
+  ArrowRightLeft,
   Cable,
   Camera,
   CirclePlay,
+  Columns3,
   FileDiff,
   Folder,
   GitBranch,
+  GitFork,
   Moon,
   Plus,
   Sun,
@@ -16,6 +19,7 @@ import { useCell } from "./cell";
 import { Chat } from "./chat/Chat";
 import { Connections } from "./dialogs/Connections";
 import { Recording } from "./dialogs/Recording";
+import { ForkForm, MoveForm } from "./dialogs/Travel";
 import { Changes } from "./files/Changes";
 import { Navigator } from "./files/Navigator";
 import { ask, useAnswer } from "./hub";
@@ -23,7 +27,17 @@ import { Notices } from "./Notices";
 import { ProgressLine } from "./Progress";
 import { Dot, HostChip, IconButton, Switch } from "./parts";
 import { TerminalView } from "./terminal/TerminalView";
-import { dialog, hasEnded, panels, prefersChat, setTyping, typingIn } from "./view";
+import {
+  compareRoute,
+  dialog,
+  go,
+  hasEnded,
+  panels,
+  prefersChat,
+  rivalsAt,
+  setTyping,
+  typingIn,
+} from "./view";
 import type { Overview } from "./wire/Overview";
 import type { PageTab } from "./wire/PageTab";
 
@@ -51,7 +65,7 @@ export function TabPage({ tab, overview }: { tab: PageTab; overview: Overview })
   if (overview.may_manage && showsFiles && !tab.is_closing) {
     return (
       <>
-        <Metadata tab={tab} mayManage />
+        <Metadata tab={tab} overview={overview} />
         {tab.state === "reconnecting" && <Notices tab={tab} mayManage />}
         {panel === "changes" ? <Changes tab={tab} /> : <Navigator tab={tab} />}
       </>
@@ -79,7 +93,7 @@ export function TabPage({ tab, overview }: { tab: PageTab; overview: Overview })
   );
   return (
     <>
-      <Metadata tab={tab} mayManage={overview.may_manage} />
+      <Metadata tab={tab} overview={overview} />
       <Notices tab={tab} mayManage={overview.may_manage} />
       {isChat ? (
         <>
@@ -98,7 +112,8 @@ export function TabPage({ tab, overview }: { tab: PageTab; overview: Overview })
   );
 }
 
-function Metadata({ tab, mayManage }: { tab: PageTab; mayManage: boolean }) {
+function Metadata({ tab, overview }: { tab: PageTab; overview: Overview }) {
+  const mayManage = overview.may_manage;
   const { label } = tab;
   const hasProgram = tab.kind !== "files" && tab.kind !== "joined";
   const hasFolder = tab.kind !== "joined";
@@ -125,6 +140,23 @@ function Metadata({ tab, mayManage }: { tab: PageTab; mayManage: boolean }) {
             isPressed={panel === "changes"}
             onClick={() => toggle("changes")}
           />
+        )}
+        {mayUse && rivalsAt(overview, compareRoute(tab)).length > 1 && (
+          <IconButton icon={Columns3} name="Compare" onClick={() => go(compareRoute(tab))} />
+        )}
+        {mayUse && hasProgram && (
+          <>
+            <IconButton
+              icon={GitFork}
+              name="Fork this tab"
+              onClick={() => dialog.set(<ForkForm tab={tab} />)}
+            />
+            <IconButton
+              icon={ArrowRightLeft}
+              name="Move this tab"
+              onClick={() => dialog.set(<MoveForm tab={tab} />)}
+            />
+          </>
         )}
         {hasProgram && (
           <IconButton
@@ -187,6 +219,11 @@ function Facts({ tab }: { tab: PageTab }) {
       <div className="facts">
         <HostChip tab={tab} />
         <ProgressLine progress={tab.progress} />
+        {tab.progress.step === "waiting" && (
+          <button type="button" onClick={() => run("move", label, "here", "--now")}>
+            Move now
+          </button>
+        )}
       </div>
     );
   }
@@ -221,7 +258,7 @@ function closingConsequence(tab: PageTab) {
   if (tab.kind === "files") effect = "What was deleted in it stays in its machine's trash.";
   if (tab.kind === "joined") effect = "Its agent runs on, without a seat.";
   const rescue =
-    "If it is the workspace's last tab, the work there is rescued and the clone deleted.";
+    "If it is the workspace's last tab, the work there is rescued and the clone deleted. Home can reopen it.";
   return tab.workspace ? `${effect} ${rescue}` : effect;
 }
 

@@ -77,3 +77,13 @@ export const isUnseen = (tab: PageTab) =>
   tab.unread && (tab.state === "idle" || tab.state === "offline");
 export const hasFailed = (tab: PageTab) =>
   tab.outcome === "error" || (tab.state === "offline" && tab.exit_status !== 0);
+
+const stemOf = (tab: PageTab) => tab.label.replace(/-\d+$/, "");
+export const compareRoute = (tab: PageTab) => `compare/${encodeURIComponent(stemOf(tab))}`;
+
+/** Returns the agents that were given one task, or forked from one another. Their labels differ only in a number. */
+export function rivalsAt({ tabs }: Overview, at: string) {
+  return tabs.filter(
+    (tab) => tab.kind === "harness" && !tab.is_closing && compareRoute(tab) === at,
+  );
+}

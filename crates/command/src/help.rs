@@ -21,11 +21,14 @@ const TOPICS: &[Topic] = &[
         summary: "Open an agent CLI",
         details: "\
 <name> is claude, codex, opencode, gemini, copilot, pi, qwen, or a program named under harnesses
-in config.yaml.
+in config.yaml. Several with commas between them get one task and a workspace each, as <label>-1,
+<label>-2 and so on.
 
   on <address>      Run on [user@]host[:path], in a fresh clone of that machine's repository
   beside <label>    Share that tab's workspace and connection
   -w                Run in a fresh clone on this machine
+  --here            Start the clone as this project is now, with its commits and edits
+  --resume [<id>]   Go on with a conversation from outside Janus; with no id, list them
   --from <ref>      Start the clone at that ref, fetched first
   --offline         Run in a clone with no network but the model's provider
   --no-isolation    Run in a clone that can reach all that your account can
@@ -35,7 +38,7 @@ in config.yaml.
   --effort <level>  The reasoning effort
   --project <dir>   Launch as if from that folder
   -d                Print the label and return, instead of attaching
-  with <prompt>     The first prompt: every word that follows",
+  with <prompt>     The first prompt: every word that follows. A lone - reads standard input",
     },
     Topic {
         usage: "agent [<label>] [on <address> | beside <label>] [-w] [-d]",
@@ -115,14 +118,40 @@ With --request, the answer is refused unless that request of list --json is stil
         details: "It works for a closed tab too.",
     },
     Topic {
-        usage: "diff <label>",
+        usage: "diff <label>... [--stat] [--base <ref>]",
         summary: "Print all that a tab has changed, committed or not",
+        details: "\
+What it has only merged or rebased onto is left out. --base shows all that it does not share with
+that ref, and --stat only counts the lines.",
+    },
+    Topic {
+        usage: "fetch <label> [-m <message>]",
+        summary: "Bring a tab's work into the branch janus/<label> of your project",
+        details: "\
+No working tree is touched. A branch that holds commits of yours is left alone. What is not
+committed comes as one more commit, with that message.",
+    },
+    Topic {
+        usage: "push <label> [<ref>]",
+        summary: "Put your branch into a tab's workspace, as local/<branch>",
+        details: "Your origin/* branches go with it. No working tree is touched.",
+    },
+    Topic {
+        usage: "move <label> on <address>|here [--now]",
+        summary: "Go on on another machine, with the conversation and the work",
+        details: "\
+It waits for the turn's end unless told --now. Tabs that share the workspace move too. Running
+commands do not move. If anything fails, the tab stays where it was.",
+    },
+    Topic {
+        usage: "fork <label> [as <new>] [on <address>] [-d] [with <prompt>]",
+        summary: "Open a second tab with a copy of the conversation and the work",
         details: "",
     },
     Topic {
-        usage: "fetch <label>",
-        summary: "Bring a tab's work into the branch janus/<label> of your project",
-        details: "No working tree is touched. A branch that holds commits of yours is left alone.",
+        usage: "reopen <closed> [on <address>] [-d]",
+        summary: "Bring a closed tab back, with its conversation and its work",
+        details: "<closed> is its label, or its id in `list --closed --json`.",
     },
     Topic {
         usage: "rescue list [--json]",
@@ -165,9 +194,11 @@ With --request, the answer is refused unless that request of list --json is stil
         details: "",
     },
     Topic {
-        usage: "close <label>",
+        usage: "close <label>... [--discard]",
         summary: "End a tab and all that it started",
-        details: "A workspace goes with its last tab. Work that exists only there is rescued first.",
+        details: "\
+A workspace goes with its last tab. Work that exists only there is rescued first, unless you give
+--discard, which asks at a terminal.",
     },
     Topic {
         usage: "connection list [in <label>] [--json]",

@@ -11,12 +11,16 @@ const ON_USAGE: &str = "Usage: on <[user@]host[:path]>.";
 
 pub fn harness(words: &mut Words) -> Result<Command, String> {
     let name = words.operand()?.into();
-    // The prompt is set aside first, so that nothing in it is read as a clause.
-    let prompt = words.split_off("with").map(|prompt| prompt.join(" "));
-    if prompt.as_ref().is_some_and(|prompt| prompt.trim().is_empty()) {
-        return Err("Usage: with <prompt>.".into());
-    }
+    let prompt = prompt(words)?;
     clauses(words, Program::Harness(HarnessSpec { name, prompt, ..HarnessSpec::default() }))
+}
+
+/// The prompt is set aside first, so that nothing in it is read as a clause.
+pub fn prompt(words: &mut Words) -> Result<Option<String>, String> {
+    match words.split_off("with").map(|prompt| prompt.join(" ")) {
+        Some(prompt) if prompt.trim().is_empty() => Err("Usage: with <prompt>.".into()),
+        prompt => Ok(prompt),
+    }
 }
 
 pub fn agent(words: &mut Words) -> Result<Command, String> {
@@ -30,7 +34,7 @@ pub fn address(words: &mut Words) -> Result<Option<Address>, String> {
 
 fn clauses(words: &mut Words, mut program: Program) -> Result<Command, String> {
     let (mut label, mut address, mut beside, mut project) = (None, None, None, None);
-    let (mut from, mut no_isolation) = (None, false);
+    let (mut from, mut no_isolation, mut here, mut resume) = (None, false, false, None);
     let (mut workspace, mut offline, mut detached) = (false, false, false);
     while let Some(word) = words.next() {
         let (name, attached) = match word.split_once('=') {
@@ -57,6 +61,14 @@ fn clauses(words: &mut Words, mut program: Program) -> Result<Command, String> {
             ("--arg", Program::Harness(spec), _) => {
                 spec.extra_args.push(value("Usage: --arg <word>.")?)
             }
+            ("--resume", Program::Harness(_), _) => {
+                // No clause has a digit in it, and every conversation's id has.
+                let id = attached.or_else(|| {
+                    words.next_if(|next| next.contains(|each: char| each.is_ascii_digit()))
+                });
+                once(&mut resume, id.map(String::from), name)?;
+            }
+            ("--here", _, None) => here = true,
             ("--no-isolation", _, None) => no_isolation = true,
             ("-y" | "--yes", Program::Harness(spec), None) => spec.allow_all = true,
             ("-w" | "--workspace", _, None) => workspace = true,
@@ -76,8 +88,32 @@ fn clauses(words: &mut Words, mut program: Program) -> Result<Command, String> {
     if no_isolation && (offline || beside.is_some()) {
         return Err("--no-isolation is for a new workspace that has a network, so it takes neither beside nor --offline.".into());
     }
-    let workspace = workspace || address.is_some() || from.is_some() || offline || no_isolation;
-    let launch = Launch { program, label, address, beside, from, workspace, offline, no_isolation };
+    if here && (from.is_some() || beside.is_some()) {
+        return Err("--here starts a new workspace as this project is, so it takes neither beside nor --from.".into());
+    }
+    if resume.is_some() && beside.is_some() {
+        return Err(
+            "--resume takes a conversation from this folder, so it does not go with beside.".into(),
+        );
+    }
+    if let (Some(None), Program::Harness(spec)) = (&resume, &program) {
+        return Ok(Command::ListConversations { harness: spec.name.clone(), project });
+    }
+    let workspace =
+        workspace || address.is_some() || from.is_some() || offline || no_isolation || here;
+    let resume = resume.flatten();
+    let launch = Launch {
+        program,
+        label,
+        address,
+        beside,
+        from,
+        workspace,
+        offline,
+        no_isolation,
+        here,
+        resume,
+    };
     Ok(Command::Launch { launch, project, detached })
 }
 

@@ -7,10 +7,11 @@ mod team;
 pub mod text;
 pub mod when;
 mod words;
+mod work;
 
 use std::time::Duration;
 
-use janus_protocol::client::{Choice, Launch, List, ListConnections, Request};
+use janus_protocol::client::{Choice, Launch, List, ListConnections, Offshoot, Request};
 use janus_protocol::team::TeamRequest;
 use janus_protocol::{Address, Grant, State, Token};
 
@@ -31,6 +32,21 @@ pub enum Command {
         launch: Launch,
         project: Option<String>,
         detached: bool,
+    },
+    /// This is `fork` or `reopen`.
+    Offshoot {
+        offshoot: Offshoot,
+        detached: bool,
+    },
+    /// With no `address`, the tab comes to this machine.
+    Move {
+        label: String,
+        address: Option<Address>,
+        now: bool,
+    },
+    ListConversations {
+        harness: String,
+        project: Option<String>,
     },
     Attach {
         label: String,
@@ -194,7 +210,10 @@ pub fn parse(words: &[String]) -> Result<Command, String> {
         }
         "answer" => answer(&mut words)?,
         "interrupt" => ask(Request::Interrupt { label: words.label()? }),
-        "close" => ask(Request::Close { label: words.label()? }),
+        "close" => ask(work::close(&mut words)?),
+        "move" => work::move_tab(&mut words)?,
+        "fork" => work::fork(&mut words)?,
+        "reopen" => work::reopen(&mut words)?,
         "connection" => connection(&mut words)?,
         "sleep" => ask(Request::Sleep { label: words.label()? }),
         "wake" => Command::Wake { anyway: words.flag("--anyway"), label: words.label()? },
@@ -209,8 +228,9 @@ pub fn parse(words: &[String]) -> Result<Command, String> {
         }
         "service" if words.next_is("install") => Command::Service { install: true },
         "service" if words.next_is("uninstall") => Command::Service { install: false },
-        "diff" => ask(Request::Diff { label: words.label()? }),
-        "fetch" => ask(Request::Fetch { label: words.label()? }),
+        "diff" => ask(work::diff(&mut words)?),
+        "fetch" => ask(work::fetch(&mut words)?),
+        "push" => ask(Request::Push { label: words.label()?, reference: words.optional_label()? }),
         "grant" => {
             let label = words.label()?;
             ask(Request::Grant { label, grant: Grant::parse(words.operand()?, words.operand()?)? })

@@ -3,6 +3,8 @@
 use crate::help::{takes_label, usages};
 use crate::{Command, parse};
 
+const CLAUSES: [&str; 4] = ["on", "here", "as", "with"];
+
 /// What a line can be completed with.
 #[derive(Default)]
 pub struct Names {
@@ -35,7 +37,9 @@ pub fn split(line: &str, labels: &[String]) -> Result<Vec<String>, String> {
 fn is_text_next(words: &[String], rest: &str, labels: &[String]) -> bool {
     let next = rest.split_whitespace().next().unwrap_or_default();
     match words {
-        [name, .., last] if name == "harness" => last.eq_ignore_ascii_case("with"),
+        [name, .., last] if name == "harness" || name == "fork" => {
+            last.eq_ignore_ascii_case("with")
+        }
         [name, given @ ..] if name == "send" => {
             let is_labelled = given.iter().any(|word| labels.contains(word));
             next != "--now" && (is_labelled || !labels.iter().any(|label| label == next))
@@ -75,7 +79,13 @@ fn parse_with_label(words: &[String], current: Option<&str>) -> Result<Command, 
         [_] if words[0] == "answer" => true,
         _ if ["send", "keys", "answer", "msg", "join"].contains(&words[0].as_str()) => false,
         [] => true,
-        [first, ..] => first.starts_with("--") && parse(words).is_err(),
+        [first, ..]
+            if ["move", "fork"].contains(&words[0].as_str())
+                && CLAUSES.contains(&first.as_str()) =>
+        {
+            true
+        }
+        [first, ..] => first.starts_with('-') && parse(words).is_err(),
     };
     match at.filter(is_missing).zip(current) {
         Some((at, label)) => parse(&[&words[..at], &[label.into()], &words[at..]].concat()),
@@ -97,14 +107,18 @@ pub fn complete(line: &str, names: &Names) -> Vec<String> {
         .filter(|word| word.starts_with(char::is_alphabetic))
         .collect();
     let named: &[String] = match before[..] {
-        ["harness", ..] if before.contains(&"with") => return Vec::new(),
+        ["harness" | "fork", ..] if before.contains(&"with") => return Vec::new(),
         ["send" | "msg", _, ..] => &[],
-        ["msg" | "inbox"] | ["monitor", _, ..] => &names.labels,
+        ["msg" | "inbox"] | ["monitor" | "close" | "diff", _, ..] => &names.labels,
         ["harness"] => &names.harnesses,
         [.., "on"] | ["reconnect"] => &names.addresses,
         [.., "beside" | "in"] => &names.labels,
         _ if takes_label(&words) == Some(words.len()) => &names.labels,
         [.., "as" | "--model" | "--effort" | "--project"] => &[],
+        ["move", _] => {
+            offers.extend(["on", "here"]);
+            &[]
+        }
         ["answer", _] => {
             offers.extend(["allow", "deny"]);
             &[]

@@ -35,6 +35,11 @@ impl<'a> Words<'a> {
         found && self.next().is_some()
     }
 
+    pub fn next_if(&mut self, is_wanted: impl Fn(&str) -> bool) -> Option<&'a str> {
+        self.rest.front().filter(|word| is_wanted(word))?;
+        self.next()
+    }
+
     pub fn operand(&mut self) -> Result<&'a str, String> {
         match self.next() {
             Some(word) if word.starts_with('-') => Err(self.unexpected(word)),

@@ -26,29 +26,6 @@ impl Git {
         git
     }
 
-    /// Returns the newest tips in a folder of refs. Whoever sends this repository a pack can leave out all that they hold.
-    pub async fn newest_tips(&self, below: &str) -> Result<Vec<String>> {
-        let listing = [
-            "for-each-ref",
-            "--count=200",
-            "--sort=-committerdate",
-            "--format=%(objectname)",
-            below,
-        ];
-        Ok(self.text(&listing).await?.lines().map(String::from).collect())
-    }
-
-    /// Returns a line for each known commit that this repository has too, which leaves it out of a
-    /// pack.
-    pub async fn exclusions(&self, known: &[String]) -> Result<String> {
-        let check = ["cat-file", "--batch-check=%(objectname) %(objecttype)"];
-        // A partial clone would ask its origin for each commit that it lacks.
-        let git = self.with("GIT_NO_LAZY_FETCH", "1");
-        let found = git.text_given(&check, &(known.join("\n") + "\n")).await?;
-        let commits = found.lines().filter_map(|line| line.strip_suffix(" commit"));
-        Ok(commits.map(|commit| format!("^{commit}\n")).collect())
-    }
-
     /// Hands git's output to `read`. If that fails, git is ended.
     pub async fn read_output(
         &self,
@@ -64,6 +41,20 @@ impl Git {
             Ok(())
         };
         tokio::try_join!(write, read(stdout), succeed(child, args)).map(drop)
+    }
+
+    /// Hands git's input to `write`. If git stops reading, its own complaint is the error.
+    pub async fn write_input(
+        &self,
+        args: &[&str],
+        write: impl AsyncFnOnce(ChildStdin) -> Result<()>,
+    ) -> Result<Vec<u8>> {
+        let mut child = self.start(args, Stdio::piped())?;
+        let (stdin, stdout) = (child.stdin.take().context("no pipe")?, child.stdout.take());
+        match tokio::join!(write(stdin), succeed(child, args), read_all(stdout)) {
+            (Err(error), Err(complaint), _) if error.is::<std::io::Error>() => Err(complaint),
+            (written, finished, answer) => written.and(finished).and(Ok(answer?)),
+        }
     }
 
     /// Copies the objects that `revisions` names, a revision to a line, from another repository
@@ -109,15 +100,8 @@ impl Git {
         let folder = tempfile::Builder::new().prefix(&incoming(name)).tempdir_in(&objects)?;
         let pack = folder.path().join("new.pack");
         let index_pack = ["index-pack", "--stdin", "--fix-thin", &pack.to_string_lossy()];
-        let mut child = self.start(&index_pack, Stdio::piped())?;
-        let (stdin, stdout) = (child.stdin.take().context("no pipe")?, child.stdout.take());
-        match tokio::join!(write(stdin), succeed(child, &index_pack), read_all(stdout)) {
-            (Err(error), Err(complaint), _) if error.is::<std::io::Error>() => Err(complaint),
-            (written, finished, answer) => {
-                written.and(finished)?;
-                install_pack(pack, &answer?, &objects).await
-            }
-        }
+        let answer = self.write_input(&index_pack, write).await?;
+        install_pack(pack, &answer, &objects).await
     }
 }
 

@@ -8,6 +8,7 @@ mod aftermath;
 mod answering;
 mod cli;
 mod commands;
+pub mod conversation;
 mod delivery;
 mod desk;
 mod diff;

@@ -10,7 +10,9 @@ use anyhow::{Context, Result};
 use janus_protocol::{Environment, HostId};
 use janus_sys::{files, own_environment};
 
-pub use settings::{Driver, Grants, Harness, Project, Recording, Setting, Settings};
+pub use settings::{
+    Driver, Grants, Harness, Project, Recording, Setting, Settings, WorkspaceStart,
+};
 
 /// What a login gets before any start-up file runs.
 const LOGIN_VARIABLES: [&str; 12] = [

@@ -11,6 +11,7 @@ mod isolation;
 mod lending;
 mod link;
 mod outside;
+mod parcel;
 mod program;
 pub mod relay;
 mod results;

@@ -15,6 +15,7 @@ pub enum Hold {
     Draft,
     EarlierMessage,
     Unread,
+    Moving,
     /// The last turn failed in a way that the next would too.
     Setback(String),
     /// The program has ended, in this way.
@@ -35,6 +36,7 @@ impl fmt::Display for Hold {
             Self::Draft => f.write_str("there is a draft in the input"),
             Self::EarlierMessage => f.write_str("behind an earlier message"),
             Self::Unread => f.write_str("the program has not read it yet"),
+            Self::Moving => f.write_str("moving"),
             Self::Ended(how) | Self::Setback(how) => f.write_str(how),
             Self::NoHost(state) => state.fmt(f),
             Self::NotStored(state, error) => write!(f, "{state}, and not yet stored: {error}"),

@@ -22,6 +22,14 @@ pub enum Step {
     Receiving,
     /// This counts the bytes that have gone to a host.
     Sending,
+    /// A move waits for ssh, which may be asking something.
+    SigningIn,
+    /// A move is making the workspace that it goes to.
+    Preparing,
+    /// A move waits for the end of a turn.
+    Waiting,
+    /// A move is starting the programs again.
+    Starting,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,6 +49,12 @@ impl fmt::Display for Progress {
             Step::Deleting => ("deleting the workspace", false),
             Step::Receiving => ("receiving", true),
             Step::Sending => ("sending", true),
+            Step::SigningIn => {
+                ("signing in; the tab whose name ends in -move shows what ssh asks", false)
+            }
+            Step::Preparing => ("preparing the new workspace", false),
+            Step::Waiting => ("moving once the turn or command ends; --now does not wait", false),
+            Step::Starting => ("starting there", false),
         };
         let amount = |count: u64| match counts_bytes {
             true => ByteSize(count).display().si().to_string(),

@@ -175,3 +175,35 @@ fn unlock_folders(folder: &Path) -> io::Result<()> {
     }
     Ok(())
 }
+
+/// Returns the permissions of owner, group and others, or the usual ones where there are none.
+pub fn mode_of(metadata: &fs::Metadata) -> u32 {
+    #[cfg(unix)]
+    return std::os::unix::fs::MetadataExt::mode(metadata) & 0o777;
+    #[cfg(not(unix))]
+    return if metadata.permissions().readonly() { 0o444 } else { 0o644 };
+}
+
+/// Sets no more than those permissions, whatever else `mode` holds.
+pub fn set_mode(file: &File, mode: u32) -> io::Result<()> {
+    #[cfg(unix)]
+    let permissions = std::os::unix::fs::PermissionsExt::from_mode(mode & 0o777);
+    #[cfg(not(unix))]
+    let permissions = {
+        let mut permissions = file.metadata()?.permissions();
+        permissions.set_readonly(mode & 0o200 == 0);
+        permissions
+    };
+    file.set_permissions(permissions)
+}
+
+/// Returns whether the file belongs to this account.
+pub fn is_own(path: &Path) -> bool {
+    #[cfg(unix)]
+    let is_ours = |file: fs::Metadata| {
+        std::os::unix::fs::MetadataExt::uid(&file) == rustix::process::geteuid().as_raw()
+    };
+    #[cfg(not(unix))]
+    let is_ours = |_| false;
+    path.symlink_metadata().is_ok_and(is_ours)
+}

@@ -2,47 +2,19 @@ import { type SubmitEvent, useState } from "react";
 import { present } from "../actions";
 import { ask, useAnswer } from "../hub";
 import { closeDialog, Dialog } from "./Dialog";
+import { Field, wordsOf } from "./Field";
 
 /** The form spells a command, so it has no rules of its own. */
 function command(form: FormData) {
-  const field = (name: string) => String(form.get(name) ?? "").trim();
-  const clause = (name: string) => (field(name) ? [name, field(name)] : []);
-  const flag = (name: string) => (form.has(name) ? [name] : []);
-  const start = field("program") ? ["harness", field("program")] : ["agent"];
+  const { field, clause, flag } = wordsOf(form);
+  const agents = [field("program"), ...field("others").split(/[\s,]+/)].filter(Boolean);
+  const start = field("program") ? ["harness", agents.join(",")] : ["agent"];
   return [
     ...start,
-    ...["as", "on", "--project", "--model"].flatMap(clause),
-    ...["-w", "-y"].flatMap(flag),
+    ...["as", "on", "--project", "--model", "--resume"].flatMap(clause),
+    ...["-w", "--here", "-y"].flatMap(flag),
     ...clause("with"),
   ];
-}
-
-function Field(props: {
-  title: string;
-  name: string;
-  hint: string;
-  offers?: string[];
-  initial?: string;
-}) {
-  return (
-    <label>
-      {props.title}
-      <input
-        name={props.name}
-        placeholder={props.hint}
-        defaultValue={props.initial}
-        list={props.offers && props.name}
-        autoCapitalize="off"
-        autoComplete="off"
-        spellCheck={false}
-      />
-      <datalist id={props.name}>
-        {props.offers?.map((offer) => (
-          <option key={offer} value={offer} />
-        ))}
-      </datalist>
-    </label>
-  );
 }
 
 export function LaunchForm() {
@@ -91,6 +63,8 @@ export function LaunchForm() {
         />
         <Field title="Label" name="as" hint="automatic" />
         {!isShell && <Field title="Model" name="--model" hint="the agent's own" />}
+        {!isShell && <Field title="Same task for" name="others" hint="codex, gemini" />}
+        {!isShell && <Field title="Resume" name="--resume" hint="a conversation's id" />}
         {!isShell && (
           <label className="whole">
             First prompt
@@ -99,6 +73,9 @@ export function LaunchForm() {
         )}
         <label className="whole row">
           <input type="checkbox" name="-w" /> Work in a fresh clone (always so on another machine)
+        </label>
+        <label className="whole row">
+          <input type="checkbox" name="--here" /> Start from my branch, with my edits
         </label>
         {!isShell && (
           <label className="whole row">

@@ -2,22 +2,15 @@
 
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { X } from "lucide-react";
-import { useMemo, useRef, useState } from "react";
+import { useMemo, useRef } from "react";
 import { run } from "../actions";
 import { storedCell, useCell } from "../cell";
 import { IconButton } from "../parts";
 import type { PageTab } from "../wire/PageTab";
-import { expect, useLooking } from "./tree";
+import { type Line, useDiff } from "./diff";
 
 const LINE_HEIGHT = 20;
 const MAX_QUOTED_CHARS = 200;
-
-interface Line {
-  kind: "heading" | "added" | "removed" | "kept" | "muted";
-  file: string;
-  number?: number;
-  text: string;
-}
 
 interface Comment {
   place: string;
@@ -25,52 +18,9 @@ interface Comment {
   text: string;
 }
 
-function parse(diff: string): Line[] {
-  const lines: Line[] = [];
-  for (const section of diff.split(/^diff --git /m).slice(1)) {
-    const [names = "", ...rest] = section.replace(/\n$/, "").split("\n");
-    // Unless the file was renamed, the line names it twice.
-    const file =
-      /^rename to (.*)/m.exec(section)?.[1] ??
-      names.slice(0, (names.length - 1) / 2).replace(/^("?)a\//, "$1");
-    lines.push({ kind: "heading", file, text: file });
-    let numbers: { old: number; now: number } | undefined;
-    for (const text of rest) {
-      const hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(text);
-      if (hunk) numbers = { old: Number(hunk[1]), now: Number(hunk[2]) };
-      if (hunk || !numbers || text.startsWith("\\")) {
-        if (!/^(index|---|\+\+\+) /.test(text)) lines.push({ kind: "muted", file, text });
-      } else if (text.startsWith("-"))
-        lines.push({ kind: "removed", file, number: numbers.old++, text });
-      else {
-        lines.push({
-          kind: text.startsWith("+") ? "added" : "kept",
-          file,
-          number: numbers.now++,
-          text,
-        });
-        if (!text.startsWith("+")) numbers.old++;
-      }
-    }
-  }
-  return lines;
-}
-
 export function Changes({ tab }: { tab: PageTab }) {
   const { label } = tab;
-  const [diff, setDiff] = useState<string>();
-  const [note, setNote] = useState("");
-  useLooking(label, async () => {
-    const changes = await expect("changes", label, { type: "changes" }).catch((error: Error) =>
-      setNote(error.message),
-    );
-    if (!changes) return;
-    setDiff(changes.diff);
-    setNote(
-      changes.is_cut ? "Only the first 2 MiB are shown. Fetch the work to see all of it." : "",
-    );
-  });
-  const lines = useMemo(() => parse(diff ?? ""), [diff]);
+  const { lines, note, isEmpty } = useDiff(label);
   const files = useMemo(
     () => [...lines.entries()].filter(([, line]) => line.kind === "heading"),
     [lines],
@@ -117,6 +67,15 @@ export function Changes({ tab }: { tab: PageTab }) {
           <strong className="grow">
             {files.length} changed {files.length === 1 ? "file" : "files"}
           </strong>
+          {tab.workspace && (
+            <button
+              type="button"
+              title={`The branch of ${tab.project} goes in as local/<branch>`}
+              onClick={() => run("push", label)}
+            >
+              Push
+            </button>
+          )}
           <button
             type="button"
             title={`Into the branch janus/${label} of ${tab.project}`}
@@ -175,8 +134,8 @@ export function Changes({ tab }: { tab: PageTab }) {
       </aside>
       <div className="file">
         {note && <p className="banner waiting">{note}</p>}
-        {diff === "" && <p className="file empty muted">No changes yet.</p>}
-        <div className="diff" ref={scroller} hidden={diff === ""}>
+        {isEmpty && <p className="file empty muted">No changes yet.</p>}
+        <div className="diff" ref={scroller} hidden={isEmpty}>
           <div style={{ height: list.getTotalSize() }}>
             {list.getVirtualItems().map(({ index, start, key }) => {
               const line = lines[index];

@@ -17,4 +17,4 @@ failure: string | null,
 /**
  * Where its work went, in sentences.
  */
-rescue: Array<string>, saved: Saved | null, recording: string | null, };
+rescue: Array<string>, saved: Saved | null, can_reopen: boolean, recording: string | null, };

@@ -17,7 +17,9 @@ Ctrl+] and then:
   s  w         Sleep, or wake
   r            Reconnect to its machine now
   n            A new tab like this one, beside it
-  k            Close it, after asking
+  m  f         Move it to a machine, or fork it
+  p            Push your branch into its workspace
+  k  u         Close it after asking, or reopen one
   v            View only, or typing
   z            Zoom: hide or show the list
   c            Copy the screen
@@ -104,6 +106,7 @@ impl Console {
             Key::Char('d') => self.is_leaving = true,
             Key::Char('?') => self.pager = Some(Pager::of_text(HELP, self.layout().pane_size())),
             Key::Char(':') => self.mode = Mode::Command(Prompt::default()),
+            Key::Char('u') => self.mode = Mode::Command(Prompt::starting("reopen ".into())),
             Key::Char('o') => self.open_dashboard(),
             Key::Char('z') => {
                 (self.is_zoomed, self.pager) = (!self.is_zoomed, None);
@@ -161,6 +164,9 @@ impl Console {
                 None => self.say(format!("{label} is on this machine.")),
             },
             Key::Char('n') => self.ask(Request::Duplicate { label, origin: self.launch_origin() }),
+            Key::Char('m') => self.mode = Mode::Command(Prompt::starting(format!("move {label} "))),
+            Key::Char('f') => self.mode = Mode::Command(Prompt::starting(format!("fork {label} "))),
+            Key::Char('p') => self.run_line(format!("push {label}")),
             Key::Char('k') => self.mode = Mode::Closing { label },
             Key::Char('v') => {
                 if !self.view_only.remove(&label) {

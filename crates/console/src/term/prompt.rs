@@ -14,6 +14,10 @@ pub struct Prompt {
 }
 
 impl Prompt {
+    pub fn starting(text: String) -> Self {
+        Self { text, ..Self::default() }
+    }
+
     pub fn before_cursor(&self) -> &str {
         &self.text[..self.text.len() - self.tail]
     }

@@ -8,9 +8,10 @@ use janus_protocol::{Environment, Inquiry, InquiryOption, Need, Outcome};
 use serde_json::{Value, json};
 
 use super::{
-    Activity, Cli, Setup, Sight, Table, Timing, config_folder, hook_command, lowest_box,
+    Activity, Cli, Setup, Sight, Table, Timing, config_folder, entries, hook_command, lowest_box,
     outcome_in, own_or_usual, read_settings, team_server, texts,
 };
+use crate::conversation::{self, Intake, Listed, Piece};
 use crate::diff::hunks;
 use crate::json::{items, string, text};
 use crate::menu::Menu;
@@ -76,6 +77,10 @@ impl Cli for Copilot {
             Some(&json!({"mcpServers": {"janus": server}}).to_string()),
         );
         setup.choose_conversation();
+        if setup.resume.is_some() {
+            // It would otherwise go back to the folder in which the conversation began.
+            setup.command.extend(["-C".into(), setup.folder.display().to_string()]);
+        }
         setup.option("--model", setup.spec.model.as_deref());
         setup.option("--reasoning-effort", setup.spec.effort.as_deref());
         setup.option("--interactive", setup.spec.prompt.as_deref());
@@ -119,6 +124,24 @@ impl Cli for Copilot {
     fn find_record(&self, conversation: &str, environment: &Environment) -> Option<PathBuf> {
         let path = home(environment)?.join(format!("session-state/{conversation}/events.jsonl"));
         path.exists().then_some(path)
+    }
+
+    fn export(&self, record: &Path, _: &str, _: &Environment) -> Result<Vec<Piece>> {
+        let own = record.with_file_name("");
+        conversation::read_all(own.parent().unwrap_or(&own), [own.clone()])
+    }
+
+    fn intake(&self, _: &mut Vec<Piece>, _: &Path, environment: &Environment) -> Option<Intake> {
+        Some(Intake::Folder(home(environment)?.join("session-state")))
+    }
+
+    fn conversations(&self, folder: &Path, environment: &Environment) -> Vec<Listed> {
+        let all = entries(&home(environment).unwrap_or_default().join("session-state"));
+        conversation::list(all.iter().map(|own| own.join("events.jsonl")), |record| {
+            let about = &conversation::first_row(record)?["data"];
+            (about["context"]["cwd"].as_str() == folder.to_str())
+                .then(|| string(&about["sessionId"]))
+        })
     }
 
     fn read_record(&self, path: &Path, _: &str, position: u64) -> Result<Batch> {

@@ -26,6 +26,7 @@ use serde_json::Value;
 pub use command_names::{bare_name, is_in_name};
 pub use table::{CommandList, Restored, Table};
 
+use crate::conversation::{self, Intake, Listed, Piece};
 use crate::json::string;
 use crate::menu::Menu;
 use crate::record::Batch;
@@ -278,6 +279,26 @@ pub trait Cli: Sync {
 
     fn find_record(&self, _conversation: &str, _environment: &Environment) -> Option<PathBuf> {
         None
+    }
+
+    /// Returns all that another machine needs to go on with the conversation in this record.
+    fn export(&self, record: &Path, id: &str, _environment: &Environment) -> Result<Vec<Piece>> {
+        conversation::beside(record, id)
+    }
+
+    /// Readies exported pieces for a start in this folder, and says how it takes them.
+    fn intake(&self, _pieces: &mut Vec<Piece>, _folder: &Path, _: &Environment) -> Option<Intake> {
+        None
+    }
+
+    /// Renews the ids of a copy's parts, if they must differ from those of the original.
+    fn renew_ids(&self, text: String, _conversation: &str) -> String {
+        text
+    }
+
+    /// Lists the conversations that it had in this folder.
+    fn conversations(&self, _folder: &Path, _environment: &Environment) -> Vec<Listed> {
+        Vec::new()
     }
 
     /// Returns the record of a sub-agent of the conversation in `parent`.

@@ -12,6 +12,7 @@ use super::{
     Activity, Cli, CommandList, Setup, Sight, Table, Timing, config_folder, conversation_in,
     entries, lowest_box, own_or_usual, progress_in, read_settings, texts,
 };
+use crate::conversation::{self, Intake, Listed, Piece};
 use crate::diff::hunks;
 use crate::json::{items, string, text};
 use crate::record::{Batch, call, read_lines};
@@ -126,6 +127,23 @@ impl Cli for Pi {
             .find(|path| path.to_string_lossy().ends_with(&ending))
     }
 
+    fn intake(
+        &self,
+        pieces: &mut Vec<Piece>,
+        folder: &Path,
+        environment: &Environment,
+    ) -> Option<Intake> {
+        conversation::point_rows_at(pieces, folder);
+        records_of(folder, environment).map(Intake::Folder)
+    }
+
+    fn conversations(&self, folder: &Path, environment: &Environment) -> Vec<Listed> {
+        let records = entries(&records_of(folder, environment).unwrap_or_default());
+        conversation::list(records, |record| {
+            Some(conversation::stem(record)?.split_once('_')?.1.into())
+        })
+    }
+
     fn read_record(&self, path: &Path, _: &str, position: u64) -> Result<Batch> {
         read_lines(path, position, read_row)
     }
@@ -204,4 +222,9 @@ fn read_reply(key: &str, message: &Value, batch: &mut Batch) {
         Some("error") => batch.fail(key, Setback::of_text(error)),
         _ => {}
     }
+}
+
+fn records_of(folder: &Path, environment: &Environment) -> Option<PathBuf> {
+    let name = folder.to_str()?.trim_start_matches(['/', '\\']).replace(['/', '\\', ':'], "-");
+    Some(home(environment)?.join(format!("sessions/--{name}--")))
 }

@@ -9,9 +9,10 @@ use serde_json::{Value, json};
 
 use super::{
     Activity, Cli, CommandList, Setup, Sight, Table, Timing, config_folder, conversation_in,
-    file_in_any, hook_command, lowest_box, outcome_in, own_or_usual, read_settings, team_server,
-    texts,
+    entries, file_in_any, hook_command, lowest_box, outcome_in, own_or_usual, read_settings,
+    team_server, texts,
 };
+use crate::conversation::{self, Intake, Listed, Piece};
 use crate::diff::hunks;
 use crate::json::{items, string, text};
 use crate::menu::{Menu, TICK};
@@ -122,6 +123,21 @@ impl Cli for Qwen {
 
     fn find_record(&self, conversation: &str, environment: &Environment) -> Option<PathBuf> {
         file_in_any(&home(environment)?.join("projects"), &format!("chats/{conversation}.jsonl"))
+    }
+
+    fn intake(
+        &self,
+        pieces: &mut Vec<Piece>,
+        folder: &Path,
+        environment: &Environment,
+    ) -> Option<Intake> {
+        conversation::point_rows_at(pieces, folder);
+        records_of(folder, environment).map(Intake::Folder)
+    }
+
+    fn conversations(&self, folder: &Path, environment: &Environment) -> Vec<Listed> {
+        let records = entries(&records_of(folder, environment).unwrap_or_default());
+        conversation::list(records, conversation::stem)
     }
 
     fn read_record(&self, path: &Path, _: &str, position: u64) -> Result<Batch> {
@@ -292,4 +308,9 @@ fn change(shown: &Value, part: &Value) -> Change {
         .into_iter()
         .find(|it| it.is_string());
     Change::Output(output.map(text).unwrap_or_default())
+}
+
+fn records_of(folder: &Path, environment: &Environment) -> Option<PathBuf> {
+    let name = folder.to_str()?.replace(|each: char| !each.is_ascii_alphanumeric(), "-");
+    Some(home(environment)?.join("projects").join(name).join("chats"))
 }

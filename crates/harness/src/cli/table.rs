@@ -34,6 +34,8 @@ pub struct Table {
     pub temporary_files: &'static str,
     /// It exits if it finds its record locked as it starts, and a reader locks that for a moment.
     pub starts_with_record_alone: bool,
+    /// It tells the model by itself that a conversation has come to another folder.
+    pub tells_of_new_folder: bool,
     /// Its terminal is never made narrower than this.
     pub min_columns: u16,
     pub is_shell: bool,
@@ -103,6 +105,7 @@ impl Table {
         own_files: "",
         temporary_files: "",
         starts_with_record_alone: false,
+        tells_of_new_folder: false,
         min_columns: 0,
         is_shell: false,
         has_input_box: true,

@@ -113,6 +113,18 @@ pub struct Workspace {
     pub isolation: bool,
     /// Uses no more of Landlock than this, to try what an older kernel gives.
     pub landlock_abi: Option<u32>,
+    pub start: WorkspaceStart,
+}
+
+/// What a new workspace begins as.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WorkspaceStart {
+    /// It is as the repository on its own machine is.
+    #[default]
+    Host,
+    /// It is as the launching project is.
+    Here,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -214,7 +226,7 @@ impl Default for Recording {
 
 impl Default for Workspace {
     fn default() -> Self {
-        Self { isolation: true, landlock_abi: None }
+        Self { isolation: true, landlock_abi: None, start: WorkspaceStart::Host }
     }
 }
 

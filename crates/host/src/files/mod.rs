@@ -83,7 +83,7 @@ pub async fn answer(
     let tree = Tree::find(&host, root).await?;
     match ask {
         FileAsk::GitStatus => results::status(&tree).await,
-        FileAsk::Changes => results::changes(&tree).await,
+        FileAsk::Changes => results::changes(&tree, None, false).await,
         ask => spawn_blocking(move || act(&host, &navigators, tab, &tree.path, ask)).await?,
     }
 }

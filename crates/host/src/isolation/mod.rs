@@ -67,6 +67,8 @@ pub struct Inherited {
     pub hook_folders: Vec<PathBuf>,
     pub local_files: BTreeMap<String, String>,
     pub submodules: Vec<Submodule>,
+    /// The `copy` of another machine named these files, which came in a parcel.
+    pub copied: Vec<PathBuf>,
 }
 
 /// A submodule that was filled from the source.

@@ -10,6 +10,7 @@ use janus_sys::{files, locked};
 use super::origin::Visit;
 use super::wire::Update;
 
+pub const CREATED_REFS: &str = "created-refs.json";
 /// Two pushes at once must not undo each other's notes.
 static WRITING: Mutex<()> = Mutex::new(());
 
@@ -21,7 +22,7 @@ pub(super) struct Created {
 
 impl Created {
     pub fn at(visit: &Visit) -> Self {
-        let file = visit.shared.facts.folder.join("created-refs.json");
+        let file = visit.shared.facts.folder.join(CREATED_REFS);
         Self { file, prefix: format!("{} ", visit.origin.url) }
     }
 

@@ -30,6 +30,7 @@ use janus_sys::{Confinement, Listener, Stream, files, locked, serve_each};
 use tokio::process::{Child, Command};
 use tokio_util::task::AbortOnDropHandle;
 
+pub use created::CREATED_REFS;
 pub use origin::Origin;
 use session::{Session, start_piped};
 pub use signing::{SIGNER, settings_for_signing};

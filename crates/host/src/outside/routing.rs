@@ -21,7 +21,8 @@ impl Outside {
     ) -> Result<()> {
         let facts = &self.shared.facts;
         let origins = facts.origins.iter().enumerate();
-        for (number, origin) in origins.filter(|(_, origin)| !is_direct(&origin.url)) {
+        let is_routed = |address: &str| !address.is_empty() && !is_direct(address);
+        for (number, origin) in origins.filter(|(_, origin)| is_routed(&origin.url)) {
             let file = facts.folder.join(format!("origin-{number}.gitconfig"));
             files::refresh(&file, settings(&facts.folder, number, &origin.url)?.as_bytes())?;
             let own = literal_pattern(&clone.join(&origin.git_folder).to_string_lossy());

@@ -7,7 +7,7 @@ mod tree;
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use janus_protocol::WorkspaceId;
 use janus_protocol::files::{FileAnswer, Root};
 use janus_protocol::link::calls::Whereabouts;
@@ -65,16 +65,25 @@ pub async fn status(tree: &Tree) -> Result<FileAnswer> {
     Ok(FileAnswer::GitStatus { lines: lines.collect() })
 }
 
-pub async fn changes(tree: &Tree) -> Result<FileAnswer> {
+/// With no `since`, it shows the tree's own work. Otherwise it shows all that HEAD does not share
+/// with that ref.
+pub async fn changes(tree: &Tree, since: Option<&str>, is_stat: bool) -> Result<FileAnswer> {
     // Only names are added, which is quick. A nested repository with no commit is passed over.
     let add_names = ["add", "--intent-to-add", "--ignore-errors", "--all"];
     let index = Scratch::after(tree, &[REFRESH, &add_names]).await?;
-    let base = match &tree.base {
-        Some(base) => base.clone(),
-        None => match tree.head().await? {
-            Some(head) => head,
-            None => index.git.text(&["hash-object", "-t", "tree", "--stdin"]).await?,
-        },
+    let base = match (since, tree.head().await?, &tree.base) {
+        (Some(name), head, _) => {
+            let named = tree.git.commit_of(name).await?;
+            let named =
+                named.with_context(|| format!("{name:?} is no branch, tag or commit there."))?;
+            let shared =
+                tree.git.find(&["merge-base", &named, head.as_ref().unwrap_or(&named)]).await?;
+            shared.unwrap_or(named)
+        }
+        (None, Some(head), Some(start)) => index.git.base_of_own_work(start, &head).await?,
+        (None, None, Some(start)) => start.clone(),
+        (None, Some(head), None) => head,
+        (None, None, None) => index.git.text(&["hash-object", "-t", "tree", "--stdin"]).await?,
     };
     let settings = ["-c", "core.quotePath=false", "-c", "core.bigFileThreshold=1m"];
     let asked = [
@@ -86,6 +95,7 @@ pub async fn changes(tree: &Tree) -> Result<FileAnswer> {
         "--find-renames",
         "--src-prefix=a/",
         "--dst-prefix=b/",
+        if is_stat { "--stat=100" } else { "--patch" },
         &base,
         "--",
     ];

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use janus_git::Git;
+use janus_protocol::link::Kinship;
 use janus_protocol::link::calls::Packed;
 use janus_protocol::stream::Stream;
 use janus_protocol::{Reporter, Step};
@@ -13,26 +14,38 @@ use super::scratch::{REFRESH, Scratch};
 
 /// A large file goes straight into a pack, so that git does not hold it in memory.
 const ADD_ALL: &[&str] = &["-c", "core.bigFileThreshold=32m", "add", "--ignore-errors", "--all"];
+const USUAL_MESSAGE: &str = "Uncommitted work fetched by Janus";
 const SUBMODULE_MODE: &str = "160000";
 const LFS_FILES: &str = ":(top,attr:filter=lfs)";
 const LFS_POINTER: &str = "^version https://git-lfs.github.com/spec/";
 
-/// Packs HEAD and, in one more commit, all that is not committed. The hub has the `known` commits.
+/// Packs HEAD and, in one more commit, all that is not committed. The hub has the `project`.
 pub async fn pack(
     tree: &Tree,
-    known: &[String],
+    project: &Kinship,
+    message: Option<&str>,
     stream: Stream,
     progress: &Reporter,
 ) -> Result<Packed> {
     progress.report(Step::Reading, 0, None);
+    ensure!(
+        project.landmarks.is_empty() || tree.git.is_related(project).await?,
+        "{} has no commit in common with the project that the tab was launched from, so nothing \
+         was fetched. Push its work from the tab.",
+        tree.path.display()
+    );
     let (scratch, head, exclusions) = tokio::try_join!(
         Scratch::after(tree, &[REFRESH, ADD_ALL]),
         tree.head(),
-        tree.git.exclusions(known)
+        tree.git.exclusions(&project.landmarks)
     )?;
     let head = head.context("The repository has no commit yet.")?;
     let (git, base) = (scratch.git.as_janus(), tree.base.as_ref().unwrap_or(&head));
-    let commit = commit_work(&git, &head).await?;
+    // A commit with the user's own message is the user's, if the workspace's git knows who that is.
+    let is_users =
+        message.is_some() && scratch.git.text(&["var", "GIT_AUTHOR_IDENT"]).await.is_ok();
+    let author = if is_users { &scratch.git } else { &git };
+    let commit = commit_work(author, &head, message.unwrap_or(USUAL_MESSAGE)).await?;
 
     let revisions = format!("{commit}\n{exclusions}");
     let send = async {
@@ -43,19 +56,20 @@ pub async fn pack(
         stream.finish();
         Ok(())
     };
-    let ((), left_out) = tokio::try_join!(send, left_out(&git, base))?;
+    let missing = async { left_out(&git, &git.base_of_own_work(base, &head).await?).await };
+    let ((), left_out) = tokio::try_join!(send, missing)?;
     Ok(Packed { has_changes: commit != *base, commit, left_out })
 }
 
 /// Returns HEAD itself if the index holds nothing more.
-async fn commit_work(git: &Git, head: &str) -> Result<String> {
+async fn commit_work(git: &Git, head: &str, message: &str) -> Result<String> {
     let head_tree = format!("{head}^{{tree}}");
     let read_head_tree = ["rev-parse", &head_tree];
     let (work, committed) = tokio::try_join!(git.write_tree(), git.text(&read_head_tree))?;
     if work == committed {
         return Ok(head.into());
     }
-    git.text(&["commit-tree", &work, "-p", head, "-m", "Uncommitted work fetched by Janus"]).await
+    git.text_given(&["commit-tree", &work, "-p", head], &format!("{}\n", message.trim_end())).await
 }
 
 async fn send_pack(git: &Git, revisions: &str, stream: &Stream) -> Result<()> {

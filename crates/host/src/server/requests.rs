@@ -5,13 +5,13 @@ use std::sync::Arc;
 use anyhow::Context;
 use janus_protocol::TabId;
 use janus_protocol::link::HostRequest;
-use janus_protocol::link::calls::{Description, Done, Expired, WorkspaceClosed};
+use janus_protocol::link::calls::{Description, Done, Expired};
 
 use super::{Server, images};
 use crate::link::Incoming;
-use crate::tabs::Tabs;
+use crate::tabs::{self, Tabs};
 use crate::terminal::Order;
-use crate::{files, results, workspace};
+use crate::{files, parcel, results, workspace};
 
 /// Starts slow work on its own, so that keys never wait behind it. A request that is for a
 /// terminal is returned, for the caller to pass on in order.
@@ -56,15 +56,39 @@ pub fn begin(
             let closed = host.workspaces.close(
                 call.id,
                 call.tokens.unwrap_or_default(),
+                call.disposal.unwrap_or_default(),
                 responder.progress(),
             );
-            responder.reply_with(async { Ok(WorkspaceClosed { rescue: closed.await? }) });
+            responder.reply_with(closed);
         }
 
         HostRequest::AddGrant(call) => incoming.responder(&call).reply_with(async move {
             let workspace = host.workspaces.get(call.id).await?;
             tokio::task::block_in_place(|| workspace.grant(call.grant))
         }),
+
+        HostRequest::FindSource(call) => incoming
+            .responder(&call)
+            .reply_with(async move { workspace::find_for_parcel(&host.home, &call).await }),
+        HostRequest::DescribeWork(call) => {
+            incoming.responder(&call).reply_with(parcel::describe(host, call.sender));
+        }
+        HostRequest::ListKnown(call) => incoming
+            .responder(&call)
+            .reply_with(async move { parcel::known(&*host.workspaces.get(call.id).await?).await }),
+        HostRequest::SendParcel(call) => {
+            let responder = incoming.responder(&call);
+            let stream = responder.stream();
+            responder.reply_with(parcel::send(host, call, stream));
+        }
+        HostRequest::Unpack(call) => {
+            let responder = incoming.responder(&call);
+            let stream = responder.stream();
+            responder.reply_with(parcel::unpack(host, call.receiver, stream));
+        }
+        HostRequest::CheckProgram(call) => {
+            incoming.responder(&call).reply_with(tabs::check_program(host, call));
+        }
 
         HostRequest::Start(call) => {
             let responder = incoming.responder(&call);
@@ -156,12 +180,17 @@ pub fn begin(
             let stream = responder.stream();
             responder.reply_with(async move { images::store(&host, call, stream).await });
         }
+        HostRequest::Diff(call) => incoming.responder(&call).reply_with(async move {
+            let tree = results::Tree::find(&host, call.root).await?;
+            results::changes(&tree, call.base.as_deref(), call.is_stat).await
+        }),
         HostRequest::Pack(call) => {
             let responder = incoming.responder(&call);
             let (stream, progress) = (responder.stream(), responder.progress());
             responder.reply_with(async move {
                 let tree = results::Tree::find(&host, call.root).await?;
-                results::pack(&tree, &call.known, stream, &progress).await
+                results::pack(&tree, &call.project, call.message.as_deref(), stream, &progress)
+                    .await
             });
         }
     }

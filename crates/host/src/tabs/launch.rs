@@ -1,14 +1,19 @@
 //! Turns a request for a tab into a running process on a terminal.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use janus_harness::{Cli, Options, Patterns, Setup};
+use janus_harness::{Account, Cli, Options, Patterns, Setup};
+use janus_protocol::Environment;
+use janus_protocol::link::calls::CheckProgram;
 use janus_protocol::link::{HarnessSpec, Program, StartSpec};
+use janus_secrets::tokens::TokenFiles;
 use janus_sys::{Pty, Spawn};
 use tokio::sync::mpsc;
 use tokio::task::block_in_place;
 
+use super::arrival::take_in;
 use crate::driver::{self, Viewing};
 use crate::link::{Link, ViewOrder};
 use crate::program::{Host, LaunchContext, TabSocket};
@@ -27,10 +32,18 @@ pub async fn launch(
     spec.wake.iter().for_each(|wake| environment.overlay(&wake.variables));
     let mut context =
         LaunchContext::prepare(host, spec.tab, spec.place, environment, cli, &settings).await?;
+    let harness = match spec.program {
+        Program::Harness(harness) => harness,
+        Program::Shell => HarnessSpec::default(),
+    };
+    let program = program_of(cli, &harness, &context.environment, &context.folder)?;
     let mut resume = None;
     if let Some(wake) = &spec.wake {
         // A host that crashed may have left the old process running.
         context.processes.end(None).await?;
+        if let Some(id) = &wake.conversation {
+            take_in(&context, cli, &program, id).await?;
+        }
         resume = block_in_place(|| context.recall(wake, cli))?;
     }
     let credentials = cli
@@ -39,13 +52,9 @@ pub async fn launch(
         .iter()
         .filter(|name| context.environment.text(name).is_some());
     let credentials = credentials.map(|&name| name.into()).collect();
-    let harness = match spec.program {
-        Program::Harness(harness) => harness,
-        Program::Shell => HarnessSpec::default(),
-    };
 
     let patterns = Patterns::new(&harness.habits)?;
-    let mut command = command_of(cli, &harness, &context)?;
+    let mut command = [program, harness.args.clone(), harness.extra_args.clone()].concat();
     command.extend(harness.habits.resume.iter().filter(|_| spec.wake.is_some()).cloned());
 
     let mut socket = TabSocket::open(host.folder.join(spec.tab.to_string()), spec.tab)?;
@@ -111,18 +120,34 @@ pub async fn launch(
     Ok((process, socket))
 }
 
-fn command_of(
+/// Fails if the program could not be started here. Returns whether it would be signed in.
+pub async fn check_program(host: Arc<Host>, call: CheckProgram) -> Result<bool> {
+    host.home.settings()?.terminal.driver.ensure_some()?;
+    let Program::Harness(harness) = &call.program else { return Ok(true) };
+    let (cli, folder) = (janus_harness::for_program(&call.program), host.home.path());
+    let environment = host.login.given_or_fresh(call.environment, &mut Vec::new()).await;
+    program_of(cli, harness, &environment, folder)?;
+    if let Some(token) = cli.table().token
+        && (TokenFiles { home: &host.home, project: None }).find(token).await?.is_some()
+    {
+        return Ok(true);
+    }
+    let surroundings = Surroundings::new(&environment, folder, folder, Default::default());
+    Ok(block_in_place(|| cli.needs(&surroundings.places())).account != Account::None)
+}
+
+fn program_of(
     cli: &dyn Cli,
     harness: &HarnessSpec,
-    context: &LaunchContext,
+    environment: &Environment,
+    folder: &Path,
 ) -> Result<Vec<String>> {
     let program = if harness.command.is_empty() {
         vec![harness.name.clone()]
     } else {
         harness.command.clone()
     };
-    if !cli.table().is_shell
-        && janus_sys::find_program(&program[0], &context.environment, &context.folder).is_none()
+    if !cli.table().is_shell && janus_sys::find_program(&program[0], environment, folder).is_none()
     {
         let advice = cli
             .table()
@@ -135,5 +160,5 @@ fn command_of(
             program[0]
         );
     }
-    Ok([program, harness.args.clone(), harness.extra_args.clone()].concat())
+    Ok(program)
 }

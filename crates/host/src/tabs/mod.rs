@@ -1,6 +1,9 @@
 //! The life of each tab: it starts, runs in a task of its own, and is ended with all it started.
 
+mod arrival;
 mod launch;
+
+pub use launch::check_program;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};

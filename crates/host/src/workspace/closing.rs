@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use anyhow::{Context, Result, ensure};
 use janus_harness::Cli;
 use janus_home::login::Login;
-use janus_protocol::link::Rescue;
+use janus_protocol::link::{Disposal, Rescue};
 use janus_protocol::{Reporter, Step};
 use janus_sys::{ProcessSet, disk, files, locked};
 use tokio::task::block_in_place;
@@ -15,12 +15,17 @@ use super::record::Stage;
 use super::{Workspace, folders_of, report, rescue};
 
 impl Workspace {
-    /// Goes on from whatever stage the workspace is at. If a step fails, the folder is kept.
     pub(super) async fn close(&self, progress: &Reporter) -> Rescue {
-        let error = match self.rescue_and_delete(progress).await {
+        self.dispose(Disposal::Rescue, progress).await
+    }
+
+    /// Goes on from whatever stage the workspace is at. If a step fails, the folder is kept.
+    pub(super) async fn dispose(&self, disposal: Disposal, progress: &Reporter) -> Rescue {
+        let error = match self.rescue_and_delete(disposal, progress).await {
             Ok(report) => return report,
             Err(error) => error,
         };
+        self.stop_borrowing().await.unwrap_or_else(janus_sys::log);
         let reason = block_in_place(|| {
             let reason = self.explain(&error);
             self.claim.advance(Stage::Kept).unwrap_or_else(janus_sys::log);
@@ -34,12 +39,15 @@ impl Workspace {
         report
     }
 
-    async fn rescue_and_delete(&self, progress: &Reporter) -> Result<Rescue> {
+    async fn rescue_and_delete(&self, disposal: Disposal, progress: &Reporter) -> Result<Rescue> {
         if !self.claim.stage().may_be_deleted() {
             self.end_processes().await?;
             block_in_place(|| self.lender().finish())?;
             self.relearn_secrets().await;
-            let rescued = rescue::rescue(self, progress).await;
+            let rescued = match disposal {
+                Disposal::Rescue => rescue::rescue(self, progress).await,
+                Disposal::Discard => block_in_place(|| rescue::save_conversations(self)),
+            };
             // The workspace's own git settings may have started more.
             self.end_processes().await?;
             rescued?;
@@ -54,6 +62,20 @@ impl Workspace {
             self.save_report(&report).unwrap_or_else(janus_sys::log);
         }
         Ok(report)
+    }
+
+    /// A person may take a kept clone elsewhere, so it gets objects of its own. Without room for
+    /// them it goes on borrowing from Janus's folder, which is kept with it.
+    async fn stop_borrowing(&self) -> Result<()> {
+        const ALTERNATES: &str = ".git/objects/info/alternates";
+        let tree = files::open_folder(&self.claim.folder)?;
+        if tree.exists(ALTERNATES) && !disk::is_full(&self.claim.folder) {
+            self.git()?.text(&["repack", "-a", "-q", "--window=0"]).await?;
+            self.end_processes().await?;
+            block_in_place(|| disk::sync_tree(&self.claim.folder))?;
+            tree.remove_file(ALTERNATES)?;
+        }
+        Ok(())
     }
 
     /// A host that has started no program here knows nothing of the secrets that the last one gave out.

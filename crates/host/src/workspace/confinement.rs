@@ -134,6 +134,19 @@ impl Workspace {
         Ok(files::refresh(&path, &serde_json::to_vec(inherited)?)?)
     }
 
+    /// Returns the paths in the clone that `copy` names, here or on a machine that the work came from.
+    pub fn copied(&self) -> Vec<PathBuf> {
+        let project =
+            self.janus.settings().unwrap_or_default().project(self.claim.record.source.as_ref());
+        let own = project.copy.iter().map(|name| PathBuf::from(name.trim_end_matches('/')));
+        own.chain(self.inherited().copied).collect()
+    }
+
+    /// This blocks.
+    pub fn note_copied(&self, copied: Vec<PathBuf>) -> Result<()> {
+        self.save_inherited(&Inherited { copied, ..self.inherited() })
+    }
+
     /// Confines a process that would have this environment outside. It blocks.
     fn enclose(&self, outside: &Environment, needs: &mut Needs) -> Result<Enclosed> {
         let record = &self.claim.record;
@@ -227,6 +240,15 @@ impl Workspace {
                 && let Ok(text) = janus_home::read_text(file.path(), MAX_GIVEN_BYTES)
             {
                 self.mask.learn_in_text(&text);
+            }
+        }
+        let Ok(tree) = files::open_folder(&self.claim.folder) else { return };
+        for path in self.inherited().copied {
+            let below = tree.read_dir(&path).into_iter().flatten().flatten().take(MAX_GIVEN_FILES);
+            for file in below.map(|entry| path.join(entry.file_name())).chain([path.clone()]) {
+                self.mask.learn_in_text(
+                    &files::read_in(&tree, &file, MAX_GIVEN_BYTES).unwrap_or_default(),
+                );
             }
         }
     }

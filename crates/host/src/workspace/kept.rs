@@ -1,5 +1,8 @@
 //! What can be done with a rescue after its workspace has closed: look at it, retry it or drop it.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
 use anyhow::{Context, Result, bail, ensure};
 use janus_git::Git;
 use janus_home::Home;
@@ -42,6 +45,39 @@ impl<'a> Closed<'a> {
         }
         let source = Git::new(source.as_ref(), &janus_sys::own_environment(), Confinement::Account);
         Ok(Self { home, name, source: source.exactly_at(source.folder()) })
+    }
+
+    pub fn source(&self) -> &Git {
+        &self.source
+    }
+
+    pub fn is_kept(&self) -> Result<bool> {
+        Ok(record::folder_of(self.home, self.name)?.exists())
+    }
+
+    /// Returns the folders of its files and of its conversations.
+    pub fn folders(&self) -> (PathBuf, PathBuf) {
+        let Self { home, name, .. } = self;
+        (report::files_folder(home, name), report::conversations_folder(home, name))
+    }
+
+    /// Returns its objects by name. A retry counts before the first attempt, and that before one
+    /// which nobody asked for.
+    pub async fn latest_refs(&self) -> Result<BTreeMap<String, String>> {
+        let prefix = report::ref_prefix(self.name);
+        let listing =
+            ["for-each-ref", "--sort=v:refname", "--format=%(refname) %(objectname)", &prefix];
+        let listing = self.source.text(&listing).await?;
+        let all = listing.lines().filter_map(|line| line.strip_prefix(&prefix)?.split_once(' '));
+        let mut ranked: Vec<_> = all
+            .map(|(name, object)| match name.splitn(3, '/').collect::<Vec<_>>()[..] {
+                ["later", _, name] => (0, name, object),
+                ["retry", _, name] => (2, name, object),
+                _ => (1, name, object),
+            })
+            .collect();
+        ranked.sort_by_key(|(rank, ..)| *rank);
+        Ok(ranked.into_iter().map(|(_, name, object)| (name.into(), object.into())).collect())
     }
 
     /// Returns what the rescue holds now.

@@ -8,8 +8,9 @@ use janus_sys::disk;
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
+use super::cloning::MISSING_SUBMODULES;
 use super::record::Stage;
-use super::{Claim, Lease, Record, Source, Workspace, confinement, folders_of};
+use super::{Claim, Lease, Record, Source, Workspace, confinement, folders_of, source};
 
 impl Workspace {
     pub(super) async fn create(
@@ -20,7 +21,12 @@ impl Workspace {
         closing: &CancellationToken,
     ) -> Result<Self> {
         let environment = spec.environment.clone().unwrap_or_else(janus_sys::own_environment);
-        let mut source = Source::find(spec.source.as_deref(), &environment).await?;
+        let (root, source_kind) = source::search(home, &spec.source, &environment).await?;
+        let mut source = Source::at(root, &environment).await?;
+        match &spec.beginning {
+            Some(beginning) => source.await_parcel(beginning).await?,
+            None => source = source.ensure_usable()?,
+        }
         let settings = home.settings()?;
         let project = settings.project(source.root.as_ref());
         let is_isolated = block_in_place(|| {
@@ -37,10 +43,17 @@ impl Workspace {
         }
         let record = Record::new(&spec, owner, &source, is_isolated, lease)?;
         let claim = block_in_place(|| Claim::create(home, record))?;
-        let mut workspace = Self { environment, project, notices, ..Self::found(home, claim) };
+        let mut workspace =
+            Self { environment, project, notices, source_kind, ..Self::found(home, claim) };
         let filled = closing.run_until_cancelled(workspace.fill(&source, &spec.identity)).await;
         match filled.context("The tab was closed.").flatten() {
-            Ok(notices) => workspace.notices.extend(notices),
+            Ok(mut notices) => {
+                // A parcel brings the submodules along.
+                notices.retain(|text| {
+                    spec.beginning.is_none() || !text.starts_with(MISSING_SUBMODULES)
+                });
+                workspace.notices.extend(notices)
+            }
             Err(error) => {
                 workspace.delete(&Reporter::silent()).await.unwrap_or_else(janus_sys::log);
                 return Err(error);

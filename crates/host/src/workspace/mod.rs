@@ -4,6 +4,7 @@ mod claim;
 mod cloning;
 mod closing;
 mod confinement;
+pub mod copy;
 mod granting;
 pub mod kept;
 mod making;
@@ -21,7 +22,7 @@ use std::sync::{Mutex, OnceLock};
 use janus_git::Git;
 use janus_home::{Home, Project};
 use janus_protocol::Environment;
-use janus_protocol::link::WorkspaceInfo;
+use janus_protocol::link::{Position, SourceKind, WorkspaceInfo};
 use janus_secrets::Mask;
 use janus_sys::Confinement;
 
@@ -29,13 +30,16 @@ use crate::isolation;
 use crate::lending::Lender;
 use crate::outside::Outside;
 use claim::Claim;
-pub use cloning::Heritage;
+pub use cloning::{Heritage, filters};
 pub use confinement::{Enclosed, Surroundings};
 pub use old_tmp::OldTmp;
 pub use record::{Lease, Record};
 pub use registry::{Workspaces, sweep};
 pub use setup::set_up;
-pub use source::Source;
+pub use source::{Source, find_for_parcel};
+
+/// Conversations that came in a parcel wait in a folder of this name until a program opens them.
+pub const ARRIVED: &str = "arrived";
 
 pub struct Workspace {
     claim: Claim,
@@ -50,6 +54,9 @@ pub struct Workspace {
     outside: Mutex<Option<Outside>>,
     project: Project,
     notices: Vec<String>,
+    source_kind: SourceKind,
+    /// A rescue notes this.
+    position: Mutex<Option<Position>>,
     set_up: tokio::sync::Mutex<Option<setup::SetUp>>,
 }
 
@@ -66,6 +73,8 @@ impl Workspace {
             outside: Mutex::default(),
             project: Project::default(),
             notices: Vec::new(),
+            source_kind: SourceKind::Related,
+            position: Mutex::default(),
             set_up: Default::default(),
         }
     }
@@ -81,6 +90,14 @@ impl Workspace {
             folder.is_dir() && janus_sys::files::real_path(folder).is_ok_and(|real| real == *folder)
         };
         below.filter(is_plain).unwrap_or(self.path())
+    }
+
+    pub fn folders(&self) -> [PathBuf; 4] {
+        folders_of(&self.claim.folder)
+    }
+
+    pub fn arrived(&self) -> PathBuf {
+        isolation::janus_folder(&self.claim.folder).join(ARRIVED)
     }
 
     pub fn record(&self) -> &Record {

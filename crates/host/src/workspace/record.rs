@@ -4,10 +4,10 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use janus_home::Home;
 use janus_protocol::client::check_label;
-use janus_protocol::link::WorkspaceSpec;
+use janus_protocol::link::{Beginning, WorkspaceSpec};
 use janus_protocol::{HostId, WorkspaceId};
 use serde::{Deserialize, Serialize};
 
@@ -100,14 +100,19 @@ impl Record {
     ) -> Result<Self> {
         check_label(&spec.label).map_err(|complaint| anyhow!(complaint))?;
         let name = format!("{}-{}", spec.label, spec.id.short());
+        let (commit, branch) = match spec.beginning.clone() {
+            Some(Beginning { base, branch, .. }) => (base, branch),
+            None => (source.commit.clone(), source.branch.clone()),
+        };
+        ensure!(janus_git::is_object_id(&commit), "{commit:?} is no commit.");
         Ok(Self {
             id: spec.id,
             name,
             owner,
             source: source.root.clone(),
             main_worktree: source.main_worktree.clone(),
-            commit: source.commit.clone(),
-            branch: source.branch.clone(),
+            commit,
+            branch,
             subfolder: spec.subfolder.clone().filter(|path| is_below(path)),
             origin: source.origin(),
             is_unisolated: spec.is_unisolated,

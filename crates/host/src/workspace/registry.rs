@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 use janus_home::Home;
-use janus_protocol::link::{OpenedWorkspace, Rescue, WorkspaceSpec};
+use janus_protocol::link::calls::WorkspaceClosed;
+use janus_protocol::link::{Disposal, OpenedWorkspace, Rescue, WorkspaceSpec};
 use janus_protocol::{HostId, Reporter, Tokens, WorkspaceId};
 use janus_sys::locked;
 use tokio::task::block_in_place;
@@ -166,7 +167,13 @@ impl Workspaces {
             };
             let opened = workspace.insert(opened);
             let set_up = opened.project.setup.clone().filter(|_| is_new);
-            Ok(OpenedWorkspace { clone: opened.info(), notices: opened.notices.clone(), set_up })
+            Ok(OpenedWorkspace {
+                clone: opened.info(),
+                notices: opened.notices.clone(),
+                set_up,
+                branch: opened.record().branch.clone(),
+                source_kind: opened.source_kind,
+            })
         }
     }
 
@@ -174,8 +181,9 @@ impl Workspaces {
         self: &Arc<Self>,
         id: WorkspaceId,
         tokens: Tokens,
+        disposal: Disposal,
         progress: Reporter,
-    ) -> impl Future<Output = Result<Rescue>> + use<> {
+    ) -> impl Future<Output = Result<WorkspaceClosed>> + use<> {
         let slot = self.slot(id);
         let host = self.clone();
         slot.closing.cancel();
@@ -184,11 +192,13 @@ impl Workspaces {
             let report = match held.take() {
                 Some(workspace) => {
                     tokens.values().for_each(|token| workspace.mask.learn(token));
-                    Ok(workspace.close(&progress).await)
+                    let rescue = workspace.dispose(disposal, &progress).await;
+                    Ok(WorkspaceClosed { rescue, position: locked(&workspace.position).take() })
                 }
                 None => {
                     finish_deleting(&host.home, id, &progress).await;
-                    earlier_report(&host.home, id).await
+                    let report = earlier_report(&host.home, id).await;
+                    report.map(|rescue| WorkspaceClosed { rescue, position: None })
                 }
             };
             locked(&host.slots).remove(&id);
@@ -199,7 +209,8 @@ impl Workspaces {
     pub async fn close_all(self: &Arc<Self>) -> Vec<Rescue> {
         let mut reports = Vec::new();
         for id in self.ids() {
-            reports.extend(self.close(id, Tokens::new(), Reporter::silent()).await);
+            let closed = self.close(id, Tokens::new(), Disposal::Rescue, Reporter::silent()).await;
+            reports.extend(closed.map(|closed| closed.rescue));
         }
         reports
     }

@@ -27,6 +27,10 @@ pub fn files_folder(home: &Home, name: &str) -> PathBuf {
     home.path().join(FOLDER).join(name)
 }
 
+pub fn conversations_folder(home: &Home, name: &str) -> PathBuf {
+    home.path().join("conversations").join(name)
+}
+
 pub async fn rescued_refs(source: &Git, name: &str) -> Result<Vec<String>> {
     let listing = source.text(&["for-each-ref", "--format=%(refname)", &ref_prefix(name)]).await?;
     Ok(listing.lines().map(String::from).collect())

@@ -1,13 +1,18 @@
 //! The repository on this machine that a workspace is made from, and the commit to start at.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use janus_git::{Config, Git};
+use janus_home::Home;
+use janus_protocol::link::calls::FindSource;
+use janus_protocol::link::{Beginning, FoundSource, SourceKind, SourceSearch};
 use janus_protocol::{Environment, WorkspaceId};
 use janus_sys::Confinement;
 use tokio::time::timeout;
+
+use super::copy;
 
 const FETCH_TIMEOUT: Duration = Duration::from_secs(120);
 
@@ -22,27 +27,46 @@ pub struct Source {
 
 impl Source {
     pub async fn find(path: Option<&str>, environment: &Environment) -> Result<Self> {
-        let root = find_root(path, environment).await?;
+        Self::at(find_root(path, environment).await?, environment).await?.ensure_usable()
+    }
+
+    /// The commit is empty if the repository has none.
+    pub async fn at(root: PathBuf, environment: &Environment) -> Result<Self> {
         let (git, root) =
             (Git::new(&root, environment, Confinement::Account), root.display().to_string());
-        let (config, commit, head, main_worktree) = tokio::try_join!(
-            git.config(),
-            git.find(&["rev-parse", "--quiet", "--verify", "HEAD^{commit}"]),
-            git.find(&["symbolic-ref", "--quiet", "HEAD"]),
-            async { Ok(git.main_worktree().await) },
-        )?;
-        ensure!(config.get("remote.origin.url").is_some(), "{root} has no \"origin\" remote.");
-        let Some(commit) = commit else {
-            bail!("{root} has no commit yet. Make one, then launch again.")
-        };
-        let branch = head.and_then(|head| Some(head.strip_prefix("refs/heads/")?.into()));
-        Ok(Self { git, root, main_worktree, commit, branch, config })
+        let (config, commit, branch, main_worktree) =
+            tokio::try_join!(git.config(), git.commit_of("HEAD"), git.branch(), async {
+                Ok(git.main_worktree().await)
+            },)?;
+        Ok(Self { git, root, main_worktree, commit: commit.unwrap_or_default(), branch, config })
+    }
+
+    /// A workspace that takes no parcel has nothing but this repository to start from.
+    pub fn ensure_usable(self) -> Result<Self> {
+        let root = &self.root;
+        ensure!(self.config.get("remote.origin.url").is_some(), "{root} has no \"origin\" remote.");
+        ensure!(!self.commit.is_empty(), "{root} has no commit yet. Make one, then launch again.");
+        Ok(self)
+    }
+
+    /// Starts as near to the parcel's commit as this repository can, on no branch.
+    pub async fn await_parcel(&mut self, Beginning { head, base, .. }: &Beginning) -> Result<()> {
+        let near = self.git.present(&[head.clone(), base.clone()]).await?;
+        if let Some((commit, _)) = near.into_iter().find(|(_, kind)| kind == "commit") {
+            self.commit = commit;
+        }
+        self.branch = None;
+        Ok(())
     }
 
     /// Git fetches from the first address, if there are several.
     pub fn origin(&self) -> String {
         let first = self.config.all("remote.origin.url").next().unwrap_or_default();
-        janus_git::url::portable(first, self.root.as_ref())
+        if first.is_empty() {
+            String::new()
+        } else {
+            janus_git::url::portable(first, self.root.as_ref())
+        }
     }
 
     /// Starts at the ref as `origin` has it now, or else as this repository has it. Returns a
@@ -97,7 +121,51 @@ impl Source {
     }
 }
 
-async fn find_root(path: Option<&str>, environment: &Environment) -> Result<std::path::PathBuf> {
+/// Returns the repository that the usual rule finds. If there is none, or it is not the project's,
+/// it returns the first of those that worked before which still is.
+pub async fn search(
+    home: &Home,
+    search: &SourceSearch,
+    environment: &Environment,
+) -> Result<(PathBuf, SourceKind)> {
+    let classify = async |path: Option<&str>| {
+        let root = find_root(path, environment).await?;
+        let git = Git::new(&root, environment, Confinement::Account);
+        let kind = match &search.kinship {
+            _ if copy::is_one(home, &root) => SourceKind::KeptByJanus,
+            Some(kinship) if !git.is_related(kinship).await? => SourceKind::Unrelated,
+            _ => SourceKind::Related,
+        };
+        anyhow::Ok((root, kind))
+    };
+    let usual = classify(search.path.as_deref()).await;
+    if search.path.is_none() && !matches!(usual, Ok((_, SourceKind::Related))) {
+        for path in &search.remembered {
+            if let Ok(found @ (_, SourceKind::Related)) = classify(Some(path)).await {
+                return Ok(found);
+            }
+        }
+    }
+    usual
+}
+
+/// With no path, a machine that has no copy of the project gets one of Janus's own.
+pub async fn find_for_parcel(home: &Home, call: &FindSource) -> Result<FoundSource> {
+    let environment = janus_sys::own_environment();
+    let (git, kind) = match search(home, &call.search, &environment).await {
+        Err(_) | Ok((_, SourceKind::Unrelated)) if call.search.path.is_none() => {
+            (copy::ensure(home, &call.copy).await?, SourceKind::KeptByJanus)
+        }
+        found => {
+            let (root, kind) = found?;
+            (Git::new(&root, &environment, Confinement::Account), kind)
+        }
+    };
+    let known = if kind == SourceKind::KeptByJanus { git.landmarks().await? } else { Vec::new() };
+    Ok(FoundSource { root: git.folder().display().to_string(), kind, known })
+}
+
+async fn find_root(path: Option<&str>, environment: &Environment) -> Result<PathBuf> {
     let login = Path::new(environment.text("HOME").unwrap_or("/"));
     let git_in = |folder: &Path| Git::new(folder, environment, Confinement::Account);
     let Some(path) = path else {

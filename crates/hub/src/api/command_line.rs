@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use futures_util::future::BoxFuture;
 use janus_command::{Command, text};
-use janus_protocol::client::{Launch, LaunchTab, Origin, Reply, Request};
+use janus_protocol::client::{LaunchOffshoot, LaunchTab, Origin, Reply, Request};
 use janus_protocol::team::{AcpOrder, TeamRequest};
 use janus_protocol::{Environment, Size};
 
@@ -36,12 +36,21 @@ pub async fn run(hub: &Arc<Hub>, command: Command, at: Surroundings) -> Result<R
         }
         Command::Ask { request, json } => (request, json),
         Command::Launch { launch, project, detached } => {
-            let label = at.launch(hub, launch, project.as_deref()).await?;
-            return Ok(if detached {
-                Reply::Text { text: label }
-            } else {
-                Reply::Open { label, typing: true }
-            });
+            let request = |origin| LaunchTab { launch: Box::new(launch), origin }.into();
+            return at.launch(hub, request, project.as_deref(), detached).await;
+        }
+        Command::Offshoot { offshoot, detached } => {
+            return at
+                .launch(hub, |origin| LaunchOffshoot { offshoot, origin }.into(), None, detached)
+                .await;
+        }
+        Command::Move { label, address, now } => {
+            let origin = at.origin_in(hub, None, &mut Vec::new()).await?;
+            (Request::Move { label, address, now, origin }, false)
+        }
+        Command::ListConversations { harness, project } => {
+            let origin = at.origin_in(hub, project.as_deref(), &mut Vec::new()).await?;
+            (Request::ListConversations { harness, origin }, false)
         }
         Command::Attach { label, typing } => {
             return Ok(Reply::Open { label: hub.tabs.registry.find(&label)?.label(), typing });
@@ -119,21 +128,28 @@ impl Surroundings {
         }
     }
 
-    /// Returns the new tab's label.
+    /// The reply shows the first of the new tabs, unless the launch is `detached`.
     async fn launch(
         &self,
         hub: &Arc<Hub>,
-        launch: Launch,
+        request: impl FnOnce(Origin) -> Request,
         project: Option<&str>,
-    ) -> Result<String> {
+        detached: bool,
+    ) -> Result<Reply> {
         let mut notices = Vec::new();
         let origin = self.origin_in(hub, project, &mut notices).await?;
-        let request = LaunchTab { launch: Box::new(launch), origin }.into();
-        let label = self.ask_for_text(hub, request, false).await?;
-        hub.tabs.registry.find(&label)?.amend(&hub.tabs, |state| {
-            notices.into_iter().for_each(|notice| state.add_notice(Notice::FromMachine(notice)));
-        });
-        Ok(label)
+        let text = self.ask_for_text(hub, request(origin), false).await?;
+        for label in text.lines() {
+            hub.tabs.registry.find(label)?.amend(&hub.tabs, |state| {
+                notices
+                    .iter()
+                    .for_each(|notice| state.add_notice(Notice::FromMachine(notice.clone())));
+            });
+        }
+        Ok(match text.lines().next().filter(|_| !detached) {
+            Some(label) => Reply::Open { label: label.into(), typing: true },
+            None => Reply::Text { text },
+        })
     }
 
     /// Returns the variables that the asker adds to those which the hub or a host has. A page adds

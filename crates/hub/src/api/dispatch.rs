@@ -4,15 +4,17 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use janus_protocol::client::{
-    ClosedTabs, Completions, Connections, LaunchTab, Launched, MakeLink, Query, Reply, Request,
-    TabList,
+    ClosedTabs, Completions, Connections, LaunchOffshoot, LaunchTab, Launched, MakeLink, Query,
+    Reply, Request, TabList,
 };
 
 use super::command_line::{self, Surroundings};
 use super::{Caller, Hub, connections, rescues, screens, suggestions, tokens};
 use crate::access::Grant;
 use crate::control::wake::{self, Waker};
-use crate::control::{Restore, end, fleet, grant, launch, parse_line, recovery, wait};
+use crate::control::{
+    Restore, end, fleet, grant, launch, moving, offshoot, parse_line, recovery, resume, wait,
+};
 use crate::files;
 use crate::tab::{Intent, Tab, TabState, feed, queue};
 
@@ -20,21 +22,35 @@ pub async fn perform(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result
     note_start(hub, &request);
     let tabs = &hub.tabs;
     let find = |label: &str| tabs.registry.find(label);
+    let find_all =
+        |labels: &[String]| labels.iter().map(|label| find(label)).collect::<Result<Vec<_>>>();
     let describe =
         |chosen: Vec<Arc<Tab>>| TabList { tabs: chosen.iter().map(|tab| tab.info(tabs)).collect() };
     Ok(match request {
         Request::LaunchTab(query) => {
             let LaunchTab { launch, origin } = query.clone();
-            query.answer(Launched {
-                label: launch::launch(tabs, *launch, origin, None).await?.label(),
-            })
+            let opened = launch::launch_all(tabs, *launch, origin).await?;
+            let mut others: Vec<_> = opened.iter().map(|tab| tab.label()).collect();
+            query.answer(Launched { label: others.remove(0), others })
+        }
+        Request::LaunchOffshoot(query) => {
+            let LaunchOffshoot { offshoot, origin } = query.clone();
+            let label = offshoot::launch(tabs, offshoot, origin).await?.label();
+            query.answer(Launched { label, others: Vec::new() })
+        }
+        Request::ListConversations { harness, origin } => {
+            resume::list(tabs, harness, origin).await?
+        }
+        Request::Move { label, address, now, origin } => {
+            moving::run(tabs, &find(&label)?, address, now, origin).await?
         }
         Request::Duplicate { label, origin } => {
             let tab = launch::launch(tabs, launch::like(&*find(&label)?)?, origin, None).await?;
             Reply::Open { label: tab.label(), typing: true }
         }
         Request::OpenNavigator { label } => {
-            Launched { label: files::open_navigator(tabs, &*find(&label)?, None)?.label() }.into()
+            let label = files::open_navigator(tabs, &*find(&label)?, None)?.label();
+            Launched { label, others: Vec::new() }.into()
         }
 
         Request::List(query) => query.answer(describe(tabs.registry.listed())),
@@ -56,8 +72,11 @@ pub async fn perform(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result
         Request::Wait { label, states, text } => {
             Reply::State { state: wait::wait(tabs, &label, &states, text.as_deref()).await? }
         }
-        Request::Diff { label } => files::diff(tabs, &*find(&label)?).await?,
-        Request::Fetch { label } => files::fetch(tabs, &*find(&label)?).await?,
+        Request::Diff { labels, base, is_stat } => {
+            files::diff(tabs, &find_all(&labels)?, base, is_stat).await?
+        }
+        Request::Fetch { label, message } => files::fetch(tabs, &*find(&label)?, message).await?,
+        Request::Push { label, reference } => files::push(tabs, &*find(&label)?, reference).await?,
 
         Request::Send { label, text, now } => {
             Reply::Sent { outcome: queue::send(tabs, &*find(&label)?, &text, now).await? }
@@ -83,6 +102,9 @@ pub async fn perform(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result
                 .map(|()| Reply::Done)?
         }
         Request::Close { label } => end::close(tabs, &[find(&label)?]).await,
+        Request::CloseSeveral { labels, disposal } => {
+            end::close_as(tabs, &find_all(&labels)?, disposal).await
+        }
         Request::CloseConnection { name, label } => {
             connections::close(hub, &name, label.as_deref()).await?
         }
@@ -150,6 +172,8 @@ pub async fn perform(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result
 fn note_start(hub: &Hub, request: &Request) {
     match request {
         Request::LaunchTab(_)
+        | Request::LaunchOffshoot(_)
+        | Request::Move { .. }
         | Request::Send { .. }
         | Request::Keys { .. }
         | Request::Wake { .. }

@@ -4,11 +4,13 @@ use anyhow::Result;
 use janus_protocol::client::{ClosedTab, Reply};
 use janus_protocol::link::Rescue;
 
-use crate::tab::{Record, Tabs, Work};
+use crate::tab::{Kind, Record, Tabs, Work};
 
 /// Returns the latest closed tabs, oldest first.
 pub async fn closed_tabs(tabs: &Tabs) -> Result<Vec<ClosedTab>> {
-    Ok(describe(tabs, &tabs.store.closed_tabs(None).await?))
+    let mut records: Vec<Record> = tabs.store.closed_tabs(None).await?;
+    records.retain(|record| record.kind != Kind::Stopover || record.rescue_name().is_some());
+    Ok(describe(tabs, &records))
 }
 
 /// Returns one closed tab for each rescue, however old that is.

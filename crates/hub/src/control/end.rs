@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 use futures_util::future::join_all;
 use janus_command::text::closing_report;
 use janus_protocol::client::{ClosedTab, Reply};
+use janus_protocol::link::Disposal;
 
 use crate::tab::{Event, Intent, Phase, Tab, Tabs, driver};
 
@@ -25,7 +26,7 @@ pub async fn end(tabs: &Arc<Tabs>, tab: &Arc<Tab>, intent: Intent) -> Result<()>
     driver::apply(tabs, tab, Event::End(intent));
     let wanted = match intent {
         Intent::Sleep => "asleep",
-        Intent::Stop => "stopped",
+        Intent::Stop | Intent::Move => "stopped",
     };
     let out_of_reach =
         || format!("{tab} is out of reach. It will be {wanted} at the next contact.");
@@ -44,6 +45,13 @@ pub async fn until_removed(tabs: &Arc<Tabs>, tab: &Tab) -> Option<Result<()>> {
         result = removed => Some(result.map_err(Into::into)),
         () = async { tabs.session_of(tab).is_out_of_reach().await } => None,
     }
+}
+
+pub async fn close_as(tabs: &Arc<Tabs>, chosen: &[Arc<Tab>], disposal: Disposal) -> Reply {
+    for tab in chosen.iter().filter(|tab| disposal == Disposal::Discard && !tab.is_closing()) {
+        tab.amend(tabs, |state| state.record.disposal = disposal);
+    }
+    close(tabs, chosen).await
 }
 
 /// Closing a tab whose close already waits for its host hides it.

@@ -50,7 +50,9 @@ async fn stop_those(tabs: &Arc<Tabs>, is_chosen: impl Fn(&TabState) -> bool) -> 
                 end::close(tabs, std::slice::from_ref(&tab)).await;
                 Ok(())
             }
-            phase if phase.is_active() => end::end(tabs, &tab, Intent::Stop).await,
+            phase if phase.is_active() || phase.is_moving() => {
+                end::end(tabs, &tab, Intent::Stop).await
+            }
             Phase::Ending(_) => match end::until_removed(tabs, &tab).await {
                 Some(result) => Err(result.err()?),
                 None => Err(anyhow!("it is out of reach, and may run until the next contact")),

@@ -4,16 +4,20 @@ use std::path::{MAIN_SEPARATOR, Path};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use janus_home::{Home, Settings};
-use janus_protocol::client::{Launch, Origin};
-use janus_protocol::link::{Habits, HarnessSpec, Program};
-use janus_protocol::{Failure, HostId, WorkspaceId};
+use janus_home::{Home, Settings, WorkspaceStart};
+use janus_protocol::client::{Launch, Origin, check_label};
+use janus_protocol::link::{Carried, Disposal, Habits, HarnessSpec, Program, Scope, Wake};
+use janus_protocol::{Failure, WorkspaceId};
 
+use super::resume;
 use crate::hosts;
-use crate::tab::{Event, Kind, Placement, Project, Record, Start, Tab, Tabs, driver, queue};
+use crate::tab::{
+    Event, Kind, Opening, Placement, Project, Record, Seed, Start, Tab, Tabs, driver, queue,
+};
 
 /// These are kept for every tab. ssh needs the first two to get back in after a restart.
 const KEPT_VARIABLES: [&str; 3] = ["PATH", "SSH_AUTH_SOCK", "SHELL"];
+const MAX_AT_ONCE: usize = 20;
 
 /// A role in a profile's team. Its tab is named after it.
 pub struct Role {
@@ -21,20 +25,88 @@ pub struct Role {
     pub name: String,
 }
 
+/// What a new tab takes from other tabs, beyond what its launch says.
+#[derive(Default)]
+pub struct Lineage {
+    pub role: Option<Role>,
+    /// The new tab has this one's project and team, and a label like its label.
+    pub parent: Option<Record>,
+    pub placement: Option<Placement>,
+    pub opening: Opening,
+    pub conversation: Option<Carried>,
+}
+
 pub async fn launch(
+    tabs: &Arc<Tabs>,
+    launch: Launch,
+    origin: Origin,
+    role: Option<Role>,
+) -> Result<Arc<Tab>> {
+    launch_from(tabs, launch, origin, Lineage { role, ..Lineage::default() }).await
+}
+
+/// Opens a tab for each of the harnesses that the launch names with commas between them. They have
+/// a workspace each, and one session.
+pub async fn launch_all(tabs: &Arc<Tabs>, all: Launch, origin: Origin) -> Result<Vec<Arc<Tab>>> {
+    let spec = match &all.program {
+        Program::Harness(spec) if spec.name.contains(',') => spec,
+        _ => return Ok(vec![launch(tabs, all, origin, None).await?]),
+    };
+    let names: Vec<_> = spec.name.split(',').collect();
+    ensure!(
+        all.beside.is_none() && all.resume.is_none() && names.len() <= MAX_AT_ONCE,
+        Failure::usage(format!(
+            "Up to {MAX_AT_ONCE} agents start at once, with neither beside nor --resume."
+        ))
+    );
+    let (settings, mut launches) = (tabs.home.settings()?, Vec::new());
+    // Everything is checked first, so that a mistake in the last opens none.
+    for (number, name) in (1..).zip(names) {
+        let mut spec = HarnessSpec { name: name.into(), ..spec.clone() };
+        configure(&mut spec, &settings)?;
+        let label = all.label.as_ref().map(|stem| format!("{stem}-{number}"));
+        if let Some(label) = &label {
+            check_label(label).map_err(Failure::usage)?;
+            let is_free =
+                tabs.registry.find(label).is_err() || tabs.registry.find(label)?.is_closing();
+            ensure!(
+                is_free,
+                "A tab is already called {label}. Choose another label, or close that one."
+            );
+        }
+        launches.push(Launch {
+            program: Program::Harness(spec),
+            label,
+            workspace: true,
+            ..all.clone()
+        });
+    }
+    let (placement, mut opened) =
+        (Placement::on(all.address.clone(), settings.remote.linger), Vec::new());
+    for launch in launches {
+        let lineage = Lineage { placement: Some(placement.clone()), ..Lineage::default() };
+        opened.push(launch_from(tabs, launch, origin.clone(), lineage).await?);
+    }
+    Ok(opened)
+}
+
+pub async fn launch_from(
     tabs: &Arc<Tabs>,
     mut launch: Launch,
     origin: Origin,
-    role: Option<Role>,
+    mut lineage: Lineage,
 ) -> Result<Arc<Tab>> {
     janus_sys::ensure_spare_files()?;
     let settings = tabs.home.settings()?;
     let neighbour = launch.beside.as_deref().map(|label| tabs.registry.find(label)).transpose()?;
-    let project = match &neighbour {
-        Some(neighbour) => Project::around(&neighbour.record().project, &origin.environment).await,
+    let relative =
+        lineage.parent.clone().or(neighbour.as_ref().map(|neighbour| neighbour.record()));
+    let project = match &relative {
+        Some(relative) => Project::around(relative.fetch_target(), &origin.environment).await,
         None => Project::find(&origin).await?,
     };
-    let placement = place(&launch, neighbour.as_deref(), &origin, &settings)?;
+    let placement =
+        place(&launch, neighbour.as_deref(), &origin, &settings, lineage.placement.take())?;
     if placement.is_local() {
         settings.terminal.driver.ensure_some()?;
     }
@@ -42,6 +114,9 @@ pub async fn launch(
     let tokens = if placement.workspace.is_some() { tokens? } else { tokens.unwrap_or_default() };
     tabs.learn_secrets(&tokens, &origin.environment);
     tabs.recorder.set_limits(settings.recording);
+    if relative.is_none() {
+        plan_opening(tabs, &launch, &origin, &project, &settings, &mut lineage).await?;
+    }
 
     let cli = janus_harness::for_program(&launch.program);
     let mut first_message = None;
@@ -52,10 +127,12 @@ pub async fn launch(
             "An --arg holds a secret, which other users could read and Janus would have to store. \
              Pass it in a variable."
         );
-        // A token must stay out of the command line.
-        first_message = spec
-            .prompt
-            .take_if(|prompt| !cli.takes_prompt(prompt) || tabs.mask.text(prompt) != *prompt);
+        // A token must stay out of the command line, and not every CLI that resumes takes a prompt.
+        first_message = spec.prompt.take_if(|prompt| {
+            lineage.conversation.is_some()
+                || !cli.takes_prompt(prompt)
+                || tabs.mask.text(prompt) != *prompt
+        });
     }
     let mut record = Record::new(Kind::of(&launch.program), project.root.clone(), placement);
     record.main_worktree = project.main_worktree.clone();
@@ -66,18 +143,37 @@ pub async fn launch(
     }
     if let Some(neighbour) = &neighbour {
         ensure!(!neighbour.is_closing(), "{neighbour} is closing.");
-        record.team = neighbour.record().team;
+        neighbour.ensure_not_moving()?;
+        ensure!(
+            neighbour.host() == record.placement.host,
+            "{neighbour} has just moved. Try again."
+        );
+    }
+    record.team = relative.and_then(|relative| relative.team);
+    let Lineage { role, parent, mut opening, conversation, .. } = lineage;
+    record.conversation = conversation.as_ref().map(|carried| carried.new_id.clone());
+    if let Some(seed) = &mut opening.seed {
+        seed.conversations.extend(conversation.clone());
+        // Until the parcel has come, the workspace has only a part of what is safe elsewhere.
+        record.disposal = Disposal::Discard;
     }
     if let Some(Role { team, name }) = role {
         (record.team, record.role) = (Some(team), Some(name));
     }
     let usual_label = if record.kind == Kind::Shell { "agent" } else { record.kind.program_name() };
-    let stem = record.role.clone().unwrap_or(usual_label.into());
+    let stem =
+        record.role.clone().or(parent.map(|parent| parent.label)).unwrap_or(usual_label.into());
     let tab = tabs.register(record, launch.label, &stem)?;
 
-    let Origin { environment, size, folder } = origin;
-    let subfolder = Path::new(&folder).strip_prefix(&project.root).ok();
-    let subfolder = subfolder.map(|path| path.to_string_lossy().replace(MAIN_SEPARATOR, "/"));
+    let Origin { environment, size, .. } = origin;
+    (opening.is_offline, opening.is_unisolated) = (launch.offline, launch.no_isolation);
+    let wake = conversation.map(|carried| Wake {
+        conversation: Some(carried.new_id),
+        has_messages: carried.has_messages,
+        folder: None,
+        variables: Default::default(),
+        credentials: Vec::new(),
+    });
     tab.change(|state| state.environment = Some(environment.clone()));
     tabs.open_session(&tab, hosts::Origin::Launch { environment: environment.clone(), size });
     let start = Start {
@@ -86,11 +182,8 @@ pub async fn launch(
         tokens,
         environment: Some(environment),
         size,
-        from: launch.from,
-        subfolder,
-        is_offline: launch.offline,
-        is_unisolated: launch.no_isolation,
-        wake: None,
+        opening: Some(opening),
+        wake,
     };
     driver::apply_start(tabs, &tab, Event::Launch, start);
     if let Some(text) = first_message {
@@ -106,19 +199,47 @@ pub async fn launch(
     Ok(tab)
 }
 
+/// Decides what a launch takes along from the folder that it was typed in.
+async fn plan_opening(
+    tabs: &Arc<Tabs>,
+    launch: &Launch,
+    origin: &Origin,
+    project: &Project,
+    settings: &Settings,
+    Lineage { opening, conversation, .. }: &mut Lineage,
+) -> Result<()> {
+    let subfolder = Path::new(&origin.folder).strip_prefix(&project.root).ok();
+    opening.subfolder = subfolder.map(|path| path.to_string_lossy().replace(MAIN_SEPARATOR, "/"));
+    opening.from = launch.from.clone();
+    if let Some(id) = &launch.resume {
+        *conversation = Some(resume::find(tabs, launch, id, origin).await?);
+    }
+    ensure!(
+        !launch.here || project.git.is_some(),
+        "--here starts from a git repository, and {} is in none.",
+        project.root
+    );
+    opening.is_seed_optional = !launch.here
+        && settings.workspace.start == WorkspaceStart::Here
+        && launch.from.is_none()
+        && launch.resume.is_none()
+        && project.git.is_some();
+    let scope = if launch.here || opening.is_seed_optional { Scope::Work } else { Scope::Nothing };
+    if wants_workspace(launch) && (scope == Scope::Work || conversation.is_some()) {
+        opening.seed = Some(Seed::of_folder(tabs, origin.folder.clone(), scope));
+    }
+    Ok(())
+}
+
+pub fn wants_workspace(launch: &Launch) -> bool {
+    launch.workspace || launch.address.is_some()
+}
+
 /// Returns a launch of the same program and options, beside that tab.
 pub fn like(tab: &Tab) -> Result<Launch> {
     tab.ensure_program()?;
-    Ok(Launch {
-        program: tab.record().kind.program().context("The tab has no program.")?,
-        label: None,
-        address: None,
-        beside: Some(tab.label()),
-        from: None,
-        workspace: false,
-        offline: false,
-        no_isolation: false,
-    })
+    let program = tab.record().kind.program().context("The tab has no program.")?;
+    Ok(Launch { beside: Some(tab.label()), ..Launch::of(program) })
 }
 
 /// Returns the names that `harness` takes.
@@ -162,8 +283,9 @@ fn place(
     neighbour: Option<&Tab>,
     origin: &Origin,
     settings: &Settings,
+    given: Option<Placement>,
 ) -> Result<Placement> {
-    let wants_workspace = launch.workspace || launch.address.is_some();
+    let wants_workspace = wants_workspace(launch);
     if let Some(neighbour) = neighbour {
         let shared = neighbour.placement();
         ensure!(
@@ -172,13 +294,9 @@ fn place(
         );
         return Ok(shared);
     }
-    Ok(Placement {
-        host: if launch.address.is_some() { HostId::random() } else { HostId::LOCAL },
-        address: launch.address.clone(),
-        linger_seconds: settings.remote.linger.as_secs(),
-        workspace: wants_workspace.then(WorkspaceId::random),
-        is_requested: false,
-        clone: None,
-        cwd: (!wants_workspace).then(|| origin.folder.clone()),
+    let placement = given.unwrap_or(Placement::on(launch.address.clone(), settings.remote.linger));
+    Ok(match wants_workspace {
+        true => Placement { workspace: Some(WorkspaceId::random()), ..placement },
+        false => Placement { cwd: placement.cwd.or(Some(origin.folder.clone())), ..placement },
     })
 }

@@ -9,10 +9,10 @@ use futures_util::future::join_all;
 use janus_protocol::{HostId, State};
 use tokio::time::timeout;
 
-use super::end;
 use super::wake::{self, Waker};
+use super::{end, moving};
 use crate::hosts::Session;
-use crate::tab::{Event, Intent, Notice, Phase, Project, Record, Tab, Tabs, driver};
+use crate::tab::{Event, Intent, Kind, Notice, Phase, Project, Record, Tab, Tabs, driver};
 
 const STATES_TIMEOUT: Duration = Duration::from_secs(1);
 const LOCAL_HOST_TIMEOUT: Duration = Duration::from_secs(10);
@@ -34,8 +34,11 @@ pub async fn recover(tabs: &Arc<Tabs>) -> Result<Vec<String>> {
     // Sessions open only now, since a host reports on all its tabs as soon as it is greeted.
     for tab in tabs.registry.held() {
         driver::apply(tabs, &tab, Event::HubRestarted);
-        if !tab.is_closing() {
+        if tab.record().kind == Kind::Stopover {
+            driver::apply(tabs, &tab, Event::Close { failure: None });
+        } else if !tab.is_closing() {
             tabs.session_of(&tab);
+            moving::go_on_when_reached(tabs, &tab);
         }
     }
     tabs.store.prune();

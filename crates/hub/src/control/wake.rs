@@ -30,6 +30,14 @@ impl fmt::Display for OutOfReach {
 
 /// Waking a tab that runs does nothing.
 pub async fn wake(tabs: &Arc<Tabs>, tab: &Arc<Tab>, waker: Waker) -> Result<()> {
+    if !tab.phase().is_active() {
+        tab.ensure_not_moving()?;
+    }
+    wake_in_place(tabs, tab, waker).await
+}
+
+/// Only a move may call this, since it knows that the tab's work is whole where the tab is.
+pub(super) async fn wake_in_place(tabs: &Arc<Tabs>, tab: &Arc<Tab>, waker: Waker) -> Result<()> {
     let (tabs, tab) = (tabs.clone(), tab.clone());
     // This runs on its own, so that a caller who leaves cannot leave it half done.
     let waking = tokio::spawn(async move {
@@ -131,10 +139,7 @@ async fn plan(tabs: &Tabs, tab: &Tab, waker: &Waker) -> Result<Start> {
         credentials: if waker.anyway { Vec::new() } else { record.credentials },
     };
     Ok(Start {
-        from: None,
-        subfolder: None,
-        is_offline: false,
-        is_unisolated: false,
+        opening: None,
         program,
         project,
         tokens,

@@ -12,6 +12,8 @@ use crate::tab::{Kind, Notice, Tab, Tabs};
 use crate::teams::{notifications, schedules};
 
 const MAX_CLOSED: usize = 20;
+/// This many tabs that closed with nothing to report are offered for reopening.
+const MAX_PLAIN_CLOSED: usize = 5;
 
 pub async fn publish(hub: &Hub, grant: Grant, page: &mpsc::Sender<String>) -> Result<()> {
     let mut follower = Follower::new(&hub.tabs.registry);
@@ -45,7 +47,9 @@ async fn overview(hub: &Hub, grant: Grant, tabs: Vec<PageTab>) -> Result<Overvie
 
 fn notable(closed: Vec<ClosedTab>) -> Vec<ClosedTab> {
     let is_notable = |tab: &ClosedTab| tab.failure.is_some() || !tab.rescue.is_empty();
-    closed.into_iter().rev().filter(is_notable).take(MAX_CLOSED).collect()
+    let (notable, plain): (Vec<_>, Vec<_>) = closed.into_iter().rev().partition(is_notable);
+    let latest = plain.into_iter().filter(|tab| tab.can_reopen).take(MAX_PLAIN_CLOSED);
+    notable.into_iter().take(MAX_CLOSED).chain(latest).collect()
 }
 
 fn describe(tabs: &Tabs, tab: &Tab) -> PageTab {
@@ -61,7 +65,7 @@ fn describe(tabs: &Tabs, tab: &Tab) -> PageTab {
                 Kind::Harness(harness) => {
                     janus_harness::known_names().any(|name| name == harness.name)
                 }
-                Kind::Navigator => false,
+                Kind::Navigator | Kind::Stopover => false,
             },
             is_restorable,
             is_closing: record.phase.is_closing(),

@@ -10,21 +10,14 @@ use janus_protocol::stream::Stream;
 use janus_protocol::{Failure, Reporter, Step};
 use tokio::io::AsyncWriteExt;
 
-use super::{naming_machine, reach};
-use crate::tab::{Project, Tab, Tabs};
+use super::{project_of, reach};
+use crate::tab::{Tab, Tabs};
 
-pub async fn fetch(tabs: &Arc<Tabs>, tab: &Tab) -> Result<Reply> {
-    let (folder, environment) =
-        tab.read(|state| (state.record.fetch_target().to_owned(), state.environment.clone()));
-    let environment = environment.unwrap_or_else(janus_sys::own_environment);
-    let git = Project::around(&folder, &environment).await.git.with_context(|| {
-        format!(
-            "{tab} was launched from {folder}, which is no git repository, so there is nowhere \
-             to fetch into."
-        )
-    })?;
-    let packed = tab
-        .with_progress(Step::Reading, async |progress| transfer(tabs, tab, &git, progress).await);
+pub async fn fetch(tabs: &Arc<Tabs>, tab: &Tab, message: Option<String>) -> Result<Reply> {
+    let git = project_of(tab).await?;
+    let packed = tab.with_progress(Step::Reading, async |progress| {
+        transfer(tabs, tab, &git, message, progress).await
+    });
     let packed = packed.await;
     ensure!(
         packed.is_ok() || !tab.is_closing(),
@@ -54,17 +47,23 @@ pub async fn fetch(tabs: &Arc<Tabs>, tab: &Tab) -> Result<Reply> {
     Ok(Reply::Report { done: vec![done], problems: left_out.iter().map(problem).collect() })
 }
 
-async fn transfer(tabs: &Arc<Tabs>, tab: &Tab, git: &Git, progress: &Reporter) -> Result<Packed> {
-    let known = git.newest_tips("refs").await?;
+async fn transfer(
+    tabs: &Arc<Tabs>,
+    tab: &Tab,
+    git: &Git,
+    message: Option<String>,
+    progress: &Reporter,
+) -> Result<Packed> {
+    let project = git.kinship().await?;
     let (host, root) = reach(tabs, tab).await?;
     let receiving = async |stream: &mut Stream| receive(git, stream, progress).await;
-    let (packed, ()) = match host.call_with_stream(Pack { root, known }, progress, receiving).await
-    {
-        Err(error) if error.is::<Failure>() => return Err(naming_machine(tab, error)),
-        result => {
-            result.with_context(|| format!("Cannot fetch into {}", git.folder().display()))?
-        }
-    };
+    let (packed, ()) =
+        match host.call_with_stream(Pack { root, project, message }, progress, receiving).await {
+            Err(error) if error.is::<Failure>() => return Err(tabs.session_of(tab).blame(error)),
+            result => {
+                result.with_context(|| format!("Cannot fetch into {}", git.folder().display()))?
+            }
+        };
     let commit = &packed.commit;
     ensure!(janus_git::is_object_id(commit), "The host named no commit.");
     // Storing a pack does not check that all which the commit needs has come.

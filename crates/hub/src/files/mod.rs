@@ -1,21 +1,24 @@
 //! A tab's tree, by way of its host: navigators, its changes, and bringing its work home.
 
 mod fetch;
+mod push;
 
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
+use janus_git::Git;
 use janus_protocol::Step;
 use janus_protocol::client::Reply;
 use janus_protocol::files::{FileAnswer, FileAsk, MAX_FILE_BYTES, Root, SaveOutcome};
 use janus_protocol::link::HostCall;
-use janus_protocol::link::calls::{Files, PasteImage, ReadFile, SaveFile};
+use janus_protocol::link::calls::{Diff, Files, PasteImage, ReadFile, SaveFile};
 use janus_protocol::page::{ImageKind, MAX_IMAGE_BYTES};
 use janus_protocol::stream::Stream;
 
 use crate::hosts::HostClient;
-use crate::tab::{Kind, Record, Tab, Tabs};
+use crate::tab::{Kind, Project, Record, Tab, TabState, Tabs};
 pub use fetch::fetch;
+pub use push::push;
 
 fn folder_of(tab: &Tab) -> Result<String> {
     tab.placement().cwd.with_context(|| format!("{tab} has no workspace yet."))
@@ -24,18 +27,23 @@ fn folder_of(tab: &Tab) -> Result<String> {
 async fn reach(tabs: &Arc<Tabs>, tab: &Tab) -> Result<(HostClient, Root)> {
     let path = folder_of(tab)?;
     ensure!(!tab.is_closing(), "{tab} is closing.");
+    if tab.read(TabState::is_leaving) {
+        tab.ensure_not_moving()?;
+    }
     let host = tabs.session_of(tab).reach().await;
     let host =
         host.with_context(|| format!("The link to {tab} is down. Try again once it is back."))?;
     Ok((host, tab.placement().workspace.map_or(Root::Folder { path }, |id| Root::Workspace { id })))
 }
 
-/// A remote host's error names paths, and would not say on which machine they are.
-fn naming_machine(tab: &Tab, error: anyhow::Error) -> anyhow::Error {
-    match tab.placement().address {
-        Some(address) => error.context(format!("On {}", address.host())),
-        None => error,
-    }
+/// Returns git in the repository that the tab was launched from.
+async fn project_of(tab: &Tab) -> Result<Git> {
+    let (folder, environment) =
+        tab.read(|state| (state.record.fetch_target().to_owned(), state.environment.clone()));
+    let environment = environment.unwrap_or_else(janus_sys::own_environment);
+    Project::around(&folder, &environment).await.git.with_context(|| {
+        format!("{tab} was launched from {folder}, which is no git repository, so there is nowhere to fetch into or push from.")
+    })
 }
 
 pub async fn ask(tabs: &Arc<Tabs>, tab: &Tab, mut ask: FileAsk) -> Result<FileAnswer> {
@@ -64,27 +72,59 @@ pub async fn ask(tabs: &Arc<Tabs>, tab: &Tab, mut ask: FileAsk) -> Result<FileAn
 pub fn open_navigator(tabs: &Tabs, beside: &Tab, role: Option<String>) -> Result<Arc<Tab>> {
     folder_of(beside)?;
     ensure!(!beside.is_closing(), "{beside} is closing.");
+    beside.ensure_not_moving()?;
     let Record { project, placement, variables, team, .. } = beside.record();
     let record =
         Record { variables, team, role, ..Record::new(Kind::Navigator, project, placement) };
     tabs.register(record, None, "files")
 }
 
-pub async fn diff(tabs: &Arc<Tabs>, tab: &Tab) -> Result<Reply> {
+/// With several tabs, each part has its tab's label above it.
+pub async fn diff(
+    tabs: &Arc<Tabs>,
+    chosen: &[Arc<Tab>],
+    base: Option<String>,
+    is_stat: bool,
+) -> Result<Reply> {
+    let diffs = chosen.iter().map(|tab| diff_of(tabs, tab, base.clone(), is_stat));
+    let (mut done, mut problems) = (Vec::new(), Vec::new());
+    for (tab, result) in chosen.iter().zip(futures_util::future::join_all(diffs).await) {
+        let (diff, is_cut) = match result {
+            Err(error) if chosen.len() > 1 => {
+                problems.push(format!("{tab}: {error:#}"));
+                continue;
+            }
+            result => result?,
+        };
+        done.push(match (chosen.len(), diff.trim_end_matches('\n')) {
+            (1, _) => diff,
+            (_, "") => format!("== {tab}\n No changes.\n"),
+            (_, diff) => format!("== {tab}\n{diff}\n"),
+        });
+        problems.extend(
+            is_cut.then(|| {
+                format!("The diff was cut at 2 MiB. `janus fetch {tab}` brings all of it.")
+            }),
+        );
+    }
+    Ok(Reply::Report { done, problems })
+}
+
+/// Also returns whether it was cut.
+async fn diff_of(
+    tabs: &Arc<Tabs>,
+    tab: &Tab,
+    base: Option<String>,
+    is_stat: bool,
+) -> Result<(String, bool)> {
     let (host, root) = reach(tabs, tab).await?;
-    let call = Files { tab: tab.id, root, ask: FileAsk::Changes };
+    let call = Diff { root, base, is_stat };
     let changes = async |progress: &_| host.call_with_progress(call, progress).await;
-    let answer = tab.with_progress(Step::Reading, changes).await;
-    let FileAnswer::Changes { diff, is_cut } =
-        answer.map_err(|error| naming_machine(tab, error.into()))?
-    else {
-        bail!("The host sent no diff.")
-    };
-    let problem = format!("The diff was cut at 2 MiB. `janus fetch {tab}` brings all of it.");
-    Ok(Reply::Report {
-        done: vec![diff],
-        problems: is_cut.then_some(problem).into_iter().collect(),
-    })
+    match tab.with_progress(Step::Reading, changes).await {
+        Ok(FileAnswer::Changes { diff, is_cut }) => Ok((diff, is_cut)),
+        Ok(_) => bail!("The host sent no diff."),
+        Err(failure) => Err(tabs.session_of(tab).blame(failure)),
+    }
 }
 
 /// Returns the file's content and its version.

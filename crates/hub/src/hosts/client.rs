@@ -67,6 +67,12 @@ impl PartialEq for HostClient {
     }
 }
 
+/// This says which side of a relay failed first.
+pub enum RelayFailure {
+    Sender(Failure),
+    Receiver(Failure),
+}
+
 /// A call that has been given its number, and whose reply has yet to come.
 pub struct Pending<R> {
     id: u32,
@@ -168,6 +174,45 @@ impl HostClient {
                 Err(error)
             }
             Err(error) => Err(error),
+        }
+    }
+
+    /// Makes a call here and one on another host, and passes the stream of this one on to that of
+    /// the other. It returns only once both have ended.
+    pub async fn relay<C: HostCall, D: HostCall>(
+        &self,
+        call: C,
+        (other, other_call): (&Self, D),
+        advance: impl Fn(u64),
+    ) -> Result<(C::Reply, D::Reply), RelayFailure> {
+        let silent = Reporter::silent();
+        let receiving = other.begin(other_call, &silent).await.map_err(RelayFailure::Receiver)?;
+        let outlet = other.streams.open(receiving.id);
+        let sending = self.begin(call, &silent).await.map_err(RelayFailure::Sender)?;
+        let (mut source, mut count) = (self.streams.open(sending.id), 0);
+        let has_source_failed = loop {
+            let bytes = match source.read().await {
+                Ok(Some(bytes)) => bytes,
+                Ok(None) => {
+                    outlet.finish();
+                    break false;
+                }
+                Err(_) => break true,
+            };
+            count += bytes.len() as u64;
+            if outlet.write(bytes).await.is_err() {
+                break false;
+            }
+            advance(count);
+        };
+        // Whichever side still runs learns from its stream that the other has failed.
+        drop(source);
+        let _outlet = (!has_source_failed).then_some(outlet);
+        match tokio::join!(sending.reply(), receiving.reply()) {
+            (Ok(sent), Ok(received)) => Ok((sent, received)),
+            (_, Err(failure)) if !has_source_failed => Err(RelayFailure::Receiver(failure)),
+            (Err(failure), _) => Err(RelayFailure::Sender(failure)),
+            (_, Err(failure)) => Err(RelayFailure::Receiver(failure)),
         }
     }
 

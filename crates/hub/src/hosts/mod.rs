@@ -24,7 +24,7 @@ use janus_protocol::link::calls::Greeting;
 use janus_protocol::{Failure, HostId, LogEntry, SendId, Status, TabId};
 use janus_sys::locked;
 
-pub use client::HostClient;
+pub use client::{HostClient, RelayFailure};
 pub use pane::Pane;
 pub use redial::{Attempt, Redials};
 pub use session::{Link, Origin, Plan, Session};

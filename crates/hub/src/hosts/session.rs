@@ -65,6 +65,8 @@ pub struct Plan {
 pub struct Session {
     pub id: HostId,
     pub address: Option<Address>,
+    /// Launches take turns to send a project's history, so that it is sent once.
+    pub stocking: tokio::sync::Mutex<()>,
     linger: Duration,
     stage: Mutex<Stage>,
     link: watch::Sender<Link>,
@@ -84,6 +86,7 @@ impl Session {
         let session = Arc::new(Self {
             id,
             address,
+            stocking: Default::default(),
             linger,
             stage: Mutex::new(stage),
             link: watch::Sender::new(link),
@@ -104,6 +107,14 @@ impl Session {
 
     pub fn link(&self) -> Link {
         self.link.borrow().clone()
+    }
+
+    /// A remote host's error names paths, and would not say on which machine they are.
+    pub fn blame(&self, error: impl Into<anyhow::Error>) -> anyhow::Error {
+        match &self.address {
+            Some(address) => error.into().context(format!("On {}", address.host())),
+            None => error.into(),
+        }
     }
 
     pub fn is_established(&self) -> bool {

@@ -17,7 +17,7 @@ use rusqlite::{Connection, OpenFlags};
 pub use documents::Document;
 pub use sends::StoredSend;
 pub use tabs::{Standing, TabRow};
-use worker::{Key, Worker};
+use worker::{Key, Worker, Write};
 
 pub const FILE: &str = "store.sqlite";
 
@@ -52,7 +52,7 @@ impl Store {
 
     /// Makes a change that records what has happened, and so is tried until it succeeds.
     fn write(&self, job: impl Fn(&Connection) -> rusqlite::Result<usize> + Send + 'static) {
-        self.worker.write(None, job);
+        self.worker.write(vec![Write::new(None, job)]);
     }
 
     /// Does the same, in place of any change with this key that is still waiting.
@@ -61,7 +61,7 @@ impl Store {
         key: Key,
         job: impl Fn(&Connection) -> rusqlite::Result<usize> + Send + 'static,
     ) {
-        self.worker.write(Some(key), job);
+        self.worker.write(vec![Write::new(Some(key), job)]);
     }
 }
 

@@ -8,7 +8,7 @@ use rusqlite::{Connection, OptionalExtension, Params, params};
 use serde::de::DeserializeOwned;
 
 use super::pruning::MAX_CLOSED_TABS;
-use super::{Key, Store, parse_or_log};
+use super::{Key, Store, Write, parse_or_log};
 
 const SAVE: &str = "
     INSERT INTO tabs (id, label, record, closed_at, is_cleaned_up, rescue)
@@ -20,6 +20,11 @@ const SAVE: &str = "
 const RECENT: &str = "
     SELECT record ->> ? AS value FROM (SELECT rowid, record FROM tabs ORDER BY rowid DESC LIMIT 200)
     WHERE json_valid(record) AND value IS NOT NULL GROUP BY value ORDER BY max(rowid) DESC LIMIT 10";
+const SOURCES: &str = "
+    SELECT record ->> '$.placement.clone.source' AS source FROM tabs
+    WHERE json_valid(record) AND record ->> 'project' = ?1 AND source IS NOT NULL
+        AND instr(record ->> '$.placement.address' || ':', ?2 || ':') = 1
+    GROUP BY source ORDER BY max(rowid) DESC LIMIT 5";
 
 pub struct TabRow {
     pub id: TabId,
@@ -43,17 +48,36 @@ pub enum Standing {
 }
 
 impl Store {
-    pub fn save_tab(&self, TabRow { id, label, record, standing }: TabRow) {
-        let (since, is_closed, rescue) = match standing {
-            Standing::Open => (None, false, None),
-            Standing::Closing { since } => (Some(since), false, None),
-            Standing::Closed { since, rescue } => (Some(since), true, rescue),
+    pub fn save_tab(&self, row: TabRow) {
+        self.save_tabs([row]);
+    }
+
+    /// After a crash the store has all of these rows, or none.
+    pub fn save_tabs(&self, rows: impl IntoIterator<Item = TabRow>) {
+        let write = |TabRow { id, label, record, standing }| {
+            let (since, is_closed, rescue) = match standing {
+                Standing::Open => (None, false, None),
+                Standing::Closing { since } => (Some(since), false, None),
+                Standing::Closed { since, rescue } => (Some(since), true, rescue),
+            };
+            let since = since.map(Timestamp::as_millisecond);
+            Write::new(Some(Key::Record(id)), move |database| {
+                let row = params![id.to_string(), label, record, since, is_closed, rescue];
+                database.prepare_cached(SAVE)?.execute(row)
+            })
         };
-        let since = since.map(Timestamp::as_millisecond);
-        self.overwrite(Key::Record(id), move |database| {
-            let row = params![id.to_string(), label, record, since, is_closed, rescue];
-            database.prepare_cached(SAVE)?.execute(row)
-        });
+        self.worker.write(rows.into_iter().map(write).collect());
+    }
+
+    /// Returns the repositories that this project's latest tabs on that machine were made from.
+    pub async fn sources_used(&self, project: String, destination: String) -> Result<Vec<String>> {
+        self.run(move |database| {
+            let mut query = database.prepare_cached(SOURCES)?;
+            Ok(query
+                .query_map([project, destination], |row| row.get(0))?
+                .collect::<Result<_, _>>()?)
+        })
+        .await
     }
 
     /// Returns the records of the open and the closing tabs, oldest first. A record that cannot be

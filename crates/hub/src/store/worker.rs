@@ -26,13 +26,23 @@ pub enum Key {
 
 type Change = dyn Fn(&Connection) -> rusqlite::Result<usize> + Send;
 
-struct Write {
+pub struct Write {
     key: Option<Key>,
     job: Box<Change>,
 }
 
+impl Write {
+    pub fn new(
+        key: Option<Key>,
+        job: impl Fn(&Connection) -> rusqlite::Result<usize> + Send + 'static,
+    ) -> Self {
+        Self { key, job: Box::new(job) }
+    }
+}
+
 enum Job {
-    Write(Write),
+    /// These share a transaction.
+    Write(Vec<Write>),
     Flush(oneshot::Sender<Result<()>>),
     Run(Box<dyn FnOnce(&Connection) + Send>),
 }
@@ -53,12 +63,8 @@ impl Worker {
         Ok(Self { jobs, problem })
     }
 
-    pub fn write(
-        &self,
-        key: Option<Key>,
-        job: impl Fn(&Connection) -> rusqlite::Result<usize> + Send + 'static,
-    ) {
-        let _ = self.jobs.send(Job::Write(Write { key, job: Box::new(job) }));
+    pub fn write(&self, writes: Vec<Write>) {
+        let _ = self.jobs.send(Job::Write(writes));
     }
 
     pub fn flush(&self) -> impl Future<Output = Result<()>> + use<> {
@@ -101,7 +107,7 @@ impl Backlog {
             };
             for job in first.into_iter().chain(queue.try_iter().take(MAX_BATCH)) {
                 match job {
-                    Job::Write(write) => self.add(write),
+                    Job::Write(writes) => writes.into_iter().for_each(|write| self.add(write)),
                     Job::Flush(sender) => self.flushes.push(sender),
                     Job::Run(run) => {
                         self.settle();

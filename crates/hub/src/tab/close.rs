@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use janus_protocol::link::calls::CloseWorkspace;
+use janus_protocol::link::Disposal;
+use janus_protocol::link::calls::{CloseWorkspace, WorkspaceClosed};
 use janus_protocol::{HostId, MAX_LINE_BYTES, Step, plain_line, shorten};
 use jiff::Timestamp;
 
@@ -35,6 +36,7 @@ pub fn note(tabs: &Tabs, state: &mut TabState, failure: Option<&str>) {
         notes: Vec::new(),
         work: Work::Pending,
         is_hidden: false,
+        position: None,
     });
 }
 
@@ -90,17 +92,20 @@ async fn rescue(tabs: &Arc<Tabs>, tab: &Tab) -> Result<Work> {
     let Some(id) = tab.placement().workspace else { return Ok(Work::None) };
     let project = Project::around(&tab.record().project, &tabs.home.daemon_environment()).await;
     let tokens = &project.token_files(&tabs.home).all().await.ok();
+    let disposal = Some(tab.read(|state| state.record.disposal));
     let close_workspace = |host: HostClient| async move {
         // Tokens go only to a host of this version.
         let tokens = tokens.clone().filter(|_| !host.is_outdated());
         let closed = tab.with_progress(Step::Reading, async |progress| {
-            host.call_with_progress(CloseWorkspace { id, tokens }, progress).await
+            host.call_with_progress(CloseWorkspace { id, tokens, disposal }, progress).await
         });
-        Ok(closed.await?.rescue)
+        let WorkspaceClosed { rescue, position } = closed.await?;
+        amend(tabs, tab, |closure| closure.position = position);
+        Ok(rescue)
     };
     Ok(match ask_host(tabs, tab, close_workspace).await?.transpose()? {
         Some(rescue) if !rescue.is_empty() => Work::Rescued(rescue),
-        None if may_have_work(tab) => Work::LeftToHost,
+        None if may_have_work(tab) && disposal == Some(Disposal::Rescue) => Work::LeftToHost,
         _ => Work::None,
     })
 }

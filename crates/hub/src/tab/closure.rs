@@ -1,12 +1,12 @@
 //! How a tab closed, what became of its work, and how a person is told.
 
 use janus_protocol::client::{ClosedTab, Saved};
-use janus_protocol::link::Rescue;
+use janus_protocol::link::{Position, Rescue};
 use janus_protocol::{MAX_LINE_BYTES, plain_line, shorten};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Record;
+use super::{Phase, Record};
 use crate::recorder::Recorder;
 
 const MAX_REPORT_LINES: usize = 200;
@@ -25,6 +25,9 @@ pub struct Closure {
     pub work: Work,
     /// The tab has left the list, although its close has not finished.
     pub is_hidden: bool,
+    /// Only the last tab to leave a workspace learns this.
+    #[serde(default)]
+    pub position: Option<Position>,
 }
 
 /// What became of the work in the tab's workspace.
@@ -75,6 +78,7 @@ impl Record {
             failure: closure.failure.clone(),
             rescue: lines,
             saved: self.saved(&closure.work),
+            can_reopen: closure.has_run && self.phase == Phase::Closed,
             recording: closure
                 .has_run
                 .then(|| recorder.path(&self.recording).display().to_string()),

@@ -120,7 +120,7 @@ impl TabState {
             (_, Link::Up(host), Some(status)) => (status, Source::Host(host.clone())),
             (Phase::Exited(exit), ..) => self.at_rest(&Reason::Exited(exit.clone())),
             (Phase::Ending(reason @ Reason::Exited(_)), ..) => self.at_rest(reason),
-            (Phase::Launching, Link::SigningIn(pane), _) => (
+            (Phase::Launching | Phase::Passive, Link::SigningIn(pane), _) => (
                 self.hub_status(State::Provisioning, Some("signing in")),
                 Source::SignIn(pane.clone()),
             ),
@@ -172,7 +172,10 @@ impl TabState {
     fn at_rest(&mut self, reason: &Reason) -> (Status, Source) {
         let status = match reason {
             Reason::Asleep => self.hub_status(State::Asleep, None),
-            Reason::Stopped => self.hub_status(State::Stopped, None),
+            Reason::Moving if self.passage.is_some() => {
+                self.hub_status(State::Provisioning, Some("moving"))
+            }
+            Reason::Stopped | Reason::Moving => self.hub_status(State::Stopped, None),
             Reason::Exited(exit) => Status {
                 exit_status: exit.status,
                 ..self.hub_status(State::Offline, Some(&exit.how))

@@ -89,13 +89,18 @@ pub async fn add(tabs: &Tabs, tab: &Tab, entry: Entry) {
     store(tabs, tab, vec![Update { key, change: Change::Put(entry) }]);
 }
 
-pub async fn transcript(tabs: &Tabs, label: &str, after: i64) -> Result<Transcript> {
-    if let Some(tab) = tabs.registry.find(label).ok().filter(|_| after == 0)
-        && let Some(host) = tab.client()
-    {
+/// Returns once the CLI's record and the feed both have the turn that has just ended.
+pub async fn settle(tabs: &Tabs, tab: &Tab) {
+    if let Some(host) = tab.client() {
         let since = jiff::Timestamp::now().duration_since(tab.read(|state| state.shown.since));
         tokio::time::sleep(WRITE_LAG.saturating_sub(since.unsigned_abs())).await;
-        catch_up(tabs, &tab, &host).await;
+        catch_up(tabs, tab, &host).await;
+    }
+}
+
+pub async fn transcript(tabs: &Tabs, label: &str, after: i64) -> Result<Transcript> {
+    if let Some(tab) = tabs.registry.find(label).ok().filter(|_| after == 0) {
+        settle(tabs, &tab).await;
     }
     let (entries, more) = tabs.store.feed_page(tabs.latest(label).await?, after).await?;
     Ok(Transcript { entries, more })

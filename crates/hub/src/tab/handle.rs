@@ -17,7 +17,7 @@ use tokio::sync::watch;
 use super::display::{LaunchStep, Shown};
 use super::driver::Activity;
 use super::queue::Queued;
-use super::{Kind, Notice, Phase, Placement, Record, Source, Tabs, Work};
+use super::{Kind, Notice, Passage, Phase, Placement, Record, Source, Tabs, Work};
 use crate::hosts::{HostClient, Link};
 
 const MAX_NOTICES: usize = 20;
@@ -33,6 +33,8 @@ pub struct TabState {
     pub viewers: usize,
     /// This grows whenever the feed has changed.
     pub feed_changes: u64,
+    /// The tab is being moved.
+    pub passage: Option<Passage>,
     pub(super) progress: Option<Progress>,
     pub(super) link: Link,
     /// What the host has said of the tab on this link, while it has the tab.
@@ -64,7 +66,8 @@ impl TabState {
     /// Returns whether the tab has left the list.
     pub fn is_gone(&self) -> bool {
         let is_hidden = self.record.closure.as_ref().is_some_and(|closure| closure.is_hidden);
-        is_hidden || self.record.phase == Phase::Closed
+        let is_unseen = self.record.kind == Kind::Stopover && self.passage.is_none();
+        is_hidden || is_unseen || self.record.phase == Phase::Closed
     }
 
     /// Returns whether the tab's program runs on a host of another protocol version.
@@ -130,6 +133,7 @@ impl Tab {
             picture: None,
             viewers: 0,
             feed_changes: 0,
+            passage: None,
             progress: None,
             link: Link::Connecting,
             reported: None,
@@ -238,6 +242,14 @@ impl Tab {
             None if self.is_closing() => bail!("{self} is closing."),
             None => Ok(()),
         }
+    }
+
+    pub fn ensure_not_moving(&self) -> Result<()> {
+        ensure!(
+            self.read(|state| state.passage.is_none()),
+            "{self} is moving. Try again once it has arrived."
+        );
+        Ok(())
     }
 
     pub fn mark_read(&self) {

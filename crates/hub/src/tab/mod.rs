@@ -9,13 +9,17 @@ mod handle;
 mod lifecycle;
 mod news;
 mod notice;
+mod opening;
+pub mod passage;
 mod progress;
 mod project;
 pub mod queue;
 mod record;
 mod registry;
 mod remove;
+mod seed;
 mod start;
+mod stopover;
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -24,7 +28,7 @@ use anyhow::Result;
 use futures_util::future::BoxFuture;
 use janus_home::Home;
 use janus_protocol::client::{Reply, Request};
-use janus_protocol::{Environment, Failure, HostId, TabId, Tokens};
+use janus_protocol::{Address, Environment, Failure, HostId, TabId, Tokens};
 use janus_secrets::Mask;
 
 use crate::hosts::{Hosts, Link, Origin, Plan, Session};
@@ -35,10 +39,14 @@ pub use display::Source;
 pub use handle::{Tab, TabState};
 pub use lifecycle::{Event, Intent, Phase};
 pub use notice::Notice;
+pub use opening::{Opening, Preparation};
+pub use passage::Passage;
 pub use project::Project;
 pub use record::{Harness, Kind, Placement, Record};
 pub use registry::Registry;
+pub use seed::{Seed, carry, tell_of_folder};
 pub use start::Start;
+pub use stopover::Stopover;
 
 /// Answers a request that a program in a tab has made. The flag says that it is the tab's ACP
 /// agent.
@@ -102,6 +110,20 @@ impl Tabs {
             });
         }
         session
+    }
+
+    /// Returns a place on that machine, in a session that is already up there if there is one.
+    pub fn place_at(&self, address: Option<Address>) -> Result<Placement> {
+        let mut placement = Placement::on(address, self.home.settings()?.remote.linger);
+        let is_usable = |other: &Placement| {
+            let client = self.hosts.session(other.host).and_then(|session| session.client());
+            other.machine() == placement.machine() && client.is_some_and(|host| !host.is_outdated())
+        };
+        if let Some(other) = self.registry.open().iter().map(|tab| tab.placement()).find(is_usable)
+        {
+            (placement.host, placement.linger_seconds) = (other.host, other.linger_seconds);
+        }
+        Ok(placement)
     }
 
     pub fn local_session(self: &Arc<Self>) -> Arc<Session> {

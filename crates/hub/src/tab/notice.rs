@@ -10,6 +10,8 @@ pub enum Notice {
     FromMachine(String),
     /// The workspace starts at another commit than the launching project is at.
     OtherCommit { workspace: String, project: String },
+    /// This says how the workspace differs from the launching project.
+    Start(String),
     /// The project's set-up command failed, in this way.
     SetUpFailed(String),
     /// The recording could not be written, for this reason.
@@ -33,6 +35,7 @@ impl Notice {
     pub fn text_mut(&mut self) -> Option<&mut String> {
         match self {
             Self::FromMachine(text)
+            | Self::Start(text)
             | Self::SetUpFailed(text)
             | Self::NotRecorded(text)
             | Self::NotStored(text)
@@ -45,9 +48,17 @@ impl Notice {
         }
     }
 
+    /// Returns whether it is about the tab's present machine or workspace.
+    pub fn is_of_place(&self) -> bool {
+        matches!(
+            self,
+            Self::FromMachine(_) | Self::OtherCommit { .. } | Self::Start(_) | Self::SetUpFailed(_)
+        )
+    }
+
     pub fn describe(&self, label: &str) -> String {
         match self {
-            Self::FromMachine(text) => text.clone(),
+            Self::FromMachine(text) | Self::Start(text) => text.clone(),
             Self::OtherCommit { workspace, project } => {
                 format!(
                     "commit: the workspace starts at {workspace}, but this project is at {project}"

@@ -7,9 +7,14 @@ use janus_git::Git;
 use janus_home::Home;
 use janus_protocol::Environment;
 use janus_protocol::client::Origin;
-use janus_protocol::link::GitIdentity;
+use janus_protocol::link::{CopySpec, GitIdentity, Kinship, SourceKind, WorkFacts, WorkspaceInfo};
 use janus_secrets::tokens::TokenFiles;
 use janus_sys::Confinement;
+use sha2::{Digest, Sha256};
+
+const COMMIT_DIGITS: usize = 10;
+const SHA256_DIGITS: usize = 64;
+const MAX_STEM_CHARS: usize = 30;
 
 pub struct Project {
     pub root: String,
@@ -54,10 +59,110 @@ impl Project {
     pub async fn has_origin(&self, url: &str) -> bool {
         let own =
             self.anywhere.find(&["config", "--get", "remote.origin.url"]).await.ok().flatten();
-        own.is_some_and(|own| janus_git::url::is_same_repository(&own, url))
+        // A workspace has no origin only if it took a parcel.
+        own.map_or(url.is_empty(), |own| janus_git::url::is_same_repository(&own, url))
     }
 
-    pub async fn commit(&self) -> Option<String> {
-        self.git.as_ref()?.find(&["rev-parse", "--quiet", "--verify", "HEAD"]).await.ok()?
+    pub async fn kinship(&self) -> Option<Kinship> {
+        self.git.as_ref()?.kinship().await.ok().filter(|kinship| !kinship.landmarks.is_empty())
     }
+
+    /// Returns the copy that a machine is to keep for this work, and whether the work is this
+    /// project's. Any other work's origin is only a host's word, so the copy gets none.
+    pub async fn copy_for(&self, work: &WorkFacts) -> (CopySpec, bool) {
+        let (mut origin, mut is_projects) = (None, false);
+        if let Some(git) = &self.git {
+            is_projects = git.is_related(&work.kinship).await.unwrap_or(false);
+            origin = git.origin().await.ok().flatten().filter(|_| is_projects);
+        }
+        let root = self.main_worktree.as_ref().unwrap_or(&self.root);
+        let identity = format!("{:?}", (janus_sys::machine_name(), root, &origin, is_projects));
+        let digest: String =
+            Sha256::digest(identity)[..4].iter().map(|byte| format!("{byte:02x}")).collect();
+        let stem = Path::new(root).file_name().unwrap_or_default().to_string_lossy();
+        let stem: String =
+            stem.chars().filter(char::is_ascii_alphanumeric).take(MAX_STEM_CHARS).collect();
+        let name = format!("{stem}-{digest}").trim_start_matches('-').into();
+        (
+            CopySpec { name, origin, uses_sha256: work.beginning.head.len() == SHA256_DIGITS },
+            is_projects,
+        )
+    }
+
+    pub async fn standing(&self) -> Option<Standing> {
+        let git = self.git.as_ref()?.with("GIT_OPTIONAL_LOCKS", "0");
+        let status = ["status", "--porcelain", "--no-renames", "--", ":/", ":(top,exclude).janus"];
+        let (commit, branch, edits) =
+            tokio::join!(git.commit_of("HEAD"), git.branch(), git.text(&status));
+        let edits = edits.unwrap_or_default().lines().count();
+        Some(Standing { commit: commit.ok()??, branch: branch.ok()?, edits, git })
+    }
+}
+
+/// Where the project is now.
+pub struct Standing {
+    git: Git,
+    commit: String,
+    branch: Option<String>,
+    /// This many files and folders have changes that are not committed.
+    edits: usize,
+}
+
+impl Standing {
+    /// Says what a workspace that starts as `clone` lacks of the project, if anything.
+    pub async fn difference(
+        &self,
+        clone: &WorkspaceInfo,
+        branch: Option<&str>,
+        kind: SourceKind,
+    ) -> Option<String> {
+        let (start, own) = (short(&clone.commit), short(&self.commit));
+        let other_commit =
+            format!("commit: the workspace starts at {start}, but this project is at {own}");
+        if kind == SourceKind::Unrelated {
+            return Some(format!(
+                "{other_commit}. {} is another project, so `fetch` will not work",
+                clone.source
+            ));
+        }
+        let edits =
+            (self.edits > 0).then(|| format!("your changes to {}", counted(self.edits, "file")));
+        if clone.commit == self.commit {
+            return Some(format!("start: {} are left out. --here brings them", edits?));
+        }
+        let name = |branch: Option<&str>| branch.unwrap_or("detached HEAD").to_owned();
+        let (theirs, yours) = (name(branch), name(self.branch.as_deref()));
+        let distance = match self.distance_from(&clone.commit).await {
+            None => format!("has commits that your {yours} lacks"),
+            Some((ahead, 0)) => format!("is {} ahead of your {yours}", counted(ahead, "commit")),
+            Some((0, behind)) => format!("is {} behind your {yours}", counted(behind, "commit")),
+            Some((ahead, behind)) => {
+                format!("is {} behind your {yours}, and {ahead} ahead", counted(behind, "commit"))
+            }
+        };
+        let edits = edits.map(|edits| format!(", and {edits} are left out")).unwrap_or_default();
+        Some(format!(
+            "{other_commit}. Its {theirs} {distance}{edits}. --here starts as this project is"
+        ))
+    }
+
+    /// Returns how many commits only that one has, and how many only the project has.
+    async fn distance_from(&self, commit: &str) -> Option<(usize, usize)> {
+        self.git.present(&[commit.into()]).await.ok()?.first()?;
+        let counts = self
+            .git
+            .text(&["rev-list", "--left-right", "--count", &format!("{commit}...HEAD")])
+            .await
+            .ok()?;
+        let (ahead, behind) = counts.split_once('\t')?;
+        ahead.parse().ok().zip(behind.parse().ok())
+    }
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn short(commit: &str) -> String {
+    commit.chars().take(COMMIT_DIGITS).collect()
 }

@@ -25,7 +25,9 @@ pub struct Queued {
     pub text: String,
     now: bool,
     /// A host has been given it, or may have been.
-    is_with_host: bool,
+    pub(super) is_with_host: bool,
+    /// It was taken back from a host, which may be given it again.
+    is_recalled: bool,
     /// The sender waits here to hear what the host makes of it.
     sender: Option<oneshot::Sender<SendOutcome>>,
 }
@@ -44,13 +46,17 @@ pub async fn send(tabs: &Tabs, tab: &Tab, text: &str, now: bool) -> Result<SendO
     let (id, masked, source) = (SendId::random(), tabs.mask.text(&text), tab.source());
     tabs.store.add_send(tab.id, StoredSend { id, now, is_masked: masked != text, text: masked });
     let (sender, outcome) = oneshot::channel();
-    let message = Queued { id, text, now, is_with_host: false, sender: Some(sender) };
+    let message =
+        Queued { id, text, now, is_with_host: false, is_recalled: false, sender: Some(sender) };
     tab.change(|state| state.queue.push_back(message));
 
     let stored = tabs.store.flush().await;
     match &stored {
         Ok(()) => tab.withdraw_notices(tabs, |notice| matches!(notice, Notice::NotStored(_))),
         Err(error) => tab.change(|state| state.add_notice(Notice::NotStored(format!("{error:#}")))),
+    }
+    if stored.is_ok() && tab.read(TabState::is_queue_held) {
+        return Ok(Hold::Moving.into());
     }
     if matches!(source, Source::Host(_)) {
         tokio::select! {
@@ -59,6 +65,7 @@ pub async fn send(tabs: &Tabs, tab: &Tab, text: &str, now: bool) -> Result<SendO
                 return Ok(outcome);
             },
             () = tab.leaves(&source) => {}
+            () = tab.wait_for(TabState::is_queue_held) => {}
         }
     }
     // The link has dropped if a tab in these states did not answer.
@@ -74,6 +81,29 @@ pub async fn send(tabs: &Tabs, tab: &Tab, text: &str, now: bool) -> Result<SendO
         Ok(()) => Hold::NoHost(state).into(),
         Err(error) => Hold::NotStored(state, format!("{error:#}")).into(),
     })
+}
+
+/// Puts a message of Janus's own ahead of those that wait. No host may have any of those.
+pub fn lead_with(tabs: &Tabs, tab: &Tab, text: String) {
+    let id = SendId::random();
+    tabs.store
+        .add_send(tab.id, StoredSend { id, now: false, is_masked: false, text: text.clone() });
+    let message =
+        Queued { id, text, now: false, is_with_host: false, is_recalled: false, sender: None };
+    tab.change(|state| state.queue.push_front(message));
+}
+
+/// Takes the messages that have not been typed back from the host, and keeps them in the queue.
+pub async fn recall(tab: &Tab) -> Result<()> {
+    let ids = with_host(tab);
+    let Some(host) = tab.client().filter(|_| !ids.is_empty()) else { return Ok(()) };
+    let withdrawn = host.call(Withdraw { tab: tab.id, ids }).await?;
+    tab.change(|state| {
+        for message in state.queue.iter_mut().filter(|message| withdrawn.contains(&message.id)) {
+            (message.is_with_host, message.is_recalled) = (false, true);
+        }
+    });
+    Ok(())
 }
 
 /// Sends a message, and returns what became of it in words.
@@ -109,7 +139,8 @@ async fn offer_next<'a>(
 ) -> (HashSet<SendId>, Option<impl Future<Output = ()> + 'a>) {
     let call = tab
         .until(|state| {
-            let next = state.queue.iter().find(|message| !offered.contains(&message.id))?;
+            let is_due = |message: &&Queued| message.is_recalled || !offered.contains(&message.id);
+            let next = state.queue.iter().find(is_due).filter(|_| !state.is_queue_held())?;
             Some(SendText { tab: tab.id, id: next.id, text: next.text.clone(), now: next.now })
         })
         .await;
@@ -126,10 +157,15 @@ async fn offer_next<'a>(
         () = tab.wait_for(|state| state.queue.iter().all(|message| message.id != id)) => None,
         begun = sending => begun.ok(),
     };
-    let Some(pending) = begun else { return (offered, None) };
+    let Some(pending) = begun else {
+        tab.change(|state| {
+            state.queue.iter_mut().for_each(|message| message.is_recalled &= message.id != id)
+        });
+        return (offered, None);
+    };
     let sender = tab.change(|state| {
         let message = state.queue.iter_mut().find(|message| message.id == id)?;
-        message.is_with_host = true;
+        (message.is_with_host, message.is_recalled) = (true, false);
         message.sender.take()
     });
     let pass_on = async move {
@@ -210,7 +246,14 @@ pub(super) async fn load(tabs: &Tabs, tab: &Tab) -> Result<()> {
             mark_unconfirmed(tabs, tab, id, HELD_A_TOKEN);
         } else {
             tab.change(|state| {
-                state.queue.push_back(Queued { id, text, now, is_with_host, sender: None })
+                state.queue.push_back(Queued {
+                    id,
+                    text,
+                    now,
+                    is_with_host,
+                    is_recalled: false,
+                    sender: None,
+                })
             });
         }
     }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::Duration;
 
 use janus_protocol::feed::{Bookmark, Usage};
-use janus_protocol::link::{Habits, HarnessSpec, Program, WorkspaceInfo};
+use janus_protocol::link::{Disposal, Habits, HarnessSpec, Program, WorkspaceInfo};
 use janus_protocol::{Address, Environment, HostId, State, TabId, TabKind, WorkspaceId};
 use janus_secrets::Mask;
 use jiff::Timestamp;
@@ -46,6 +47,9 @@ pub struct Record {
     pub recording: String,
     /// This is set when the tab begins to close.
     pub closure: Option<Closure>,
+    /// This holds if the tab is the last to leave its workspace.
+    #[serde(default)]
+    pub disposal: Disposal,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,6 +61,8 @@ pub enum Kind {
     Navigator,
     /// It stands for an agent that the user started outside Janus.
     Joined,
+    /// It holds a session or a workspace while work travels, and a person hardly ever sees it.
+    Stopover,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -127,6 +133,7 @@ impl Record {
             known: Known::default(),
             recording: String::new(),
             closure: None,
+            disposal: Disposal::Rescue,
         }
     }
 
@@ -215,7 +222,7 @@ impl Kind {
                 };
                 Some(Program::Harness(spec))
             }
-            Self::Navigator | Self::Joined => None,
+            Self::Navigator | Self::Joined | Self::Stopover => None,
         }
     }
 
@@ -229,12 +236,13 @@ impl Kind {
             Self::Harness(harness) => &harness.name,
             Self::Navigator => "files",
             Self::Joined => "joined",
+            Self::Stopover => "ssh",
         }
     }
 
     pub fn public(&self) -> TabKind {
         match self {
-            Self::Shell => TabKind::Agent,
+            Self::Shell | Self::Stopover => TabKind::Agent,
             Self::Harness(_) => TabKind::Harness,
             Self::Navigator => TabKind::Files,
             Self::Joined => TabKind::Joined,
@@ -253,6 +261,17 @@ impl Placement {
             is_requested: false,
             clone: None,
             cwd: Some(folder),
+        }
+    }
+
+    /// Returns a place on that machine, with no workspace yet.
+    pub fn on(address: Option<Address>, linger: Duration) -> Self {
+        Self {
+            host: if address.is_some() { HostId::random() } else { HostId::LOCAL },
+            address,
+            linger_seconds: linger.as_secs(),
+            cwd: None,
+            ..Self::in_folder(String::new())
         }
     }
 

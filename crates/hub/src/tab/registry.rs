@@ -41,7 +41,7 @@ impl Registry {
 
     /// Returns the tabs that have not begun to close, oldest first.
     pub fn open(&self) -> Vec<Arc<Tab>> {
-        self.matching(|state| !state.record.phase.is_closing())
+        self.matching(|state| !state.record.phase.is_closing() && !state.is_gone())
     }
 
     pub fn on_host(&self, host: HostId) -> Vec<Arc<Tab>> {

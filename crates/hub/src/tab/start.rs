@@ -2,23 +2,19 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
-use janus_protocol::link::calls::{self, OpenWorkspace, SetUp, Started};
-use janus_protocol::link::{
-    OpenedWorkspace, Place, Program, SetUpStep, StartSpec, Wake, WorkspaceSpec,
-};
-use janus_protocol::{
-    Environment, Failure, FailureCode, MAX_LINE_BYTES, Size, Tokens, WorkspaceId, plain_line,
-};
+use anyhow::{Context, Result};
+use janus_protocol::link::calls::{self, Started};
+use janus_protocol::link::{Disposal, Place, Program, StartSpec, Wake};
+use janus_protocol::{Environment, Failure, FailureCode, Size, Step, Tokens};
 use jiff::Timestamp;
 
 use super::display::LaunchStep;
 use super::driver::Outcome;
-use super::{Event, Notice, Project, Tab, Tabs};
-use crate::hosts::{ENDED_EARLY, HostClient, Pane};
+use super::{
+    Event, Notice, Opening, Phase, Preparation, Project, Tab, TabState, Tabs, tell_of_folder,
+};
+use crate::hosts::ENDED_EARLY;
 
-const COMMIT_DIGITS: usize = 10;
-const SET_UP_LINES_KEPT: usize = 200;
 const LOCAL_HOST_ENDED: &str =
     "Janus's host process ended before the tab was ready. Launch it again.";
 
@@ -30,10 +26,9 @@ pub struct Start {
     /// The launching shell's environment, while this hub still has it.
     pub environment: Option<Environment>,
     pub size: Size,
-    pub from: Option<String>,
-    pub subfolder: Option<String>,
-    pub is_offline: bool,
-    pub is_unisolated: bool,
+    /// Only a launch has this.
+    pub opening: Option<Opening>,
+    /// A launch has this too, if it goes on with a conversation.
     pub wake: Option<Wake>,
 }
 
@@ -61,7 +56,7 @@ impl Start {
         format!("{error:#}. Nothing was started. Free some space, then try again.")
     }
 
-    async fn on_host(self, tabs: &Arc<Tabs>, tab: &Tab) -> Result<()> {
+    async fn on_host(mut self, tabs: &Arc<Tabs>, tab: &Tab) -> Result<()> {
         let session = tabs.session_of(tab);
         let host = session.current_version().await?;
         let (placement, created) = (tab.placement(), tab.read(|state| state.record.created));
@@ -69,9 +64,16 @@ impl Start {
         let mut heading = Vec::new();
         let place = match placement.workspace {
             Some(id) => {
-                if self.wake.is_none() {
-                    heading =
-                        self.open_workspace(tabs, tab, &host, id, environment.clone()).await?;
+                if let Some(opening) = self.opening.take() {
+                    let preparation = Preparation::new(
+                        tabs,
+                        tab,
+                        &self.project,
+                        host.clone(),
+                        id,
+                        environment.clone(),
+                    );
+                    heading = prepare(tabs, tab, preparation, opening).await?;
                 }
                 let forwarded = !placement.is_local();
                 let is_trusted = forwarded && self.is_trusted_here(tab).await;
@@ -111,102 +113,52 @@ impl Start {
         cli.trusts(self.project.root.as_ref(), &environment) == Some(true)
             && self.project.has_origin(&origin).await
     }
-
-    /// Returns the lines that tell a viewer where the tab is.
-    async fn open_workspace(
-        &self,
-        tabs: &Tabs,
-        tab: &Tab,
-        host: &HostClient,
-        id: WorkspaceId,
-        environment: Option<Environment>,
-    ) -> Result<Vec<String>> {
-        let mut pane = Pane::saying("Preparing the workspace");
-        show(tab, LaunchStep::Cloning(pane.clone()));
-        let source = match tab.placement().address {
-            Some(address) => address.path().map(Into::into),
-            None => Some(self.project.root.clone()),
-        };
-        // The next hub must know to clean up there, if this one is killed during the clone.
-        tab.amend(tabs, |state| state.record.placement.is_requested = true);
-        let (stored, identity) = tokio::join!(tabs.store.flush(), self.project.identity());
-        stored?;
-        let spec = WorkspaceSpec {
-            id,
-            label: tab.label(),
-            source,
-            from: self.from.clone(),
-            subfolder: self.subfolder.clone(),
-            is_offline: self.is_offline,
-            is_unisolated: self.is_unisolated,
-            identity,
-            environment: environment.clone(),
-        };
-        let (opened, own_commit) =
-            tokio::join!(host.call(OpenWorkspace { spec }), self.project.commit());
-        let OpenedWorkspace { clone, notices, set_up: command } = opened?;
-        let mut notices: Vec<_> =
-            notices.iter().map(|text| Notice::FromMachine(plain_line(text))).collect();
-        let texts =
-            [&clone.path, &clone.source, &clone.commit, &clone.origin, &clone.rescue_prefix];
-        ensure!(
-            texts.iter().all(|text| text.len() <= MAX_LINE_BYTES),
-            "The host named a path of over {MAX_LINE_BYTES} bytes."
-        );
-
-        let short = |commit: &str| commit.chars().take(COMMIT_DIGITS).collect::<String>();
-        let start = short(&clone.commit);
-        let mut lines = vec![format!("workspace: a clone of {} at {start}", clone.source)];
-        if let Some(own) = own_commit.filter(|own| *own != clone.commit && self.from.is_none()) {
-            notices
-                .push(Notice::OtherCommit { workspace: plain_line(&start), project: short(&own) });
-        }
-        tab.amend(tabs, |state| {
-            state.record.placement.cwd = Some(clone.path.clone());
-            state.record.placement.clone = Some(clone);
-        });
-
-        if let Some(command) = command {
-            pane = Pane::saying(&format!("setup: {command}"));
-            show(tab, LaunchStep::SettingUp(pane.clone()));
-            if let Some(problem) = set_up(tabs, host, id, environment, &pane).await? {
-                notices.push(Notice::SetUpFailed(plain_line(&problem)));
-            }
-            lines.extend(last_lines(&tabs.mask.text(&pane.text(true, None).await.0)));
-        }
-        show(tab, LaunchStep::Starting(pane));
-        lines.extend(notices.iter().map(|notice| notice.describe(&tab.label())));
-        tab.change(|state| notices.into_iter().for_each(|notice| state.add_notice(notice)));
-        Ok(lines)
-    }
 }
 
-fn show(tab: &Tab, step: LaunchStep) {
-    tab.change(|state| {
-        state.launch_step = step;
-        state.refresh();
-    });
-}
-
-/// Shows the set-up command's output as it comes. Returns how it failed, if it did.
-async fn set_up(
+/// Returns the lines that tell a viewer where the tab is.
+async fn prepare(
     tabs: &Tabs,
-    host: &HostClient,
-    id: WorkspaceId,
-    mut environment: Option<Environment>,
-    pane: &Pane,
-) -> Result<Option<String>> {
-    loop {
-        match host.call(SetUp { id, environment: environment.take() }).await? {
-            SetUpStep::Output { text } => {
-                pane.show(tabs.mask.text(&text).replace('\n', "\r\n").as_bytes())
-            }
-            SetUpStep::Ended { problem } => return Ok(problem),
-        }
+    tab: &Tab,
+    mut preparation: Preparation<'_>,
+    mut opening: Opening,
+) -> Result<Vec<String>> {
+    wait_for_neighbour(tabs, tab).await?;
+    if opening.seed.is_none() {
+        preparation.open(tab.label(), &mut opening, &janus_protocol::Reporter::silent()).await?;
+        return preparation.finish().await;
     }
+    let filling = tab.with_progress(Step::Preparing, async |progress| {
+        preparation.open(tab.label(), &mut opening, progress).await?;
+        let Some(seed) = opening.seed.take() else { return anyhow::Ok(()) };
+        let unpacked = preparation.fill(&seed, progress).await?;
+        if seed.conversations.iter().any(|carried| carried.has_messages) {
+            tell_of_folder(tabs, tab, &unpacked.folder, None);
+        }
+        if !unpacked.left_behind.is_empty() {
+            let text =
+                format!("start: this did not come along: {}", unpacked.left_behind.join("; "));
+            tab.change(|state| state.add_notice(Notice::Start(text)));
+        }
+        Ok(())
+    });
+    filling.await?;
+    tab.amend(tabs, |state| state.record.disposal = Disposal::Rescue);
+    preparation.finish().await
 }
 
-fn last_lines(text: &str) -> Vec<String> {
-    let lines: Vec<_> = text.trim_end().lines().map(String::from).collect();
-    lines[lines.len().saturating_sub(SET_UP_LINES_KEPT)..].into()
+/// A tab beside one whose parcel has yet to come would find a workspace that is not whole.
+async fn wait_for_neighbour(tabs: &Tabs, tab: &Tab) -> Result<()> {
+    let workspace = tab.placement().workspace;
+    let is_arriving = |state: &TabState| {
+        let record = &state.record;
+        record.id != tab.id
+            && record.placement.workspace == workspace
+            && record.phase == Phase::Launching
+            && record.disposal == Disposal::Discard
+    };
+    for neighbour in tabs.registry.matching(is_arriving) {
+        neighbour.wait_for(|state| !is_arriving(state)).await;
+        neighbour.ensure_open()?;
+    }
+    Ok(())
 }

@@ -59,7 +59,7 @@ pub async fn team(tabs: &Tabs, asker: &Asker) -> Result<Vec<Arc<Tab>>> {
     let team = asker.subject(tabs, None)?.map(|tab| tab.read(|state| state.record.team.clone()));
     let is_member = |record: &Record| {
         record.project == project
-            && record.kind != Kind::Navigator
+            && !matches!(record.kind, Kind::Navigator | Kind::Stopover)
             && team.as_ref().is_none_or(|team| record.team == *team)
     };
     Ok(tabs.registry.matching(|state| !state.record.phase.is_closing() && is_member(&state.record)))

@@ -1,16 +1,40 @@
-//! `harness` and `agent`.
+//! `harness`, `agent`, `fork` and `reopen`.
 
 use anyhow::Result;
-use janus_protocol::client::{Launch, LaunchTab};
+use janus_protocol::client::{
+    Launch, LaunchOffshoot, LaunchTab, Launched, MAX_TEXT_BYTES, Offshoot,
+};
+use janus_protocol::link::Program;
 
-use super::{attach, is_at_terminal};
+use super::{attach, is_at_terminal, send};
 use crate::{hub, print};
 
-pub async fn run(launch: Launch, project: Option<String>, detached: bool) -> Result<()> {
-    let origin = hub::origin(project.as_deref())?;
-    let label = hub::query(LaunchTab { launch: Box::new(launch), origin }).await?.label;
-    if !detached && is_at_terminal() && hub::own_tab().is_none() {
-        return attach::run(&label, true).await;
+pub async fn run(mut launch: Launch, project: Option<String>, detached: bool) -> Result<()> {
+    if let Program::Harness(spec) = &mut launch.program {
+        read_if_dash(&mut spec.prompt)?;
     }
-    print::text(&label)
+    let origin = hub::origin(project.as_deref())?;
+    show(hub::query(LaunchTab { launch: Box::new(launch), origin }).await?, detached).await
+}
+
+pub async fn offshoot(mut offshoot: Offshoot, detached: bool) -> Result<()> {
+    if let Offshoot::Fork { prompt, .. } = &mut offshoot {
+        read_if_dash(prompt)?;
+    }
+    show(hub::query(LaunchOffshoot { offshoot, origin: hub::origin(None)? }).await?, detached).await
+}
+
+fn read_if_dash(prompt: &mut Option<String>) -> Result<()> {
+    if prompt.as_deref() == Some("-") {
+        *prompt = Some(send::read_text(std::io::stdin(), MAX_TEXT_BYTES)?);
+    }
+    Ok(())
+}
+
+/// Of several tabs it attaches to the first, where ssh asks what it has to.
+async fn show(launched: Launched, detached: bool) -> Result<()> {
+    if !detached && is_at_terminal() && hub::own_tab().is_none() {
+        return attach::run(&launched.label, true).await;
+    }
+    print::reply(launched.into(), false)
 }

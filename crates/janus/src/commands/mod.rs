@@ -28,6 +28,7 @@ use anyhow::Result;
 use janus_command::Command;
 use janus_protocol::VERSION;
 use janus_protocol::client::Request;
+use janus_protocol::link::Disposal;
 use janus_sys::own_environment;
 
 pub use doctor::serve as serve_doctor;
@@ -37,7 +38,19 @@ use crate::{hub, print};
 
 pub async fn run(command: Command) -> Result<()> {
     match command {
-        Command::Ask { request, json } => print::reply(progress::ask(request).await?, json),
+        Command::Ask { request, json } => {
+            confirm_discard(&request)?;
+            print::reply(progress::ask(request).await?, json)
+        }
+        Command::Offshoot { offshoot, detached } => launch::offshoot(offshoot, detached).await,
+        Command::Move { label, address, now } => {
+            let request = Request::Move { label, address, now, origin: hub::origin(None)? };
+            print::reply(progress::ask(request).await?, false)
+        }
+        Command::ListConversations { harness, project } => {
+            ask(Request::ListConversations { harness, origin: hub::origin(project.as_deref())? })
+                .await
+        }
         Command::Launch { launch, project, detached } => {
             launch::run(launch, project, detached).await
         }
@@ -96,6 +109,16 @@ pub async fn run(command: Command) -> Result<()> {
 
 async fn ask(request: Request) -> Result<()> {
     print::reply(hub::ask(request).await?, false)
+}
+
+fn confirm_discard(request: &Request) -> Result<()> {
+    if let Request::CloseSeveral { labels, disposal: Disposal::Discard } = request
+        && is_at_terminal()
+    {
+        let question = format!("Delete the work of {} for good?", labels.join(", "));
+        anyhow::ensure!(confirm(&question)?, "Nothing was closed.");
+    }
+    Ok(())
 }
 
 fn question(text: &str) -> Result<String> {

@@ -16,7 +16,7 @@ const REFRESH: Duration = Duration::from_millis(250);
 
 /// The tabs whose progress belongs to a request.
 enum Subject {
-    Tab(String),
+    Tabs(Vec<String>),
     UsersOf { connection: String, label: Option<String> },
 }
 
@@ -49,10 +49,14 @@ async fn follow(subject: Subject) -> Result<std::convert::Infallible> {
 impl Subject {
     fn of(request: &Request) -> Option<Self> {
         match request {
-            Request::Fetch { label }
-            | Request::Diff { label }
+            Request::Diff { labels, .. } | Request::CloseSeveral { labels, .. } => {
+                Some(Self::Tabs(labels.clone()))
+            }
+            Request::Fetch { label, .. }
+            | Request::Push { label, .. }
+            | Request::Move { label, .. }
             | Request::Close { label }
-            | Request::Send { label, .. } => Some(Self::Tab(label.clone())),
+            | Request::Send { label, .. } => Some(Self::Tabs(vec![label.clone()])),
             Request::CloseConnection { name, label } => {
                 Some(Self::UsersOf { connection: name.clone(), label: label.clone() })
             }
@@ -62,7 +66,7 @@ impl Subject {
 
     async fn labels(self) -> Result<Vec<String>> {
         let (name, label) = match self {
-            Self::Tab(label) => return Ok(vec![label]),
+            Self::Tabs(labels) => return Ok(labels),
             Self::UsersOf { connection, label } => (connection, label),
         };
         let connections = hub::query(ListConnections { label }).await?.connections;

@@ -366,3 +366,24 @@ fn closing_a_tab_says_where_its_work_went() {
     console.keys(&["C-]", "k", "y"]);
     until(|| console.wait_text("refs/janus/rescue/a-"), |screen| screen.contains("1 ○ b"));
 }
+
+#[test]
+fn a_tab_is_moved_forked_and_reopened_with_keys() {
+    let world = World::remote();
+    world.open("agent a on devbox");
+    world.janus("send a sleep 600");
+    let console = open(&world, 140, 30);
+    console.keys(&["C-]", "m", "here", "Enter"]);
+    console.wait_text("moving once the turn");
+    console.keys(&["C-c"]);
+    console.wait_text("Moved a to this machine");
+
+    console.keys(&["C-]", "p"]);
+    console.wait_text("as local/main now");
+    console.keys(&["C-]", "f", "as b", "Enter"]);
+    until(|| world.labels(), |labels| *labels == ["a", "b"]);
+    world.wait_for("b", "idle");
+    world.janus("close b");
+    console.keys(&["C-]", "u", "b", "Enter"]);
+    until(|| world.labels(), |labels| *labels == ["a", "b"]);
+}

@@ -189,3 +189,11 @@ fn teams_acp_schedules_and_suggestions_are_all_in_the_page() {
     world.laptop.write("proj/.janus/profiles/crew.json", format!(r#"{{"tabs": [{tabs}]}}"#));
     browse(&world, "teams");
 }
+
+#[test]
+fn several_agents_are_compared_and_one_is_reopened_moved_and_forked() {
+    let mut world = World::remote();
+    let _model = world.use_agent("claude");
+    world.laptop.sh("echo mine > mine.txt");
+    browse(&world, "travel");
+}

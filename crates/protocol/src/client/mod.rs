@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::feed::Usage;
 use crate::gauges::{ContextUse, Limit};
+use crate::link::Disposal;
 use crate::program::{Program, SendOutcome};
 use crate::rescue::Rescue;
 use crate::team::{AcpReply, TeamRequest};
@@ -158,10 +159,35 @@ pub enum Request {
         label: String,
     },
     Diff {
-        label: String,
+        labels: Vec<String>,
+        base: Option<String>,
+        is_stat: bool,
     },
+    /// `message` is for the commit of what is not committed.
     Fetch {
         label: String,
+        message: Option<String>,
+    },
+    Push {
+        label: String,
+        reference: Option<String>,
+    },
+    CloseSeveral {
+        labels: Vec<String>,
+        disposal: Disposal,
+    },
+    /// With no `address`, the tab comes to this machine.
+    Move {
+        label: String,
+        address: Option<Address>,
+        now: bool,
+        origin: Origin,
+    },
+    LaunchOffshoot(LaunchOffshoot),
+    /// Lists the conversations that this CLI has had in the origin's folder.
+    ListConversations {
+        harness: String,
+        origin: Origin,
     },
     ListRescues(ListRescues),
     /// Notes what a rescue holds now. With no `contents`, nothing is left and the hub forgets it.
@@ -279,6 +305,43 @@ pub struct Launch {
     pub workspace: bool,
     pub offline: bool,
     pub no_isolation: bool,
+    /// The workspace starts as the launching project is now.
+    pub here: bool,
+    /// This conversation was begun outside Janus.
+    pub resume: Option<String>,
+}
+
+impl Launch {
+    /// Returns a launch in the asker's own folder, with no options.
+    pub fn of(program: Program) -> Self {
+        Self {
+            program,
+            label: None,
+            address: None,
+            beside: None,
+            from: None,
+            workspace: false,
+            offline: false,
+            no_isolation: false,
+            here: false,
+            resume: None,
+        }
+    }
+}
+
+/// A new tab that goes on from another's conversation and work.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Offshoot {
+    /// With no `address`, it is on the same machine.
+    Fork {
+        label: String,
+        new_label: Option<String>,
+        address: Option<Address>,
+        prompt: Option<String>,
+    },
+    /// The `label` may also be a closed tab's id.
+    Reopen { label: String, address: Option<Address> },
 }
 
 /// The shell that a command was typed in.
@@ -362,6 +425,8 @@ pub struct ClosedTab {
     /// Where its work went, in sentences.
     pub rescue: Vec<String>,
     pub saved: Option<Saved>,
+    #[serde(default)]
+    pub can_reopen: bool,
     pub recording: Option<String>,
 }
 

@@ -5,7 +5,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{ClosedTab, Connection, Launch, Origin, Reply, Request, TabInfo};
+use super::{ClosedTab, Connection, Launch, Offshoot, Origin, Reply, Request, TabInfo};
 use crate::feed::Entry;
 
 pub trait Query: Into<Request> {
@@ -57,6 +57,7 @@ macro_rules! answers {
 
 queries! {
     LaunchTab { launch: Box<Launch>, origin: Origin } -> Launched;
+    LaunchOffshoot { offshoot: Offshoot, origin: Origin } -> Launched;
     List {} -> TabList;
     /// Lists the tabs that run on hosts of another protocol version.
     ListOutdated {} -> TabList;
@@ -73,7 +74,8 @@ queries! {
 }
 
 answers! {
-    Launched { label: String };
+    /// A launch of several agents has the label of each but the first in `others`.
+    Launched { label: String, others: Vec<String> };
     TabList { tabs: Vec<TabInfo> };
     ClosedTabs { tabs: Vec<ClosedTab> };
     Connections { connections: Vec<Connection> };

@@ -4,7 +4,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AcpSpec, OpenedWorkspace, Picture, Rescue, SendOutcome, SetUpStep, StartSpec, WorkspaceSpec,
+    AcpSpec, Carried, CopySpec, Disposal, FoundSource, Kinship, Known, LeftBehind, OpenedWorkspace,
+    Picture, Position, Program, Receiver, Rescue, Scope, SendOutcome, Sender, SetUpStep,
+    SourceSearch, StartSpec, Unpacked, WorkFacts, WorkspaceSpec,
 };
 use crate::client::Choice;
 use crate::feed::{Bookmark, Update};
@@ -68,9 +70,25 @@ calls! {
     "set_up" SetUp { id: WorkspaceId, environment: Option<Environment> } -> SetUpStep;
     /// Rescues and deletes a workspace whose tabs are closed. A repeat gets the same reply. The
     /// `tokens` are masked in the conversations that are kept.
-    "close_workspace" CloseWorkspace { id: WorkspaceId, tokens: Option<Tokens> } -> WorkspaceClosed;
+    "close_workspace" CloseWorkspace {
+        id: WorkspaceId, tokens: Option<Tokens>, disposal: Option<Disposal>
+    } -> WorkspaceClosed;
     /// Adds to the `allow` of the workspace's project, and says where it wrote that.
     "grant" AddGrant { id: WorkspaceId, grant: Grant } -> String;
+
+    /// Finds the repository for a workspace that is to take a parcel, or else makes the `copy`.
+    "find_source" FindSource { search: SourceSearch, copy: CopySpec } -> FoundSource;
+    "describe_work" DescribeWork { sender: Sender } -> WorkFacts;
+    /// Sends a parcel on the stream, less the `known` commits and all before them.
+    "send_parcel" SendParcel {
+        sender: Sender, scope: Scope, known: Known, conversations: Vec<Carried>
+    } -> LeftBehind;
+    /// Takes the parcel that comes on the stream, and replies once that is on the disk.
+    "unpack" Unpack { receiver: Receiver } -> Unpacked;
+    /// Lists commits that the workspace has, which a parcel need not hold.
+    "known" ListKnown { id: WorkspaceId } -> Known;
+    /// Fails if the program is missing. Says whether the machine has a sign-in for it.
+    "check_program" CheckProgram { program: Program, environment: Option<Environment> } -> bool;
 
     "start" Start { spec: Box<StartSpec> } -> Started;
     /// Ends the tab's processes and keeps its terminal.
@@ -105,9 +123,11 @@ calls! {
     "save_file" SaveFile { root: Root, path: String, version: Option<String> } -> SaveOutcome;
     /// Stores the image that comes on the stream, and returns its path.
     "paste_image" PasteImage { tab: TabId, kind: ImageKind } -> String;
-    /// Sends a git pack of the tree's work on the stream, less the `known` commits and all before
-    /// them. The stream is empty if nothing else is needed.
-    "pack" Pack { root: Root, known: Vec<String> } -> Packed;
+    /// With no `base`, it shows the tree's own work.
+    "diff" Diff { root: Root, base: Option<String>, is_stat: bool } -> FileAnswer;
+    /// Sends a git pack of the tree's work on the stream, less the project's landmarks and all
+    /// before them. The stream is empty if nothing else is needed.
+    "pack" Pack { root: Root, project: Kinship, message: Option<String> } -> Packed;
 }
 
 impl HostRequest {
@@ -158,6 +178,7 @@ pub struct Expired {
 pub struct WorkspaceClosed {
     #[serde(flatten)]
     pub rescue: Rescue,
+    pub position: Option<Position>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

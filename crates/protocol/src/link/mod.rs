@@ -1,6 +1,7 @@
 //! Messages between the hub and a host. They are the same for the local host and a remote one.
 
 pub mod calls;
+mod parcel;
 mod specs;
 
 use std::time::Duration;
@@ -12,6 +13,7 @@ pub use crate::program::{Habits, HarnessSpec, Program, SendOutcome};
 pub use crate::rescue::*;
 use crate::{Failure, Progress, SendId, Size, Status, TabId};
 pub use calls::{HostCall, HostRequest};
+pub use parcel::*;
 pub use specs::*;
 
 pub const PING_INTERVAL: Duration = Duration::from_secs(2);

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::{Beginning, SourceKind, SourceSearch};
 use crate::program::Program;
 use crate::{Environment, Size, TabId, Tokens, WorkspaceId};
 
@@ -9,8 +10,9 @@ use crate::{Environment, Size, TabId, Tokens, WorkspaceId};
 pub struct WorkspaceSpec {
     pub id: WorkspaceId,
     pub label: String,
-    /// The repository to clone; with none, the first one above the login directory.
-    pub source: Option<String>,
+    pub source: SourceSearch,
+    /// With this, a parcel is to follow.
+    pub beginning: Option<Beginning>,
     /// A ref to start at, in place of that repository's HEAD.
     pub from: Option<String>,
     /// Programs start in this folder of the clone, if it has one of that name.
@@ -29,6 +31,8 @@ pub struct OpenedWorkspace {
     pub notices: Vec<String>,
     /// The project's set-up command, if that has yet to run.
     pub set_up: Option<String>,
+    pub branch: Option<String>,
+    pub source_kind: SourceKind,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -18,6 +18,7 @@ use super::{
     Activity, Cli, Setup, Sight, Table, Timing, closed, config_folder, entries, file_in_any,
     lowest_box, outcome_in, read_json, team_server, texts,
 };
+use crate::conversation::{self, Intake, Listed, Piece};
 use crate::menu::Menu;
 use crate::record::{Batch, read_lines};
 use crate::{Event, Hook, Moment, Needs, Places, SignIn};
@@ -77,6 +78,7 @@ const TABLE: Table = Table {
          .claude/CLAUDE.md .claude/agents \
          .claude/commands .claude/hooks .claude/output-styles .claude/rules .claude/skills",
     records: &[".claude/projects"],
+    tells_of_new_folder: true,
     own_files: "/.claude.json* /.claude/* !/.claude/*.md !/.claude/*.sh !/.claude/*.py \
          !/.claude/keybindings.json !/.claude/agents !/.claude/commands !/.claude/hooks \
          !/.claude/output-styles !/.claude/plans !/.claude/rules !/.claude/skills \
@@ -162,6 +164,20 @@ impl Cli for Claude {
 
     fn find_sub_record(&self, parent: &Path, id: &str, _: &Environment) -> Option<PathBuf> {
         Some(parent.with_extension("").join(format!("subagents/agent-{id}.jsonl")))
+    }
+
+    fn intake(
+        &self,
+        _: &mut Vec<Piece>,
+        folder: &Path,
+        environment: &Environment,
+    ) -> Option<Intake> {
+        needs::project_folder(folder, environment).map(Intake::Folder)
+    }
+
+    fn conversations(&self, folder: &Path, environment: &Environment) -> Vec<Listed> {
+        let records = entries(&needs::project_folder(folder, environment).unwrap_or_default());
+        conversation::list(records, conversation::stem)
     }
 
     fn read_record(&self, path: &Path, _: &str, position: u64) -> Result<Batch> {

@@ -187,7 +187,11 @@ pub fn memory(project: &Path, environment: &Environment) -> Option<PathBuf> {
     if let Some(own) = user_settings(environment)["autoMemoryDirectory"].as_str() {
         return Some(Path::new(environment.text("HOME")?).join(own.trim_start_matches("~/")));
     }
-    Some(folder(environment).join("projects").join(name_of(project.to_str()?)).join("memory"))
+    Some(project_folder(project, environment)?.join("memory"))
+}
+
+pub fn project_folder(project: &Path, environment: &Environment) -> Option<PathBuf> {
+    Some(folder(environment).join("projects").join(name_of(project.to_str()?)))
 }
 
 /// Returns the name of the folder in which it keeps a project's conversations and memory.

@@ -14,6 +14,7 @@ use toml::Value;
 use super::{
     Activity, Cli, Setup, Sight, Table, Timing, config_folder, entries, team_server, texts,
 };
+use crate::conversation::{self, Intake, Listed, Piece};
 use crate::menu::Menu;
 use crate::record::{Batch, read_lines};
 use crate::{Event, Hook, Moment, Needs, Places, SignIn, storage};
@@ -26,6 +27,7 @@ const TITLE: &str = r#"tui.terminal_title=["spinner","project","session-id"]"#;
 const TAB_VARIABLES: [&str; 2] = [janus_protocol::TAB_SOCKET, janus_protocol::TAB_SECRET];
 const DEFAULT_URL: &str = "https://api.openai.com/v1";
 /// Enough of an id to tell conversations apart. The title cuts it short.
+const MAX_ANCESTORS: usize = 100;
 const MIN_ID_PREFIX: usize = 24;
 /// Its spinner and the sparkles in its empty input box.
 const BRAILLE: std::ops::RangeInclusive<char> = '\u{2800}'..='\u{28ff}';
@@ -49,6 +51,7 @@ const TABLE: Table = Table {
     project_files: "AGENTS.md AGENTS.override.md .agents/skills .codex/config.toml .codex/hooks.json \
          .codex/agents .codex/rules .codex/skills",
     records: &[".codex/sessions"],
+    tells_of_new_folder: true,
     own_files: "/.codex/* !/.codex/*.md !/.codex/*.sh !/.codex/*.py !/.codex/prompts !/.codex/rules \
          !/.codex/skills /.codex/skills/.system",
     // Enter would cut the reply short.
@@ -101,6 +104,10 @@ impl Cli for Codex {
             let url = Value::from(url.unwrap_or(DEFAULT_URL));
             settings.push("model_provider=\"janus\"".into());
             settings.push(format!("model_providers.janus={{name=\"OpenAI\",base_url={url},env_key=\"OPENAI_API_KEY\"}}"));
+        } else if setup.resume.is_some() {
+            // A conversation that began with a token names this provider, and needs it to exist.
+            settings
+                .push("model_providers.janus={name=\"OpenAI\",requires_openai_auth=true}".into());
         }
         // A shared daemon would run this tab with another's environment, and outlive it.
         if !setup.command.iter().any(|word| word == "--no-daemon") {
@@ -156,9 +163,29 @@ impl Cli for Codex {
 
     fn find_record(&self, conversation: &str, environment: &Environment) -> Option<PathBuf> {
         let ending = format!("-{conversation}.jsonl");
-        let years = entries(&home(environment)?.join("sessions")).into_iter();
-        let days = years.flat_map(|year| entries(&year)).flat_map(|month| entries(&month));
-        days.flat_map(|day| entries(&day)).find(|path| path.to_string_lossy().ends_with(&ending))
+        records(environment).find(|path| path.to_string_lossy().ends_with(&ending))
+    }
+
+    /// A fork's record holds nothing of what came before, so its ancestors travel with it.
+    fn export(&self, record: &Path, _: &str, environment: &Environment) -> Result<Vec<Piece>> {
+        let parent = |record: &PathBuf| {
+            let row = conversation::first_row(record)?;
+            self.find_record(row["payload"]["history_base"]["thread_id"].as_str()?, environment)
+        };
+        let chain = std::iter::successors(Some(record.into()), parent).take(MAX_ANCESTORS);
+        conversation::read_all(&home(environment).unwrap_or_default().join("sessions"), chain)
+    }
+
+    fn intake(&self, _: &mut Vec<Piece>, _: &Path, environment: &Environment) -> Option<Intake> {
+        Some(Intake::Folder(home(environment)?.join("sessions")))
+    }
+
+    fn conversations(&self, folder: &Path, environment: &Environment) -> Vec<Listed> {
+        conversation::list(records(environment), |record| {
+            let about = &conversation::first_row(record)?["payload"];
+            let is_own = about["cwd"].as_str() == folder.to_str() && about["source"].is_string();
+            is_own.then(|| crate::json::string(&about["id"]))
+        })
     }
 
     fn read_record(&self, path: &Path, _: &str, position: u64) -> Result<Batch> {
@@ -220,4 +247,11 @@ fn need_of(menu: &Menu) -> Need {
     } else {
         Need::Dialog
     }
+}
+
+/// Returns the records of all conversations, the newest first.
+fn records(environment: &Environment) -> impl Iterator<Item = PathBuf> {
+    let years = entries(&home(environment).unwrap_or_default().join("sessions")).into_iter();
+    let days = years.flat_map(|year| entries(&year)).flat_map(|month| entries(&month));
+    days.flat_map(|day| entries(&day))
 }

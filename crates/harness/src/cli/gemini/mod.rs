@@ -16,6 +16,7 @@ use super::{
     Activity, Cli, CommandList, Setup, Sight, TURN_GRACE, Table, Timing, config_folder, entries,
     file_in_any, lowest_box, outcome_in, read_json, team_server, texts,
 };
+use crate::conversation::{self, Intake, Listed, Piece};
 use crate::menu::{Menu, is_rule};
 use crate::record::{Batch, read_lines};
 use crate::{Event, Hook, Moment, Needs, Places, SignIn, storage};
@@ -134,7 +135,7 @@ impl Cli for Gemini {
     }
 
     fn memory(&self, project: &Path, environment: &Environment) -> Option<PathBuf> {
-        needs::memory(project, environment)
+        Some(needs::project_folder(project, environment)?.join("memory"))
     }
 
     /// A resumed conversation goes on in its first file, and leaves a stub with the same ending.
@@ -157,6 +158,27 @@ impl Cli for Gemini {
     /// It lies in a folder that is named after its parent's conversation.
     fn find_sub_record(&self, parent: &Path, id: &str, _: &Environment) -> Option<PathBuf> {
         file_in_any(parent.parent()?, &format!("{id}.jsonl"))
+    }
+
+    /// It adopts a project's folder that names the project in this way.
+    fn intake(
+        &self,
+        pieces: &mut Vec<Piece>,
+        folder: &Path,
+        environment: &Environment,
+    ) -> Option<Intake> {
+        for piece in pieces.iter_mut() {
+            piece.name = Path::new("chats").join(&piece.name);
+        }
+        pieces.push(Piece { name: ".project_root".into(), content: folder.to_str()?.into() });
+        needs::project_folder(folder, environment).map(Intake::Folder)
+    }
+
+    fn conversations(&self, folder: &Path, environment: &Environment) -> Vec<Listed> {
+        let own = needs::project_folder(folder, environment).unwrap_or_default();
+        conversation::list(entries(&own.join("chats")), |record| {
+            Some(conversation::first_row(record)?["sessionId"].as_str()?.into())
+        })
     }
 
     fn read_record(&self, path: &Path, _: &str, position: u64) -> Result<Batch> {

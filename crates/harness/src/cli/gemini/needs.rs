@@ -128,7 +128,7 @@ fn is_encrypted(text: &str) -> bool {
 }
 
 /// A project that it has not met gets its folder's name, with a number if that is taken.
-pub fn memory(project: &Path, environment: &Environment) -> Option<PathBuf> {
+pub fn project_folder(project: &Path, environment: &Environment) -> Option<PathBuf> {
     let folder = home(environment)?;
     let registry = read_json(&folder.join("projects.json")).unwrap_or_default();
     let plain = project.file_name()?.to_string_lossy().to_lowercase();
@@ -144,5 +144,5 @@ pub fn memory(project: &Path, environment: &Environment) -> Option<PathBuf> {
             .chain(numbered)
             .find(|name| !taken.contains(&name.as_str()))?,
     };
-    Some(folder.join("tmp").join(name).join("memory"))
+    Some(folder.join("tmp").join(name))
 }

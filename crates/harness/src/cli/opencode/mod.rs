@@ -1,6 +1,7 @@
 //! OpenCode.
 
 mod events;
+mod export;
 mod needs;
 mod record;
 mod requests;
@@ -15,6 +16,7 @@ use janus_protocol::{Environment, Secret, Token};
 use serde_json::{Value, json};
 
 use super::{Cli, Setup, Sight, Table, Timing, config_folder, team_server};
+use crate::conversation::{Intake, Listed, Piece};
 use crate::record::Batch;
 use crate::{Moment, Needs, Places, SignIn};
 
@@ -132,6 +134,24 @@ impl Cli for OpenCode {
 
     fn find_record(&self, _: &str, environment: &Environment) -> Option<PathBuf> {
         Some(data(environment)?.join("opencode/opencode.db")).filter(|path| path.exists())
+    }
+
+    fn export(&self, record: &Path, id: &str, _: &Environment) -> Result<Vec<Piece>> {
+        let content = export::session(record, id)?.to_string().into();
+        Ok(vec![Piece { name: format!("{id}.json").into(), content }])
+    }
+
+    fn intake(&self, _: &mut Vec<Piece>, _: &Path, _: &Environment) -> Option<Intake> {
+        Some(Intake::Command("import"))
+    }
+
+    fn renew_ids(&self, text: String, conversation: &str) -> String {
+        export::renew_ids(&text, conversation)
+    }
+
+    fn conversations(&self, folder: &Path, environment: &Environment) -> Vec<Listed> {
+        let record = self.find_record("", environment);
+        record.and_then(|record| export::list(&record, folder).ok()).unwrap_or_default()
     }
 
     fn read_record(&self, path: &Path, conversation: &str, position: u64) -> Result<Batch> {

@@ -32,13 +32,18 @@ pub fn checkpoint(path: &Path) -> Result<()> {
     Ok(())
 }
 
-pub fn read(path: &Path, conversation: &str, position: u64) -> Result<Batch> {
+pub fn open(path: &Path) -> Result<Connection> {
     anyhow::ensure!(path.is_file(), "{} is not a file", path.display());
     let mut flags = OpenFlags::SQLITE_OPEN_READ_ONLY;
     flags.set(OpenFlags::SQLITE_OPEN_NOFOLLOW, crate::storage::fence(path).is_some());
     let database = Connection::open_with_flags(path, flags)?;
     // A view in a table's place could compute for ever.
     database.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_VIEW, false)?;
+    Ok(database)
+}
+
+pub fn read(path: &Path, conversation: &str, position: u64) -> Result<Batch> {
+    let database = open(path)?;
     let now = std::time::UNIX_EPOCH.elapsed()?.as_millis() as i64;
     let mut query = database.prepare(CHANGES)?;
     let mut rows = query.query((conversation, position as i64))?;

@@ -39,6 +39,12 @@ pub fn turned_off(git: Git, config: &Config) -> Git {
     })
 }
 
+/// Returns the settings that stand in for a filter which this machine does not have.
+pub fn guard(name: &str) -> [(String, String); 3] {
+    [("clean", GUARD), ("smudge", "cat"), ("required", "true")]
+        .map(|(part, value)| (format!("filter.{name}.{part}"), value.into()))
+}
+
 /// Returns the settings that require each filter to succeed, with a guard in place of the `failed`.
 /// Git prefers a filter's long-running process, and no later setting can take that back.
 pub fn settings(config: &Config, failed: &BTreeSet<&str>, with_processes: bool) -> String {

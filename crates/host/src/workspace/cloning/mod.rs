@@ -1,6 +1,6 @@
 //! Makes a workspace from this machine's own copy of a repository, with no network.
 
-mod filters;
+pub mod filters;
 mod heritage;
 mod objects;
 pub mod settings;
@@ -23,6 +23,7 @@ use filters::Checkout;
 pub use heritage::Heritage;
 use untracked::Copier;
 
+pub const MISSING_SUBMODULES: &str = "submodules: the source lacks";
 const MAX_ATTRIBUTES_BYTES: u64 = 1 << 20;
 /// These files of the source's repository change what a checkout holds or what git ignores.
 const RULES: [&str; 4] = ["shallow", "info/exclude", "info/attributes", "info/sparse-checkout"];
@@ -58,7 +59,11 @@ impl Workspace {
         let git = filters::turned_off(self.first_git(), &source.config);
         let target = source.branch.as_deref().map_or(vec!["--detach"], |branch| vec!["-B", branch]);
         let checkout = ["checkout", "--quiet", "--force", "--no-recurse-submodules"];
-        git.text(&[&checkout, &target[..], &[&source.commit]].concat()).await?;
+        // Janus's own copy of a project is empty until a parcel has stocked it.
+        if !source.commit.is_empty() {
+            let git = git.with_setting("checkout.workers", "0");
+            git.text(&[&checkout, &target[..], &[&source.commit]].concat()).await?;
+        }
 
         let (copier, common) = (Copier::new(&self.path())?, heritage.common.clone());
         let mut making = Making {
@@ -148,7 +153,7 @@ impl Workspace {
         let empty = submodules::fill(git, source.folder(), &mut filled).await?;
         if !empty.is_empty() {
             making.notices.push(format!(
-                "submodules: the source lacks {}; `git submodule update --init --recursive` \
+                "{MISSING_SUBMODULES} {}; `git submodule update --init --recursive` \
                  fetches that",
                 empty.join(", ")
             ));
@@ -206,7 +211,11 @@ impl Workspace {
             source.git.text(&rules),
             source.git.common_folder(),
         )?;
-        objects::copy(common.join("objects"), folder.join("objects")).await?;
+        let (original, own) = (common.join("objects"), folder.join("objects"));
+        match self.claim.record.is_isolated {
+            true => objects::share(original, own, isolation::janus_folder(&self.path())).await?,
+            false => objects::copy(original, own).await?,
+        }
 
         ["info", "hooks", "refs/remotes/origin"]
             .iter()

@@ -1,13 +1,15 @@
-//! Copies a repository's objects as files, which works whatever its shape: shallow, partial, another
+//! Gives a clone a repository's objects as files, which works whatever its shape: shallow, partial, another
 //! account's, or borrowing from others.
 //!
-//! They are never linked or borrowed, so that nothing done in the clone can alter the source.
+//! Nothing done in the clone may alter the source, and no `git gc` there may take an object away.
+//! So an isolated clone borrows from hard links that it can only read, and any other gets copies.
 
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use janus_sys::files;
 use tokio_util::sync::CancellationToken;
 
 /// Git follows a chain of borrowed stores no further than this.
@@ -15,7 +17,27 @@ const MAX_ALTERNATE_DEPTH: usize = 5;
 /// A `git gc` in the source replaces files while they are being copied.
 const MAX_PASSES: usize = 4;
 
+type Placer = fn(&Path, &Path) -> io::Result<()>;
+
 pub async fn copy(from: PathBuf, to: PathBuf) -> Result<()> {
+    place_all(from, to, |from, to| fs::copy(from, to).map(drop)).await
+}
+
+/// Links the objects into the `read_only` folder, and has the store `own` borrow from there.
+pub async fn share(from: PathBuf, own: PathBuf, read_only: PathBuf) -> Result<()> {
+    let links = read_only.join("objects");
+    files::create_private_folder(&links.join("info"))?;
+    fs::write(own.join("info/alternates"), links.as_os_str().as_encoded_bytes())?;
+    // Another account could change a file of its own later, and a link cannot cross file systems.
+    let link_or_copy: Placer =
+        |from, to| match files::is_own(from) && fs::hard_link(from, to).is_ok() {
+            true => Ok(()),
+            false => fs::copy(from, to).map(drop),
+        };
+    place_all(from, links, link_or_copy).await
+}
+
+async fn place_all(from: PathBuf, to: PathBuf, place: Placer) -> Result<()> {
     let cancel = CancellationToken::new();
     let _cancel_if_dropped = cancel.clone().drop_guard();
     let copy_all = move || {
@@ -23,7 +45,8 @@ pub async fn copy(from: PathBuf, to: PathBuf) -> Result<()> {
             let is_raced = |result: &io::Result<()>| {
                 result.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound)
             };
-            let mut passes = (1..=MAX_PASSES).map(|pass| (pass, copy_store(&store, &to, &cancel)));
+            let mut passes =
+                (1..=MAX_PASSES).map(|pass| (pass, copy_store(&store, &to, place, &cancel)));
             let last = passes.find(|(pass, result)| !is_raced(result) || *pass == MAX_PASSES);
             last.map_or(Ok(()), |(_, result)| result)
                 .with_context(|| format!("Cannot copy the objects in {}", store.display()))?;
@@ -47,7 +70,7 @@ fn with_alternates(store: &Path, depth: usize) -> Vec<PathBuf> {
 }
 
 /// Loose objects go first, since a `git gc` moves them into packs and never back.
-fn copy_store(from: &Path, to: &Path, cancel: &CancellationToken) -> io::Result<()> {
+fn copy_store(from: &Path, to: &Path, place: Placer, cancel: &CancellationToken) -> io::Result<()> {
     let names = fs::read_dir(from)?.flatten().map(|entry| entry.file_name());
     for folder in names.filter(|name| name.len() == 2).chain(["pack".into()]) {
         let Ok(files) = fs::read_dir(from.join(&folder)) else { continue };
@@ -63,7 +86,7 @@ fn copy_store(from: &Path, to: &Path, cancel: &CancellationToken) -> io::Result<
             }
             // Another account's repository could hold a link to one of this account's secrets.
             if is_wanted && file?.is_file() && !target.exists() {
-                fs::copy(from.join(&folder).join(&name), target)?;
+                place(&from.join(&folder).join(&name), &target)?;
             }
         }
     }

@@ -89,6 +89,9 @@ pub fn for_clone(
 /// Returns where fetches and pushes go, what the branch tracks, and what a partial clone needs.
 fn origin(source: &Source) -> String {
     let (config, mut text) = (&source.config, String::new());
+    if config.get("remote.origin.url").is_none() {
+        return text;
+    }
     for key in ["remote.origin.url", "remote.origin.pushurl"] {
         text.extend(
             config

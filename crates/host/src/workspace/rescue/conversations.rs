@@ -11,18 +11,20 @@ use walkdir::WalkDir;
 
 use super::files::{create_and_open, sync};
 use super::move_into;
-use crate::workspace::Workspace;
+use crate::workspace::{ARRIVED, Workspace, report};
 
 const PIECE_BYTES: usize = 1 << 20;
 
 /// This blocks.
-pub fn save(workspace: &Workspace, home: &Path) -> Result<()> {
-    let Ok(home) = files::open_folder(home) else { return Ok(()) };
-    let target = workspace.janus.path().join("conversations").join(workspace.name());
-    let records = janus_harness::KNOWN.iter().flat_map(|cli| cli.table().records).map(Path::new);
-    for path in records.filter(|path| home.exists(path)) {
-        move_into(&home, path, &create_and_open(&target)?, path)
-            .with_context(|| format!("cannot move {}", path.display()))?;
+pub fn save(workspace: &Workspace) -> Result<()> {
+    let [_, home, _, own] = workspace.folders();
+    let target = report::conversations_folder(&workspace.janus, workspace.name());
+    let records = janus_harness::KNOWN.iter().flat_map(|cli| cli.table().records);
+    for (folder, name) in records.map(|name| (&home, *name)).chain([(&own, ARRIVED)]) {
+        if let Some(root) = files::open_folder(folder).ok().filter(|root| root.exists(name)) {
+            move_into(&root, name.as_ref(), &create_and_open(&target)?, name.as_ref())
+                .with_context(|| format!("cannot move {name}"))?;
+        }
     }
     if target.exists() && !workspace.mask.is_empty() {
         for cli in janus_harness::KNOWN {

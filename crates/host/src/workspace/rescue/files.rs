@@ -70,12 +70,34 @@ pub async fn save(
     in_clone: Vec<PathBuf>,
     progress: &Reporter,
 ) -> Result<()> {
+    progress.report(Step::Moving, 0, None);
+    let plans = plan(workspace, in_clone).await?;
+    block_in_place(|| {
+        carry_out(&plans, &report::files_folder(&workspace.janus, workspace.name()), progress)?;
+        conversations::save(workspace)
+    })
+}
+
+impl Workspace {
+    /// Returns the paths whose content git does not hold, and what a rescue would move out of the
+    /// clone, the home and `/tmp`.
+    pub async fn worth_keeping(&self, git: &Git) -> Result<(Vec<PathBuf>, [Vec<PathBuf>; 3])> {
+        let missed = missed_by_git(git).await?;
+        let plans = plan(self, missed.clone()).await?;
+        let paths_in = |subfolder| {
+            let own = plans.iter().filter(|plan| plan.subfolder == subfolder);
+            own.flat_map(|plan| &plan.moves).map(|each| each.path.clone()).collect()
+        };
+        Ok((missed, ["", "home", "tmp"].map(paths_in)))
+    }
+}
+
+async fn plan(workspace: &Workspace, in_clone: Vec<PathBuf>) -> Result<Vec<Plan>> {
     let [clone, home, tmp, _] = folders_of(&workspace.path());
     let source = workspace.source_git();
     let copies = copies_in(workspace, &home).await;
     let common = source.common_folder().await.unwrap_or_default();
     block_in_place(|| {
-        progress.report(Step::Moving, 0, None);
         let mut plans = Vec::new();
         if clone.exists() {
             let original = |path: &Path| {
@@ -97,8 +119,7 @@ pub async fn save(
         if tmp.exists() {
             plans.push(Plan::new(&tmp, "tmp", None, Known::in_tmp()?, &holds_nothing)?);
         }
-        carry_out(&plans, &report::files_folder(&workspace.janus, workspace.name()), progress)?;
-        conversations::save(workspace, &home)
+        Ok(plans)
     })
 }
 

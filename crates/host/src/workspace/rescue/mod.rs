@@ -15,10 +15,13 @@ mod unique;
 use anyhow::{Context, Result, bail};
 use cap_std::fs::Dir;
 use janus_git::Git;
+use janus_protocol::link::Position;
 use janus_protocol::{Reporter, Step};
+use janus_sys::locked;
 use tokio::task::block_in_place;
 
 use super::Workspace;
+pub use conversations::save as save_conversations;
 pub use moving::move_into;
 
 /// The index and the objects that a rescue makes go here. Each attempt starts with it empty, so
@@ -52,11 +55,14 @@ async fn save_into_git(
     let scratch = block_in_place(|| scratch_git(&git, tree))
         .with_context(|| format!("cannot write {SCRATCH}"))?;
 
-    let (mut tips, (edits, not_added)) = tokio::try_join!(
+    let (mut tips, (edits, not_added), branch) = tokio::try_join!(
         tips::in_history(&git, tree, head.as_deref()),
         commit_edits(&scratch, tree, head.as_deref(), progress),
+        git.branch(),
     )?;
-    tips.extend(edits);
+    let tips::Uncommitted { tips: made, work, staged } = edits;
+    *locked(&workspace.position) = Some(Position { head, branch, work: Some(work), staged });
+    tips.extend(made);
     refs::save(workspace, &scratch, tips, progress).await?;
 
     let source = workspace.source_git();
@@ -74,7 +80,7 @@ async fn commit_edits(
     tree: &Dir,
     head: Option<&str>,
     progress: &Reporter,
-) -> Result<(Vec<tips::Tip>, Option<String>)> {
+) -> Result<(tips::Uncommitted, Option<String>)> {
     scratch.text(&["read-tree", head.unwrap_or("--empty")]).await?;
     let committed = scratch.write_tree().await?;
     let not_added = scratch.add_all(|count| progress.report(Step::Reading, count, None)).await?;

@@ -30,6 +30,13 @@ pub struct Edits {
     pub head: Option<String>,
 }
 
+pub struct Uncommitted {
+    pub tips: Vec<Tip>,
+    /// These are the trees of the files and of the user's index.
+    pub work: String,
+    pub staged: Option<String>,
+}
+
 impl Tip {
     fn new(name: impl Into<String>, object: &str) -> Self {
         Self { name: name.into(), object: object.into(), edits: None }
@@ -124,11 +131,11 @@ pub async fn uncommitted(
     tree: &Dir,
     head: Option<&str>,
     committed_tree: &str,
-) -> Result<Vec<Tip>> {
+) -> Result<Uncommitted> {
     let (work, staged) = tokio::try_join!(git.write_tree(), staged_tree(git, tree))?;
-    let staged = staged.filter(|staged| *staged != work);
+    let own_index = staged.clone().filter(|staged| *staged != work);
     let mut tips = Vec::new();
-    for (name, tree) in [("work", Some(work)), ("staged", staged)] {
+    for (name, tree) in [("work", Some(work.clone())), ("staged", own_index)] {
         let Some(tree) = tree.filter(|tree| tree != committed_tree) else { continue };
         let mut args = vec!["commit-tree", &tree, "-m", "Uncommitted work rescued by Janus"];
         if let Some(head) = head {
@@ -138,7 +145,7 @@ pub async fn uncommitted(
         let edits = Some(Edits { tree, head: head.map(String::from) });
         tips.push(Tip { name: name.into(), object, edits });
     }
-    Ok(tips)
+    Ok(Uncommitted { tips, work, staged })
 }
 
 async fn staged_tree(git: &Git, tree: &Dir) -> Result<Option<String>> {

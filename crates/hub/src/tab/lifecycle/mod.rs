@@ -33,6 +33,8 @@ pub enum Phase {
 pub enum Reason {
     Asleep,
     Stopped,
+    /// It was stopped for a move, and is to run again wherever the tab ends up.
+    Moving,
     Exited(Exit),
     /// The program went down with its host or its machine.
     Lost,
@@ -75,6 +77,7 @@ pub enum Closing {
 pub enum Intent {
     Sleep,
     Stop,
+    Move,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -244,6 +247,15 @@ impl Phase {
         matches!(self, Self::Launching | Self::Running | Self::Waking(_))
     }
 
+    pub fn is_moving(&self) -> bool {
+        matches!(
+            self,
+            Self::Ending(Reason::Moving)
+                | Self::Ended(Reason::Moving)
+                | Self::Waking(Reason::Moving)
+        )
+    }
+
     pub fn is_closing(&self) -> bool {
         matches!(self, Self::Closing(_) | Self::Closed)
     }
@@ -254,6 +266,7 @@ impl Phase {
         match self {
             Self::Ending(Reason::Stopped) | Self::Ended(Reason::Stopped | Reason::Lost) => true,
             Self::Waking(_) => false,
+            _ if self.is_moving() => true,
             _ => {
                 self.exit().is_some_and(|exit| matches!(exit.cause, Cause::Unsure | Cause::Sudden))
             }
@@ -293,6 +306,7 @@ impl From<Intent> for Reason {
         match intent {
             Intent::Sleep => Self::Asleep,
             Intent::Stop => Self::Stopped,
+            Intent::Move => Self::Moving,
         }
     }
 }

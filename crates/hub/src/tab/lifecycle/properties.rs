@@ -254,6 +254,7 @@ fn happening() -> impl Strategy<Value = Happening> {
     let weighted = [
         (2, Happening::Command(Event::End(Intent::Sleep))),
         (1, Happening::Command(Event::End(Intent::Stop))),
+        (1, Happening::Command(Event::End(Intent::Move))),
         (2, Happening::Command(Event::Clear)),
         (6, Happening::Command(Event::Wake)),
         (1, Happening::Command(Event::Close { failure: None })),

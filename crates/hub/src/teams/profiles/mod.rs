@@ -177,14 +177,11 @@ fn launch_of(entry: &Entry, beside: Option<&Tab>) -> Launch {
     let (beside, workspace) =
         (beside.map(|tab| tab.label()), entry.workspace || entry.offline || entry.remote.is_some());
     Launch {
-        program,
-        label: None,
         address: entry.remote.clone(),
         beside,
-        from: None,
         workspace,
         offline: entry.offline,
-        no_isolation: false,
+        ..Launch::of(program)
     }
 }
 

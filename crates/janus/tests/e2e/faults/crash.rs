@@ -96,13 +96,17 @@ fn victims(tab: &Tab, crash: Crash) -> Vec<u32> {
     match crash {
         Crash::Hub => tab.rig.pids(Side::Laptop, "hub-serve"),
         Crash::Host => tab.rig.pids(tab.plan.side, "host-serve"),
+        Crash::TargetHost => tab.rig.pids(tab.plan.side.other(), "host-serve"),
+        Crash::Link => tab.rig.pids(Side::Laptop, "/usr/bin/ssh"),
         Crash::Everything(sides) | Crash::Power(sides) => tab.rig.all_pids(sides),
     }
 }
 
 fn strike(tab: &Tab, crash: Crash, random: &mut Random) {
     match crash {
-        Crash::Hub | Crash::Host => processes::kill(&victims(tab, crash)),
+        Crash::Hub | Crash::Host | Crash::TargetHost | Crash::Link => {
+            processes::kill(&victims(tab, crash))
+        }
         Crash::Everything(sides) => tab.rig.kill_everything(sides),
         Crash::Power(sides) => tab.rig.cut_power(sides, random),
     }

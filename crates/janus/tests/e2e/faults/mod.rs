@@ -83,6 +83,18 @@ fn nothing_is_lost_when_the_power_is_cut() {
 }
 
 #[test]
+fn a_tab_whose_move_is_struck_ends_up_whole_on_one_machine() {
+    let crash = |crash| Fault::Crash(crash, Operation::Move);
+    run(&[
+        (crash(Crash::Hub), Side::Laptop),
+        (crash(Crash::Host), Side::Devbox),
+        (crash(Crash::TargetHost), Side::Laptop),
+        (crash(Crash::Link), Side::Devbox),
+        (Fault::FullDisk(Side::Devbox, Operation::Move), Side::Laptop),
+    ]);
+}
+
+#[test]
 fn nothing_is_lost_when_a_disk_is_full() {
     run(&[
         (Fault::FullDisk(Side::Laptop, Operation::Launch), Side::Devbox),

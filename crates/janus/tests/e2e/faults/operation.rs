@@ -5,7 +5,7 @@ use std::process::{Child, Stdio};
 
 use janus_testkit::{DEADLINE, Random};
 
-use super::plan::Operation;
+use super::plan::{Operation, Side};
 use super::recovery::patiently;
 use super::tab::Tab;
 use super::work::Work;
@@ -39,7 +39,7 @@ impl Tab<'_> {
             Operation::Wake => {
                 self.command("sleep");
             }
-            Operation::Sleep | Operation::Fetch => {
+            Operation::Sleep | Operation::Fetch | Operation::Move => {
                 self.world.janus(&format!("send {} work", self.label));
                 self.world.wait_for(&self.label, "working");
             }
@@ -66,6 +66,10 @@ impl Tab<'_> {
             Operation::Sleep => format!("janus sleep {label}"),
             Operation::Wake => format!("janus wake {label}"),
             Operation::Fetch => format!("janus fetch {label}"),
+            Operation::Move if self.plan.side == Side::Laptop => {
+                format!("janus move {label} on devbox --now")
+            }
+            Operation::Move => format!("janus move {label} here --now"),
             Operation::Send => [(); 4].map(|()| send()).join("; "),
         };
         let mut shell = self.world.laptop.command("timeout");
@@ -105,6 +109,11 @@ impl Tab<'_> {
                 assert!(self.agents().is_empty(), "a sleeping tab has a process");
             }
             (Operation::Fetch, Answer::Done) => self.assert_fetched(&work),
+            (Operation::Move, _) => {
+                let is_local = self.listed().expect("the tab is gone")["host"].is_null();
+                *self.side.lock().unwrap() = if is_local { Side::Laptop } else { Side::Devbox };
+                assert!(answer != Answer::Done || self.side() != self.plan.side, "it did not move");
+            }
             _ => {}
         }
         self.revive();

@@ -28,6 +28,8 @@ pub enum Operation {
     Wake,
     Fetch,
     Send,
+    /// The tab goes to the other machine.
+    Move,
 }
 
 /// A fault that the agent's process must outlive.
@@ -56,6 +58,9 @@ pub enum Length {
 pub enum Crash {
     Hub,
     Host,
+    /// These two strike only a move.
+    TargetHost,
+    Link,
     Everything(Sides),
     Power(Sides),
 }
@@ -86,8 +91,14 @@ pub struct Plan {
 }
 
 impl Operation {
-    pub const ALL: [Self; 6] =
-        [Self::Launch, Self::Close, Self::Sleep, Self::Wake, Self::Fetch, Self::Send];
+    pub const ALL: [Self; 7] =
+        [Self::Launch, Self::Close, Self::Sleep, Self::Wake, Self::Fetch, Self::Send, Self::Move];
+}
+
+impl Side {
+    pub fn other(self) -> Self {
+        if self == Self::Laptop { Self::Devbox } else { Self::Laptop }
+    }
 }
 
 impl Sides {
@@ -128,6 +139,10 @@ impl Fault {
                 let is_long = outage.lasts() && random.one_in(LONG_ODDS);
                 Self::Outage(outage, if is_long { Length::Long } else { Length::Brief })
             }
+            20..42 if operation == Operation::Move => {
+                let crashes = [Crash::Hub, Crash::Host, Crash::TargetHost, Crash::Link];
+                Self::Crash(random.pick(&crashes), operation)
+            }
             20..27 => Self::Crash(Crash::Hub, operation),
             27..42 => Self::Crash(Crash::Host, operation),
             42..72 => Self::Crash(Crash::Everything(sides), operation),
@@ -141,7 +156,8 @@ impl Fault {
             Self::Outage(outage, _) => {
                 matches!(outage, Outage::KillHub | Outage::RestartHub | Outage::FreezeHub)
             }
-            Self::Crash(Crash::Hub | Crash::Host, _) => true,
+            Self::Crash(_, Operation::Move) | Self::FullDisk(_, Operation::Move) => true,
+            Self::Crash(Crash::Hub | Crash::Host | Crash::TargetHost | Crash::Link, _) => true,
             Self::Crash(Crash::Everything(sides) | Crash::Power(sides), _) => {
                 sides == Sides::Laptop
             }
@@ -193,6 +209,8 @@ impl Plan {
             Fault::Outage(outage, Length::Long) => format!("{outage}, for 18 s"),
             Fault::Crash(Crash::Hub, _) => "Kill the hub in an operation".into(),
             Fault::Crash(Crash::Host, _) => format!("Kill the host on {}", self.side),
+            Fault::Crash(Crash::TargetHost, _) => "Kill the host that a tab moves to".into(),
+            Fault::Crash(Crash::Link, _) => "Kill ssh in a move".into(),
             Fault::Crash(Crash::Everything(sides), _) => format!("Kill everything on {sides}"),
             Fault::Crash(Crash::Power(sides), _) => format!("Cut the power of {sides}"),
             Fault::FullDisk(side, _) => format!("Fill the disk of {side}"),

@@ -1,6 +1,7 @@
 //! The one tab of a round.
 
 use std::path::PathBuf;
+use std::sync::Mutex;
 
 use janus_testkit::{Machine, Random, World, processes};
 use serde_json::Value;
@@ -23,23 +24,36 @@ pub struct Tab<'a> {
     pub plan: &'a Plan,
     pub label: String,
     pub messages: Messages,
+    /// Only a move changes this.
+    pub side: Mutex<Side>,
 }
 
 impl<'a> Tab<'a> {
     /// Names the tab, and does not launch it yet.
     pub fn new(rig: &'a Rig, plan: &'a Plan, attempt: usize) -> Self {
         let label = format!("s{}a{attempt}", plan.seed);
-        Self { rig, world: &rig.world, plan, label, messages: Messages::default() }
+        Self {
+            rig,
+            world: &rig.world,
+            plan,
+            label,
+            messages: Messages::default(),
+            side: plan.side.into(),
+        }
+    }
+
+    pub fn side(&self) -> Side {
+        *self.side.lock().unwrap()
     }
 
     pub fn machine(&self) -> &'a Machine {
-        self.rig.machine(self.plan.side)
+        self.rig.machine(self.side())
     }
 
     pub fn launch_line(&self) -> String {
         let harness = match self.plan.fault {
             Fault::Outage(..) => "counting",
-            Fault::Crash(Crash::Host, _) => "stubborn",
+            Fault::Crash(Crash::Host | Crash::TargetHost, _) => "stubborn",
             _ => "plain",
         };
         let place = match self.plan.side {
@@ -71,13 +85,14 @@ impl<'a> Tab<'a> {
     /// The work is flushed, since Janus cannot answer for what an agent has left unwritten.
     pub fn write_work(&self, random: &mut Random) -> Work {
         let work = Work::write(self.machine(), &self.workspace(), random);
-        self.rig.flush(self.plan.side);
+        self.rig.flush(self.side());
         work
     }
 
     pub fn agents(&self) -> Vec<u32> {
         // The programs that start an agent have its words in their command lines too.
-        let mut pids = self.rig.pids(self.plan.side, "--witness");
+        let mut pids =
+            [Side::Laptop, Side::Devbox].map(|side| self.rig.pids(side, "--witness")).concat();
         pids.retain(|&pid| processes::read(pid, "comm") == "stand-in\n");
         pids
     }

@@ -1,0 +1,155 @@
+//! Makes a parcel from what was rescued of a closed workspace.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use janus_git::Git;
+use janus_home::Home;
+use janus_protocol::link::{Beginning, Position, WorkFacts};
+use janus_sys::files;
+
+use super::repository::refs_of;
+use super::send::Parcel;
+use super::wire::{Area, Checkout, Item, encode};
+use crate::workspace::{ARRIVED, kept};
+
+pub struct Closed {
+    git: Git,
+    base: String,
+    position: Position,
+    /// These are the rescue's objects, by their names under its prefix.
+    rescued: BTreeMap<String, String>,
+    files: PathBuf,
+    conversations: PathBuf,
+}
+
+impl Closed {
+    pub async fn find(
+        home: &Home,
+        name: String,
+        source: &str,
+        base: String,
+        position: Option<Position>,
+    ) -> Result<Self> {
+        let rescue = kept::Closed::new(home, &name, source)?;
+        ensure!(
+            !rescue.is_kept()?,
+            "Its workspace was kept whole, and cannot be opened again as it is. `janus rescue \
+             list` says why, and `janus rescue retry {name}` saves the work once that is mended."
+        );
+        let ((files, conversations), git) = (rescue.folders(), rescue.source().clone());
+        let rescued = rescue.latest_refs().await?;
+        let position = match position {
+            Some(position) => position,
+            None => position_in(&git, &rescued).await?,
+        };
+        let Position { head, work, staged, .. } = position.clone();
+        let needed: Vec<_> =
+            [head, work, staged, Some(base.clone())].into_iter().flatten().collect();
+        let is_whole = async || anyhow::Ok(git.present(&needed).await?.len() == needed.len());
+        if !is_whole().await? {
+            // Work that had been pushed was not rescued.
+            let _ = git
+                .text(&["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "origin"])
+                .await;
+            ensure!(
+                is_whole().await?,
+                "Its last commit is neither in {source} nor at its origin any more, so it cannot \
+                 be opened again."
+            );
+        }
+        Ok(Self { git, base, position, rescued, files, conversations })
+    }
+
+    fn head(&self) -> String {
+        self.position.head.clone().unwrap_or(self.base.clone())
+    }
+
+    pub async fn describe(&self) -> Result<WorkFacts> {
+        let branch = self.position.branch.clone();
+        let beginning = Beginning { base: self.base.clone(), head: self.head(), branch };
+        let mut kinship = self.git.kinship().await?;
+        kinship.landmarks.push(self.base.clone());
+        Ok(WorkFacts { beginning, subfolder: None, kinship })
+    }
+
+    /// Returns the home that has its conversations, if it had its own, and those that were waiting.
+    pub async fn add_to(&self, parcel: &mut Parcel) -> Result<(Option<PathBuf>, Option<PathBuf>)> {
+        let mut repository = refs_of(&self.git, &["refs/remotes/origin"]).await?;
+        let Position { branch, work, staged, .. } = self.position.clone();
+        let (mut stashes, mut refs) = (Vec::new(), BTreeMap::new());
+        for (name, object) in &self.rescued {
+            match name.split_once('/') {
+                Some(("stash", number)) => stashes.push((number.parse().unwrap_or(0u32), object)),
+                Some(("heads" | "tags" | "notes", _)) => {
+                    drop(refs.insert(format!("refs/{name}"), object.clone()))
+                }
+                _ => {}
+            }
+        }
+        refs.extend(branch.iter().map(|name| (format!("refs/heads/{name}"), self.head())));
+        repository.refs.extend(refs);
+        stashes.sort();
+        let mut checkout =
+            Checkout { head: Some(self.head()), branch, work, staged, ..Checkout::default() };
+        for (_, commit) in stashes.into_iter().rev() {
+            let message =
+                self.git.text(&["log", "-1", "--no-show-signature", "--format=%s", commit]).await?;
+            checkout.stashes.push((commit.clone(), message));
+        }
+        repository.checkout = Some(checkout);
+        parcel.add_history(&self.git, repository, std::slice::from_ref(&self.base)).await?;
+        self.add_files(parcel).await?;
+        let own_home = Some(self.conversations.clone()).filter(|home| {
+            home.read_dir()
+                .into_iter()
+                .flatten()
+                .flatten()
+                .any(|entry| entry.file_name() != ARRIVED)
+        });
+        Ok((own_home, Some(self.conversations.join(ARRIVED))))
+    }
+
+    async fn add_files(&self, parcel: &mut Parcel) -> Result<()> {
+        let Ok(root) = files::open_folder(&self.files) else { return Ok(()) };
+        for entry in root.entries()? {
+            let name = PathBuf::from(entry?.file_name());
+            let area = match name.to_str() {
+                Some("home") => Area::Home,
+                Some("tmp") => Area::Tmp,
+                _ => Area::Tree,
+            };
+            let to = if area == Area::Tree { &name } else { Path::new("") };
+            parcel.writer.tree(&root, &name, area, to).await?;
+        }
+        let all = walkdir::WalkDir::new(&self.files).max_depth(1).into_iter().flatten();
+        let in_top = all.filter(|entry| entry.file_type().is_file());
+        let paths = in_top.map(|entry| encode(entry.file_name().as_ref())).collect();
+        parcel.writer.item(&Item::Ignored { paths, copied: Vec::new() }).await
+    }
+}
+
+/// A host that closed the workspace by itself told nobody where it stood, but its rescue shows that.
+async fn position_in(git: &Git, rescued: &BTreeMap<String, String>) -> Result<Position> {
+    let resolve = async |name: &str, ending: &str| match rescued.get(name) {
+        Some(commit) => {
+            git.find(&["rev-parse", "--quiet", "--verify", &format!("{commit}{ending}")]).await
+        }
+        None => Ok(None),
+    };
+    let (head, work, staged) = tokio::try_join!(
+        resolve("work", "^"),
+        resolve("work", "^{tree}"),
+        resolve("staged", "^{tree}")
+    )?;
+    let branch = rescued.iter().find(|(name, commit)| {
+        name.starts_with("heads/") && head.as_ref().is_none_or(|head| head == *commit)
+    });
+    Ok(Position {
+        head: head.or(branch.map(|(_, commit)| commit.clone())),
+        branch: branch.map(|(name, _)| name.trim_start_matches("heads/").into()),
+        work,
+        staged,
+    })
+}

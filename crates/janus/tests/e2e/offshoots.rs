@@ -1,0 +1,157 @@
+//! `fork`, `reopen`, `--resume`, and one task for several agents.
+
+use janus_testkit::{Ran, World, assert_contains, assert_lacks, until};
+use serde_json::Value;
+
+use crate::agents::{for_each_agent, texts, turn, world_with};
+use crate::here::{MID_CHANGE, PICTURE, without_a_copy};
+use crate::moving::assert_goes_on;
+
+for_each_agent!(all: a_conversation_is_resumed_on_a_server_forked_and_reopened);
+
+fn a_conversation_is_resumed_on_a_server_forked_and_reopened(name: &str) {
+    let (world, model) = world_with(name);
+    assert_contains(world.janus(&format!("harness {name} --resume")), "has had no conversation");
+    world.open(&format!("harness {name} as own"));
+    assert_eq!(turn(&world, "own", "say remember me"), "idle");
+    let id = until(|| world.tab("own")["conversation"].clone(), Value::is_string);
+    let id = id.as_str().unwrap();
+    until(|| texts(&world, "own", "reply").len(), |count| *count == 1);
+    world.janus("close own");
+    let listing = world.janus(&format!("harness {name} --resume"));
+    assert!(listing.contains(id) && listing.contains("say remember me"), "{listing}");
+
+    world.laptop.sh("echo laptop > stops");
+    world.janus(&format!("harness {name} as a -y --resume {id} on devbox --here"));
+    assert_goes_on(&world, &model, "a", "resumed");
+
+    assert_eq!(world.janus("fork a with say forked"), "a-2");
+    assert_goes_on(&world, &model, "a-2", "copied");
+    assert_ne!(world.tab("a-2")["conversation"], id);
+    until(
+        || texts(&world, "a-2", "reply"),
+        |all| all[0] == "remember me" && all.contains(&"forked".into()),
+    );
+    assert_eq!(world.sign_ins(), 1);
+
+    world.janus("close a a-2");
+    assert_eq!(world.janus("reopen a"), "a");
+    assert_goes_on(&world, &model, "a", "reopened");
+    assert_eq!(
+        world.laptop.read(world.path("a", "cwd").join("stops")),
+        "laptop\nresumed\nreopened\n"
+    );
+    assert_lacks(world.janus("harness transcript a"), "forked");
+}
+
+#[test]
+fn a_conversation_goes_on_in_its_own_folder() {
+    let (world, model) = world_with("claude");
+    assert_contains(
+        world.try_janus("harness claude --resume 12345678").failed(2),
+        "no conversation",
+    );
+    world.open("harness claude as a -y");
+    assert_eq!(turn(&world, "a", "say remember me"), "idle");
+    let resume = format!(
+        "harness claude as b -y --resume {}",
+        world.tab("a")["conversation"].as_str().unwrap()
+    );
+    assert_contains(world.try_janus(&resume).failed(1), "is open in a");
+    world.janus("close a");
+    world.janus(&resume);
+    assert_goes_on(&world, &model, "b", "resumed");
+    world.janus("close b");
+    world.janus("reopen b");
+    assert_goes_on(&world, &model, "b", "reopened");
+    assert_eq!(world.laptop.read("proj/stops"), "resumed\nreopened\n");
+}
+
+#[test]
+fn a_reopened_workspace_is_as_it_was_closed_on_any_machine() {
+    let world = World::remote();
+    without_a_copy(&world);
+    world.open("agent a -w");
+    let script = MID_CHANGE
+        .replace("git branch -qu origin/main", ":")
+        .replace("git add -N intended", ":")
+        .replace("600", "644");
+    world.laptop.write(world.own_home("a").unwrap().join(".history"), script);
+    world.in_tab(
+        "a",
+        "echo 1 > README.md; git stash -q; sh ~/.history; echo secret > .env; echo home > ~/note",
+    );
+    let picture = format!("{PICTURE}; git stash list; cat .env ~/note");
+    let before = world.in_tab("a", &picture);
+    for place in ["-d", "on devbox", "-d"] {
+        world.janus("close a");
+        world.open(&format!("reopen a {place}"));
+        assert_eq!(world.in_tab("a", &picture), before, "{place}");
+    }
+    assert_contains(world.try_janus("reopen b").failed(1), "No closed tab is called");
+}
+
+#[test]
+fn work_that_was_pushed_and_so_not_rescued_is_reopened_too() {
+    let world = World::remote();
+    world.open("agent a on devbox");
+    world.in_tab(
+        "a",
+        "git switch -qc topic; git commit -q --allow-empty -m Pushed; git push -q origin topic",
+    );
+    world.open("agent b beside a");
+    world.janus("close b");
+    world.open("reopen b");
+    assert_eq!(world.path("a", "cwd"), world.path("b", "cwd"));
+    assert_eq!(world.janus("close a b"), "Closed a.\nClosed b.");
+    world.open(&format!("reopen {}", world.json("list --closed")[1]["id"].as_str().unwrap()));
+    assert_eq!(
+        world.in_tab(&world.labels()[0], "git branch --show-current; git log -1 --format=%s"),
+        "topic\nPushed"
+    );
+}
+
+#[test]
+fn several_agents_take_one_task_with_one_sign_in_and_one_is_taken() {
+    let (mut world, model) = world_with("claude");
+    for machine in [&mut world.laptop, &mut world.devbox] {
+        machine.install_agent("pi", &model);
+        machine.sign_in("pi", &model);
+    }
+    without_a_copy(&world);
+    assert_contains(world.try_janus("harness claude,nobody as try").failed(2), "Unknown harness");
+    let mut launch = world.command(&[
+        "harness",
+        "claude,claude,pi",
+        "as",
+        "try",
+        "on",
+        "devbox",
+        "--here",
+        "-y",
+        "with",
+        "-",
+    ]);
+    assert_eq!(Ran::of(&mut launch, b"run pwd > result\r\n").ok(), "try-1\ntry-2\ntry-3");
+    for label in world.labels() {
+        assert_eq!(world.settle(&label), "idle");
+        until(
+            || world.janus(&format!("diff {label}")),
+            |diff| diff.contains(&format!("/{label}-")),
+        );
+    }
+    assert_eq!(world.sign_ins(), 1);
+    let stat = " result | 1 +\n 1 file changed, 1 insertion(+)";
+    assert_eq!(
+        world.janus("diff --stat try-1 try-3"),
+        format!("== try-1\n{stat}\n\n== try-3\n{stat}")
+    );
+
+    world.janus("fetch try-2");
+    assert_contains(world.try_janus("close try-1 typo").failed(1), "No tab is called");
+    let window = world.window(80, 10, "janus close --discard try-1 try-3; sleep 600");
+    window.wait_text("Delete the work of try-1, try-3 for good? [y/N]");
+    window.keys(&["y", "Enter"]);
+    window.wait_text("Closed try-3.");
+    assert_eq!((world.labels(), world.json("rescue list").len()), (vec!["try-2".into()], 0));
+}
