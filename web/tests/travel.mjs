@@ -5,7 +5,7 @@ import { browse, button, janus, PHONE, sh, shoot, tab, until } from "./browser.m
 await browse(async (open) => {
   const page = await open();
   await button(page, "Or use the form").click();
-  await page.getByLabel("Machine").fill("devbox");
+  await page.getByRole("combobox", { name: "Machine" }).fill("devbox");
   await page.getByLabel("Label").fill("try");
   await page.getByLabel("Same task for").fill("claude");
   await page.getByLabel("First prompt").fill("say I have tried it");
@@ -53,7 +53,7 @@ await browse(async (open) => {
   await button(page, "Push").click();
   await page.getByText("as local/main now").waitFor();
 
-  const phone = await open(PHONE);
+  const phone = await open(undefined, PHONE);
   await button(phone, "Tabs").click();
   await phone.getByRole("navigation").getByText("try-2", { exact: true }).click();
   await shoot(phone, "travel-phone");

@@ -156,11 +156,13 @@ impl Visit<'_> {
 
     /// The source's other tips are no concern of a workspace.
     pub async fn tips(&self) -> Result<String> {
-        let tips = self.git().newest_tips("refs/remotes/origin").await?;
-        Ok([tips.join("\n"), self.origin.commit.clone().unwrap_or_default()]
-            .join("\n")
-            .trim()
-            .into())
+        let git = self.git();
+        // The source lacks the commit that a workspace started at if that came in a parcel.
+        let start = Vec::from_iter(self.origin.commit.clone());
+        let (mut tips, start) =
+            tokio::try_join!(git.newest_tips("refs/remotes/origin"), git.present(&start))?;
+        tips.extend(start.into_iter().map(|(commit, _)| commit));
+        Ok(tips.join("\n"))
     }
 
     pub async fn fetch(&self, refs: &[RemoteRef], known: &[String]) -> Result<bool> {

@@ -168,7 +168,8 @@ fn a_move_that_is_called_off_gives_the_queue_back() {
     world.open("agent a -w");
     world.janus("send a sleep 600");
     world.janus("send a touch queued");
-    let mut moving = world.command(&["move", "a", "on", "devbox"]).spawn().unwrap();
+    let mut moving =
+        world.laptop.command("janus").args(["move", "a", "on", "devbox"]).spawn().unwrap();
     until(|| world.tab("a")["progress"]["step"].clone(), |step| step == "waiting");
     moving.kill().and_then(|()| moving.wait()).unwrap();
     world.assert_nothing_left();
@@ -194,7 +195,13 @@ fn a_target_that_cannot_run_the_agent_is_refused() {
     world.devbox.install_agent("claude", &model);
     assert_contains(refusal(&world, "on devbox"), "claude has no sign-in on devbox");
     assert_contains(refusal(&world, "here"), "a is on this machine already");
-    assert_contains(refusal(&world, "on devbox-new"), "Host key verification failed");
+    std::thread::scope(|scope| {
+        let refused = scope.spawn(|| refusal(&world, "on devbox-new"));
+        until(|| world.labels(), |labels| *labels == ["a", "a-move"]);
+        world.wait_text("a-move", "continue connecting");
+        world.janus("keys a-move no Enter");
+        assert_contains(refused.join().unwrap(), "Host key verification failed");
+    });
     assert_eq!((world.pid("a"), world.labels()), (pid, vec!["a".into()]));
 
     world.devbox.sign_in("claude", &model);

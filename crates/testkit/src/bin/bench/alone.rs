@@ -67,6 +67,7 @@ pub fn status() {
         let dialog = match name {
             "claude" => "1. Yes",
             "codex" => "1. Yes, proceed",
+            "copilot" | "qwen" => "1. Yes",
             _ => "Allow once",
         };
         for round in 0..5 {

@@ -6,6 +6,7 @@ mod server;
 mod set_up;
 mod terminal;
 mod transfers;
+mod travel;
 
 use std::time::{Duration, Instant};
 
@@ -47,6 +48,8 @@ fn main() {
         ["idle"] => alone::idle(),
         ["status"] => alone::status(),
         ["set-up"] => set_up::run(),
+        ["travel"] => travel::run(true),
+        ["travel", "small"] => travel::run(false),
         ["scale"] => alone::scale(10),
         ["scale", minutes] => alone::scale(minutes.parse().unwrap()),
         ["transfers"] => transfers::times(transfers::FULL, ""),
