@@ -36,7 +36,9 @@ pub fn reply(reply: Reply, as_json: bool) -> Result<(String, Option<String>)> {
         }
         Reply::Answering { label, .. } => format!("The reply goes to the transcript of {label}."),
         Reply::Completions(Completions { lines, .. }) => lines.join("\n"),
-        Reply::Launched(Launched { label, others }) => [vec![label], others].concat().join("\n"),
+        Reply::Launched(Launched { label, others, .. }) => {
+            [vec![label], others].concat().join("\n")
+        }
         Reply::Open { label: text, .. } | Reply::Text { text } | Reply::Path { path: text } => text,
         Reply::DashboardLink(DashboardLink { here, outside }) => {
             [here].into_iter().chain(outside).collect::<Vec<_>>().join("\n")

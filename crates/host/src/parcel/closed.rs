@@ -85,7 +85,8 @@ impl Closed {
                 Some(("heads" | "tags" | "notes", _)) => {
                     drop(refs.insert(format!("refs/{name}"), object.clone()))
                 }
-                _ => {}
+                Some(_) => parcel.left_behind.push(format!("{name}, which its rescue still has")),
+                None => {}
             }
         }
         refs.extend(branch.iter().map(|name| (format!("refs/heads/{name}"), self.head())));
@@ -101,6 +102,9 @@ impl Closed {
         repository.checkout = Some(checkout);
         parcel.add_history(&self.git, repository, std::slice::from_ref(&self.base)).await?;
         self.add_files(parcel).await?;
+        if self.position.was_unfinished {
+            parcel.left_behind.push("the unfinished merge or rebase, though its files did".into());
+        }
         let own_home = Some(self.conversations.clone()).filter(|home| {
             home.read_dir()
                 .into_iter()
@@ -122,6 +126,9 @@ impl Closed {
             };
             let to = if area == Area::Tree { &name } else { Path::new("") };
             parcel.writer.tree(&root, &name, area, to).await?;
+        }
+        for path in self.position.ambiguous.iter().map(Path::new) {
+            parcel.writer.tree(&root, path, Area::Tree, path).await?;
         }
         let all = walkdir::WalkDir::new(&self.files).max_depth(1).into_iter().flatten();
         let in_top = all.filter(|entry| entry.file_type().is_file());
@@ -151,5 +158,6 @@ async fn position_in(git: &Git, rescued: &BTreeMap<String, String>) -> Result<Po
         branch: branch.map(|(name, _)| name.trim_start_matches("heads/").into()),
         work,
         staged,
+        ..Position::default()
     })
 }

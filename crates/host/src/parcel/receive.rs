@@ -16,13 +16,15 @@ use janus_sys::{disk, path_of};
 use tokio::task::block_in_place;
 
 use super::files;
-use super::wire::{Area, Checkout, Item, Reader, Repository, decode};
+use super::wire::{Area, Checkout, Index, Item, Reader, Repository, decode};
 use crate::isolation::janus_folder;
 use crate::outside::CREATED_REFS;
 use crate::program::Host;
 use crate::results::names;
 use crate::workspace::{Workspace, copy, filters};
 
+pub const EXCLUSIONS: &str = ".git/info/exclude";
+pub const MAX_RULES_BYTES: u64 = 1 << 20;
 const WITHOUT_HOME: &str = "the files in its own home and /tmp, since it has neither here";
 
 /// Returns what the workspace's repository and its submodules have.
@@ -47,7 +49,12 @@ pub async fn unpack(host: Arc<Host>, receiver: Receiver, stream: Stream) -> Resu
     let mut reader = Reader::new(stream);
     let unpacked = match receiver {
         Receiver::Copy { name } => stock(&copy::open(&host.home, &name)?, &mut reader).await,
-        Receiver::Workspace { id } => fill(&*host.workspaces.get(id).await?, &mut reader).await,
+        Receiver::Workspace { id } => {
+            fill(&*host.workspaces.get(id).await?, Strays::Delete, &mut reader).await
+        }
+        Receiver::SetUpWorkspace { id } => {
+            fill(&*host.workspaces.get(id).await?, Strays::Keep, &mut reader).await
+        }
     };
     match unpacked {
         Err(error)
@@ -72,16 +79,25 @@ async fn stock(git: &Git, reader: &mut Reader) -> Result<Unpacked> {
     Ok(Unpacked { left_behind: Vec::new(), folder: git.folder().display().to_string() })
 }
 
-async fn fill(workspace: &Workspace, reader: &mut Reader) -> Result<Unpacked> {
+/// What becomes of the untracked files that a clone has before it takes a parcel.
+#[derive(Clone, Copy, PartialEq)]
+enum Strays {
+    /// The receiver's own source may have had a submodule that the parcel lacks.
+    Delete,
+    Keep,
+}
+
+async fn fill(workspace: &Workspace, strays: Strays, reader: &mut Reader) -> Result<Unpacked> {
     let git = workspace.git()?.without_syncing().with("GIT_LFS_SKIP_SMUDGE", "1");
     let tree = janus_sys::files::open_folder(&workspace.path())?;
-    let mut filling = Filling { workspace, git, tree, left_behind: Vec::new() };
+    let mut filling = Filling { workspace, git, tree, strays, left_behind: Vec::new() };
     loop {
         match reader.item().await? {
             Item::End => break,
             item => filling.take(item, reader).await?,
         }
     }
+    workspace.note_copy()?;
     block_in_place(|| workspace.folders().iter().try_for_each(|folder| disk::sync_tree(folder)))?;
     let folder = workspace.start_folder().display().to_string();
     Ok(Unpacked { left_behind: filling.left_behind, folder })
@@ -91,6 +107,7 @@ struct Filling<'a> {
     workspace: &'a Workspace,
     git: Git,
     tree: Dir,
+    strays: Strays,
     left_behind: LeftBehind,
 }
 
@@ -98,9 +115,10 @@ impl Filling<'_> {
     async fn take(&mut self, item: Item, reader: &mut Reader) -> Result<()> {
         match item {
             Item::Repository(repository) => self.take_repository(&repository, reader).await,
-            Item::Index { repository, entries, intended } => {
-                set_index(&self.git_at(&decode(&repository)?)?, &entries, &intended).await
+            Item::Index(index) => {
+                set_index(&self.git_at(&decode(&index.repository)?)?, &index).await
             }
+            Item::Exclusions(rules) => self.exclude(&rules),
             Item::File { area, path, mode } => match self.place(area, &path)? {
                 Some((root, at)) => files::write(&root, &at, mode, reader)
                     .await
@@ -168,7 +186,7 @@ impl Filling<'_> {
         let own = self.tree.open_dir(Path::new(&own).strip_prefix(self.git.folder())?)?;
         take_history(&git, &own, repository, reader).await?;
         match &repository.checkout {
-            Some(checkout) => check_out(&git, repository, checkout).await,
+            Some(checkout) => check_out(&git, repository, checkout, self.strays).await,
             None => set_refs(&git, repository, Update::NeverBack).await,
         }
     }
@@ -187,8 +205,17 @@ impl Filling<'_> {
                 rules += &format!("\n/{}\n", literal_pattern(path));
             }
         }
+        self.exclude(&rules)
+    }
+
+    /// Adds the rules that git does not have yet.
+    fn exclude(&self, rules: &str) -> Result<()> {
+        let present = janus_sys::files::read_in(&self.tree, EXCLUSIONS.as_ref(), MAX_RULES_BYTES)
+            .unwrap_or_default();
+        let present: HashSet<_> = present.lines().collect();
+        let new = rules.lines().filter(|rule| !rule.is_empty() && !present.contains(rule));
         self.tree.create_dir_all(".git/info")?;
-        append(&self.tree, ".git/info/exclude", &rules)
+        append(&self.tree, EXCLUSIONS, &new.map(|rule| format!("\n{rule}\n")).collect::<String>())
     }
 }
 
@@ -268,7 +295,12 @@ async fn set_refs(git: &Git, repository: &Repository, update: Update) -> Result<
     Ok(())
 }
 
-async fn check_out(git: &Git, repository: &Repository, checkout: &Checkout) -> Result<()> {
+async fn check_out(
+    git: &Git,
+    repository: &Repository,
+    checkout: &Checkout,
+    strays: Strays,
+) -> Result<()> {
     let Checkout { head, branch, work, staged, stashes, settings, filters: names } = checkout;
     let config = git.config().await?;
     let guards = names.iter().filter(|name| !filters::names(&config).contains(name.as_str()));
@@ -278,17 +310,16 @@ async fn check_out(git: &Git, repository: &Repository, checkout: &Checkout) -> R
             git.text(&["config", "--add", "--", key, value]).await?;
         }
     }
-    let reset = [
-        "read-tree",
-        "-u",
-        "--reset",
-        work.as_ref().or(head.as_ref()).map_or("--empty", String::as_str),
-    ];
-    if git.text(&reset).await.is_err() {
-        filters::turned_off(git.clone(), &config).text(&reset).await?;
+    if let Some(files) = work.as_ref().or(head.as_ref()) {
+        let reset = ["read-tree", "-u", "--reset", files];
+        if git.text(&reset).await.is_err() {
+            filters::turned_off(git.clone(), &config).text(&reset).await?;
+        }
     }
-    // The receiver's own source may have had a submodule that this commit lacks.
-    git.text(&["clean", "-ffdq"]).await?;
+    match strays {
+        Strays::Delete => git.text(&["clean", "-ffdq"]).await?,
+        Strays::Keep => git.text(&["update-ref", "-d", "refs/stash"]).await?,
+    };
     set_refs(git, repository, Update::All).await?;
     match (branch, head) {
         (Some(name), _) => {
@@ -303,7 +334,7 @@ async fn check_out(git: &Git, repository: &Repository, checkout: &Checkout) -> R
             staged.as_ref().or(head.as_ref()).map_or("--empty", String::as_str),
         ])
         .await?;
-        set_index(git, "", &[]).await?;
+        set_index(git, &Index::default()).await?;
     }
     for (commit, message) in stashes {
         git.as_janus()
@@ -313,7 +344,8 @@ async fn check_out(git: &Git, repository: &Repository, checkout: &Checkout) -> R
     Ok(())
 }
 
-async fn set_index(git: &Git, entries: &str, intended: &[String]) -> Result<()> {
+async fn set_index(git: &Git, index: &Index) -> Result<()> {
+    let Index { entries, intended, assumed, skipped, .. } = index;
     let bytes = |text: &str| names::decode(text).into_os_string().into_encoded_bytes();
     if !entries.is_empty() {
         git.bytes_given(&["update-index", "-z", "--index-info"], &bytes(entries)).await?;
@@ -328,6 +360,12 @@ async fn set_index(git: &Git, entries: &str, intended: &[String]) -> Result<()> 
             "--pathspec-file-nul",
         ];
         git.bytes_given(&add, &bytes(&intended.join("\0"))).await?;
+    }
+    for (mark, paths) in [("--assume-unchanged", assumed), ("--skip-worktree", skipped)] {
+        if !paths.is_empty() {
+            git.bytes_given(&["update-index", mark, "-z", "--stdin"], &bytes(&paths.join("\0")))
+                .await?;
+        }
     }
     // This only spares the next `git status` some reading.
     let _ = git.find(&["update-index", "-q", "--unmerged", "--refresh"]).await;

@@ -9,8 +9,8 @@ use janus_sys::{files, path_of};
 
 use super::send::Parcel;
 use super::status::{self, SUBMODULE_MODE, Status};
-use super::wire::{Area, Checkout, Item, Repository, encode};
-use crate::workspace::filters;
+use super::wire::{Area, Checkout, Index, Item, Repository, encode};
+use crate::workspace::{filters, out_of_sight};
 
 const ORIGIN: &str = "refs/remotes/origin";
 /// With these, an unfinished merge, rebase, cherry-pick or bisection goes on.
@@ -72,12 +72,27 @@ impl Original {
             if mode == SUBMODULE_MODE.as_bytes() {
                 submodules.push(path_of(path.into()));
             } else if extent == Extent::Whole && (tag.is_ascii_lowercase() || tag == b'S') {
-                status.files.push(path_of(path.into()));
+                let name = path_of(path.into());
+                // A file that is not there lies outside a sparse checkout.
+                if self.tree.symlink_metadata(&name).is_ok() {
+                    let flagged = if tag.eq_ignore_ascii_case(&b'S') {
+                        &mut status.skipped
+                    } else {
+                        &mut status.assumed
+                    };
+                    flagged.push(encode(&name));
+                    status.files.push(name);
+                }
             }
         }
         submodules.dedup();
         // A linked worktree shares the history, and would send all of it again.
-        status.nested.retain(|path| self.tree.is_dir(path.join(".git")));
+        let mut unsent: Vec<_> =
+            status.nested.extract_if(.., |path| !self.tree.is_dir(path.join(".git"))).collect();
+        if extent == Extent::Whole {
+            unsent.extend(out_of_sight(&git, &tracked).await);
+        }
+        unsent.iter().for_each(|path| parcel.leave_repository(&self.path.join(path)));
         let nested = [submodules, std::mem::take(&mut status.nested)].concat();
         self.add_edits(parcel, status, extent).await?;
         for path in nested {
@@ -87,7 +102,7 @@ impl Original {
     }
 
     async fn add_edits(&self, parcel: &mut Parcel, status: Status, extent: Extent) -> Result<()> {
-        let (Status { deleted, files, entries, intended, .. }, writer) =
+        let (Status { deleted, files, entries, intended, assumed, skipped, .. }, writer) =
             (status, &mut parcel.writer);
         for path in deleted {
             writer.item(&Item::Deleted { path: encode(&self.path.join(path)) }).await?;
@@ -103,7 +118,15 @@ impl Original {
                     .await?;
             }
         }
-        writer.item(&Item::Index { repository: encode(&self.path), entries, intended }).await
+        writer
+            .item(&Item::Index(Index {
+                repository: encode(&self.path),
+                entries,
+                intended,
+                assumed,
+                skipped,
+            }))
+            .await
     }
 
     async fn add_nested(&self, parcel: &mut Parcel, path: &Path, extent: Extent) -> Result<()> {
@@ -115,12 +138,11 @@ impl Original {
             return parcel.writer.tree(&self.tree, path, Area::Tree, &whole_path).await;
         }
         let git = self.git.exactly_at(&self.git.folder().join(path));
-        if extent == Extent::Whole {
-            let listing =
-                ["ls-files", "--others", "--ignored", "--exclude-standard", "--directory"];
-            if !git.bytes_given(&listing, &[]).await?.is_empty() {
-                parcel.left_behind.push(format!("the ignored files in {}", whole_path.display()));
-            }
+        if extent == Extent::Whole && has_more_than_travels(&git).await? {
+            let place = whole_path.display();
+            parcel
+                .left_behind
+                .push(format!("the ignored files, reflogs and unfinished commands of {place}"));
         }
         let nested = Self { git, tree, git_folder: None, path: whole_path };
         Box::pin(nested.add_to(parcel, extent)).await
@@ -142,7 +164,7 @@ impl Original {
         wanted.extend(words().filter(|word| word.starts_with("refs/heads/")));
         if extent == Extent::Whole {
             wanted = vec!["refs".into()];
-            let logged = git.text(&["rev-list", "--no-walk", "--reflog", "--"]).await?;
+            let logged = git.text(&["rev-list", "--no-walk", "--reflog", "--all", "--"]).await?;
             objects.extend(logged.lines().map(String::from));
         }
         let mut repository =
@@ -224,6 +246,21 @@ impl Original {
         });
         carried.collect()
     }
+}
+
+/// Of a nested repository, only the refs, the index and the edits travel.
+async fn has_more_than_travels(git: &Git) -> Result<bool> {
+    let ignored = ["ls-files", "--others", "--ignored", "--exclude-standard", "--directory"];
+    let (ignored, dropped, folder) = tokio::try_join!(
+        git.bytes_given(&ignored, &[]),
+        git.text(&["rev-list", "--max-count=1", "--reflog", "--not", "--all"]),
+        git.common_folder(),
+    )?;
+    let has_state =
+        ["rebase-merge", "rebase-apply", "sequencer", "MERGE_HEAD", "lfs/objects", "worktrees"]
+            .iter()
+            .any(|name| folder.join(name).exists());
+    Ok(!ignored.is_empty() || !dropped.is_empty() || has_state)
 }
 
 /// Reads a line of `git ls-files -v --stage` as its tag, mode and path.

@@ -13,6 +13,7 @@ use janus_sys::{Confinement, files};
 
 use super::closed::Closed;
 use super::conversations::{self, Records};
+use super::receive::{EXCLUSIONS, MAX_RULES_BYTES};
 use super::repository::{Extent, Original};
 use super::wire::{Area, Item, Repository, Writer, encode};
 use crate::isolation::janus_folder;
@@ -69,6 +70,7 @@ pub async fn send(host: Arc<Host>, call: SendParcel, stream: Stream) -> Result<L
         }
         Sender::Workspace { id } => {
             let workspace = host.workspaces.get(id).await?;
+            workspace.note_copy().unwrap_or_else(janus_sys::log);
             parcel.add_workspace(&workspace).await?;
             let home = janus_harness::own_home(&workspace.path());
             (workspace.record().is_isolated.then_some(home), Some(workspace.arrived()))
@@ -107,6 +109,10 @@ impl Parcel {
         git.read_output(&packing, &revisions, async |pack| self.writer.content(pack).await).await
     }
 
+    pub fn leave_repository(&mut self, path: &Path) {
+        self.left_behind.push(format!("the repository in {}", path.display()));
+    }
+
     async fn add_checkout(&mut self, host: &Host, path: &str, scope: Scope) -> Result<()> {
         if scope == Scope::Nothing {
             return Ok(());
@@ -126,6 +132,8 @@ impl Parcel {
             Scope::Everything => Extent::BranchAndStashes,
         };
         original.add_to(self, extent).await?;
+        let common = files::open_folder(&git.common_folder().await?)?;
+        self.add_exclusions(&common, "info/exclude").await?;
 
         let mut copied = Vec::new();
         for name in host.home.settings()?.project(git.folder()).copy {
@@ -157,12 +165,15 @@ impl Parcel {
             path: PathBuf::new(),
         };
         original.add_to(self, Extent::Whole).await?;
+        self.add_exclusions(&tree, EXCLUSIONS).await?;
 
         let (ignored, [mut in_tree, in_home, in_tmp]) = workspace.worth_keeping(&git).await?;
         let copied = workspace.copied();
         in_tree.extend(copied.iter().cloned());
         // The pieces of a linked worktree are of no use without its place in `.git`.
-        in_tree.retain(|path| !tree.is_file(path.join(".git")));
+        for path in in_tree.extract_if(.., |path| tree.is_file(path.join(".git"))) {
+            self.leave_repository(&path);
+        }
         self.add_all(&tree, Area::Tree, &in_tree).await?;
         let names = |paths: &[PathBuf]| paths.iter().map(|path| encode(path)).collect();
         self.writer.item(&Item::Ignored { paths: names(&ignored), copied: names(&copied) }).await?;
@@ -177,6 +188,11 @@ impl Parcel {
             self.add_all(&files::open_folder(&folder)?, area, &paths).await?;
         }
         Ok(())
+    }
+
+    async fn add_exclusions(&mut self, folder: &Dir, path: &str) -> Result<()> {
+        let rules = files::read_in(folder, path.as_ref(), MAX_RULES_BYTES).unwrap_or_default();
+        self.writer.item(&Item::Exclusions(rules)).await
     }
 
     async fn add_all(&mut self, root: &Dir, area: Area, paths: &[PathBuf]) -> Result<()> {

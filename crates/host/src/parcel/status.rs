@@ -29,6 +29,9 @@ pub struct Status {
     pub blobs: Vec<String>,
     /// These were added with `--intent-to-add`.
     pub intended: Vec<String>,
+    /// `git status` does not list these, which are marked `assume-unchanged` and `skip-worktree`.
+    pub assumed: Vec<String>,
+    pub skipped: Vec<String>,
 }
 
 impl Status {

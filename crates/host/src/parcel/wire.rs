@@ -20,12 +20,8 @@ const MAX_ITEM_BYTES: usize = 64 << 20;
 pub enum Item {
     /// A git pack follows.
     Repository(Box<Repository>),
-    /// This comes after the repository's files. `entries` is for `git update-index --index-info`.
-    Index {
-        repository: String,
-        entries: String,
-        intended: Vec<String>,
-    },
+    /// This comes after the repository's files.
+    Index(Index),
     /// The file's content follows.
     File {
         area: Area,
@@ -49,7 +45,20 @@ pub enum Item {
         paths: Vec<String>,
         copied: Vec<String>,
     },
+    /// These lines are for `.git/info/exclude`.
+    Exclusions(String),
     End,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Index {
+    pub repository: String,
+    /// This is the input of `git update-index -z --index-info`.
+    pub entries: String,
+    /// These are marked `intent-to-add`, `assume-unchanged` and `skip-worktree`.
+    pub intended: Vec<String>,
+    pub assumed: Vec<String>,
+    pub skipped: Vec<String>,
 }
 
 /// The folders of a workspace that a parcel writes in.

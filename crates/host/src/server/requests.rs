@@ -86,6 +86,9 @@ pub fn begin(
             let stream = responder.stream();
             responder.reply_with(parcel::unpack(host, call.receiver, stream));
         }
+        HostRequest::ListJobs(call) => incoming.responder(&call).reply_with(async {
+            Ok(tokio::task::spawn_blocking(|| tabs::jobs::list(call)).await?)
+        }),
         HostRequest::CheckProgram(call) => {
             incoming.responder(&call).reply_with(tabs::check_program(host, call));
         }

@@ -1,6 +1,7 @@
 //! The life of each tab: it starts, runs in a task of its own, and is ended with all it started.
 
 mod arrival;
+pub mod jobs;
 mod launch;
 
 pub use launch::check_program;

@@ -46,7 +46,14 @@ impl Workspace {
             self.relearn_secrets().await;
             let rescued = match disposal {
                 Disposal::Rescue => rescue::rescue(self, progress).await,
-                Disposal::Discard => block_in_place(|| rescue::save_conversations(self)),
+                Disposal::DiscardIfUnchanged
+                    if block_in_place(|| self.has_changed_since_copy()) =>
+                {
+                    rescue::rescue(self, progress).await
+                }
+                Disposal::Discard | Disposal::DiscardIfUnchanged => {
+                    block_in_place(|| rescue::save_conversations(self))
+                }
             };
             // The workspace's own git settings may have started more.
             self.end_processes().await?;
@@ -79,7 +86,7 @@ impl Workspace {
     }
 
     /// A host that has started no program here knows nothing of the secrets that the last one gave out.
-    async fn relearn_secrets(&self) {
+    pub(super) async fn relearn_secrets(&self) {
         let home = janus_harness::own_home(&self.claim.folder);
         let has_talked =
             |cli: &&dyn Cli| cli.table().records.iter().any(|path| home.join(path).exists());

@@ -12,7 +12,7 @@ use janus_sys::{Confinement, files};
 use tokio::task::block_in_place;
 
 use super::record::{self, Stage};
-use super::{Claim, Lease, Record, Workspace, confinement, report};
+use super::{Claim, Lease, Record, Workspace, confinement, report, rescue};
 
 /// The rescue of the workspace `name`, which was cloned from `source`.
 pub struct Closed<'a> {
@@ -109,7 +109,12 @@ impl<'a> Closed<'a> {
     /// Deletes the refs, the files and the kept workspace. None of that needs room on the disk.
     pub async fn delete(&self, progress: &Reporter) -> Result<()> {
         if let Some(workspace) = block_in_place(|| self.claim())? {
-            block_in_place(|| workspace.claim.advance(Stage::Rescued))?;
+            workspace.relearn_secrets().await;
+            block_in_place(|| {
+                // The tab can then still be reopened.
+                rescue::save_conversations(&workspace).unwrap_or_else(janus_sys::log);
+                workspace.claim.advance(Stage::Rescued)
+            })?;
             workspace.delete(progress).await?;
         }
         let folder = report::files_folder(self.home, self.name);

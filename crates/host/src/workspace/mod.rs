@@ -5,6 +5,7 @@ mod cloning;
 mod closing;
 mod confinement;
 pub mod copy;
+mod copying;
 mod granting;
 pub mod kept;
 mod making;
@@ -35,6 +36,7 @@ pub use confinement::{Enclosed, Surroundings};
 pub use old_tmp::OldTmp;
 pub use record::{Lease, Record};
 pub use registry::{Workspaces, sweep};
+pub use rescue::out_of_sight;
 pub use setup::set_up;
 pub use source::{Source, find_for_parcel};
 

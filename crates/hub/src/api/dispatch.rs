@@ -7,6 +7,7 @@ use janus_protocol::client::{
     ClosedTabs, Completions, Connections, LaunchOffshoot, LaunchTab, Launched, MakeLink, Query,
     Reply, Request, TabList,
 };
+use janus_protocol::link::Disposal;
 
 use super::command_line::{self, Surroundings};
 use super::{Caller, Hub, connections, rescues, screens, suggestions, tokens};
@@ -29,28 +30,31 @@ pub async fn perform(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result
     Ok(match request {
         Request::LaunchTab(query) => {
             let LaunchTab { launch, origin } = query.clone();
-            let opened = launch::launch_all(tabs, *launch, origin).await?;
-            let mut others: Vec<_> = opened.iter().map(|tab| tab.label()).collect();
-            query.answer(Launched { label: others.remove(0), others })
+            query.answer(launched(&launch::launch_all(tabs, *launch, origin).await?))
         }
         Request::LaunchOffshoot(query) => {
             let LaunchOffshoot { offshoot, origin } = query.clone();
-            let label = offshoot::launch(tabs, offshoot, origin).await?.label();
-            query.answer(Launched { label, others: Vec::new() })
+            query.answer(launched(&[offshoot::launch(tabs, offshoot, origin).await?]))
         }
         Request::ListConversations { harness, origin } => {
             resume::list(tabs, harness, origin).await?
         }
+        Request::AwaitWork { labels } => wait::for_work(&find_all(&labels)?).await?,
         Request::Move { label, address, now, origin } => {
-            moving::run(tabs, &find(&label)?, address, now, origin).await?
+            let (tabs, tab) = (tabs.clone(), find(&label)?);
+            let moving = async move { moving::run(&tabs, &tab, address, now, origin).await };
+            // A tab that moves itself ends its own command, which must not call the move off.
+            match caller {
+                Caller::Tab { .. } => detached(moving).await?,
+                _ => moving.await?,
+            }
         }
         Request::Duplicate { label, origin } => {
             let tab = launch::launch(tabs, launch::like(&*find(&label)?)?, origin, None).await?;
             Reply::Open { label: tab.label(), typing: true }
         }
         Request::OpenNavigator { label } => {
-            let label = files::open_navigator(tabs, &*find(&label)?, None)?.label();
-            Launched { label, others: Vec::new() }.into()
+            launched(&[files::open_navigator(tabs, &*find(&label)?, None)?]).into()
         }
 
         Request::List(query) => query.answer(describe(tabs.registry.listed())),
@@ -103,7 +107,7 @@ pub async fn perform(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result
         }
         Request::Close { label } => end::close(tabs, &[find(&label)?]).await,
         Request::CloseSeveral { labels, disposal } => {
-            end::close_as(tabs, &find_all(&labels)?, disposal).await
+            end::close_as(tabs, &find_all(&labels)?, disposal).await?
         }
         Request::CloseConnection { name, label } => {
             connections::close(hub, &name, label.as_deref()).await?
@@ -166,6 +170,12 @@ pub async fn perform(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result
         }
         Request::Team { .. } => bail!("A team request needs its asker."),
     })
+}
+
+fn launched(opened: &[Arc<Tab>]) -> Launched {
+    let mut others: Vec<_> = opened.iter().map(|tab| tab.label()).collect();
+    let takes_work = opened.iter().any(|tab| tab.record().disposal == Disposal::Discard);
+    Launched { label: others.remove(0), others, takes_work }
 }
 
 /// A request that does more than read counts as starting Janus.

@@ -8,7 +8,7 @@ use janus_command::text::closing_report;
 use janus_protocol::client::{ClosedTab, Reply};
 use janus_protocol::link::Disposal;
 
-use crate::tab::{Event, Intent, Phase, Tab, Tabs, driver};
+use crate::tab::{Event, Intent, Phase, Tab, TabState, Tabs, driver};
 
 const UNSTORED: &str = "This is done, but not yet stored. Janus keeps trying, so free some space \
     before you stop or restart it";
@@ -47,11 +47,21 @@ pub async fn until_removed(tabs: &Arc<Tabs>, tab: &Tab) -> Option<Result<()>> {
     }
 }
 
-pub async fn close_as(tabs: &Arc<Tabs>, chosen: &[Arc<Tab>], disposal: Disposal) -> Reply {
+pub async fn close_as(tabs: &Arc<Tabs>, chosen: &[Arc<Tab>], disposal: Disposal) -> Result<Reply> {
+    let is_copying = |state: &TabState| {
+        state.is_arriving() && chosen.iter().any(|tab| Some(tab.id) == state.parent)
+    };
+    if let Some(fork) =
+        tabs.registry.matching(is_copying).first().filter(|_| disposal == Disposal::Discard)
+    {
+        bail!(
+            "{fork} is still copying that work, so nothing was closed. Try again once it has started."
+        );
+    }
     for tab in chosen.iter().filter(|tab| disposal == Disposal::Discard && !tab.is_closing()) {
         tab.amend(tabs, |state| state.record.disposal = disposal);
     }
-    close(tabs, chosen).await
+    Ok(close(tabs, chosen).await)
 }
 
 /// Closing a tab whose close already waits for its host hides it.

@@ -12,7 +12,7 @@ use janus_protocol::{Failure, WorkspaceId};
 use super::resume;
 use crate::hosts;
 use crate::tab::{
-    Event, Kind, Opening, Placement, Project, Record, Seed, Start, Tab, Tabs, driver, queue,
+    Event, Kind, Notice, Opening, Placement, Project, Record, Seed, Start, Tab, Tabs, driver, queue,
 };
 
 /// These are kept for every tab. ssh needs the first two to get back in after a restart.
@@ -161,8 +161,11 @@ pub async fn launch_from(
         (record.team, record.role) = (Some(team), Some(name));
     }
     let usual_label = if record.kind == Kind::Shell { "agent" } else { record.kind.program_name() };
-    let stem =
-        record.role.clone().or(parent.map(|parent| parent.label)).unwrap_or(usual_label.into());
+    let stem = record
+        .role
+        .clone()
+        .or(parent.as_ref().map(|parent| parent.label.clone()))
+        .unwrap_or(usual_label.into());
     let tab = tabs.register(record, launch.label, &stem)?;
 
     let Origin { environment, size, .. } = origin;
@@ -174,7 +177,15 @@ pub async fn launch_from(
         variables: Default::default(),
         credentials: Vec::new(),
     });
-    tab.change(|state| state.environment = Some(environment.clone()));
+    tab.amend(tabs, |state| {
+        (state.environment, state.parent) =
+            (Some(environment.clone()), parent.as_ref().map(|parent| parent.id));
+        if parent
+            .is_some_and(|parent| parent.closure.is_some() && parent.disposal == Disposal::Discard)
+        {
+            state.add_notice(Notice::Start("start: its work was discarded when it closed".into()));
+        }
+    });
     tabs.open_session(&tab, hosts::Origin::Launch { environment: environment.clone(), size });
     let start = Start {
         program: launch.program,
@@ -211,6 +222,9 @@ async fn plan_opening(
     let subfolder = Path::new(&origin.folder).strip_prefix(&project.root).ok();
     opening.subfolder = subfolder.map(|path| path.to_string_lossy().replace(MAIN_SEPARATOR, "/"));
     opening.from = launch.from.clone();
+    if wants_workspace(launch) && !launch.here {
+        opening.survey = project.survey(launch.address.is_some());
+    }
     if let Some(id) = &launch.resume {
         *conversation = Some(resume::find(tabs, launch, id, origin).await?);
     }

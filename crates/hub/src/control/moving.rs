@@ -8,10 +8,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures_util::future::{join_all, try_join_all};
 use janus_protocol::client::{Origin, Reply};
-use janus_protocol::link::calls::{CheckProgram, End};
+use janus_protocol::link::calls::{CheckProgram, End, ListJobs};
 use janus_protocol::link::{Disposal, Picture, Program, Unpacked};
 use janus_protocol::{Address, Reporter, State, Step, WorkspaceId};
 use tokio_util::sync::CancellationToken;
@@ -32,7 +32,7 @@ struct Move {
     origin: Origin,
     stopover: Stopover,
     patience: CancellationToken,
-    /// Whoever asked has left. That calls the move off, unless it has stopped a program already.
+    /// Whoever asked has left. That calls the move off, unless the work has been copied already.
     abandoned: CancellationToken,
 }
 
@@ -131,12 +131,26 @@ impl Move {
         let moved = self.group[0]
             .with_progress(Step::Preparing, async |progress| self.travel(progress).await)
             .await;
-        self.stopover.close();
+        // Once the places have been exchanged, neither workspace may go until the store says which.
+        let may_close = self.stopover.tab.record().disposal == Disposal::Discard
+            || self.tabs.store.flush().await.is_ok();
+        if may_close {
+            self.stopover.close();
+        }
         // After a failure, this starts the programs again where they were.
         let _ = self.wake_all().await;
         for tab in &self.group {
             tab.set_passage(None);
             go_on_when_reached(&self.tabs, tab);
+        }
+        if !may_close {
+            let (tabs, stopover) = (self.tabs.clone(), self.stopover);
+            tokio::spawn(async move {
+                tabs.store.is_caught_up().await;
+                stopover.close();
+            });
+            let problem = "Janus cannot store where the tab is. Free some space on this machine";
+            return Err(moved.err().map_or(anyhow!(problem), |error| error.context(problem)));
         }
         let mut lines = moved.with_context(|| format!("{} did not move", self.labels()))?;
         let tab = &self.stopover.tab;
@@ -150,7 +164,6 @@ impl Move {
                     .flat_map(|closed| closed.rescue),
             );
         }
-        self.tabs.store.flush().await?;
         Ok(Reply::Report { done: lines, problems: Vec::new() })
     }
 
@@ -180,10 +193,7 @@ impl Move {
             self.drain(progress).await?;
             anyhow::Ok(preparation)
         };
-        let mut preparation = tokio::select! {
-            preparation = self.unless_closed(get_ready) => preparation?,
-            () = self.abandoned.cancelled() => bail!("it was called off"),
-        };
+        let mut preparation = self.unless_called_off(get_ready).await?;
         let mut seed = opening.seed.take().context("There is nothing to move.")?;
         let copy = async {
             let interruptions = self.stop_all().await?;
@@ -195,7 +205,7 @@ impl Move {
             preparation.finish().await?;
             anyhow::Ok((interruptions, unpacked))
         };
-        let (interruptions, unpacked) = self.unless_closed(copy).await?;
+        let (interruptions, unpacked) = self.unless_called_off(copy).await?;
         self.change_places(&unpacked).await?;
 
         let mut lines = vec![format!(
@@ -223,8 +233,8 @@ impl Move {
         Ok(lines)
     }
 
-    /// Gives the work up as soon as one of the tabs begins to close.
-    async fn unless_closed<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+    /// Gives the work up as soon as the asker leaves, or one of the tabs begins to close.
+    async fn unless_called_off<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let watch = |tab: &Arc<Tab>| {
             let tab = tab.clone();
             async move {
@@ -236,6 +246,7 @@ impl Move {
         tokio::select! {
             biased;
             Err(error) = closing => Err(error),
+            () = self.abandoned.cancelled() => bail!("it was called off"),
             result = work => result,
         }
     }
@@ -302,10 +313,14 @@ impl Move {
     async fn stop_all(&self) -> Result<Vec<Interruption>> {
         self.enter(Leg::Leaving);
         let stop = async |tab: &Arc<Tab>| {
-            let interruption = tab.read(|state| Interruption {
+            let mut interruption = tab.read(|state| Interruption {
                 was_busy: state.is_busy(),
                 background: state.shown.status.background.clone().unwrap_or_default(),
             });
+            if let Some(host) = tab.client().filter(|_| tab.record().kind == Kind::Shell) {
+                let jobs = ListJobs { tab: tab.id, workspace: tab.placement().workspace };
+                interruption.background = host.call(jobs).await?;
+            }
             self.take_off_host(tab, tab.phase().is_active()).await.map(|()| interruption)
         };
         join_all(self.group.iter().map(stop)).await.into_iter().collect()
@@ -334,12 +349,16 @@ impl Move {
         let (tabs, holder) = (&self.tabs, &self.stopover.tab);
         let all = || self.group.iter().chain([holder]);
         all().try_for_each(|tab| tab.ensure_open())?;
+        holder.amend(tabs, |state| state.record.disposal = Disposal::DiscardIfUnchanged);
         let before: Vec<_> = all().map(|tab| (tab.clone(), Seat::of(tab))).collect();
         let (target, source) = (Seat::of(holder), Seat::of(&self.group[0]));
         let mut after: Vec<_> =
             self.group.iter().map(|tab| (tab.clone(), seat_at(tab, &target))).collect();
-        let disposal =
-            if unpacked.left_behind.is_empty() { Disposal::Discard } else { Disposal::Rescue };
+        let disposal = if unpacked.left_behind.is_empty() {
+            Disposal::DiscardIfUnchanged
+        } else {
+            Disposal::Rescue
+        };
         after.push((holder.clone(), Seat { disposal, picture: None, ..source }));
         let were_to_run: Vec<_> = self.group.iter().map(|tab| tab.phase().is_moving()).collect();
         passage::reseat(tabs, &after);
@@ -350,7 +369,11 @@ impl Move {
                 .for_each(|tab| tab.change(|state| state.environment.clone_from(&environment)));
         }
 
-        let Err(error) = self.wake_all().await else { return Ok(()) };
+        let start = async {
+            tabs.store.flush().await?;
+            self.wake_all().await
+        };
+        let Err(error) = start.await else { return Ok(()) };
         let can_go_back = || all().all(|tab| !tab.is_closing());
         let recalls = self
             .group

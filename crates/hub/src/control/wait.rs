@@ -1,9 +1,13 @@
 //! `wait`: for a state, for text, or until the tab has worked through what it was sent.
 
+use std::sync::Arc;
+
 use anyhow::{Result, anyhow, bail};
+use janus_protocol::client::Reply;
+use janus_protocol::link::Disposal;
 use janus_protocol::{Outcome, State};
 
-use crate::tab::{Record, Tab, TabState, Tabs};
+use crate::tab::{Record, Source, Tab, TabState, Tabs};
 
 pub async fn wait(tabs: &Tabs, label: &str, states: &[State], text: Option<&str>) -> Result<State> {
     let tab = match tabs.registry.find(label) {
@@ -102,4 +106,34 @@ async fn wait_for_text(tab: &Tab, text: &str) -> Result<()> {
             }
         }
     }
+}
+
+/// Whoever launched these tabs may change or close the original of their work once this returns.
+pub async fn for_work(opened: &[Arc<Tab>]) -> Result<Reply> {
+    for tab in opened {
+        tokio::select! {
+            () = tab.wait_for(|state| !state.is_arriving()) => {}
+            () = ssh_asks(tab) => return Ok(Reply::Text {
+                text: format!("The work is copied once you have answered ssh: `janus attach {tab}`."),
+            }),
+        }
+        if tab.record().disposal == Disposal::Discard {
+            tab.ensure_open()?;
+        }
+    }
+    Ok(Reply::Done)
+}
+
+/// A question leaves its line unfinished.
+async fn ssh_asks(tab: &Tab) {
+    if let Source::SignIn(pane) = tab.source() {
+        let mut changes = pane.changes();
+        while tab.source() == Source::SignIn(pane.clone()) {
+            if pane.is_in_a_line() {
+                return;
+            }
+            let _ = changes.changed().await;
+        }
+    }
+    std::future::pending().await
 }

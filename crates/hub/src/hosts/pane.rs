@@ -58,6 +58,10 @@ impl Pane {
         self.version.send_modify(|version| *version += 1);
     }
 
+    pub fn is_in_a_line(&self) -> bool {
+        self.read(|screen| !screen.row(screen.cursor().row).text().is_empty())
+    }
+
     pub fn changes(&self) -> watch::Receiver<u64> {
         self.version.subscribe()
     }

@@ -163,16 +163,14 @@ impl Redial {
         if timeout(ATTEMPT_TIMEOUT, changes.changed()).await.is_err() {
             return;
         }
-        let is_in_a_line =
-            || pane.read(|screen| !screen.row(screen.cursor().row).text().is_empty());
         // A question leaves its line unfinished. A web address to visit, or a request to touch a
         // key, does not, and can be told from a banner only by how long it stands.
         let mut patience = Duration::ZERO;
         loop {
-            let quiet = if is_in_a_line() { PROMPT_QUIET } else { MESSAGE_QUIET };
+            let quiet = if pane.is_in_a_line() { PROMPT_QUIET } else { MESSAGE_QUIET };
             if timeout(quiet + patience, changes.changed()).await.is_ok() {
                 continue;
-            } else if is_in_a_line() {
+            } else if pane.is_in_a_line() {
                 self.attempt.send_replace(Attempt::Prompting(pane.clone()));
                 return std::future::pending().await;
             } else if !patience.is_zero() {

@@ -33,6 +33,8 @@ pub struct TabState {
     pub viewers: usize,
     /// This grows whenever the feed has changed.
     pub feed_changes: u64,
+    /// The tab is a fork of this one.
+    pub parent: Option<TabId>,
     /// The tab is being moved.
     pub passage: Option<Passage>,
     pub(super) progress: Option<Progress>,
@@ -133,6 +135,7 @@ impl Tab {
             picture: None,
             viewers: 0,
             feed_changes: 0,
+            parent: None,
             passage: None,
             progress: None,
             link: Link::Connecting,

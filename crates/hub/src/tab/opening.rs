@@ -13,7 +13,7 @@ use janus_protocol::link::{
 use janus_protocol::{Environment, MAX_LINE_BYTES, Reporter, Step, WorkspaceId, plain_line};
 
 use super::display::LaunchStep;
-use super::project::short;
+use super::project::{Survey, short};
 use super::{Notice, Project, Seed, Tab, Tabs, carry};
 use crate::hosts::{HostClient, Pane, Session};
 
@@ -31,6 +31,7 @@ pub struct Opening {
     pub seed: Option<Seed>,
     /// Only a setting asked for the seed, so a path to another project's repository overrules it.
     pub is_seed_optional: bool,
+    pub survey: Survey,
 }
 
 /// A workspace while it is being prepared. `tab` has its placement.
@@ -70,7 +71,6 @@ impl<'a> Preparation<'a> {
     ) -> Result<()> {
         let (tabs, tab) = (self.tabs, self.tab);
         show(tab, LaunchStep::Cloning(Pane::saying("Preparing the workspace")));
-        let is_new = tab.placement().clone.is_none();
         let mut source = self.usual_search(opening).await?;
         let beginning = self.find_source(opening, &mut source, progress).await?;
         progress.report(Step::Preparing, 0, None);
@@ -81,7 +81,7 @@ impl<'a> Preparation<'a> {
         });
         let (stored, identity) = tokio::join!(tabs.store.flush(), self.project.identity());
         stored?;
-        let is_compared = is_new && beginning.is_none() && opening.from.is_none();
+        let is_compared = beginning.is_none() && opening.from.is_none();
         let spec = WorkspaceSpec {
             id: self.id,
             label,
@@ -94,7 +94,7 @@ impl<'a> Preparation<'a> {
             identity,
             environment: self.environment.clone(),
         };
-        let standing = async { if is_compared { self.project.standing().await } else { None } };
+        let standing = async { if is_compared { opening.survey.standing().await } else { None } };
         let (opened, standing) = tokio::join!(self.host.call(OpenWorkspace { spec }), standing);
         let OpenedWorkspace { clone, notices, set_up, branch, source_kind } = opened?;
         let texts =
@@ -122,7 +122,7 @@ impl<'a> Preparation<'a> {
         Ok(())
     }
 
-    async fn usual_search(&self, opening: &Opening) -> Result<SourceSearch> {
+    async fn usual_search(&self, opening: &mut Opening) -> Result<SourceSearch> {
         let (project, known) = (self.project, opening.source.clone());
         let Some(address) = self.tab.placement().address else {
             let path = known.or(project.git.as_ref().map(|_| project.root.clone()));
@@ -130,7 +130,7 @@ impl<'a> Preparation<'a> {
             return Ok(SourceSearch { path, ..SourceSearch::default() });
         };
         let used = self.tabs.store.sources_used(project.root.clone(), address.destination().into());
-        let (remembered, kinship) = tokio::join!(used, project.kinship());
+        let (remembered, kinship) = tokio::join!(used, opening.survey.kinship());
         Ok(SourceSearch {
             path: address.path().map(Into::into).or(known),
             remembered: remembered?,
@@ -184,11 +184,27 @@ impl<'a> Preparation<'a> {
     }
 
     pub async fn fill(&mut self, seed: &Seed, progress: &Reporter) -> Result<Unpacked> {
+        let unpacked = self.fill_as(Receiver::Workspace { id: self.id }, seed, progress).await?;
+        if self.set_up.is_none() || seed.scope != Scope::Everything {
+            return Ok(unpacked);
+        }
+        // The set-up command needs the work's own files, and may then overwrite some of them.
+        progress.report(Step::Preparing, 0, None);
+        self.set_up().await?;
+        self.fill_as(Receiver::SetUpWorkspace { id: self.id }, seed, progress).await
+    }
+
+    async fn fill_as(
+        &self,
+        receiver: Receiver,
+        seed: &Seed,
+        progress: &Reporter,
+    ) -> Result<Unpacked> {
         let known = match seed.scope {
             Scope::Nothing => Known::new(),
             _ => self.host.call(ListKnown { id: self.id }).await?,
         };
-        self.deliver(seed, known, Receiver::Workspace { id: self.id }, progress).await
+        self.deliver(seed, known, receiver, progress).await
     }
 
     async fn deliver(
@@ -206,20 +222,24 @@ impl<'a> Preparation<'a> {
     /// Runs the set-up command, and gives the tab its notices. Returns the lines that tell a viewer
     /// where the tab is.
     pub async fn finish(mut self) -> Result<Vec<String>> {
-        let mut pane = Pane::saying("Preparing the workspace");
-        if let Some(command) = &self.set_up {
-            pane = Pane::saying(&format!("setup: {command}"));
-            show(self.tab, LaunchStep::SettingUp(pane.clone()));
-            if let Some(problem) = self.run_set_up(&pane).await? {
-                self.notices.push(Notice::SetUpFailed(plain_line(&problem)));
-            }
-            self.lines.extend(last_lines(&self.tabs.mask.text(&pane.text(true, None).await.0)));
-        }
+        let pane = self.set_up().await?.unwrap_or(Pane::saying("Preparing the workspace"));
         let Self { tab, notices, mut lines, .. } = self;
         show(tab, LaunchStep::Starting(pane));
         lines.extend(notices.iter().map(|notice| notice.describe(&tab.label())));
         tab.change(|state| notices.into_iter().for_each(|notice| state.add_notice(notice)));
         Ok(lines)
+    }
+
+    /// Runs the set-up command if it has yet to run, and returns the pane with its output.
+    async fn set_up(&mut self) -> Result<Option<Arc<Pane>>> {
+        let Some(command) = self.set_up.take() else { return Ok(None) };
+        let pane = Pane::saying(&format!("setup: {command}"));
+        show(self.tab, LaunchStep::SettingUp(pane.clone()));
+        if let Some(problem) = self.run_set_up(&pane).await? {
+            self.notices.push(Notice::SetUpFailed(plain_line(&problem)));
+        }
+        self.lines.extend(last_lines(&self.tabs.mask.text(&pane.text(true, None).await.0)));
+        Ok(Some(pane))
     }
 
     /// Shows the command's output as it comes. Returns how it failed, if it did.

@@ -34,6 +34,11 @@ impl TabState {
         self.passage.as_ref().is_some_and(|passage| passage.leg >= Leg::Draining)
     }
 
+    /// Returns whether the tab is a launch whose parcel has yet to come.
+    pub fn is_arriving(&self) -> bool {
+        self.record.phase == Phase::Launching && self.record.disposal == Disposal::Discard
+    }
+
     pub fn is_leaving(&self) -> bool {
         self.passage.as_ref().is_some_and(|passage| passage.leg == Leg::Leaving)
     }

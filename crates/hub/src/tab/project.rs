@@ -11,6 +11,7 @@ use janus_protocol::link::{CopySpec, GitIdentity, Kinship, SourceKind, WorkFacts
 use janus_secrets::tokens::TokenFiles;
 use janus_sys::Confinement;
 use sha2::{Digest, Sha256};
+use tokio::task::JoinHandle;
 
 const COMMIT_DIGITS: usize = 10;
 const SHA256_DIGITS: usize = 64;
@@ -63,8 +64,16 @@ impl Project {
         own.map_or(url.is_empty(), |own| janus_git::url::is_same_repository(&own, url))
     }
 
-    pub async fn kinship(&self) -> Option<Kinship> {
-        self.git.as_ref()?.kinship().await.ok().filter(|kinship| !kinship.landmarks.is_empty())
+    /// Begins to look at the project, which can then happen while ssh signs in.
+    pub fn survey(&self, is_for_another_machine: bool) -> Survey {
+        let git = self.git.clone();
+        let own = git.clone().filter(|_| is_for_another_machine);
+        let kinship =
+            async { own?.kinship().await.ok().filter(|kinship| !kinship.landmarks.is_empty()) };
+        Survey {
+            kinship: Some(tokio::spawn(kinship)),
+            standing: Some(tokio::spawn(async { Standing::of(git?).await })),
+        }
     }
 
     /// Returns the copy that a machine is to keep for this work, and whether the work is this
@@ -88,14 +97,22 @@ impl Project {
             is_projects,
         )
     }
+}
 
-    pub async fn standing(&self) -> Option<Standing> {
-        let git = self.git.as_ref()?.with("GIT_OPTIONAL_LOCKS", "0");
-        let status = ["status", "--porcelain", "--no-renames", "--", ":/", ":(top,exclude).janus"];
-        let (commit, branch, edits) =
-            tokio::join!(git.commit_of("HEAD"), git.branch(), git.text(&status));
-        let edits = edits.unwrap_or_default().lines().count();
-        Some(Standing { commit: commit.ok()??, branch: branch.ok()?, edits, git })
+/// What is being found out about the project. Each part can be taken once.
+#[derive(Default)]
+pub struct Survey {
+    kinship: Option<JoinHandle<Option<Kinship>>>,
+    standing: Option<JoinHandle<Option<Standing>>>,
+}
+
+impl Survey {
+    pub async fn kinship(&mut self) -> Option<Kinship> {
+        self.kinship.take()?.await.ok()?
+    }
+
+    pub async fn standing(&mut self) -> Option<Standing> {
+        self.standing.take()?.await.ok()?
     }
 }
 
@@ -109,6 +126,15 @@ pub struct Standing {
 }
 
 impl Standing {
+    async fn of(git: Git) -> Option<Self> {
+        let git = git.with("GIT_OPTIONAL_LOCKS", "0");
+        let status = ["status", "--porcelain", "--no-renames", "--", ":/", ":(top,exclude).janus"];
+        let (commit, branch, edits) =
+            tokio::join!(git.commit_of("HEAD"), git.branch(), git.text(&status));
+        let edits = edits.unwrap_or_default().lines().count();
+        Some(Self { commit: commit.ok()??, branch: branch.ok()?, edits, git })
+    }
+
     /// Says what a workspace that starts as `clone` lacks of the project, if anything.
     pub async fn difference(
         &self,

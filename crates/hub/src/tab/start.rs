@@ -10,9 +10,7 @@ use jiff::Timestamp;
 
 use super::display::LaunchStep;
 use super::driver::Outcome;
-use super::{
-    Event, Notice, Opening, Phase, Preparation, Project, Tab, TabState, Tabs, tell_of_folder,
-};
+use super::{Event, Notice, Opening, Preparation, Project, Tab, TabState, Tabs, tell_of_folder};
 use crate::hosts::ENDED_EARLY;
 
 const LOCAL_HOST_ENDED: &str =
@@ -150,11 +148,9 @@ async fn prepare(
 async fn wait_for_neighbour(tabs: &Tabs, tab: &Tab) -> Result<()> {
     let workspace = tab.placement().workspace;
     let is_arriving = |state: &TabState| {
-        let record = &state.record;
-        record.id != tab.id
-            && record.placement.workspace == workspace
-            && record.phase == Phase::Launching
-            && record.disposal == Disposal::Discard
+        state.is_arriving()
+            && state.record.id != tab.id
+            && state.record.placement.workspace == workspace
     };
     for neighbour in tabs.registry.matching(is_arriving) {
         neighbour.wait_for(|state| !is_arriving(state)).await;

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use janus_protocol::client::{
-    Launch, LaunchOffshoot, LaunchTab, Launched, MAX_TEXT_BYTES, Offshoot,
+    Launch, LaunchOffshoot, LaunchTab, Launched, MAX_TEXT_BYTES, Offshoot, Reply, Request,
 };
 use janus_protocol::link::Program;
 
-use super::{attach, is_at_terminal, send};
+use super::{attach, is_at_terminal, progress, send};
 use crate::{hub, print};
 
 pub async fn run(mut launch: Launch, project: Option<String>, detached: bool) -> Result<()> {
@@ -36,5 +36,12 @@ async fn show(launched: Launched, detached: bool) -> Result<()> {
     if !detached && is_at_terminal() && hub::own_tab().is_none() {
         return attach::run(&launched.label, true).await;
     }
-    print::reply(launched.into(), false)
+    let labels = [vec![launched.label], launched.others].concat();
+    print::text(&labels.join("\n"))?;
+    if launched.takes_work
+        && let Reply::Text { text } = progress::ask(Request::AwaitWork { labels }).await?
+    {
+        eprintln!("{text}");
+    }
+    Ok(())
 }

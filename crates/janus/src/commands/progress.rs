@@ -49,9 +49,9 @@ async fn follow(subject: Subject) -> Result<std::convert::Infallible> {
 impl Subject {
     fn of(request: &Request) -> Option<Self> {
         match request {
-            Request::Diff { labels, .. } | Request::CloseSeveral { labels, .. } => {
-                Some(Self::Tabs(labels.clone()))
-            }
+            Request::Diff { labels, .. }
+            | Request::AwaitWork { labels }
+            | Request::CloseSeveral { labels, .. } => Some(Self::Tabs(labels.clone())),
             Request::Fetch { label, .. }
             | Request::Push { label, .. }
             | Request::Move { label, .. }

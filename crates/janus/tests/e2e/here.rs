@@ -129,7 +129,10 @@ fn a_setting_makes_it_the_usual_start() {
         world.open(&format!("agent {label} on {place}"));
         assert_eq!(world.in_tab(label, "cat README.md 2>/dev/null"), expected);
     }
-    assert_contains(world.failure_of("agent d on devbox:other --here"), "no commit in common");
+    assert_contains(
+        world.try_janus("agent d on devbox:other --here").failed(1),
+        "no commit in common",
+    );
 }
 
 #[test]
@@ -164,4 +167,28 @@ fn the_path_that_last_worked_stands_in_for_a_missing_or_unrelated_repository() {
         assert_contains(world.try_janus(command).failed(1), "no commit in common");
     }
     assert_eq!(world.laptop.sh("git branch --list 'janus/*'"), "");
+}
+
+#[test]
+fn the_original_is_free_once_a_launch_or_a_fork_has_returned() {
+    let world = World::remote();
+    world.throttle(LinkShape {
+        round_trip: std::time::Duration::from_millis(150),
+        ..LinkShape::default()
+    });
+    world
+        .laptop
+        .sh("git switch -qc topic; echo mine > mine; git init -q nest; echo inner > nest/inner
+        janus agent a on devbox --here; rm -r mine nest; git switch -q main");
+    world.wait_for("a", "idle");
+    world.laptop.sh("janus fork a as b; janus close --discard a");
+    assert_eq!(
+        world.in_tab("b", "git branch --show-current; cat mine nest/inner"),
+        "topic\nmine\ninner"
+    );
+
+    let asking = world.try_janus("agent c on devbox-new --here");
+    assert_contains(asking.stderr, "once you have answered ssh: `janus attach c`");
+    world.open("reopen a");
+    assert_contains(world.janus("list"), "its work was discarded");
 }

@@ -94,14 +94,19 @@ fn all_the_work_moves_with_the_tabs_that_share_it() {
     let more = "for n in 1 2; do echo $n > README.md; git stash -q -m stash-$n; done; git branch spare; \
         git push -q origin HEAD:own; git remote add fork /fork; sh script; echo secret > .env; \
         mkdir target node_modules; echo notes > target/notes; echo home > ~/note; echo tmp > /tmp/note; \
-        git update-index --assume-unchanged README.md; echo overlooked > README.md";
+        echo '*.key' >> .git/info/exclude; git update-index --assume-unchanged README.md; echo overlooked > README.md";
     assert_eq!(world.in_tab("a", more), "");
-    let picture = "git log --all --format='%H %d'; git stash list; git reflog | cksum; git remote; \
+    let picture = "git log --all --format='%H %d'; git stash list; git reflog | cksum; git remote; git status -s; git check-ignore new.key; \
         cat .env target/notes ~/note /tmp/note README.md";
     let before = world.in_tab("a", picture);
-    world.in_tab("b", "cd 'new dir'");
+    world.in_tab("b", "cd 'new dir'; sleep 600 & true");
 
-    assert_contains(world.janus("move b here"), "Moved b, a, sleeper, files to this machine");
+    let said = world.janus("move b here");
+    assert_contains(&said, "Moved b, a, sleeper, files to this machine");
+    assert_eq!(
+        said.lines().skip(1).collect::<Vec<_>>(),
+        ["This command of b was ended, and did not move: sleep 600"]
+    );
     assert_eq!(world.in_tab("a", picture), before);
     let status = world.in_tab("a", PICTURE);
     assert!(world.in_tab("b", "pwd").ends_with("/new dir"));
@@ -234,4 +239,68 @@ fn what_cannot_move_is_named_and_rescued() {
     assert_contains(&said, "This did not move: the files in its own home");
     assert_contains(said, "were moved to");
     assert_eq!(world.laptop.sh("cat ~/.janus/rescue/a-*/home/note"), "mine");
+}
+
+#[test]
+fn no_repository_in_the_workspace_is_dropped_in_silence() {
+    let part = "git -c protocol.file.allow=always submodule -q add $(git remote get-url origin) part; git commit -qm Part";
+    let own_commit =
+        "git -C part -c user.name=A -c user.email=a@example.com commit -q --allow-empty -m Own";
+    for (script, named) in [
+        (
+            "mkdir src; touch src/a; git add .; git commit -qm Src; git init -q src".into(),
+            "the repository in src",
+        ),
+        (
+            "git init -q --separate-git-dir ~/apart apart; touch apart/a".into(),
+            "the repository in apart",
+        ),
+        ("git worktree add -q target".into(), "its linked worktrees"),
+        (
+            format!("{own_commit}; git submodule -q deinit -f part"),
+            "the repository in .git/modules/part",
+        ),
+        (
+            format!("{own_commit}; git -C part reset -q --hard HEAD^"),
+            "reflogs and unfinished commands of part",
+        ),
+    ] {
+        let world = World::remote();
+        world.laptop.sh(part);
+        world.open("agent a -w");
+        assert_eq!(world.in_tab("a", &script), "");
+        let said = world.janus("move a on devbox");
+        assert_contains(&said, named);
+        assert_contains(said, "The workspace was kept");
+    }
+}
+
+#[test]
+fn the_set_up_command_does_not_overwrite_what_moved() {
+    let world = World::remote();
+    let setup = "echo example > .env; touch built";
+    let settings = format!("projects:\n  {}: {{setup: '{setup}'}}\n", world.devbox.home.display());
+    world.devbox.append(".janus/config.yaml", &settings);
+    world.open("agent a -w");
+    world.in_tab("a", "echo 1 > README.md; git stash -q; echo mine > .env");
+    let old = world.path("a", "cwd");
+    world.janus("move a on devbox");
+    assert_eq!(world.in_tab("a", "cat .env; ls built; git stash list | wc -l"), "mine\nbuilt\n1");
+    until(|| old.exists(), |is_there| !is_there);
+    assert_eq!(world.laptop.rescued(), [""; 0]);
+}
+
+#[test]
+fn what_is_written_after_the_copy_is_rescued() {
+    let world = World::remote();
+    world.settings("harnesses:\n  slow: {command: [slow]}\n");
+    world.laptop.install_script("slow", "exec stand-in");
+    world.open("harness slow as a -w");
+    let late = world.path("a", "cwd").join("late");
+    // Without isolation, the program on the devbox can stand in for an editor on the laptop.
+    world.devbox.append(".janus/config.yaml", "workspace: {isolation: false}\n");
+    world.devbox.install_script("slow", &format!("echo late > {}; exec stand-in", late.display()));
+    world.janus("move a on devbox");
+    until(|| world.laptop.rescued(), |refs| *refs == ["work"]);
+    assert_eq!(world.laptop.rescued_file("work", "late"), "late");
 }

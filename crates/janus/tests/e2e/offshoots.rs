@@ -155,3 +155,28 @@ fn several_agents_take_one_task_with_one_sign_in_and_one_is_taken() {
     window.wait_text("Closed try-3.");
     assert_eq!((world.labels(), world.json("rescue list").len()), (vec!["try-2".into()], 0));
 }
+
+#[test]
+fn a_projects_own_tmp_comes_back_into_the_project() {
+    let world = World::local();
+    world.open("agent a -w");
+    world.in_tab(
+        "a",
+        "echo tmp/ >> .gitignore; mkdir tmp; echo project > tmp/one; echo own > /tmp/two",
+    );
+    world.janus("close a");
+    world.open("reopen a");
+    assert_eq!(world.in_tab("a", "cat tmp/one /tmp/two"), "project\nown");
+}
+
+#[test]
+fn a_conversation_outlasts_the_drop_of_a_kept_workspace() {
+    let (world, model) = world_with("claude");
+    world.open("harness claude as a -w -y");
+    assert_eq!(turn(&world, "a", "say remember me"), "idle");
+    turn(&world, "a", "run git init -q nested; touch nested/file");
+    assert_contains(world.janus("close a"), "was kept");
+    world.janus("rescue drop a");
+    world.janus("reopen a");
+    assert_goes_on(&world, &model, "a", "reopened");
+}

@@ -91,7 +91,7 @@ fn a_kept_workspace_needs_no_other_folder() {
     world.in_tab("a", "git init -q nested; touch nested/file");
     let clone = world.path("a", "cwd");
     assert_contains(world.janus("close a"), "was kept");
-    assert_contains(world.failure_of("reopen a"), "rescue retry");
+    assert_contains(world.try_janus("reopen a").failed(1), "rescue retry");
     std::fs::remove_dir_all(clone.with_added_extension("janus")).unwrap();
     assert_eq!(world.laptop.sh_in(&clone, "git show HEAD:README.md"), "old");
 }

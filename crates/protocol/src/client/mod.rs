@@ -172,6 +172,10 @@ pub enum Request {
         label: String,
         reference: Option<String>,
     },
+    /// Waits until these new tabs have copied their work, or ssh asks something.
+    AwaitWork {
+        labels: Vec<String>,
+    },
     CloseSeveral {
         labels: Vec<String>,
         disposal: Disposal,

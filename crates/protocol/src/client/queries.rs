@@ -74,8 +74,9 @@ queries! {
 }
 
 answers! {
-    /// A launch of several agents has the label of each but the first in `others`.
-    Launched { label: String, others: Vec<String> };
+    /// A launch of several agents has the label of each but the first in `others`. With
+    /// `takes_work`, the tabs have yet to copy it from where it is.
+    Launched { label: String, others: Vec<String>, takes_work: bool };
     TabList { tabs: Vec<TabInfo> };
     ClosedTabs { tabs: Vec<ClosedTab> };
     Connections { connections: Vec<Connection> };

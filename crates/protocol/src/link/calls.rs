@@ -108,6 +108,8 @@ calls! {
     /// With `newer_than`, the reply waits until the screen has changed from that version.
     "read_screen" ReadScreen { tab: TabId, history: bool, newer_than: Option<u64> } -> ScreenText;
     "picture" TakePicture { tab: TabId, history: bool } -> Picture;
+    /// Returns the commands that a shell has started and that still run.
+    "jobs" ListJobs { tab: TabId, workspace: Option<WorkspaceId> } -> Vec<String>;
     "whereabouts" Locate { tab: TabId } -> Whereabouts;
 
     /// A prompt comes with a `spec`. Only a prompt and a read have a reply of their own.

@@ -52,6 +52,10 @@ pub enum Receiver {
     Workspace {
         id: WorkspaceId,
     },
+    /// It has had this parcel before its set-up command ran, and keeps the files which that made.
+    SetUpWorkspace {
+        id: WorkspaceId,
+    },
     /// This is the copy of a project that Janus keeps under that name.
     Copy {
         name: String,
@@ -79,6 +83,10 @@ pub struct Position {
     /// These are the trees of the files and of the index.
     pub work: Option<String>,
     pub staged: Option<String>,
+    /// A rescue's `home` and `tmp` also hold these paths of the clone.
+    pub ambiguous: Vec<String>,
+    /// A merge or a rebase was under way.
+    pub was_unfinished: bool,
 }
 
 /// What tells a copy of a project from any other repository.
@@ -156,4 +164,6 @@ pub enum Disposal {
     #[default]
     Rescue,
     Discard,
+    /// The work has been copied, so it is discarded unless it has changed since.
+    DiscardIfUnchanged,
 }

@@ -23,10 +23,13 @@ use tokio::task::block_in_place;
 use super::Workspace;
 pub use conversations::save as save_conversations;
 pub use moving::move_into;
+pub use unique::out_of_sight;
 
 /// The index and the objects that a rescue makes go here. Each attempt starts with it empty, so
 /// it meets no lock or half-written object of an earlier one.
 const SCRATCH: &str = ".git/janus-rescue";
+const UNFINISHED: [&str; 3] = [".git/MERGE_HEAD", ".git/rebase-merge", ".git/rebase-apply"];
+const MAX_AMBIGUOUS: usize = 100;
 
 /// Returns once all the work is on the disk outside the workspace. After an error the workspace
 /// must be kept.
@@ -61,13 +64,19 @@ async fn save_into_git(
         git.branch(),
     )?;
     let tips::Uncommitted { tips: made, work, staged } = edits;
-    *locked(&workspace.position) = Some(Position { head, branch, work: Some(work), staged });
     tips.extend(made);
     refs::save(workspace, &scratch, tips, progress).await?;
 
     let source = workspace.source_git();
     let ((), missed_by_git) =
         tokio::try_join!(unique::check(&scratch, &source), files::missed_by_git(&scratch))?;
+    let is_ambiguous =
+        |path: &&std::path::PathBuf| path.starts_with("home") || path.starts_with("tmp");
+    let ambiguous = missed_by_git.iter().filter(is_ambiguous).filter_map(|path| path.to_str());
+    let ambiguous = ambiguous.take(MAX_AMBIGUOUS).map(String::from).collect();
+    let was_unfinished = UNFINISHED.iter().any(|path| tree.exists(path));
+    *locked(&workspace.position) =
+        Some(Position { head, branch, work: Some(work), staged, ambiguous, was_unfinished });
     if let Some(complaint) = not_added {
         bail!("git could not read all of it: {complaint}");
     }

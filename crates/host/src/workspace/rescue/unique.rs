@@ -51,15 +51,7 @@ pub async fn check(git: &Git, source: &Git) -> Result<()> {
 
 async fn check_nested(git: &Git) -> Result<()> {
     let entries = git.bytes_given(&["ls-files", "-z", "--stage"], &[]).await?;
-    // A repository made in a folder that is already tracked shows nowhere in git's own listings.
-    let names = entries
-        .split(|&byte| byte == 0)
-        .filter_map(|entry| Some(str::from_utf8(entry).ok()?.split_once('\t')?.1));
-    let folders: HashSet<_> = names.flat_map(|name| Path::new(name).ancestors().skip(1)).collect();
-    let is_repository = |folder: &&&Path| {
-        !folder.as_os_str().is_empty() && git.folder().join(folder).join(".git").exists()
-    };
-    if let Some(folder) = block_in_place(|| folders.iter().find(is_repository)) {
+    if let Some(folder) = repository_in_tracked_folder(git, &entries) {
         bail!("{} holds a repository of its own", folder.display());
     }
     for entry in entries
@@ -84,6 +76,32 @@ async fn check_nested(git: &Git) -> Result<()> {
         Box::pin(check_nested(&nested)).await?;
     }
     Ok(())
+}
+
+/// Such a repository shows nowhere in git's own listings. `entries` are those of the index.
+fn repository_in_tracked_folder(git: &Git, entries: &[u8]) -> Option<PathBuf> {
+    let names = entries
+        .split(|&byte| byte == 0)
+        .filter_map(|entry| Some(str::from_utf8(entry).ok()?.split_once('\t')?.1));
+    let folders: HashSet<_> = names.flat_map(|name| Path::new(name).ancestors().skip(1)).collect();
+    let is_repository = |folder: &&Path| {
+        !folder.as_os_str().is_empty() && git.folder().join(folder).join(".git").exists()
+    };
+    block_in_place(|| folders.into_iter().find(is_repository).map(Into::into))
+}
+
+/// Names the repositories with work in them that no walk through the tree would meet.
+pub async fn out_of_sight(git: &Git, entries: &[u8]) -> Vec<PathBuf> {
+    let mut found = Vec::from_iter(repository_in_tracked_folder(git, entries));
+    for folder in block_in_place(|| folders_with_head(&git.folder().join(".git/modules"))) {
+        let module = git.exactly_at(git.folder()).with("GIT_DIR", &folder);
+        let tree = module.find(&["config", "core.worktree"]).await.ok().flatten();
+        let is_checked_out = tree.is_some_and(|tree| folder.join(tree).join(".git").exists());
+        if !is_checked_out && check_commits(&module, &folder).await.is_err() {
+            found.extend(folder.strip_prefix(git.folder()).map(PathBuf::from));
+        }
+    }
+    found
 }
 
 async fn check_commits(git: &Git, place: &Path) -> Result<()> {

@@ -6,7 +6,7 @@ use janus_testkit::{LinkShape, Random, World, until};
 
 use crate::median;
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 3;
 const FILES: usize = 20_000;
 const HISTORY_MEGABYTES: usize = 1100;
 
