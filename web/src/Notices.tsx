@@ -13,11 +13,21 @@ const dismissed = storedCell<string[]>("dismissed notices", []);
 export function Notices({ tab, mayManage }: { tab: PageTab; mayManage: boolean }) {
   const hidden = useCell(dismissed);
   const notices = tab.notices.filter((notice) => !hidden.includes(tab.id + notice));
-  const dismiss = () =>
-    dismissed.set([...notices.map((notice) => tab.id + notice), ...hidden].slice(0, MAX_DISMISSED));
+  const refusals = tab.refused.filter((port) => !hidden.includes(tab.id + port));
+  const dismiss = (texts: string[]) =>
+    dismissed.set([...texts.map((text) => tab.id + text), ...hidden].slice(0, MAX_DISMISSED));
   return (
     <>
       <StateBanner tab={tab} mayManage={mayManage} />
+      {refusals.map((port) => (
+        <Refusal
+          key={port}
+          label={tab.label}
+          port={port}
+          mayGrant={mayManage}
+          onDismiss={() => dismiss([port])}
+        />
+      ))}
       {notices.length > 0 && (
         <div className="banner">
           <div className="notices grow">
@@ -27,10 +37,30 @@ export function Notices({ tab, mayManage }: { tab: PageTab; mayManage: boolean }
               </p>
             ))}
           </div>
-          <IconButton icon={X} name="Dismiss the notices" onClick={dismiss} />
+          <IconButton icon={X} name="Dismiss the notices" onClick={() => dismiss(notices)} />
         </div>
       )}
     </>
+  );
+}
+
+function Refusal(props: { label: string; port: string; mayGrant: boolean; onDismiss(): void }) {
+  const { label, port } = props;
+  const hasAddress = port.includes(":");
+  return (
+    <div className="banner waiting">
+      <p className="grow">
+        {hasAddress
+          ? `${label} was refused ${port}. That is a container, or a metadata service that gives out this machine's cloud credentials.`
+          : `${label} was refused port ${port}, on which its machine listens.`}
+      </p>
+      {props.mayGrant && (
+        <button type="button" onClick={() => run("grant", label, "port", port)}>
+          Allow for this project
+        </button>
+      )}
+      <IconButton icon={X} name={`Dismiss ${port}`} onClick={props.onDismiss} />
+    </div>
   );
 }
 

@@ -45,6 +45,7 @@ const TabRow = memo(
         <span className="grow clip">{tab.label}</span>
         {tab.unread && !isCurrent && <span className="unread">new</span>}
         {tab.progress && <ProgressBar progress={tab.progress} />}
+        {tab.ports[0] && <span className="muted port">:{tab.ports[0].port}</span>}
         <HostChip tab={tab} />
       </Item>
       {mayManage && tab.role && hasEnded(tab) && !tab.is_closing && (

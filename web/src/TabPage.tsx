@@ -24,6 +24,7 @@ import { Changes } from "./files/Changes";
 import { Navigator } from "./files/Navigator";
 import { ask, useAnswer } from "./hub";
 import { Notices } from "./Notices";
+import { PortLinks, Preview } from "./Ports";
 import { ProgressLine } from "./Progress";
 import { Dot, HostChip, IconButton, Switch } from "./parts";
 import { TerminalView } from "./terminal/TerminalView";
@@ -95,19 +96,24 @@ export function TabPage({ tab, overview }: { tab: PageTab; overview: Overview })
     <>
       <Metadata tab={tab} overview={overview} />
       <Notices tab={tab} mayManage={overview.may_manage} />
-      {isChat ? (
-        <>
-          <div className="toolbar">{controls}</div>
-          <Chat tab={tab} mayType={overview.may_type} />
-        </>
-      ) : (
-        <TerminalView
-          label={label}
-          isTyping={isTyping}
-          mayType={overview.may_type}
-          controls={controls}
-        />
-      )}
+      <div className="beside">
+        <div className="own">
+          {isChat ? (
+            <>
+              <div className="toolbar">{controls}</div>
+              <Chat tab={tab} mayType={overview.may_type} />
+            </>
+          ) : (
+            <TerminalView
+              label={label}
+              isTyping={isTyping}
+              mayType={overview.may_type}
+              controls={controls}
+            />
+          )}
+        </div>
+        <Preview tab={tab} />
+      </div>
     </>
   );
 }
@@ -125,6 +131,7 @@ function Metadata({ tab, overview }: { tab: PageTab; overview: Overview }) {
     <header className="metadata">
       <Facts tab={tab} />
       <div className="buttons">
+        <PortLinks tab={tab} />
         {mayUse && hasProgram && (
           <IconButton
             icon={Folder}
@@ -184,7 +191,7 @@ function Metadata({ tab, overview }: { tab: PageTab; overview: Overview }) {
             <IconButton
               icon={Cable}
               name="Connections"
-              onClick={() => dialog.set(<Connections label={label} />)}
+              onClick={() => dialog.set(<Connections tab={tab} />)}
             />
             {mayUse && hasEnded(tab) && (
               <IconButton icon={Sun} name="Wake" onClick={() => run("wake", label)} />

@@ -65,7 +65,9 @@ export async function browse(steps) {
     page.on(
       "request",
       (request) =>
-        new URL(request.url()).origin === new URL(link).origin || problems.push(request.url()),
+        request.frame() !== page.mainFrame() ||
+        new URL(request.url()).origin === new URL(link).origin ||
+        problems.push(request.url()),
     );
     await page.goto(link.split("\n")[0]);
     pages.push(page);

@@ -202,7 +202,7 @@ A workspace goes with its last tab. Work that exists only there is rescued first
     },
     Topic {
         usage: "connection list [in <label>] [--json]",
-        summary: "Show ssh sessions, terminals, ACP agents, databases and browsers",
+        summary: "Show ssh sessions, terminals, forwards, ACP agents, databases and browsers",
         details: "",
     },
     Topic {
@@ -296,7 +296,20 @@ A workspace goes with its last tab. Work that exists only there is rescued first
         summary: "Let that tab's project reach more from its isolated workspaces",
         details: "\
 It is written to config.yaml on the tab's machine, where a relative path and ~ start at the home.
-push takes own, all or none, and holds at once. The others hold from the next launch or wake.",
+push takes own, all or none. port takes a port of that machine, or an address and a port.
+Those two hold at once, and the others from the next launch or wake.",
+    },
+    Topic {
+        usage: "ports [<label>] [--json]",
+        summary: "Show what tabs listen on, with a link to each",
+        details: "A link works in a browser on this machine, wherever its tab runs.",
+    },
+    Topic {
+        usage: "forward <label> <port> [<local port>]",
+        summary: "Make a port of this machine lead to one of a tab's",
+        details: "\
+It is plain TCP on loopback, for databases, second ports and sign-in callbacks.
+It lasts until the tab closes, or until `connection close port:<port>`.",
     },
     Topic {
         usage: "doctor [on <address>]",

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use janus_protocol::client::{Choice, Launch, List, ListConnections, Offshoot, Request};
 use janus_protocol::team::TeamRequest;
-use janus_protocol::{Address, Grant, State, Token};
+use janus_protocol::{Address, Grant, State, Token, parse_port};
 
 pub use help::{help, help_for};
 pub use line::{Names, complete, parse_at, split};
@@ -234,6 +234,15 @@ pub fn parse(words: &[String]) -> Result<Command, String> {
         "grant" => {
             let label = words.label()?;
             ask(Request::Grant { label, grant: Grant::parse(words.operand()?, words.operand()?)? })
+        }
+        "ports" => Command::Ask {
+            json: words.flag("--json"),
+            request: Request::ListPorts { label: words.optional_label()? },
+        },
+        "forward" => {
+            let (label, port) = (words.label()?, parse_port(words.operand()?)?);
+            let local = words.next().map_or(Ok(port), parse_port)?;
+            ask(Request::Forward { label, port, local })
         }
         "files" if words.next_is("on") => {
             return Err("There is no `files on <address>`. Open a tab there with `agent on <address>`, then type `files in <label>`.".into());

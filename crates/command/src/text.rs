@@ -154,8 +154,8 @@ fn open_tabs(tabs: &[TabInfo]) -> String {
         let background = tab.status.background.iter().flatten();
         let background = background.map(|command| format!("in the background: {command}"));
         let own = tab.notices.iter().filter(|notice| !holders.contains_key(notice.as_str()));
-        let notes =
-            tab.status.request.iter().flat_map(request_lines).chain(background).chain(own.cloned());
+        let notes = tab.status.request.iter().flat_map(request_lines).chain(background);
+        let notes = notes.chain(port_lines(tab)).chain(own.cloned());
         (
             vec![
                 tab.label.clone(),
@@ -171,6 +171,21 @@ fn open_tabs(tabs: &[TabInfo]) -> String {
     });
     table(&["TAB", "PROGRAM", "HOST", "TEAM", "STATE", "FOR", ""], rows.collect())
         + &shared_notices(holders)
+}
+
+fn port_lines(tab: &TabInfo) -> Vec<String> {
+    const MAX_LINKS: usize = 3;
+    let (shown, others) = tab.status.ports.split_at(tab.status.ports.len().min(MAX_LINKS));
+    let links = shown.iter().map(|open| {
+        format!("port {} ({}) {}", open.port, open.program, open.url.as_deref().unwrap_or_default())
+    });
+    let more = (!others.is_empty())
+        .then(|| format!("and {} more: janus ports {}", others.len(), tab.label));
+    let forwards = tab
+        .forwards
+        .iter()
+        .map(|each| format!("port {} is forwarded to localhost:{}", each.port, each.local));
+    links.chain(more).chain(forwards).collect()
 }
 
 /// Returns the whole request, and then its choices.

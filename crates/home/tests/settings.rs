@@ -93,7 +93,8 @@ fn a_grant_changes_nothing_else_in_any_layout() {
         "projects: {APP: {allow: {read: [], push: none}}} # Mine\n",
         "projects:\n  APP:\n    allow:\n      # Mine\n      read:\n      - a\n      push: own\n      ports: [1,\n        2]\n",
     ];
-    let grants = [Grant::Read("~/a b: #c".into()), Grant::Port(80), Grant::Push(PushRule::All)];
+    let grants =
+        [Grant::Read("~/a b: #c".into()), Grant::Port(80.into()), Grant::Push(PushRule::All)];
     for layout in layouts.map(|layout| layout.replace("APP", project.to_str().unwrap())) {
         for text in [layout.clone(), format!("\u{feff}{}", layout.replace('\n', "\r\n"))] {
             let add =
@@ -101,7 +102,7 @@ fn a_grant_changes_nothing_else_in_any_layout() {
             let edited = grants.iter().fold(text.clone(), add);
             let allow = Settings::parse(&edited).unwrap().project(&project).allow;
             assert_eq!(
-                (allow.read[0].as_str(), allow.ports[0], allow.push),
+                (allow.read[0].as_str(), allow.ports[0].port, allow.push),
                 ("~/a b: #c", 80, PushRule::All)
             );
             assert_eq!(edited.contains("# Mine"), text.contains("# Mine"));

@@ -12,6 +12,7 @@ mod lending;
 mod link;
 mod outside;
 mod parcel;
+mod ports;
 mod program;
 pub mod relay;
 mod results;

@@ -7,6 +7,7 @@ mod control;
 mod dashboard;
 mod files;
 mod hosts;
+mod ports;
 mod recorder;
 mod store;
 mod tab;
@@ -31,6 +32,7 @@ use api::command_line::{self, Surroundings};
 use api::{Caller, Hub};
 use control::{Restore, Startup, recovery};
 pub use hosts::ssh_arguments;
+use ports::Ports;
 use store::Store;
 use tab::{Record, Tabs};
 use teams::schedules::{self, CommandRunner};
@@ -51,6 +53,7 @@ pub async fn serve(home: Home, is_service: bool) -> Result<()> {
     let hub = Arc::new(Hub {
         teams: Teams::new(tabs.clone(), startup.clone()),
         tools: Tools::new(tabs.clone(), access.clone()),
+        ports: Ports::new(tabs.clone()),
         secret: secret(&home)?,
         exiting: CancellationToken::new(),
         tabs,
@@ -67,6 +70,7 @@ pub async fn serve(home: Home, is_service: bool) -> Result<()> {
     }
     monitors::resume(&hub.teams).await.unwrap_or_else(janus_sys::log);
     hub.access.resume().await.unwrap_or_else(janus_sys::log);
+    hub.ports.resume();
 
     let clients = TaskTracker::new();
     tokio::select! {

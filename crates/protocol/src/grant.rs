@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Destination;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Grant {
@@ -11,7 +13,7 @@ pub enum Grant {
     Write(String),
     Variable(String),
     Socket(String),
-    Port(u16),
+    Port(Destination),
     Push(PushRule),
 }
 
@@ -55,10 +57,7 @@ impl Grant {
             "socket" => Ok(Self::Socket(what.into())),
             "variable" if is_variable => Ok(Self::Variable(what.into())),
             "variable" => Err("Give the variable's name alone, such as NPM_TOKEN.".into()),
-            "port" => match what.parse() {
-                Ok(port @ 1..) => Ok(Self::Port(port)),
-                _ => Err(format!("A port is a number from 1 to 65535, not {what:?}.")),
-            },
+            "port" => what.parse().map(Self::Port),
             "push" => {
                 PushRule::named(what).map(Self::Push).ok_or("push is own, all or none.".into())
             }

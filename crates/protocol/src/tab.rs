@@ -4,11 +4,13 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Dialog;
+use crate::{Destination, Dialog, OpenPort};
 
 /// Of a reason, a notice or a path that a host gives.
 pub const MAX_LINE_BYTES: usize = 2 << 10;
 const MAX_BACKGROUND: usize = 20;
+const MAX_PORTS: usize = 64;
+const MAX_PROGRAM_BYTES: usize = 64;
 
 /// A terminal's size, always within what the screen model can hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -145,6 +147,15 @@ pub struct Status {
     /// These commands run on after the turn. It is unknown for most programs.
     pub background: Option<Vec<String>>,
     pub acp: Option<AcpStatus>,
+    #[serde(default)]
+    pub ports: Vec<OpenPort>,
+    /// Its workspace has asked for these, and a grant would open them.
+    #[serde(default)]
+    #[cfg_attr(test, ts(type = "Array<string>"))]
+    pub refused: Vec<Destination>,
+    /// The network that its program was started in has ended.
+    #[serde(default)]
+    pub lost_network: bool,
 }
 
 /// A tab's ACP agent, while it runs.
@@ -171,6 +182,12 @@ impl Status {
             session.iter_mut().chain([name]).for_each(|text| shorten(text, MAX_LINE_BYTES));
         }
         self.request.iter_mut().for_each(Dialog::shorten);
+        self.refused.truncate(MAX_PORTS);
+        self.ports.truncate(MAX_PORTS);
+        for port in &mut self.ports {
+            shorten(&mut port.program, MAX_PROGRAM_BYTES);
+            port.url = None;
+        }
         if let Some(commands) = &mut self.background {
             commands.truncate(MAX_BACKGROUND);
             commands.iter_mut().for_each(|command| shorten(command, MAX_LINE_BYTES));

@@ -6,6 +6,7 @@ pub mod daemon;
 pub mod disk;
 pub mod files;
 pub mod isolation;
+pub mod network;
 mod process_set;
 pub mod service;
 mod spawn;
@@ -60,11 +61,20 @@ where
     S: Future<Output = std::io::Result<()>> + Send + 'static,
 {
     const MAX_CONNECTIONS: usize = 64;
+    serve_up_to(MAX_CONNECTIONS, accept, serve).await
+}
+
+/// Does the same with another bound. Further connections wait for their turn.
+pub async fn serve_up_to<T, A, S>(limit: usize, accept: impl Fn() -> A, serve: impl Fn(T) -> S)
+where
+    A: Future<Output = std::io::Result<T>>,
+    S: Future<Output = std::io::Result<()>> + Send + 'static,
+{
     const BACKOFF: std::time::Duration = std::time::Duration::from_millis(100);
     let mut open = tokio::task::JoinSet::new();
     loop {
         while open.try_join_next().is_some() {}
-        if open.len() == MAX_CONNECTIONS {
+        if open.len() == limit {
             open.join_next().await;
         }
         match accept().await {

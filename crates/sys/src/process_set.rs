@@ -41,11 +41,18 @@ impl ProcessSet {
 
     /// Returns the ids of the processes. This blocks.
     pub fn members(self) -> Vec<u32> {
-        self.members_with(None)
+        self.members_since(std::time::Instant::now())
     }
 
-    fn members_with(self, leader: Option<u32>) -> Vec<u32> {
-        platform::find_processes(leader, move |mark| (mark ^ self.mark) & !self.ignored_bits == 0)
+    /// Returns them as they were at some moment after `asked`, so that one look serves many sets.
+    pub fn members_since(self, asked: std::time::Instant) -> Vec<u32> {
+        self.members_with(asked, None)
+    }
+
+    fn members_with(self, asked: std::time::Instant, leader: Option<u32>) -> Vec<u32> {
+        platform::find_processes(asked, leader, move |mark| {
+            (mark ^ self.mark) & !self.ignored_bits == 0
+        })
     }
 
     /// Hangs up on them all, then kills what is left. `leader` is the first process, if it still
@@ -55,7 +62,9 @@ impl ProcessSet {
         let (mut warned, mut killed) = (None::<Instant>, None::<Instant>);
         loop {
             let now = Instant::now();
-            let members = tokio::task::spawn_blocking(move || self.members_with(leader)).await?;
+            let members =
+                tokio::task::spawn_blocking(move || self.members_with(now.into_std(), leader))
+                    .await?;
             if members.is_empty() {
                 return Ok(());
             } else if killed.is_some_and(|killed| now - killed > KILL_TIMEOUT) {

@@ -61,6 +61,12 @@ pub fn command(
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]).env_clear().envs(environment.iter()).current_dir(folder);
     platform::detach(&mut command);
+    #[cfg(target_os = "linux")]
+    if let Some(Policy { network: crate::isolation::Reach::Own(namespace), .. }) =
+        confinement.policy()
+    {
+        crate::network::join(&mut command, *namespace)?;
+    }
     Ok(command)
 }
 

@@ -35,7 +35,7 @@ pub use link::LinkShape;
 pub use lived_in::{LivedIn, MCP_SERVER};
 pub use machine::{Machine, Ran};
 pub use model::{Model, Subscription};
-pub use network::Network;
+pub use network::{FAR_ADDRESS, NEAR_ADDRESS, Network, OUTSIDE_ADDRESSES, Side};
 pub use proxy::Proxy;
 pub use random::Random;
 pub use server::Server;

@@ -1,15 +1,25 @@
-import { runIfConfirmed } from "../actions";
+import { run, runIfConfirmed } from "../actions";
 import { useAnswer } from "../hub";
-import { Dialog } from "./Dialog";
+import type { PageTab } from "../wire/PageTab";
+import { closeDialog, Dialog } from "./Dialog";
+import { Field, wordsOf } from "./Field";
 
-export function Connections({ label }: { label: string }) {
+export function Connections({ tab }: { tab: PageTab }) {
+  const { label } = tab;
+  const localPorts = (name: string) =>
+    tab.forwards
+      .filter(({ port }) => name === `port:${port}`)
+      .map(({ local }) => `at localhost:${local}, `);
   const connections = useAnswer("connections", { type: "connections", label })?.connections;
   return (
     <Dialog title={`Connections of ${label}`}>
       {connections?.map(({ name, tabs, closes_tabs: closesTabs }) => (
         <div className="row" key={name}>
           <p className="grow">
-            <code>{name}</code> <span className="muted">used by {tabs.join(", ")}</span>
+            <code>{name}</code>{" "}
+            <span className="muted">
+              {localPorts(name)}used by {tabs.join(", ")}
+            </span>
           </p>
           <button
             type="button"
@@ -30,6 +40,31 @@ export function Connections({ label }: { label: string }) {
           </button>
         </div>
       ))}
+      {(tab.kind === "agent" || tab.kind === "harness") && <ForwardForm tab={tab} />}
     </Dialog>
+  );
+}
+
+function ForwardForm({ tab: { label, ports } }: { tab: PageTab }) {
+  return (
+    <form
+      onSubmit={async (event) => {
+        event.preventDefault();
+        const { field } = wordsOf(new FormData(event.currentTarget));
+        const numbers = [field("port"), field("local") || field("port")];
+        if (await run("forward", label, ...numbers)) closeDialog();
+      }}
+    >
+      <Field
+        title="Forward its port"
+        name="port"
+        hint="5432"
+        offers={ports.map(({ port }) => String(port))}
+      />
+      <Field title="To this machine's port" name="local" hint="the same" />
+      <div className="whole row end">
+        <button type="submit">Forward</button>
+      </div>
+    </form>
   );
 }

@@ -3,7 +3,9 @@ import type { AcpStatus } from "./AcpStatus";
 import type { Address } from "./Address";
 import type { ContextUse } from "./ContextUse";
 import type { Dialog } from "./Dialog";
+import type { Forward } from "./Forward";
 import type { Limit } from "./Limit";
+import type { OpenPort } from "./OpenPort";
 import type { Outcome } from "./Outcome";
 import type { Progress } from "./Progress";
 import type { State } from "./State";
@@ -18,7 +20,7 @@ is_overdue: boolean,
 /**
  * Grows whenever the feed has changed.
  */
-feed_changes: number, label: string, kind: TabKind, program: string, host: string | null, address: Address | null, cwd: string | null, workspace: boolean, isolated: boolean, offline: boolean, commit: string | null, team: string, role: string | null, model: string | null, queued: number, tokens: Usage | null, context: ContextUse | null, cost_usd: number | null, limits: Array<Limit> | null, notices: Array<string>, recording: string | null, since: string, unread: boolean, 
+feed_changes: number, label: string, kind: TabKind, program: string, host: string | null, address: Address | null, cwd: string | null, workspace: boolean, isolated: boolean, offline: boolean, commit: string | null, team: string, role: string | null, model: string | null, queued: number, tokens: Usage | null, context: ContextUse | null, cost_usd: number | null, limits: Array<Limit> | null, notices: Array<string>, forwards: Array<Forward>, recording: string | null, since: string, unread: boolean, 
 /**
  * How far a transfer or rescue has come, once it has taken a second.
  */
@@ -38,4 +40,12 @@ held: string | null,
 /**
  * These commands run on after the turn. It is unknown for most programs.
  */
-background: Array<string> | null, acp: AcpStatus | null, };
+background: Array<string> | null, acp: AcpStatus | null, ports: Array<OpenPort>, 
+/**
+ * Its workspace has asked for these, and a grant would open them.
+ */
+refused: Array<string>, 
+/**
+ * The network that its program was started in has ended.
+ */
+lost_network: boolean, };

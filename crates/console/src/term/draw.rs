@@ -182,7 +182,7 @@ fn list(console: &Console, layout: &Layout, frame: &mut Buffer) {
             Span::from(if is_marked { " *" } else { "" }).yellow().bold(),
             Span::from(format!(" {host}")).dim(),
         ]);
-        let detail = Line::from(format!("    {}", doing(tab)));
+        let detail = Line::from(format!("    {}{}", ports(tab), doing(tab)));
         let detail = match tab.status.state {
             State::Waiting => detail.fg(colour),
             _ if has_failed(tab) => detail.fg(colour),
@@ -222,6 +222,15 @@ fn has_failed(tab: &TabInfo) -> bool {
     tab.status.state == State::Idle
         && tab.status.outcome == Some(Outcome::Error)
         && tab.status.reason.is_some()
+}
+
+/// The list is narrow, so it names the first port and counts the others.
+fn ports(tab: &TabInfo) -> String {
+    match &tab.status.ports[..] {
+        [] => String::new(),
+        [only] => format!(":{} ", only.port),
+        [first, others @ ..] => format!(":{}+{} ", first.port, others.len()),
+    }
 }
 
 fn doing(tab: &TabInfo) -> String {
@@ -294,9 +303,20 @@ fn summary(console: &Console) -> Span<'static> {
         }
         (_, Some(progress)) => (gauge(progress), Color::Cyan),
         (state, None) if state.has_ended() => (format!("{state}; Ctrl+] w wakes it"), Color::Reset),
+        _ if !tab.status.refused.is_empty() => {
+            let refused: Vec<_> = tab.status.refused.iter().map(ToString::to_string).collect();
+            (
+                format!("Ctrl+] g grants a port that it was refused: {}", refused.join(", ")),
+                Color::Yellow,
+            )
+        }
         _ => {
+            let ports: Vec<_> =
+                tab.status.ports.iter().map(|open| format!(":{}", open.port)).collect();
+            let served = (!ports.is_empty()).then(|| format!("Ctrl+] b opens {}", ports.join(" ")));
             let parts = janus_command::text::gauges(tab)
                 .into_iter()
+                .chain(served)
                 .chain(notice.or(tab.cwd.as_ref()).cloned());
             (parts.collect::<Vec<_>>().join(" · "), Color::Reset)
         }

@@ -60,10 +60,17 @@ impl Console {
         let origin = Some(self.origin.clone());
         self.report(async move {
             let request = MakeLink { label: None, is_view_only: false, port: None, origin };
-            let link = client::query(request).await?.here + &route;
-            client::open_in_browser(&link)
-                .with_context(|| format!("Open this link yourself:\n\n{link}\n\nWhy"))?;
-            Ok(Reply::Text { text: "Opened in your browser.".into() })
+            browse(&(client::query(request).await?.here + &route))
         });
     }
+
+    pub(super) fn open_link(&self, link: String) {
+        self.report(async move { browse(&link) });
+    }
+}
+
+fn browse(link: &str) -> anyhow::Result<Reply> {
+    client::open_in_browser(link)
+        .with_context(|| format!("Open this link yourself:\n\n{link}\n\nWhy"))?;
+    Ok(Reply::Text { text: "Opened in your browser.".into() })
 }

@@ -1,7 +1,7 @@
 //! What each key does.
 
-use janus_protocol::State;
 use janus_protocol::client::{Choice, Complete, Request};
+use janus_protocol::{OpenPort, State};
 
 use super::{Console, Mode, Pager, Prompt};
 use crate::input::Key;
@@ -25,6 +25,8 @@ Ctrl+] and then:
   c            Copy the screen
   PgUp  /      Scroll back, or search
   o            Open it in the dashboard
+  b            Open what it serves in the browser
+  g            Grant the port that it was refused
   :            Type a command; Tab completes
   d            Leave; the tabs keep running
   Ctrl+]       Type Ctrl+]
@@ -167,6 +169,15 @@ impl Console {
             Key::Char('m') => self.mode = Mode::Command(Prompt::starting(format!("move {label} "))),
             Key::Char('f') => self.mode = Mode::Command(Prompt::starting(format!("fork {label} "))),
             Key::Char('p') => self.run_line(format!("push {label}")),
+            Key::Char('b') => match &tab.status.ports[..] {
+                [OpenPort { url: Some(link), .. }] => self.open_link(link.clone()),
+                [] => self.say(format!("{label} listens on no port.")),
+                _ => self.run_line(format!("ports {label}")),
+            },
+            Key::Char('g') => {
+                let port = tab.status.refused.last().map(ToString::to_string).unwrap_or_default();
+                self.mode = Mode::Command(Prompt::starting(format!("grant {label} port {port}")));
+            }
             Key::Char('k') => self.mode = Mode::Closing { label },
             Key::Char('v') => {
                 if !self.view_only.remove(&label) {

@@ -18,18 +18,21 @@ impl Home {
 impl Grants {
     /// Returns the key that has changed, and the value or the item to write there.
     fn add(&mut self, grant: &Grant) -> (&'static str, Value) {
-        fn push<T: PartialEq + Clone + Into<Value>>(list: &mut Vec<T>, item: &T) -> Value {
+        fn push<T: PartialEq + Clone + serde::Serialize>(list: &mut Vec<T>, item: &T) -> Value {
             if !list.contains(item) {
                 list.insert(0, item.clone());
             }
-            json!([item.clone().into()])
+            json!([item])
         }
         match grant {
             Grant::Read(path) => ("read", push(&mut self.read, path)),
             Grant::Write(path) => ("write", push(&mut self.write, path)),
             Grant::Variable(name) => ("variables", push(&mut self.variables, name)),
             Grant::Socket(path) => ("sockets", push(&mut self.sockets, path)),
-            Grant::Port(port) => ("ports", push(&mut self.ports, port)),
+            Grant::Port(port) => {
+                let as_text = push(&mut self.ports, port);
+                ("ports", if port.address.is_some() { as_text } else { json!([port.port]) })
+            }
             Grant::Push(rule) => {
                 self.push = *rule;
                 ("push", rule.name().into())

@@ -10,11 +10,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use janus_protocol::{Failure, FailureCode, PushRule};
+use janus_protocol::{Destination, Failure, FailureCode, PushRule};
 use serde::{Deserialize, Deserializer};
 
 pub use editing::Setting;
-use values::{Checked, DAY, duration, origin, recording_limit, scrollback, section};
+use values::{Checked, DAY, destinations, duration, origin, recording_limit, scrollback, section};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
@@ -62,8 +62,10 @@ pub struct Grants {
     pub variables: Vec<String>,
     pub sockets: Vec<String>,
     pub key_agent: bool,
-    /// An offline workspace reaches these ports of its machine's loopback.
-    pub ports: Vec<u16>,
+    #[serde(deserialize_with = "destinations")]
+    pub ports: Vec<Destination>,
+    /// Its workspaces get no network of their own, unless they are offline.
+    pub machine_network: bool,
     #[serde(deserialize_with = "push_rule")]
     pub push: PushRule,
 }

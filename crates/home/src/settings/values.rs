@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use bytesize::ByteSize;
+use janus_protocol::Destination;
 use serde::Deserialize;
 use serde::de::{Deserializer, Error, Visitor};
 
@@ -100,5 +101,20 @@ pub fn recording_limit<'de, D: Deserializer<'de>>(input: D) -> Result<u64, D::Er
         parse: |text| {
             Some(text.parse::<ByteSize>().ok()?.0).filter(|&size| size >= MIN_RECORDING_BYTES)
         },
+    })
+}
+
+pub fn destinations<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Destination>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(transparent)]
+    struct Item(#[serde(deserialize_with = "destination")] Destination);
+    let items: Vec<Item> = section(input)?;
+    Ok(items.into_iter().map(|item| item.0).collect())
+}
+
+fn destination<'de, D: Deserializer<'de>>(input: D) -> Result<Destination, D::Error> {
+    input.deserialize_any(Checked {
+        expected: "a port such as 5432, or an address and a port such as 172.17.0.2:5432",
+        parse: |text| text.parse().ok(),
     })
 }

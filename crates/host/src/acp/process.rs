@@ -65,7 +65,7 @@ async fn converse(
         context.shut_in(host, socket.folder.join("workspaces/empty"), cli)?;
         cli.disarm(&mut context.environment)?;
     }
-    context.connect(&mut socket, Vec::new()).await?;
+    context.connect(&mut socket, &[]).await?;
     let tools =
         socket.is_acp.then(|| context.environment.only(|name| name.starts_with("JANUS_TAB_")));
     if janus_sys::find_program(program, &context.environment, &context.folder).is_none() {

@@ -74,9 +74,9 @@ pub async fn examine(
     let is_installed = |(_, finding): &&(usize, Finding)| finding.verdict == Verdict::Fine;
     let installed: Vec<_> =
         agents.iter().filter(is_installed).map(|(place, _)| janus_harness::KNOWN[*place]).collect();
-    let Survey { isolation, granted, sign_ins, left_out } =
+    let Survey { isolation, network, granted, sign_ins, left_out } =
         survey::take(home, source.ok(), &installed, environment).await;
-    findings.push(isolation);
+    findings.extend([isolation].into_iter().chain(network));
     for (_, finding) in agents {
         let sign_in = sign_ins
             .iter()

@@ -6,14 +6,17 @@ use std::path::Path;
 use janus_harness::{Account, Cli, Needs};
 use janus_home::{Grants, Home};
 use janus_protocol::{Environment, Grant, PushRule};
-use janus_sys::isolation::{Method, Policy};
+use janus_sys::isolation::{Method, Policy, Reach};
+use janus_sys::{Confinement, network};
 
 use super::finding::{Finding, Verdict};
+use crate::isolation::network::shared_network_notice;
 use crate::isolation::{self, Omission};
 use crate::workspace::{Heritage, Source, Surroundings};
 
 pub struct Survey {
     pub isolation: Finding,
+    pub network: Option<Finding>,
     pub granted: Option<Finding>,
     /// Each has its CLI's name.
     pub sign_ins: Vec<(&'static str, Finding)>,
@@ -68,11 +71,22 @@ pub async fn take(
             Finding::new("left out", Verdict::Absent, "your other files, which no setting names");
         left_out.push(rest.advising("janus grant <tab> read <path>"));
     }
-    Survey { isolation: isolation(method), granted: granted(&sandbox.grants), sign_ins, left_out }
+    let network = match method.as_ref().and_then(Option::as_ref) {
+        Some(method) => Some(network(method, &sandbox.grants).await),
+        None => None,
+    };
+    let is_own = network.as_ref().is_some_and(|finding| finding.verdict == Verdict::Fine);
+    Survey {
+        isolation: isolation(method, is_own),
+        network,
+        granted: granted(&sandbox.grants),
+        sign_ins,
+        left_out,
+    }
 }
 
 fn granted(grants: &Grants) -> Option<Finding> {
-    let Grants { read, write, variables, sockets, key_agent, ports, push } = grants.clone();
+    let Grants { read, write, variables, sockets, key_agent, ports, push, .. } = grants.clone();
     let all = (read.into_iter().map(Grant::Read))
         .chain(write.into_iter().map(Grant::Write))
         .chain(variables.into_iter().map(Grant::Variable))
@@ -85,7 +99,12 @@ fn granted(grants: &Grants) -> Option<Finding> {
 }
 
 /// The outer option is empty if the settings turn isolation off.
-fn isolation(method: Option<Option<Method>>) -> Finding {
+fn isolation(method: Option<Option<Method>>, has_own_network: bool) -> Finding {
+    let policy = |method: &Method| {
+        let mut policy = Policy::new(method.clone());
+        policy.network = if has_own_network { Reach::NONE } else { Reach::Machine };
+        policy
+    };
     let finding = |verdict, text: String| Finding::new("isolation", verdict, text);
     match method {
         None => finding(Verdict::Absent, "off, as workspace.isolation says".into()),
@@ -94,12 +113,26 @@ fn isolation(method: Option<Option<Method>>) -> Finding {
             "none, so a workspace can reach all that its account can".into(),
         )
         .advising(Method::advice()),
-        Some(Some(method)) => match Policy::new(method.clone()).shortfall() {
+        Some(Some(method)) => match policy(&method).shortfall() {
             None => finding(Verdict::Fine, method.name()),
             Some(shortfall) => finding(Verdict::Absent, format!("partial, with {}", method.name()))
                 .advising(shortfall),
         },
     }
+}
+
+/// Containers and security modules stop it in many ways, so only starting one tells.
+async fn network(method: &Method, grants: &Grants) -> Finding {
+    let obstacle = match network::obstacle(method, false) {
+        _ if grants.machine_network => "To close that, remove allow.machine_network".into(),
+        Some(obstacle) => obstacle,
+        None => match network::start(method, false, &Confinement::Account).await {
+            Ok(_) => return Finding::new("network", Verdict::Fine, "one for each workspace"),
+            Err(error) => format!("One of its own failed to start: {error:#}"),
+        },
+    };
+    Finding::new("network", Verdict::Absent, "none for a workspace alone")
+        .advising(shared_network_notice(&obstacle))
 }
 
 fn sign_in(cli: &dyn Cli, account: &Account) -> Finding {

@@ -17,6 +17,9 @@ const AWS_VARIABLES: &str = "AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION
 const AWS_KEYS: [&str; 2] = ["AWS_BEARER_TOKEN_BEDROCK", "AWS_SECRET_ACCESS_KEY"];
 const ROLE_KEYS: [&str; 2] = ["role_arn", "source_profile"];
 const AWS_SERVICES: [&str; 3] = ["bedrock-runtime", "bedrock", "sts"];
+/// With no credentials of their own, the clouds' libraries take the machine's from these.
+const INSTANCE_METADATA: [&str; 2] = ["http://169.254.169.254", "http://[fd00:ec2::254]"];
+const CONTAINER_METADATA: &str = "http://169.254.170.2";
 const GOOGLE_FILE: &str = "GOOGLE_APPLICATION_CREDENTIALS";
 const GOOGLE_DEFAULT: &str = "application_default_credentials.json";
 
@@ -52,9 +55,14 @@ pub fn bring(plan: &mut Plan, needs: &mut Needs, helper_command: &str) {
                     AWS_SERVICES.map(|service| format!("https://{service}.{region}.amazonaws.com"));
                 needs.providers.extend(hosts);
                 needs.providers.push(format!("https://bedrock-mantle.{region}.api.aws"));
+                if !has_key && !aws.has_credentials() {
+                    needs.providers.extend(aws_identity_services(&environment));
+                }
             }
             Cloud::Google { region } => {
-                bring_google(plan, &environment);
+                if !bring_google(plan, &environment) {
+                    needs.providers.push(INSTANCE_METADATA[0].into());
+                }
                 needs.variables.push(GOOGLE_FILE.into());
                 let own = region.map(|region| format!("{region}-aiplatform"));
                 let services = ["aiplatform", "oauth2", "sts", "iamcredentials"]
@@ -86,6 +94,12 @@ struct AwsFiles {
 }
 
 impl AwsFiles {
+    fn has_credentials(&self) -> bool {
+        let is_key =
+            |name: &str| ["aws_secret_access_key", "web_identity_token_file"].contains(&name);
+        !self.helpers.is_empty() || self.literals.iter().any(|(name, _)| is_key(name))
+    }
+
     /// Adds the profile and those whose roles it takes on. Returns its region.
     fn add(
         &mut self,
@@ -131,6 +145,19 @@ impl AwsFiles {
     }
 }
 
+fn aws_identity_services(environment: &Environment) -> Vec<String> {
+    let is_disabled = environment.text("AWS_EC2_METADATA_DISABLED") == Some("true");
+    if environment.text("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI").is_some() {
+        vec![CONTAINER_METADATA.into()]
+    } else if let Some(own) = environment.text("AWS_CONTAINER_CREDENTIALS_FULL_URI") {
+        vec![own.into()]
+    } else if is_disabled || environment.text("AWS_WEB_IDENTITY_TOKEN_FILE").is_some() {
+        Vec::new()
+    } else {
+        INSTANCE_METADATA.map(String::from).into()
+    }
+}
+
 fn heading_of(profile: &str) -> String {
     if profile == "default" { profile.into() } else { format!("profile {profile}") }
 }
@@ -156,16 +183,18 @@ fn text_of(heading: &str, section: &Properties) -> String {
     if lines.is_empty() { lines } else { format!("[{heading}]\n{lines}") }
 }
 
-/// The one file is opened although the rest of gcloud's folder stays hidden.
-fn bring_google(plan: &mut Plan, environment: &Environment) {
+/// The one file is opened although the rest of gcloud's folder stays hidden. Returns whether there
+/// is one.
+fn bring_google(plan: &mut Plan, environment: &Environment) -> bool {
     let usual = Path::new(".config/gcloud");
     let folder = environment.text("CLOUDSDK_CONFIG").map_or(plan.user.join(usual), PathBuf::from);
     let file = environment.text(GOOGLE_FILE).map_or(folder.join(GOOGLE_DEFAULT), PathBuf::from);
-    let Ok(text) = std::fs::read_to_string(&file) else { return };
+    let Ok(text) = std::fs::read_to_string(&file) else { return false };
     plan.policy.set(&file, Access::Read);
     plan.entries.insert(usual.join(GOOGLE_DEFAULT), Entry::Link(file));
     let credentials: Value = serde_json::from_str(&text).unwrap_or_default();
     if let Some(subject) = credentials["credential_source"]["file"].as_str() {
         plan.bring(subject.as_ref());
     }
+    true
 }

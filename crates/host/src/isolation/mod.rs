@@ -6,6 +6,7 @@ mod cloud;
 mod copies;
 pub mod dotfiles;
 mod named;
+pub mod network;
 pub mod own_home;
 mod plan;
 mod proxy;
@@ -23,7 +24,7 @@ use janus_harness::{Named, Needs, Places, Sharing};
 use janus_home::{Grants, Home};
 use janus_protocol::{Environment, Grant};
 use janus_sys::files;
-use janus_sys::isolation::{Access, Method, Policy, Ports};
+use janus_sys::isolation::{Access, Method, Policy, Reach};
 use serde::{Deserialize, Serialize};
 
 pub use copies::Copies;
@@ -126,7 +127,7 @@ impl Sandbox<'_> {
         policy.name_account(&own, outside).unwrap_or_else(janus_sys::log);
         [clone, home].iter().for_each(|path| policy.set(path, Access::Write));
         policy.needs_sockets = self.grants.key_agent || !self.grants.sockets.is_empty();
-        policy.offline = is_offline.then(Ports::default);
+        policy.network = if is_offline { Reach::NONE } else { Reach::Machine };
         Ok(Isolated { policy, environment, omissions })
     }
 

@@ -5,14 +5,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use janus_harness::Needs;
-use janus_protocol::{Environment, TAB_SOCKET};
-use janus_sys::isolation::{Access, Policy, Ports, serve_ports};
+use janus_protocol::{Destination, Environment, TAB_SOCKET};
+use janus_sys::isolation::{Access, Policy, Reach};
+use janus_sys::network::{listening, splice};
 use janus_sys::{Listener, serve_each};
 use tokio::io::{AsyncRead, AsyncWrite, copy_bidirectional};
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
-use super::proxy;
+use super::network::Membership;
+use super::proxy::{self, Endpoint};
 
 const KEY_AGENT: &str = "SSH_AUTH_SOCK";
 const LOOPBACK: [&str; 2] = ["127.0.0.1", "localhost"];
@@ -65,20 +67,12 @@ impl Services<'_> {
         Ok(())
     }
 
-    /// `incoming` are the ports that the host itself calls the CLI on, and `granted` are those of
-    /// this machine that the user allows.
-    pub async fn reach_providers(
-        &mut self,
-        needs: &Needs,
-        granted: &[u16],
-        incoming: Vec<u16>,
-    ) -> Result<()> {
+    /// Starts the proxy of an offline program. Returns the places on loopback that it must reach.
+    pub async fn reach_providers(&mut self, needs: &Needs) -> Result<Vec<Endpoint>> {
         let endpoints = needs.providers.iter().filter_map(|url| proxy::endpoint(url));
         // Clients go to loopback past any proxy.
-        let (near, far): (Vec<_>, Vec<_>) =
+        let (mut near, far): (Vec<_>, Vec<_>) =
             endpoints.partition(|(host, _)| LOOPBACK.contains(&host.as_str()));
-        let mut outgoing: Vec<_> = near.into_iter().map(|(_, port)| port).collect();
-        outgoing.extend(granted);
         let mut own = self.environment.clone();
         own.overlay(&needs.own_variables);
         self.environment.retain(|name| !name.to_uppercase().ends_with("_PROXY"));
@@ -93,15 +87,39 @@ impl Services<'_> {
                 self.environment.set(name.to_lowercase(), &value);
                 self.environment.set(name, value);
             }
-            outgoing.push(address.port());
+            near.push((address.ip().to_string(), address.port()));
             self.tasks.spawn(proxy::serve(listener, far, proxy::own_proxies(&own)));
         }
-        outgoing.sort_unstable();
-        outgoing.dedup();
-        serve_ports(
-            self.policy.offline.insert(Ports { outgoing, incoming, folder: self.folder.into() }),
-            self.tasks,
-        )
-        .await
+        Ok(near)
+    }
+
+    /// On macOS an offline program keeps the machine's loopback, with only these ports open.
+    pub fn open_ports(&mut self, needed: &[Endpoint], granted: &[Destination], incoming: &[u16]) {
+        let granted = granted.iter().filter(|each| each.address.is_none_or(|it| it.is_loopback()));
+        let outgoing = needed.iter().map(|(_, port)| *port).chain(granted.map(|each| each.port));
+        self.policy.network =
+            Reach::Cut { outgoing: outgoing.collect(), incoming: incoming.into() };
+    }
+
+    /// Lets the host call the CLI on this port, as if the two shared a network.
+    pub async fn lead_in(&mut self, membership: &Membership, port: u16) -> Result<()> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
+        let (address, network) = (listener.local_addr()?, membership.network.clone());
+        let lead = move |(caller, _)| {
+            let network = network.clone();
+            async move {
+                // A refusal inside would be taken for the CLI's own, and reported.
+                let namespace = network.namespace;
+                let listeners =
+                    tokio::task::spawn_blocking(move || listening(Some(namespace))).await?;
+                let inside = match listeners.iter().any(|each| each.address.port() == port) {
+                    true => network.sockets.connect(address).await,
+                    false => Err(std::io::ErrorKind::ConnectionRefused.into()),
+                };
+                splice(caller, inside).await
+            }
+        };
+        self.tasks.spawn(async move { serve_each(|| listener.accept(), lead).await });
+        Ok(())
     }
 }

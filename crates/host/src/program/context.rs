@@ -1,6 +1,7 @@
 //! Where a tab's programs run, and with what: its folder, environment, tokens, trust and isolation.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use janus_git::Git;
@@ -14,10 +15,11 @@ use janus_sys::{Confinement, ProcessSet};
 use tokio::task::block_in_place;
 
 use super::{Host, TabSocket, Trust, credentials};
+use crate::isolation::network::{self, Membership, Network};
 use crate::isolation::{self, Isolated, Omission, Services, janus_folder};
 use crate::lending::Lender;
 use crate::outside::{Facts, Outside};
-use crate::workspace::{Enclosed, Surroundings, Workspace};
+use crate::workspace::{Enclosed, Joined, Surroundings, Workspace};
 
 /// A notice names no more of what is left out than this.
 const MAX_OMISSIONS_NAMED: usize = 8;
@@ -39,6 +41,9 @@ pub struct LaunchContext {
     pub notices: Vec<String>,
     /// This says what could not come along, and is for a tab's first start only.
     pub left_out: Option<String>,
+    /// This is the workspace's own, if it has one.
+    pub network: Option<Arc<Network>>,
+    membership: Option<Membership>,
     withheld: Vec<Token>,
     needs: Needs,
     grants: Grants,
@@ -67,6 +72,8 @@ impl LaunchContext {
             mask: Mask::default(),
             notices: Vec::from_iter(host.ends_with_login().await.then(|| ENDS_WITH_LOGIN.into())),
             left_out: None,
+            network: None,
+            membership: None,
             withheld: Vec::new(),
             needs: Needs::default(),
             grants: Grants::default(),
@@ -99,8 +106,15 @@ impl LaunchContext {
         (context.folder, context.processes) =
             (workspace.start_folder(), ProcessSet::of_tab(tab, Some(id)));
         context.environment.retain(|name| !Git::points_at_a_repository(name));
+        block_in_place(|| context.enter(&workspace, cli, tokens))?;
+        match workspace.join_network(&mut context.confinement).await? {
+            Joined::Own(membership) => {
+                (context.network, context.membership) =
+                    (Some(membership.network.clone()), Some(membership));
+            }
+            Joined::Other(notice) => context.notices.extend(notice),
+        }
         block_in_place(|| {
-            context.enter(&workspace, cli, tokens)?;
             let is_asked_for = !settings.workspace.isolation || workspace.record().is_unisolated;
             let shortfall = match context.confinement.policy() {
                 Some(policy) => policy.shortfall(),
@@ -239,13 +253,12 @@ impl LaunchContext {
     }
 
     /// Starts what an isolated program needs from outside. It lasts as long as the socket.
-    pub async fn connect(&mut self, socket: &mut TabSocket, incoming: Vec<u16>) -> Result<()> {
+    pub async fn connect(&mut self, socket: &mut TabSocket, incoming: &[u16]) -> Result<()> {
         let (Confinement::Workspace { policy: Some(policy), .. }, Some(surroundings)) =
             (&mut self.confinement, &self.surroundings)
         else {
             return Ok(());
         };
-        let is_offline = policy.offline.is_some();
         let mut services = Services {
             folder: &socket.folder,
             policy,
@@ -256,8 +269,18 @@ impl LaunchContext {
         if self.grants.key_agent {
             services.lend_key_agent(&surroundings.environment)?;
         }
-        if is_offline {
-            services.reach_providers(&self.needs, &self.grants.ports, incoming).await?;
+        let needed = match surroundings.is_offline {
+            true => services.reach_providers(&self.needs).await?,
+            false => network::configured(&self.needs, services.environment),
+        };
+        if let Some(mut membership) = self.membership.take() {
+            membership.open(needed).await;
+            for &port in incoming {
+                services.lead_in(&membership, port).await?;
+            }
+            socket.membership = Some(membership);
+        } else if surroundings.is_offline {
+            services.open_ports(&needed, &self.grants.ports, incoming);
         }
         Ok(())
     }

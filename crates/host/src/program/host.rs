@@ -11,6 +11,7 @@ use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 
 use crate::link::{Calls, Lanes, Logs, Uplink};
+use crate::ports::Ports;
 use crate::workspace::Workspaces;
 
 pub struct Host {
@@ -23,6 +24,7 @@ pub struct Host {
     pub logs: Logs,
     pub calls: Calls,
     pub workspaces: Arc<Workspaces>,
+    pub ports: Ports,
     pub login: Login,
     ends_with_login: OnceCell<bool>,
 }
@@ -38,6 +40,7 @@ impl Host {
             uplink: Uplink::default(),
             logs: Logs::default(),
             calls: Calls::default(),
+            ports: Ports::default(),
             login: Login::new(janus_sys::own_environment()),
             ends_with_login: OnceCell::new(),
         }))

@@ -15,6 +15,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
 use super::Host;
+use crate::isolation::network::Membership;
 
 const MAX_CALLS_PER_TAB: usize = 64;
 /// Leaves room in a frame for what the host adds, so that no tab can break the link of the others.
@@ -31,6 +32,7 @@ pub struct TabSocket {
     /// Holds all that the host keeps for the tab's programs to read, and goes with the socket.
     pub folder: PathBuf,
     pub services: JoinSet<()>,
+    pub membership: Option<Membership>,
     /// It is for the tab's ACP agent.
     pub is_acp: bool,
     pub secret: Secret,
@@ -46,6 +48,7 @@ impl TabSocket {
             listener,
             folder,
             services: JoinSet::new(),
+            membership: None,
             is_acp: false,
             secret: Secret::random(),
             hooks: None,

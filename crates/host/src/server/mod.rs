@@ -55,6 +55,8 @@ pub async fn serve(home: Home, id: HostId) -> Result<()> {
     });
     let (pump, linked, quick) = (host.clone(), server.clone(), host.lanes.get(Lane::Quick));
     quick.spawn(async move { pump.logs.pump().await });
+    let watcher = host.clone();
+    tokio::spawn(async move { watcher.ports.keep_watching().await });
     let sweep = tokio::spawn(workspace::sweep(host.home.clone()));
     let serving =
         async move { linked.shutdown.run_until_cancelled(serve_links(&linked, listener)).await };

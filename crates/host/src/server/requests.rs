@@ -11,7 +11,7 @@ use super::{Server, images};
 use crate::link::Incoming;
 use crate::tabs::{self, Tabs};
 use crate::terminal::Order;
-use crate::{files, parcel, results, workspace};
+use crate::{files, parcel, ports, results, workspace};
 
 /// Starts slow work on its own, so that keys never wait behind it. A request that is for a
 /// terminal is returned, for the caller to pass on in order.
@@ -64,7 +64,7 @@ pub fn begin(
 
         HostRequest::AddGrant(call) => incoming.responder(&call).reply_with(async move {
             let workspace = host.workspaces.get(call.id).await?;
-            tokio::task::block_in_place(|| workspace.grant(call.grant))
+            workspace.grant(call.grant).await
         }),
 
         HostRequest::FindSource(call) => incoming
@@ -89,6 +89,17 @@ pub fn begin(
         HostRequest::ListJobs(call) => incoming.responder(&call).reply_with(async {
             Ok(tokio::task::spawn_blocking(|| tabs::jobs::list(call)).await?)
         }),
+        HostRequest::ListPorts(call) => incoming.responder(&call).reply_with(async move {
+            let tab = host.ports.of(call.tab)?;
+            Ok(tokio::task::spawn_blocking(move || tab.list_now()).await?)
+        }),
+        HostRequest::Dial(call) => {
+            let responder = incoming.responder(&call);
+            let stream = responder.stream();
+            responder.reply_with(async move {
+                ports::dial(host.ports.of(call.tab)?, call, stream).await
+            });
+        }
         HostRequest::CheckProgram(call) => {
             incoming.responder(&call).reply_with(tabs::check_program(host, call));
         }

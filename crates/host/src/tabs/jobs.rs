@@ -5,9 +5,9 @@ use std::path::Path;
 use janus_protocol::link::calls::ListJobs;
 use janus_sys::ProcessSet;
 
+use crate::ports::PLUMBING;
+
 const MAX_JOBS: usize = 10;
-/// These hold the tab's shell, or serve it.
-const PLUMBING: [&str; 2] = ["bwrap", "janus"];
 
 /// This blocks.
 pub fn list(ListJobs { tab, workspace }: ListJobs) -> Vec<String> {

@@ -16,6 +16,7 @@ use tokio::task::block_in_place;
 use super::arrival::take_in;
 use crate::driver::{self, Viewing};
 use crate::link::{Link, ViewOrder};
+use crate::ports::Subject;
 use crate::program::{Host, LaunchContext, TabSocket};
 use crate::terminal::{Companion, Order, Process};
 use crate::workspace::Surroundings;
@@ -81,7 +82,7 @@ pub async fn launch(
     block_in_place(|| cli.prepare(&mut setup))?;
     let Setup { command: words, environment, conversation, listener, ports, notices, .. } = setup;
     context.environment = environment;
-    context.connect(&mut socket, ports).await?;
+    context.connect(&mut socket, &ports).await?;
 
     let size = cli.table().size_in(spec.size);
     let (pty, tty) = Pty::open(size).context("Cannot open a terminal")?;
@@ -95,6 +96,7 @@ pub async fn launch(
     });
     let tab = (spec.tab, spec.label.as_str());
     let program = driver::start(settings.terminal.driver, host, tab, spawn, tty, viewing).await?;
+    let subject = Subject { processes, network: context.network.clone(), hidden: ports };
     let (companion, events) = Companion::new(cli, context, listener);
     socket.hooks = Some((cli, events));
     let process = Process {
@@ -102,6 +104,7 @@ pub async fn launch(
         pty,
         processes,
         companion,
+        ports: host.ports.watch(spec.tab, subject),
         options: Options {
             has_first_prompt: harness.prompt.is_some(),
             conversation,

@@ -71,6 +71,7 @@ impl Terminal {
                 Some(()) = async { self.assistant.as_mut()?.changed().await; Some(()) } => {
                     self.publish();
                 }
+                () = self.ports.changes_from(self.published.as_ref()) => self.publish(),
                 () = self.finished.cancelled() => break,
                 exit = &mut self.program.exit, if self.exit.is_none() => {
                     self.leader.send_replace(None);

@@ -27,6 +27,7 @@ use tokio_util::sync::CancellationToken;
 use crate::acp::Assistant;
 use crate::driver::{Exit, Running};
 use crate::link::{Link, Responder, ViewOrder};
+use crate::ports::Watched;
 use crate::program::Host;
 pub use companion::Companion;
 use input::{Credit, Input};
@@ -42,6 +43,7 @@ pub struct Process {
     pub pty: Pty,
     pub processes: ProcessSet,
     pub companion: Companion,
+    pub ports: Arc<Watched>,
     pub options: Options,
     pub size: Size,
     pub scrollback: usize,
@@ -75,6 +77,7 @@ pub struct Terminal {
     recorded: MaskedStream,
     agent: Agent,
     companion: Companion,
+    ports: Arc<Watched>,
     assistant: Option<Assistant>,
     next_look: Option<Instant>,
     /// When it last did more than the quick lane allows.
@@ -115,6 +118,7 @@ impl Terminal {
             mask: process.mask,
             agent: Agent::new(process.companion.cli, &process.options, now),
             companion: process.companion,
+            ports: process.ports,
             assistant: None,
             next_look: Some(now),
             last_heavy: None,
@@ -269,7 +273,7 @@ impl Terminal {
         let is_starting = live.state == State::Provisioning && self.exit.is_none();
         let is_readable = !(is_starting && self.companion.cli.table().starts_with_record_alone);
         self.companion.feed.stir(live.conversation.as_deref().filter(|_| is_readable));
-        let status = match &self.exit {
+        let mut status = match &self.exit {
             None => Status { pid: self.pid(), ..live },
             Some(exit) => Status {
                 exit_status: exit.status,
@@ -278,6 +282,7 @@ impl Terminal {
                 ..Status::new(State::Offline, &exit.how)
             },
         };
+        self.ports.amend(&mut status);
         if self.published.as_ref() != Some(&status) {
             self.host
                 .uplink

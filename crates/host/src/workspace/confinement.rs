@@ -8,11 +8,11 @@ use janus_git::url::{self, Transport};
 use janus_harness::{Cli, Needs, Places, own_home, storage};
 use janus_home::{Grants, Home};
 use janus_protocol::Environment;
-use janus_sys::isolation::{Access, Method, Policy};
+use janus_sys::isolation::{Access, Method, Policy, Reach};
 use janus_sys::{Confinement, files, locked};
 use walkdir::WalkDir;
 
-use super::Workspace;
+use super::{Joined, Workspace};
 use crate::isolation::{self, Inherited, Isolated, Omission, Sandbox, Submodule, janus_folder};
 use crate::lending::Lender;
 use crate::outside::{self, Facts, Origin, Outside};
@@ -95,7 +95,7 @@ impl Workspace {
         }
     }
 
-    /// Only while it is being made, when nothing of its own has run yet.
+    /// This is for what runs before anything of its own has, and for the processes of its network.
     pub(super) fn unconfined(&self) -> Confinement {
         self.within(None)
     }
@@ -287,7 +287,7 @@ impl Workspace {
         }
     }
 
-    /// Whatever the workspace's settings make it run, runs in the same isolation.
+    /// Whatever the workspace's settings make it run, runs in the same isolation, with no network.
     pub fn git(&self) -> Result<Git> {
         if let Some(git) = locked(&self.git).clone() {
             return Ok(git);
@@ -300,9 +300,27 @@ impl Workspace {
         Ok(git)
     }
 
-    pub(super) fn confined_git(&self) -> Result<Git> {
-        let enclose = || self.enclose(&self.environment, &mut Needs::default());
-        let Enclosed { confinement, environment, .. } = tokio::task::block_in_place(enclose)?;
+    fn confined_git(&self) -> Result<Git> {
+        let Enclosed { mut confinement, environment, .. } = self.enclose_git()?;
+        if let Confinement::Workspace { policy: Some(policy), .. } = &mut confinement
+            && policy.method.can_cut_network()
+        {
+            policy.network = Reach::NONE;
+        }
         Ok(Git::new(&self.claim.folder, &environment, confinement).exactly_at(&self.claim.folder))
+    }
+
+    /// A filter may ask a server for a key or for content. The network is open while `Joined` lasts.
+    pub(super) async fn git_for_filters(&self) -> Result<(Git, Joined)> {
+        let Enclosed { mut confinement, environment, .. } = self.enclose_git()?;
+        let joined = self.join_network_with_proxies(&mut confinement, &environment).await?;
+        Ok((
+            Git::new(&self.claim.folder, &environment, confinement).exactly_at(&self.claim.folder),
+            joined,
+        ))
+    }
+
+    fn enclose_git(&self) -> Result<Enclosed> {
+        tokio::task::block_in_place(|| self.enclose(&self.environment, &mut Needs::default()))
     }
 }

@@ -7,8 +7,8 @@ use janus_sys::{locked, machine_name};
 use super::Workspace;
 
 impl Workspace {
-    /// Returns what was written, and where. This blocks.
-    pub fn grant(&self, grant: Grant) -> Result<String> {
+    /// Returns what was written, and where.
+    pub async fn grant(&self, grant: Grant) -> Result<String> {
         if let Grant::Read(path) | Grant::Write(path) | Grant::Socket(path) = &grant {
             let path = janus_home::in_home(&std::env::home_dir().unwrap_or_default(), path);
             ensure!(
@@ -19,7 +19,8 @@ impl Workspace {
             );
         }
         let source = &self.claim.record.source;
-        self.janus.add_grant(source.as_ref(), &grant)?;
+        tokio::task::block_in_place(|| self.janus.add_grant(source.as_ref(), &grant))?;
+        self.renew_network().await;
         // Janus's own git may need it too, for a filter.
         *locked(&self.git) = None;
         Ok(format!("Granted {grant} for {source} in {}", self.janus.settings_file().display()))

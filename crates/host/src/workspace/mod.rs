@@ -9,6 +9,7 @@ mod copying;
 mod granting;
 pub mod kept;
 mod making;
+mod networking;
 mod old_tmp;
 mod record;
 mod registry;
@@ -18,7 +19,7 @@ mod setup;
 mod source;
 
 use std::path::PathBuf;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use janus_git::Git;
 use janus_home::{Home, Project};
@@ -27,12 +28,13 @@ use janus_protocol::link::{Position, SourceKind, WorkspaceInfo};
 use janus_secrets::Mask;
 use janus_sys::Confinement;
 
-use crate::isolation;
+use crate::isolation::{self, network::Network};
 use crate::lending::Lender;
 use crate::outside::Outside;
 use claim::Claim;
 pub use cloning::{Heritage, filters};
 pub use confinement::{Enclosed, Surroundings};
+pub use networking::Joined;
 pub use old_tmp::OldTmp;
 pub use record::{Lease, Record};
 pub use registry::{Workspaces, sweep};
@@ -54,6 +56,7 @@ pub struct Workspace {
     pub mask: Mask,
     lender: OnceLock<Lender>,
     outside: Mutex<Option<Outside>>,
+    network: tokio::sync::Mutex<Option<Arc<Network>>>,
     project: Project,
     notices: Vec<String>,
     source_kind: SourceKind,
@@ -73,6 +76,7 @@ impl Workspace {
             mask: Mask::default(),
             lender: OnceLock::new(),
             outside: Mutex::default(),
+            network: Default::default(),
             project: Project::default(),
             notices: Vec::new(),
             source_kind: SourceKind::Related,

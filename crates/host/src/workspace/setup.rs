@@ -13,7 +13,7 @@ use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStdout};
 use tokio::time::{Instant, sleep_until};
 
-use super::{Enclosed, Workspace};
+use super::{Enclosed, Joined, Workspace};
 
 const OUTPUT_BYTES: usize = 32 << 10;
 /// A job that the command left running may hold its output open.
@@ -23,6 +23,7 @@ pub struct SetUp {
     child: Child,
     output: ChildStdout,
     ended: Option<Instant>,
+    _network: Joined,
 }
 
 /// Starts the project's command if it has not begun, and returns its next output or its end.
@@ -32,7 +33,7 @@ pub async fn set_up(
     environment: Option<Environment>,
 ) -> Result<SetUpStep> {
     let mut running = workspace.set_up.lock().await;
-    let SetUp { child, output, ended } = match &mut *running {
+    let SetUp { child, output, ended, .. } = match &mut *running {
         Some(running) => running,
         None => {
             let script =
@@ -40,7 +41,10 @@ pub async fn set_up(
             let mut environment = login.given_or_fresh(environment, &mut Vec::new()).await;
             environment.retain(|name| !Git::points_at_a_repository(name));
             let enclose = || workspace.enclose_program(&environment, &mut Needs::default(), false);
-            let Enclosed { confinement, environment, .. } = tokio::task::block_in_place(enclose)?;
+            let Enclosed { mut confinement, environment, .. } =
+                tokio::task::block_in_place(enclose)?;
+            let _network =
+                workspace.join_network_with_proxies(&mut confinement, &environment).await?;
             let mut command =
                 janus_sys::command("sh", &environment, &workspace.path(), &confinement)?;
             command
@@ -52,6 +56,7 @@ pub async fn set_up(
                 output: child.stdout.take().context("no pipe")?,
                 child,
                 ended: None,
+                _network,
             })
         }
     };

@@ -1,6 +1,7 @@
-//! A tab's connections: its ssh session, its terminal, its ACP agent, its databases and its
-//! browser.
+//! A tab's connections: its ssh session, its terminal, its ACP agent, its forwards, its
+//! databases and its browser.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -19,6 +20,7 @@ enum Target {
     Ssh(Address, HostId),
     Terminal { program: String },
     Acp { agent: String },
+    Port(u16),
     Tool(Tool),
 }
 
@@ -35,6 +37,7 @@ impl fmt::Display for Target {
             Self::Ssh(address, _) => write!(f, "ssh:{address}"),
             Self::Terminal { program } => write!(f, "terminal:{program}"),
             Self::Acp { agent } => write!(f, "acp:{agent}"),
+            Self::Port(port) => write!(f, "port:{port}"),
             Self::Tool(Tool::Database(name)) => write!(f, "sqlite:{name}"),
             Self::Tool(Tool::Browser(id)) => write!(f, "browser:{id}"),
         }
@@ -66,7 +69,9 @@ fn all(hub: &Hub, label: Option<&str>) -> Result<Vec<Used>> {
             .read(|state| state.shown.status.acp.clone())
             .map(|acp| Target::Acp { agent: acp.name });
         let tools = hub.tools.in_use(Some(tab.id)).into_iter().map(Target::Tool);
-        let own = terminal.into_iter().chain(agent).chain(tools);
+        let ports =
+            BTreeSet::from_iter(record.forwards.into_values()).into_iter().map(Target::Port);
+        let own = terminal.into_iter().chain(agent).chain(ports).chain(tools);
         connections.extend(own.map(|target| Used { target, users: vec![tab.clone()] }));
     }
     for tool in hub.tools.in_use(None) {
@@ -107,6 +112,7 @@ pub async fn close(hub: &Hub, name: &str, label: Option<&str>) -> Result<Reply> 
             return Ok(end::close(&hub.tabs, &used.users).await);
         }
         Target::Acp { .. } => drop(acp::run(&hub.tabs, &used.users[0], AcpOrder::Reset).await?),
+        Target::Port(port) => hub.ports.forwards.close(&used.users[0], *port).await,
         Target::Tool(tool) => hub.tools.disconnect(used.users.first(), tool).await,
     }
     Ok(Reply::Text { text: format!("Closed {name}.") })

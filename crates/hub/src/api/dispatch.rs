@@ -57,7 +57,17 @@ pub async fn perform(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result
             launched(&[files::open_navigator(tabs, &*find(&label)?, None)?]).into()
         }
 
-        Request::List(query) => query.answer(describe(tabs.registry.listed())),
+        Request::List(query) => {
+            if !tabs.registry.matching(|state| !state.shown.status.ports.is_empty()).is_empty() {
+                hub.ports.previews.listen().unwrap_or_else(janus_sys::log);
+            }
+            query.answer(describe(tabs.registry.listed()))
+        }
+        Request::ListPorts { label: None } => hub.ports.list(tabs.registry.listed()).await?,
+        Request::ListPorts { label: Some(label) } => hub.ports.list(vec![find(&label)?]).await?,
+        Request::Forward { label, port, local } => {
+            Reply::Text { text: hub.ports.forwards.open(&find(&label)?, port, local)? }
+        }
         Request::ListOutdated(query) => {
             query.answer(describe(tabs.registry.matching(TabState::is_outdated)))
         }
@@ -160,7 +170,10 @@ pub async fn perform(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result
         Request::Grant { label, grant } => {
             Reply::Text { text: grant::grant(tabs, &*find(&label)?, grant).await? }
         }
-        Request::RevokeLinks => hub.access.revoke().await?,
+        Request::RevokeLinks => {
+            hub.ports.previews.revoke()?;
+            hub.access.revoke().await?
+        }
 
         Request::Attach { .. } | Request::Watch => {
             bail!("attach does not work inside a tab. Run it in another terminal.")

@@ -18,6 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::access::Access;
 use crate::control::Startup;
+use crate::ports::Ports;
 use crate::tab::Tabs;
 use crate::teams::Teams;
 use crate::tools::Tools;
@@ -30,6 +31,7 @@ pub struct Hub {
     pub startup: Arc<Startup>,
     pub teams: Arc<Teams>,
     pub tools: Arc<Tools>,
+    pub ports: Ports,
     pub access: Arc<Access>,
     /// A person's client shows this.
     pub secret: Secret,

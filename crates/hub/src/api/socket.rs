@@ -22,6 +22,7 @@ pub async fn serve(hub: Arc<Hub>, mut stream: Stream) -> Result<()> {
     let reply = match call.request {
         _ if call.secret != hub.secret => Err(Failure::new("That is not this hub's secret.")),
         Request::Watch => {
+            hub.ports.previews.listen().unwrap_or_else(janus_sys::log);
             writer.message(&Ok::<_, Failure>(Reply::Done)).await?;
             return tokio::select! {
                 result = listing::publish(&hub.tabs, writer) => result,

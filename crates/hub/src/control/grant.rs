@@ -1,12 +1,17 @@
 //! `grant`. The tab's own machine keeps the setting, since that is where it is enforced.
 
+use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use futures_util::future::join_all;
 use janus_protocol::link::calls::AddGrant;
 use janus_protocol::{Grant, PushRule, plain_line};
 
-use crate::tab::{Tab, Tabs};
+use crate::tab::{Placement, Tab, Tabs};
+
+const OTHERS_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Returns what was done, and from when it holds.
 pub async fn grant(tabs: &Arc<Tabs>, tab: &Tab, grant: Grant) -> Result<String> {
@@ -26,10 +31,31 @@ pub async fn grant(tabs: &Arc<Tabs>, tab: &Tab, grant: Grant) -> Result<String> 
         Grant::Push(PushRule::All) => "It holds at once. Every workspace of that project can now \
             rewrite or delete any branch, the default one too. To undo it, grant push own."
             .into(),
-        Grant::Push(_) => "It holds at once.".into(),
+        Grant::Push(_) | Grant::Port(_) => "It holds at once.".into(),
         _ => format!("To give it to {tab} now: janus sleep {tab}; janus wake {tab}"),
     };
-    let written = plain_line(&host.call(AddGrant { id, grant }).await?);
+    let written = plain_line(&host.call(AddGrant { id, grant: grant.clone() }).await?);
+    if let Grant::Port(_) = grant {
+        tell_other_workspaces(tabs, &placement, &grant).await;
+    }
     let machine = placement.machine().map(|machine| format!(" on {machine}")).unwrap_or_default();
     Ok(format!("{written}{machine}.\n{when}"))
+}
+
+/// The project's other workspaces there may have hosts of their own. One that is missed here reads
+/// the settings at its next refusal.
+async fn tell_other_workspaces(tabs: &Tabs, own: &Placement, grant: &Grant) {
+    let source = |placement: &Placement| placement.clone.as_ref().map(|clone| clone.source.clone());
+    let mut others = HashMap::new();
+    for tab in tabs.registry.open() {
+        let other = tab.placement();
+        if other.machine() == own.machine()
+            && source(&other) == source(own)
+            && other.workspace != own.workspace
+        {
+            others.extend(other.workspace.zip(tab.client()));
+        }
+    }
+    let calls = others.iter().map(|(&id, host)| host.call(AddGrant { id, grant: grant.clone() }));
+    let _ = tokio::time::timeout(OTHERS_TIMEOUT, join_all(calls)).await;
 }

@@ -8,7 +8,7 @@ use tokio::sync::mpsc;
 use crate::access::Grant;
 use crate::api::{self, Hub};
 use crate::control::listing::Follower;
-use crate::tab::{Kind, Notice, Tab, Tabs};
+use crate::tab::{Kind, Notice, Tab, Tabs, refusal_notice};
 use crate::teams::{notifications, schedules};
 
 const MAX_CLOSED: usize = 20;
@@ -16,13 +16,18 @@ const MAX_CLOSED: usize = 20;
 const MAX_PLAIN_CLOSED: usize = 5;
 
 pub async fn publish(hub: &Hub, grant: Grant, page: &mpsc::Sender<String>) -> Result<()> {
+    if !grant.is_view_only {
+        hub.ports.previews.listen().unwrap_or_else(janus_sys::log);
+    }
     let mut follower = Follower::new(&hub.tabs.registry);
     loop {
-        let news =
-            match follower.next(|tab| grant.covers(tab).then(|| describe(&hub.tabs, tab))).await? {
-                (tabs, false) => News::Tabs { tabs },
-                (tabs, true) => News::Overview(overview(hub, grant, tabs).await?),
-            };
+        let news = match follower
+            .next(|tab| grant.covers(tab).then(|| describe(&hub.tabs, tab, grant)))
+            .await?
+        {
+            (tabs, false) => News::Tabs { tabs },
+            (tabs, true) => News::Overview(overview(hub, grant, tabs).await?),
+        };
         page.send(serde_json::to_string(&news)?).await?;
     }
 }
@@ -52,8 +57,16 @@ fn notable(closed: Vec<ClosedTab>) -> Vec<ClosedTab> {
     notable.into_iter().take(MAX_CLOSED).chain(latest).collect()
 }
 
-fn describe(tabs: &Tabs, tab: &Tab) -> PageTab {
-    let info = tab.info(tabs);
+fn describe(tabs: &Tabs, tab: &Tab, grant: Grant) -> PageTab {
+    let mut info = tab.info(tabs);
+    // The page offers each refusal with a button, in place of the command.
+    for refusal in &info.status.refused {
+        let notice = refusal_notice(*refusal, &info.label);
+        info.notices.retain(|other| *other != notice);
+    }
+    if grant.is_view_only {
+        info.status.ports.iter_mut().for_each(|port| port.url = None);
+    }
     tab.read(|state| {
         let record = &state.record;
         let is_restorable = record.phase.is_restorable();

@@ -157,6 +157,11 @@ impl HostClient {
         Ok(Pending { id, answer, ended: self.ended.clone(), reply: PhantomData })
     }
 
+    /// Opens the stream of a call that has just begun.
+    pub fn stream_of<R>(&self, pending: &Pending<R>) -> Stream {
+        self.streams.open(pending.id)
+    }
+
     /// Makes a call while `transfer` uses its stream. When one side fails, the other sees only that
     /// the stream was dropped, so the error is that of the side which failed first.
     pub async fn call_with_stream<C: HostCall, T>(
@@ -166,7 +171,7 @@ impl HostClient {
         transfer: impl AsyncFnOnce(&mut Stream) -> Result<T>,
     ) -> Result<(C::Reply, T)> {
         let pending = self.begin(call, progress).await?;
-        let mut stream = self.streams.open(pending.id);
+        let mut stream = self.stream_of(&pending);
         match transfer(&mut stream).await {
             Ok(transferred) => Ok((pending.reply().await?, transferred)),
             Err(error) if error.downcast_ref() == Some(&StreamError::Aborted) => {

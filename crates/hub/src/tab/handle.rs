@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
-use janus_protocol::client::TabInfo;
+use janus_protocol::client::{Forward, TabInfo};
 use janus_protocol::link::Picture;
 use janus_protocol::link::calls::{PressKeys, ReadScreen};
 use janus_protocol::{
@@ -16,6 +16,7 @@ use tokio::sync::watch;
 
 use super::display::{LaunchStep, Shown};
 use super::driver::Activity;
+use super::notice::network_notices;
 use super::queue::Queued;
 use super::{Kind, Notice, Passage, Phase, Placement, Record, Source, Tabs, Work};
 use crate::hosts::{HostClient, Link};
@@ -301,11 +302,14 @@ impl Tab {
                 _ => None,
             };
             let notices = record.notices.iter().map(|notice| notice.describe(&record.label));
+            let mut status = state.shown.status.clone();
+            tabs.add_links(self.id, &mut status.ports);
+            let of_network = network_notices(&status, &record.label);
             TabInfo {
                 label: record.label.clone(),
                 kind: record.kind.public(),
                 program: record.kind.program_name().into(),
-                status: state.shown.status.clone(),
+                status,
                 host: placement.address.as_ref().map(|address| address.host().into()),
                 address: placement.address.clone(),
                 cwd: placement.cwd.clone(),
@@ -321,7 +325,12 @@ impl Tab {
                 context: record.bookmark.gauges.context(),
                 cost_usd: record.bookmark.gauges.cost_usd,
                 limits: record.bookmark.gauges.limits.clone(),
-                notices: notices.chain(state.closing_advice()).collect(),
+                notices: notices.chain(of_network).chain(state.closing_advice()).collect(),
+                forwards: record
+                    .forwards
+                    .iter()
+                    .map(|(&local, &port)| Forward { port, local })
+                    .collect(),
                 recording: Some(tabs.recorder.path(&record.recording).display().to_string()),
                 since: state.shown.since,
                 unread: record.known.unread,

@@ -11,6 +11,7 @@ mod news;
 mod notice;
 mod opening;
 pub mod passage;
+mod previews;
 mod progress;
 mod project;
 pub mod queue;
@@ -21,14 +22,14 @@ mod seed;
 mod start;
 mod stopover;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
 use futures_util::future::BoxFuture;
 use janus_home::Home;
 use janus_protocol::client::{Reply, Request};
-use janus_protocol::{Address, Environment, Failure, HostId, TabId, Tokens};
+use janus_protocol::{Address, Environment, Failure, HostId, OpenPort, TabId, Tokens};
 use janus_secrets::Mask;
 
 use crate::hosts::{Hosts, Link, Origin, Plan, Session};
@@ -38,9 +39,10 @@ pub use closure::{Closure, Work};
 pub use display::Source;
 pub use handle::{Tab, TabState};
 pub use lifecycle::{Event, Intent, Phase};
-pub use notice::Notice;
+pub use notice::{Notice, refusal_notice};
 pub use opening::{Opening, Preparation};
 pub use passage::Passage;
+pub use previews::PreviewSite;
 pub use project::Project;
 pub use record::{Harness, Kind, Placement, Record};
 pub use registry::Registry;
@@ -62,6 +64,8 @@ pub struct Tabs {
     pub recorder: Recorder,
     pub registry: Registry,
     pub hosts: Arc<Hosts>,
+    /// There is none until a person has looked for a link.
+    pub previews: Mutex<Option<PreviewSite>>,
     /// The part of the hub that answers requests lies above this one, so it is handed in.
     pub call_handler: OnceLock<CallHandler>,
 }
@@ -76,6 +80,7 @@ impl Tabs {
             mask,
             store,
             registry: Registry::default(),
+            previews: Mutex::default(),
             call_handler: OnceLock::new(),
         }))
     }
@@ -85,6 +90,13 @@ impl Tabs {
         match self.registry.find(label) {
             Ok(tab) => Ok(tab.id),
             Err(unknown) => self.store.latest_tab(label.into()).await?.ok_or(unknown),
+        }
+    }
+
+    pub fn add_links(&self, tab: TabId, ports: &mut [OpenPort]) {
+        let site = janus_sys::locked(&self.previews);
+        for each in ports {
+            each.url = site.as_ref().and_then(|site| site.url(tab, each.port));
         }
     }
 

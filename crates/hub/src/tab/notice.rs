@@ -1,5 +1,6 @@
 //! What a tab has to tell a person, beside its state.
 
+use janus_protocol::{Destination, Status};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,6 +29,8 @@ pub enum Notice {
     Unconfirmed(String),
     /// Janus was down for too long to restore the tab unasked.
     DownTooLong,
+    /// A forward was ended, because another program had taken this port while no hub ran.
+    ForwardLost(u16),
 }
 
 impl Notice {
@@ -44,6 +47,7 @@ impl Notice {
             Self::OtherCommit { .. }
             | Self::Relabelled(_)
             | Self::WakeUnreached
+            | Self::ForwardLost(_)
             | Self::DownTooLong => None,
         }
     }
@@ -81,9 +85,36 @@ impl Notice {
                     "send: a message is unconfirmed: {reason}. `janus queue {label}` has its text"
                 )
             }
+            Self::ForwardLost(port) => {
+                format!(
+                    "forward: port {port} was taken while Janus was down, so that forward has ended"
+                )
+            }
             Self::DownTooLong => {
                 "restore: Janus was down for over 24 hours, so it waits for `janus restore`".into()
             }
         }
     }
+}
+
+/// These hold for as long as the host says so, and are not stored.
+pub fn network_notices(status: &Status, label: &str) -> Vec<String> {
+    let lost = status.lost_network.then(|| {
+        format!(
+            "network: its own has ended. To get a new one: janus sleep {label}; janus wake {label}"
+        )
+    });
+    lost.into_iter().chain(status.refused.iter().map(|each| refusal_notice(*each, label))).collect()
+}
+
+pub fn refusal_notice(destination: Destination, label: &str) -> String {
+    let (what, grant) = match destination.address {
+        None => (format!("port {destination} of its machine"), destination.to_string()),
+        // A shell would take the brackets of IPv6 for a pattern.
+        Some(_) => (
+            format!("{destination}, a container or a metadata service"),
+            format!("'{destination}'"),
+        ),
+    };
+    format!("network: it was refused {what}. To allow that: janus grant {label} port {grant}")
 }

@@ -50,6 +50,9 @@ pub struct Record {
     /// This holds if the tab is the last to leave its workspace.
     #[serde(default)]
     pub disposal: Disposal,
+    /// Each key is a port of this machine, and its value the tab's port that it leads to.
+    #[serde(default)]
+    pub forwards: BTreeMap<u16, u16>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -134,6 +137,7 @@ impl Record {
             recording: String::new(),
             closure: None,
             disposal: Disposal::Rescue,
+            forwards: BTreeMap::new(),
         }
     }
 

@@ -257,7 +257,8 @@ fn offline_cuts_the_network_and_is_refused_where_it_cannot() {
             listener.local_addr().unwrap().port()
         );
         for (line, status) in [
-            (format!("online {place}"), "0"),
+            (format!("open {place} --no-isolation"), "0"),
+            (format!("online {place}"), "1"),
             (format!("cut {place} --offline"), "1"),
             ("also beside cut".into(), "1"),
         ] {

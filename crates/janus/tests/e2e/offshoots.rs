@@ -53,6 +53,8 @@ fn a_conversation_goes_on_in_its_own_folder() {
     );
     world.open("harness claude as a -y");
     assert_eq!(turn(&world, "a", "say remember me"), "idle");
+    // Claude Code writes its record a moment after the turn.
+    until(|| texts(&world, "a", "reply"), |replies| !replies.is_empty());
     let resume = format!(
         "harness claude as b -y --resume {}",
         world.tab("a")["conversation"].as_str().unwrap()

@@ -38,7 +38,9 @@ fn a_workspace_is_a_separate_copy_of_the_hosts_repository_at_its_commit() {
                 .nlink()
                 == 1)
         );
-        assert!(!clone.join(".git/objects/info/alternates").exists());
+        let borrowed = machine.read(clone.join(".git/objects/info/alternates"));
+        let store = clone.join(".git/objects").join(borrowed.trim()).canonicalize().unwrap();
+        assert_eq!(store, clone.with_added_extension("janus").join("objects"));
         assert_lacks(machine.sh_in(&clone, "cat .git/config"), "s3cret");
         assert_eq!(world.janus(&format!("close {label}")), format!("Closed {label}."));
         assert!(machine.files(".janus/workspaces").is_empty() && machine.rescued().is_empty());

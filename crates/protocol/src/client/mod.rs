@@ -155,6 +155,15 @@ pub enum Request {
         label: String,
         grant: Grant,
     },
+    ListPorts {
+        label: Option<String>,
+    },
+    /// `local` is the port on this machine.
+    Forward {
+        label: String,
+        port: u16,
+        local: u16,
+    },
     OpenNavigator {
         label: String,
     },
@@ -396,6 +405,8 @@ pub struct TabInfo {
     pub cost_usd: Option<f64>,
     pub limits: Option<Vec<Limit>>,
     pub notices: Vec<String>,
+    #[serde(default)]
+    pub forwards: Vec<Forward>,
     pub recording: Option<String>,
     #[cfg_attr(test, ts(type = "string"))]
     pub since: Timestamp,
@@ -404,12 +415,28 @@ pub struct TabInfo {
     pub progress: Option<Progress>,
 }
 
+/// The port `local` of this machine leads to the tab's `port`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Forward {
+    pub port: u16,
+    pub local: u16,
+}
+
 impl TabInfo {
     /// Without what the tab shows or asks, and without paths on other machines.
     pub fn for_teammate(self) -> Self {
         let status =
             Status { state: self.status.state, outcome: self.status.outcome, ..Status::default() };
-        Self { status, address: None, cwd: None, notices: Vec::new(), recording: None, ..self }
+        Self {
+            status,
+            address: None,
+            cwd: None,
+            notices: Vec::new(),
+            forwards: Vec::new(),
+            recording: None,
+            ..self
+        }
     }
 }
 

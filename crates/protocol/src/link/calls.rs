@@ -13,7 +13,7 @@ use crate::feed::{Bookmark, Update};
 use crate::files::{FileAnswer, FileAsk, Root, SaveOutcome};
 use crate::page::ImageKind;
 use crate::team::{AcpOrder, AcpReply};
-use crate::{Environment, Grant, MonitorId, SendId, TabId, Tokens, WorkspaceId};
+use crate::{Environment, Grant, MonitorId, OpenPort, SendId, TabId, Tokens, WorkspaceId};
 
 pub trait HostCall: Into<HostRequest> {
     type Reply: Serialize + DeserializeOwned + Send + 'static;
@@ -111,6 +111,11 @@ calls! {
     /// Returns the commands that a shell has started and that still run.
     "jobs" ListJobs { tab: TabId, workspace: Option<WorkspaceId> } -> Vec<String>;
     "whereabouts" Locate { tab: TabId } -> Whereabouts;
+    /// Looks now at what the tab listens on.
+    "ports" ListPorts { tab: TabId } -> Vec<OpenPort>;
+    /// Connects the stream to a port of the tab's loopback, and replies as soon as it has. With
+    /// `is_own`, one of the tab's processes must be what listens there.
+    "dial" Dial { tab: TabId, port: u16, is_own: bool } -> Done;
 
     /// A prompt comes with a `spec`. Only a prompt and a read have a reply of their own.
     "acp" Acp { tab: TabId, order: AcpOrder, spec: Option<Box<AcpSpec>> } -> Option<AcpReply>;

@@ -58,10 +58,20 @@ impl Shared {
 
 /// Dropping it fails the other end's writes, and its reads unless the data has been finished.
 pub struct Stream {
+    reader: Reader,
+    writer: Writer,
+}
+
+struct Reader {
     streams: Streams,
     id: u32,
     arrivals: mpsc::UnboundedReceiver<Option<Bytes>>,
     owed: usize,
+}
+
+struct Writer {
+    streams: Streams,
+    id: u32,
     credit: Arc<Semaphore>,
 }
 
@@ -70,10 +80,74 @@ impl Stream {
         let (sender, arrivals) = mpsc::unbounded_channel();
         let credit = Arc::new(Semaphore::new(STREAM_BUFFER));
         let shared = Shared { arrivals: Some(sender), unread: 0, credit: credit.clone() };
-        (Self { streams, id, arrivals, owed: 0, credit }, shared)
+        let reader = Reader { streams: streams.clone(), id, arrivals, owed: 0 };
+        (Self { reader, writer: Writer { streams, id, credit } }, shared)
     }
 
-    pub async fn write(&self, mut bytes: Bytes) -> Result<(), StreamError> {
+    pub async fn write(&self, bytes: Bytes) -> Result<(), StreamError> {
+        self.writer.write(bytes).await
+    }
+
+    /// Tells the other end that all the data has been written.
+    pub fn finish(&self) {
+        self.writer.finish();
+    }
+
+    /// Returns the next piece, or `None` at the end of the data.
+    pub async fn read(&mut self) -> Result<Option<Bytes>, StreamError> {
+        self.reader.read().await
+    }
+
+    /// Writes all that `source` gives, and tells `advance` the count so far. It does not finish the
+    /// stream, since only the caller knows whether the source ended well.
+    pub async fn write_from(
+        &self,
+        source: impl AsyncRead + Unpin,
+        advance: impl Fn(u64),
+    ) -> Result<()> {
+        self.writer.write_from(source, advance).await
+    }
+
+    /// Reads up to the end of the data, and tells `advance` the count so far.
+    pub async fn read_into(
+        &mut self,
+        target: impl AsyncWrite + Unpin,
+        max_bytes: u64,
+        advance: impl Fn(u64),
+    ) -> Result<()> {
+        self.reader.read_into(target, max_bytes, advance).await
+    }
+
+    /// Carries a connection both ways until both have ended. After an error the caller is to reset
+    /// the connection, so that half an answer never looks whole.
+    pub async fn carry(
+        mut self,
+        source: impl AsyncRead + Unpin,
+        mut target: impl AsyncWrite + Unpin,
+    ) -> Result<()> {
+        let outgoing = async {
+            match self.writer.write_from(source, |_| {}).await {
+                Ok(()) => self.writer.finish(),
+                // What the other end wrote before it left is still to be passed on.
+                Err(error) if error.downcast_ref() == Some(&StreamError::Aborted) => {}
+                Err(error) => return Err(error),
+            }
+            Ok(())
+        };
+        let incoming = async {
+            match self.reader.read_into(&mut target, u64::MAX, |_| {}).await {
+                Ok(()) => Ok(target.shutdown().await.map_err(Into::into)),
+                Err(error) if error.is::<StreamError>() => Err(error),
+                // A server may refuse an upload and still say why.
+                Err(error) => Ok(Err(error)),
+            }
+        };
+        tokio::try_join!(outgoing, incoming)?.1
+    }
+}
+
+impl Writer {
+    async fn write(&self, mut bytes: Bytes) -> Result<(), StreamError> {
         // The piece's length is not known yet, so credit is taken for the largest.
         while !bytes.is_empty() {
             let credit =
@@ -88,13 +162,33 @@ impl Stream {
         Ok(())
     }
 
-    /// Tells the other end that all the data has been written.
-    pub fn finish(&self) {
+    fn finish(&self) {
         self.streams.tell(self.id, Part::End);
     }
 
-    /// Returns the next piece, or `None` at the end of the data.
-    pub async fn read(&mut self) -> Result<Option<Bytes>, StreamError> {
+    async fn write_from(
+        &self,
+        mut source: impl AsyncRead + Unpin,
+        advance: impl Fn(u64),
+    ) -> Result<()> {
+        let (mut count, mut buffer) = (0, BytesMut::new());
+        loop {
+            // A short piece keeps its whole buffer alive, so the next goes into the rest of it.
+            if buffer.capacity() < MAX_PIECE / 2 {
+                buffer = BytesMut::with_capacity(MAX_PIECE);
+            }
+            if source.read_buf(&mut buffer).await? == 0 {
+                return Ok(());
+            }
+            count += buffer.len() as u64;
+            self.write(buffer.split().freeze()).await?;
+            advance(count);
+        }
+    }
+}
+
+impl Reader {
+    async fn read(&mut self) -> Result<Option<Bytes>, StreamError> {
         let arrival = self.streams.while_linked(self.arrivals.recv()).await?;
         let Some(bytes) = arrival.ok_or(StreamError::Aborted)? else { return Ok(None) };
         self.owed += frame_cost(bytes.len());
@@ -108,27 +202,7 @@ impl Stream {
         Ok(Some(bytes))
     }
 
-    /// Writes all that `source` gives, and tells `advance` the count so far. It does not finish the
-    /// stream, since only the caller knows whether the source ended well.
-    pub async fn write_from(
-        &self,
-        mut source: impl AsyncRead + Unpin,
-        advance: impl Fn(u64),
-    ) -> Result<()> {
-        let mut count = 0;
-        loop {
-            let mut buffer = BytesMut::with_capacity(MAX_PIECE);
-            if source.read_buf(&mut buffer).await? == 0 {
-                return Ok(());
-            }
-            count += buffer.len() as u64;
-            self.write(buffer.freeze()).await?;
-            advance(count);
-        }
-    }
-
-    /// Reads up to the end of the data, and tells `advance` the count so far.
-    pub async fn read_into(
+    async fn read_into(
         &mut self,
         mut target: impl AsyncWrite + Unpin,
         max_bytes: u64,
@@ -145,7 +219,7 @@ impl Stream {
     }
 }
 
-impl Drop for Stream {
+impl Drop for Writer {
     fn drop(&mut self) {
         self.streams.state().streams.remove(&self.id);
         self.streams.tell(self.id, Part::Abort);

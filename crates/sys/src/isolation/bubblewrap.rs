@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use janus_protocol::Environment;
 
-use super::{Access, Policy};
+use super::{Access, Policy, Reach};
 
 const NAMESPACES: [&str; 4] = ["--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"];
 /// Without this, a program could not run bubblewrap itself as root, as Codex does for its commands.
@@ -46,6 +46,15 @@ fn try_out(start: &[&str]) -> Option<Output> {
     trial.args(["/bin/sh", "-c", ":"]).stdin(Stdio::null()).output().ok()
 }
 
+/// Returns the words that run a program in a new network namespace, with the right to set that up.
+/// Only bubblewrap may make one where AppArmor has been told to let it.
+pub fn in_new_network(start: &[String], program: &Path) -> Vec<OsString> {
+    let own = "--unshare-net --cap-add CAP_NET_ADMIN --cap-add CAP_NET_RAW --dev-bind / / --";
+    let for_root = start.iter().filter(|word| *word == FOR_ROOT[0]);
+    let words = start.iter().take(1).chain(for_root).map(String::as_str).chain(own.split(' '));
+    words.map(OsString::from).chain([program.into()]).collect()
+}
+
 impl Policy {
     /// Leaves out the files that a later rule has opened.
     fn shown_substitutes(&self) -> impl Iterator<Item = (&PathBuf, &PathBuf)> {
@@ -69,7 +78,7 @@ pub fn words(start: &[String], policy: &Policy) -> Vec<OsString> {
     for cover in &covers {
         add(&[&"--tmpfs", cover]);
     }
-    if policy.offline.is_some() {
+    if matches!(policy.network, Reach::Cut { .. }) {
         add(&[&"--unshare-net"]);
     }
     for (path, access) in policy.effective_rules() {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities, set_no_new_privs};
 use serde::{Deserialize, Serialize};
 
-use super::{Policy, bridge, landlock, seccomp};
+use super::{Policy, landlock, seccomp};
 
 pub const ROLE: &str = "confine";
 
@@ -32,7 +32,6 @@ pub fn confine(order: &OsStr, program: &OsStr, args: &[OsString]) -> Result<()> 
     }
     landlock::restrict(&policy).context("Cannot apply Landlock")?;
     seccomp::restrict(&policy).context("Cannot apply seccomp")?;
-    policy.offline.iter().try_for_each(bridge::start_inside)?;
     // Taken only now, so that Ctrl-C and job control concern the program and not bubblewrap.
     let _ = rustix::process::setsid();
     let _ = rustix::process::ioctl_tiocsctty(rustix::stdio::stderr());

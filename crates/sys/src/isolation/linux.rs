@@ -8,9 +8,8 @@ use anyhow::Result;
 use janus_protocol::Environment;
 use serde::{Deserialize, Serialize};
 
-pub use super::bridge::serve_ports;
 use super::inside::{self, Order};
-use super::{Access, Policy, bubblewrap, landlock, remedy};
+use super::{Access, Policy, Reach, bubblewrap, landlock, remedy};
 
 const SYSTEM: [&str; 14] = [
     "/usr",
@@ -65,6 +64,10 @@ impl Method {
     /// Landlock knows ports but not addresses, so it cannot let one proxy through and nothing else.
     pub fn can_cut_network(&self) -> bool {
         self.bubblewrap.is_some()
+    }
+
+    pub(crate) fn in_new_network(&self, program: &Path) -> Option<Vec<OsString>> {
+        Some(bubblewrap::in_new_network(self.bubblewrap.as_ref()?, program))
     }
 
     pub fn tells_sockets_apart(&self) -> bool {
@@ -148,9 +151,9 @@ impl Policy {
         if self.method.bubblewrap.is_some() {
             let sockets = std::fs::read_to_string("/proc/net/unix").unwrap_or_default();
             let is_open = abi < landlock::SCOPES
-                && self.offline.is_none()
+                && self.network == Reach::Machine
                 && ["@/tmp/.X11-unix", "@/tmp/dbus-"].iter().any(|name| sockets.contains(name));
-            return is_open.then(|| "it does not cover the abstract sockets of X11 or D-Bus. Linux 6.12 or --offline does".into());
+            return is_open.then(|| "it does not cover the abstract sockets of X11 or D-Bus. Linux 6.12 or a network of its own does".into());
         }
         let gaps = [
             (true, "the modes and times of files outside"),

@@ -1,8 +1,6 @@
 //! What an isolated process may reach, and the ways that systems have to hold it to that.
 
 #[cfg(target_os = "linux")]
-mod bridge;
-#[cfg(target_os = "linux")]
 mod bubblewrap;
 #[cfg(target_os = "linux")]
 mod inside;
@@ -21,10 +19,12 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 #[cfg(target_os = "linux")]
-pub use linux::{Method, run_role, serve_ports};
+pub use linux::{Method, run_role};
 #[cfg(not(target_os = "linux"))]
-pub use seatbelt::{Method, serve_ports};
+pub use seatbelt::Method;
 use serde::{Deserialize, Serialize};
+
+use crate::network::Namespace;
 
 const MAX_LINKS_FOLLOWED: usize = 40;
 
@@ -37,13 +37,22 @@ pub enum Access {
     Write,
 }
 
-/// The loopback ports that cross the boundary of a process with no other network.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Ports {
-    pub outgoing: Vec<u16>,
-    pub incoming: Vec<u16>,
-    /// Where the sockets that carry them lie.
-    pub folder: PathBuf,
+/// The network that a process is in.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Reach {
+    Machine,
+    /// It is the workspace's own.
+    Own(Namespace),
+    /// It has none. On macOS it may still call the `outgoing` ports of loopback, and listen on the
+    /// `incoming` ones.
+    Cut {
+        outgoing: Vec<u16>,
+        incoming: Vec<u16>,
+    },
+}
+
+impl Reach {
+    pub const NONE: Self = Self::Cut { outgoing: Vec::new(), incoming: Vec::new() };
 }
 
 /// Whatever no rule covers is out of reach.
@@ -60,7 +69,7 @@ pub struct Policy {
     substitutes: BTreeMap<PathBuf, PathBuf>,
     /// The user has granted a socket.
     pub needs_sockets: bool,
-    pub offline: Option<Ports>,
+    pub network: Reach,
     /// The folder that is seen as `/tmp`, where the method gives processes one of their own.
     #[serde(default)]
     pub tmp: Option<PathBuf>,
@@ -74,7 +83,7 @@ impl Policy {
             links: BTreeMap::new(),
             substitutes: BTreeMap::new(),
             needs_sockets: false,
-            offline: None,
+            network: Reach::Machine,
             tmp: None,
         }
     }

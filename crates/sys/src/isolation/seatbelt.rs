@@ -7,7 +7,7 @@ use anyhow::Result;
 use janus_protocol::Environment;
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Policy, Ports};
+use super::{Access, Policy, Reach};
 
 const PROGRAM: &str = "/usr/bin/sandbox-exec";
 const SYSTEM: [&str; 12] = [
@@ -108,16 +108,16 @@ impl Policy {
             profile += &format!("(allow file-read-data (literal (param \"A{index}\")))\n");
         }
         profile += DEVICES;
-        match &self.offline {
-            None => profile += NAME_SERVICE,
-            Some(ports) => {
+        match &self.network {
+            Reach::Machine | Reach::Own(_) => profile += NAME_SERVICE,
+            Reach::Cut { outgoing, incoming } => {
                 profile +=
                     "(deny network-outbound (remote ip))\n(deny network-inbound (local ip))\n";
-                for port in ports.outgoing.iter().chain(&ports.incoming) {
+                for port in outgoing.iter().chain(incoming) {
                     profile +=
                         &format!("(allow network-outbound (remote ip \"localhost:{port}\"))\n");
                 }
-                for port in &ports.incoming {
+                for port in incoming {
                     profile +=
                         &format!("(allow network-inbound (local ip \"localhost:{port}\"))\n");
                 }
@@ -126,9 +126,4 @@ impl Policy {
         words.extend(["-p".into(), profile.into()]);
         Ok((words, folder.into()))
     }
-}
-
-/// The profile lets these through, so nothing needs carrying.
-pub async fn serve_ports(_: &Ports, _: &mut tokio::task::JoinSet<()>) -> Result<()> {
-    Ok(())
 }

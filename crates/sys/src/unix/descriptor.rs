@@ -17,7 +17,7 @@ pub const ATOMIC_WRITE_BYTES: usize = libc::PIPE_BUF;
 pub struct Descriptor(AsyncFd<OwnedFd>);
 
 impl Descriptor {
-    pub(super) fn new(fd: OwnedFd) -> io::Result<Self> {
+    pub(crate) fn new(fd: OwnedFd) -> io::Result<Self> {
         rustix::io::ioctl_fionbio(&fd, true)?;
         // SAFETY: the descriptor is owned, and nothing here replaces or closes it.
         Ok(Self(unsafe { AsyncFd::register(fd) }?))
@@ -60,6 +60,23 @@ impl Descriptor {
                 return Ok(bytes);
             }
         }
+    }
+
+    #[cfg(target_os = "linux")]
+    pub(crate) async fn readable(&self) {
+        let _ = self.0.readable().await;
+    }
+
+    /// A network interface takes a packet at once or drops it.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn write_packet(&self, packet: &[u8]) {
+        let _ = rustix::io::write(self.fd(), packet);
+    }
+
+    /// Reads once, which from a network interface is one packet.
+    #[cfg(target_os = "linux")]
+    pub(crate) async fn read_packet(&self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.async_io(Interest::READABLE, |fd| Ok(rustix::io::read(fd, &mut *buffer)?)).await
     }
 
     /// Waits for room, then writes what fits.

@@ -30,10 +30,13 @@ struct Living {
     session: u32,
 }
 
-pub fn find_processes(leader: Option<u32>, is_member: impl Fn(u64) -> bool) -> Vec<u32> {
+pub fn find_processes(
+    asked: Instant,
+    leader: Option<u32>,
+    is_member: impl Fn(u64) -> bool,
+) -> Vec<u32> {
     // One reading serves all who asked before it began, or ending n tabs would cost n times n.
     static LAST: Mutex<(Option<Instant>, Vec<Living>)> = Mutex::new((None, Vec::new()));
-    let asked = Instant::now();
     let (begun, living) = &mut *crate::locked(&LAST);
     if *begun <= Some(asked) {
         *begun = Some(Instant::now());

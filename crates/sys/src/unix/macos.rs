@@ -15,7 +15,11 @@ pub fn mark(command: &mut Command, mark: u64) {
     command.env(VARIABLE, mark.to_string());
 }
 
-pub fn find_processes(leader: Option<u32>, is_member: impl Fn(u64) -> bool) -> Vec<u32> {
+pub fn find_processes(
+    _: std::time::Instant,
+    leader: Option<u32>,
+    is_member: impl Fn(u64) -> bool,
+) -> Vec<u32> {
     let details = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
     let system = census::take(ProcessesToUpdate::All, details);
     let belongs = |process: &Process| {

@@ -82,8 +82,11 @@ pub fn path_of(bytes: Vec<u8>) -> std::path::PathBuf {
     <std::ffi::OsString as std::os::unix::ffi::OsStringExt>::from_vec(bytes).into()
 }
 
+/// Runs a role that this system needs `janus` to play, if the words name one.
 #[cfg(target_os = "linux")]
-pub use crate::isolation::run_role;
+pub fn run_role(words: &[std::ffi::OsString]) -> Option<anyhow::Result<()>> {
+    crate::isolation::run_role(words).or_else(|| crate::network::run_role(words))
+}
 
 /// Runs a role that this system needs `janus` to play, if the words name one.
 #[cfg(not(target_os = "linux"))]

@@ -76,7 +76,11 @@ fn members(job: &OwnedHandle) -> Vec<u32> {
     list.ids.iter().take(list.listed as usize).map(|&id| id as u32).collect()
 }
 
-pub fn find_processes(_: Option<u32>, is_member: impl Fn(u64) -> bool) -> Vec<u32> {
+pub fn find_processes(
+    _: std::time::Instant,
+    _: Option<u32>,
+    is_member: impl Fn(u64) -> bool,
+) -> Vec<u32> {
     let jobs = locked(&JOBS);
     jobs.iter().filter(|(mark, _)| is_member(*mark)).flat_map(|(_, job)| members(job)).collect()
 }

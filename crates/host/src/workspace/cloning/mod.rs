@@ -106,9 +106,9 @@ impl Workspace {
             self.save_inherited(&inherited)
         })?;
         for checkout in checkouts.iter().filter(|each| !filters::names(&each.config).is_empty()) {
-            let (clone, git) =
-                (files::open_folder(&self.path())?, self.confined_git()?.without_syncing());
-            notices.extend(checkout.filter(&clone, &git).await?);
+            let (clone, (git, _network)) =
+                (files::open_folder(&self.path())?, self.git_for_filters().await?);
+            notices.extend(checkout.filter(&clone, &git.without_syncing()).await?);
         }
         if self.uses_lfs() {
             notices.push("lfs: large files are pointers; `git lfs pull` fetches them".into());

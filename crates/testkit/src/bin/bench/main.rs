@@ -2,6 +2,7 @@
 
 mod alone;
 mod comparisons;
+mod network;
 mod server;
 mod set_up;
 mod terminal;
@@ -47,6 +48,7 @@ fn main() {
     match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["idle"] => alone::idle(),
         ["status"] => alone::status(),
+        ["network"] => network::run(),
         ["set-up"] => set_up::run(),
         ["travel"] => travel::run(true),
         ["travel", "small"] => travel::run(false),

@@ -14,15 +14,15 @@ use crate::terminal::Terminal;
 use crate::{median, percentile};
 
 const MEGABYTE: u64 = 1_000_000;
-const FAR: Duration = Duration::from_millis(150);
+pub const FAR: Duration = Duration::from_millis(150);
 const LINKS: [(&str, LinkShape); 3] = [
     ("loopback", LinkShape { round_trip: Duration::ZERO, up: None, down: None }),
     ("150 ms", LinkShape { round_trip: FAR, up: None, down: None }),
     ("150 ms, 1 MB/s", LinkShape { round_trip: FAR, up: Some(MEGABYTE), down: Some(MEGABYTE) }),
 ];
-const SETTINGS: &str =
+pub const SETTINGS: &str =
     "harnesses: {echo: {command: [sh, -c, 'stty raw -echo; printf ready; exec cat']}}";
-const KEY_INTERVAL: Duration = Duration::from_millis(10);
+pub const KEY_INTERVAL: Duration = Duration::from_millis(10);
 const IDLE_KEYS: usize = 60;
 const QUICK_RUNS: usize = 5;
 const RECORDING_POLL: Duration = Duration::from_millis(2);

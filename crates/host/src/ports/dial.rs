@@ -1,0 +1,49 @@
+//! Connects a stream from the hub to a port of a tab.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use janus_protocol::link::calls::{Dial, Done};
+use janus_protocol::stream::Stream;
+use janus_sys::network::connect_to_loopback;
+use tokio::net::TcpStream;
+use tokio::task::spawn_blocking;
+
+use super::Watched;
+use super::scan::Round;
+
+/// Returns once it has connected. The connection then lasts until either end, or the link, ends.
+pub async fn dial(tab: Arc<Watched>, call: Dial, stream: Stream) -> Result<Done> {
+    let mut connection = connect(tab, &call)
+        .await
+        .with_context(|| format!("Nothing answers on port {}", call.port))?;
+    connection.set_nodelay(true)?;
+    tokio::spawn(async move {
+        let (source, target) = connection.split();
+        if stream.carry(source, target).await.is_err() {
+            let _ = connection.set_zero_linger();
+        }
+    });
+    Ok(Done {})
+}
+
+async fn connect(tab: Arc<Watched>, &Dial { port, is_own, .. }: &Dial) -> Result<TcpStream> {
+    let network = tab.subject.network.clone();
+    let namespace = network.as_ref().map(|network| network.namespace);
+    if !is_own && network.is_none() {
+        return Ok(connect_to_loopback(port).await?);
+    }
+    let find = move || {
+        let mut round = Round::new();
+        let sockets = match is_own {
+            true => tab.look(&mut round).iter().map(|server| server.socket).collect(),
+            false => round.listeners(namespace).to_vec(),
+        };
+        sockets.into_iter().find(|socket| socket.address.port() == port)
+    };
+    let target = spawn_blocking(find).await?.context("the tab does not listen there")?.target();
+    Ok(match network {
+        Some(network) => network.sockets.connect(target).await?,
+        None => TcpStream::connect(target).await?,
+    })
+}

@@ -1,0 +1,82 @@
+//! Puts a workspace's programs in its own network, which starts with the first of them.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use janus_harness::Needs;
+use janus_protocol::Environment;
+use janus_sys::Confinement;
+use janus_sys::isolation::{Method, Reach};
+use janus_sys::network::obstacle;
+use tokio::task::block_in_place;
+
+use super::Workspace;
+use crate::isolation::network::{Membership, Network, configured, shared_network_notice};
+
+pub enum Joined {
+    Own(Membership),
+    /// It has the machine's network, or on macOS none if it is offline. A notice may say why.
+    Other(Option<String>),
+}
+
+impl Workspace {
+    /// Changes the confinement so that a process starts in the workspace's network.
+    pub async fn join_network(&self, confinement: &mut Confinement) -> Result<Joined> {
+        let Confinement::Workspace { policy: Some(policy), .. } = confinement else {
+            return Ok(Joined::Other(None));
+        };
+        let is_offline = self.record().is_offline;
+        if !is_offline && block_in_place(|| self.grants()).machine_network {
+            return Ok(Joined::Other(None));
+        }
+        let obstacle = match block_in_place(|| obstacle(&policy.method, is_offline)) {
+            Some(obstacle) => obstacle,
+            None => match self.network(&policy.method).await {
+                Ok(network) => {
+                    policy.network = Reach::Own(network.namespace);
+                    return Ok(Joined::Own(network.join()));
+                }
+                Err(error) if is_offline => {
+                    return Err(error.context("Cannot make the workspace's network"));
+                }
+                Err(error) => format!("One of its own failed to start: {error:#}"),
+            },
+        };
+        Ok(Joined::Other(
+            (!is_offline).then(|| format!("network: {}", shared_network_notice(&obstacle))),
+        ))
+    }
+
+    /// Does the same for a command that is no agent CLI, and so needs only the user's proxies.
+    pub(super) async fn join_network_with_proxies(
+        &self,
+        confinement: &mut Confinement,
+        environment: &Environment,
+    ) -> Result<Joined> {
+        let mut joined = self.join_network(confinement).await?;
+        if let Joined::Own(membership) = &mut joined {
+            let proxies = configured(&Needs::default(), environment);
+            membership.open(if self.record().is_offline { Vec::new() } else { proxies }).await;
+        }
+        Ok(joined)
+    }
+
+    async fn network(&self, method: &Method) -> Result<Arc<Network>> {
+        let mut slot = self.network.lock().await;
+        if let Some(network) = slot.as_ref().filter(|network| !network.has_ended()) {
+            return Ok(network.clone());
+        }
+        let (home, source) = (self.janus.clone(), self.record().source.clone());
+        let grants =
+            move || home.settings().unwrap_or_default().project(source.as_ref()).allow.ports;
+        let (is_offline, owner) = (self.record().is_offline, self.unconfined());
+        let network = Network::start(method, is_offline, &owner, Arc::new(grants)).await?;
+        Ok(slot.insert(network).clone())
+    }
+
+    pub(super) async fn renew_network(&self) {
+        if let Some(network) = &*self.network.lock().await {
+            let _ = network.renew().await;
+        }
+    }
+}

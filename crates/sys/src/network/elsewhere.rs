@@ -1,0 +1,53 @@
+//! macOS and Windows have no network namespaces.
+
+use std::io;
+use std::net::SocketAddr;
+
+use anyhow::{Result, bail};
+use listeners::{Protocol, SocketState};
+use tokio::net::TcpStream;
+
+use super::{Listening, Namespace, Started};
+use crate::Confinement;
+use crate::isolation::Method;
+
+const ADVICE: &str = "Only Linux can close that. --offline closes the whole network";
+
+pub enum Sockets {}
+
+impl Sockets {
+    pub async fn connect(&self, _: SocketAddr) -> io::Result<TcpStream> {
+        match *self {}
+    }
+}
+
+pub fn obstacle(_: &Method, _: bool) -> Option<String> {
+    Some(ADVICE.into())
+}
+
+pub async fn start(_: &Method, _: bool, _: &Confinement) -> Result<Started> {
+    bail!(ADVICE)
+}
+
+/// This blocks.
+pub fn listening(_: Option<Namespace>) -> Vec<Listening> {
+    let all = listeners::get_all().unwrap_or_default().into_iter();
+    let mut found: Vec<_> = all
+        .filter(|each| each.protocol == Protocol::TCP && each.state == SocketState::Listen)
+        .map(|each| Listening { address: each.socket, id: each.process.pid.into() })
+        .collect();
+    found.sort();
+    found
+}
+
+impl Listening {
+    /// Returns those of the sockets that the process holds.
+    pub fn held_by(sockets: &[Self], pid: u32) -> Vec<Self> {
+        sockets.iter().copied().filter(|socket| socket.id == u64::from(pid)).collect()
+    }
+}
+
+/// No exit is told here, so a server that ends in silence is missed until its tab stirs.
+pub async fn exit_of(_: u32) {
+    std::future::pending().await
+}
