@@ -45,6 +45,10 @@ pub struct Needs {
     pub clouds: Vec<Cloud>,
     /// It may reach these addresses when its workspace is offline.
     pub providers: Vec<String>,
+    /// It may reach these only when it is not: they give out the machine's cloud credentials.
+    pub identity_services: Vec<String>,
+    /// These are the addresses of its MCP servers and hooks.
+    pub servers: Vec<String>,
     pub account: Account,
     /// These cannot come along, each for the reason given.
     pub left: Vec<(PathBuf, &'static str)>,
@@ -129,6 +133,7 @@ impl Needs {
 
     /// Notes the files and the variables that the strings in this part of the settings name.
     pub(crate) fn name(&mut self, settings: &Value, folder: Option<&Path>) {
+        self.note_servers(settings);
         for text in strings(settings) {
             let names = text.split('$').skip(1).map(|rest| {
                 let rest = rest.trim_start_matches('{');
@@ -137,6 +142,15 @@ impl Needs {
             self.variables.extend(names.flatten().map(String::from));
             self.named.push(Named { text: text.into(), folder: folder.map(Into::into) });
         }
+    }
+
+    pub(crate) fn note_servers(&mut self, settings: &Value) {
+        let own = ["url", "httpUrl"].into_iter().filter_map(|key| settings[key].as_str());
+        self.servers.extend(own.map(String::from));
+        let fields = settings.as_object().into_iter().flat_map(|fields| fields.values());
+        fields
+            .chain(settings.as_array().into_iter().flatten())
+            .for_each(|part| self.note_servers(part));
     }
 
     pub(crate) fn note_literals(&mut self, settings: &Value) {

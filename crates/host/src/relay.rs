@@ -35,11 +35,13 @@ pub async fn serve(home: Home) -> Result<()> {
 }
 
 async fn write_packets(mut frames: mpsc::Receiver<Frame>, mut output: Descriptor) -> Result<()> {
-    let mut bytes = BytesMut::new();
+    let (mut bytes, write_bytes) = (BytesMut::new(), output.widen());
     while let Some(frame) = frames.recv().await {
         Codec.encode(frame, &mut bytes)?;
-        for packet in packets(&bytes, ATOMIC_WRITE_BYTES) {
-            output.write_all(&packet).await?;
+        let row = packets(&bytes, ATOMIC_WRITE_BYTES);
+        let (full, last) = row.split_at(row.len() - row.len() % ATOMIC_WRITE_BYTES);
+        for whole_packets in full.chunks(write_bytes).chain([last]) {
+            output.write_all(whole_packets).await?;
         }
         bytes.clear();
     }

@@ -20,6 +20,9 @@ pub fn frame_cost(bytes: usize) -> usize {
     bytes.max(512)
 }
 
+/// A peer must send a frame, and not only announce it, to make the buffer grow further.
+const MAX_RESERVED_BYTES: usize = 128 << 10;
+
 const CONTROL: u8 = 0;
 const TERMINAL: u8 = 1;
 const LOG_OUTPUT: u8 = 2;
@@ -201,6 +204,8 @@ impl Decoder for Codec {
             return Err(malformed("frame too large"));
         }
         if buffer.len() < 4 + length {
+            // Without room, the rest would be read a few kilobytes at a time.
+            buffer.reserve((4 + length - buffer.len()).min(MAX_RESERVED_BYTES));
             return Ok(None);
         }
         buffer.advance(4);

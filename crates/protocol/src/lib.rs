@@ -40,7 +40,7 @@ pub use frame::{
 pub use grant::{Grant, PushRule};
 pub use hold::Hold;
 pub use ids::{HostId, MonitorId, SendId, TabId, WorkspaceId, unique_name, unique_number};
-pub use ports::{Destination, OpenPort, parse_port};
+pub use ports::{Destination, NetworkState, OpenPort, parse_port};
 pub use progress::{Progress, Reporter, Step};
 pub use request::{Dialog, Inquiry, InquiryOption, MAX_CHOICE_BYTES, Need, RequestSource};
 pub use secret::{Secret, Token, Tokens};

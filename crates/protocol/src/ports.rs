@@ -16,6 +16,17 @@ pub struct OpenPort {
     pub url: Option<String>,
 }
 
+/// The network that a tab's program runs in.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub enum NetworkState {
+    Machine,
+    Own,
+    /// Its own has ended, and only its loopback is left.
+    Lost,
+}
+
 /// A place that is closed to a workspace until it is granted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
@@ -50,9 +61,11 @@ impl FromStr for Destination {
     fn from_str(text: &str) -> Result<Self, String> {
         match text.parse::<SocketAddr>() {
             Ok(place) if place.port() != 0 => Ok(place.into()),
-            _ => parse_port(text).map(Self::from).map_err(|complaint| {
-                format!("{complaint} It may follow an address, as in 172.17.0.2:5432.")
-            }),
+            _ => parse_port(text.strip_prefix("localhost:").unwrap_or(text))
+                .map(Self::from)
+                .map_err(|complaint| {
+                    format!("{complaint} It may follow an IP address, as in 172.17.0.2:5432.")
+                }),
         }
     }
 }

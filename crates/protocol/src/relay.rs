@@ -25,11 +25,16 @@ pub enum FromRelay {
 const PACKET_MARK: &[u8; 6] = b"\0\xffJNS\xfe";
 const PACKET_HEADER: usize = PACKET_MARK.len() + 2;
 
-/// Cuts `bytes` into packets of at most `limit` bytes each.
-pub fn packets(bytes: &[u8], limit: usize) -> impl Iterator<Item = Vec<u8>> {
-    bytes
-        .chunks(limit - PACKET_HEADER)
-        .map(|piece| [PACKET_MARK, &(piece.len() as u16).to_be_bytes()[..], piece].concat())
+/// Returns `bytes` as a row of packets. Each but the last is `limit` bytes long.
+pub fn packets(bytes: &[u8], limit: usize) -> Vec<u8> {
+    let pieces = bytes.chunks(limit - PACKET_HEADER);
+    let mut row = Vec::with_capacity(bytes.len() + pieces.len() * PACKET_HEADER);
+    for piece in pieces {
+        row.extend_from_slice(PACKET_MARK);
+        row.extend_from_slice(&(piece.len() as u16).to_be_bytes());
+        row.extend_from_slice(piece);
+    }
+    row
 }
 
 /// Moves the payload of each whole packet from `received` to `payload`, dropping what lies between.

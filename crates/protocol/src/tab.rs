@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Destination, Dialog, OpenPort};
+use crate::{Destination, Dialog, NetworkState, OpenPort};
 
 /// Of a reason, a notice or a path that a host gives.
 pub const MAX_LINE_BYTES: usize = 2 << 10;
@@ -153,9 +153,8 @@ pub struct Status {
     #[serde(default)]
     #[cfg_attr(test, ts(type = "Array<string>"))]
     pub refused: Vec<Destination>,
-    /// The network that its program was started in has ended.
-    #[serde(default)]
-    pub lost_network: bool,
+    /// It is known while its host has the tab.
+    pub network: Option<NetworkState>,
 }
 
 /// A tab's ACP agent, while it runs.

@@ -51,7 +51,7 @@ proptest! {
         let mut encoded = BytesMut::new();
         frames.iter().for_each(|frame| Codec.encode(frame.clone(), &mut encoded).unwrap());
         let mut sent = [noise[0].clone(), greeting::encode(7)].concat();
-        for (packet, noise) in relay::packets(&encoded, packet_limit).zip(noise.iter().cycle()) {
+        for (packet, noise) in relay::packets(&encoded, packet_limit).chunks(packet_limit).zip(noise.iter().cycle()) {
             prop_assert!(packet.len() <= packet_limit);
             sent.extend(noise);
             sent.extend(packet);

@@ -1,5 +1,6 @@
-import { run, runIfConfirmed } from "../actions";
-import { useAnswer } from "../hub";
+import { useState } from "react";
+import { present, runIfConfirmed } from "../actions";
+import { ask, useAnswer } from "../hub";
 import type { PageTab } from "../wire/PageTab";
 import { closeDialog, Dialog } from "./Dialog";
 import { Field, wordsOf } from "./Field";
@@ -46,13 +47,17 @@ export function Connections({ tab }: { tab: PageTab }) {
 }
 
 function ForwardForm({ tab: { label, ports } }: { tab: PageTab }) {
+  const [problem, setProblem] = useState("");
   return (
     <form
       onSubmit={async (event) => {
         event.preventDefault();
         const { field } = wordsOf(new FormData(event.currentTarget));
-        const numbers = [field("port"), field("local") || field("port")];
-        if (await run("forward", label, ...numbers)) closeDialog();
+        const words = ["forward", label, field("port"), field("local") || field("port")];
+        const answer = await ask({ type: "words", words, current: null });
+        if (answer.type === "failed") return setProblem(answer.message);
+        closeDialog();
+        present("Forward", answer);
       }}
     >
       <Field
@@ -62,6 +67,11 @@ function ForwardForm({ tab: { label, ports } }: { tab: PageTab }) {
         offers={ports.map(({ port }) => String(port))}
       />
       <Field title="To this machine's port" name="local" hint="the same" />
+      {problem && (
+        <p className="whole failure" role="alert">
+          {problem}
+        </p>
+      )}
       <div className="whole row end">
         <button type="submit">Forward</button>
       </div>

@@ -5,6 +5,7 @@ import type { ContextUse } from "./ContextUse";
 import type { Dialog } from "./Dialog";
 import type { Forward } from "./Forward";
 import type { Limit } from "./Limit";
+import type { NetworkState } from "./NetworkState";
 import type { OpenPort } from "./OpenPort";
 import type { Outcome } from "./Outcome";
 import type { Progress } from "./Progress";
@@ -46,6 +47,6 @@ background: Array<string> | null, acp: AcpStatus | null, ports: Array<OpenPort>,
  */
 refused: Array<string>, 
 /**
- * The network that its program was started in has ended.
+ * It is known while its host has the tab.
  */
-lost_network: boolean, };
+network: NetworkState | null, };

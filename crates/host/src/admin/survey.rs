@@ -7,7 +7,7 @@ use janus_harness::{Account, Cli, Needs};
 use janus_home::{Grants, Home};
 use janus_protocol::{Environment, Grant, PushRule};
 use janus_sys::isolation::{Method, Policy, Reach};
-use janus_sys::{Confinement, network};
+use janus_sys::network;
 
 use super::finding::{Finding, Verdict};
 use crate::isolation::network::shared_network_notice;
@@ -126,7 +126,7 @@ async fn network(method: &Method, grants: &Grants) -> Finding {
     let obstacle = match network::obstacle(method, false) {
         _ if grants.machine_network => "To close that, remove allow.machine_network".into(),
         Some(obstacle) => obstacle,
-        None => match network::start(method, false, &Confinement::Account).await {
+        None => match network::start(method, false).await {
             Ok(_) => return Finding::new("network", Verdict::Fine, "one for each workspace"),
             Err(error) => format!("One of its own failed to start: {error:#}"),
         },

@@ -20,6 +20,9 @@ const AWS_SERVICES: [&str; 3] = ["bedrock-runtime", "bedrock", "sts"];
 /// With no credentials of their own, the clouds' libraries take the machine's from these.
 const INSTANCE_METADATA: [&str; 2] = ["http://169.254.169.254", "http://[fd00:ec2::254]"];
 const CONTAINER_METADATA: &str = "http://169.254.170.2";
+/// With one of these, a CLI asks for no other credentials.
+const GOOGLE_KEYS: [&str; 3] =
+    ["GOOGLE_API_KEY", "GOOGLE_CLOUD_ACCESS_TOKEN", "CLAUDE_CODE_SKIP_VERTEX_AUTH"];
 const GOOGLE_FILE: &str = "GOOGLE_APPLICATION_CREDENTIALS";
 const GOOGLE_DEFAULT: &str = "application_default_credentials.json";
 
@@ -56,12 +59,13 @@ pub fn bring(plan: &mut Plan, needs: &mut Needs, helper_command: &str) {
                 needs.providers.extend(hosts);
                 needs.providers.push(format!("https://bedrock-mantle.{region}.api.aws"));
                 if !has_key && !aws.has_credentials() {
-                    needs.providers.extend(aws_identity_services(&environment));
+                    needs.identity_services.extend(aws_identity_services(&environment));
                 }
             }
             Cloud::Google { region } => {
-                if !bring_google(plan, &environment) {
-                    needs.providers.push(INSTANCE_METADATA[0].into());
+                let has_key = GOOGLE_KEYS.iter().any(|name| environment.text(name).is_some());
+                if !bring_google(plan, &environment) && !has_key {
+                    needs.identity_services.push(INSTANCE_METADATA[0].into());
                 }
                 needs.variables.push(GOOGLE_FILE.into());
                 let own = region.map(|region| format!("{region}-aiplatform"));
@@ -146,7 +150,8 @@ impl AwsFiles {
 }
 
 fn aws_identity_services(environment: &Environment) -> Vec<String> {
-    let is_disabled = environment.text("AWS_EC2_METADATA_DISABLED") == Some("true");
+    let is_disabled = environment.text("AWS_EC2_METADATA_DISABLED") == Some("true")
+        || environment.text("CLAUDE_CODE_SKIP_BEDROCK_AUTH").is_some();
     if environment.text("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI").is_some() {
         vec![CONTAINER_METADATA.into()]
     } else if let Some(own) = environment.text("AWS_CONTAINER_CREDENTIALS_FULL_URI") {

@@ -3,22 +3,26 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use anyhow::Result;
+use futures_util::future::join_all;
 use janus_harness::Needs;
 use janus_protocol::wire::{Reader, Writer};
-use janus_protocol::{Destination, Environment, unique_number};
+use janus_protocol::{Destination, Environment, NetworkState, unique_number};
 use janus_sys::isolation::Method;
 use janus_sys::network::{self, LOOPBACK, Namespace, Report, Sockets, Started};
-use janus_sys::{Confinement, Stream, locked};
+use janus_sys::{Stream, locked};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::spawn_blocking;
+use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::proxy::{self, Endpoint};
 
 /// The oldest refusal gives way to a further one.
 const MAX_REFUSALS: usize = 5;
+const LOOKUP_PATIENCE: Duration = Duration::from_millis(10);
 const PROXY_VARIABLES: [&str; 3] = ["http_proxy", "https_proxy", "all_proxy"];
 /// curl and SOCKS both assume this.
 const USUAL_PROXY_PORT: u16 = 1080;
@@ -30,6 +34,12 @@ pub type ReadGrants = Arc<dyn Fn() -> Vec<Destination> + Send + Sync>;
 pub struct News {
     pub refused: Vec<Destination>,
     pub has_ended: bool,
+}
+
+impl News {
+    pub fn state(&self) -> NetworkState {
+        if self.has_ended { NetworkState::Lost } else { NetworkState::Own }
+    }
 }
 
 pub struct Network {
@@ -53,14 +63,8 @@ pub struct Membership {
 }
 
 impl Network {
-    pub async fn start(
-        method: &Method,
-        is_offline: bool,
-        owner: &Confinement,
-        grants: ReadGrants,
-    ) -> Result<Arc<Self>> {
-        let Started { namespace, sockets, control } =
-            network::start(method, is_offline, owner).await?;
+    pub async fn start(method: &Method, is_offline: bool, grants: ReadGrants) -> Result<Arc<Self>> {
+        let Started { namespace, sockets, control } = network::start(method, is_offline).await?;
         let (news, needed) = (watch::Sender::new(News::default()), Needed::default());
         let (renewals, asked) = mpsc::unbounded_channel();
         let control =
@@ -104,7 +108,7 @@ impl Network {
 }
 
 impl Membership {
-    /// Names are looked up meanwhile, since most are public and no launch should wait for those.
+    /// A name of this machine is found at once. Most are public, and a launch hardly waits for those.
     pub async fn open(&mut self, endpoints: Vec<Endpoint>) {
         for (host, port) in endpoints {
             let (network, number) = (self.network.clone(), self.number);
@@ -118,6 +122,8 @@ impl Membership {
                 }))),
             }
         }
+        let _ = timeout(LOOKUP_PATIENCE, join_all(self.lookups.iter_mut())).await;
+        self.lookups.retain(|lookup| !lookup.is_finished());
         let _ = self.network.renew().await;
     }
 }
@@ -178,7 +184,10 @@ impl Control {
         self.news.send_if_modified(|News { refused, .. }| {
             let before = refused.clone();
             refused.extend(refusal.filter(|refusal| !before.contains(refusal)));
-            refused.retain(|each| !open.contains(each));
+            let on_loopback =
+                open.iter().filter(|each| each.address.is_some_and(|it| it.is_loopback()));
+            let near: Vec<_> = on_loopback.map(|each| Destination::from(each.port)).collect();
+            refused.retain(|each| !open.contains(each) && !near.contains(each));
             refused.drain(..refused.len().saturating_sub(MAX_REFUSALS));
             *refused != before
         });
@@ -194,12 +203,12 @@ fn literal(host: &str) -> Option<Vec<IpAddr>> {
     }
 }
 
-pub fn is_loopback(host: &str) -> bool {
+fn is_loopback(host: &str) -> bool {
     literal(host).is_some_and(|addresses| addresses.iter().all(IpAddr::is_loopback))
 }
 
 /// Returns what the user's own set-up tells a program to connect to: its model provider, its
-/// proxies, and the servers on loopback that its settings name, such as MCP servers.
+/// proxies, and its MCP servers and hooks on loopback.
 pub fn configured(needs: &Needs, environment: &Environment) -> Vec<Endpoint> {
     let names = PROXY_VARIABLES.into_iter().flat_map(|name| [name.into(), name.to_uppercase()]);
     let values =
@@ -211,10 +220,16 @@ pub fn configured(needs: &Needs, environment: &Environment) -> Vec<Endpoint> {
             Some((uri.host()?.to_lowercase(), uri.port_u16().unwrap_or(USUAL_PROXY_PORT)))
         }
     });
-    let named =
-        needs.named.iter().map(|named| named.text.as_str()).filter(|text| text.contains("://"));
-    let servers = named.filter_map(proxy::endpoint).filter(|(host, _)| is_loopback(host));
-    let providers = needs.providers.iter().filter_map(|url| proxy::endpoint(url));
+    let servers = needs
+        .servers
+        .iter()
+        .filter_map(|url| proxy::endpoint(url))
+        .filter(|(host, _)| is_loopback(host));
+    let providers = needs
+        .providers
+        .iter()
+        .chain(&needs.identity_services)
+        .filter_map(|url| proxy::endpoint(url));
     let mut all: Vec<_> = providers.chain(proxies).chain(servers).collect();
     all.sort();
     all.dedup();

@@ -5,23 +5,27 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use janus_protocol::link::calls::{Dial, Done};
 use janus_protocol::stream::Stream;
-use janus_sys::network::connect_to_loopback;
+use janus_sys::network::{begin_carrying, connect_to_loopback, end_carrying};
 use tokio::net::TcpStream;
 use tokio::task::spawn_blocking;
 
 use super::Watched;
 use super::scan::Round;
+use crate::link::{Lane, Lanes};
 
 /// Returns once it has connected. The connection then lasts until either end, or the link, ends.
-pub async fn dial(tab: Arc<Watched>, call: Dial, stream: Stream) -> Result<Done> {
-    let mut connection = connect(tab, &call)
+pub async fn dial(tab: Arc<Watched>, call: Dial, stream: Stream, lanes: &Lanes) -> Result<Done> {
+    let connection = connect(tab, &call)
         .await
         .with_context(|| format!("Nothing answers on port {}", call.port))?;
-    connection.set_nodelay(true)?;
-    tokio::spawn(async move {
+    begin_carrying(&connection)?;
+    // In the link's own thread, no piece has to wake another.
+    let connection = connection.into_std()?;
+    let mut connection = lanes.within(Lane::Quick, || TcpStream::from_std(connection))?;
+    lanes.get(Lane::Quick).spawn(async move {
         let (source, target) = connection.split();
-        if stream.carry(source, target).await.is_err() {
-            let _ = connection.set_zero_linger();
+        if stream.carry(source, target).await.is_ok() {
+            end_carrying(&connection);
         }
     });
     Ok(Done {})

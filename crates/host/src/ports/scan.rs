@@ -51,6 +51,7 @@ impl Round {
             let held = Listening::held_by(listeners, pid).into_iter();
             servers.extend(held.map(|socket| Server { socket, pid, program: program_of(pid) }));
         }
+        servers.retain(|server| !server.is_internal());
         servers.sort_by_key(|server| (server.port(), server.socket.address.is_ipv6()));
         servers.dedup_by_key(|server| server.port());
         servers
@@ -58,6 +59,13 @@ impl Round {
 }
 
 impl Server {
+    /// The parts of an agent CLI talk to each other on ports that the system chose.
+    fn is_internal(&self) -> bool {
+        const FIRST_CHOSEN_PORT: u16 = 32_768;
+        self.port() >= FIRST_CHOSEN_PORT
+            && janus_harness::known_names().any(|name| name == self.program)
+    }
+
     pub fn port(&self) -> u16 {
         self.socket.address.port()
     }

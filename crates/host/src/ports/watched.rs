@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use janus_protocol::{OpenPort, State, Status};
+use janus_protocol::{NetworkState, OpenPort, State, Status};
 use janus_sys::network::Listening;
 use janus_sys::{ProcessSet, locked};
 use tokio::sync::Notify;
@@ -74,16 +74,18 @@ impl Watched {
     /// Notes that something has happened in the tab, and adds its ports to its status.
     pub fn amend(&self, status: &mut Status) {
         let mut known = locked(&self.known);
-        let activity =
-            if status.state == State::Working { Activity::Working } else { Activity::Stirred };
+        // A shell works for as long as its server runs, which is no reason to go on looking.
+        let may_begin_to_listen = status.state == State::Working && known.servers.is_empty();
+        let activity = if may_begin_to_listen { Activity::Working } else { Activity::Stirred };
         if std::mem::replace(&mut known.activity, activity) == Activity::AtRest {
             self.stirred.notify_one();
         }
         known.leader = status.pid;
         status.ports = known.servers.iter().map(Server::describe).collect();
+        status.network = Some(NetworkState::Machine);
         if let Some(network) = &self.subject.network {
             let news = network.news.borrow();
-            (status.refused, status.lost_network) = (news.refused.clone(), news.has_ended);
+            (status.refused, status.network) = (news.refused.clone(), Some(news.state()));
         }
     }
 
@@ -94,7 +96,7 @@ impl Watched {
         };
         let mut news = network.news.subscribe();
         let differs = news.wait_for(|news| {
-            news.refused != status.refused || news.has_ended != status.lost_network
+            news.refused != status.refused || Some(news.state()) != status.network
         });
         tokio::select! {
             () = self.changed.notified() => {}

@@ -97,7 +97,7 @@ pub fn begin(
             let responder = incoming.responder(&call);
             let stream = responder.stream();
             responder.reply_with(async move {
-                ports::dial(host.ports.of(call.tab)?, call, stream).await
+                ports::dial(host.ports.of(call.tab)?, call, stream, &host.lanes).await
             });
         }
         HostRequest::CheckProgram(call) => {

@@ -35,6 +35,7 @@ impl Workspace {
         let kept = block_in_place(|| report::kept_folder(&self.claim.folder, reason));
         let report = Rescue { kept: Some(kept), ..report };
         self.save_report(&report).unwrap_or_else(janus_sys::log);
+        self.leave_network().await;
         self.claim.unlock();
         report
     }
@@ -141,6 +142,7 @@ impl Workspace {
             // The git of a host that was killed may still be cloning.
             self.end_processes().await?;
         }
+        self.leave_network().await;
         block_in_place(|| {
             janus_harness::forget_workspace(&self.claim.folder, &self.environment);
             let count = Mutex::new(0);

@@ -8,8 +8,10 @@ use janus_git::url::{self, Transport};
 use janus_harness::{Cli, Needs, Places, own_home, storage};
 use janus_home::{Grants, Home};
 use janus_protocol::Environment;
-use janus_sys::isolation::{Access, Method, Policy, Reach};
+use janus_sys::isolation::{Access, Method, Policy};
 use janus_sys::{Confinement, files, locked};
+use tokio::runtime::Handle;
+use tokio::task::block_in_place;
 use walkdir::WalkDir;
 
 use super::{Joined, Workspace};
@@ -95,7 +97,7 @@ impl Workspace {
         }
     }
 
-    /// This is for what runs before anything of its own has, and for the processes of its network.
+    /// Only while it is being made, when nothing of its own has run yet.
     pub(super) fn unconfined(&self) -> Confinement {
         self.within(None)
     }
@@ -287,40 +289,30 @@ impl Workspace {
         }
     }
 
-    /// Whatever the workspace's settings make it run, runs in the same isolation, with no network.
+    /// Whatever the workspace's settings make it run, runs in the same isolation and network.
     pub fn git(&self) -> Result<Git> {
-        if let Some(git) = locked(&self.git).clone() {
-            return Ok(git);
+        if let Some((git, _)) = locked(&self.git).as_ref().filter(|(_, joined)| !joined.has_ended())
+        {
+            return Ok(git.clone());
         }
-        let git = self.confined_git()?;
+        let (git, joined) = block_in_place(|| Handle::current().block_on(self.confined_git()))?;
         // A policy has no rule for a folder that is missing, and the folder may be put back.
         if self.claim.folder.exists() {
-            *locked(&self.git) = Some(git.clone());
+            *locked(&self.git) = Some((git.clone(), joined));
         }
         Ok(git)
     }
 
-    fn confined_git(&self) -> Result<Git> {
-        let Enclosed { mut confinement, environment, .. } = self.enclose_git()?;
-        if let Confinement::Workspace { policy: Some(policy), .. } = &mut confinement
-            && policy.method.can_cut_network()
-        {
-            policy.network = Reach::NONE;
-        }
-        Ok(Git::new(&self.claim.folder, &environment, confinement).exactly_at(&self.claim.folder))
-    }
-
-    /// A filter may ask a server for a key or for content. The network is open while `Joined` lasts.
-    pub(super) async fn git_for_filters(&self) -> Result<(Git, Joined)> {
-        let Enclosed { mut confinement, environment, .. } = self.enclose_git()?;
-        let joined = self.join_network_with_proxies(&mut confinement, &environment).await?;
-        Ok((
-            Git::new(&self.claim.folder, &environment, confinement).exactly_at(&self.claim.folder),
-            joined,
-        ))
-    }
-
-    fn enclose_git(&self) -> Result<Enclosed> {
-        tokio::task::block_in_place(|| self.enclose(&self.environment, &mut Needs::default()))
+    /// A filter may ask a server for a key. The user's proxies are open while `Joined` lasts.
+    pub(super) async fn confined_git(&self) -> Result<(Git, Joined)> {
+        let enclose = || self.enclose(&self.environment, &mut Needs::default());
+        let Enclosed { mut confinement, environment, .. } = block_in_place(enclose)?;
+        // Offline it needs no network at all, so no failure to make one can hold up a rescue.
+        let joined = match self.claim.record.is_offline {
+            true => Joined::Other(None),
+            false => self.join_network_with_proxies(&mut confinement, &environment).await?,
+        };
+        let git = Git::new(&self.claim.folder, &environment, confinement);
+        Ok((git.exactly_at(&self.claim.folder), joined))
     }
 }

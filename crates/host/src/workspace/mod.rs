@@ -49,14 +49,14 @@ pub struct Workspace {
     claim: Claim,
     janus: Home,
     /// This is made at its first use, which takes a look at the PATH.
-    git: Mutex<Option<Git>>,
+    git: Mutex<Option<(Git, Joined)>>,
     /// What Janus's own git runs with.
     environment: Environment,
     /// This knows the secrets that any of its programs was given.
     pub mask: Mask,
     lender: OnceLock<Lender>,
     outside: Mutex<Option<Outside>>,
-    network: tokio::sync::Mutex<Option<Arc<Network>>>,
+    network: tokio::sync::Mutex<Option<Result<Arc<Network>, String>>>,
     project: Project,
     notices: Vec<String>,
     source_kind: SourceKind,

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use janus_harness::Needs;
 use janus_protocol::Environment;
-use janus_sys::Confinement;
 use janus_sys::isolation::{Method, Reach};
 use janus_sys::network::obstacle;
+use janus_sys::{Confinement, locked};
 use tokio::task::block_in_place;
 
 use super::Workspace;
@@ -17,6 +17,12 @@ pub enum Joined {
     Own(Membership),
     /// It has the machine's network, or on macOS none if it is offline. A notice may say why.
     Other(Option<String>),
+}
+
+impl Joined {
+    pub(super) fn has_ended(&self) -> bool {
+        matches!(self, Self::Own(membership) if membership.network.has_ended())
+    }
 }
 
 impl Workspace {
@@ -37,9 +43,9 @@ impl Workspace {
                     return Ok(Joined::Own(network.join()));
                 }
                 Err(error) if is_offline => {
-                    return Err(error.context("Cannot make the workspace's network"));
+                    bail!("Cannot make the workspace's network: {error}");
                 }
-                Err(error) => format!("One of its own failed to start: {error:#}"),
+                Err(error) => format!("One of its own failed to start: {error}"),
             },
         };
         Ok(Joined::Other(
@@ -61,21 +67,27 @@ impl Workspace {
         Ok(joined)
     }
 
-    async fn network(&self, method: &Method) -> Result<Arc<Network>> {
-        let mut slot = self.network.lock().await;
-        if let Some(network) = slot.as_ref().filter(|network| !network.has_ended()) {
-            return Ok(network.clone());
+    /// A failure is kept, so that the tab reports what the set-up command before it has met.
+    async fn network(&self, method: &Method) -> Result<Arc<Network>, String> {
+        let (mut slot, is_offline) = (self.network.lock().await, self.record().is_offline);
+        slot.take_if(|started| started.as_ref().map_or(is_offline, |network| network.has_ended()));
+        if let Some(started) = slot.clone() {
+            return started;
         }
         let (home, source) = (self.janus.clone(), self.record().source.clone());
         let grants =
             move || home.settings().unwrap_or_default().project(source.as_ref()).allow.ports;
-        let (is_offline, owner) = (self.record().is_offline, self.unconfined());
-        let network = Network::start(method, is_offline, &owner, Arc::new(grants)).await?;
-        Ok(slot.insert(network).clone())
+        let started = Network::start(method, is_offline, Arc::new(grants)).await;
+        slot.insert(started.map_err(|error| format!("{error:#}"))).clone()
+    }
+
+    pub(super) async fn leave_network(&self) {
+        *locked(&self.git) = None;
+        *self.network.lock().await = None;
     }
 
     pub(super) async fn renew_network(&self) {
-        if let Some(network) = &*self.network.lock().await {
+        if let Some(Ok(network)) = &*self.network.lock().await {
             let _ = network.renew().await;
         }
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use futures_util::future::join_all;
 use janus_protocol::link::calls::AddGrant;
-use janus_protocol::{Grant, PushRule, plain_line};
+use janus_protocol::{Destination, Grant, PushRule, plain_line};
 
 use crate::tab::{Placement, Tab, Tabs};
 
@@ -31,6 +31,16 @@ pub async fn grant(tabs: &Arc<Tabs>, tab: &Tab, grant: Grant) -> Result<String> 
         Grant::Push(PushRule::All) => "It holds at once. Every workspace of that project can now \
             rewrite or delete any branch, the default one too. To undo it, grant push own."
             .into(),
+        Grant::Port(Destination { address: Some(address), .. })
+            if placement.is_offline() && !address.is_loopback() =>
+        {
+            format!("{tab} is offline, and reaches only ports of its machine's loopback.")
+        }
+        Grant::Port(Destination { address: None, port }) => {
+            format!(
+                "It holds at once. The project's workspaces can no longer listen on {port} themselves."
+            )
+        }
         Grant::Push(_) | Grant::Port(_) => "It holds at once.".into(),
         _ => format!("To give it to {tab} now: janus sleep {tab}; janus wake {tab}"),
     };

@@ -6,13 +6,14 @@ use std::io::ErrorKind;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, bail, ensure};
+use janus_protocol::NetworkState;
 use janus_protocol::link::calls::Dial;
 use janus_sys::{locked, serve_up_to};
 use tokio::net::TcpStream;
 use tokio::task::JoinHandle;
 
 use super::listener::LoopbackListener;
-use super::tunnel::{MAX_CONNECTIONS_PER_TAB, Tunnels};
+use super::tunnel::{MAX_CONNECTIONS_PER_PORT, Tunnels};
 use crate::tab::{Notice, Tab, TabState, Tabs};
 
 pub struct Forwards {
@@ -48,7 +49,7 @@ impl Forwards {
         let other_port = format!("Name another: janus forward {tab} {port} <local port>");
         ensure!(
             !leads_to_itself(tab, port, local),
-            "{tab} runs on this machine, so its port {port} is localhost:{port} already."
+            "{tab} has this machine's network, so its port {port} is localhost:{port} already."
         );
         let holder = self.tabs.registry.open().into_iter().find_map(|other| {
             other.read(|state| state.record.forwards.get(&local).copied()).map(|to| (other, to))
@@ -104,8 +105,8 @@ impl Forwards {
                 }
             };
             tokio::select! {
-                // One more is accepted than may be open, so that it is refused and does not hang.
-                () = serve_up_to(MAX_CONNECTIONS_PER_TAB + 1, || listener.accept(), carry) => {}
+                // More are accepted than may be open, so that those are refused and do not hang.
+                () = serve_up_to(MAX_CONNECTIONS_PER_PORT * 2, || listener.accept(), carry) => {}
                 () = tab.wait_for(|state: &TabState| state.record.phase.is_closing()) => {}
             }
         };
@@ -114,5 +115,10 @@ impl Forwards {
 }
 
 fn leads_to_itself(tab: &Tab, port: u16, local: u16) -> bool {
-    port == local && !tab.is_confined()
+    let shares_this_network = |state: &TabState| {
+        let placement = &state.record.placement;
+        let is_shared = state.shown.status.network == Some(NetworkState::Machine);
+        placement.is_local() && (is_shared || !placement.is_isolated())
+    };
+    port == local && tab.read(shares_this_network)
 }

@@ -4,11 +4,13 @@
 
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
 
 use janus_sys::network::LOOPBACK;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 
 const BACKLOG: u32 = 1024;
+const PROBE_TIMEOUT: Duration = Duration::from_millis(50);
 
 pub struct LoopbackListener {
     pub port: u16,
@@ -34,11 +36,17 @@ impl LoopbackListener {
             accepted = self.four.accept() => accepted?,
             Some(accepted) = async { Some(self.six.as_ref()?.accept().await) } => accepted?,
         };
-        connection.set_nodelay(true).map(|()| connection)
+        Ok(connection)
     }
 }
 
 fn listen(address: IpAddr, port: u16) -> io::Result<TcpListener> {
+    // Other systems let this address be bound while another program listens on all addresses.
+    let is_served =
+        || std::net::TcpStream::connect_timeout(&(address, port).into(), PROBE_TIMEOUT).is_ok();
+    if !cfg!(target_os = "linux") && port != 0 && is_served() {
+        return Err(ErrorKind::AddrInUse.into());
+    }
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     // On Windows this option would let two programs share the port.
     socket.set_reuseaddr(cfg!(unix))?;

@@ -65,9 +65,19 @@ impl Observer for Tabs {
         }
     }
 
-    fn status(self: Arc<Self>, host: HostId, tab: TabId, status: Status) -> Result<()> {
+    fn status(self: Arc<Self>, host: HostId, tab: TabId, mut status: Status) -> Result<()> {
         let Some(tab) = self.registry.get(tab) else { return Ok(()) };
         ensure!(tab.host() == host, "the host spoke of another's tab");
+        if host == HostId::LOCAL {
+            // What listens on a forward's port is the hub, and a grant would only take the port away.
+            let is_forwarded = |port| {
+                !self
+                    .registry
+                    .matching(|other| other.record.forwards.contains_key(&port))
+                    .is_empty()
+            };
+            status.refused.retain(|each| each.address.is_some() || !is_forwarded(each.port));
+        }
         let phase = tab.phase();
         if phase.is_active() || matches!(phase, Phase::Exited(_)) {
             observe(&self, &tab, status);

@@ -1,6 +1,6 @@
 //! What a tab has to tell a person, beside its state.
 
-use janus_protocol::{Destination, Status};
+use janus_protocol::{Destination, NetworkState, Status};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -99,7 +99,7 @@ impl Notice {
 
 /// These hold for as long as the host says so, and are not stored.
 pub fn network_notices(status: &Status, label: &str) -> Vec<String> {
-    let lost = status.lost_network.then(|| {
+    let lost = (status.network == Some(NetworkState::Lost)).then(|| {
         format!(
             "network: its own has ended. To get a new one: janus sleep {label}; janus wake {label}"
         )

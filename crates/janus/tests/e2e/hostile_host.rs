@@ -47,7 +47,7 @@ fn it_loses_its_link_and_harms_nothing_else() {
     ] {
         let (relay, sign_ins) =
             (world.processes(&world.devbox, "janus remote-serve")[0].pid, world.sign_ins());
-        let packets: Vec<_> = packets(&bytes, 4096).flatten().collect();
+        let packets = packets(&bytes, 4096);
         std::fs::write(format!("/proc/{relay}/fd/1"), packets).unwrap();
         until(|| (name, world.sign_ins()), |(_, count)| *count > sign_ins);
         world.wait_for("far", "idle");

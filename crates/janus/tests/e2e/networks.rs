@@ -197,6 +197,10 @@ fn names_are_looked_up_wherever_the_name_server_is_but_not_offline() {
         let offline = world.open("agent on devbox --offline");
         assert_eq!(world.in_tab(&offline, "getent hosts app.example"), "");
     }
+    world.devbox.write(&settings, format!("nameserver {}\n", OUTSIDE_ADDRESSES[1]));
+    let burst =
+        "import socket; print(len([socket.getaddrinfo('app.example', 80) for _ in range(6000)]))";
+    assert_eq!(world.in_tab("agent", &format!("python3 -c \"{burst}\"")), "6000");
 }
 
 #[test]
@@ -326,12 +330,13 @@ fn the_servers_and_proxies_in_the_users_set_up_are_open_while_their_agent_runs()
 }
 
 #[test]
-fn bedrock_gets_the_machines_identity_only_if_it_has_no_keys() {
+fn bedrock_gets_the_machines_identity_only_online_and_with_no_keys() {
     let Some(mut devbox) = devbox() else { return };
     let world = &mut devbox.world;
     world.devbox.install_script("claude", "echo \"[$(curl -s http://169.254.169.254/)]\"; cat");
     world.devbox.export(&[("CLAUDE_CODE_USE_BEDROCK", "1")]);
     world.wait_text(&world.janus("harness claude on devbox"), "[outside]");
+    world.wait_text(&world.janus("harness claude on devbox --offline"), "[]");
     world.devbox.write(".aws/credentials", "[default]\naws_secret_access_key = made-up\n");
     world.wait_text(&world.janus("harness claude on devbox"), "[]");
 }
@@ -361,12 +366,13 @@ fn a_project_can_keep_the_machines_network() {
     world.settings("projects:\n  ~/proj:\n    allow: {machine_network: true}\n");
     let address = format!("localhost:{}", database.port);
     assert_eq!(ask(&world, &world.open("agent -w"), &address), "rows");
+    assert_contains(world.try_janus("forward agent 3000").failed(1), "already");
     assert_eq!(ask(&world, &world.open("agent --offline"), &address), "");
     assert_contains(world.janus("doctor"), "remove allow.machine_network");
 }
 
 #[test]
-fn the_set_up_command_shares_the_network_and_janus_own_git_has_none() {
+fn the_set_up_command_and_janus_own_git_share_the_network() {
     let (world, database) = (World::local(), Server::of_file("rows".into()));
     let fetch = format!("curl -s localhost:{}", database.port);
     world.settings(&format!(
@@ -377,12 +383,24 @@ fn the_set_up_command_shares_the_network_and_janus_own_git_has_none() {
     world.in_tab(
         "a",
         &format!(
-            "git config filter.t.clean '{fetch}; echo filtered'; echo '* filter=t' > .gitattributes"
+            "git config filter.t.clean '{fetch}; curl -s localhost:3000'; echo '* filter=t' > .gitattributes"
         ),
     );
     let diff = world.janus("diff a");
-    assert_contains(&diff, "+filtered");
+    assert_contains(&diff, "Directory listing");
     assert_lacks(diff + &world.in_tab("a", "cat got"), "rows");
+}
+
+#[test]
+fn a_filter_that_needs_the_outside_still_works_in_a_rescue_by_a_new_host() {
+    let Some(Devbox { world, .. }) = &devbox() else { return };
+    world.open("agent a on devbox");
+    world.in_tab("a", &format!("git config filter.t.clean 'curl -s {OUTSIDE}'; git config filter.t.required true; echo 'new filter=t' > .gitattributes; echo plain > new"));
+    world.signal(&world.devbox, "host-serve", Signal::KILL);
+    world.wait_for("a", "offline");
+    assert_lacks(world.janus("close a"), "kept");
+    assert_contains(world.devbox.sh("git log -p --all"), "+outside");
+    world.assert_nothing_left();
 }
 
 #[test]

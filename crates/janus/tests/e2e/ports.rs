@@ -8,14 +8,16 @@ use janus_testkit::processes::Signal;
 use janus_testkit::{DEADLINE, Ran, Server, World, assert_contains, assert_lacks, until};
 use serde_json::{Value, json};
 
-use crate::agents::{turn, world_with};
+use crate::agents::{for_each_agent, turn, world_with};
 use crate::dashboard::browse;
 
-/// It floods a client that begins with `f`, and sends any other's bytes back once they have ended.
+/// It floods a client that begins with `f`, and hangs after `h`. Any other gets its bytes back once
+/// they have ended.
 const ECHO: &str = "import socketserver as s
 class Handler(s.StreamRequestHandler):
     def handle(self):
         first = self.rfile.read(1)
+        if first == b'h': self.wfile.write(first); s.threading.Event().wait()
         while first == b'f': self.wfile.write(bytes(65536))
         self.wfile.write(first + self.rfile.read())
 s.ThreadingTCPServer.request_queue_size = 200
@@ -116,12 +118,37 @@ fn a_job_that_starts_and_ends_in_silence_is_noticed() {
     wait_for_ports(&world, "a", 0);
 }
 
-#[test]
-fn opencodes_own_server_is_neither_listed_nor_refused() {
-    let (world, _model) = world_with("opencode");
-    world.open("harness opencode as a on devbox");
+for_each_agent!(all: a_clis_own_ports_are_neither_listed_nor_refused);
+
+fn a_clis_own_ports_are_neither_listed_nor_refused(name: &str) {
+    let (world, _model) = world_with(name);
+    world.open(&format!("harness {name} as a on devbox"));
     assert_eq!(turn(&world, "a", "say hello"), "idle");
     assert_eq!((world.json("ports"), &world.tab("a")["refused"]), (Vec::new(), &json!([])));
+}
+
+#[test]
+fn abandoned_requests_give_way_to_new_ones() {
+    let world = World::remote();
+    let local = echo_tab(&world);
+    let abandoned: Vec<_> = (0..128).map(|_| connect(local).unwrap()).collect();
+    for mut connection in &abandoned {
+        connection.write_all(b"h").and_then(|()| connection.read_exact(&mut [0])).unwrap();
+    }
+    drop(abandoned);
+    until(|| echo(local, b"room").ok(), |answer| answer.as_deref() == Some(b"room"));
+}
+
+#[test]
+fn a_forward_is_not_taken_for_a_service_of_the_machine() {
+    let (world, local, database) = (World::local(), free_port(), Server::of_file("rows".into()));
+    world.open("agent a -w");
+    world.janus(&format!("forward a 3000 {local}"));
+    for port in [local, database.port] {
+        crate::networks::ask(&world, "a", &format!("localhost:{port}"));
+    }
+    let refused = until(|| world.tab("a")["refused"].clone(), |refused| *refused != json!([]));
+    assert_eq!(refused, json!([database.port.to_string()]));
 }
 
 #[test]
@@ -192,6 +219,42 @@ fn a_forward_carries_plain_tcp_until_it_is_closed() {
     assert!(echo(local, b"nobody").is_err());
     world.janus("close a");
     TcpListener::bind(("127.0.0.1", local)).unwrap();
+}
+
+#[test]
+fn a_connection_that_is_cut_never_looks_finished() {
+    let world = World::remote();
+    let local = echo_tab(&world);
+    for (machine, victim) in
+        [(&world.laptop, "/usr/bin/ssh"), (&world.laptop, "hub-serve"), (&world.devbox, "echo.py")]
+    {
+        world.wait_for("a", "working");
+        let mut connection = connect(local).unwrap();
+        // The server leaves these bytes unread, so its death resets the connection.
+        connection.write_all(&[b'f'; 100_000]).unwrap();
+        connection.read_exact(&mut [0]).unwrap();
+        let sign_ins = world.sign_ins();
+        world.signal(machine, victim, Signal::KILL);
+        let end = std::io::copy(&mut connection, &mut std::io::sink());
+        assert_eq!(end.unwrap_err().kind(), ErrorKind::ConnectionReset, "{victim}");
+        until(
+            || (world.labels(), world.sign_ins()),
+            |(_, count)| *count > sign_ins || victim == "echo.py",
+        );
+    }
+}
+
+#[test]
+fn a_client_that_dies_with_both_directions_full_frees_its_connection() {
+    let world = World::remote();
+    let mut connection = connect(echo_tab(&world)).unwrap();
+    connection.set_write_timeout(Some(std::time::Duration::from_millis(500))).unwrap();
+    while connection.write_all(&[b'f'; 65_536]).is_ok() {}
+    let server = world.processes(&world.devbox, "echo.py")[0].pid;
+    let threads = || std::fs::read_dir(format!("/proc/{server}/task")).unwrap().count();
+    assert_eq!(threads(), 2);
+    drop(connection);
+    until(threads, |count| *count == 1);
 }
 
 #[test]

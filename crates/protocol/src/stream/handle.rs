@@ -1,11 +1,15 @@
 //! One end of a byte stream. Its writer waits for its reader, and holds up no other stream.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use bytes::{Bytes, BytesMut};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::sync::{Semaphore, mpsc};
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
 use super::window::MAX_PIECE;
 use super::{STREAM_BUFFER, StreamError, Streams};
@@ -13,6 +17,8 @@ use crate::frame::{Part, frame_cost};
 
 /// A reader gives credit back once it has read this much.
 const CREDIT_STEP: usize = STREAM_BUFFER / 8;
+/// What a broken connection had received is passed on for this long.
+const LAST_WORDS: Duration = Duration::from_secs(5);
 
 /// What the link's reader needs of a stream.
 pub(super) struct Shared {
@@ -21,6 +27,7 @@ pub(super) struct Shared {
     /// The cost of the data for which no credit has been given back. It bounds `arrivals`.
     unread: usize,
     credit: Arc<Semaphore>,
+    aborted: CancellationToken,
 }
 
 impl Shared {
@@ -49,6 +56,7 @@ impl Shared {
             Part::Abort => {
                 self.arrivals = None;
                 self.credit.close();
+                self.aborted.cancel();
             }
             Part::Message { .. } | Part::Received { .. } => {}
         }
@@ -73,15 +81,22 @@ struct Writer {
     streams: Streams,
     id: u32,
     credit: Arc<Semaphore>,
+    aborted: CancellationToken,
 }
 
 impl Stream {
     pub(super) fn new(streams: Streams, id: u32) -> (Self, Shared) {
         let (sender, arrivals) = mpsc::unbounded_channel();
         let credit = Arc::new(Semaphore::new(STREAM_BUFFER));
-        let shared = Shared { arrivals: Some(sender), unread: 0, credit: credit.clone() };
+        let aborted = CancellationToken::new();
+        let shared = Shared {
+            arrivals: Some(sender),
+            unread: 0,
+            credit: credit.clone(),
+            aborted: aborted.clone(),
+        };
         let reader = Reader { streams: streams.clone(), id, arrivals, owed: 0 };
-        (Self { reader, writer: Writer { streams, id, credit } }, shared)
+        (Self { reader, writer: Writer { streams, id, credit, aborted } }, shared)
     }
 
     pub async fn write(&self, bytes: Bytes) -> Result<(), StreamError> {
@@ -125,24 +140,39 @@ impl Stream {
         source: impl AsyncRead + Unpin,
         mut target: impl AsyncWrite + Unpin,
     ) -> Result<()> {
+        let is_broken = AtomicBool::new(false);
+        let (sent, received) = (CancellationToken::new(), CancellationToken::new());
         let outgoing = async {
-            match self.writer.write_from(source, |_| {}).await {
-                Ok(()) => self.writer.finish(),
+            let _done = sent.drop_guard_ref();
+            let writing = self.writer.write_from(source, |_| {});
+            let written = self.writer.aborted.run_until_cancelled(writing).await;
+            if self.writer.aborted.is_cancelled() {
                 // What the other end wrote before it left is still to be passed on.
-                Err(error) if error.downcast_ref() == Some(&StreamError::Aborted) => {}
-                Err(error) => return Err(error),
+                let _ = timeout(LAST_WORDS, received.cancelled()).await;
+                bail!(StreamError::Aborted);
             }
+            written.transpose()?;
+            // The system tells of a reset only once, and a write may have taken that news.
+            ensure!(!is_broken.load(Ordering::Relaxed), "it was reset");
+            self.writer.finish();
             Ok(())
         };
         let incoming = async {
-            match self.reader.read_into(&mut target, u64::MAX, |_| {}).await {
-                Ok(()) => Ok(target.shutdown().await.map_err(Into::into)),
-                Err(error) if error.is::<StreamError>() => Err(error),
+            let _done = received.drop_guard_ref();
+            let passed_on = async {
+                self.reader.read_into(&mut target, u64::MAX, |_| {}).await?;
+                anyhow::Ok(target.shutdown().await?)
+            };
+            let result = passed_on.await;
+            if result.as_ref().is_err_and(|error| !error.is::<StreamError>()) {
                 // A server may refuse an upload and still say why.
-                Err(error) => Ok(Err(error)),
+                is_broken.store(true, Ordering::Relaxed);
+                let _ = timeout(LAST_WORDS, sent.cancelled()).await;
             }
+            result
         };
-        tokio::try_join!(outgoing, incoming)?.1
+        let both = async { tokio::try_join!(outgoing, incoming) };
+        self.writer.streams.while_linked(both).await?.map(drop)
     }
 }
 

@@ -38,17 +38,15 @@ pub enum Access {
 }
 
 /// The network that a process is in.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Reach {
+    #[default]
     Machine,
     /// It is the workspace's own.
     Own(Namespace),
     /// It has none. On macOS it may still call the `outgoing` ports of loopback, and listen on the
     /// `incoming` ones.
-    Cut {
-        outgoing: Vec<u16>,
-        incoming: Vec<u16>,
-    },
+    Cut { outgoing: Vec<u16>, incoming: Vec<u16> },
 }
 
 impl Reach {
@@ -69,6 +67,7 @@ pub struct Policy {
     substitutes: BTreeMap<PathBuf, PathBuf>,
     /// The user has granted a socket.
     pub needs_sockets: bool,
+    #[serde(default)]
     pub network: Reach,
     /// The folder that is seen as `/tmp`, where the method gives processes one of their own.
     #[serde(default)]

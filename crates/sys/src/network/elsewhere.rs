@@ -8,7 +8,6 @@ use listeners::{Protocol, SocketState};
 use tokio::net::TcpStream;
 
 use super::{Listening, Namespace, Started};
-use crate::Confinement;
 use crate::isolation::Method;
 
 const ADVICE: &str = "Only Linux can close that. --offline closes the whole network";
@@ -25,7 +24,7 @@ pub fn obstacle(_: &Method, _: bool) -> Option<String> {
     Some(ADVICE.into())
 }
 
-pub async fn start(_: &Method, _: bool, _: &Confinement) -> Result<Started> {
+pub async fn start(_: &Method, _: bool) -> Result<Started> {
     bail!(ADVICE)
 }
 

@@ -88,7 +88,7 @@ fn make(question: Question) -> io::Result<OwnedFd> {
 
 fn make_interface() -> io::Result<File> {
     let device = File::options().read(true).write(true).open(TUN_DEVICE)?;
-    let flags = (libc::IFF_TUN | libc::IFF_NO_PI) as libc::c_short;
+    let flags = (libc::IFF_TUN | libc::IFF_NO_PI | libc::IFF_VNET_HDR) as libc::c_short;
     let mut request = libc::ifreq {
         ifr_name: std::array::from_fn(|at| *INTERFACE.as_bytes().get(at).unwrap_or(&0) as _),
         ifr_ifru: libc::__c_anonymous_ifr_ifru { ifru_flags: flags },

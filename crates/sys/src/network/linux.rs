@@ -36,8 +36,8 @@ pub fn obstacle(method: &Method, is_offline: bool) -> Option<String> {
     Some(format!("{TUN_DEVICE} cannot be opened. {remedy}"))
 }
 
-/// The network's processes end with those of the `owner`, which must not isolate them.
-pub async fn start(method: &Method, is_offline: bool, owner: &Confinement) -> Result<Started> {
+/// Its processes belong to no workspace, so that it lasts through a rescue.
+pub async fn start(method: &Method, is_offline: bool) -> Result<Started> {
     let ((control, gateways_end), (sockets, holders_end)) = (UnixStream::pair()?, Sockets::pair()?);
     let holder = method.in_new_network(own_program()?).context("Bubblewrap is missing.")?;
     let environment = crate::own_environment().only(|name| name == "HOME");
@@ -45,7 +45,7 @@ pub async fn start(method: &Method, is_offline: bool, owner: &Confinement) -> Re
         crate::command(own_program()?, &environment, "/".as_ref(), &Confinement::Account)?;
     command.args([gateway::ROLE, if is_offline { "offline" } else { "online" }]);
     command.args(holder).arg(holder::ROLE).stdin(OwnedFd::from(gateways_end)).stdout(holders_end);
-    let mut gateway = owner.spawn(&mut command)?;
+    let mut gateway = command.spawn()?;
     drop(command);
     tokio::spawn(async move { gateway.wait().await });
     control.set_nonblocking(true)?;

@@ -61,7 +61,7 @@ impl Listening {
 pub async fn exit_of(pid: u32) {
     let opened = Pid::from_raw(pid as i32).map(|pid| pidfd_open(pid, PidfdFlags::empty()));
     match opened.map(|process| process.map(Descriptor::new)) {
-        Some(Ok(Ok(process))) => process.readable().await,
+        Some(Ok(Ok(process))) => drop(process.when_readable(|_| Ok(())).await),
         Some(Err(Errno::SRCH)) => {}
         _ => std::future::pending().await,
     }

@@ -86,15 +86,26 @@ pub async fn connect_to_loopback(port: u16) -> std::io::Result<TcpStream> {
     }
 }
 
-/// Joins two connections. If the second failed, or either breaks, the other is reset, so that half
-/// an answer never looks whole.
+/// From now on, closing the connection resets it, even if this process is killed. So half an answer
+/// never looks whole.
+pub fn begin_carrying(connection: &TcpStream) -> std::io::Result<()> {
+    connection.set_nodelay(true)?;
+    connection.set_zero_linger()
+}
+
+/// All has been carried, so closing the connection is an orderly end again.
+pub fn end_carrying(connection: &TcpStream) {
+    let _ = socket2::SockRef::from(connection).set_linger(None);
+}
+
+/// Joins two connections. If the second failed, or either breaks, the other is reset.
 pub async fn splice(mut one: TcpStream, other: std::io::Result<TcpStream>) -> std::io::Result<()> {
     const BUFFER_BYTES: usize = 64 << 10;
-    let mut other = other.inspect_err(|_| drop(one.set_zero_linger()))?;
-    one.set_nodelay(true)?;
-    other.set_nodelay(true)?;
-    let copied =
-        tokio::io::copy_bidirectional_with_sizes(&mut one, &mut other, BUFFER_BYTES, BUFFER_BYTES)
-            .await;
-    copied.map(drop).inspect_err(|_| drop((one.set_zero_linger(), other.set_zero_linger())))
+    begin_carrying(&one)?;
+    let mut other = other?;
+    begin_carrying(&other)?;
+    tokio::io::copy_bidirectional_with_sizes(&mut one, &mut other, BUFFER_BYTES, BUFFER_BYTES)
+        .await?;
+    [&one, &other].into_iter().for_each(end_carrying);
+    Ok(())
 }

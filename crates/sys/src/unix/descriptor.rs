@@ -31,7 +31,21 @@ impl Descriptor {
         Self::new(io::stdout().as_fd().try_clone_to_owned()?)
     }
 
-    pub(super) fn fd(&self) -> BorrowedFd<'_> {
+    /// Enlarges a pipe, and returns the most that one write to it should hold.
+    ///
+    /// Linux fills a pipe page by page, and lets no other writer in while there is room. So a write
+    /// of whole blocks of [`ATOMIC_WRITE_BYTES`] is only ever cut between two blocks.
+    pub fn widen(&self) -> usize {
+        #[cfg(target_os = "linux")]
+        if rustix::pipe::fcntl_getpipe_size(self.fd()).is_ok() {
+            const PIPE_BYTES: usize = 256 << 10;
+            let _ = rustix::pipe::fcntl_setpipe_size(self.fd(), PIPE_BYTES);
+            return PIPE_BYTES;
+        }
+        ATOMIC_WRITE_BYTES
+    }
+
+    pub(crate) fn fd(&self) -> BorrowedFd<'_> {
         self.0.get_ref().as_fd()
     }
 
@@ -62,21 +76,13 @@ impl Descriptor {
         }
     }
 
+    /// Runs `read` whenever there may be something to read, until it no longer would block.
     #[cfg(target_os = "linux")]
-    pub(crate) async fn readable(&self) {
-        let _ = self.0.readable().await;
-    }
-
-    /// A network interface takes a packet at once or drops it.
-    #[cfg(target_os = "linux")]
-    pub(crate) fn write_packet(&self, packet: &[u8]) {
-        let _ = rustix::io::write(self.fd(), packet);
-    }
-
-    /// Reads once, which from a network interface is one packet.
-    #[cfg(target_os = "linux")]
-    pub(crate) async fn read_packet(&self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.async_io(Interest::READABLE, |fd| Ok(rustix::io::read(fd, &mut *buffer)?)).await
+    pub(crate) async fn when_readable<T>(
+        &self,
+        read: impl FnMut(&OwnedFd) -> io::Result<T>,
+    ) -> io::Result<T> {
+        self.0.async_io(Interest::READABLE, read).await
     }
 
     /// Waits for room, then writes what fits.

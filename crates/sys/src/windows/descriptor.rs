@@ -32,6 +32,10 @@ impl Descriptor {
         Self { reading: Mutex::new(reading), writing: Mutex::new(writing) }
     }
 
+    pub fn widen(&self) -> usize {
+        ATOMIC_WRITE_BYTES
+    }
+
     pub fn standard_input() -> io::Result<Self> {
         Ok(Self::new(io::stdin(), io::sink()))
     }

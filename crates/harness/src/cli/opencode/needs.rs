@@ -78,6 +78,7 @@ fn note_settings(needs: &mut Needs, text: &str, folder: Option<&Path>, places: &
 
     let settings = parse_settings(text);
     NAMING.split_whitespace().for_each(|key| needs.name(&settings[key], folder));
+    needs.note_servers(&settings["mcp"]);
     ["mcp", "provider"].iter().for_each(|key| needs.note_literals(&settings[key]));
     for path in
         settings["skills"]["paths"].as_array().into_iter().flatten().filter_map(Value::as_str)

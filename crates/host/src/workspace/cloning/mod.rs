@@ -107,7 +107,7 @@ impl Workspace {
         })?;
         for checkout in checkouts.iter().filter(|each| !filters::names(&each.config).is_empty()) {
             let (clone, (git, _network)) =
-                (files::open_folder(&self.path())?, self.git_for_filters().await?);
+                (files::open_folder(&self.path())?, self.confined_git().await?);
             notices.extend(checkout.filter(&clone, &git.without_syncing()).await?);
         }
         if self.uses_lfs() {

@@ -13,17 +13,17 @@ use tokio::sync::mpsc;
 
 use super::device::Stack;
 use super::packet::{self, Flow, Kind};
-use crate::Descriptor;
+use super::tun::Tun;
 
 pub const MAX_DATAGRAM_BYTES: usize = 65_000;
 const NAME_SERVICE_PORT: u16 = 53;
-/// Each lookup is a flow of its own, so those are forgotten soon.
+/// Each lookup is a flow of its own, so one ends with its answer, or soon without.
 const LOOKUP_IDLE_LIMIT: Duration = Duration::from_secs(10);
 const IDLE_LIMIT: Duration = Duration::from_secs(120);
 const HOP_LIMIT: u8 = 64;
 
 pub async fn carry(
-    interface: &Descriptor,
+    interface: &Tun,
     flow: Flow,
     mut last: Vec<u8>,
     mut later: mpsc::Receiver<Vec<u8>>,
@@ -34,14 +34,19 @@ pub async fn carry(
     let exchange = async {
         let outside = connect(flow.target, (flow.kind == Kind::Ping).then_some(ping))?;
         send(&outside, &last).await?;
+        let mut unanswered = 1;
         loop {
             tokio::select! {
                 Some(next) = later.recv() => {
-                    last = next;
+                    (last, unanswered) = (next, unanswered + 1);
                     send(&outside, &last).await?;
                 }
                 answer = receive(&outside) => {
-                    wrap(flow, &answer?).inspect(|packet| interface.write_packet(packet));
+                    wrap(flow, &answer?).inspect(|packet| interface.write(packet));
+                    unanswered -= 1_i64;
+                    if is_lookup && unanswered == 0 && later.is_empty() {
+                        return Ok(());
+                    }
                 }
                 () = tokio::time::sleep(idle_limit) => return io::Result::Ok(()),
             }

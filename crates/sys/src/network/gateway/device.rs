@@ -1,5 +1,6 @@
 //! Shows smoltcp the workspace's interface, as one address outside sees it.
 
+use std::cell::RefCell;
 use std::net::IpAddr;
 
 use smoltcp::iface::{Config, Interface, SocketSet};
@@ -7,7 +8,7 @@ use smoltcp::phy::{self, Checksum, DeviceCapabilities, Medium};
 use smoltcp::time::Instant;
 use smoltcp::wire::{HardwareAddress, IpCidr};
 
-use crate::Descriptor;
+use super::tun::Tun;
 use crate::network::holder::MTU;
 
 /// Each flow has a stack of its own, so that no packet's cost grows with the number of flows.
@@ -18,7 +19,7 @@ pub struct Stack<'a> {
 }
 
 impl<'a> Stack<'a> {
-    pub fn new(output: &'a Descriptor, address: IpAddr) -> Self {
+    pub fn new(output: &'a Tun, address: IpAddr) -> Self {
         let (mut device, mut config) =
             (Device { output, arrived: None }, Config::new(HardwareAddress::Ip));
         config.random_seed = janus_protocol::unique_number();
@@ -41,13 +42,13 @@ impl<'a> Stack<'a> {
 }
 
 struct Device<'a> {
-    output: &'a Descriptor,
+    output: &'a Tun,
     arrived: Option<Vec<u8>>,
 }
 
 struct Arrived(Vec<u8>);
 
-struct Outlet<'a>(&'a Descriptor);
+struct Outlet<'a>(&'a Tun);
 
 impl phy::Device for Device<'_> {
     type RxToken<'a>
@@ -70,8 +71,8 @@ impl phy::Device for Device<'_> {
     fn capabilities(&self) -> DeviceCapabilities {
         let mut capabilities = DeviceCapabilities::default();
         (capabilities.medium, capabilities.max_transmission_unit) = (Medium::Ip, MTU);
-        // What the kernel hands over has crossed no wire.
-        capabilities.checksum.tcp = Checksum::Tx;
+        // These packets cross no wire.
+        capabilities.checksum.tcp = Checksum::None;
         capabilities
     }
 }
@@ -84,9 +85,11 @@ impl phy::RxToken for Arrived {
 
 impl phy::TxToken for Outlet<'_> {
     fn consume<R, F: FnOnce(&mut [u8]) -> R>(self, length: usize, fill: F) -> R {
-        let mut packet = vec![0; length];
-        let result = fill(&mut packet);
-        self.0.write_packet(&packet);
-        result
+        thread_local!(static BUFFER: RefCell<Vec<u8>> = RefCell::new(vec![0; MTU]));
+        BUFFER.with_borrow_mut(|buffer| {
+            let result = fill(&mut buffer[..length]);
+            self.0.write(&buffer[..length]);
+            result
+        })
     }
 }

@@ -11,6 +11,7 @@ mod refusals;
 mod router;
 mod rules;
 mod tcp;
+mod tun;
 
 use std::ffi::OsString;
 use std::os::fd::AsFd;
@@ -23,10 +24,10 @@ use tokio::sync::mpsc;
 
 use super::holder::Sockets;
 use super::{Namespace, Report};
-use crate::Descriptor;
 use loopback::Loopback;
 use refusals::Refusal;
 use rules::Rules;
+use tun::Tun;
 
 pub const ROLE: &str = "serve-network";
 const QUEUED_REFUSALS: usize = 256;
@@ -86,7 +87,7 @@ fn open(
     };
     let rules = Arc::new(Rules::new(is_offline)?);
     if !is_offline {
-        let interface = Descriptor::new(sockets.interface().context("Cannot make its interface")?)?;
+        let interface = Tun::new(sockets.interface().context("Cannot make its interface")?)?;
         tokio::spawn(router::route(interface, rules.clone(), refuse.clone()));
     }
     refusals::watch_loopback(&sockets, &refuse);

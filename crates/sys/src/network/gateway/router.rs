@@ -10,8 +10,8 @@ use super::device::Stack;
 use super::packet::{self, Flow, Kind};
 use super::refusals::Refusal;
 use super::rules::{Rules, Verdict};
+use super::tun::Tun;
 use super::{datagrams, tcp};
-use crate::Descriptor;
 use crate::network::holder::MTU;
 
 /// A further connection is refused.
@@ -19,11 +19,11 @@ const MAX_FLOWS: usize = 4096;
 /// A further packet is dropped, as a router's full queue drops it.
 const QUEUED_PACKETS: usize = 512;
 
-pub async fn route(interface: Descriptor, rules: Arc<Rules>, refuse: mpsc::Sender<Refusal>) {
+pub async fn route(interface: Tun, rules: Arc<Rules>, refuse: mpsc::Sender<Refusal>) {
     let interface = Arc::new(interface);
     let mut flows = HashMap::<Flow, mpsc::Sender<Vec<u8>>>::new();
     let (mut tasks, mut buffer) = (JoinSet::<Flow>::new(), vec![0; MTU]);
-    while let Ok(length) = interface.read_packet(&mut buffer).await {
+    while let Ok(length) = interface.read(&mut buffer).await {
         while let Some(ended) = tasks.try_join_next() {
             // A new flow may have the same two ends already.
             if let Some(flow) =

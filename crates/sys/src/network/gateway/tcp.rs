@@ -11,7 +11,8 @@ use tokio::net::TcpStream;
 use tokio::sync::mpsc;
 
 use super::device::Stack;
-use crate::Descriptor;
+use super::tun::Tun;
+use crate::network::{begin_carrying, end_carrying};
 
 /// The round trip to the workspace is microseconds, so these need hold only a few packets. Their
 /// pages cost nothing until they are used.
@@ -36,7 +37,7 @@ struct Connection {
 /// The workspace's first packet is answered only once the target has answered. So a program sees a
 /// refusal as one, and goes on to the next address of a name.
 pub async fn carry(
-    interface: &Descriptor,
+    interface: &Tun,
     target: SocketAddr,
     first: Vec<u8>,
     mut later: mpsc::Receiver<Vec<u8>>,
@@ -57,11 +58,9 @@ pub async fn carry(
         let delay = stack.flush();
         let inside: &Socket = stack.sockets.get(handle);
         let must_upload = inside.can_recv() && connection.upload == Direction::Open;
-        if !inside.is_active() && !must_upload {
-            if connection.upload != Direction::Finished {
-                let _ = SockRef::from(&connection.outside).set_linger(Some(Duration::ZERO));
-            }
-            return;
+        if !inside.is_active() {
+            // A further flush could forget what is left to upload.
+            return connection.finish_upload(stack.sockets.get_mut(handle)).await;
         }
         let may_download = inside.can_send() && connection.download == Direction::Open;
         tokio::select! {
@@ -78,7 +77,7 @@ pub async fn carry(
 
 async fn connect(target: SocketAddr) -> io::Result<TcpStream> {
     let outside = TcpStream::connect(target).await?;
-    outside.set_nodelay(true)?;
+    begin_carrying(&outside)?;
     SockRef::from(&outside).set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEP_ALIVE))?;
     Ok(outside)
 }
@@ -108,6 +107,16 @@ impl Connection {
         }
     }
 
+    async fn finish_upload(mut self, inside: &mut Socket<'_>) {
+        while self.upload == Direction::Open && inside.can_recv() {
+            let _ = self.outside.writable().await;
+            self.upload = self.send_out(inside);
+        }
+        if self.upload == Direction::Finished {
+            end_carrying(&self.outside);
+        }
+    }
+
     fn send_out(&self, inside: &mut Socket) -> Direction {
         while inside.can_recv() {
             match inside.recv(|data| counted(self.outside.try_write(data))) {
@@ -130,6 +139,8 @@ impl Connection {
     fn bring_in(&self, inside: &mut Socket) -> Direction {
         while inside.can_send() {
             match inside.send(|room| counted(self.outside.try_read(room))) {
+                // The system tells of a reset only once, and a write has taken that news.
+                Ok(Ok(0)) if self.upload == Direction::Failed => return Direction::Failed,
                 Ok(Ok(0)) => {
                     inside.close();
                     return Direction::Finished;

@@ -39,8 +39,10 @@ fn megabytes(bytes: String) -> f64 {
 pub fn run() {
     println!("| Measure | Janus | Against | Which is | Ratio |\n|---|---|---|---|---|");
     own_network();
-    ports("loopback", Duration::ZERO, 300);
-    ports("150 ms", FAR, 40);
+    let (round_trip, rate) = (Duration::from_millis(2), Some(100_000_000));
+    ports("loopback", LinkShape::default(), 300);
+    ports("2 ms, 100 MB/s", LinkShape { round_trip, up: rate, down: rate }, 100);
+    ports("150 ms", LinkShape { round_trip: FAR, ..LinkShape::default() }, 40);
 }
 
 fn own_network() {
@@ -74,20 +76,16 @@ fn own_network() {
         )
     };
     row("µs for a connection and a small request", medians(RUNS, requests), RIVAL);
-    for (link, limit) in [("with no limit", ""), ("at 1 GB/s", "--limit-rate 1000000000")] {
-        let speed = |side: usize| {
-            megabytes(world.in_tab(&tabs[side], &format!("{} {limit}", download(&url))))
-        };
-        row(&format!("MB/s of a download {link}"), medians(RUNS, speed), RIVAL);
-    }
+    let speed = |side: usize| megabytes(world.in_tab(&tabs[side], &download(&url)));
+    row("MB/s of a download", medians(RUNS, speed), RIVAL);
 }
 
 /// The workspace is not isolated for ssh's sake, which could not reach it otherwise.
-fn ports(name: &str, round_trip: Duration, large_megabytes: usize) {
+fn ports(name: &str, link: LinkShape, large_megabytes: usize) {
     let world = World::remote();
     world.settings(SETTINGS);
-    if !round_trip.is_zero() {
-        world.throttle(LinkShape { round_trip, ..LinkShape::default() });
+    if link != LinkShape::default() {
+        world.throttle(link);
     }
     world.open("agent a on devbox --no-isolation");
     let folder = world.path("a", "cwd");
