@@ -312,6 +312,13 @@ It is plain TCP on loopback, for databases, second ports and sign-in callbacks.
 It lasts until the tab closes, or until `connection close port:<port>`.",
     },
     Topic {
+        usage: "install on <address> [--from <file>] [--yes]",
+        summary: "Install or upgrade janus on another machine, after asking",
+        details: "\
+It sends this program if that runs there, and else has that machine's cargo build the source.
+--from takes a release archive, or a checkout to build. --yes never runs a step that needs root.",
+    },
+    Topic {
         usage: "doctor [on <address>]",
         summary: "Check a machine, and say what to do about what is missing",
         details: "It lists what an isolated workspace would leave out. Exits 1 if none could be launched.",

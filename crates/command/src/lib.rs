@@ -69,6 +69,11 @@ pub enum Command {
     Doctor {
         address: Option<Address>,
     },
+    Install {
+        address: Address,
+        from: Option<String>,
+        is_confirmed: bool,
+    },
     Start {
         relaunch: bool,
         opens: bool,
@@ -203,6 +208,12 @@ pub fn parse(words: &[String]) -> Result<Command, String> {
         "send" => send(&mut words)?,
         "queue" => queue(&mut words)?,
         "doctor" => Command::Doctor { address: launch::address(&mut words)? },
+        "install" => {
+            let (from, is_confirmed) =
+                (words.value("--from")?.map(String::from), words.flag("--yes"));
+            let address = launch::address(&mut words)?.ok_or_else(|| words.usage())?;
+            Command::Install { address, from, is_confirmed }
+        }
         "keys" => ask(Request::Keys { label: words.label()?, keys: words.rest()? }),
         "wait" => wait(&mut words)?,
         "screen" => {

@@ -25,6 +25,9 @@ pub fn run(words: &[String]) -> Option<Result<()>> {
         }
         ["remote-doctor"] => single_threaded(crate::commands::serve_doctor()),
         ["remote-rescue"] => single_threaded(crate::commands::serve_rescue()),
+        [crate::commands::REMEDY_ROLE, ref rest @ ..] => {
+            single_threaded(crate::commands::serve_remedy(rest == ["--run"]))
+        }
         ["hook"] | ["hook", "--pass"] => {
             // Any failure of a hook would show in the agent's conversation.
             let _ = single_threaded(hook(words.len() > 1));

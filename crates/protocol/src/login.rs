@@ -7,10 +7,18 @@ pub const PATIENCE_SECONDS: u64 = 10;
 /// The exit status of [`remote_command`] when there is no `janus`.
 pub const NOT_FOUND: i32 = 127;
 
+/// `install` uses this folder of the home when a `janus` that it cannot replace is on the PATH.
+pub const PREFERRED_FOLDER: &str = ".local/share/janus/bin";
+
 /// What a person is told after the exit status [`NOT_FOUND`].
 pub fn not_found(address: &crate::Address) -> String {
     let host = address.host();
-    format!("janus was not found on {host}. Install it there, on the PATH of an interactive login.")
+    let advice = install_advice(address);
+    format!("janus was not found on {host}, on the PATH of an interactive login. {advice}")
+}
+
+pub fn install_advice(address: &crate::Address) -> String {
+    format!("To install this version there: janus install on {}", address.destination())
 }
 
 /// These keep start-up files from drawing prompts or starting tmux.
@@ -25,9 +33,15 @@ pub fn probe_input(question: &str) -> String {
     )
 }
 
-/// The command that ssh runs to start `janus <role>`. The account's shell may be any, so this is
-/// one quoted argument for `sh`, with no `!`, line break, single quote or doubled backslash in it.
+/// The command that ssh runs to start `janus <role>`.
 pub fn remote_command(role: &str) -> String {
+    with_login_path(&format!("command -v janus >/dev/null || exit {NOT_FOUND}; exec janus {role}"))
+}
+
+/// Returns a command for ssh that runs `steps` with the PATH on which `janus` is looked for. The
+/// account's shell may be any, so this is one quoted argument for `sh`, with no `!`, line break,
+/// single quote or doubled backslash in it.
+pub fn with_login_path(steps: &str) -> String {
     let variables = PROBE_VARIABLES.map(|(name, value)| format!("{name}={value}")).join(" ");
     let ticks = (1..=PATIENCE_SECONDS).map(|tick| tick.to_string()).collect::<Vec<_>>().join(" ");
     let script = [
@@ -40,8 +54,8 @@ pub fn remote_command(role: &str) -> String {
         format!(r#"timer() {{ for tick in {ticks}; do sleep 1; echo || exit; done; echo JANUS_FOUND:; }}"#),
         r#"found=$({ login "$@" & timer & } </dev/null 2>/dev/null | LC_ALL=C sed -n -e "/JANUS_FOUND:/{" -e "s/.*JANUS_FOUND://p" -e q -e "}")"#.into(),
         r#"export PATH="${found:+$found:}$PATH:$HOME/.cargo/bin:$HOME/.local/bin""#.into(),
-        format!("command -v janus >/dev/null || exit {NOT_FOUND}"),
-        format!("exec janus {role}"),
+        format!(r#"test -x "$HOME/{PREFERRED_FOLDER}/janus" && PATH=$HOME/{PREFERRED_FOLDER}:$PATH"#),
+        steps.into(),
     ];
     format!("exec /bin/sh -c '{}'", script.join("; "))
 }

@@ -9,6 +9,7 @@ use janus_home::Home;
 use janus_protocol::{Environment, Token, VERSION};
 use janus_secrets::tokens::TokenFiles;
 use janus_sys::Confinement;
+use janus_sys::isolation::{Method, Remedy};
 use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
@@ -133,4 +134,12 @@ async fn version(program: &str, option: &str, environment: &Environment) -> Resu
     let line = text.lines().next().unwrap_or_default().to_owned();
     ensure!(output.status.success(), "it does not run: {line}");
     Ok(line)
+}
+
+/// Returns what stands between this machine and whole isolation. This blocks.
+pub fn remedy(home: &Home) -> Option<Remedy> {
+    match crate::isolation::find_method(home) {
+        Some(method) if method.can_cut_network() => janus_sys::network::obstacle(&method, false),
+        _ => Some(Method::advice()),
+    }
 }

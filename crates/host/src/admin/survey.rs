@@ -112,7 +112,7 @@ fn isolation(method: Option<Option<Method>>, has_own_network: bool) -> Finding {
             Verdict::Absent,
             "none, so a workspace can reach all that its account can".into(),
         )
-        .advising(Method::advice()),
+        .advising(Method::advice().to_string()),
         Some(Some(method)) => match policy(&method).shortfall() {
             None => finding(Verdict::Fine, method.name()),
             Some(shortfall) => finding(Verdict::Absent, format!("partial, with {}", method.name()))
@@ -125,7 +125,7 @@ fn isolation(method: Option<Option<Method>>, has_own_network: bool) -> Finding {
 async fn network(method: &Method, grants: &Grants) -> Finding {
     let obstacle = match network::obstacle(method, false) {
         _ if grants.machine_network => "To close that, remove allow.machine_network".into(),
-        Some(obstacle) => obstacle,
+        Some(obstacle) => obstacle.to_string(),
         None => match network::start(method, false).await {
             Ok(_) => return Finding::new("network", Verdict::Fine, "one for each workspace"),
             Err(error) => format!("One of its own failed to start: {error:#}"),

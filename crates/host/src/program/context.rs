@@ -289,7 +289,7 @@ impl LaunchContext {
 fn without_isolation(host: &Host) -> String {
     let advice = match isolation::find_method(&host.home) {
         Some(_) => "One that is made now gets it".into(),
-        None => Method::advice(),
+        None => Method::advice().to_string(),
     };
     format!("none, so this workspace can reach all that its account can. {advice}")
 }

@@ -77,7 +77,11 @@ impl Surroundings {
 pub fn choose(home: &Home, is_wanted: bool, is_offline: bool) -> Result<bool> {
     let method = is_wanted.then(|| isolation::find_method(home)).flatten();
     let advice = || {
-        if is_wanted { Method::advice() } else { "Set workspace.isolation to true there.".into() }
+        if is_wanted {
+            Method::advice().to_string()
+        } else {
+            "Set workspace.isolation to true there.".into()
+        }
     };
     ensure!(
         !is_offline || method.as_ref().is_some_and(Method::can_cut_network),

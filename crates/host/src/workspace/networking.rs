@@ -36,7 +36,7 @@ impl Workspace {
             return Ok(Joined::Other(None));
         }
         let obstacle = match block_in_place(|| obstacle(&policy.method, is_offline)) {
-            Some(obstacle) => obstacle,
+            Some(obstacle) => obstacle.to_string(),
             None => match self.network(&policy.method).await {
                 Ok(network) => {
                     policy.network = Reach::Own(network.namespace);

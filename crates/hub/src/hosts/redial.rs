@@ -196,7 +196,7 @@ impl Redial {
 
 fn describe(error: &anyhow::Error) -> String {
     match error.downcast_ref() {
-        Some(&OtherVersion(theirs)) => {
+        Some(&OtherVersion(theirs, _)) => {
             let older = if theirs < VERSION { "there" } else { "here" };
             format!("{error} The older one is {older}.")
         }

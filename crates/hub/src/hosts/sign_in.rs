@@ -19,15 +19,16 @@ const SSH_ITSELF_FAILED: i32 = 255;
 pub const ENDED_EARLY: &str = "The remote session ended before the workspace was ready.";
 
 #[derive(Debug)]
-pub struct OtherVersion(pub u32);
+pub struct OtherVersion(pub u32, pub Address);
 
 impl std::fmt::Display for OtherVersion {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(
             f,
             "Remote janus speaks protocol version {}; this one speaks {VERSION}. \
-             Update janus so both hosts match.",
-            self.0
+             Update janus so both hosts match. {}",
+            self.0,
+            login::install_advice(&self.1)
         )
     }
 }

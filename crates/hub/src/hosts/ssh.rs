@@ -71,7 +71,7 @@ impl Ssh {
         let mut sign_in = SignIn::new(&pty, pane);
         match sign_in.until_greeting(&mut output, &mut received).await? {
             Some(VERSION) => {}
-            Some(version) => bail!(OtherVersion(version)),
+            Some(version) => bail!(OtherVersion(version, address.clone())),
             None => bail!(sign_in.explain(&mut child, address).await),
         }
 
@@ -156,7 +156,7 @@ async fn command(address: &Address, environment: &Environment, may_share: bool) 
         .context("Install the OpenSSH client")?;
     let mut words = vec!["ssh".to_owned()];
     words.extend((!may_share).then(|| "-oControlPath=none".into()));
-    words.extend(arguments(ssh, address, "remote-serve").await?);
+    words.extend(arguments(ssh, address, &login::remote_command("remote-serve")).await?);
     let (folder, processes) =
         (home.into(), ProcessSet::of_tab(janus_protocol::TabId::random(), None));
     Ok(Spawn {
@@ -169,9 +169,9 @@ async fn command(address: &Address, environment: &Environment, may_share: bool) 
     })
 }
 
-/// Returns the arguments that make `ssh` run `janus <role>` at the address. It is first asked what
+/// Returns the arguments that make `ssh` run the command at the address. It is first asked what
 /// it supports.
-pub async fn arguments(mut ssh: Command, address: &Address, role: &str) -> Result<Vec<String>> {
+pub async fn arguments(mut ssh: Command, address: &Address, command: &str) -> Result<Vec<String>> {
     let settings = ssh
         .args(["-G", "--", address.destination()])
         .stdin(Stdio::null())
@@ -190,8 +190,7 @@ pub async fn arguments(mut ssh: Command, address: &Address, role: &str) -> Resul
     let needs_timeout = !is_proxied && value_of("connecttimeout") == Some("none");
     let patience = needs_timeout.then_some(CONNECT_TIMEOUT);
     let options = OPTIONS.into_iter().chain(patience).map(String::from).chain(newer);
-    let target =
-        ["-T", "--", address.destination(), &login::remote_command(role)].map(String::from);
+    let target = ["-T", "--", address.destination(), command].map(String::from);
     Ok(options.flat_map(|option| ["-o".into(), option]).chain(target).collect())
 }
 

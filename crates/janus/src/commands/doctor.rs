@@ -6,7 +6,7 @@ use janus_git::Git;
 use janus_home::Home;
 use janus_home::login::Login;
 use janus_host::doctor::{self, Examination, Finding, Verdict};
-use janus_protocol::{Address, Token, VERSION};
+use janus_protocol::{Address, Token, VERSION, login};
 use janus_secrets::tokens::TokenFiles;
 use janus_sys::Confinement;
 
@@ -73,7 +73,7 @@ async fn examine_remote(address: &Address, files: &TokenFiles<'_>) -> Result<Vec
         let text = format!("{protocol} there, {VERSION} here");
         findings.push(
             Finding::new("protocol", Verdict::Broken, text)
-                .advising("Update janus so both hosts match."),
+                .advising(login::install_advice(address)),
         );
     }
     for token in Token::ALL {

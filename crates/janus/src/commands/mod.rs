@@ -4,6 +4,7 @@ mod attach;
 mod complete;
 mod doctor;
 mod hosts;
+mod install;
 mod launch;
 mod mcp;
 mod over_ssh;
@@ -32,6 +33,7 @@ use janus_protocol::link::Disposal;
 use janus_sys::own_environment;
 
 pub use doctor::serve as serve_doctor;
+pub use install::{REMEDY_ROLE, serve_remedy};
 pub use rescue::serve as serve_rescue;
 
 use crate::{hub, print};
@@ -69,6 +71,9 @@ pub async fn run(command: Command) -> Result<()> {
         Command::Wait { request, timeout } => wait::run(request, timeout).await,
         Command::Transcript { label, json } => transcript::run(label, json).await,
         Command::Doctor { address } => doctor::run(address).await,
+        Command::Install { address, from, is_confirmed } => {
+            install::run(address, from, is_confirmed).await
+        }
         Command::Start { relaunch, opens, port } => start::run(relaunch, opens, port).await,
         Command::Url { label, is_view_only } => {
             start::url(label, is_view_only, None).await.map(drop)

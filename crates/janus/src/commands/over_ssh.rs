@@ -8,9 +8,29 @@ use janus_protocol::{Address, login};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::AsyncWriteExt;
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 
 use crate::print;
+
+const NO_SSH: &str = "Cannot run ssh. Install the OpenSSH client";
+
+/// Runs the command there, with pipes for its input and output.
+pub async fn start(address: &Address, command: &str) -> Result<Child> {
+    let mut ssh = Command::new("ssh");
+    ssh.args(arguments(address, command).await?).stdin(Stdio::piped()).stdout(Stdio::piped());
+    ssh.spawn().context(NO_SSH)
+}
+
+/// Runs the command there on this terminal. Returns whether it succeeded.
+pub async fn run_at_terminal(address: &Address, command: &str) -> Result<bool> {
+    let arguments = arguments(address, command).await?;
+    let arguments = arguments.iter().map(|word| if word == "-T" { "-t" } else { word });
+    Ok(Command::new("ssh").args(arguments).status().await.context(NO_SSH)?.success())
+}
+
+async fn arguments(address: &Address, command: &str) -> Result<Vec<String>> {
+    janus_hub::ssh_arguments(Command::new("ssh"), address, command).await.context(NO_SSH)
+}
 
 /// A job that `janus` does on the other machine.
 pub struct Role {
@@ -26,16 +46,7 @@ impl Role {
         address: &Address,
         question: &impl Serialize,
     ) -> Result<Option<Answer>> {
-        let no_ssh = "Cannot run ssh. Install the OpenSSH client";
-        let arguments = janus_hub::ssh_arguments(Command::new("ssh"), address, self.name)
-            .await
-            .context(no_ssh)?;
-        let mut ssh = Command::new("ssh")
-            .args(arguments)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .context(no_ssh)?;
+        let mut ssh = start(address, &login::remote_command(self.name)).await?;
         let question = serde_json::to_vec(question)?;
         // If ssh fails before it reads this, its status says why.
         let _ = ssh.stdin.take().context("no pipe")?.write_all(&question).await;
@@ -45,7 +56,9 @@ impl Role {
             ensure!(output.status.code() != Some(login::NOT_FOUND), login::not_found(address));
             return Ok(None);
         };
-        serde_json::from_str(json).map(Some).context("Update janus so both hosts match")
+        serde_json::from_str(json).map(Some).with_context(|| {
+            format!("Update janus so both hosts match. {}", login::install_advice(address))
+        })
     }
 
     /// Prints the answer, on the other machine.

@@ -75,7 +75,8 @@ fn no_janus_on_the_path_is_said_once_and_not_retried() {
     world.devbox.sh("rm .tools/janus");
     assert_eq!(
         world.failure_of("agent on devbox"),
-        "janus was not found on devbox. Install it there, on the PATH of an interactive login."
+        "janus was not found on devbox, on the PATH of an interactive login. \
+         To install this version there: janus install on devbox"
     );
     assert_clean(&world);
     assert_eq!(world.sign_ins(), 1);
@@ -143,7 +144,8 @@ fn another_protocol_version_is_refused_before_anything_is_sent() {
     assert_eq!(
         world.failure_of("agent on devbox"),
         format!(
-            "Remote janus speaks protocol version {}; this one speaks {VERSION}. Update janus so both hosts match.",
+            "Remote janus speaks protocol version {}; this one speaks {VERSION}. Update janus so both hosts match. \
+             To install this version there: janus install on devbox",
             VERSION + 1
         )
     );

@@ -19,6 +19,7 @@ mod grants;
 mod here;
 mod hooks;
 mod hostile_host;
+mod install;
 mod isolated_work;
 mod isolation;
 mod lived_in;

@@ -9,7 +9,7 @@ use janus_protocol::Environment;
 use serde::{Deserialize, Serialize};
 
 use super::inside::{self, Order};
-use super::{Access, Policy, Reach, bubblewrap, landlock, remedy};
+use super::{Access, Policy, Reach, Remedy, bubblewrap, landlock, remedy};
 
 const SYSTEM: [&str; 14] = [
     "/usr",
@@ -42,7 +42,7 @@ pub struct Method {
 
 impl Method {
     /// Says what would make isolation whole on this machine. This blocks.
-    pub fn advice() -> String {
+    pub fn advice() -> Remedy {
         remedy::find(&crate::own_environment())
     }
 

@@ -37,6 +37,31 @@ pub enum Access {
     Write,
 }
 
+/// What would make isolation whole on a machine.
+pub struct Remedy {
+    pub text: String,
+    /// This is for a shell, and needs root.
+    pub command: Option<String>,
+}
+
+impl Remedy {
+    pub fn by(text: impl Into<String>, command: impl Into<String>) -> Self {
+        Self { text: text.into(), command: Some(command.into()) }
+    }
+
+    pub fn saying(text: impl Into<String>) -> Self {
+        Self { text: text.into(), command: None }
+    }
+}
+
+/// The command comes last, so that it can be copied.
+impl std::fmt::Display for Remedy {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.text)?;
+        self.command.iter().try_for_each(|command| write!(f, ": {command}"))
+    }
+}
+
 /// The network that a process is in.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Reach {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use janus_protocol::Environment;
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Policy, Reach};
+use super::{Access, Policy, Reach, Remedy};
 
 const PROGRAM: &str = "/usr/bin/sandbox-exec";
 const SYSTEM: [&str; 12] = [
@@ -43,8 +43,8 @@ const NAME_SERVICE: &str = r#"(allow network-outbound (remote unix-socket (liter
 pub struct Method;
 
 impl Method {
-    pub fn advice() -> String {
-        "Run it on Linux, in WSL or on macOS to get that".into()
+    pub fn advice() -> Remedy {
+        Remedy::saying("Run it on Linux, in WSL or on macOS to get that")
     }
 
     pub fn name(&self) -> String {

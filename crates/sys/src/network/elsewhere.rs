@@ -8,7 +8,7 @@ use listeners::{Protocol, SocketState};
 use tokio::net::TcpStream;
 
 use super::{Listening, Namespace, Started};
-use crate::isolation::Method;
+use crate::isolation::{Method, Remedy};
 
 const ADVICE: &str = "Only Linux can close that. --offline closes the whole network";
 
@@ -20,8 +20,8 @@ impl Sockets {
     }
 }
 
-pub fn obstacle(_: &Method, _: bool) -> Option<String> {
-    Some(ADVICE.into())
+pub fn obstacle(_: &Method, _: bool) -> Option<Remedy> {
+    Some(Remedy::saying(ADVICE))
 }
 
 pub async fn start(_: &Method, _: bool) -> Result<Started> {

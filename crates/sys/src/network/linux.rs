@@ -17,23 +17,27 @@ use super::holder::{self, Sockets, TUN_DEVICE};
 use super::{Namespace, Started, gateway};
 use crate::Confinement;
 use crate::daemon::own_program;
-use crate::isolation::Method;
+use crate::isolation::{Method, Remedy};
 
 /// Returns why a workspace can have no network of its own here, and the command that would mend
 /// that. This blocks.
-pub fn obstacle(method: &Method, is_offline: bool) -> Option<String> {
+pub fn obstacle(method: &Method, is_offline: bool) -> Option<Remedy> {
     if !method.can_cut_network() {
-        return Some(format!("Closing that takes bubblewrap. {}", Method::advice()));
+        let Remedy { text, command } = Method::advice();
+        return Some(Remedy { text: format!("Closing that takes bubblewrap. {text}"), command });
     }
     let error = File::options().read(true).write(true).open(TUN_DEVICE).err()?;
-    let remedy = match error.kind() {
+    let (way, command) = match error.kind() {
         _ if is_offline => return None,
-        ErrorKind::PermissionDenied => format!("To close that: sudo chmod 666 {TUN_DEVICE}"),
-        _ => format!(
-            "To close that, give a container --device {TUN_DEVICE}, and elsewhere: sudo modprobe tun"
+        ErrorKind::PermissionDenied => {
+            ("To close that".into(), format!("sudo chmod 666 {TUN_DEVICE}"))
+        }
+        _ => (
+            format!("To close that, give a container --device {TUN_DEVICE}, and elsewhere"),
+            "sudo modprobe tun".into(),
         ),
     };
-    Some(format!("{TUN_DEVICE} cannot be opened. {remedy}"))
+    Some(Remedy::by(format!("{TUN_DEVICE} cannot be opened. {way}"), command))
 }
 
 /// Its processes belong to no workspace, so that it lasts through a rescue.

@@ -263,7 +263,7 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        job::find_processes(None, |mark| Some(mark) == self.processes)
+        job::find_processes(std::time::Instant::now(), None, |mark| Some(mark) == self.processes)
             .into_iter()
             .for_each(job::kill);
     }
