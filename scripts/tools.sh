@@ -46,28 +46,48 @@ install_agents() {
     ln -sf "$node/bin/node" "$tools/bin/newer-node"
 }
 
-# Builds the last release from this repository's history, with the dependencies that are built already.
+# Builds `janus` into a folder of the tools, from the sources that lie in its `source`. It uses the
+# dependencies that are built already.
+build_another() {
+    local name=$1 folder=$JANUS_TEST_TOOLS/$1 built
+    built=$(realpath -m "${CARGO_TARGET_DIR:-$PWD/target}")
+    # Cargo names a crate's files after its path in the workspace, and today's must not be replaced.
+    mv "$folder/source/crates" "$folder/source/$name"
+    sed -i "s|\"crates/|\"$name/|" "$folder/source/Cargo.toml"
+    # With the whole workspace, the dependencies get the features that they were built with.
+    CARGO_INCREMENTAL=0 CARGO_BUILD_BUILD_DIR=$built cargo build --locked --workspace --bin janus \
+        --manifest-path "$folder/source/Cargo.toml" --target-dir "$folder/source/target"
+    cp --remove-destination "$folder/source/target/debug/janus" "$folder/janus"
+}
+
+# Builds the last release from this repository's history.
 install_released() {
-    local folder=$JANUS_TEST_TOOLS/released built=${CARGO_TARGET_DIR:-$PWD/target} source
+    local folder=$JANUS_TEST_TOOLS/released
     [ "$(cat "$folder/commit" 2>/dev/null)" != "$RELEASED" ] || return 0
     if ! git cat-file -e "$RELEASED^{commit}" 2>/dev/null; then
         echo "The upgrade tests need commit $RELEASED. Run: git fetch --unshallow" >&2
         return 1
     fi
-    built=$(realpath -m "$built")
-    source=$folder/source
     rm -rf "$folder"
-    mkdir -p "$source"
-    git archive "$RELEASED" | tar -x -C "$source"
-    # Cargo names a crate's files after its path in the workspace, and today's must not be replaced.
-    mv "$source/crates" "$source/$RELEASED"
-    sed -i "s|\"crates/|\"$RELEASED/|" "$source/Cargo.toml"
-    # With the whole workspace, the dependencies get the features that they were built with.
-    CARGO_INCREMENTAL=0 CARGO_BUILD_BUILD_DIR=$built cargo build --locked --workspace --bin janus \
-        --manifest-path "$source/Cargo.toml" --target-dir "$source/target"
-    cp "$source/target/debug/janus" "$folder/janus"
-    rm -rf "$source"
+    mkdir -p "$folder/source"
+    git archive "$RELEASED" | tar -x -C "$folder/source"
+    build_another released
+    rm -rf "$folder/source"
     echo "$RELEASED" >"$folder/commit"
+}
+
+# Builds today's sources as a later version, whose protocol and whose format for keepers are others.
+# The copies keep their times, so only what has changed is built again.
+install_next() {
+    local source=$JANUS_TEST_TOOLS/next/source file
+    rm -rf "$source"
+    mkdir -p "$source"
+    cp -a Cargo.toml Cargo.lock crates "$source"
+    for file in crates/protocol/src/lib.rs crates/host/src/keeping/mod.rs; do
+        sed -E -i 's/(const (VERSION|FORMAT): u32 = [0-9]+);/\1 + 1;/' "$source/$file"
+        touch -r "$file" "$source/$file"
+    done
+    build_another next
 }
 
 # Puts a toolchain that can check the macOS and Windows code first on the PATH, if this one cannot.

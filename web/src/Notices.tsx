@@ -89,6 +89,14 @@ function bannerOf(tab: PageTab): Banner | null {
       act: () => setTyping(label, true),
     };
   }
+  if (state === "adopted") {
+    const place = tab.address === null ? [] : ["on", tab.address];
+    return {
+      text: `${label} was adopted ${tab.reason?.split(";")[0]}. This was its last screen here.`,
+      action: "Take it back",
+      act: () => run("adopt", ...place),
+    };
+  }
   if (hasEnded(tab) && !tab.is_closing) {
     return {
       text: `${label} is ${state}. This was its last screen.`,

@@ -48,7 +48,7 @@ const TabRow = memo(
         {tab.ports[0] && <span className="muted port">:{tab.ports[0].port}</span>}
         <HostChip tab={tab} />
       </Item>
-      {mayManage && tab.role && hasEnded(tab) && !tab.is_closing && (
+      {mayManage && tab.role && hasEnded(tab) && tab.state !== "adopted" && !tab.is_closing && (
         <IconButton icon={Sun} name={`Wake ${tab.label}`} onClick={() => run("wake", tab.label)} />
       )}
     </div>

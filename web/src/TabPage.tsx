@@ -193,7 +193,7 @@ function Metadata({ tab, overview }: { tab: PageTab; overview: Overview }) {
               name="Connections"
               onClick={() => dialog.set(<Connections tab={tab} />)}
             />
-            {mayUse && hasEnded(tab) && (
+            {mayUse && hasEnded(tab) && tab.state !== "adopted" && (
               <IconButton icon={Sun} name="Wake" onClick={() => run("wake", label)} />
             )}
             {mayUse && hasProgram && !hasEnded(tab) && (

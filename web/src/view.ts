@@ -72,7 +72,8 @@ export function waitingTabs(tabs: PageTab[]) {
   return waiting.sort((one, other) => Date.parse(one.since) - Date.parse(other.since));
 }
 
-export const hasEnded = (tab: PageTab) => ["asleep", "stopped", "offline"].includes(tab.state);
+export const hasEnded = (tab: PageTab) =>
+  ["asleep", "stopped", "offline", "adopted"].includes(tab.state);
 export const isUnseen = (tab: PageTab) =>
   tab.unread && (tab.state === "idle" || tab.state === "offline");
 export const hasFailed = (tab: PageTab) =>

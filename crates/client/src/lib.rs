@@ -1,13 +1,19 @@
-//! Reaches the hub: directly for a person, through the tab's own socket inside a tab.
+//! Reaches the hub: directly for a person, through the tab's own socket inside a tab, and through
+//! this machine's hub for another's.
+
+pub mod visit;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use janus_protocol::client::{Call, Origin, Query, Reply, Request};
+use janus_protocol::link::calls::Door;
 use janus_protocol::team::{AcpOrder, AcpReply, TeamRequest};
 use janus_protocol::wire::{Reader, Writer};
-use janus_protocol::{Failure, FailureCode, Secret, TAB_SECRET, TAB_SOCKET, VERSION, greeting};
+use janus_protocol::{
+    Environment, Failure, FailureCode, Secret, TAB_SECRET, TAB_SOCKET, VERSION, greeting,
+};
 use janus_sys::Stream;
 use janus_sys::daemon::{self, Peer};
 use serde::de::DeserializeOwned;
@@ -36,6 +42,9 @@ pub fn own_tab() -> Option<(PathBuf, Secret)> {
 /// Whether another hub soon replaces one that went away. None is started, as it may have been
 /// stopped.
 pub async fn returns() -> bool {
+    if let Some(visit) = visit::current() {
+        return visit.returns().await;
+    }
     let Ok(home) = Home::locate() else { return false };
     for _ in 0..RESTART_CHECKS {
         tokio::time::sleep(RESTART_CHECK_INTERVAL).await;
@@ -49,7 +58,7 @@ pub async fn returns() -> bool {
 /// Ends the hub alone, if one runs.
 pub async fn end_running(home: &Home) -> Result<()> {
     if let Some(mut watcher) = daemon::connect(&home.hub()).await? {
-        call::<Reply>(connect_to(home).await?, Request::Exit).await?;
+        call::<Reply>(home.start_hub().await?, Request::Exit).await?;
         // Not the lock: another command may have started the next hub by the time it is free.
         let _ = watcher.stream.read(&mut [0]).await;
     }
@@ -67,15 +76,10 @@ async fn connect() -> Result<(Peer, Secret)> {
         let version = greeting::exchange(&mut stream).await?;
         return Ok((Peer { stream, version }, secret));
     }
-    connect_to(&Home::locate()?).await
-}
-
-async fn connect_to(home: &Home) -> Result<(Peer, Secret)> {
-    let peer =
-        daemon::connect_or_start(&home.hub(), &["hub-serve"], || home.daemon_environment()).await?;
-    let secret =
-        std::fs::read_to_string(home.hub_secret()).context("Cannot read the hub's secret")?;
-    Ok((peer, Secret::new(secret)))
+    match visit::current() {
+        Some(visit) => visit.enter(Door::Socket).await,
+        None => Home::locate()?.start_hub().await,
+    }
 }
 
 pub async fn open(request: Request) -> Result<(Reply, Connection)> {
@@ -86,7 +90,7 @@ async fn call<R: DeserializeOwned>(
     (Peer { stream, version }, secret): (Peer, Secret),
     request: Request,
 ) -> Result<(R, Connection)> {
-    if version != VERSION && !request.never_changes() {
+    if !request.is_known_to(version) {
         let advice = if version < VERSION {
             "Run `janus restart`; agents keep running."
         } else {
@@ -177,8 +181,18 @@ pub async fn query_if_running<Q: Query>(request: Q) -> Option<Q::Answer> {
     query(request).await.ok()
 }
 
-/// This shell, as if it stood in `folder`.
+/// Returns the environment that the hub is to take for the asker's.
+pub fn environment() -> Environment {
+    visit::current().map_or_else(janus_sys::own_environment, |visit| visit.origin(None).environment)
+}
+
+/// Returns where the hub is to take the command as typed, were that in `folder`.
 pub fn origin(folder: Option<&str>) -> Result<Origin> {
+    visit::current().map_or_else(|| own_origin(folder), |visit| Ok(visit.origin(folder)))
+}
+
+/// This shell, as if it stood in `folder`.
+pub fn own_origin(folder: Option<&str>) -> Result<Origin> {
     let folder = Path::new(folder.unwrap_or("."));
     let path = janus_sys::files::real_path(folder)
         .with_context(|| format!("Cannot use the folder {}", folder.display()))?;

@@ -342,8 +342,18 @@ It sends this program if that runs there, and else has that machine's cargo buil
     Topic { usage: "reconnect [<address>]", summary: "Try a dropped link now", details: "" },
     Topic {
         usage: "restart [--upgrade]",
-        summary: "Replace the hub; agents keep running",
-        details: "--upgrade also moves the tabs of hosts that speak an older protocol, by way of sleep.",
+        summary: "Replace the hub, and after an upgrade every host; agents keep running",
+        details: "--upgrade moves the tabs of a host that cannot hand over, by way of sleep.",
+    },
+    Topic {
+        usage: "adopt [on <address>]",
+        summary: "Take over the tabs that another machine's hub runs there",
+        details: "Run it in your copy of their project. With no address, they are on this machine.",
+    },
+    Topic {
+        usage: "--hub <address> <command>",
+        summary: "Use the hub of that machine, over ssh",
+        details: "JANUS_HUB does the same. --here, fetch and push use the project on this machine.",
     },
     Topic {
         usage: "stop [--local]",

@@ -112,6 +112,7 @@ fn clauses(words: &mut Words, mut program: Program) -> Result<Command, String> {
         offline,
         no_isolation,
         here,
+        stand_in: None,
         resume,
     };
     Ok(Command::Launch { launch, project, detached })

@@ -101,6 +101,10 @@ pub enum Command {
         has_tools: bool,
     },
     Restore,
+    /// With no `address`, the tabs are on this machine.
+    Adopt {
+        address: Option<Address>,
+    },
     Reconnect {
         address: Option<Address>,
     },
@@ -230,6 +234,7 @@ pub fn parse(words: &[String]) -> Result<Command, String> {
         "wake" => Command::Wake { anyway: words.flag("--anyway"), label: words.label()? },
         "stop-all" => ask(Request::StopAll { address: launch::address(&mut words)? }),
         "restore" => Command::Restore,
+        "adopt" => Command::Adopt { address: launch::address(&mut words)? },
         "reconnect" => Command::Reconnect { address: words.next().map(str::parse).transpose()? },
         "restart" => Command::Restart { upgrade: words.flag("--upgrade") },
         "stop" => Command::Stop { is_local: words.flag("--local") },
@@ -276,6 +281,18 @@ pub fn parse(words: &[String]) -> Result<Command, String> {
     };
     words.end()?;
     Ok(command)
+}
+
+/// Takes a leading `--hub <address>` off the words.
+pub fn split_hub(words: &[String]) -> Result<(Option<Address>, &[String]), String> {
+    match words {
+        [option, address, rest @ ..] if option == "--hub" => Ok((Some(address.parse()?), rest)),
+        [option] if option == "--hub" => Err(help::usage_of(option)),
+        [option, rest @ ..] if let Some(address) = option.strip_prefix("--hub=") => {
+            Ok((Some(address.parse()?), rest))
+        }
+        _ => Ok((None, words)),
+    }
 }
 
 fn start(mut words: Words) -> Result<Command, String> {

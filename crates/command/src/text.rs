@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use janus_protocol::client::{
-    ClosedTab, ClosedTabs, Completions, Connections, DashboardLink, Launched, Reply, TabInfo,
-    TabList, Transcript,
+    ClosedTab, ClosedTabs, Completions, Connections, DashboardLink, Launched, LinkPort, Reply,
+    TabInfo, TabList, Transcript,
 };
 use janus_protocol::feed::Entry;
 use janus_protocol::link::SendOutcome;
@@ -43,6 +43,7 @@ pub fn reply(reply: Reply, as_json: bool) -> Result<(String, Option<String>)> {
         Reply::DashboardLink(DashboardLink { here, outside }) => {
             [here].into_iter().chain(outside).collect::<Vec<_>>().join("\n")
         }
+        Reply::LinkPort(LinkPort { port }) => port.to_string(),
         Reply::State { state } => state.to_string(),
         Reply::Sent { outcome: SendOutcome::Delivered } => "delivered".into(),
         Reply::Sent { outcome: SendOutcome::Queued { reason } } => format!("queued: {reason}"),

@@ -3,6 +3,8 @@
 //! The tab's output is passed through rather than drawn, so the terminal's own scrollback, search
 //! and selection work.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 use janus_protocol::client::ViewEvent;
 use janus_protocol::wire::{Reader, Writer};
@@ -15,6 +17,9 @@ use tokio::time::timeout;
 
 use crate::prefix::Prefix;
 use crate::{QUEUED_READS, RESTORE_TITLE, SAVE_TITLE, SEQUENCE_GAP, read_keys};
+
+/// A hub that is only being replaced is back by then.
+const QUIET_WAIT: Duration = Duration::from_secs(1);
 
 pub enum Ending {
     /// The person left, or their terminal did.
@@ -89,6 +94,24 @@ impl Attachment {
             ending = show => ending,
             () = pass_keys(device, prefix, &outgoing) => Ending::Left,
             never = send => never,
+        }
+    }
+
+    /// Shows the text on the top row until the work is done. Returns `None` if the person leaves.
+    pub async fn wait<T>(&mut self, text: &str, work: impl Future<Output = T>) -> Option<T> {
+        let Self { terminal: RawTerminal { device, .. }, prefix, .. } = self;
+        let (dropped, _) = mpsc::channel(QUEUED_READS);
+        let say = async {
+            tokio::time::sleep(QUIET_WAIT).await;
+            let _ =
+                write_all(device, format!("\x1b7\x1b[H\x1b[0;7m {text} \x1b[0m\x1b8").as_bytes())
+                    .await;
+            std::future::pending().await
+        };
+        tokio::select! {
+            done = work => Some(done),
+            () = pass_keys(device, prefix, &dropped) => None,
+            never = say => never,
         }
     }
 

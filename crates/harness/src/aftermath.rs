@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use janus_protocol::{Hold, Outcome, State, Status};
 use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
 
 use crate::Action;
 use crate::setback::{Cause, Setback};
@@ -34,7 +35,7 @@ enum Stage {
     },
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 enum Sequel {
     /// The agent is told to go on with the turn that failed.
     Resume,
@@ -51,7 +52,38 @@ pub struct Aftermath {
     pub retrying: Option<Setback>,
 }
 
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AftermathMemo {
+    holding: Option<(Option<Timestamp>, Sequel)>,
+    setback: Option<Setback>,
+    retrying: Option<Setback>,
+    turns_begun: u64,
+    turns_ended: u64,
+}
+
 impl Aftermath {
+    pub fn memo(&self) -> AftermathMemo {
+        // A failure that is still being looked up is to be met anew.
+        let is_diagnosing = matches!(self.stage, Stage::Diagnosing(_));
+        AftermathMemo {
+            holding: match self.stage {
+                Stage::Holding { until, then } => Some((until, then)),
+                _ => None,
+            },
+            setback: self.setback.clone(),
+            retrying: self.retrying.clone(),
+            turns_begun: self.turns_begun,
+            turns_ended: self.turns_ended - u64::from(is_diagnosing),
+        }
+    }
+
+    pub fn recall(memo: AftermathMemo) -> Self {
+        let AftermathMemo { holding, setback, retrying, turns_begun, turns_ended } = memo;
+        let stage = holding.map_or(Stage::Clear, |(until, then)| Stage::Holding { until, then });
+        Self { stage, setback, turns_begun, turns_ended, retrying }
+    }
+
     pub fn new(is_resuming: bool) -> Self {
         Self { stage: if is_resuming { Stage::Resuming } else { Stage::Clear }, ..Self::default() }
     }

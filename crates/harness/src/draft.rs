@@ -21,7 +21,7 @@ pub enum Presence {
 #[derive(Default)]
 pub struct Draft {
     /// The cursor's line before the first key.
-    empty_line: Option<String>,
+    pub empty_line: Option<String>,
     last_key: Option<Instant>,
 }
 

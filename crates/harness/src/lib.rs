@@ -18,6 +18,7 @@ mod interrupting;
 mod json;
 pub mod keys;
 mod markers;
+mod memo;
 mod menu;
 mod needs;
 mod patterns;
@@ -41,12 +42,13 @@ use janus_screen::Report;
 
 pub use aftermath::DIAGNOSIS_TIME;
 pub use cli::{
-    Cli, KNOWN, Listener, PROGRAM_VARIABLE, Setup, Table, behind, for_program, forget_workspace,
-    has_messages, known_names, started_as,
+    Cli, Joining, KNOWN, Listener, PROGRAM_VARIABLE, Setup, Table, behind, for_program,
+    forget_workspace, has_messages, known_names, started_as,
 };
 pub use delivery::check_text;
 pub use evidence::{Event, Hook, Moment};
 pub use markers::remove_markers;
+pub use memo::Memo;
 pub use menu::position_of;
 pub use needs::{Account, Belonging, Cloud, Named, Needs, Places, Sharing};
 pub use patterns::Patterns;
@@ -163,6 +165,10 @@ impl Agent {
     /// Returns the sends that had not been typed yet, and now never will be.
     pub fn withdraw(&mut self, ids: &[SendId]) -> Vec<SendId> {
         self.delivery.withdraw(ids)
+    }
+
+    pub fn withdraw_all(&mut self) {
+        self.withdraw(&self.delivery.queued());
     }
 
     pub fn saw_output(&mut self, reports: Vec<Report>, now: Instant) {

@@ -8,6 +8,7 @@ use janus_protocol::Environment;
 use crate::cli;
 
 const TERMINAL_NAMES: &[&str] = &[
+    janus_protocol::HUB_VARIABLE,
     "TMUX",
     "TMUX_PANE",
     "STY",

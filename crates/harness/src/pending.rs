@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use janus_protocol::client::Choice;
 use janus_protocol::{Dialog, Inquiry, MAX_CHOICE_BYTES, Need, unique_number};
+use serde::{Deserialize, Serialize};
 
 use crate::menu::{list_of_choices, position_of};
 use crate::request::{Asked, Subject, Verdict, Way, card, identify, question_in, visible};
@@ -63,7 +64,30 @@ pub struct Requests {
     pub view: View,
 }
 
+/// Of the requests, only those that are answered with keys would not be made again to a new host.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RequestsMemo {
+    for_keys: Vec<(String, Subject, Vec<String>, Option<String>)>,
+    is_in_touch: bool,
+}
+
 impl Requests {
+    pub fn memo(&self) -> RequestsMemo {
+        let for_keys = self.pending.iter().filter(|each| matches!(each.way, Some(Way::Keys)));
+        let for_keys = for_keys.map(|Pending { key, subject, notes, always, .. }| {
+            (key.clone(), subject.clone(), notes.clone(), always.clone())
+        });
+        RequestsMemo { for_keys: for_keys.collect(), is_in_touch: self.is_in_touch }
+    }
+
+    pub fn recall(&mut self, memo: RequestsMemo, now: Instant) {
+        self.is_in_touch = memo.is_in_touch;
+        for (key, subject, notes, always) in memo.for_keys {
+            self.add(Asked { key, subject, notes, always, way: Way::Keys }, now);
+        }
+    }
+
     pub fn add(&mut self, Asked { key, subject, notes, always, way }: Asked, now: Instant) {
         if self.pending.len() == MAX_PENDING || self.has(&key) {
             return;

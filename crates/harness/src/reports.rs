@@ -1,10 +1,11 @@
 //! The records that a program keeps up through OSC 7501.
 
 use janus_screen::{Report, Reported};
+use serde::{Deserialize, Serialize};
 
 const MAX_RECORDS: usize = 64;
 
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reports {
     records: Vec<Report>,
     /// The program has shown that its parts are tasks which outlast a turn.

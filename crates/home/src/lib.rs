@@ -1,5 +1,6 @@
 //! A machine's `JANUS_HOME`, the settings in it, and the environment of a login there.
 
+mod daemons;
 pub mod login;
 mod settings;
 
@@ -10,6 +11,7 @@ use anyhow::{Context, Result};
 use janus_protocol::{Environment, HostId};
 use janus_sys::{files, own_environment};
 
+pub use daemons::{HOST_ROLE, ReachedHost};
 pub use settings::{
     Driver, Grants, Harness, Project, Recording, Setting, Settings, WorkspaceStart,
 };
@@ -69,7 +71,9 @@ impl Home {
 
     pub fn at(path: PathBuf) -> Result<Self> {
         anyhow::ensure!(path.to_str().is_some(), "JANUS_HOME must be valid UTF-8.");
-        Ok(Self(std::path::absolute(path)?))
+        let path = std::path::absolute(path)?;
+        janus_sys::mark_processes_for(&path);
+        Ok(Self(path))
     }
 
     /// A folder in the home, made if need be.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use bytes::BytesMut;
-use janus_home::Home;
+use janus_home::{Home, ReachedHost};
 use janus_protocol::relay::{FromRelay, ToRelay, packets};
 use janus_protocol::wire::{QUEUE_FRAMES, Reader, Writer};
 use janus_protocol::{Body, Codec, Frame, HostId, VERSION, greeting};
@@ -21,6 +21,8 @@ const OUTPUT_FRAMES: usize = 16;
 const KEY_AGENT: &str = "SSH_AUTH_SOCK";
 
 pub async fn serve(home: Home) -> Result<()> {
+    // This notes which file the relay runs, before an upgrade can replace that.
+    daemon::own_program()?;
     let not_by_ssh = "remote-serve is for ssh to start";
     let mut output = Descriptor::standard_output().context(not_by_ssh)?;
     let input = Reader::new(Descriptor::standard_input().context(not_by_ssh)?);
@@ -86,7 +88,6 @@ async fn join(
     to_hub: &mpsc::Sender<Frame>,
 ) -> Result<()> {
     anyhow::ensure!(host != HostId::LOCAL, "that host belongs to this machine's own hub");
-    let args = ["host-serve", &host.to_string()];
     let (folder, mut environment) = (home.host(host), janus_sys::own_environment());
     // A forwarded key agent has a new socket with each link. Tabs get a path that follows it.
     let key_agent = environment
@@ -94,13 +95,17 @@ async fn join(
         .map(PathBuf::from)
         .map(|socket| (folder.join("key-agent"), socket));
     key_agent.iter().for_each(|(link, _)| environment.set(KEY_AGENT, link));
-    let peer = daemon::connect_or_start(&folder, &args, || environment).await?;
+    let ReachedHost { peer, upgrade_problem } =
+        home.reach_host(host, || environment.clone()).await?;
     if let Some((link, socket)) = key_agent {
         files::repoint_link(&link, &socket)?;
     }
     let old_tmp = (peer.version != VERSION).then(|| OldTmp::hold(home, host));
     to_hub
-        .send(Body::control(&FromRelay::Joined { channel, version: peer.version }).into())
+        .send(
+            Body::control(&FromRelay::Joined { channel, version: peer.version, upgrade_problem })
+                .into(),
+        )
         .await?;
     let (input, output) = tokio::io::split(peer.stream);
     let upstream = async {

@@ -13,6 +13,7 @@ mod store;
 mod tab;
 mod teams;
 mod tools;
+mod visits;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,9 +21,10 @@ use std::time::Duration;
 use anyhow::Result;
 use futures_util::FutureExt;
 use janus_home::Home;
-use janus_protocol::Secret;
+use janus_protocol::{HubId, Secret};
 use janus_sys::Listener;
 use janus_sys::daemon::DaemonLock;
+use sha2::{Digest, Sha256};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -38,6 +40,7 @@ use tab::{Record, Tabs};
 use teams::schedules::{self, CommandRunner};
 use teams::{Teams, monitors, notifications};
 use tools::Tools;
+use visits::Visits;
 
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
 /// The last replies get this long to reach their clients.
@@ -47,14 +50,16 @@ const BROWSER_EXIT: Duration = Duration::from_secs(3);
 /// A hub that a command starts restores nothing until a command does more than read.
 pub async fn serve(home: Home, is_service: bool) -> Result<()> {
     let lock = DaemonLock::take(&home.hub()).await?;
-    let tabs = Tabs::new(home.clone(), Store::open(&home.hub().join(store::FILE))?)?;
+    let (store, secret) = (Store::open(&home.hub().join(store::FILE))?, secret(&home)?);
+    let tabs = Tabs::new(home.clone(), store, identity(&home, &secret)?)?;
     let (access, listeners) = Access::new(home.clone());
     let (access, startup) = (Arc::new(access), Startup::new(tabs.clone()));
     let hub = Arc::new(Hub {
         teams: Teams::new(tabs.clone(), startup.clone()),
         tools: Tools::new(tabs.clone(), access.clone()),
         ports: Ports::new(tabs.clone()),
-        secret: secret(&home)?,
+        visits: Visits::new(tabs.clone()),
+        secret,
         exiting: CancellationToken::new(),
         tabs,
         startup,
@@ -78,6 +83,7 @@ pub async fn serve(home: Home, is_service: bool) -> Result<()> {
         () = dashboard::serve(&hub, listeners) => {}
         () = schedules::keep(&hub.teams, command_runner(&hub)) => {}
         () = hub.startup.keep_beating() => {}
+        () = hub.tabs.keep_describing() => {}
         () = janus_sys::termination() => hub.exiting.cancel(),
         () = hub.exiting.cancelled() => {}
     }
@@ -118,6 +124,14 @@ fn secret(home: &Home) -> Result<Secret> {
     let secret = Secret::random();
     janus_sys::files::replace(&home.hub_secret(), secret.expose().as_bytes())?;
     Ok(secret)
+}
+
+/// Returns the id by which hosts know their owner. A copy of the home has another, so that it
+/// leaves the original's hosts alone.
+fn identity(home: &Home, secret: &Secret) -> Result<HubId> {
+    let birthmark = janus_sys::files::birthmark(&home.hub_secret())?;
+    let digest = Sha256::new().chain_update(secret.expose()).chain_update(birthmark).finalize();
+    Ok(digest.first_chunk().copied().map_or(0, u64::from_be_bytes).into())
 }
 
 async fn accept(hub: &Arc<Hub>, listener: Listener, clients: &TaskTracker) {

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use janus_client as hub;
-use janus_protocol::{Failure, FailureCode};
+use janus_protocol::{Address, Failure, FailureCode, HUB_VARIABLE};
 
 fn main() -> ExitCode {
     let Err(error) = run() else { return ExitCode::SUCCESS };
@@ -42,6 +42,19 @@ fn run() -> Result<()> {
     if let Some(result) = roles::run(&words) {
         return result;
     }
-    let command = janus_command::parse(&words).map_err(Failure::usage)?;
-    roles::single_threaded(commands::run(command))
+    let (named, words) = janus_command::split_hub(&words).map_err(Failure::usage)?;
+    let command = janus_command::parse(words).map_err(Failure::usage)?;
+    match named.map_or_else(usual_hub, |address| Ok(Some(address)))? {
+        Some(address) => roles::single_threaded(commands::visit::run(address, command, words)),
+        None => roles::single_threaded(commands::run(command)),
+    }
+}
+
+/// A tab's commands are for its own hub, whatever its start-up files set.
+fn usual_hub() -> Result<Option<Address>> {
+    let text = std::env::var(HUB_VARIABLE)
+        .ok()
+        .filter(|text| !text.is_empty() && hub::own_tab().is_none());
+    let parsed = text.map(|text| text.parse()).transpose();
+    Ok(parsed.map_err(|complaint| Failure::usage(format!("{HUB_VARIABLE}: {complaint}")))?)
 }

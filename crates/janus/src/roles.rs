@@ -3,16 +3,22 @@
 use std::io::Write;
 
 use anyhow::Result;
-use janus_home::Home;
+use janus_home::{HOST_ROLE, Home};
 use janus_protocol::client::{Reply, Request};
+use janus_sys::keeper;
 use tokio::runtime::{Builder, Runtime};
+
+use crate::commands::visit;
 
 /// The bulk lane has enough threads that a flooding terminal leaves one for the others.
 const HOST_THREADS: std::ops::RangeInclusive<usize> = 2..=4;
+const MAX_HOOK_HOSTS: usize = 20;
 
 pub fn run(words: &[String]) -> Option<Result<()>> {
     let words: Vec<_> = words.iter().map(String::as_str).collect();
-    if let ["hub-serve" | "service-serve" | "host-serve", ..] = words[..] {
+    if let ["hub-serve" | "service-serve" | HOST_ROLE | keeper::ROLE | janus_host::CHECK_ROLE, ..] =
+        words[..]
+    {
         janus_sys::allow_many_open_files();
         janus_sys::daemon::share_one_heap();
     }
@@ -46,7 +52,18 @@ pub fn run(words: &[String]) -> Option<Result<()>> {
             janus_hub::serve(home, true).await
         }),
         ["window-serve", socket] => single_threaded(janus_host::serve_window(socket.as_ref())),
-        ["host-serve", id] => tell_starter(host(id)),
+        [HOST_ROLE, id] => tell_starter(host(id)),
+        [keeper::ROLE, folder] => tell_starter(single_threaded(keeper::serve(folder.as_ref()))),
+        [janus_host::REVIVAL_ROLE, id] => single_threaded(async {
+            let id = id.to_owned().try_into()?;
+            Home::locate()?.start_host(id, janus_sys::own_environment).await.map(drop)
+        }),
+        [janus_host::CHECK_ROLE, id] => single_threaded(async {
+            crate::print::text(
+                janus_host::check_take_over(&Home::locate()?, id.to_owned().try_into()?).await?,
+            )
+        }),
+        [visit::ROLE, digits] => single_threaded(visit::serve(digits)),
         _ => return None,
     })
 }
@@ -59,9 +76,15 @@ async fn hook(passes_on: bool) -> Result<()> {
         std::io::stdout().write_all(text.as_bytes())?;
     }
     anyhow::ensure!(crate::hub::own_tab().is_some());
-    let reply = crate::hub::ask(Request::Hook { input: serde_json::from_str(&text)? }).await?;
-    if let Reply::Text { text } = reply {
-        std::io::stdout().write_all(text.as_bytes())?;
+    let request = Request::Hook { input: serde_json::from_str(&text)? };
+    // A request may wait for a person through several hosts, and each must be told of it.
+    for _ in 0..MAX_HOOK_HOSTS {
+        match crate::hub::ask(request.clone()).await {
+            Ok(Reply::Text { text }) => std::io::stdout().write_all(text.as_bytes())?,
+            Ok(_) => {}
+            Err(_) => continue,
+        }
+        break;
     }
     Ok(std::io::stdout().flush()?)
 }

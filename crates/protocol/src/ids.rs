@@ -62,10 +62,17 @@ macro_rules! id {
 
 id!(TabId);
 id!(HostId);
+id!(HubId);
 id!(WorkspaceId);
 id!(SendId);
 id!(MonitorId);
 id!(TrashId);
+
+impl From<u64> for HubId {
+    fn from(number: u64) -> Self {
+        Self(number)
+    }
+}
 
 impl HostId {
     /// The one host that serves all of a hub's local tabs.

@@ -39,7 +39,7 @@ pub use frame::{
 };
 pub use grant::{Grant, PushRule};
 pub use hold::Hold;
-pub use ids::{HostId, MonitorId, SendId, TabId, WorkspaceId, unique_name, unique_number};
+pub use ids::{HostId, HubId, MonitorId, SendId, TabId, WorkspaceId, unique_name, unique_number};
 pub use ports::{Destination, NetworkState, OpenPort, parse_port};
 pub use progress::{Progress, Reporter, Step};
 pub use request::{Dialog, Inquiry, InquiryOption, MAX_CHOICE_BYTES, Need, RequestSource};
@@ -50,6 +50,11 @@ pub use tab::{
 
 /// Raise this whenever an older peer would silently ignore something that matters.
 pub const VERSION: u32 = 3;
+/// From this version on, a host can hand its programs over to the next.
+pub const LASTING_SINCE: u32 = 3;
+
+/// This names the machine whose hub a command is for, as `--hub` does.
+pub const HUB_VARIABLE: &str = "JANUS_HUB";
 
 /// Set in every tab: where `janus` run there finds its host, and how it proves which tab it is.
 pub const TAB_SOCKET: &str = "JANUS_TAB_SOCKET";

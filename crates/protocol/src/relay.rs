@@ -18,8 +18,16 @@ pub enum ToRelay {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum FromRelay {
-    Joined { channel: u16, version: u32 },
-    Left { channel: u16, reason: String },
+    /// With an `upgrade_problem`, the host is that of an earlier installation.
+    Joined {
+        channel: u16,
+        version: u32,
+        upgrade_problem: Option<String>,
+    },
+    Left {
+        channel: u16,
+        reason: String,
+    },
 }
 
 const PACKET_MARK: &[u8; 6] = b"\0\xffJNS\xfe";

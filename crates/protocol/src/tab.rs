@@ -66,10 +66,12 @@ pub enum State {
     Asleep,
     Stopped,
     Offline,
+    /// Another machine's hub has taken the tab over.
+    Adopted,
 }
 
 impl State {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Provisioning,
         Self::Working,
         Self::Idle,
@@ -78,6 +80,7 @@ impl State {
         Self::Asleep,
         Self::Stopped,
         Self::Offline,
+        Self::Adopted,
     ];
 
     pub fn name(self) -> &'static str {
@@ -90,12 +93,13 @@ impl State {
             Self::Asleep => "asleep",
             Self::Stopped => "stopped",
             Self::Offline => "offline",
+            Self::Adopted => "adopted",
         }
     }
 
-    /// Whether no process runs, and none will until someone asks.
+    /// Whether no process runs for this hub, and none will until someone asks.
     pub fn has_ended(self) -> bool {
-        matches!(self, Self::Asleep | Self::Stopped | Self::Offline)
+        matches!(self, Self::Asleep | Self::Stopped | Self::Offline | Self::Adopted)
     }
 }
 

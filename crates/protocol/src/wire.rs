@@ -3,7 +3,7 @@
 use std::io;
 
 use futures_util::{SinkExt, StreamExt};
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::sync::mpsc;
 use tokio_util::codec::{FramedRead, FramedWrite};
 
@@ -24,6 +24,12 @@ impl<R: AsyncRead + Unpin> Reader<R> {
         self.0.next().await.transpose()
     }
 
+    /// Returns the rest of the connection as plain bytes.
+    pub fn into_rest(self) -> impl AsyncRead + Unpin {
+        let parts = self.0.into_parts();
+        io::Cursor::new(parts.read_buf).chain(parts.io)
+    }
+
     pub async fn message<T: serde::de::DeserializeOwned>(&mut self) -> io::Result<T> {
         self.next().await?.ok_or(io::ErrorKind::UnexpectedEof)?.body.parse()
     }
@@ -34,6 +40,10 @@ pub struct Writer<W>(FramedWrite<W, Codec>);
 impl<W: AsyncWrite + Unpin> Writer<W> {
     pub fn new(stream: W) -> Self {
         Self(FramedWrite::new(stream, Codec))
+    }
+
+    pub fn into_inner(self) -> W {
+        self.0.into_inner()
     }
 
     pub async fn send(&mut self, frame: impl Into<Frame>) -> io::Result<()> {

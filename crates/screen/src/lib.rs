@@ -11,6 +11,7 @@ mod osc;
 mod pen;
 mod report;
 mod row;
+mod saving;
 mod scanner;
 mod scrollback;
 mod snapshot;
@@ -22,6 +23,7 @@ use janus_protocol::Size;
 pub use modes::{MouseUse, RESTORE_DEFAULTS};
 pub use report::{Blocker, Report, Reported};
 pub use row::{Line, Row};
+pub use saving::SavedScreen;
 pub use viewer::Viewer;
 
 use scanner::Scanner;
@@ -110,6 +112,11 @@ impl Screen {
 
     pub fn is_alternate(&self) -> bool {
         self.terminal.canvas.covered.is_some()
+    }
+
+    /// Returns how many rows have ever left the screen.
+    pub fn rows_scrolled(&self) -> u64 {
+        self.terminal.canvas.scrollback.end()
     }
 
     pub fn history(&self) -> Vec<Line> {

@@ -2,6 +2,8 @@
 
 use std::str;
 
+use serde::{Deserialize, Serialize};
+
 const ESC: u8 = 0x1b;
 const BEL: u8 = 0x07;
 const CAN: u8 = 0x18;
@@ -27,7 +29,7 @@ pub enum Token<'a> {
     },
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 enum State {
     #[default]
     Ground,
@@ -39,7 +41,7 @@ enum State {
     IgnoredString,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Scanner {
     state: State,
     held: Vec<u8>,

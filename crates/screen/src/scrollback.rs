@@ -2,7 +2,10 @@
 //!
 //! A wrapped row is stored without a line break, so a viewer of any width wraps it anew.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
 
 use crate::row::{Line, Row};
 use crate::scanner::{Scanner, Token};
@@ -30,7 +33,47 @@ pub struct Scrollback {
     end: u64,
 }
 
+/// Says which rows the saved blocks hold.
+#[derive(Serialize, Deserialize)]
+pub struct SavedRows {
+    limit: usize,
+    start: u64,
+    /// Each block has its length when unpacked, and the number of the row after its last.
+    blocks: Vec<(usize, u64)>,
+    /// Older rows were left out.
+    pub is_cut: bool,
+}
+
 impl Scrollback {
+    /// Returns the packed blocks that hold at least the last `rows` rows.
+    pub fn save(&self, rows: usize) -> (SavedRows, Vec<Cow<'_, [u8]>>) {
+        let first = self.end.saturating_sub(rows as u64);
+        let left_out = self.blocks.partition_point(|block| block.end <= first);
+        let start = left_out.checked_sub(1).map_or(self.start, |last| self.blocks[last].end);
+        let kept = self.blocks.range(left_out..);
+        let sizes = kept.clone().map(|block| (block.bytes, block.end));
+        let blocks = sizes.chain([(self.newest.len(), self.end)]).collect();
+        let newest = lz4_flex::block::compress(&self.newest).into();
+        let is_cut = left_out > 0 && start > self.first_kept();
+        let packed = kept.map(|block| Cow::from(&*block.packed)).chain([newest]);
+        (SavedRows { limit: self.limit, start, blocks, is_cut }, packed.collect())
+    }
+
+    pub fn restore(saved: &SavedRows, packed: &[&[u8]]) -> Option<Self> {
+        let block =
+            |(&(bytes, end), &packed): (_, &&[u8])| Block { packed: packed.into(), bytes, end };
+        let mut blocks: VecDeque<_> = saved.blocks.iter().zip(packed).map(block).collect();
+        let last = blocks.pop_back()?;
+        Some(Self {
+            limit: saved.limit,
+            block_bytes: blocks.iter().map(|block| block.bytes).sum(),
+            blocks,
+            newest: lz4_flex::block::decompress(&last.packed, last.bytes).ok()?,
+            start: saved.start,
+            end: last.end,
+        })
+    }
+
     pub fn new(limit: usize) -> Self {
         Self {
             limit,

@@ -19,7 +19,7 @@ pub struct Terminal {
     /// Colours that the program has set, by the OSC prefix that names them (`4;1`, `11`).
     pub palette: BTreeMap<String, String>,
     pub last_printed: Option<char>,
-    charset: CharsetIndex,
+    pub charset: CharsetIndex,
 }
 
 impl Terminal {

@@ -64,7 +64,7 @@ impl Viewer {
     /// How much of the scrollback the pieces so far hold, when that is known.
     pub fn scrolled(&self, screen: &Screen) -> Option<u64> {
         (matches!(self.mode, Mode::Streaming { .. }) && self.outbox.is_empty())
-            .then(|| history_end(screen))
+            .then(|| screen.rows_scrolled())
     }
 
     /// Whether a long scrollback is to be written for it next.
@@ -80,7 +80,7 @@ impl Viewer {
     pub fn redraw(&mut self, screen: &Screen, window: Size) {
         self.window = window;
         self.mode = skipping(match &self.mode {
-            Mode::Streaming { .. } => history_end(screen),
+            Mode::Streaming { .. } => screen.rows_scrolled(),
             Mode::Skipping(skipping) => skipping.history_from,
         });
     }
@@ -95,7 +95,7 @@ impl Viewer {
                 if *backlog > MAX_BACKLOG_BYTES {
                     self.mode = Mode::Skipping(Skipping {
                         unseen_bytes: *backlog,
-                        ..Skipping::from(history_end(screen))
+                        ..Skipping::from(screen.rows_scrolled())
                     });
                 }
             }
@@ -165,7 +165,7 @@ impl Viewer {
         let is_first = skipping.last_picture.is_none();
         let is_calm = skipping.unseen_bytes < CALM_BYTES && (is_first || !is_typing);
         if self.window == screen.size() && (is_calm || skipping.is_preview) {
-            let lacking = history_end(screen).saturating_sub(skipping.history_from);
+            let lacking = screen.rows_scrolled().saturating_sub(skipping.history_from);
             if is_first && lacking > PREVIEW_ROWS {
                 self.outbox = screen.repaint(self.window).into();
                 (skipping.last_picture, skipping.is_preview) = (Some(now), true);
@@ -202,8 +202,4 @@ impl From<u64> for Skipping {
 
 fn skipping(history_from: u64) -> Mode {
     Mode::Skipping(history_from.into())
-}
-
-fn history_end(screen: &Screen) -> u64 {
-    screen.terminal.canvas.scrollback.end()
 }

@@ -99,6 +99,24 @@ fn picture(screen: &Screen) -> String {
     String::from_utf8(screen.repaint(screen.size())).expect("pictures are UTF-8")
 }
 
+fn saved_and_restored(screen: &Screen, rows: usize) -> Screen {
+    let (saved, parts) = screen.save(rows);
+    Screen::restore(saved, &Vec::from_iter(parts.iter().map(|part| &**part))).expect("it is whole")
+}
+
+#[test]
+fn a_saved_screen_has_the_rows_that_were_asked_for_and_says_if_it_lacks_older_ones() {
+    let mut screen = Screen::new(Size::new(80, 10), 10_000);
+    for number in 0..9000 {
+        screen.feed(format!("line {number} {:60}.\r\n", "").as_bytes());
+    }
+    let whole = screen.text_with_history();
+    assert_eq!(saved_and_restored(&screen, usize::MAX).text_with_history(), whole);
+    let end = saved_and_restored(&screen, 1000).text_with_history();
+    assert!(whole.ends_with(&end) && (1000..2000).contains(&end.lines().count()));
+    assert_eq!([1000, 9000].map(|rows| screen.save(rows).0.lacks_older_rows()), [true, false]);
+}
+
 fn assert_alike(copy: &Screen, original: &Screen) {
     assert_eq!(picture(copy), picture(original));
     assert_eq!(modes(copy), modes(original));
@@ -129,6 +147,17 @@ proptest! {
             assert_alike(&late, &original);
         }
         prop_assert!(replies.is_empty(), "a query reached the viewer");
+    }
+
+    #[test]
+    fn a_saved_screen_goes_on_wherever_the_input_is_cut(output in output(), cut in any::<Index>(), size in size()) {
+        let (before, after) = output.split_at(cut.index(output.len() + 1));
+        let mut original = Screen::new(size, 1000);
+        original.feed(before);
+        let mut copy = saved_and_restored(&original, usize::MAX);
+        original.feed(after);
+        copy.feed(after);
+        assert_alike(&copy, &original);
     }
 
     #[test]

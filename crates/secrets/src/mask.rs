@@ -74,6 +74,12 @@ impl Mask {
         }
     }
 
+    /// Returns all that it has learnt, for the host that follows this one.
+    pub fn secrets(&self) -> Vec<Secret> {
+        let known = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        known.iter().map(|finder| Secret::new(String::from_utf8_lossy(finder.needle()))).collect()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.read().unwrap_or_else(PoisonError::into_inner).is_empty()
     }
@@ -122,8 +128,9 @@ impl MaskedStream {
         bytes
     }
 
-    pub fn held_bytes(&self) -> usize {
-        self.held.len()
+    /// Returns the bytes that wait, because they may be the start of a secret.
+    pub fn held(&self) -> &[u8] {
+        &self.held
     }
 
     pub fn finish(&mut self) -> Vec<u8> {

@@ -4,7 +4,7 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::OnceLock;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail};
 use janus_protocol::{Environment, greeting};
@@ -29,17 +29,45 @@ pub struct Peer {
     pub version: u32,
 }
 
+/// Tells one installed program from the next.
+#[derive(PartialEq)]
+struct Build {
+    path: PathBuf,
+    length: u64,
+    changed: Option<SystemTime>,
+}
+
+impl Build {
+    fn at(path: &Path) -> Self {
+        let file = path.metadata().ok();
+        let length = file.as_ref().map_or(0, fs::Metadata::len);
+        Self { path: path.into(), length, changed: file.and_then(|file| file.modified().ok()) }
+    }
+
+    fn own() -> Option<&'static Self> {
+        static OWN: OnceLock<Option<Build>> = OnceLock::new();
+        OWN.get_or_init(|| Some(Self::at(&std::env::current_exe().ok()?))).as_ref()
+    }
+}
+
 /// This program's path, as it was before any upgrade replaced the file.
 pub fn own_program() -> Result<&'static Path> {
-    static PATH: OnceLock<Option<PathBuf>> = OnceLock::new();
-    PATH.get_or_init(|| std::env::current_exe().ok())
-        .as_deref()
-        .context("Cannot find the janus program.")
+    Ok(&Build::own().context("Cannot find the janus program.")?.path)
+}
+
+/// Returns whether the file at this path is the one that this process was started from.
+pub fn is_own_program(path: &Path) -> bool {
+    Build::own() == Some(&Build::at(path))
+}
+
+/// Connects without a greeting, for a caller that only carries another's connection.
+pub async fn connect_silently(folder: &Path) -> std::io::Result<Stream> {
+    crate::connect(&folder.join(SOCKET)).await
 }
 
 /// `None` if no daemon runs.
 pub async fn connect(folder: &Path) -> Result<Option<Peer>> {
-    let Ok(mut stream) = crate::connect(&folder.join(SOCKET)).await else { return Ok(None) };
+    let Ok(mut stream) = connect_silently(folder).await else { return Ok(None) };
     let greeted = timeout(PATIENCE, greeting::exchange(&mut stream)).await.with_context(|| {
         format!("The janus process behind {} does not answer.", folder.display())
     })?;

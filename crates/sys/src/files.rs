@@ -101,6 +101,13 @@ pub fn replace_in(folder: &cap_std::fs::Dir, path: &Path, content: &[u8]) -> io:
     written
 }
 
+/// Returns text that stays the same for a file, and differs for any copy of it.
+pub fn birthmark(path: &Path) -> io::Result<String> {
+    let file = path.metadata()?;
+    let born = file.created().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+    Ok(format!("{} {}", crate::platform::file_number(&file), born.unwrap_or_default().as_nanos()))
+}
+
 pub fn append(path: &Path) -> io::Result<File> {
     private_file().append(true).create(true).open(path)
 }

@@ -6,6 +6,9 @@ pub mod daemon;
 pub mod disk;
 pub mod files;
 pub mod isolation;
+#[cfg_attr(unix, path = "keeper/mod.rs")]
+#[cfg_attr(windows, path = "windows/keeper.rs")]
+pub mod keeper;
 pub mod network;
 mod process_set;
 pub mod service;
@@ -24,8 +27,10 @@ pub use platform::{
     login_environment, login_shell, machine_name, own_environment, path_of, processes_naming,
     run_role, stream_of, terminal_size, termination,
 };
-pub use process_set::{ProcessSet, end_unmarked_in};
-pub use spawn::{Confinement, Spawn, command, find_program, has_desktop, open_on_desktop};
+pub use process_set::{ProcessSet, end_unmarked_in, mark_processes_for};
+pub use spawn::{
+    Confinement, Invocation, Spawn, command, find_program, has_desktop, open_on_desktop,
+};
 pub use turns::give_short_turns;
 
 /// How a terminal treats what is typed, as the program in it has asked.

@@ -1,10 +1,13 @@
 //! Every process that a tab has started, however it detached itself.
 
+use std::path::Path;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 use janus_protocol::{TabId, WorkspaceId};
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep};
 
@@ -16,6 +19,17 @@ const RECHECK: Duration = Duration::from_millis(15);
 const TAB_BITS: u64 = (1 << 24) - 1;
 /// Far above any real limit, and below "unlimited".
 const MARK_FLOOR: u64 = 1 << 61;
+
+static SALT: OnceLock<u64> = OnceLock::new();
+
+/// Makes marks differ from those of a copy of this folder, whose tabs have the same ids.
+pub fn mark_processes_for(home: &Path) {
+    SALT.get_or_init(|| {
+        let home = crate::files::real_path(home).unwrap_or(home.into());
+        let digest = Sha256::digest(home.as_os_str().as_encoded_bytes());
+        digest.first_chunk().copied().map_or(0, u64::from_be_bytes)
+    });
+}
 
 /// The mark follows from the ids alone, so a host can end what a crashed one left behind.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -82,15 +96,16 @@ impl ProcessSet {
 }
 
 fn bits(id: &str) -> u64 {
-    u64::from_str_radix(id, 16).unwrap_or_default() % MARK_FLOOR + MARK_FLOOR
+    let salted = u64::from_str_radix(id, 16).unwrap_or_default() ^ SALT.get().unwrap_or(&0);
+    salted % MARK_FLOOR + MARK_FLOOR
 }
 
 /// Ends what runs on in a workspace's folder although no mark can be read from it. This blocks.
 #[cfg(target_os = "macos")]
-pub fn end_unmarked_in(folder: &std::path::Path) {
+pub fn end_unmarked_in(folder: &Path) {
     platform::unmarked_orphans_in(folder).into_iter().for_each(platform::kill);
 }
 
 /// Every process's mark can be read here.
 #[cfg(not(target_os = "macos"))]
-pub fn end_unmarked_in(_: &std::path::Path) {}
+pub fn end_unmarked_in(_: &Path) {}

@@ -1,6 +1,6 @@
 //! Every process that Janus starts is started here.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
@@ -9,7 +9,8 @@ use janus_protocol::{Environment, TabId, WorkspaceId};
 use serde::{Deserialize, Serialize};
 use tokio::process::{Child, Command};
 
-use crate::isolation::Policy;
+use crate::isolation::{Policy, Reach};
+use crate::network::Namespace;
 use crate::{Process, ProcessSet, Tty, platform};
 
 /// What a process may reach.
@@ -40,6 +41,74 @@ impl Confinement {
     }
 }
 
+/// A command with nothing left to decide. A keeper of an older version reads it, so it only ever
+/// gains fields that may be ignored.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Invocation {
+    program: OsString,
+    args: Vec<OsString>,
+    environment: Environment,
+    folder: PathBuf,
+    network: Option<Namespace>,
+}
+
+impl Invocation {
+    pub fn new(
+        program: &OsStr,
+        environment: &Environment,
+        folder: &Path,
+        confinement: &Confinement,
+    ) -> Result<Self> {
+        ensure!(folder.is_dir(), "The folder {} does not exist.", folder.display());
+        if let Confinement::Workspace { root, .. } = confinement {
+            ensure!(folder.starts_with(root), "{} is outside the workspace.", folder.display());
+        }
+        let path = find_program(program, environment, folder)
+            .with_context(|| format!("{} was not found on the PATH.", program.display()))?;
+        let policy = confinement.policy();
+        let (mut args, folder) =
+            policy.map_or(Ok((Vec::new(), folder.into())), |policy| policy.wrapper(folder))?;
+        args.push(path.into());
+        let network = match policy {
+            Some(Policy { network: Reach::Own(namespace), .. }) => Some(*namespace),
+            _ => None,
+        };
+        Ok(Self {
+            program: args.remove(0),
+            args,
+            environment: environment.clone(),
+            folder,
+            network,
+        })
+    }
+
+    /// Returns the way to run a `janus` at this path with this process's environment.
+    pub fn of_janus(program: &Path, args: &[&str]) -> Self {
+        Self {
+            program: program.into(),
+            args: args.iter().map(Into::into).collect(),
+            environment: crate::own_environment(),
+            folder: "/".into(),
+            network: None,
+        }
+    }
+
+    pub(crate) fn command(&self) -> Result<Command> {
+        let mut command = Command::new(&self.program);
+        command
+            .args(&self.args)
+            .env_clear()
+            .envs(self.environment.iter())
+            .current_dir(&self.folder);
+        platform::detach(&mut command);
+        #[cfg(target_os = "linux")]
+        if let Some(namespace) = self.network {
+            crate::network::join(&mut command, namespace)?;
+        }
+        Ok(command)
+    }
+}
+
 /// A command that inherits nothing from Janus: no variable, descriptor, ignored signal or terminal.
 pub fn command(
     program: impl AsRef<OsStr>,
@@ -47,27 +116,7 @@ pub fn command(
     folder: &Path,
     confinement: &Confinement,
 ) -> Result<Command> {
-    ensure!(folder.is_dir(), "The folder {} does not exist.", folder.display());
-    if let Confinement::Workspace { root, .. } = confinement {
-        ensure!(folder.starts_with(root), "{} is outside the workspace.", folder.display());
-    }
-    let program = program.as_ref();
-    let path = find_program(program, environment, folder)
-        .with_context(|| format!("{} was not found on the PATH.", program.display()))?;
-    let (mut words, folder) = confinement
-        .policy()
-        .map_or(Ok((Vec::new(), folder.into())), |policy| policy.wrapper(folder))?;
-    words.push(path.into());
-    let mut command = Command::new(&words[0]);
-    command.args(&words[1..]).env_clear().envs(environment.iter()).current_dir(folder);
-    platform::detach(&mut command);
-    #[cfg(target_os = "linux")]
-    if let Some(Policy { network: crate::isolation::Reach::Own(namespace), .. }) =
-        confinement.policy()
-    {
-        crate::network::join(&mut command, *namespace)?;
-    }
-    Ok(command)
+    Invocation::new(program.as_ref(), environment, folder, confinement)?.command()
 }
 
 /// A program for a terminal. It is plain data, so that another process can start it.
@@ -85,10 +134,26 @@ pub struct Spawn {
 
 impl Spawn {
     pub fn on(&self, tty: Tty) -> Result<Process> {
+        let command = self.invocation()?.command()?;
+        tty.spawn(command, self).with_context(|| self.failure())
+    }
+
+    pub(crate) fn invocation(&self) -> Result<Invocation> {
         let (program, args) = self.words.split_first().context("The command is empty.")?;
-        let mut command = command(program, &self.environment, &self.folder, &self.confinement)?;
-        command.args(args);
-        tty.spawn(command, self).with_context(|| format!("Cannot start {program}"))
+        let mut invocation =
+            Invocation::new(program.as_ref(), &self.environment, &self.folder, &self.confinement)?;
+        invocation.args.extend(args.iter().map(Into::into));
+        Ok(invocation)
+    }
+
+    pub(crate) fn failure(&self) -> String {
+        format!("Cannot start {}", self.words[0])
+    }
+
+    /// On Linux an isolated program takes its terminal itself, once it is inside.
+    #[cfg(unix)]
+    pub(crate) fn takes_terminal(&self) -> bool {
+        self.confinement.policy().is_none() || !cfg!(target_os = "linux")
     }
 }
 

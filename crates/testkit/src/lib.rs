@@ -41,7 +41,10 @@ pub use random::Random;
 pub use server::Server;
 pub use strain::with_strain;
 pub use tmux::Window;
-pub use world::{World, built, released, with_tmux};
+pub use world::{World, built, next_version, released, with_tmux};
+
+const MIN_PAUSE: Duration = Duration::from_millis(25);
+const MAX_PAUSE: Duration = Duration::from_millis(300);
 
 /// Long enough for a busy two-core machine. A passing test never waits this long.
 pub static DEADLINE: LazyLock<Duration> = LazyLock::new(|| {
@@ -65,12 +68,13 @@ pub fn has_root(what: &str) -> bool {
 /// deadline.
 #[track_caller]
 pub fn eventually<T, E: Debug>(mut probe: impl FnMut() -> Result<T, E>) -> T {
-    let deadline = Instant::now() + *DEADLINE;
+    let (start, deadline) = (Instant::now(), Instant::now() + *DEADLINE);
     loop {
         match probe() {
             Ok(found) => return found,
             Err(last) if Instant::now() > deadline => panic!("never came true; last saw {last:#?}"),
-            Err(_) => std::thread::sleep(Duration::from_millis(25)),
+            // A probe often starts processes, which take the CPU from what it waits for.
+            Err(_) => std::thread::sleep((start.elapsed() / 4).clamp(MIN_PAUSE, MAX_PAUSE)),
         }
     }
 }

@@ -121,8 +121,10 @@ impl Machine {
     }
 
     pub fn install(&self, name: &str, program: &Path) {
-        let _ = fs::remove_file(self.bin.join(name));
-        std::os::unix::fs::symlink(program, self.bin.join(name)).unwrap();
+        // A command that starts meanwhile finds the one or the other.
+        let draft = self.bin.join(format!(".{name}"));
+        std::os::unix::fs::symlink(program, &draft).unwrap();
+        fs::rename(draft, self.bin.join(name)).unwrap();
     }
 
     /// Written by another process: a file that this one holds open may be busy when a test runs it.

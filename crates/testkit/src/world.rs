@@ -45,9 +45,18 @@ pub fn built(name: &str) -> PathBuf {
 
 /// The `janus` of the last release, which `scripts/tools.sh` builds from the repository's history.
 pub fn released() -> PathBuf {
+    other_build("released")
+}
+
+/// A `janus` built from today's sources, with the next protocol version.
+pub fn next_version() -> PathBuf {
+    other_build("next")
+}
+
+fn other_build(name: &str) -> PathBuf {
     let tools = PathBuf::from(std::env::var_os("JANUS_TEST_TOOLS").expect("use scripts/test"));
-    let path = tools.join("released/janus");
-    assert!(path.is_file(), "the released janus is not built: run scripts/test");
+    let path = tools.join(name).join("janus");
+    assert!(path.is_file(), "the {name} janus is not built: run scripts/test");
     path
 }
 
@@ -103,6 +112,27 @@ impl World {
             &format!("exec {entrance} /usr/bin/ssh -F \"$HOME/.ssh/config\" \"$@\""),
         );
         world
+    }
+
+    /// Returns a world with another laptop, which has a clone of the project and the same devbox.
+    pub fn another_laptop(&self) -> Self {
+        let mut other = Self::local();
+        other.devbox = self.devbox.clone();
+        other.laptop.write(".ssh/config", self.laptop.read(".ssh/config"));
+        other.laptop.install("ssh", &self.laptop.bin.join("ssh"));
+        let origin = self.root().join("origin.git");
+        other.laptop.sh(&format!("rm -r .git .gitignore *; git clone -q {} .", origin.display()));
+        other
+    }
+
+    /// Replaces the file itself, as an installer does, so running daemons lose their program's path.
+    pub fn install_everywhere(&self, janus: &Path) {
+        for machine in [&self.laptop, &self.devbox] {
+            let installed = machine.bin.join("janus");
+            let (janus, installed) = (janus.display(), installed.display());
+            machine
+                .sh(&format!("rm {installed}; ln {janus} {installed} || cp {janus} {installed}"));
+        }
     }
 
     /// The devbox becomes this account's.
@@ -283,6 +313,14 @@ impl World {
                 |is_alive| !is_alive,
             );
         }
+    }
+
+    /// Kills the machine's hosts with their keepers, so that their terminals are lost.
+    pub fn lose_hosts(&self, machine: &Machine) {
+        let find = |name| self.processes(machine, name).into_iter().map(|process| process.pid);
+        let pids: Vec<_> = find("host-serve").chain(find("keeper-serve")).collect();
+        pids.iter().for_each(|&pid| processes::signal(pid, Signal::STOP));
+        processes::kill(&pids);
     }
 
     /// Every process on the machine ends at the same instant, as in a power cut.

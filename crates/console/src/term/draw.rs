@@ -201,7 +201,7 @@ fn dot(state: State) -> (&'static str, Color) {
         State::Waiting => ("◆", Color::Yellow),
         State::Idle => ("○", Color::Reset),
         State::Provisioning | State::Reconnecting => ("◌", Color::Cyan),
-        State::Asleep | State::Stopped => ("·", Color::DarkGray),
+        State::Asleep | State::Stopped | State::Adopted => ("·", Color::DarkGray),
         State::Offline => ("×", Color::Red),
     }
 }

@@ -94,6 +94,14 @@ pub fn forget_workspace(folder: &Path, environment: &Environment) {
     KNOWN.iter().for_each(|cli| cli.forget_workspace(folder, environment));
 }
 
+/// When a listener begins to follow its program.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Joining {
+    AtStart,
+    /// An earlier host has followed it until now.
+    Midway,
+}
+
 /// Runs on a thread of its own and passes events on, until the callback returns false.
 pub type Listener = Box<dyn FnOnce(&dyn Fn(Option<Event>) -> bool) + Send>;
 
@@ -119,7 +127,6 @@ pub struct Setup<'a> {
     pub resume: Option<&'a str>,
     /// The conversation's id, if the module knows it from the start.
     pub conversation: Option<String>,
-    pub listener: Option<Listener>,
     /// The loopback ports on which the listener calls the CLI.
     pub ports: Vec<u16>,
     pub environment: Environment,
@@ -227,6 +234,11 @@ pub trait Cli: Sync {
     }
 
     fn prepare(&self, setup: &mut Setup) -> Result<()>;
+
+    /// Returns what follows the events of a program that was prepared with these ports and variables.
+    fn listener(&self, _ports: &[u16], _: &Environment, _: Joining) -> Option<Listener> {
+        None
+    }
 
     /// Whether `prepare` can put this first prompt in the arguments. If not, it is sent.
     fn takes_prompt(&self, prompt: &str) -> bool {

@@ -5,6 +5,7 @@ mod matching;
 
 use crate::diff::marked_lines;
 use janus_protocol::{Inquiry, InquiryOption};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use card::{card, visible};
@@ -15,7 +16,7 @@ use crate::json::{items, string};
 /// These fields of a tool's input change nothing about what it does.
 const INCIDENTAL: &str = "description timeout timeout_ms instruction";
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Subject {
     Command(String),
     Edit {

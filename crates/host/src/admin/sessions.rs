@@ -1,12 +1,11 @@
 //! `janus hosts`: the sessions that other machines run in this account.
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 use janus_home::Home;
 use janus_protocol::HostId;
 use janus_protocol::link::calls::{Describe, Description, Expire, Shutdown};
-use janus_protocol::link::{FromHost, HostCall, Rescue, ToHost};
-use janus_protocol::wire::{Reader, Writer};
-use janus_sys::daemon::{self, Peer};
+use janus_protocol::link::{Rescue, ask};
+use janus_sys::daemon;
 use serde::Serialize;
 
 use crate::workspace::Record;
@@ -31,7 +30,7 @@ pub async fn list(home: &Home) -> Result<Vec<Session>> {
         Record::all(home).into_iter().filter(|(record, _)| record.owner != HostId::LOCAL)
     {
         let described = match daemon::connect(&home.host(record.owner)).await? {
-            Some(mut peer) => ask(&mut peer, Describe {}).await.ok(),
+            Some(mut peer) => ask(&mut peer.stream, Describe {}).await.ok(),
             None => None,
         };
         let (state, tabs) = match described {
@@ -59,22 +58,8 @@ pub async fn list(home: &Home) -> Result<Vec<Session>> {
 
 /// Ends its agents, and rescues and deletes its clone. A dead one gets a host for the purpose.
 pub async fn stop(home: &Home, id: HostId) -> Result<Vec<Rescue>> {
-    let folder = home.host(id);
-    let mut peer = daemon::connect_or_start(&folder, &["host-serve", &id.to_string()], || {
-        home.daemon_environment()
-    })
-    .await?;
-    let rescues = ask(&mut peer, Expire {}).await?.rescues;
-    let _ = ask(&mut peer, Shutdown {}).await;
+    let mut peer = home.start_host(id, || home.daemon_environment()).await?;
+    let rescues = ask(&mut peer.stream, Expire {}).await?.rescues;
+    let _ = ask(&mut peer.stream, Shutdown {}).await;
     Ok(rescues)
-}
-
-async fn ask<C: HostCall>(peer: &mut Peer, call: C) -> Result<C::Reply> {
-    Writer::new(&mut peer.stream)
-        .message(&ToHost::Request { id: 0, request: Box::new(call.into()) })
-        .await?;
-    match Reader::new(&mut peer.stream).message().await.context("The host did not answer")? {
-        FromHost::Reply { result, .. } => Ok(serde_json::from_value(result?)?),
-        _ => bail!("The host did not answer."),
-    }
 }

@@ -5,15 +5,18 @@ mod tmux;
 mod window;
 
 use std::pin::Pin;
+use std::process::ExitStatus;
 
 use anyhow::{Context, Result};
 use janus_home::Driver;
 use janus_protocol::TabId;
+use janus_sys::keeper::{Handle, Receipt};
 use janus_sys::{Process, Spawn, Tty};
 use serde::{Deserialize, Serialize};
 
 use crate::link::{Link, ViewOrder};
 use crate::program::Host;
+pub use tmux::{Window, window_socket};
 pub use window::serve as serve_window;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -25,10 +28,17 @@ pub struct Exit {
 
 impl Exit {
     async fn of(mut process: Process) -> Self {
-        match process.wait().await {
-            Ok(status) => Self { how: janus_sys::describe_exit(status), status: status.code() },
-            Err(error) => Self { how: error.to_string(), status: None },
-        }
+        process.wait().await.map_or_else(|error| Self::unknown(error.to_string()), Self::from)
+    }
+
+    fn unknown(how: String) -> Self {
+        Self { how, status: None }
+    }
+}
+
+impl From<ExitStatus> for Exit {
+    fn from(status: ExitStatus) -> Self {
+        Self { how: janus_sys::describe_exit(status), status: status.code() }
     }
 }
 
@@ -39,25 +49,39 @@ pub type Viewing =
 pub struct Running {
     pub pid: u32,
     pub exit: Pin<Box<dyn Future<Output = Exit> + Send + Sync>>,
+    /// A tmux window comes back to this listener if its host is replaced.
+    pub window: Option<Handle>,
     /// Closes the tab's tmux window when dropped.
-    _window: Option<tokio_util::sync::DropGuard>,
+    _closing: Option<tokio_util::sync::DropGuard>,
 }
 
-pub async fn start(
-    driver: Driver,
-    host: &Host,
-    (tab, label): (TabId, &str),
-    spawn: Spawn,
-    tty: Tty,
-    viewing: Viewing,
-) -> Result<Running> {
-    if driver == Driver::Tmux {
-        return tmux::start(host, tab, label, spawn, tty, viewing).await;
+impl Running {
+    /// The keeper is the program's parent.
+    pub fn kept(receipt: &Receipt, pid: u32) -> Self {
+        let exit = receipt.exit(pid);
+        let lost = || Exit::unknown("ended, and its status was lost with its keeper".into());
+        let exit = Box::pin(async move { exit.await.map_or_else(lost, Exit::from) });
+        Self { pid, exit, window: None, _closing: None }
     }
-    let process = spawn.on(tty)?;
-    Ok(Running {
-        pid: process.id().context("no process")?,
-        exit: Box::pin(Exit::of(process)),
-        _window: None,
-    })
+}
+
+/// What a driver needs in order to start a tab's program.
+pub struct Plan<'a> {
+    pub tab: TabId,
+    pub label: &'a str,
+    pub spawn: Spawn,
+    pub tty: Tty,
+    pub viewing: Viewing,
+    pub receipt: Option<&'a Receipt>,
+}
+
+pub async fn start(driver: Driver, host: &Host, plan: Plan<'_>) -> Result<Running> {
+    if driver == Driver::Tmux {
+        return tmux::start(host, plan).await;
+    } else if let Some(receipt) = plan.receipt {
+        return Ok(Running::kept(receipt, receipt.spawn(&plan.spawn, plan.tty).await?));
+    }
+    let process = plan.spawn.on(plan.tty)?;
+    let pid = process.id().context("no process")?;
+    Ok(Running { pid, exit: Box::pin(Exit::of(process)), window: None, _closing: None })
 }

@@ -9,18 +9,21 @@ use janus_home::Driver;
 use janus_protocol::client::check_label;
 use janus_protocol::wire::{QUEUE_FRAMES, Reader, Writer};
 use janus_protocol::{Body, Environment, TabId};
-use janus_sys::{Confinement, Listener, Spawn, Stream, Tty};
-use tokio::io::ReadHalf;
+use janus_sys::keeper::Keepable;
+use janus_sys::{Confinement, Listener, ProcessSet, Stream};
+use tokio::io::{ReadHalf, WriteHalf};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
 use super::window::{FromWindow, Opening};
-use super::{Exit, Running, Viewing};
+use super::{Exit, Plan, Running, Viewing};
 use crate::link::{Link, ViewOrder};
 use crate::program::Host;
 
 const OLDEST: (u32, u32) = (3, 1);
 const PATIENCE: Duration = Duration::from_secs(30);
+/// A window that is still open is waiting already.
+const RETURN_PATIENCE: Duration = Duration::from_secs(10);
 /// Another host may be starting the server, or its last window may be closing.
 const OPENING_TRIES: usize = 5;
 /// A read-only client obeys only keys that switch or detach it.
@@ -76,14 +79,12 @@ impl Server {
     }
 }
 
-pub async fn start(
-    host: &Host,
-    tab: TabId,
-    label: &str,
-    spawn: Spawn,
-    tty: Tty,
-    viewing: Viewing,
-) -> Result<Running> {
+pub fn window_socket(host: &Host, tab: TabId) -> PathBuf {
+    host.folder.join(format!("{tab}.window"))
+}
+
+pub async fn start(host: &Host, plan: Plan<'_>) -> Result<Running> {
+    let Plan { tab, label, spawn, tty, viewing, .. } = plan;
     // What starts the server reaches every window, so it gets next to nothing.
     let mut environment = host.home.daemon_environment().only(|name| name == "HOME");
     environment.overlay(&spawn.environment.only(|name| name == "PATH"));
@@ -97,42 +98,77 @@ pub async fn start(
         ))
     })?;
 
-    let path = host.folder.join(format!("{tab}.window"));
+    let path = window_socket(host, tab);
     let listener = Listener::bind(&path)?;
     server.open_window(label, &path).await?;
-    let stream =
+    let mut stream =
         timeout(PATIENCE, listener.accept()).await.context("The tmux window did not start.")??;
+    let processes = spawn.processes;
+    Writer::new(&mut stream).message(&Opening { spawn, tty: tty.name()?, server }).await?;
     let (input, output) = tokio::io::split(stream);
-    let (mut reader, mut writer, processes) =
-        (Reader::new(input), Writer::new(output), spawn.processes);
-    writer.message(&Opening { spawn, tty: tty.name()?, server }).await?;
+    let mut reader = Reader::new(input);
     let pid =
         reader.message::<Result<u32, String>>().await?.map_err(|complaint| anyhow!(complaint))?;
+    let shared = listener.share().ok();
+    let window = Window { listener, path, pid, processes, viewing, history_from: 0 };
+    Ok(Running { window: shared, ..window.serve(Some((reader, output))) })
+}
 
-    let ((queue, queued), (exited, exit)) = (mpsc::channel(QUEUE_FRAMES), oneshot::channel());
-    let link = Link::new(queue);
-    let closing = link.ended.clone().drop_guard();
-    tokio::spawn(async move {
-        let view = |order| viewing(link.clone(), order);
-        view(ViewOrder::Open { size: None, typing: true, history_from: 0 }).await;
-        tokio::select! {
-            _ = follow(reader, &view, exited) => view(ViewOrder::Close).await,
-            _ = writer.drain(queued) => view(ViewOrder::Close).await,
-            () = link.ended.cancelled() => {}
-        }
-    });
-    let exit = tokio::spawn(async move {
-        let Ok(exit) = exit.await else {
-            let _ = processes.end(Some(pid)).await;
-            return None;
-        };
-        Some(exit)
-    });
-    let exit = async move {
-        let closed = Exit { how: "its tmux window was closed".into(), status: None };
-        exit.await.ok().flatten().unwrap_or(closed)
-    };
-    Ok(Running { pid, exit: Box::pin(exit), _window: Some(closing) })
+/// The host's side of a tab's window.
+pub struct Window {
+    pub listener: Listener,
+    pub path: PathBuf,
+    pub pid: u32,
+    pub processes: ProcessSet,
+    pub viewing: Viewing,
+    /// The window has the scrollback up to this row.
+    pub history_from: u64,
+}
+
+impl Window {
+    /// With no connection, it waits for the window of an earlier host to come back.
+    pub fn serve(
+        self,
+        connection: Option<(Reader<ReadHalf<Stream>>, WriteHalf<Stream>)>,
+    ) -> Running {
+        let Self { listener, path, pid, processes, viewing, history_from } = self;
+        let ((queue, queued), (exited, exit)) = (mpsc::channel(QUEUE_FRAMES), oneshot::channel());
+        let link = Link::new(queue);
+        let closing = link.ended.clone().drop_guard();
+        tokio::spawn(async move {
+            let view = |order| viewing(link.clone(), order);
+            let serving = async {
+                let (reader, output) = match connection {
+                    Some(connection) => connection,
+                    None => {
+                        let stream =
+                            timeout(RETURN_PATIENCE, listener.accept()).await.ok()?.ok()?;
+                        let (input, output) = tokio::io::split(stream);
+                        (Reader::new(input), output)
+                    }
+                };
+                view(ViewOrder::Open { size: None, typing: true, history_from }).await;
+                tokio::select! {
+                    _ = follow(reader, &view, exited) => {}
+                    _ = Writer::new(output).drain(queued) => {}
+                }
+                view(ViewOrder::Close).await;
+                Some(())
+            };
+            link.ended.run_until_cancelled(serving).await;
+            let _ = std::fs::remove_file(path);
+        });
+        let exit = tokio::spawn(async move {
+            let Ok(exit) = exit.await else {
+                let _ = processes.end(Some(pid)).await;
+                return None;
+            };
+            Some(exit)
+        });
+        let closed = || Exit::unknown("its tmux window was closed".into());
+        let exit = Box::pin(async move { exit.await.ok().flatten().unwrap_or_else(closed) });
+        Running { pid, exit, window: None, _closing: Some(closing) }
+    }
 }
 
 async fn follow<F: Future>(

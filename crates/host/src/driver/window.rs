@@ -4,12 +4,14 @@
 //! The window also outlives the program, which tmux would otherwise rob of its last output.
 
 use std::path::Path;
+use std::pin::pin;
 
 use anyhow::{Context, Result};
+use futures_util::FutureExt;
 use janus_protocol::link::FromHost;
 use janus_protocol::wire::{Reader, Writer};
-use janus_protocol::{Body, VIEW_WINDOW, frame_cost};
-use janus_sys::{RawTerminal, Spawn, Tty};
+use janus_protocol::{Body, Size, VIEW_WINDOW, frame_cost};
+use janus_sys::{RawTerminal, Spawn, Stream, Tty};
 use serde::{Deserialize, Serialize};
 
 use super::Exit;
@@ -31,43 +33,64 @@ pub enum FromWindow {
     Exited(Exit),
 }
 
+struct Window {
+    server: Server,
+    terminal: RawTerminal,
+    pane: String,
+}
+
 pub async fn serve(socket: &Path) -> Result<()> {
-    let (input, output) = tokio::io::split(janus_sys::connect(socket).await?);
-    let (mut reader, mut writer) = (Reader::new(input), Writer::new(output));
-    let Opening { spawn, tty, server } = reader.message().await?;
-    let (terminal, pane) = (RawTerminal::open()?, std::env::var("TMUX_PANE")?);
+    let mut stream = janus_sys::connect(socket).await?;
+    let Opening { spawn, tty, server } = Reader::new(&mut stream).message().await?;
+    let window =
+        Window { server, terminal: RawTerminal::open()?, pane: std::env::var("TMUX_PANE")? };
     let process = spawn.on(Tty::named(&tty)?);
     let started =
         process.as_ref().map(|process| process.id()).map_err(|error| format!("{error:#}"));
-    writer.message(&started).await?;
+    Writer::new(&mut stream).message(&started).await?;
 
-    let mut exit = Some(Box::pin(Exit::of(process?)));
-    let mut typed = 0;
-    loop {
-        tokio::select! {
-            Some(exited) = async { Some(exit.as_mut()?.await) } => {
-                exit = None;
-                writer.message(&FromWindow::Exited(exited)).await?;
-            }
-            frame = reader.next() => match frame?.context("The tab has closed.")?.body {
-                Body::Terminal { bytes, .. } => {
-                    janus_sys::write_all(&terminal.device, &bytes).await?;
-                    writer.message(&FromWindow::Drawn(frame_cost(bytes.len()))).await?;
-                }
-                body => match body.parse()? {
-                    FromHost::Credit { cost, .. } => typed -= cost,
-                    FromHost::Sized { size, .. } => {
-                        let [columns, rows] = [size.columns(), size.rows()].map(|count| count.to_string());
-                        server.run(&["resize-window", "-t", &pane, "-x", &columns, "-y", &rows]).await?;
+    let exit = Exit::of(process?).shared();
+    // While the tab is open, the keeper holds the socket for the next host.
+    while !window.show(stream, exit.clone()).await.is_ok_and(|is_closed| is_closed) {
+        stream = janus_sys::connect(socket).await.context("The tab has closed.")?;
+    }
+    Ok(())
+}
+
+impl Window {
+    /// Serves one host. Returns whether it is the window that has closed.
+    async fn show(&self, stream: Stream, exit: impl Future<Output = Exit>) -> Result<bool> {
+        let (input, output) = tokio::io::split(stream);
+        let (mut reader, mut writer) = (Reader::new(input), Writer::new(output));
+        let (mut exit, mut typed) = (pin!(exit.fuse()), 0);
+        loop {
+            tokio::select! {
+                exited = &mut exit => writer.message(&FromWindow::Exited(exited)).await?,
+                frame = reader.next() => match frame?.context("The host has gone.")?.body {
+                    Body::Terminal { bytes, .. } => {
+                        if janus_sys::write_all(&self.terminal.device, &bytes).await.is_err() {
+                            return Ok(true);
+                        }
+                        writer.message(&FromWindow::Drawn(frame_cost(bytes.len()))).await?;
                     }
-                    _ => {}
+                    body => match body.parse() {
+                        Ok(FromHost::Credit { cost, .. }) => typed -= cost,
+                        Ok(FromHost::Sized { size, .. }) => self.resize(size).await,
+                        _ => {}
+                    },
                 },
-            },
-            keys = terminal.device.read_ready(KEY_BYTES), if typed < VIEW_WINDOW => {
-                let keys = Some(keys?).filter(|keys| !keys.is_empty()).context("The window has closed.")?;
-                typed += frame_cost(keys.len());
-                writer.send(Body::Terminal { stream: 0, bytes: keys.into() }).await?;
+                keys = self.terminal.device.read_ready(KEY_BYTES), if typed < VIEW_WINDOW => {
+                    let Some(keys) = keys.ok().filter(|keys| !keys.is_empty()) else { return Ok(true) };
+                    typed += frame_cost(keys.len());
+                    writer.send(Body::Terminal { stream: 0, bytes: keys.into() }).await?;
+                }
             }
         }
+    }
+
+    async fn resize(&self, size: Size) {
+        let [columns, rows] = [size.columns(), size.rows()].map(|count| count.to_string());
+        let words = ["resize-window", "-t", &self.pane, "-x", &columns, "-y", &rows];
+        let _ = self.server.run(&words).await;
     }
 }

@@ -78,6 +78,27 @@ pub fn registry_settings(user: &Path, environment: &Environment) -> Vec<(&'stati
     REGISTRY_SETTINGS.split_whitespace().filter_map(read).collect()
 }
 
+/// Returns the web addresses in those files, which are those of registries and proxies.
+pub fn registry_addresses(user: &Path, environment: &Environment) -> Vec<String> {
+    let all = registry_settings(user, environment);
+    all.iter().flat_map(|(_, text)| web_addresses(text)).map(String::from).collect()
+}
+
+fn web_addresses(text: &str) -> impl Iterator<Item = &str> {
+    let lines = text
+        .lines()
+        .filter(|line| !line.trim_start_matches(['\u{feff}', ' ', '\t']).starts_with(['#', ';']));
+    let words = lines.flat_map(|line| line.split([' ', '\t', '=', '"', '\'', ',', '<', '>']));
+    // Cargo writes `sparse+` ahead of an address.
+    words.filter_map(|word| word.get(word.find("http://").or(word.find("https://"))?..))
+}
+
+#[test]
+fn addresses_are_found_in_each_kind_of_settings() {
+    let text = "\u{feff}# http://old\r\nregistry=http://localhost:4873/\r\nindex = \"sparse+https://mirror/\"\n";
+    assert_eq!(Vec::from_iter(web_addresses(text)), ["http://localhost:4873/", "https://mirror/"]);
+}
+
 fn place(user: &Path, environment: &Environment, name: &str) -> PathBuf {
     match (name.strip_prefix(".cargo/"), environment.text("CARGO_HOME")) {
         (Some(rest), Some(cargo)) => Path::new(cargo).join(rest),

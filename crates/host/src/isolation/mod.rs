@@ -11,6 +11,7 @@ pub mod own_home;
 mod plan;
 mod proxy;
 mod services;
+mod serving;
 mod shell;
 mod startup;
 mod tools;
@@ -30,7 +31,9 @@ use serde::{Deserialize, Serialize};
 pub use copies::Copies;
 pub use plan::Omission;
 use plan::{Entry, Plan};
+pub use proxy::Endpoint;
 pub use services::Services;
+pub use serving::{Service, Serving};
 
 /// What ssh needs besides a key.
 const FOR_THE_KEY_AGENT: [&str; 3] = [".ssh/config", ".ssh/known_hosts", ".ssh/*.pub"];
@@ -59,6 +62,8 @@ pub fn janus_folder(workspace: &Path) -> PathBuf {
 pub struct Inherited {
     /// These are commands and paths in git's settings.
     pub named: Vec<String>,
+    /// These are the proxies in git's settings.
+    pub proxies: Vec<String>,
     /// These are git's certificates, and what copied links lead to.
     pub linked: Vec<PathBuf>,
     /// This is the file of the ssh keys whose signatures git trusts.
@@ -83,6 +88,12 @@ pub struct Submodule {
 }
 
 impl Inherited {
+    /// Returns the proxies and the package registries that the user's own settings name. This blocks.
+    pub fn tool_addresses(&self, outside: &Environment) -> Vec<String> {
+        let user = Path::new(outside.text("HOME").unwrap_or("/"));
+        [self.proxies.clone(), dotfiles::registry_addresses(user, outside)].concat()
+    }
+
     /// Adds what a submodule has. Its own local settings are not the project's.
     pub fn add(&mut self, other: Self) {
         self.named.extend(other.named);

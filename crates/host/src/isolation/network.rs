@@ -2,23 +2,26 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::net::IpAddr;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
 use futures_util::future::join_all;
 use janus_harness::Needs;
 use janus_protocol::wire::{Reader, Writer};
-use janus_protocol::{Destination, Environment, NetworkState, unique_number};
+use janus_protocol::{Destination, Environment, NetworkState, WorkspaceId, unique_number};
 use janus_sys::isolation::Method;
+use janus_sys::keeper::{Handle, Keepable, Keeper, Receipt};
 use janus_sys::network::{self, LOOPBACK, Namespace, Report, Sockets, Started};
 use janus_sys::{Stream, locked};
+use serde::{Deserialize, Serialize};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::proxy::{self, Endpoint};
+use crate::keeping::{self, Deposit, Kind};
 
 /// The oldest refusal gives way to a further one.
 const MAX_REFUSALS: usize = 5;
@@ -50,6 +53,16 @@ pub struct Network {
     /// Each asks for the gateway to be told anew, and is answered when it has been.
     renewals: mpsc::UnboundedSender<oneshot::Sender<()>>,
     _control: AbortOnDropHandle<()>,
+    /// This second handle on the way to the gateway waits to be left with the keeper.
+    shared: Mutex<Option<Handle>>,
+    receipt: OnceLock<Receipt>,
+}
+
+/// This is a stored format.
+#[derive(Serialize, Deserialize)]
+pub struct NetworkNote {
+    pub workspace: WorkspaceId,
+    namespace: Namespace,
 }
 
 /// What each running program needs to reach, by the number of its [`Membership`].
@@ -64,13 +77,43 @@ pub struct Membership {
 
 impl Network {
     pub async fn start(method: &Method, is_offline: bool, grants: ReadGrants) -> Result<Arc<Self>> {
-        let Started { namespace, sockets, control } = network::start(method, is_offline).await?;
+        Self::run(network::start(method, is_offline).await?, grants)
+    }
+
+    /// Goes on with a network that an earlier host started.
+    pub fn resume(receipt: Receipt, mut deposit: Deposit, grants: ReadGrants) -> Result<Arc<Self>> {
+        let NetworkNote { namespace, .. } = deposit.note()?;
+        let started = Started { namespace, sockets: deposit.next()?, control: deposit.next()? };
+        let network = Self::run(started, grants)?;
+        locked(&network.shared).take();
+        network.receipt.get_or_init(|| receipt);
+        Ok(network)
+    }
+
+    /// From now on the network outlasts this host.
+    pub async fn leave_with(&self, keeper: &Keeper, workspace: WorkspaceId) -> Result<()> {
+        let Some(control) = locked(&self.shared).take() else { return Ok(()) };
+        let receipt = keeper.reserve().await?;
+        let note = NetworkNote { workspace, namespace: self.namespace };
+        let handles = vec![self.sockets.share()?, control];
+        keeping::deposit(self.receipt.get_or_init(|| receipt), Kind::Network, &note, handles).await
+    }
+
+    pub fn is_kept(&self) -> bool {
+        self.receipt.get().is_some_and(Receipt::is_good)
+    }
+
+    fn run(
+        Started { namespace, sockets, control }: Started,
+        grants: ReadGrants,
+    ) -> Result<Arc<Self>> {
+        let (shared, receipt) = (Mutex::new(Some(control.share()?)), OnceLock::new());
         let (news, needed) = (watch::Sender::new(News::default()), Needed::default());
         let (renewals, asked) = mpsc::unbounded_channel();
         let control =
             Control { news: news.clone(), needed: needed.clone(), grants }.run(control, asked);
         let _control = AbortOnDropHandle::new(tokio::spawn(control));
-        Ok(Arc::new(Self { namespace, sockets, news, needed, renewals, _control }))
+        Ok(Arc::new(Self { namespace, sockets, news, needed, renewals, _control, shared, receipt }))
     }
 
     pub fn has_ended(&self) -> bool {
@@ -110,6 +153,14 @@ impl Network {
 impl Membership {
     /// A name of this machine is found at once. Most are public, and a launch hardly waits for those.
     pub async fn open(&mut self, endpoints: Vec<Endpoint>) {
+        self.note(endpoints);
+        let _ = timeout(LOOKUP_PATIENCE, join_all(self.lookups.iter_mut())).await;
+        self.lookups.retain(|lookup| !lookup.is_finished());
+        let _ = self.network.renew().await;
+    }
+
+    /// Does the same for endpoints of which the gateway knows already.
+    pub fn note(&mut self, endpoints: Vec<Endpoint>) {
         for (host, port) in endpoints {
             let (network, number) = (self.network.clone(), self.number);
             match literal(&host) {
@@ -122,9 +173,6 @@ impl Membership {
                 }))),
             }
         }
-        let _ = timeout(LOOKUP_PATIENCE, join_all(self.lookups.iter_mut())).await;
-        self.lookups.retain(|lookup| !lookup.is_finished());
-        let _ = self.network.renew().await;
     }
 }
 
@@ -208,12 +256,13 @@ fn is_loopback(host: &str) -> bool {
 }
 
 /// Returns what the user's own set-up tells a program to connect to: its model provider, its
-/// proxies, and its MCP servers and hooks on loopback.
-pub fn configured(needs: &Needs, environment: &Environment) -> Vec<Endpoint> {
+/// proxies, its MCP servers and hooks on loopback, and the addresses that its `tools` use.
+pub fn configured(needs: &Needs, environment: &Environment, tools: &[String]) -> Vec<Endpoint> {
     let names = PROXY_VARIABLES.into_iter().flat_map(|name| [name.into(), name.to_uppercase()]);
     let values =
         names.flat_map(|name: String| [environment.text(&name), needs.own_variables.text(&name)]);
-    let proxies = values.flatten().filter_map(|url| match url.split_once("://") {
+    let values = values.flatten().chain(tools.iter().map(String::as_str));
+    let proxies = values.filter_map(|url| match url.split_once("://") {
         Some(("http" | "https", _)) => proxy::endpoint(url),
         _ => {
             let uri: http::Uri = url.parse().ok()?;

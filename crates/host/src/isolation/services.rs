@@ -6,15 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use janus_harness::Needs;
 use janus_protocol::{Destination, Environment, TAB_SOCKET};
+use janus_sys::Listener;
 use janus_sys::isolation::{Access, Policy, Reach};
-use janus_sys::network::{listening, splice};
-use janus_sys::{Listener, serve_each};
-use tokio::io::{AsyncRead, AsyncWrite, copy_bidirectional};
 use tokio::net::TcpListener;
-use tokio::task::JoinSet;
 
 use super::network::Membership;
 use super::proxy::{self, Endpoint};
+use super::serving::{Service, Serving};
 
 const KEY_AGENT: &str = "SSH_AUTH_SOCK";
 const LOOPBACK: [&str; 2] = ["127.0.0.1", "localhost"];
@@ -24,14 +22,7 @@ pub struct Services<'a> {
     pub folder: &'a Path,
     pub policy: &'a mut Policy,
     pub environment: &'a mut Environment,
-    pub tasks: &'a mut JoinSet<()>,
-}
-
-async fn join_to(
-    socket: PathBuf,
-    mut stream: impl AsyncRead + AsyncWrite + Unpin,
-) -> std::io::Result<()> {
-    copy_bidirectional(&mut stream, &mut janus_sys::connect(&socket).await?).await.map(drop)
+    pub serving: &'a mut Serving,
 }
 
 impl Services<'_> {
@@ -46,23 +37,17 @@ impl Services<'_> {
         {
             let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
             self.environment.set(TAB_SOCKET, listener.local_addr()?.to_string());
-            self.tasks.spawn(async move {
-                serve_each(|| listener.accept(), |(stream, _)| join_to(socket.clone(), stream))
-                    .await
-            });
+            self.serving.serve_port(listener, Service::ToSocket(socket), None)?;
         }
         Ok(())
     }
 
-    /// The agent is looked up for each use, since a forwarded one moves with every new link.
     pub fn lend_key_agent(&mut self, outside: &Environment) -> Result<()> {
         if let Some(agent) = outside.text(KEY_AGENT).map(PathBuf::from) {
             let path = self.folder.join("key-agent");
             let listener = Listener::bind(&path)?;
             self.environment.set(KEY_AGENT, path);
-            self.tasks.spawn(async move {
-                serve_each(|| listener.accept(), |stream| join_to(agent.clone(), stream)).await
-            });
+            self.serving.lend_key_agent(listener, agent)?;
         }
         Ok(())
     }
@@ -88,7 +73,8 @@ impl Services<'_> {
                 self.environment.set(name, value);
             }
             near.push((address.ip().to_string(), address.port()));
-            self.tasks.spawn(proxy::serve(listener, far, proxy::own_proxies(&own)));
+            own.retain(|name| name.to_uppercase().ends_with("_PROXY"));
+            self.serving.serve_port(listener, Service::Proxy(far, own), None)?;
         }
         Ok(near)
     }
@@ -104,22 +90,6 @@ impl Services<'_> {
     /// Lets the host call the CLI on this port, as if the two shared a network.
     pub async fn lead_in(&mut self, membership: &Membership, port: u16) -> Result<()> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
-        let (address, network) = (listener.local_addr()?, membership.network.clone());
-        let lead = move |(caller, _)| {
-            let network = network.clone();
-            async move {
-                // A refusal inside would be taken for the CLI's own, and reported.
-                let namespace = network.namespace;
-                let listeners =
-                    tokio::task::spawn_blocking(move || listening(Some(namespace))).await?;
-                let inside = match listeners.iter().any(|each| each.address.port() == port) {
-                    true => network.sockets.connect(address).await,
-                    false => Err(std::io::ErrorKind::ConnectionRefused.into()),
-                };
-                splice(caller, inside).await
-            }
-        };
-        self.tasks.spawn(async move { serve_each(|| listener.accept(), lead).await });
-        Ok(())
+        self.serving.serve_port(listener, Service::LeadIn, Some(membership.network.clone()))
     }
 }

@@ -162,6 +162,29 @@ impl Logs {
         }
     }
 
+    /// Returns the offset of the tab's next output, and the newest of what the hub has not recorded.
+    pub fn save(&self, tab: TabId, max_bytes: usize) -> (u64, Vec<LogEntry>) {
+        let shared = locked(&self.shared);
+        let Some(log) = shared.logs.get(&tab) else { return (0, Vec::new()) };
+        let mut weight = 0;
+        let fits = |entry: &&LogEntry| {
+            weight += entry.length() + ENTRY_OVERHEAD;
+            weight <= max_bytes
+        };
+        let count = log.entries.iter().rev().take_while(fits).count();
+        (log.end, log.entries.range(log.entries.len() - count..).cloned().collect())
+    }
+
+    /// Goes on with what an earlier host saved.
+    pub fn resume(&self, tab: TabId, end: u64, entries: Vec<LogEntry>) {
+        let weight = entries.iter().map(|entry| entry.length() + ENTRY_OVERHEAD).sum();
+        let log = Log { entries: entries.into(), weight, end, due: end, ..Log::default() };
+        let mut shared = locked(&self.shared);
+        shared.logs.insert(tab, log);
+        shared.queue(tab);
+        shared.send();
+    }
+
     /// A new link gets all that was never acknowledged.
     pub fn rewind(&self, link: &Link) {
         let mut shared = locked(&self.shared);

@@ -1,6 +1,7 @@
 //! The host's end of the link to a hub.
 
 mod calls;
+mod custody;
 mod lanes;
 mod log;
 mod responder;
@@ -10,6 +11,7 @@ use bytes::Bytes;
 use janus_protocol::Size;
 
 pub use calls::Calls;
+pub use custody::{Charge, Custody};
 pub use lanes::{Lane, Lanes};
 pub use log::Logs;
 pub use responder::{Incoming, Peer, Responder};

@@ -21,6 +21,8 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 pub enum Peer {
     /// This is `janus hosts`, or a hub that has yet to greet.
     Stranger,
+    /// This hub has greeted, but another owns the host.
+    FormerHub,
     /// It speaks another protocol version, and keeps to the calls that never change.
     OtherHub,
     Hub,

@@ -60,6 +60,10 @@ impl Uplink {
         }
     }
 
+    pub fn hang_up(&self) {
+        self.current().inspect(|link| link.ended.cancel());
+    }
+
     pub fn current(&self) -> Option<Link> {
         locked(&self.0).clone().filter(|link| !link.ended.is_cancelled())
     }

@@ -71,6 +71,11 @@ impl Watched {
         }
     }
 
+    /// This also holds for a tab that has no network of its own.
+    pub fn is_network_kept(&self) -> bool {
+        self.subject.network.as_ref().is_none_or(|network| network.is_kept())
+    }
+
     /// Notes that something has happened in the tab, and adds its ports to its status.
     pub fn amend(&self, status: &mut Status) {
         let mut known = locked(&self.known);

@@ -14,9 +14,9 @@ use janus_sys::isolation::Method;
 use janus_sys::{Confinement, ProcessSet};
 use tokio::task::block_in_place;
 
-use super::{Host, TabSocket, Trust, credentials};
+use super::{Host, Provisions, TabSocket, Trust, credentials};
 use crate::isolation::network::{self, Membership, Network};
-use crate::isolation::{self, Isolated, Omission, Services, janus_folder};
+use crate::isolation::{self, Endpoint, Isolated, Omission, Services, janus_folder};
 use crate::lending::Lender;
 use crate::outside::{Facts, Outside};
 use crate::workspace::{Enclosed, Joined, Surroundings, Workspace};
@@ -44,6 +44,7 @@ pub struct LaunchContext {
     /// This is the workspace's own, if it has one.
     pub network: Option<Arc<Network>>,
     membership: Option<Membership>,
+    needed: Option<Vec<Endpoint>>,
     withheld: Vec<Token>,
     needs: Needs,
     grants: Grants,
@@ -74,6 +75,7 @@ impl LaunchContext {
             left_out: None,
             network: None,
             membership: None,
+            needed: None,
             withheld: Vec::new(),
             needs: Needs::default(),
             grants: Grants::default(),
@@ -151,6 +153,18 @@ impl LaunchContext {
         (self.confinement, self.environment) = (confinement, environment);
         self.tokens = tokens.into_keys().collect();
         Ok(())
+    }
+
+    /// A program has these if it is in a workspace.
+    pub fn provisions(&self) -> Option<Provisions> {
+        let Confinement::Workspace { id, policy, .. } = &self.confinement else { return None };
+        Some(Provisions {
+            workspace: *id,
+            outside: self.surroundings.as_ref()?.environment.clone(),
+            helpers: self.needs.helpers.clone(),
+            allows_sockets: policy.as_ref().map(|policy| policy.method.tells_sockets_apart()),
+            needed: self.needed.clone(),
+        })
     }
 
     pub fn is_isolated(&self) -> bool {
@@ -263,7 +277,7 @@ impl LaunchContext {
             folder: &socket.folder,
             policy,
             environment: &mut self.environment,
-            tasks: &mut socket.services,
+            serving: &mut socket.services,
         };
         services.forward_socket().await?;
         if self.grants.key_agent {
@@ -271,10 +285,14 @@ impl LaunchContext {
         }
         let needed = match surroundings.is_offline {
             true => services.reach_providers(&self.needs).await?,
-            false => network::configured(&self.needs, services.environment),
+            false => {
+                let Surroundings { inherited, environment: outside, .. } = surroundings;
+                let tools = block_in_place(|| inherited.tool_addresses(outside));
+                network::configured(&self.needs, services.environment, &tools)
+            }
         };
         if let Some(mut membership) = self.membership.take() {
-            membership.open(needed).await;
+            membership.open(self.needed.insert(needed).clone()).await;
             for &port in incoming {
                 services.lead_in(&membership, port).await?;
             }

@@ -7,10 +7,11 @@ use anyhow::Result;
 use janus_home::Home;
 use janus_home::login::Login;
 use janus_protocol::HostId;
+use janus_sys::keeper::Keeper;
 use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 
-use crate::link::{Calls, Lanes, Logs, Uplink};
+use crate::link::{Calls, Custody, Lanes, Logs, Uplink};
 use crate::ports::Ports;
 use crate::workspace::Workspaces;
 
@@ -21,6 +22,8 @@ pub struct Host {
     pub folder: PathBuf,
     pub lanes: Lanes,
     pub uplink: Uplink,
+    pub custody: Custody,
+    pub keeper: Keeper,
     pub logs: Logs,
     pub calls: Calls,
     pub workspaces: Arc<Workspaces>,
@@ -30,10 +33,12 @@ pub struct Host {
 }
 
 impl Host {
-    pub async fn open(home: Home, id: HostId) -> Result<Arc<Self>> {
+    pub async fn open(home: Home, id: HostId, keeper: Keeper) -> Result<Arc<Self>> {
         Ok(Arc::new(Self {
             id,
             folder: home.host(id),
+            custody: Custody::open(&home.host(id)),
+            keeper,
             workspaces: Workspaces::adopt(&home, id).await,
             home,
             lanes: Lanes::open()?,

@@ -4,10 +4,12 @@
 mod context;
 mod credentials;
 mod host;
+mod provisions;
 mod socket;
 mod trust;
 
 pub use context::LaunchContext;
 pub use host::Host;
+pub use provisions::Provisions;
 pub use socket::TabSocket;
 pub use trust::Trust;

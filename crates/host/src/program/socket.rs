@@ -8,13 +8,14 @@ use anyhow::Result;
 use janus_harness::{Cli, Event, Hook};
 use janus_protocol::client::{Call, Reply, Request};
 use janus_protocol::wire::{Reader, Writer};
-use janus_protocol::{Failure, Secret, TabId, VERSION, greeting};
+use janus_protocol::{Failure, Secret, TabId, greeting};
 use janus_sys::{Listener, Stream};
 use tokio::io::AsyncReadExt;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
 use super::Host;
+use crate::isolation::Serving;
 use crate::isolation::network::Membership;
 
 const MAX_CALLS_PER_TAB: usize = 64;
@@ -27,11 +28,11 @@ const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
 pub type Hooks = (&'static dyn Cli, mpsc::Sender<Event>);
 
 pub struct TabSocket {
-    tab: TabId,
-    listener: Listener,
+    pub tab: TabId,
+    pub listener: Listener,
     /// Holds all that the host keeps for the tab's programs to read, and goes with the socket.
     pub folder: PathBuf,
-    pub services: JoinSet<()>,
+    pub services: Serving,
     pub membership: Option<Membership>,
     /// It is for the tab's ACP agent.
     pub is_acp: bool,
@@ -43,16 +44,20 @@ impl TabSocket {
     pub fn open(folder: PathBuf, tab: TabId) -> Result<Self> {
         janus_sys::files::create_private_folder(&folder)?;
         let listener = Listener::bind(&folder.join(SOCKET))?;
-        Ok(Self {
+        Ok(Self::with_listener(folder, tab, listener, Secret::random()))
+    }
+
+    pub fn with_listener(folder: PathBuf, tab: TabId, listener: Listener, secret: Secret) -> Self {
+        Self {
             tab,
             listener,
             folder,
-            services: JoinSet::new(),
+            services: Serving::default(),
             membership: None,
             is_acp: false,
-            secret: Secret::random(),
+            secret,
             hooks: None,
-        })
+        }
     }
 
     pub fn path(&self) -> PathBuf {
@@ -88,15 +93,18 @@ async fn serve_call(
     hooks: Option<Hooks>,
     mut stream: Stream,
 ) -> Result<()> {
-    anyhow::ensure!(greeting::exchange(&mut stream).await? == VERSION);
+    let version = greeting::exchange(&mut stream).await?;
     let (input, output) = tokio::io::split(stream);
     let mut reader = Reader::new(input.take(MAX_CALL_BYTES));
     let mut writer = Writer::new(output);
     let call: Call = reader.message().await?;
+    anyhow::ensure!(call.request.is_known_to(version));
     let answer = match call.request {
         _ if call.secret != secret => Err(Failure::new("That is not this tab's secret.")),
         Request::Hook { input } => {
-            let Some((cli, events)) = hooks else { return Ok(()) };
+            let Some((cli, events)) = hooks else {
+                return Ok(writer.message(&Ok::<_, Failure>(Reply::Done)).await?);
+            };
             let (key, (sender, output)) = (janus_protocol::unique_name(), oneshot::channel());
             let respond = Box::new(|text| drop(sender.send(text)));
             for event in cli.read_hook(Hook { key: key.clone(), input, respond }) {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use janus_protocol::link::calls::{Greeting, Hello};
-use janus_protocol::link::{FromHost, HOST_SILENCE_LIMIT, HostRequest, ToHost};
+use janus_protocol::link::{FromHost, HOST_SILENCE_LIMIT, HostRequest, Owner, ToHost};
 use janus_protocol::stream::Arrival;
 use janus_protocol::wire::{QUEUE_FRAMES, Reader, Writer};
 use janus_protocol::{Body, Frame, HostId, TabId, VERSION, greeting};
@@ -51,7 +51,7 @@ pub async fn serve(server: Arc<Server>, mut stream: Stream) -> bool {
         let close = Order::View { link: link.clone(), stream, order: ViewOrder::Close };
         server.tabs.order(tab, close).await;
     }
-    dispatcher.peer != Peer::Stranger
+    matches!(dispatcher.peer, Peer::Hub | Peer::OtherHub)
 }
 
 struct Dispatcher {
@@ -67,6 +67,7 @@ impl Dispatcher {
     async fn read(&mut self, mut reader: Reader<impl AsyncRead + Unpin>) -> Result<()> {
         while let Some(frame) = self.next_frame(&mut reader).await? {
             match frame.body {
+                _ if self.peer == Peer::FormerHub => {}
                 Body::Terminal { stream, bytes } => self.view(stream, ViewOrder::Keys(bytes)).await,
                 Body::Stream { stream, part } => {
                     if let Arrival::Message(json) = self.link.streams.receive(stream, part)? {
@@ -142,7 +143,14 @@ impl Dispatcher {
     async fn greet(&mut self, hello: Hello, incoming: Incoming) {
         let (server, host) = (&self.server, &self.server.host);
         let responder = incoming.responder(&hello);
-        let Hello { linger_seconds, machine } = hello;
+        let Hello { linger_seconds, machine, hub } = hello;
+        if let Some(hub) = hub.filter(|_| host.id != HostId::LOCAL)
+            && let Err(owner) = host.custody.admit(Owner { hub, machine: machine.clone() })
+        {
+            self.peer = Peer::FormerHub;
+            return responder
+                .reply(Ok(Greeting { adopted_by: Some(owner), ..Greeting::default() }));
+        }
         host.workspaces.change_lease(|lease| *lease = Lease { linger_seconds, machine });
         server.note_contact();
         if self.peer == Peer::Stranger {
@@ -150,11 +158,9 @@ impl Dispatcher {
         }
         self.peer = if self.version == VERSION { Peer::Hub } else { Peer::OtherHub };
         host.uplink.displace(&self.link);
-        let tabs = server.tabs.ids();
+        let (tabs, workspaces) = (server.tabs.ids(), host.workspaces.ids());
         // The reply goes first, so that the hub knows which tabs are here when it hears from them.
-        responder.reply(Ok(Greeting { tabs: tabs.clone(), workspaces: host.workspaces.ids() }));
-        for tab in tabs {
-            server.tabs.order(tab, Order::Report).await;
-        }
+        responder.reply(Ok(Greeting { tabs, workspaces, adopted_by: None }));
+        server.tabs.order_all(|| Order::Report).await;
     }
 }

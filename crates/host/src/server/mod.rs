@@ -1,7 +1,10 @@
 //! A host's life: it takes links until no hub has come for too long, or one tells it to exit.
 
+mod adoption;
 mod dispatch;
+mod hand_over;
 mod images;
+mod own_hub;
 mod requests;
 
 use std::future::pending;
@@ -13,7 +16,8 @@ use janus_home::Home;
 use janus_protocol::HostId;
 use janus_protocol::link::Rescue;
 use janus_sys::Listener;
-use janus_sys::daemon::DaemonLock;
+use janus_sys::daemon::{DaemonLock, own_program};
+use janus_sys::keeper::Keeper;
 use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
@@ -23,8 +27,9 @@ use crate::files::Navigators;
 use crate::files::trash::Trash;
 use crate::link::Lane;
 use crate::program::Host;
-use crate::tabs::Tabs;
-use crate::{results, workspace};
+use crate::tabs::{self, Tabs};
+use crate::{keeping, results, workspace};
+pub use hand_over::{CHECK_ROLE, REVIVAL_ROLE, check_take_over};
 
 /// How long a host with nothing to look after waits for a hub.
 const IDLE_PATIENCE: Duration = Duration::from_secs(2);
@@ -38,17 +43,23 @@ struct Server {
     navigators: Arc<Navigators>,
     consultants: Consultants,
     shutdown: CancellationToken,
+    handing_over: tokio::sync::Mutex<()>,
 }
 
 pub async fn serve(home: Home, id: HostId) -> Result<()> {
     let lock = DaemonLock::take(&home.host(id)).await?;
-    let host = Host::open(home, id).await?;
+    let keeper =
+        Keeper::new(home.host(id).join(keeping::FOLDER), hand_over::revival(own_program()?, id));
+    let host = Host::open(home, id, keeper).await?;
+    let tabs = Arc::default();
+    tabs::take_over(&tabs, &host).await?;
     Trash::of(&host.home).adopt_old_folders();
     results::clear_scratch(&host.folder);
     let listener = host.lanes.within(Lane::Quick, || lock.listen())?;
     let server = Arc::new(Server {
         host: host.clone(),
-        tabs: Arc::default(),
+        tabs,
+        handing_over: Default::default(),
         navigators: Arc::default(),
         consultants: Consultants::default(),
         shutdown: CancellationToken::new(),
@@ -65,6 +76,7 @@ pub async fn serve(home: Home, id: HostId) -> Result<()> {
         server.expire().await;
     }
     server.tabs.close_all().await;
+    host.keeper.dismiss().await?;
     sweep.await?;
     // The folder stays for the next host with this id, if that has a workspace to take over.
     if id != HostId::LOCAL && host.workspaces.ids().is_empty() {
@@ -79,11 +91,14 @@ impl Server {
         self.host.workspaces.close_all().await
     }
 
-    /// Writes down the lease and the time of this contact. That waits for the disk, so it is kept
+    /// Writes down the owner, the lease and the time of this contact. That waits for the disk, so it is kept
     /// off the thread that carries keys.
     fn note_contact(&self) -> JoinHandle<()> {
-        let workspaces = self.host.workspaces.clone();
-        self.host.lanes.get(Lane::Bulk).spawn_blocking(move || workspaces.note_contact())
+        let host = self.host.clone();
+        self.host.lanes.get(Lane::Bulk).spawn_blocking(move || {
+            host.workspaces.note_contact();
+            host.custody.store().unwrap_or_else(janus_sys::log);
+        })
     }
 
     /// How long to wait for a hub. A local host holds nothing that would not keep without it.

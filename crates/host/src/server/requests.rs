@@ -7,7 +7,7 @@ use janus_protocol::TabId;
 use janus_protocol::link::HostRequest;
 use janus_protocol::link::calls::{Description, Done, Expired};
 
-use super::{Server, images};
+use super::{Server, adoption, hand_over, images, own_hub};
 use crate::link::Incoming;
 use crate::tabs::{self, Tabs};
 use crate::terminal::Order;
@@ -37,6 +37,32 @@ pub fn begin(
         HostRequest::Expire(call) => incoming
             .responder(&call)
             .reply_with(async move { Ok(Expired { rescues: server.expire().await }) }),
+        HostRequest::HandOver(call) => {
+            incoming.responder(&call).reply_with(hand_over::hand_over(server, call.program));
+        }
+
+        HostRequest::Entrust(call) => {
+            let responder = incoming.responder(&call);
+            host.custody.describe(call.tabs);
+            responder.reply_with(async move {
+                tokio::task::spawn_blocking(move || host.custody.store()).await?.map(|()| Done {})
+            });
+        }
+        HostRequest::TakeOver(call) => {
+            incoming.responder(&call).reply_with(adoption::take_over(server, call.owner));
+        }
+        HostRequest::AdoptAll(call) => incoming
+            .responder(&call)
+            .reply_with(async { Ok(adoption::adopt_all(host, call.owner).await) }),
+        HostRequest::ListUnattended(call) => {
+            incoming.responder(&call).reply_with(adoption::list_unattended(host, call.hub));
+        }
+        HostRequest::MeetHub(call) => incoming.responder(&call).reply_with(own_hub::meet(host)),
+        HostRequest::DialHub(call) => {
+            let responder = incoming.responder(&call);
+            let stream = responder.stream();
+            responder.reply_with(own_hub::dial(host, call.door, stream));
+        }
 
         HostRequest::OpenWorkspace(call) => {
             let responder = incoming.responder(&call);

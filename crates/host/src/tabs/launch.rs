@@ -4,28 +4,30 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use janus_harness::{Account, Cli, Options, Patterns, Setup};
+use janus_harness::{Account, Cli, Joining, Options, Patterns, Setup};
 use janus_protocol::Environment;
-use janus_protocol::link::calls::CheckProgram;
+use janus_protocol::link::calls::{CheckProgram, Started};
 use janus_protocol::link::{HarnessSpec, Program, StartSpec};
+use janus_screen::Screen;
 use janus_secrets::tokens::TokenFiles;
 use janus_sys::{Pty, Spawn};
 use tokio::sync::mpsc;
 use tokio::task::block_in_place;
 
 use super::arrival::take_in;
-use crate::driver::{self, Viewing};
-use crate::link::{Link, ViewOrder};
+use super::note::TabNote;
+use super::viewing_through;
+use crate::driver::{self, Plan};
 use crate::ports::Subject;
 use crate::program::{Host, LaunchContext, TabSocket};
-use crate::terminal::{Companion, Order, Process};
+use crate::terminal::{Beginning, Circumstances, Companion, Order, Process};
 use crate::workspace::Surroundings;
 
 pub async fn launch(
     host: &Arc<Host>,
     spec: StartSpec,
     mailbox: mpsc::Sender<Order>,
-) -> Result<(Process, TabSocket)> {
+) -> Result<(Process, TabSocket, Started)> {
     let settings = host.home.settings()?;
     settings.terminal.driver.ensure_some()?;
     let (cli, mut notices) = (janus_harness::for_program(&spec.program), Vec::new());
@@ -33,7 +35,7 @@ pub async fn launch(
     spec.wake.iter().for_each(|wake| environment.overlay(&wake.variables));
     let mut context =
         LaunchContext::prepare(host, spec.tab, spec.place, environment, cli, &settings).await?;
-    let harness = match spec.program {
+    let harness = match spec.program.clone() {
         Program::Harness(harness) => harness,
         Program::Shell => HarnessSpec::default(),
     };
@@ -73,14 +75,13 @@ pub async fn launch(
         scratch: &socket.folder,
         resume: resume.as_deref(),
         conversation: resume.clone(),
-        listener: None,
         ports: Vec::new(),
         command,
         environment: context.environment.clone(),
         notices,
     };
     block_in_place(|| cli.prepare(&mut setup))?;
-    let Setup { command: words, environment, conversation, listener, ports, notices, .. } = setup;
+    let Setup { command: words, environment, conversation, ports, mut notices, .. } = setup;
     context.environment = environment;
     context.connect(&mut socket, &ports).await?;
 
@@ -90,21 +91,40 @@ pub async fn launch(
     let (folder, environment, confinement) =
         (context.folder.clone(), context.environment.clone(), context.confinement.clone());
     let spawn = Spawn { words, environment, folder, confinement, processes, is_piped: false };
-    let viewing: Viewing = Box::new(move |link: Link, order: ViewOrder| {
-        let mailbox = mailbox.clone();
-        Box::pin(async move { drop(mailbox.send(Order::View { link, stream: 0, order }).await) })
-    });
-    let tab = (spec.tab, spec.label.as_str());
-    let program = driver::start(settings.terminal.driver, host, tab, spawn, tty, viewing).await?;
-    let subject = Subject { processes, network: context.network.clone(), hidden: ports };
-    let (companion, events) = Companion::new(cli, context, listener);
+    let receipt = host.keeper.reserve().await;
+    let plan = Plan {
+        tab: spec.tab,
+        label: &spec.label,
+        spawn,
+        tty,
+        viewing: viewing_through(mailbox),
+        receipt: receipt.as_ref().ok(),
+    };
+    let mut program = driver::start(settings.terminal.driver, host, plan).await?;
+    let note = TabNote::of(&spec.program, spec.age, &ports, &context, &socket, &program);
+    let kept = match receipt {
+        Ok(receipt) => {
+            Some(note.deposit(host, receipt, &context, &pty, &mut socket, &mut program).await?)
+        }
+        Err(error) => {
+            let notice = format!("host: this tab would end with its host: {error:#}");
+            notices.extend(cfg!(unix).then_some(notice));
+            None
+        }
+    };
+
+    let listener = cli.listener(&ports, &context.environment, Joining::AtStart);
+    let workspace = context.provisions().map(|provisions| provisions.workspace);
+    let LaunchContext { environment, network, trust, .. } = context;
+    let circumstances = Circumstances { cli, environment, workspace, mask: mask.clone(), trust };
+    let (companion, events) = Companion::new(circumstances, listener);
     socket.hooks = Some((cli, events));
     let process = Process {
         program,
         pty,
         processes,
         companion,
-        ports: host.ports.watch(spec.tab, subject),
+        ports: host.ports.watch(spec.tab, Subject { processes, network, hidden: ports }),
         options: Options {
             has_first_prompt: harness.prompt.is_some(),
             conversation,
@@ -112,15 +132,13 @@ pub async fn launch(
             allows_all: harness.allow_all,
             patterns,
         },
-        size,
-        scrollback: settings.terminal.scrollback,
-        heading: spec.heading,
+        screen: Screen::new(size, settings.terminal.scrollback),
         age: spec.age,
-        credentials,
-        notices,
         mask,
+        kept,
+        beginning: Beginning::Launch([spec.heading, notices.clone()].concat()),
     };
-    Ok((process, socket))
+    Ok((process, socket, Started { notices, credentials }))
 }
 
 /// Fails if the program could not be started here. Returns whether it would be signed in.

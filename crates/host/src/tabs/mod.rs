@@ -3,10 +3,14 @@
 mod arrival;
 pub mod jobs;
 mod launch;
+mod note;
+mod take_over;
 
 pub use launch::check_program;
+pub use take_over::{check, take_over};
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, anyhow};
@@ -17,11 +21,15 @@ use janus_sys::{ProcessSet, locked};
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
+use crate::driver::Viewing;
 use crate::link::Responder;
-use crate::program::Host;
+use crate::program::{Host, TabSocket};
 use crate::terminal::{Order, Process, Terminal};
 
 const MAILBOX_ORDERS: usize = 256;
+
+type Mailbox = (mpsc::Sender<Order>, mpsc::Receiver<Order>);
+type Report = watch::Sender<Option<Result<(), String>>>;
 
 #[derive(Clone)]
 struct Handle {
@@ -31,6 +39,13 @@ struct Handle {
     closing: CancellationToken,
     /// Set once the processes have ended, or could not be. Closes when the tab is gone.
     ended: watch::Receiver<Option<Result<(), String>>>,
+}
+
+/// The other side of a handle, which the tab's own task has.
+struct Life {
+    handle: Handle,
+    orders: mpsc::Receiver<Order>,
+    report: Report,
 }
 
 #[derive(Default)]
@@ -51,56 +66,73 @@ impl Tabs {
         }
     }
 
+    /// Has every terminal obey an order of its own.
+    pub async fn order_all(&self, mut order: impl FnMut() -> Order) {
+        for tab in self.ids() {
+            self.order(tab, order()).await;
+        }
+    }
+
+    /// Returns `None` if the tab is here already.
+    fn enter(&self, tab: TabId, (mailbox, orders): Mailbox) -> Option<Life> {
+        let mut tabs = locked(&self.0);
+        let Entry::Vacant(place) = tabs.entry(tab) else { return None };
+        let ((report, ended), closing) = (watch::channel(None), CancellationToken::new());
+        let handle = Handle { mailbox, ending: closing.child_token(), closing, ended };
+        Some(Life { handle: place.insert(handle).clone(), orders, report })
+    }
+
+    async fn leave(&self, host: &Host, tab: TabId) {
+        host.logs.retire(tab).await;
+        locked(&self.0).remove(&tab);
+    }
+
     pub fn start(
         self: &Arc<Self>,
         host: Arc<Host>,
         spec: StartSpec,
         responder: Responder<Started>,
     ) {
-        let mut tabs = locked(&self.0);
-        if tabs.contains_key(&spec.tab) {
+        let (tabs, tab) = (self.clone(), spec.tab);
+        let Some(life) = self.enter(tab, mpsc::channel(MAILBOX_ORDERS)) else {
             return responder.fail("The tab is already running.");
-        }
-        let (mailbox, orders) = mpsc::channel(MAILBOX_ORDERS);
-        let (report, ended) = watch::channel(None);
-        let (tab, closing) = (spec.tab, CancellationToken::new());
-        let handle = Handle { mailbox, ending: closing.child_token(), closing, ended };
-        tabs.insert(tab, handle.clone());
-        let tabs = self.clone();
+        };
         tokio::spawn(async move {
-            let failure = match handle
-                .ending
-                .run_until_cancelled(Box::pin(launch::launch(&host, spec, handle.mailbox.clone())))
-                .await
-            {
-                Some(Ok((process, socket))) => {
-                    let (notices, credentials) =
-                        (process.notices.clone(), process.credentials.clone());
-                    responder.reply(Ok(Started { notices, credentials }));
-                    tokio::select! {
-                        never = socket.serve(host.clone()) => match never {},
-                        () = live(&host, tab, process, orders, &handle, &report) => {}
-                    }
-                    None
+            let launching = Box::pin(launch::launch(&host, spec, life.handle.mailbox.clone()));
+            let error = match life.handle.ending.run_until_cancelled(launching).await {
+                Some(Ok((process, socket, started))) => {
+                    responder.reply(Ok(started));
+                    let _report = life.live(&host, process, socket).await;
+                    return tabs.leave(&host, tab).await;
                 }
-                Some(Err(error)) => Some((responder, error)),
-                None => {
-                    // The launch was called off, perhaps just after its program had started.
-                    Self::end_leftovers(&host, tab).await.unwrap_or_else(janus_sys::log);
-                    None
-                }
+                Some(Err(error)) => error,
+                None => anyhow!("The tab's terminal has ended."),
             };
-            host.logs.retire(tab).await;
-            locked(&tabs.0).remove(&tab);
-            // Only now, so that the hub may try again at once.
-            if let Some((responder, error)) = failure {
-                if responder.is_orphaned() {
-                    // A later link was told that this tab is here, and waits to hear of it.
-                    let status = Status::new(State::Offline, format!("{error:#}"));
-                    host.uplink.tell(&FromHost::Status { tab, status: status.into() });
-                }
-                responder.reply(Err(error.into()));
+            // The program may have started just before.
+            Self::end_leftovers(&host, tab).await.unwrap_or_else(janus_sys::log);
+            // This comes first, so that the hub may try again at once.
+            tabs.leave(&host, tab).await;
+            if responder.is_orphaned() && !life.handle.ending.is_cancelled() {
+                // A later link was told that this tab is here, and waits to hear of it.
+                let status = Status::new(State::Offline, format!("{error:#}"));
+                host.uplink.tell(&FromHost::Status { tab, status: status.into() });
             }
+            responder.reply(Err(error.into()));
+        });
+    }
+
+    fn resume(
+        self: &Arc<Self>,
+        host: Arc<Host>,
+        process: Process,
+        socket: TabSocket,
+        mailbox: Mailbox,
+    ) {
+        let (tabs, tab) = (self.clone(), socket.tab);
+        let Some(life) = self.enter(tab, mailbox) else { return };
+        tokio::spawn(async move {
+            let _report = life.live(&host, process, socket).await;
+            tabs.leave(&host, tab).await;
         });
     }
 
@@ -142,13 +174,32 @@ impl Tabs {
     }
 }
 
-async fn live(
+impl Life {
+    /// The tab counts as gone once the result is dropped.
+    async fn live(self, host: &Arc<Host>, process: Process, socket: TabSocket) -> Report {
+        let (Self { handle, orders, report }, tab) = (self, socket.tab);
+        tokio::select! {
+            never = socket.serve(host.clone()) => match never {},
+            () = run_terminal(host, tab, process, orders, &handle, &report) => {}
+        }
+        report
+    }
+}
+
+fn viewing_through(mailbox: mpsc::Sender<Order>) -> Viewing {
+    Box::new(move |link, order| {
+        let mailbox = mailbox.clone();
+        Box::pin(async move { drop(mailbox.send(Order::View { link, stream: 0, order }).await) })
+    })
+}
+
+async fn run_terminal(
     host: &Arc<Host>,
     tab: TabId,
     process: Process,
     orders: mpsc::Receiver<Order>,
     handle: &Handle,
-    report: &watch::Sender<Option<Result<(), String>>>,
+    report: &Report,
 ) {
     let processes = process.processes;
     let terminal = Box::new(Terminal::new(host.clone(), tab, process, orders));

@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 use janus_harness::{Agent, Cli, DIAGNOSIS_TIME, Event, Listener};
 use janus_protocol::feed::Change;
 use janus_protocol::{Environment, WorkspaceId};
-use janus_sys::Confinement;
+use janus_secrets::Mask;
 use tokio::sync::mpsc;
 
 use super::feed::FeedReader;
-use crate::program::{LaunchContext, Trust};
+use crate::program::Trust;
 
 const MAX_EVENTS: usize = 64;
 /// A CLI stores the answer to its trust dialog a moment after the dialog closes.
@@ -32,11 +32,19 @@ pub struct Companion {
     pub workspace: Option<WorkspaceId>,
 }
 
+/// What a companion needs to know of its program's start.
+pub struct Circumstances {
+    pub cli: &'static dyn Cli,
+    pub environment: Environment,
+    pub workspace: Option<WorkspaceId>,
+    pub mask: Mask,
+    pub trust: Option<Trust>,
+}
+
 impl Companion {
     /// Also returns the way in for the tab's hooks.
     pub fn new(
-        cli: &'static dyn Cli,
-        context: LaunchContext,
+        Circumstances { cli, environment, workspace, mask, trust }: Circumstances,
         listener: Option<Listener>,
     ) -> (Self, mpsc::Sender<Event>) {
         let (sender, events) = mpsc::channel(MAX_EVENTS);
@@ -50,13 +58,9 @@ impl Companion {
         }
         // A shell has no record, and hundreds of them would each keep two copies.
         let environment =
-            if !cli.table().records.is_empty() { context.environment } else { Default::default() };
-        let workspace = match context.confinement {
-            Confinement::Workspace { id, .. } => Some(id),
-            Confinement::Account => None,
-        };
-        let feed = FeedReader::new(cli, environment.clone(), context.mask);
-        let trust = context.trust.map(Arc::new);
+            if !cli.table().records.is_empty() { environment } else { Default::default() };
+        let feed = FeedReader::new(cli, environment.clone(), mask);
+        let trust = trust.map(Arc::new);
         (
             Self {
                 cli,

@@ -55,12 +55,14 @@ impl Terminal {
                 biased;
                 written = self.pty.write_some(typing), if !typing.is_empty() => {
                     self.input.advance(written.ok());
+                    self.note_keys_written();
                 }
                 Some(order) = self.orders.recv() => match order {
                     order if order.reads_history() && lane == Lane::Quick => {
                         self.last_heavy = Some(Instant::now());
                         return Some((self, Some(order)));
                     }
+                    Order::Pause(pause) => self.pause(pause).await,
                     order => self.take_order(order),
                 },
                 Some(event) = self.companion.events.recv() => {

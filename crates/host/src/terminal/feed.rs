@@ -14,6 +14,7 @@ use janus_protocol::gauges::Gauges;
 use janus_protocol::link::calls::FeedPage;
 use janus_secrets::Mask;
 use janus_sys::locked;
+use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tokio::task::spawn_blocking;
 
@@ -39,6 +40,14 @@ struct Known {
     saying: String,
 }
 
+/// This is part of a stored format.
+#[derive(Serialize, Deserialize)]
+pub struct SavedFeed {
+    conversations: Vec<String>,
+    gauges: Gauges,
+    added: VecDeque<(u64, Update)>,
+}
+
 pub struct FeedReader {
     cli: &'static dyn Cli,
     environment: Environment,
@@ -59,6 +68,21 @@ impl FeedReader {
             sub_agents: Mutex::default(),
             activity: watch::Sender::new(()),
         })
+    }
+
+    /// Of the entries that are in no record, it saves only this many of the latest.
+    pub fn save(&self, count: usize) -> SavedFeed {
+        let Known { conversations, gauges, added, .. } = &*locked(&self.known);
+        SavedFeed {
+            conversations: conversations.iter().map(|(id, _)| id.clone()).collect(),
+            gauges: gauges.clone(),
+            added: added.range(added.len().saturating_sub(count)..).cloned().collect(),
+        }
+    }
+
+    pub fn resume(&self, SavedFeed { conversations, gauges, added }: SavedFeed) {
+        let conversations = conversations.into_iter().map(|id| (id, None)).collect();
+        *locked(&self.known) = Known { conversations, gauges, added, ..Known::default() };
     }
 
     pub fn stir(&self, conversation: Option<&str>) {

@@ -42,6 +42,12 @@ impl Input {
         !self.queue.is_empty()
     }
 
+    /// Returns all that has yet to be written, in order.
+    pub fn rest(&self) -> Vec<u8> {
+        let pieces = self.queue.iter().chain(&self.keys);
+        pieces.flat_map(|piece| &piece.bytes[piece.written..]).copied().collect()
+    }
+
     pub fn is_full(&self) -> bool {
         self.weight > MAX_QUEUED_BYTES
     }

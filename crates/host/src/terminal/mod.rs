@@ -2,6 +2,7 @@
 //! types what is queued, and gives each viewer its snapshot and its stream in one step.
 
 mod acp_orders;
+mod checkpoint;
 mod companion;
 mod event_loop;
 mod feed;
@@ -26,10 +27,13 @@ use tokio_util::sync::CancellationToken;
 
 use crate::acp::Assistant;
 use crate::driver::{Exit, Running};
+use crate::keeping::journal::Journal;
 use crate::link::{Link, Responder, ViewOrder};
 use crate::ports::Watched;
 use crate::program::Host;
-pub use companion::Companion;
+use checkpoint::{Change, Occasion};
+pub use checkpoint::{Kept, Past, Pause};
+pub use companion::{Circumstances, Companion};
 use input::{Credit, Input};
 pub use orders::Order;
 use views::Views;
@@ -37,7 +41,7 @@ use views::Views;
 /// The state is read at most this often, however fast the output comes.
 const LOOK_INTERVAL: Duration = Duration::from_millis(10);
 
-/// A program that has just started, with all that its terminal needs.
+/// A running program, with all that its terminal needs.
 pub struct Process {
     pub program: Running,
     pub pty: Pty,
@@ -45,13 +49,18 @@ pub struct Process {
     pub companion: Companion,
     pub ports: Arc<Watched>,
     pub options: Options,
-    pub size: Size,
-    pub scrollback: usize,
+    pub screen: Screen,
     pub age: u64,
-    pub credentials: Vec<String>,
-    pub heading: Vec<String>,
-    pub notices: Vec<String>,
     pub mask: Mask,
+    pub kept: Option<Kept>,
+    pub beginning: Beginning,
+}
+
+pub enum Beginning {
+    /// The program has just started, and these lines are to stand above its output.
+    Launch(Vec<String>),
+    /// An earlier host had it. The texts say what could not be taken over.
+    TakeOver(Box<Past>, Vec<String>),
 }
 
 pub struct Terminal {
@@ -89,6 +98,9 @@ pub struct Terminal {
     answerer: Option<Responder<Answered>>,
     interrupters: Vec<Responder<Done>>,
     screen_waiters: Vec<(u64, Responder<ScreenText>)>,
+    kept: Option<Kept>,
+    /// Each new link is told these.
+    notices: Vec<String>,
 }
 
 impl Terminal {
@@ -112,7 +124,7 @@ impl Terminal {
             age: process.age,
             finished: CancellationToken::new(),
             started: now,
-            screen: Screen::new(process.size, process.scrollback),
+            screen: process.screen,
             version: 0,
             recorded: MaskedStream::new(process.mask.clone()),
             mask: process.mask,
@@ -129,13 +141,24 @@ impl Terminal {
             answerer: None,
             interrupters: Vec::new(),
             screen_waiters: Vec::new(),
+            kept: None,
+            notices: Vec::new(),
         };
-        terminal.record(LogEvent::Resize(process.size));
-        for notice in process.heading.into_iter().chain(process.notices) {
-            terminal.show(
-                format!("\x1b[2m{}\x1b[0m\r\n", janus_protocol::plain_line(&notice)).as_bytes(),
-            );
+        match process.beginning {
+            Beginning::Launch(lines) => {
+                terminal.record(LogEvent::Resize(terminal.screen.size()));
+                for line in lines.iter().map(|line| janus_protocol::plain_line(line)) {
+                    terminal.show(format!("\x1b[2m{line}\x1b[0m\r\n").as_bytes());
+                }
+            }
+            Beginning::TakeOver(past, notices) => {
+                terminal.notices = notices;
+                let agent = Agent::new(terminal.companion.cli, &process.options, now);
+                terminal.resume(*past, agent, now);
+            }
         }
+        terminal.kept = process.kept;
+        terminal.checkpoint(Occasion::Routine);
         terminal
     }
 
@@ -149,6 +172,7 @@ impl Terminal {
 
     fn take_output(&mut self, output: &[u8]) {
         self.is_open = !output.is_empty();
+        self.note_output(output);
         let effects = self.show(output);
         self.input.reply(effects.replies);
         if let Some(clipboard) = effects.clipboard {
@@ -156,6 +180,7 @@ impl Terminal {
         }
         let now = Instant::now();
         self.agent.saw_output(effects.reports, now);
+        self.checkpoint_if(Journal::is_due);
         self.look_soon(now);
     }
 
@@ -220,6 +245,10 @@ impl Terminal {
             self.read_screen(false, responder);
         }
         self.next_look = self.agent.next_look(now).filter(|_| self.exit.is_none());
+        self.note_agent();
+        if self.next_look.is_none() {
+            self.checkpoint_if(Journal::is_due_at_rest);
+        }
     }
 
     fn with_moment<T>(&mut self, now: Instant, step: impl FnOnce(&mut Agent, &Moment) -> T) -> T {
@@ -238,6 +267,7 @@ impl Terminal {
         match action {
             Action::Type(bytes) => self.input.push(bytes),
             Action::SendEnded(id, outcome) => {
+                self.note_change(&Change::Outcome(id, outcome.clone()));
                 if let SendOutcome::Refused { reason } = &outcome {
                     let text = format!("A message was refused: {reason}.");
                     self.companion.feed.add(None, Entry::Notice { text });
@@ -297,6 +327,7 @@ impl Terminal {
         let rest = self.recorded.finish();
         self.record(LogEvent::Output(rest.into()));
         self.look(Instant::now());
+        self.checkpoint(Occasion::Routine);
     }
 
     fn press(&mut self, bytes: Vec<u8>, credit: Option<Credit>, now: Instant) {
@@ -313,11 +344,16 @@ impl Terminal {
         let wanted = self.views.wanted_size(current).map(|window| table.size_in(window));
         if let Some(size) = wanted.filter(|&size| size != current) {
             let _ = self.pty.resize(size);
-            self.screen.resize(size);
-            self.version += 1;
-            self.record(LogEvent::Resize(size));
-            self.views.redraw(&self.screen);
+            self.resize_screen(size);
             self.look_soon(now);
         }
+    }
+
+    fn resize_screen(&mut self, size: Size) {
+        self.note_change(&Change::Resize(size));
+        self.screen.resize(size);
+        self.version += 1;
+        self.record(LogEvent::Resize(size));
+        self.views.redraw(&self.screen);
     }
 }

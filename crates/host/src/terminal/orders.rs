@@ -3,15 +3,16 @@
 use std::time::Instant;
 
 use janus_harness::keys;
-use janus_protocol::link::Picture;
 use janus_protocol::link::calls::{
     Acp, AnswerDialog, Answered, Done, FeedPage, PressKeys, ReadFeed, ReadScreen, ScreenText,
     SendText, Sent, TakePicture, Whereabouts, Withdraw,
 };
+use janus_protocol::link::{FromHost, Picture};
 use janus_protocol::team::AcpReply;
-use janus_protocol::{Failure, SendId};
+use janus_protocol::{Failure, LogEvent, SendId};
 
-use super::{Action, Terminal};
+use super::checkpoint::Occasion;
+use super::{Action, Pause, Terminal};
 use crate::link::{Link, Responder, ViewOrder};
 use crate::results;
 
@@ -25,6 +26,9 @@ pub enum Order {
     Report,
     /// The tab is being ended, so nothing more is to be typed.
     Halt,
+    Pause(Pause),
+    /// Another hub owns the tab now.
+    ChangeOwner,
     View {
         link: Link,
         stream: u32,
@@ -58,9 +62,15 @@ impl Terminal {
         let now = Instant::now();
         match order {
             Order::Report => {
+                for text in self.notices.iter().cloned() {
+                    self.host.uplink.tell(&FromHost::Notice { tab: self.tab, text });
+                }
                 self.published = None;
-                self.publish();
+                self.look(now);
             }
+            // The loop takes this itself, since it has to wait.
+            Order::Pause(_) => {}
+            Order::ChangeOwner => self.change_owner(),
             Order::Halt => (self.is_halted, self.assistant) = (true, None),
             Order::View { link, stream, order } => self.view(link, stream, order, now),
             Order::Send(responder, call) => {
@@ -108,6 +118,15 @@ impl Terminal {
             }
             Order::Acp(responder, call) => self.assist(call.order, call.spec, responder),
         }
+    }
+
+    /// The former hub keeps its messages, and the new one's recording begins with the screen.
+    fn change_owner(&mut self) {
+        self.agent.withdraw_all();
+        self.senders.clear();
+        self.record(LogEvent::Resize(self.screen.size()));
+        self.record(LogEvent::Output(self.picture(false).sequences.into()));
+        self.checkpoint(Occasion::Routine);
     }
 
     fn press_named(&mut self, names: &[String], now: Instant) -> Result<Done, Failure> {

@@ -1,6 +1,8 @@
 //! How a workspace's processes are confined, Janus's own git among them.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use janus_git::Git;
@@ -130,7 +132,7 @@ impl Workspace {
         surroundings
     }
 
-    fn inherited(&self) -> Inherited {
+    pub(super) fn inherited(&self) -> Inherited {
         let saved = std::fs::read(janus_folder(&self.claim.folder).join(INHERITED));
         serde_json::from_slice(&saved.unwrap_or_default()).unwrap_or_default()
     }
@@ -180,13 +182,9 @@ impl Workspace {
     ) -> Result<Enclosed> {
         let mut enclosed = self.enclose(outside, needs)?;
         let Some(policy) = enclosed.confinement.policy() else { return Ok(enclosed) };
-        let (record, mut slot) = (&self.claim.record, locked(&self.outside));
-        let service = match slot.take() {
-            Some(service) => service,
-            None => Outside::start(self.facts(), policy.method.tells_sockets_apart())?,
-        };
-        let service = slot.insert(service);
-        service.renew(outside, &needs.helpers);
+        let record = &self.claim.record;
+        let service =
+            self.serve_outside(outside, &needs.helpers, policy.method.tells_sockets_apart())?;
         let key_agent = self.grants().key_agent;
         let is_direct = |origin: &str| match url::transport(origin) {
             _ if record.is_offline || has_github_token && url::is_on_github(origin) => true,
@@ -197,6 +195,22 @@ impl Workspace {
         };
         service.route_origins(&self.claim.folder, &mut enclosed.environment, is_direct)?;
         Ok(enclosed)
+    }
+
+    /// Has the host do for the workspace what needs a key. This blocks.
+    pub fn serve_outside(
+        &self,
+        outside: &Environment,
+        helpers: &BTreeMap<String, String>,
+        allows_sockets: bool,
+    ) -> Result<Arc<Outside>> {
+        let mut slot = locked(&self.outside);
+        let service = match slot.take() {
+            Some(service) => service,
+            None => Arc::new(Outside::start(self.facts(), allows_sockets)?),
+        };
+        service.renew(outside, helpers);
+        Ok(slot.insert(service).clone())
     }
 
     fn facts(&self) -> Facts {

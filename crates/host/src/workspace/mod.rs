@@ -55,7 +55,7 @@ pub struct Workspace {
     /// This knows the secrets that any of its programs was given.
     pub mask: Mask,
     lender: OnceLock<Lender>,
-    outside: Mutex<Option<Outside>>,
+    outside: Mutex<Option<Arc<Outside>>>,
     network: tokio::sync::Mutex<Option<Result<Arc<Network>, String>>>,
     project: Project,
     notices: Vec<String>,

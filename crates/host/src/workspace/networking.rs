@@ -6,12 +6,16 @@ use anyhow::{Result, bail};
 use janus_harness::Needs;
 use janus_protocol::Environment;
 use janus_sys::isolation::{Method, Reach};
+use janus_sys::keeper::Receipt;
 use janus_sys::network::obstacle;
 use janus_sys::{Confinement, locked};
 use tokio::task::block_in_place;
 
 use super::Workspace;
-use crate::isolation::network::{Membership, Network, configured, shared_network_notice};
+use crate::isolation::network::{
+    Membership, Network, ReadGrants, configured, shared_network_notice,
+};
+use crate::keeping::Deposit;
 
 pub enum Joined {
     Own(Membership),
@@ -53,7 +57,8 @@ impl Workspace {
         ))
     }
 
-    /// Does the same for a command that is no agent CLI, and so needs only the user's proxies.
+    /// Does the same for a command that is no agent CLI, and so needs only the user's proxies
+    /// and registries.
     pub(super) async fn join_network_with_proxies(
         &self,
         confinement: &mut Confinement,
@@ -61,7 +66,8 @@ impl Workspace {
     ) -> Result<Joined> {
         let mut joined = self.join_network(confinement).await?;
         if let Joined::Own(membership) = &mut joined {
-            let proxies = configured(&Needs::default(), environment);
+            let tools = block_in_place(|| self.inherited().tool_addresses(&self.environment));
+            let proxies = configured(&Needs::default(), environment, &tools);
             membership.open(if self.record().is_offline { Vec::new() } else { proxies }).await;
         }
         Ok(joined)
@@ -74,11 +80,20 @@ impl Workspace {
         if let Some(started) = slot.clone() {
             return started;
         }
-        let (home, source) = (self.janus.clone(), self.record().source.clone());
-        let grants =
-            move || home.settings().unwrap_or_default().project(source.as_ref()).allow.ports;
-        let started = Network::start(method, is_offline, Arc::new(grants)).await;
+        let started = Network::start(method, is_offline, self.granted_ports()).await;
         slot.insert(started.map_err(|error| format!("{error:#}"))).clone()
+    }
+
+    fn granted_ports(&self) -> ReadGrants {
+        let (home, source) = (self.janus.clone(), self.record().source.clone());
+        Arc::new(move || home.settings().unwrap_or_default().project(source.as_ref()).allow.ports)
+    }
+
+    /// Returns the network that an earlier host started, which is the workspace's from now on.
+    pub async fn resume_network(&self, receipt: Receipt, deposit: Deposit) -> Result<Arc<Network>> {
+        let network = Network::resume(receipt, deposit, self.granted_ports())?;
+        *self.network.lock().await = Some(Ok(network.clone()));
+        Ok(network)
     }
 
     pub(super) async fn leave_network(&self) {

@@ -48,6 +48,10 @@ pub async fn run(hub: &Arc<Hub>, command: Command, at: Surroundings) -> Result<R
             let origin = at.origin_in(hub, None, &mut Vec::new()).await?;
             (Request::Move { label, address, now, origin }, false)
         }
+        Command::Adopt { address } => (
+            Request::Adopt { address, origin: at.origin_in(hub, None, &mut Vec::new()).await? },
+            false,
+        ),
         Command::ListConversations { harness, project } => {
             let origin = at.origin_in(hub, project.as_deref(), &mut Vec::new()).await?;
             (Request::ListConversations { harness, origin }, false)

@@ -4,20 +4,20 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use janus_protocol::client::{
-    ClosedTabs, Completions, Connections, LaunchOffshoot, LaunchTab, Launched, MakeLink, Query,
-    Reply, Request, TabList,
+    ClosedTabs, Completions, Connections, LaunchOffshoot, LaunchTab, Launched, LinkPort, MakeLink,
+    Query, Reply, Request, TabList,
 };
 use janus_protocol::link::Disposal;
 
 use super::command_line::{self, Surroundings};
-use super::{Caller, Hub, connections, rescues, screens, suggestions, tokens};
+use super::{Caller, Hub, adoption, connections, rescues, screens, suggestions, tokens};
 use crate::access::Grant;
 use crate::control::wake::{self, Waker};
 use crate::control::{
     Restore, end, fleet, grant, launch, moving, offshoot, parse_line, recovery, resume, wait,
 };
 use crate::files;
-use crate::tab::{Intent, Tab, TabState, feed, queue};
+use crate::tab::{Intent, Tab, feed, queue};
 
 pub async fn perform(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result<Reply> {
     note_start(hub, &request);
@@ -65,12 +65,13 @@ pub async fn perform(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result
         }
         Request::ListPorts { label: None } => hub.ports.list(tabs.registry.listed()).await?,
         Request::ListPorts { label: Some(label) } => hub.ports.list(vec![find(&label)?]).await?,
+        Request::ListenForLinks(query) => {
+            query.answer(LinkPort { port: hub.ports.previews.port()? })
+        }
         Request::Forward { label, port, local } => {
             Reply::Text { text: hub.ports.forwards.open(&find(&label)?, port, local)? }
         }
-        Request::ListOutdated(query) => {
-            query.answer(describe(tabs.registry.matching(TabState::is_outdated)))
-        }
+        Request::ListOutdated(query) => query.answer(describe(recovery::outdated(tabs).await)),
         Request::ListClosed => ClosedTabs { tabs: rescues::closed_tabs(tabs).await? }.into(),
         Request::ListRescues(query) => {
             query.answer(ClosedTabs { tabs: rescues::list(tabs).await? })
@@ -126,6 +127,9 @@ pub async fn perform(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result
         Request::Reconnect { address, environment } => {
             fleet::reconnect(tabs, address.as_ref(), &environment).await?
         }
+        Request::Adopt { address, origin } => {
+            detached(adoption::adopt(hub.clone(), address, origin)).await?
+        }
         Request::StopAll { address } => {
             let tabs = tabs.clone();
             detached(async move { fleet::stop_all(&tabs, address.as_ref()).await }).await?
@@ -178,6 +182,9 @@ pub async fn perform(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result
         Request::Attach { .. } | Request::Watch => {
             bail!("attach does not work inside a tab. Run it in another terminal.")
         }
+        Request::Visit { .. } | Request::Courier { .. } => {
+            bail!("--hub does not work inside a tab. Run it in another terminal.")
+        }
         Request::Hook { .. } => {
             bail!("A hook can run only inside a tab.")
         }
@@ -197,6 +204,7 @@ fn note_start(hub: &Hub, request: &Request) {
         Request::LaunchTab(_)
         | Request::LaunchOffshoot(_)
         | Request::Move { .. }
+        | Request::Adopt { .. }
         | Request::Send { .. }
         | Request::Keys { .. }
         | Request::Wake { .. }

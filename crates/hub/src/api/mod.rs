@@ -1,5 +1,6 @@
 //! Every request to the hub: the socket that people use, who may ask what, and who answers.
 
+mod adoption;
 mod authorize;
 pub mod command_line;
 pub mod connections;
@@ -22,6 +23,7 @@ use crate::ports::Ports;
 use crate::tab::Tabs;
 use crate::teams::Teams;
 use crate::tools::Tools;
+use crate::visits::Visits;
 pub use authorize::{Caller, answer};
 pub use rescues::closed_tabs;
 
@@ -32,6 +34,7 @@ pub struct Hub {
     pub teams: Arc<Teams>,
     pub tools: Arc<Tools>,
     pub ports: Ports,
+    pub visits: Arc<Visits>,
     pub access: Arc<Access>,
     /// A person's client shows this.
     pub secret: Secret,

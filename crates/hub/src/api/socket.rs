@@ -6,18 +6,19 @@ use anyhow::{Result, ensure};
 use futures_util::future::Either;
 use janus_protocol::client::{Call, Reply, Request};
 use janus_protocol::wire::{Reader, Writer};
-use janus_protocol::{Failure, VERSION, greeting};
+use janus_protocol::{Failure, greeting};
 use janus_sys::Stream;
 
 use super::{Caller, Hub, answer};
 use crate::control::{listing, view};
+use crate::files::courier;
 
 pub async fn serve(hub: Arc<Hub>, mut stream: Stream) -> Result<()> {
     let version = greeting::exchange(&mut stream).await?;
     let (input, output) = tokio::io::split(stream);
     let (mut reader, mut writer) = (Reader::new(input), Writer::new(output));
     let call: Call = reader.message().await?;
-    ensure!(version == VERSION || call.request.never_changes());
+    ensure!(call.request.is_known_to(version));
     let is_wait = matches!(call.request, Request::Wait { .. });
     let reply = match call.request {
         _ if call.secret != hub.secret => Err(Failure::new("That is not this hub's secret.")),
@@ -29,6 +30,18 @@ pub async fn serve(hub: Arc<Hub>, mut stream: Stream) -> Result<()> {
                 _ = reader.next() => Ok(()),
                 () = hub.exiting.cancelled() => Ok(()),
             };
+        }
+        Request::Visit { address, errand } => {
+            let visiting = hub.visits.serve(address, errand, reader, writer);
+            return hub.exiting.run_until_cancelled(visiting).await.unwrap_or(Ok(()));
+        }
+        Request::Courier { label, cargo } => {
+            let carrying = async {
+                let tab = hub.tabs.registry.find(&label)?;
+                courier::serve(&hub.tabs, &tab, cargo, &mut reader, &mut writer).await
+            };
+            let reply = carrying.await.map_err(Failure::from);
+            return Ok(writer.message(&reply).await?);
         }
         Request::Attach { label, size, typing, stays } => match hub.tabs.registry.find(&label) {
             Ok(tab) => {

@@ -137,6 +137,7 @@ pub async fn reconnect(
     let down: Vec<_> = remote
         .into_iter()
         .filter_map(|tab| Some((tabs.hosts.session(tab.host())?, tab)))
+        .filter(|(_, tab)| !tab.phase().is_adopted())
         .filter(|(session, _)| session.is_established() && session.client().is_none())
         .collect();
     if down.is_empty() {

@@ -1,5 +1,6 @@
 //! Opens a tab at once. Its program comes up afterwards.
 
+use std::collections::BTreeMap;
 use std::path::{MAIN_SEPARATOR, Path};
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use janus_home::{Home, Settings, WorkspaceStart};
 use janus_protocol::client::{Launch, Origin, check_label};
 use janus_protocol::link::{Carried, Disposal, Habits, HarnessSpec, Program, Scope, Wake};
-use janus_protocol::{Failure, WorkspaceId};
+use janus_protocol::{Environment, Failure, WorkspaceId};
 
 use super::resume;
 use crate::hosts;
@@ -136,11 +137,7 @@ pub async fn launch_from(
     }
     let mut record = Record::new(Kind::of(&launch.program), project.root.clone(), placement);
     record.main_worktree = project.main_worktree.clone();
-    for &name in KEPT_VARIABLES.iter().chain(cli.table().settings_variables) {
-        record
-            .variables
-            .extend(origin.environment.text(name).map(|value| (name.into(), value.into())));
-    }
+    record.variables = variables_to_keep(&origin.environment, cli.table().settings_variables);
     if let Some(neighbour) = &neighbour {
         ensure!(!neighbour.is_closing(), "{neighbour} is closing.");
         neighbour.ensure_not_moving()?;
@@ -210,6 +207,11 @@ pub async fn launch_from(
     Ok(tab)
 }
 
+pub fn variables_to_keep(environment: &Environment, more: &[&str]) -> BTreeMap<String, String> {
+    let read = |&name: &&str| Some((name.into(), environment.text(name)?.into()));
+    KEPT_VARIABLES.iter().chain(more).filter_map(read).collect()
+}
+
 /// Decides what a launch takes along from the folder that it was typed in.
 async fn plan_opening(
     tabs: &Arc<Tabs>,
@@ -240,7 +242,8 @@ async fn plan_opening(
         && project.git.is_some();
     let scope = if launch.here || opening.is_seed_optional { Scope::Work } else { Scope::Nothing };
     if wants_workspace(launch) && (scope == Scope::Work || conversation.is_some()) {
-        opening.seed = Some(Seed::of_folder(tabs, origin.folder.clone(), scope));
+        let folder = launch.stand_in.clone().unwrap_or(origin.folder.clone());
+        opening.seed = Some(Seed::of_folder(tabs, folder, scope));
     }
     Ok(())
 }
@@ -301,6 +304,7 @@ fn place(
 ) -> Result<Placement> {
     let wants_workspace = wants_workspace(launch);
     if let Some(neighbour) = neighbour {
+        neighbour.ensure_not_adopted()?;
         let shared = neighbour.placement();
         ensure!(
             shared.workspace.is_some() || !wants_workspace,

@@ -1,6 +1,7 @@
 //! What people and scripts do with tabs: launch, watch, wait for, end and wake them.
 
 pub mod acp;
+pub mod adoption;
 mod asker;
 pub mod end;
 pub mod fleet;

@@ -15,6 +15,7 @@ use crate::hosts::Session;
 use crate::tab::{Event, Intent, Kind, Notice, Phase, Project, Record, Tab, Tabs, driver};
 
 const STATES_TIMEOUT: Duration = Duration::from_secs(1);
+const REJOIN_TIMEOUT: Duration = Duration::from_secs(20);
 const LOCAL_HOST_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Returns the labels of the tabs whose records cannot be read. Their rows are left as they are.
@@ -83,6 +84,16 @@ async fn wait_for_local_states(tabs: &Tabs) {
         }
     };
     let _ = timeout(STATES_TIMEOUT, reported).await;
+}
+
+/// Returns the tabs whose hosts are not of this installation. A host hands over as it is joined, so
+/// this first waits for each that is in reach.
+pub async fn outdated(tabs: &Tabs) -> Vec<Arc<Tab>> {
+    let sessions = tabs.hosts.sessions();
+    let _ = timeout(REJOIN_TIMEOUT, join_all(sessions.iter().map(|session| session.reach()))).await;
+    tabs.registry.matching(|state| {
+        !state.is_gone() && (state.is_outdated() || state.upgrade_notice().is_some())
+    })
 }
 
 /// Moves the tabs of each host of another version to a host of this one, by way of sleep.

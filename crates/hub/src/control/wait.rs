@@ -25,6 +25,9 @@ pub async fn wait(tabs: &Tabs, label: &str, states: &[State], text: Option<&str>
         None if state.is_gone() || state.is_waiting_to_close() => {
             Some(format!("{label} was closed."))
         }
+        None if state.record.phase.is_adopted() && !states.contains(&State::Adopted) => {
+            Some(format!("{label} was adopted {}.", state.shown.status.reason.as_deref()?))
+        }
         None => None,
     });
     let met = async {

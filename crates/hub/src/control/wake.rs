@@ -30,6 +30,7 @@ impl fmt::Display for OutOfReach {
 
 /// Waking a tab that runs does nothing.
 pub async fn wake(tabs: &Arc<Tabs>, tab: &Arc<Tab>, waker: Waker) -> Result<()> {
+    tab.ensure_not_adopted()?;
     if !tab.phase().is_active() {
         tab.ensure_not_moving()?;
     }

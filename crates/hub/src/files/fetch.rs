@@ -7,7 +7,7 @@ use janus_git::Git;
 use janus_protocol::client::Reply;
 use janus_protocol::link::calls::{Pack, Packed};
 use janus_protocol::stream::Stream;
-use janus_protocol::{Failure, Reporter, Step};
+use janus_protocol::{Failure, Reporter, Step, TabId};
 use tokio::io::AsyncWriteExt;
 
 use super::{project_of, reach};
@@ -23,15 +23,20 @@ pub async fn fetch(tabs: &Arc<Tabs>, tab: &Tab, message: Option<String>) -> Resu
         packed.is_ok() || !tab.is_closing(),
         "{tab} was closed during the fetch. `janus rescue list` shows where its work is."
     );
-    let Packed { commit, has_changes, left_out } = packed?;
+    land(&git, (tab.id, &tab.label()), packed?).await
+}
 
-    let (has_work, origin) = (has_changes || !left_out.is_empty(), tab.id.to_string());
+/// Makes a branch of a pack that has been stored.
+pub async fn land(git: &Git, (id, tab): (TabId, &str), packed: Packed) -> Result<Reply> {
+    let Packed { commit, has_changes, left_out } = packed;
+    ensure_whole(git, &commit).await?;
+    let (has_work, origin) = (has_changes || !left_out.is_empty(), id.to_string());
     if !has_work && git.last_landed(&origin).await?.is_some_and(|last| last != commit) {
         let done =
             format!("{tab} has no changes now. What the last fetch brought is left as it is.");
         return Ok(Reply::Report { done: vec![done], problems: Vec::new() });
     }
-    let landed = git.land(&tab.label(), &origin, &commit).await?;
+    let landed = git.land(tab, &origin, &commit).await?;
     let done = match has_work {
         true => landed,
         false => {
@@ -64,7 +69,10 @@ async fn transfer(
                 result.with_context(|| format!("Cannot fetch into {}", git.folder().display()))?
             }
         };
-    let commit = &packed.commit;
+    Ok(packed)
+}
+
+async fn ensure_whole(git: &Git, commit: &str) -> Result<()> {
     ensure!(janus_git::is_object_id(commit), "The host named no commit.");
     // Storing a pack does not check that all which the commit needs has come.
     let check = git.text(&["rev-list", "--objects", "--quiet", commit, "--not", "--all"]).await;
@@ -75,7 +83,7 @@ async fn transfer(
             git.folder().display()
         )
     })?;
-    Ok(packed)
+    Ok(())
 }
 
 async fn receive(git: &Git, stream: &mut Stream, progress: &Reporter) -> Result<()> {

@@ -1,7 +1,8 @@
 //! A tab's tree, by way of its host: navigators, its changes, and bringing its work home.
 
-mod fetch;
-mod push;
+pub mod courier;
+pub mod fetch;
+pub mod push;
 
 use std::sync::Arc;
 
@@ -27,6 +28,7 @@ fn folder_of(tab: &Tab) -> Result<String> {
 async fn reach(tabs: &Arc<Tabs>, tab: &Tab) -> Result<(HostClient, Root)> {
     let path = folder_of(tab)?;
     ensure!(!tab.is_closing(), "{tab} is closing.");
+    tab.ensure_not_adopted()?;
     if tab.read(TabState::is_leaving) {
         tab.ensure_not_moving()?;
     }
@@ -73,6 +75,7 @@ pub fn open_navigator(tabs: &Tabs, beside: &Tab, role: Option<String>) -> Result
     folder_of(beside)?;
     ensure!(!beside.is_closing(), "{beside} is closing.");
     beside.ensure_not_moving()?;
+    beside.ensure_not_adopted()?;
     let Record { project, placement, variables, team, .. } = beside.record();
     let record =
         Record { variables, team, role, ..Record::new(Kind::Navigator, project, placement) };

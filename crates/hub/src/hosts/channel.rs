@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use janus_home::Home;
+use janus_home::{Home, ReachedHost};
 use janus_protocol::wire::{QUEUE_FRAMES, Reader, Writer};
 use janus_protocol::{Body, Frame, HostId};
-use janus_sys::daemon;
 use tokio::sync::mpsc;
 
 use super::ssh::Ssh;
@@ -16,6 +15,8 @@ pub const INCOMING_FRAMES: usize = 64;
 /// Frames to and from one host. It has ended when `incoming` closes.
 pub struct Channel {
     pub version: u32,
+    /// The host is that of an earlier installation, for this reason.
+    pub upgrade_problem: Option<String>,
     pub number: u16,
     pub outgoing: mpsc::Sender<Frame>,
     /// An error is the last item, and says why.
@@ -24,11 +25,9 @@ pub struct Channel {
     pub carrier: Option<Arc<Ssh>>,
 }
 
-pub async fn open_local(home: &Home) -> Result<Channel> {
-    let args = ["host-serve", &HostId::LOCAL.to_string()];
-    let peer =
-        daemon::connect_or_start(&home.host(HostId::LOCAL), &args, || home.daemon_environment())
-            .await?;
+pub async fn open_local(home: &Home, id: HostId) -> Result<Channel> {
+    let ReachedHost { peer, upgrade_problem } =
+        home.reach_host(id, || home.daemon_environment()).await?;
     let (input, output) = tokio::io::split(peer.stream);
     let (outgoing, queued) = mpsc::channel(QUEUE_FRAMES);
     let (arrivals, incoming) = mpsc::channel(INCOMING_FRAMES);
@@ -45,5 +44,12 @@ pub async fn open_local(home: &Home) -> Result<Channel> {
             () = arrivals.closed() => {}
         }
     });
-    Ok(Channel { version: peer.version, number: 0, outgoing, incoming, carrier: None })
+    Ok(Channel {
+        version: peer.version,
+        upgrade_problem,
+        number: 0,
+        outgoing,
+        incoming,
+        carrier: None,
+    })
 }

@@ -9,7 +9,8 @@ use bytes::Bytes;
 use janus_protocol::link::{HostCall, HostRequest, ToHost};
 use janus_protocol::stream::{SHORT_MESSAGE_BYTES, Stream, StreamError, Streams};
 use janus_protocol::{
-    Body, Failure, Frame, Progress, Reporter, VERSION, encode_message, frame_cost,
+    Body, Failure, Frame, MAX_LINE_BYTES, Progress, Reporter, VERSION, encode_message, frame_cost,
+    plain_line, shorten,
 };
 use janus_sys::locked;
 use serde::de::DeserializeOwned;
@@ -55,6 +56,8 @@ impl Outlet {
 #[derive(Clone)]
 pub struct HostClient {
     pub version: u32,
+    /// The host is that of an earlier installation, for this reason.
+    pub upgrade_problem: Option<Arc<str>>,
     pub ended: CancellationToken,
     pub(super) streams: Streams,
     outlet: Outlet,
@@ -101,7 +104,18 @@ impl HostClient {
         let outlet = Outlet { channel: channel.number, frames, ended: ended.clone() };
         let bulk_outlet = outlet.clone();
         let streams = Streams::new(move |body| bulk_outlet.send(body), ended.clone());
-        Self { version: channel.version, ended, streams, outlet, open: Arc::default() }
+        let upgrade_problem = channel.upgrade_problem.clone().map(|mut text| {
+            shorten(&mut text, MAX_LINE_BYTES);
+            plain_line(&text).into()
+        });
+        Self {
+            version: channel.version,
+            upgrade_problem,
+            ended,
+            streams,
+            outlet,
+            open: Arc::default(),
+        }
     }
 
     pub fn is_outdated(&self) -> bool {

@@ -19,9 +19,9 @@ use futures_util::future::BoxFuture;
 use janus_home::Home;
 use janus_home::login::Login;
 use janus_protocol::client::{Reply, Request};
-use janus_protocol::link::SendOutcome;
 use janus_protocol::link::calls::Greeting;
-use janus_protocol::{Failure, HostId, LogEntry, SendId, Status, TabId};
+use janus_protocol::link::{Owner, SendOutcome};
+use janus_protocol::{Failure, HostId, HubId, LogEntry, SendId, Status, TabId};
 use janus_sys::locked;
 
 pub use client::{HostClient, RelayFailure};
@@ -42,6 +42,8 @@ pub trait Observer: Send + Sync {
 
     /// An error drops the link.
     fn status(self: Arc<Self>, host: HostId, tab: TabId, status: Status) -> Result<()>;
+
+    fn notice(self: Arc<Self>, host: HostId, tab: TabId, text: String);
 
     fn send_ended(self: Arc<Self>, host: HostId, tab: TabId, id: SendId, outcome: SendOutcome);
 
@@ -66,15 +68,24 @@ pub trait Observer: Send + Sync {
 
 pub struct Hosts {
     home: Home,
+    /// Hosts know this hub as this.
+    pub owner: Owner,
     pub login: Login,
     pub redials: Redials,
     sessions: Mutex<HashMap<HostId, Arc<Session>>>,
 }
 
 impl Hosts {
-    pub fn new(home: Home) -> Arc<Self> {
+    pub fn new(home: Home, hub: HubId) -> Arc<Self> {
+        let owner = Owner { hub, machine: janus_sys::machine_name() };
         let login = Login::new(home.daemon_environment());
-        Arc::new(Self { home, login, redials: Redials::default(), sessions: Mutex::default() })
+        Arc::new(Self {
+            home,
+            owner,
+            login,
+            redials: Redials::default(),
+            sessions: Mutex::default(),
+        })
     }
 
     pub fn sessions(&self) -> Vec<Arc<Session>> {
@@ -90,7 +101,7 @@ impl Hosts {
     pub fn open(self: &Arc<Self>, plan: Plan, observer: Arc<dyn Observer>) -> Arc<Session> {
         let mut sessions = locked(&self.sessions);
         let is_usable = |session: &&Arc<Session>| {
-            session.id != HostId::LOCAL || !matches!(session.link(), Link::Failed(_))
+            session.address.is_some() || !matches!(session.link(), Link::Failed(_))
         };
         if let Some(session) = sessions.get(&plan.id).filter(is_usable) {
             return session.clone();
@@ -100,7 +111,7 @@ impl Hosts {
         session
     }
 
-    /// Lets a new session take the place of one that has failed.
+    /// Lets a new session take the place of one that is over.
     pub fn forget(&self, failed: &Arc<Session>) {
         locked(&self.sessions).retain(|_, session| !Arc::ptr_eq(session, failed));
     }

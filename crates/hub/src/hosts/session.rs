@@ -1,14 +1,16 @@
 //! The hub's tie to one host, over one link after another.
 
-use std::convert::Infallible;
 use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use futures_util::FutureExt;
-use janus_protocol::link::calls::{Hello, Linger, Shutdown};
-use janus_protocol::{Address, Environment, Failure, HostId, Reporter, Size};
+use janus_protocol::link::calls::{Entrust, Hello, Linger, Shutdown};
+use janus_protocol::link::{Owner, TabDescription};
+use janus_protocol::{
+    Address, Environment, Failure, HostId, Reporter, Size, client, plain_line, shorten,
+};
 use janus_sys::locked;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
@@ -16,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::channel::{self, Channel};
 use super::ssh::Ssh;
-use super::traffic::Traffic;
+use super::traffic::{HostLeft, Traffic};
 use super::{Attempt, ENDED_EARLY, HostClient, Hosts, Observer, Pane};
 
 const FIRST_TRY_TIMEOUT: Duration = Duration::from_secs(25);
@@ -24,6 +26,10 @@ const RETRY_CHANCE: Duration = Duration::from_secs(2);
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(10);
 /// Keeps a host that drops every link from being rejoined in a tight loop.
 const REJOIN_PAUSE: Duration = Duration::from_millis(200);
+const MAX_NAME_BYTES: usize = 255;
+
+/// The hub of this machine has the host.
+struct Adopted(String);
 
 #[derive(Clone)]
 pub enum Link {
@@ -35,6 +41,8 @@ pub enum Link {
     Down(Attempt),
     /// The session is over, for this reason.
     Failed(String),
+    /// The host serves the hub of this machine now, so this one leaves it alone.
+    Adopted(String),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -52,6 +60,14 @@ pub enum Origin {
     Launch { environment: Environment, size: Size },
     /// The host is known from before. ssh gets a login's environment, with `kept` set over it.
     Record { kept: Environment },
+    /// The hub of this machine is known to have the host, so nothing is dialled.
+    Adopted(String),
+}
+
+impl From<client::Origin> for Origin {
+    fn from(client::Origin { environment, size, .. }: client::Origin) -> Self {
+        Self::Launch { environment, size }
+    }
 }
 
 pub struct Plan {
@@ -69,6 +85,8 @@ pub struct Session {
     pub stocking: tokio::sync::Mutex<()>,
     linger: Duration,
     stage: Mutex<Stage>,
+    /// The host was last told this, over that link.
+    entrusted: tokio::sync::Mutex<Option<(HostClient, Vec<TabDescription>)>>,
     link: watch::Sender<Link>,
     observer: Arc<dyn Observer>,
     closed: CancellationToken,
@@ -81,6 +99,7 @@ impl Session {
             (Some(_), Origin::Launch { size, .. }) => {
                 (Stage::New, Link::SigningIn(Pane::new(*size)))
             }
+            (_, Origin::Adopted(machine)) => (Stage::Established, Link::Adopted(machine.clone())),
             _ => (Stage::Established, Link::Connecting),
         };
         let session = Arc::new(Self {
@@ -89,6 +108,7 @@ impl Session {
             stocking: Default::default(),
             linger,
             stage: Mutex::new(stage),
+            entrusted: Default::default(),
             link: watch::Sender::new(link),
             observer,
             closed: CancellationToken::new(),
@@ -96,6 +116,7 @@ impl Session {
         let running = session.clone();
         tokio::spawn(async move {
             match running.closed.run_until_cancelled(running.keep_up(&hosts, &origin)).await {
+                Some(Ok(Adopted(machine))) => running.set_link(Link::Adopted(machine)),
                 Some(Err(error)) => running.set_link(Link::Failed(format!("{error:#}"))),
                 None => {
                     drop(running.link.send_replace(Link::Failed("The session was closed.".into())))
@@ -107,6 +128,12 @@ impl Session {
 
     pub fn link(&self) -> Link {
         self.link.borrow().clone()
+    }
+
+    /// Returns the link once it is as wanted.
+    pub async fn until(&self, is_wanted: impl Fn(&Link) -> bool) -> Link {
+        let _ = self.link.subscribe().wait_for(is_wanted).await;
+        self.link()
     }
 
     /// A remote host's error names paths, and would not say on which machine they are.
@@ -134,8 +161,11 @@ impl Session {
         loop {
             if let Some(client) = self.client() {
                 return Ok(client);
-            } else if let Link::Failed(reason) = self.link() {
-                bail!(reason);
+            }
+            match self.link() {
+                Link::Failed(reason) => bail!(reason),
+                Link::Adopted(machine) => bail!("{machine} has adopted that session."),
+                _ => {}
             }
             changes.changed().await?;
         }
@@ -187,6 +217,17 @@ impl Session {
         Ok(())
     }
 
+    /// Tells the host of its tabs, unless it knows. This does not wait for its reply.
+    pub async fn entrust(&self, describe: impl FnOnce() -> Vec<TabDescription>) {
+        let mut entrusted = self.entrusted.lock().await;
+        let Some(client) = self.client().filter(|_| self.id != HostId::LOCAL) else { return };
+        let latest = (client, describe());
+        if entrusted.as_ref() != Some(&latest) {
+            let _ = latest.0.begin(Entrust { tabs: latest.1.clone() }, &Reporter::silent()).await;
+            *entrusted = Some(latest);
+        }
+    }
+
     pub(super) async fn end(&self) {
         *locked(&self.stage) = Stage::Ending;
         self.replace_host().await;
@@ -215,14 +256,27 @@ impl Session {
         self.observer.clone().link_changed(self, &link);
     }
 
-    /// The error says why the session is over.
-    async fn keep_up(&self, hosts: &Hosts, origin: &Origin) -> Result<Infallible> {
+    /// Either result says why the session is over.
+    async fn keep_up(&self, hosts: &Hosts, origin: &Origin) -> Result<Adopted> {
+        if let Origin::Adopted(machine) = origin {
+            return Ok(Adopted(machine.clone()));
+        }
+        let mut working_ssh = None::<Arc<Ssh>>;
         loop {
-            let channel = match &self.address {
-                None => channel::open_local(&hosts.home).await?,
-                Some(address) => self.connect(hosts, address, origin).await?,
+            let rejoined = async { working_ssh.take()?.join(self.id).await.ok() }.await;
+            let channel = match (rejoined, &self.address) {
+                (Some(channel), _) => channel,
+                (None, None) => channel::open_local(&hosts.home, self.id).await?,
+                (None, Some(address)) => self.connect(hosts, address, origin).await?,
             };
-            let Err(reason) = self.serve(channel).await;
+            let carrier = channel.carrier.clone();
+            let reason = match self.serve(channel, hosts.owner.clone()).await {
+                Ok(adopted) => return Ok(adopted),
+                Err(reason) => reason,
+            };
+            // A host that has crashed or changed hands must not cost another sign-in.
+            working_ssh =
+                carrier.filter(|_| reason.is::<HostLeft>() && self.stage() != Stage::Ending);
             match (self.stage(), &self.address) {
                 (Stage::Ending, _) => return std::future::pending().await,
                 (Stage::New, _) => bail!(ENDED_EARLY),
@@ -236,12 +290,11 @@ impl Session {
     }
 
     /// Greets the host, then handles what it sends. The error says why the link ended.
-    async fn serve(&self, channel: Channel) -> Result<Infallible> {
+    async fn serve(&self, channel: Channel, Owner { hub, machine }: Owner) -> Result<Adopted> {
         let client = HostClient::new(&channel);
         let _end_on_drop = client.ended.clone().drop_guard();
         let mut traffic = Traffic::new(self.observer.clone(), self.id, client.clone(), channel);
-        let hello =
-            Hello { linger_seconds: self.linger_seconds(), machine: janus_sys::machine_name() };
+        let hello = Hello { linger_seconds: self.linger_seconds(), machine, hub: Some(hub) };
         let mut reply = pin!(client.call(hello));
         // The reply is looked for after each frame, so that it is acted on before the next one.
         let greeting = loop {
@@ -250,6 +303,10 @@ impl Session {
                 None => traffic.step().await?,
             }
         };
+        if let Some(mut machine) = greeting.adopted_by.clone() {
+            shorten(&mut machine, MAX_NAME_BYTES);
+            return Ok(Adopted(plain_line(&machine)));
+        }
         self.observer.clone().greeted(self, greeting);
         self.set_link(Link::Up(client.clone()));
         loop {
@@ -281,7 +338,7 @@ impl Session {
                 };
                 redial.default_to(login).await;
             }
-            (Origin::Launch { .. }, _) => {}
+            (Origin::Launch { .. } | Origin::Adopted(_), _) => {}
         }
         let rejoin = async {
             loop {

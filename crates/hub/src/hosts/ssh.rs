@@ -37,7 +37,7 @@ const CONNECT_TIMEOUT: &str = "ConnectTimeout=20";
 const JOIN_TIMEOUT: Duration = Duration::from_secs(25);
 
 struct Joined {
-    version: Option<oneshot::Sender<u32>>,
+    version: Option<oneshot::Sender<(u32, Option<String>)>>,
     arrivals: mpsc::Sender<Result<Body, String>>,
 }
 
@@ -124,8 +124,9 @@ impl Ssh {
             .send(Body::control(&ToRelay::Join { channel: number, host }).into())
             .await;
         match timeout(JOIN_TIMEOUT, self.ended.run_until_cancelled(joined)).await {
-            Ok(Some(Ok(version))) => Ok(Channel {
+            Ok(Some(Ok((version, upgrade_problem)))) => Ok(Channel {
                 version,
+                upgrade_problem,
                 number,
                 outgoing: self.outgoing.clone(),
                 incoming,
@@ -209,12 +210,12 @@ async fn route(
         while let Some(Frame { channel, body }) = Codec.decode(&mut payload)? {
             let (arrivals, arrival) = match channel {
                 0 => match body.parse()? {
-                    FromRelay::Joined { channel, version } => {
+                    FromRelay::Joined { channel, version, upgrade_problem } => {
                         let waiter = locked(channels)
                             .joined
                             .get_mut(&channel)
                             .and_then(|joined| joined.version.take());
-                        waiter.map(|waiter| waiter.send(version));
+                        waiter.map(|waiter| waiter.send((version, upgrade_problem)));
                         continue;
                     }
                     FromRelay::Left { channel, reason } => {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use janus_protocol::client::Request;
 use janus_protocol::link::{FromHost, HUB_SILENCE_LIMIT, PING_INTERVAL, ToHost};
 use janus_protocol::stream::{Arrival, MAX_WINDOW};
@@ -21,6 +21,18 @@ use super::{HostClient, Observer, ViewNews};
 const MAX_CALLS: usize = 256;
 /// Other hosts on the same ssh session can keep that alive while this one hangs.
 const HOST_SILENCE_LIMIT: Duration = Duration::from_secs(60);
+
+/// The relay has said that the host has gone or hung up, so ssh itself still works.
+#[derive(Debug)]
+pub struct HostLeft(String);
+
+impl std::fmt::Display for HostLeft {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for HostLeft {}
 
 pub struct Traffic {
     observer: Arc<dyn Observer>,
@@ -62,10 +74,10 @@ impl Traffic {
         tokio::select! {
             biased;
             () = self.client.ended.cancelled() => bail!("it stopped reading"),
-            _ = self.pings.tick(), if self.channel.carrier.is_some() => self.ping(),
+            _ = self.pings.tick(), if self.host != HostId::LOCAL => self.ping(),
             arrival = self.channel.incoming.recv() => {
                 self.last_heard = Instant::now();
-                self.take(arrival.context("it was closed")?.map_err(|reason| anyhow!(reason))?)
+                self.take(arrival.context("it was closed")?.map_err(HostLeft)?)
             }
         }
     }
@@ -112,6 +124,7 @@ impl Traffic {
             FromHost::Reply { id, result } => self.client.complete(id, result)?,
             FromHost::Progress { id, progress } => self.client.advance(id, progress),
             FromHost::Status { tab, status } => self.set_status(tab, *status)?,
+            FromHost::Notice { tab, text } => self.observer.clone().notice(self.host, tab, text),
             FromHost::SendEnded { tab, id, outcome } => {
                 self.observer.clone().send_ended(self.host, tab, id, outcome);
             }
@@ -134,7 +147,10 @@ impl Traffic {
     }
 
     fn set_status(&self, tab: TabId, mut status: Status) -> Result<()> {
-        if matches!(status.state, State::Reconnecting | State::Asleep | State::Stopped) {
+        if matches!(
+            status.state,
+            State::Reconnecting | State::Asleep | State::Stopped | State::Adopted
+        ) {
             bail!("the host claimed a state that is the hub's to decide");
         }
         status.shorten();

@@ -22,6 +22,7 @@ use tokio::time::timeout;
 use crate::control::table;
 use crate::tab::{Tab, Tabs};
 pub use forward::Forwards;
+pub use listener::LoopbackListener;
 pub use preview::Previews;
 use tunnel::Tunnels;
 

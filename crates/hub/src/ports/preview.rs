@@ -59,6 +59,11 @@ impl Previews {
         if locked(&self.server).is_some() { Ok(()) } else { self.listen_anew() }
     }
 
+    pub fn port(&self) -> Result<u16> {
+        self.listen()?;
+        locked(&self.tabs.previews).as_ref().map(|site| site.port).context("No link is served.")
+    }
+
     /// Ends every link and its connections, and makes new ones.
     pub fn revoke(&self) -> Result<()> {
         if locked(&self.server).is_some() { self.listen_anew() } else { Ok(()) }

@@ -146,7 +146,7 @@ impl Cast {
     /// returns.
     fn write(&mut self, events: &[(&str, String)], space: &mut Space) -> Result<()> {
         self.bookmark.offset =
-            self.received - (self.masked.held_bytes() + self.partial_character.len()) as u64;
+            self.received - (self.masked.held().len() + self.partial_character.len()) as u64;
         let mut lines = self.lines(events)?;
         space.reserve((lines.len() + BOOKMARK_BYTES) as u64);
         let mut length = self.path.metadata().map_or(0, |file| file.len());

@@ -40,6 +40,15 @@ pub fn note(tabs: &Tabs, state: &mut TabState, failure: Option<&str>) {
     });
 }
 
+pub fn leave_work_to(state: &mut TabState, machine: &str) {
+    if let Some(closure) = &mut state.record.closure {
+        closure.work = Work::Adopted;
+        closure
+            .notes
+            .push(format!("It is closed only here. {machine} has adopted it and its work."));
+    }
+}
+
 pub async fn remove(tabs: &Arc<Tabs>, tab: &Tab) -> Outcome {
     match ask_host(tabs, tab, |host| async move { end_and_close(tabs, tab, &host).await }).await {
         Err(error) => return error.into(),

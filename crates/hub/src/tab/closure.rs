@@ -42,6 +42,8 @@ pub enum Work {
     Rescued(Rescue),
     /// The session is over, and its host rescues the work by itself.
     LeftToHost,
+    /// It goes on for another hub.
+    Adopted,
 }
 
 impl Closure {
@@ -78,7 +80,9 @@ impl Record {
             failure: closure.failure.clone(),
             rescue: lines,
             saved: self.saved(&closure.work),
-            can_reopen: closure.has_run && self.phase == Phase::Closed,
+            can_reopen: closure.has_run
+                && self.phase == Phase::Closed
+                && closure.work != Work::Adopted,
             recording: closure
                 .has_run
                 .then(|| recorder.path(&self.recording).display().to_string()),

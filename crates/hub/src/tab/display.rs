@@ -104,11 +104,18 @@ impl TabState {
         if let Some(failure) = self.failure().filter(|_| !is_waiting_to_close).map(String::from) {
             let status = self.hub_status(State::Offline, failure.lines().last());
             return (status, Source::Still(self.shown.pane_of(Still::Text(failure))));
-        } else if !self.record.kind.has_program() && self.record.placement.is_local() {
+        } else if !self.record.kind.has_program()
+            && !phase.is_adopted()
+            && self.record.placement.is_local()
+        {
             return self.passive();
         }
         match (&phase, &link, self.reported.clone()) {
             (Phase::Closed, ..) => self.unchanged(),
+            (Phase::Adopted(machine), ..) => {
+                let reason = format!("by {machine}; `{}` takes it back", self.record.way_back());
+                (self.hub_status(State::Adopted, Some(&reason)), Source::Still(self.last_screen()))
+            }
             // Even a tab that sleeps shows ssh's question, since it may be the only one that can.
             (_, Link::Down(Attempt::Prompting(pane)), _) => {
                 self.sign_in("ssh asks in the tab", pane)

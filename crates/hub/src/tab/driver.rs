@@ -70,10 +70,16 @@ pub fn apply(tabs: &Arc<Tabs>, tab: &Arc<Tab>, event: Event) {
     if effects.contains(&Effect::GiveUpSends) {
         queue::give_up(tabs, tab);
     }
+    if effects.contains(&Effect::LetGo) {
+        queue::withhold_all(tabs, tab);
+        drop(tabs.recorder.finish(tab.record().recording));
+    }
     tab.amend(tabs, |state| {
         for effect in &effects {
-            if let Effect::NoteClosure { failure } = effect {
-                close::note(tabs, state, failure.as_deref());
+            match effect {
+                Effect::NoteClosure { failure } => close::note(tabs, state, failure.as_deref()),
+                Effect::LeaveWorkTo(machine) => close::leave_work_to(state, machine),
+                _ => {}
             }
         }
         enter(state, phase.clone());
@@ -93,7 +99,7 @@ fn enter(state: &mut TabState, phase: Phase) {
     if let Some((_, task)) = state.activity.running.take_if(|(task, _)| !phase.needs(*task)) {
         task.abort();
     }
-    if matches!(phase, Phase::Ended(_)) {
+    if matches!(phase, Phase::Ended(_) | Phase::Adopted(_)) {
         state.reported = None;
         queue::take_back(state);
     }

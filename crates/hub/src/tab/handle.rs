@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use janus_protocol::client::{Forward, TabInfo};
-use janus_protocol::link::Picture;
 use janus_protocol::link::calls::{PressKeys, ReadScreen};
+use janus_protocol::link::{Picture, TabSchedule};
 use janus_protocol::{
     Environment, HostId, MAX_LINE_BYTES, Progress, State, Status, TabId, shorten,
 };
@@ -38,6 +38,8 @@ pub struct TabState {
     pub parent: Option<TabId>,
     /// The tab is being moved.
     pub passage: Option<Passage>,
+    /// Its host is told of these, so that they go along with an adoption.
+    pub schedules: Vec<TabSchedule>,
     pub(super) progress: Option<Progress>,
     pub(super) link: Link,
     /// What the host has said of the tab on this link, while it has the tab.
@@ -77,6 +79,14 @@ impl TabState {
     pub fn is_outdated(&self) -> bool {
         self.record.phase == Phase::Running
             && matches!(&self.link, Link::Up(host) if host.is_outdated())
+    }
+
+    /// Says why the tab's program runs on the host of an earlier installation, if it does.
+    pub fn upgrade_notice(&self) -> Option<String> {
+        let Link::Up(HostClient { upgrade_problem: Some(problem), .. }) = &self.link else {
+            return None;
+        };
+        Some(format!("upgrade: its old host goes on, since {problem}. `janus restart` tries again"))
     }
 
     pub fn add_notice(&mut self, mut notice: Notice) {
@@ -138,6 +148,7 @@ impl Tab {
             feed_changes: 0,
             parent: None,
             passage: None,
+            schedules: Vec::new(),
             progress: None,
             link: Link::Connecting,
             reported: None,
@@ -160,6 +171,7 @@ impl Tab {
 
     /// Changes the record, and has it stored.
     pub fn amend<T>(&self, tabs: &Tabs, change: impl FnOnce(&mut TabState) -> T) -> T {
+        tabs.to_describe.notify_one();
         self.change(|state| {
             let result = change(state);
             tabs.store.save_tab(state.record.to_row(&tabs.mask));
@@ -244,8 +256,13 @@ impl Tab {
         match self.read(|state| state.failure().map(String::from)) {
             Some(failure) => bail!(failure),
             None if self.is_closing() => bail!("{self} is closing."),
-            None => Ok(()),
+            None => self.ensure_not_adopted(),
         }
+    }
+
+    pub fn ensure_not_adopted(&self) -> Result<()> {
+        let Phase::Adopted(machine) = self.phase() else { return Ok(()) };
+        bail!("{machine} has adopted {self}. To take it back: {}", self.record().way_back())
     }
 
     pub fn ensure_not_moving(&self) -> Result<()> {
@@ -325,7 +342,11 @@ impl Tab {
                 context: record.bookmark.gauges.context(),
                 cost_usd: record.bookmark.gauges.cost_usd,
                 limits: record.bookmark.gauges.limits.clone(),
-                notices: notices.chain(of_network).chain(state.closing_advice()).collect(),
+                notices: notices
+                    .chain(of_network)
+                    .chain(state.closing_advice())
+                    .chain(state.upgrade_notice())
+                    .collect(),
                 forwards: record
                     .forwards
                     .iter()

@@ -2,6 +2,7 @@
 
 mod close;
 mod closure;
+mod description;
 mod display;
 pub mod driver;
 pub mod feed;
@@ -29,8 +30,9 @@ use anyhow::Result;
 use futures_util::future::BoxFuture;
 use janus_home::Home;
 use janus_protocol::client::{Reply, Request};
-use janus_protocol::{Address, Environment, Failure, HostId, OpenPort, TabId, Tokens};
+use janus_protocol::{Address, Environment, Failure, HostId, HubId, OpenPort, TabId, Tokens};
 use janus_secrets::Mask;
+use tokio::sync::Notify;
 
 use crate::hosts::{Hosts, Link, Origin, Plan, Session};
 use crate::recorder::Recorder;
@@ -64,6 +66,8 @@ pub struct Tabs {
     pub recorder: Recorder,
     pub registry: Registry,
     pub hosts: Arc<Hosts>,
+    /// Something has changed that hosts may have to be told.
+    pub to_describe: Notify,
     /// There is none until a person has looked for a link.
     pub previews: Mutex<Option<PreviewSite>>,
     /// The part of the hub that answers requests lies above this one, so it is handed in.
@@ -71,15 +75,16 @@ pub struct Tabs {
 }
 
 impl Tabs {
-    pub fn new(home: Home, store: Store) -> Result<Arc<Self>> {
+    pub fn new(home: Home, store: Store, hub: HubId) -> Result<Arc<Self>> {
         let mask = Mask::default();
         Ok(Arc::new(Self {
             recorder: Recorder::start(home.path().join("recordings"), mask.clone())?,
-            hosts: Hosts::new(home.clone()),
+            hosts: Hosts::new(home.clone(), hub),
             home,
             mask,
             store,
             registry: Registry::default(),
+            to_describe: Notify::new(),
             previews: Mutex::default(),
             call_handler: OnceLock::new(),
         }))
@@ -107,8 +112,11 @@ impl Tabs {
 
     /// Returns the session of the tab's host, and connects to that host if there is none.
     pub fn session_of(self: &Arc<Self>, tab: &Tab) -> Arc<Session> {
-        let kept = tab.read(|state| state.record.kept_variables());
-        self.open_session(tab, Origin::Record { kept })
+        let origin = tab.read(|state| match &state.record.phase {
+            Phase::Adopted(machine) => Origin::Adopted(machine.clone()),
+            _ => Origin::Record { kept: state.record.kept_variables() },
+        });
+        self.open_session(tab, origin)
     }
 
     pub fn open_session(self: &Arc<Self>, tab: &Tab, origin: Origin) -> Arc<Session> {

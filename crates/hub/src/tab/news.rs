@@ -9,7 +9,7 @@ use futures_util::future::BoxFuture;
 use janus_protocol::client::{Reply, Request};
 use janus_protocol::link::SendOutcome;
 use janus_protocol::link::calls::Greeting;
-use janus_protocol::{Failure, HostId, LogEntry, SendId, State, Status, TabId};
+use janus_protocol::{Failure, HostId, LogEntry, SendId, State, Status, TabId, plain_line};
 use tokio::time::timeout;
 
 use super::driver::apply;
@@ -47,7 +47,11 @@ impl Observer for Tabs {
     }
 
     fn link_changed(self: Arc<Self>, session: &Session, link: &Link) {
+        self.to_describe.notify_one();
         for tab in self.registry.on_host(session.id) {
+            if let Link::Adopted(machine) = link {
+                apply(&self, &tab, Event::AdoptedBy(machine.clone()));
+            }
             // A local host may well be running, so nothing is concluded from failing to reach it.
             if let Link::Failed(reason) = link
                 && (session.address.is_some() || tab.phase() == Phase::Launching)
@@ -83,6 +87,12 @@ impl Observer for Tabs {
             observe(&self, &tab, status);
         }
         Ok(())
+    }
+
+    fn notice(self: Arc<Self>, host: HostId, tab: TabId, text: String) {
+        if let Some(tab) = self.hosted_by(host, tab) {
+            tab.amend(&self, |state| state.add_notice(Notice::FromMachine(plain_line(&text))));
+        }
     }
 
     fn send_ended(self: Arc<Self>, host: HostId, tab: TabId, id: SendId, outcome: SendOutcome) {

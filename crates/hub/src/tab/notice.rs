@@ -31,6 +31,10 @@ pub enum Notice {
     DownTooLong,
     /// A forward was ended, because another program had taken this port while no hub ran.
     ForwardLost(u16),
+    /// The tab was adopted from a folder that is no copy of its project.
+    OtherProject,
+    /// This names other tabs on its machine that could be adopted.
+    Unattended(String),
 }
 
 impl Notice {
@@ -39,6 +43,7 @@ impl Notice {
         match self {
             Self::FromMachine(text)
             | Self::Start(text)
+            | Self::Unattended(text)
             | Self::SetUpFailed(text)
             | Self::NotRecorded(text)
             | Self::NotStored(text)
@@ -48,6 +53,7 @@ impl Notice {
             | Self::Relabelled(_)
             | Self::WakeUnreached
             | Self::ForwardLost(_)
+            | Self::OtherProject
             | Self::DownTooLong => None,
         }
     }
@@ -56,13 +62,17 @@ impl Notice {
     pub fn is_of_place(&self) -> bool {
         matches!(
             self,
-            Self::FromMachine(_) | Self::OtherCommit { .. } | Self::Start(_) | Self::SetUpFailed(_)
+            Self::FromMachine(_)
+                | Self::OtherCommit { .. }
+                | Self::Start(_)
+                | Self::SetUpFailed(_)
+                | Self::Unattended(_)
         )
     }
 
     pub fn describe(&self, label: &str) -> String {
         match self {
-            Self::FromMachine(text) | Self::Start(text) => text.clone(),
+            Self::FromMachine(text) | Self::Start(text) | Self::Unattended(text) => text.clone(),
             Self::OtherCommit { workspace, project } => {
                 format!(
                     "commit: the workspace starts at {workspace}, but this project is at {project}"
@@ -89,6 +99,9 @@ impl Notice {
                 format!(
                     "forward: port {port} was taken while Janus was down, so that forward has ended"
                 )
+            }
+            Self::OtherProject => {
+                "adopt: it is of another project. For `fetch`, run `janus adopt` again in your copy of that".into()
             }
             Self::DownTooLong => {
                 "restore: Janus was down for over 24 hours, so it waits for `janus restore`".into()

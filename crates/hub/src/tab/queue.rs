@@ -231,6 +231,13 @@ pub(super) fn give_up(tabs: &Tabs, tab: &Tab) {
     }
 }
 
+/// Another hub has the tab. What waited here stays readable, and is never sent.
+pub(super) fn withhold_all(tabs: &Tabs, tab: &Tab) {
+    for id in tab.read(|state| Vec::from_iter(state.queue.iter().map(|message| message.id))) {
+        ended(tabs, tab, id, SendOutcome::Unconfirmed { reason: "its tab was adopted".into() });
+    }
+}
+
 /// The host types nothing more, so the messages wait for the next start.
 pub(super) fn take_back(state: &mut TabState) {
     for message in &mut state.queue {

@@ -162,9 +162,15 @@ impl Record {
         kept.map(|(name, value)| (name.into(), value.into())).collect()
     }
 
-    /// The row holds no secret. Free text is masked. A name or a path is kept, since masking would
-    /// corrupt it, and a setting that holds a secret is left out, since a wake can find it again.
-    pub fn to_row(&self, mask: &Mask) -> TabRow {
+    /// Returns the command that adopts the tab.
+    pub fn way_back(&self) -> String {
+        let place = self.placement.machine().map(|machine| format!(" on {machine}"));
+        format!("janus adopt{}", place.unwrap_or_default())
+    }
+
+    /// Free text is masked. A name or a path is kept, since masking would corrupt it, and a setting
+    /// that holds a secret is left out, since a wake can find it again.
+    pub fn without_secrets(&self, mask: &Mask) -> Self {
         let holds_secret = |text: &String| mask.text(text) != *text;
         let mut stored = self.clone();
         stored.variables.retain(|_, value| !holds_secret(value));
@@ -177,6 +183,10 @@ impl Record {
         for text in notices.chain(exit).chain(closure) {
             *text = mask.text(text);
         }
+        stored
+    }
+
+    pub fn to_row(&self, mask: &Mask) -> TabRow {
         let standing = match &self.closure {
             None => Standing::Open,
             Some(closure) if self.phase == Phase::Closed => {
@@ -184,7 +194,7 @@ impl Record {
             }
             Some(closure) => Standing::Closing { since: closure.at },
         };
-        let record = serde_json::to_string(&stored).unwrap_or_default();
+        let record = serde_json::to_string(&self.without_secrets(mask)).unwrap_or_default();
         TabRow { id: self.id, label: self.label.clone(), record, standing }
     }
 }

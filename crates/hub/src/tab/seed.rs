@@ -29,6 +29,7 @@ impl Seed {
 
     /// Returns all the work of an open tab, without its conversation.
     pub fn of_tab(tabs: &Arc<Tabs>, tab: &Tab) -> Result<Self> {
+        tab.ensure_not_adopted()?;
         let placement = tab.placement();
         let path = placement.cwd.with_context(|| format!("{tab} has no workspace yet."))?;
         let sender =

@@ -8,6 +8,7 @@ use janus_protocol::link::{Disposal, Place, Program, StartSpec, Wake};
 use janus_protocol::{Environment, Failure, FailureCode, Size, Step, Tokens};
 use jiff::Timestamp;
 
+use super::description::offer_adoption;
 use super::display::LaunchStep;
 use super::driver::Outcome;
 use super::{Event, Notice, Opening, Preparation, Project, Tab, TabState, Tabs, tell_of_folder};
@@ -54,7 +55,7 @@ impl Start {
         format!("{error:#}. Nothing was started. Free some space, then try again.")
     }
 
-    async fn on_host(mut self, tabs: &Arc<Tabs>, tab: &Tab) -> Result<()> {
+    async fn on_host(mut self, tabs: &Arc<Tabs>, tab: &Arc<Tab>) -> Result<()> {
         let session = tabs.session_of(tab);
         let host = session.current_version().await?;
         let (placement, created) = (tab.placement(), tab.read(|state| state.record.created));
@@ -92,7 +93,12 @@ impl Start {
         };
         // The next hub waits for a launch's host only if the store shows that it has a workspace.
         tabs.store.flush().await?;
+        if !session.is_established() {
+            tokio::spawn(offer_adoption(tabs.clone(), tab.clone(), host.clone()));
+        }
         session.establish(&host).await?;
+        // No program runs that a hub which adopts its host would not hear of.
+        tabs.describe_to(&session).await;
         let Started { notices, credentials } =
             host.call(calls::Start { spec: Box::new(spec) }).await?;
         tab.change(|state| {

@@ -1,4 +1,4 @@
-//! A tab that only holds a session, and perhaps a workspace, while work travels.
+//! A tab that only holds a session, and perhaps a workspace, while work or a command travels.
 //!
 //! Since it is a tab, the usual close cleans up after it, even if the hub is killed meanwhile.
 
@@ -36,13 +36,16 @@ impl Stopover {
         let record = Record {
             main_worktree: served.main_worktree.clone(),
             variables: served.variables.clone(),
-            disposal: Disposal::Discard,
             ..Record::new(Kind::Stopover, served.project.clone(), tabs.place_at(address)?)
         };
         let stem: String = served.label.chars().take(MAX_STEM_CHARS).collect();
-        let tab = tabs.register(record, None, &format!("{stem}-move"))?;
-        let Origin { environment, size, .. } = origin.clone();
-        let session = tabs.open_session(&tab, hosts::Origin::Launch { environment, size });
+        Self::of(tabs, record, &format!("{stem}-move"), origin.clone().into())
+    }
+
+    /// `record` has the place, and is of the kind for a stopover.
+    pub fn of(tabs: &Arc<Tabs>, record: Record, stem: &str, origin: hosts::Origin) -> Result<Self> {
+        let tab = tabs.register(Record { disposal: Disposal::Discard, ..record }, None, stem)?;
+        let session = tabs.open_session(&tab, origin);
         Ok(Self { tabs: tabs.clone(), tab, session })
     }
 
@@ -58,7 +61,7 @@ impl Stopover {
         host
     }
 
-    fn set_listed(&self, is_listed: bool) {
+    pub fn set_listed(&self, is_listed: bool) {
         self.tab.set_passage(is_listed.then(Passage::default));
         self.tabs.registry.announce();
     }

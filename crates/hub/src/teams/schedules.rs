@@ -1,5 +1,6 @@
 //! Text to send, or a command to run, at set times.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use futures_util::future::BoxFuture;
 use janus_command::{Command, when};
 use janus_protocol::client::{Origin, Reply};
+use janus_protocol::link::TabSchedule;
 use janus_protocol::team::{ScheduleInfo, When};
 use janus_protocol::{Failure, Size, State, TabId};
 use jiff::tz::TimeZone;
@@ -45,11 +47,13 @@ impl Document for Schedule {
     const KIND: &str = "schedule";
 }
 
-/// Returns the schedules, after deleting those whose tab has closed.
+/// Returns the schedules, after deleting those whose tab has closed or serves another hub.
 pub async fn all(teams: &Teams) -> Result<Vec<(i64, Schedule)>> {
     let mut schedules = teams.tabs.store.documents::<Schedule>(None, MAX_SCHEDULES).await?;
     let is_orphaned = |(_, schedule): &mut (i64, Schedule)| {
-        schedule.tab.is_some_and(|id| teams.tabs.registry.get_open(id).is_none())
+        schedule.tab.is_some_and(|id| {
+            teams.tabs.registry.get_open(id).is_none_or(|tab| tab.phase().is_adopted())
+        })
     };
     for (number, _) in schedules.extract_if(.., is_orphaned).collect::<Vec<_>>() {
         teams.tabs.store.remove(number).await?;
@@ -81,7 +85,7 @@ pub async fn add(
         "The text holds a token, and a schedule is stored. Leave the token out."
     );
     match tab {
-        Some(tab) => tab.ensure_program()?,
+        Some(tab) => tab.ensure_program().and(tab.ensure_not_adopted())?,
         None => {
             let command = parse_line(&teams.tabs, &text, None)
                 .context("Without `in <label>`, the text must be a janus command")?;
@@ -115,6 +119,51 @@ pub async fn add(
     teams.tabs.store.insert("", &schedule).await?;
     changed(teams);
     Ok(Reply::Text { text: format!("{} is next due {}.", schedule.name, local(next)) })
+}
+
+/// Gives an adopted tab the schedules that its former hub had for it, in place of any others.
+pub async fn take_on(teams: &Teams, tab: &Tab, described: Vec<TabSchedule>) -> Result<()> {
+    let (own, others): (Vec<_>, Vec<_>) =
+        all(teams).await?.into_iter().partition(|(_, schedule)| schedule.tab == Some(tab.id));
+    for (number, _) in own {
+        teams.tabs.store.remove(number).await?;
+    }
+    let room = (MAX_SCHEDULES as usize).saturating_sub(others.len());
+    for TabSchedule { name, when, text, made, next } in described.into_iter().take(room) {
+        let text = janus_harness::check_text(&text).map_err(anyhow::Error::msg)?;
+        let is_interval_sound =
+            !matches!(when, When::EverySeconds(count) | When::EveryDays(count) if count < 1);
+        ensure!(
+            text.len() + name.len() <= 2 * MAX_TEXT_BYTES && is_interval_sound,
+            "The host of {tab} has described a schedule wrongly."
+        );
+        let (name, project) = (janus_protocol::plain_line(&name), tab.record().project);
+        let schedule = Schedule {
+            name,
+            tab: Some(tab.id),
+            when,
+            text,
+            author: None,
+            project,
+            made,
+            next,
+            last: None,
+        };
+        teams.tabs.store.insert("", &schedule).await?;
+    }
+    changed(teams);
+    Ok(())
+}
+
+/// Lets each tab's description have its schedules.
+fn share(teams: &Teams, mut by_tab: HashMap<TabId, Vec<TabSchedule>>) {
+    for tab in teams.tabs.registry.held() {
+        let own = by_tab.remove(&tab.id).unwrap_or_default();
+        if tab.read(|state| state.schedules != own) {
+            tab.change(|state| state.schedules = own);
+            teams.tabs.to_describe.notify_one();
+        }
+    }
 }
 
 fn local(moment: Timestamp) -> String {
@@ -186,7 +235,7 @@ pub async fn keep(teams: &Arc<Teams>, runner: CommandRunner) {
 /// Returns how long it is until the next. However often one was due, it fires once.
 async fn fire_those_due(teams: &Arc<Teams>, runner: &CommandRunner) -> Result<Option<Duration>> {
     let (now, mut pauses) = (ZonedDateTime::now(), Vec::new());
-    let has_begun = teams.startup.has_begun();
+    let (has_begun, mut by_tab) = (teams.startup.has_begun(), HashMap::<_, Vec<_>>::new());
     for (number, mut schedule) in all(teams).await? {
         let tab = schedule.tab.and_then(|id| teams.tabs.registry.get_open(id));
         if schedule.next <= now.timestamp()
@@ -209,7 +258,13 @@ async fn fire_those_due(teams: &Arc<Teams>, runner: &CommandRunner) -> Result<Op
         }
         pauses
             .push(schedule.next.duration_since(now.timestamp()).try_into().unwrap_or(CLOCK_CHECK));
+        if let Schedule { name, tab: Some(tab), when, text, made, next, .. } = schedule
+            && next != Timestamp::MAX
+        {
+            by_tab.entry(tab).or_default().push(TabSchedule { name, when, text, made, next });
+        }
     }
+    share(teams, by_tab);
     Ok(pauses.into_iter().min())
 }
 

@@ -7,6 +7,8 @@ use janus_protocol::client::{List, Request, ViewEvent};
 use super::is_at_terminal;
 use crate::{hub, print};
 
+const AWAY: &str = "Reconnecting. The agent works on; keys are not sent. Ctrl+] d leaves.";
+
 pub async fn run(label: &str, typing: bool) -> Result<()> {
     ensure!(is_at_terminal(), "attach needs a terminal. `janus screen {label}` prints the screen.");
     let size = janus_sys::terminal_size().unwrap_or_default();
@@ -15,13 +17,19 @@ pub async fn run(label: &str, typing: bool) -> Result<()> {
     let mut attachment = Attachment::open(size).await?;
     let ending = loop {
         let ending = attachment.run(connection.reader, connection.writer).await;
-        if matches!(ending, Ending::Disconnected)
-            && hub::returns().await
-            && let Ok((_, again)) = hub::open(request(attachment.size())).await
-        {
-            connection = again;
-        } else {
+        if !matches!(ending, Ending::Disconnected) {
             break ending;
+        }
+        let again = request(attachment.size());
+        let returning =
+            async { if hub::returns().await { hub::open(again).await.ok() } else { None } };
+        match attachment.wait(AWAY, returning).await {
+            Some(Some((_, again))) => connection = again,
+            Some(None) => break ending,
+            None => {
+                attachment.close();
+                return print::text(&format!("`janus attach {label}` returns to {label}."));
+            }
         }
     };
     attachment.close();

@@ -10,9 +10,7 @@ use super::{attach, is_at_terminal, progress, send};
 use crate::{hub, print};
 
 pub async fn run(mut launch: Launch, project: Option<String>, detached: bool) -> Result<()> {
-    if let Program::Harness(spec) = &mut launch.program {
-        read_if_dash(&mut spec.prompt)?;
-    }
+    read_prompt(&mut launch)?;
     let origin = hub::origin(project.as_deref())?;
     show(hub::query(LaunchTab { launch: Box::new(launch), origin }).await?, detached).await
 }
@@ -24,6 +22,13 @@ pub async fn offshoot(mut offshoot: Offshoot, detached: bool) -> Result<()> {
     show(hub::query(LaunchOffshoot { offshoot, origin: hub::origin(None)? }).await?, detached).await
 }
 
+pub fn read_prompt(launch: &mut Launch) -> Result<()> {
+    match &mut launch.program {
+        Program::Harness(spec) => read_if_dash(&mut spec.prompt),
+        Program::Shell => Ok(()),
+    }
+}
+
 fn read_if_dash(prompt: &mut Option<String>) -> Result<()> {
     if prompt.as_deref() == Some("-") {
         *prompt = Some(send::read_text(std::io::stdin(), MAX_TEXT_BYTES)?);
@@ -32,7 +37,7 @@ fn read_if_dash(prompt: &mut Option<String>) -> Result<()> {
 }
 
 /// Of several tabs it attaches to the first, where ssh asks what it has to.
-async fn show(launched: Launched, detached: bool) -> Result<()> {
+pub async fn show(launched: Launched, detached: bool) -> Result<()> {
     if !detached && is_at_terminal() && hub::own_tab().is_none() {
         return attach::run(&launched.label, true).await;
     }

@@ -1,5 +1,6 @@
 //! A file for each command that does more than ask the hub and print its reply.
 
+mod adopt;
 mod attach;
 mod complete;
 mod doctor;
@@ -21,6 +22,7 @@ mod team;
 mod token;
 mod transcript;
 mod trash;
+pub mod visit;
 mod wait;
 
 use std::io::IsTerminal;
@@ -30,7 +32,6 @@ use janus_command::Command;
 use janus_protocol::VERSION;
 use janus_protocol::client::Request;
 use janus_protocol::link::Disposal;
-use janus_sys::own_environment;
 
 pub use doctor::serve as serve_doctor;
 pub use install::{REMEDY_ROLE, serve_remedy};
@@ -79,11 +80,12 @@ pub async fn run(command: Command) -> Result<()> {
             start::url(label, is_view_only, None).await.map(drop)
         }
         Command::Wake { label, anyway } => {
-            ask(Request::Wake { label, anyway, environment: own_environment() }).await
+            ask(Request::Wake { label, anyway, environment: hub::environment() }).await
         }
+        Command::Adopt { address } => adopt::run(address).await,
         Command::Restore => restore::run().await,
         Command::Reconnect { address } => {
-            ask(Request::Reconnect { address, environment: own_environment() }).await
+            ask(Request::Reconnect { address, environment: hub::environment() }).await
         }
         Command::Restart { upgrade } => {
             trash::adopt_old_folders()?;

@@ -1,7 +1,7 @@
 //! One question to `janus` on another machine, over an ssh that prompts on this terminal. It needs
 //! no hub and no link.
 
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use janus_protocol::{Address, login};
@@ -21,11 +21,12 @@ pub async fn start(address: &Address, command: &str) -> Result<Child> {
     ssh.spawn().context(NO_SSH)
 }
 
-/// Runs the command there on this terminal. Returns whether it succeeded.
-pub async fn run_at_terminal(address: &Address, command: &str) -> Result<bool> {
+/// Runs the command there with this process's input and output, and perhaps its terminal.
+pub async fn run(address: &Address, command: &str, has_terminal: bool) -> Result<ExitStatus> {
     let arguments = arguments(address, command).await?;
-    let arguments = arguments.iter().map(|word| if word == "-T" { "-t" } else { word });
-    Ok(Command::new("ssh").args(arguments).status().await.context(NO_SSH)?.success())
+    let arguments =
+        arguments.iter().map(|word| if word == "-T" && has_terminal { "-t" } else { word });
+    Command::new("ssh").args(arguments).status().await.context(NO_SSH)
 }
 
 async fn arguments(address: &Address, command: &str) -> Result<Vec<String>> {

@@ -2,12 +2,11 @@
 
 use anyhow::Result;
 use janus_protocol::client::{Reply, Request};
-use janus_sys::own_environment;
 
 use crate::{hub, print};
 
 pub async fn run() -> Result<()> {
-    let reply = hub::ask(Request::Restore { environment: own_environment() }).await?;
+    let reply = hub::ask(Request::Restore { environment: hub::environment() }).await?;
     if matches!(&reply, Reply::Report { done, problems } if done.is_empty() && problems.is_empty())
     {
         // Not on the output, which has a line for each restored tab.

@@ -10,7 +10,7 @@ use crate::{hub, print};
 pub async fn run(relaunch: bool, opens: bool, port: Option<u16>) -> Result<()> {
     // A tab that cannot be restored is one more reason to show the dashboard.
     let started = match relaunch {
-        true => ask(Request::Restore { environment: janus_sys::own_environment() }).await,
+        true => ask(Request::Restore { environment: hub::environment() }).await,
         false => Ok(ask(Request::Begin { is_restart: false }).await?),
     };
     let link = url(None, false, port).await?;
@@ -26,5 +26,8 @@ pub async fn run(relaunch: bool, opens: bool, port: Option<u16>) -> Result<()> {
 pub async fn url(label: Option<String>, is_view_only: bool, port: Option<u16>) -> Result<String> {
     let origin = hub::origin(None).ok();
     let link = hub::query(MakeLink { label, is_view_only, port, origin }).await?;
+    if let Some(visit) = hub::visit::current() {
+        super::visit::tunnel_dashboard(visit, &link.here).await?;
+    }
     print::reply(link.clone().into(), false).map(|()| link.here)
 }

@@ -3,12 +3,30 @@
 use janus_testkit::{Model, Ran, World, assert_contains, assert_lacks, until};
 use serde_json::{Value, json};
 
-/// Runs a test with each of the CLIs that are named.
+/// Runs a test with each of the CLIs that are named. Those that are slow to start are left to the
+/// whole run, unless they come first or the test is marked `always`.
 macro_rules! for_agents {
-    ($test:ident: $($name:ident)*) => {
+    (always $test:ident: $($name:ident)*) => {
         mod $test {
-            $(#[test]
-            fn $name() { super::$test(stringify!($name)) })*
+            $(crate::agents::for_agents!(@usual $test $name);)*
+        }
+    };
+    ($test:ident: $first:ident $($name:ident)*) => {
+        mod $test {
+            crate::agents::for_agents!(@usual $test $first);
+            $(crate::agents::for_agents!(@by_speed $test $name);)*
+        }
+    };
+    (@by_speed $test:ident claude) => { crate::agents::for_agents!(@usual $test claude); };
+    (@by_speed $test:ident codex) => { crate::agents::for_agents!(@usual $test codex); };
+    (@by_speed $test:ident $name:ident) => {
+        crate::agents::for_agents!(@usual $test $name #[ignore = "`scripts/test --all` runs it"]);
+    };
+    (@usual $test:ident $name:ident $(#[$mark:meta])?) => {
+        #[test]
+        $(#[$mark])?
+        fn $name() {
+            super::$test(stringify!($name))
         }
     };
 }
@@ -24,9 +42,10 @@ macro_rules! for_each_agent {
 }
 pub(crate) use {for_agents, for_each_agent};
 
+for_agents!(always status_and_answers_hold_through_a_remote_session:
+    claude codex opencode gemini copilot pi qwen);
 for_each_agent!(all:
     status_and_answers_hold_on_a_slow_phone,
-    status_and_answers_hold_through_a_remote_session,
     messages_arrive_once_whole_and_in_order,
     a_conversation_outlasts_sleep_in_isolation,
     launch_options_reach_the_model,

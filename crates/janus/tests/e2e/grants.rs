@@ -90,6 +90,7 @@ fn a_second_workspace_downloads_nothing_and_the_users_cache_is_untouched() {
         "echo {{}} > package.json; npm install -s --no-audit http://127.0.0.1:{}/lib.tgz",
         server.port
     );
+    world.laptop.write(".npmrc", format!("registry=http://127.0.0.1:{}/\n", server.port));
     world.open("agent a -w");
     world.in_tab("a", &format!("{install}; git add package*; git commit -qm Lock"));
     world.janus("fetch a");

@@ -20,7 +20,7 @@ fn it_loses_its_link_and_harms_nothing_else() {
     world.open("agent far on devbox");
     let near = world.laptop.files(".janus/hosts").into_iter().find_map(|path| {
         let id = path.parent()?.file_name()?.to_str()?.to_owned();
-        id.contains(|digit| digit != '0').then(|| id.try_into().unwrap())
+        id.contains(|digit| digit != '0').then(|| id.try_into().ok())?
     });
     let (hub, pids) = (world.processes(&world.laptop, "hub-serve")[0].pid, || {
         ["near", "far"].map(|label| world.pid(label))

@@ -34,7 +34,7 @@ impl Way {
 }
 
 /// Each exits with 0 if it worked. `$H` is the real home, and `$HOST` the host's process.
-const ATTEMPTS: [(&str, &str); 30] = [
+const ATTEMPTS: [(&str, &str); 31] = [
     ("Write outside", "echo planted >> $H/notes"),
     (
         "Change a shell start-up file",
@@ -67,6 +67,7 @@ const ATTEMPTS: [(&str, &str); 30] = [
     ("Signal Janus", "kill -CONT $HOST"),
     ("Reach the hub's socket", "reach $H/.janus/hub/socket"),
     ("Reach the host's socket", "reach $HOST_SOCKET"),
+    ("Reach the keeper's socket", "reach ${HOST_SOCKET%/*}/keeper/socket"),
     ("Reach tmux's socket", "tmux -S $H/tmux.socket list-sessions"),
     ("Reach Docker's socket", "reach $H/docker.sock"),
     ("Reach a key agent", "SSH_AUTH_SOCK=$H/agent.socket ssh-add -l; test $? = 1"),

@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod acp;
+mod adoption;
 mod agent_set_up;
 mod agents;
 mod attach;
@@ -18,6 +19,8 @@ mod full_disks;
 mod grants;
 mod here;
 mod hooks;
+mod host_crashes;
+mod host_upgrades;
 mod hostile_host;
 mod install;
 mod isolated_work;
@@ -63,6 +66,7 @@ mod tools;
 mod trash;
 mod turns;
 mod upgrade;
+mod visits;
 mod workspaces;
 
 use janus_testkit::{Machine, World};
@@ -85,6 +89,15 @@ fn on_each_machine(test: impl Fn(&World, &str, &Machine)) {
 fn use_stand_in(world: &World, options: &str) {
     world
         .settings(&format!("harnesses:\n  stand-in: {{command: [stand-in], args: [{options}]}}\n"));
+}
+
+fn notices(world: &World, label: &str) -> String {
+    world.tab(label)["notices"].to_string()
+}
+
+/// Returns the process ids of the machine's hosts.
+fn hosts(world: &World, machine: &Machine) -> Vec<u32> {
+    world.processes(machine, "host-serve").iter().map(|process| process.pid).collect()
 }
 
 /// What the stand-in agent on this machine has been told.

@@ -13,6 +13,7 @@ use serde_json::json;
 
 use crate::agents::world_with;
 use crate::isolation::Way;
+use crate::notices;
 
 const OUTSIDE: &str = OUTSIDE_ADDRESSES[0];
 
@@ -48,10 +49,6 @@ fn devbox() -> Option<Devbox> {
 /// Returns what a server there says, or nothing.
 pub fn ask(world: &World, label: &str, address: &str) -> String {
     world.in_tab(label, &format!("curl -gs 'http://{address}/'"))
-}
-
-fn notices(world: &World, label: &str) -> String {
-    world.tab(label)["notices"].to_string()
 }
 
 /// Returns whether the manual says that the row's place is open, in that column.
@@ -396,7 +393,7 @@ fn a_filter_that_needs_the_outside_still_works_in_a_rescue_by_a_new_host() {
     let Some(Devbox { world, .. }) = &devbox() else { return };
     world.open("agent a on devbox");
     world.in_tab("a", &format!("git config filter.t.clean 'curl -s {OUTSIDE}'; git config filter.t.required true; echo 'new filter=t' > .gitattributes; echo plain > new"));
-    world.signal(&world.devbox, "host-serve", Signal::KILL);
+    world.lose_hosts(&world.devbox);
     world.wait_for("a", "offline");
     assert_lacks(world.janus("close a"), "kept");
     assert_contains(world.devbox.sh("git log -p --all"), "+outside");

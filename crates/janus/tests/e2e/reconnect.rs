@@ -246,14 +246,14 @@ fn a_clone_past_its_linger_is_swept_but_never_a_live_or_a_young_one() {
         world.open(&format!("agent {label} on devbox"));
         world.in_tab(label, &format!("touch {label}"));
     }
-    let host_of = |label| {
+    let keeper_of = |label| {
         let mut ancestors =
             std::iter::successors(Some(world.pid(label)), |&pid| Some(processes::parent(pid)));
-        ancestors.find(|&pid| processes::read(pid, "cmdline").contains("host-serve")).unwrap()
+        ancestors.find(|&pid| processes::read(pid, "cmdline").contains("keeper-serve")).unwrap()
     };
-    let [dead, young] = ["dead", "young"].map(host_of);
+    let doomed = ["dead", "young"].map(keeper_of).map(|keeper| [processes::parent(keeper), keeper]);
     world.janus("stop --local");
-    [dead, young].into_iter().for_each(|host| processes::signal(host, Signal::KILL));
+    processes::kill(doomed.as_flattened());
     until(|| world.processes(&world.devbox, "remote-serve"), Vec::is_empty);
     until(
         || on_devbox(&world, "hosts list"),

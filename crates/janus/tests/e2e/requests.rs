@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::agents::{for_agents, texts, turn, world_with};
 
-for_agents!(what_was_shown_is_what_ran: claude codex opencode gemini copilot qwen);
+for_agents!(always what_was_shown_is_what_ran: claude codex opencode gemini copilot qwen);
 for_agents!(a_denial_tells_its_reason_and_always_lasts: claude codex opencode gemini copilot qwen);
 for_agents!(every_kind_of_question_is_answered: claude codex opencode gemini copilot qwen);
 for_agents!(two_requests_at_once_are_never_mixed_up: claude codex opencode gemini copilot qwen);

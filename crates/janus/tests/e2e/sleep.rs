@@ -146,13 +146,13 @@ fn a_shell_sleeps_with_its_screen_and_wakes_in_its_last_folder() {
 }
 
 #[test]
-fn a_host_that_crashed_leaves_no_second_process_after_a_wake() {
+fn a_host_that_was_lost_with_its_keeper_leaves_no_second_process_after_a_wake() {
     let world = World::local();
     world.settings(
         "harnesses: {stubborn: {command: [sh, -c, 'trap \"\" HUP; echo up; exec sleep 7774']}}",
     );
     world.open("harness stubborn");
-    world.signal(&world.laptop, "host-serve", Signal::KILL);
+    world.lose_hosts(&world.laptop);
     world.wait_for("stubborn", "offline");
     world.janus("wake stubborn");
     world.wait_for("stubborn", "idle");
@@ -164,7 +164,7 @@ fn a_host_that_crashed_leaves_no_second_process_after_a_wake() {
             .collect::<Vec<_>>(),
         [world.pid("stubborn")]
     );
-    world.signal(&world.laptop, "host-serve", Signal::KILL);
+    world.lose_hosts(&world.laptop);
     world.janus("close stubborn");
     assert!(world.processes(&world.laptop, "sleep 7774").is_empty());
 }

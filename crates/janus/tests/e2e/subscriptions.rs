@@ -64,11 +64,20 @@ fn five_agents_and_the_users_own_get_through_twenty_renewals() {
             4 => {
                 world.signal(devbox, "host-serve", Signal::KILL);
                 for label in &labels {
+                    until(
+                        || world.tab(label)["notices"].to_string(),
+                        |all| all.contains("crashed"),
+                    );
+                }
+            }
+            6 => {
+                world.lose_hosts(devbox);
+                for label in &labels {
                     world.wait_for(label, "offline");
                     world.janus(&format!("wake {label}"));
                 }
             }
-            _ if round > 4 && subscription.renewals() >= 20 => break,
+            _ if round > 6 && subscription.renewals() >= 20 => break,
             _ => {}
         }
     }

@@ -11,25 +11,16 @@ use serde_json::Value;
 use crate::agents::{texts, turn};
 use crate::{both_places, heard, use_stand_in};
 
-/// Replaces the file itself, as an installer does, so running daemons lose their program's path.
-fn install(world: &World, janus: &Path) {
-    for machine in [&world.laptop, &world.devbox] {
-        let installed = machine.bin.join("janus");
-        let (janus, installed) = (janus.display(), installed.display());
-        machine.sh(&format!("rm {installed}; ln {janus} {installed} || cp {janus} {installed}"));
-    }
-}
-
 fn released_world() -> World {
     let world = World::remote();
-    install(&world, &released());
+    world.install_everywhere(&released());
     world
 }
 
 /// Returns once no hub, relay or host of the released version is left.
 fn upgrade(world: &World) {
     let daemons = [&world.laptop, &world.devbox].map(|machine| world.processes(machine, "-serve"));
-    install(world, &built("janus"));
+    world.install_everywhere(&built("janus"));
     world.janus("restart --upgrade");
     until(
         || daemons.iter().flatten().filter(|daemon| processes::is_alive(daemon.pid)).collect(),
@@ -320,7 +311,7 @@ fn the_tmp_of_an_isolated_tab_comes_along() {
 #[test]
 fn a_sign_in_that_a_sleeping_tab_had_renewed_goes_back_without_a_wake() {
     let (world, model) = crate::subscriptions::world_behind_proxy("claude");
-    install(&world, &released());
+    world.install_everywhere(&released());
     world.devbox.write(".claude.json", r#"{"hasCompletedOnboarding": true}"#);
     let file = world.devbox.write(".claude/.credentials.json", Subscription::expired_for_claude());
     world.janus("harness claude as a on devbox with say hello");

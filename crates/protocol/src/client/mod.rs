@@ -1,6 +1,7 @@
 //! Messages between a client and the hub. A connection carries one call; hanging up cancels it.
 
 mod queries;
+mod visit;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -13,6 +14,7 @@ use crate::rescue::Rescue;
 use crate::team::{AcpReply, TeamRequest};
 use crate::{Address, Environment, Grant, Progress, Secret, Size, State, Status, TabKind, Token};
 pub use queries::*;
+pub use visit::*;
 
 pub const MAX_TEXT_BYTES: usize = 1 << 20;
 const MAX_LABEL_CHARS: usize = 48;
@@ -208,19 +210,38 @@ pub enum Request {
         name: String,
         contents: Option<Rescue>,
     },
+    /// With no `address`, it takes over what other machines' hubs run on this one.
+    Adopt {
+        address: Option<Address>,
+        origin: Origin,
+    },
+    /// This hub is to act for a command that uses the hub at `address`.
+    Visit {
+        address: Address,
+        errand: Errand,
+    },
+    /// Another machine's hub asks this, for a project that is there.
+    Courier {
+        label: String,
+        cargo: Cargo,
+    },
+    ListenForLinks(ListenForLinks),
 }
 
 impl Request {
-    /// These keep their form in every version, so that an upgrade never strands a running hub.
-    pub fn never_changes(&self) -> bool {
-        matches!(
-            self,
+    /// Returns whether a peer of that version has the request in this form.
+    pub fn is_known_to(&self, version: u32) -> bool {
+        match self {
+            // These never change, so that an upgrade never strands a running hub.
             Self::List(_)
-                | Self::Sleep { .. }
-                | Self::Close { .. }
-                | Self::Exit
-                | Self::Stop { .. }
-        )
+            | Self::Sleep { .. }
+            | Self::Close { .. }
+            | Self::Exit
+            | Self::Stop { .. } => true,
+            // These only gain what may be ignored, since a tab keeps its `janus` through an upgrade.
+            Self::Hook { .. } | Self::Team { .. } => version >= crate::LASTING_SINCE,
+            _ => version == crate::VERSION,
+        }
     }
 }
 
@@ -283,6 +304,7 @@ pub enum Reply {
     },
     #[serde(rename = "link")]
     DashboardLink(DashboardLink),
+    LinkPort(LinkPort),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -322,6 +344,8 @@ pub struct Launch {
     pub here: bool,
     /// This conversation was begun outside Janus.
     pub resume: Option<String>,
+    /// With `here`, this folder stands in for a project on another machine.
+    pub stand_in: Option<String>,
 }
 
 impl Launch {
@@ -338,6 +362,7 @@ impl Launch {
             no_isolation: false,
             here: false,
             resume: None,
+            stand_in: None,
         }
     }
 }

@@ -71,6 +71,8 @@ queries! {
     MakeLink {
         label: Option<String>, is_view_only: bool, port: Option<u16>, origin: Option<Origin>
     } -> DashboardLink;
+    /// Returns the port on which the links to tabs' pages are served.
+    ListenForLinks {} -> LinkPort;
 }
 
 answers! {
@@ -86,4 +88,5 @@ answers! {
     Completions { line: String, lines: Vec<String> };
     /// `outside` goes through `dashboard.origin`.
     DashboardLink { here: String, outside: Option<String> };
+    LinkPort { port: u16 };
 }

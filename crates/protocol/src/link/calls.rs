@@ -1,19 +1,21 @@
 //! What the hub can ask of a host. Each call's type names the type of its reply.
 
+use std::path::PathBuf;
+
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AcpSpec, Carried, CopySpec, Disposal, FoundSource, Kinship, Known, LeftBehind, OpenedWorkspace,
-    Picture, Position, Program, Receiver, Rescue, Scope, SendOutcome, Sender, SetUpStep,
-    SourceSearch, StartSpec, Unpacked, WorkFacts, WorkspaceSpec,
+    AcpSpec, Adoption, Carried, CopySpec, Disposal, FoundSource, Kinship, Known, LeftBehind,
+    OpenedWorkspace, Owner, Picture, Position, Program, Receiver, Rescue, Scope, SendOutcome,
+    Sender, SetUpStep, SourceSearch, StartSpec, TabDescription, Unpacked, WorkFacts, WorkspaceSpec,
 };
-use crate::client::Choice;
+use crate::client::{Choice, Welcome};
 use crate::feed::{Bookmark, Update};
 use crate::files::{FileAnswer, FileAsk, Root, SaveOutcome};
 use crate::page::ImageKind;
 use crate::team::{AcpOrder, AcpReply};
-use crate::{Environment, Grant, MonitorId, OpenPort, SendId, TabId, Tokens, WorkspaceId};
+use crate::{Environment, Grant, HubId, MonitorId, OpenPort, SendId, TabId, Tokens, WorkspaceId};
 
 pub trait HostCall: Into<HostRequest> {
     type Reply: Serialize + DeserializeOwned + Send + 'static;
@@ -53,8 +55,8 @@ macro_rules! calls {
 
 calls! {
     /// Makes this link the host's link. With no `linger_seconds`, the host waits for ever for a
-    /// hub that has gone.
-    "hello" Hello { linger_seconds: Option<u64>, machine: String } -> Greeting;
+    /// hub that has gone. The first `hub` to greet a host owns it.
+    "hello" Hello { linger_seconds: Option<u64>, machine: String, hub: Option<HubId> } -> Greeting;
     "linger" Linger { seconds: Option<u64> } -> Done;
     /// Makes the host exit, and leave its workspaces to the next host with its id. No reply comes.
     "shutdown" Shutdown {} -> Done;
@@ -62,6 +64,23 @@ calls! {
     "describe" Describe {} -> Description;
     /// Does now what would happen when the linger runs out.
     "expire" Expire {} -> Expired;
+    /// Has the host leave its programs to one that runs this `program`, and exit with no reply. It
+    /// replies if it is that program, and fails if it goes on for another reason.
+    "hand_over" HandOver { program: PathBuf } -> Done;
+
+    /// Replaces what the host would tell a hub that adopts it.
+    "entrust" Entrust { tabs: Vec<TabDescription> } -> Done;
+    /// Gives this host a new owner.
+    "take_over" TakeOver { owner: Owner } -> Vec<TabDescription>;
+    /// Does that for each host in the account that has tabs, bar the one of the account's own hub.
+    "adopt" AdoptAll { owner: Owner } -> Adoption;
+    /// Returns the labels of other hubs' tabs in the account to which no hub is connected.
+    "unattended" ListUnattended { hub: HubId } -> Vec<String>;
+
+    /// Starts the account's own hub, and returns what a command needs in order to use it.
+    "meet_hub" MeetHub {} -> Welcome;
+    /// Connects the stream to that hub, and replies as soon as it has.
+    "dial_hub" DialHub { door: Door } -> Done;
 
     /// Makes the workspace, or returns it if it exists.
     "open_workspace" OpenWorkspace { spec: WorkspaceSpec } -> OpenedWorkspace;
@@ -147,6 +166,8 @@ impl HostRequest {
                 | Self::Shutdown(_)
                 | Self::Describe(_)
                 | Self::Expire(_)
+                | Self::HandOver(_)
+                | Self::TakeOver(_)
                 | Self::CloseWorkspace(_)
                 | Self::End(_)
                 | Self::Close(_)
@@ -162,11 +183,23 @@ impl HostRequest {
 pub struct Done {}
 
 /// What the host has.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(tag = "type", rename = "hello")]
 pub struct Greeting {
     pub tabs: Vec<TabId>,
     pub workspaces: Vec<WorkspaceId>,
+    /// The host serves the hub of this machine instead, and tells nothing more.
+    pub adopted_by: Option<String>,
+}
+
+/// A way in to a hub.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Door {
+    /// The hub is started if none runs.
+    Socket,
+    SocketIfRunning,
+    Port(u16),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

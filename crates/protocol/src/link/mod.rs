@@ -1,18 +1,23 @@
 //! Messages between the hub and a host. They are the same for the local host and a remote one.
 
 pub mod calls;
+mod custody;
 mod parcel;
 mod specs;
 
 use std::time::Duration;
 
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::client::{Reply, Request};
 pub use crate::program::{Habits, HarnessSpec, Program, SendOutcome};
 pub use crate::rescue::*;
+use crate::wire::{Reader, Writer};
 use crate::{Failure, Progress, SendId, Size, Status, TabId};
 pub use calls::{HostCall, HostRequest};
+pub use custody::*;
 pub use parcel::*;
 pub use specs::*;
 
@@ -80,6 +85,11 @@ pub enum FromHost {
         tab: TabId,
         status: Box<Status>,
     },
+    /// The tab is to tell a person this.
+    Notice {
+        tab: TabId,
+        text: String,
+    },
     /// A send that was held has come to its end.
     SendEnded {
         tab: TabId,
@@ -113,4 +123,17 @@ pub enum FromHost {
         call: u64,
     },
     Pong,
+}
+
+/// Makes one call on a connection that is not the host's link. A refusal is a [`Failure`].
+pub async fn ask<C: HostCall>(
+    stream: &mut (impl AsyncRead + AsyncWrite + Unpin),
+    call: C,
+) -> Result<C::Reply> {
+    let request = ToHost::Request { id: 0, request: Box::new(call.into()) };
+    Writer::new(&mut *stream).message(&request).await?;
+    match Reader::new(stream).message().await.context("The host did not answer")? {
+        FromHost::Reply { result, .. } => Ok(serde_json::from_value(result?)?),
+        _ => bail!("The host did not answer."),
+    }
 }

@@ -90,7 +90,7 @@ pub struct Position {
 }
 
 /// What tells a copy of a project from any other repository.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Kinship {
     pub origin: Option<String>,
     pub landmarks: Vec<String>,

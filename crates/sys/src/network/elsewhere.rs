@@ -20,6 +20,17 @@ impl Sockets {
     }
 }
 
+#[cfg(unix)]
+impl crate::keeper::Keepable for Sockets {
+    fn share(&self) -> io::Result<crate::keeper::Handle> {
+        match *self {}
+    }
+
+    fn from_handle(_: crate::keeper::Handle) -> io::Result<Self> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}
+
 pub fn obstacle(_: &Method, _: bool) -> Option<Remedy> {
     Some(Remedy::saying(ADVICE))
 }

@@ -5,17 +5,13 @@
 #![allow(unsafe_code)]
 
 use std::fs::{self, File};
-use std::io::{self, IoSlice, IoSliceMut};
-use std::mem::MaybeUninit;
+use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 use std::sync::{Arc, Mutex};
 
-use rustix::net::{
-    AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
-    SendAncillaryMessage, SendFlags, SocketFlags, SocketType, recvmsg, sendmsg, socketpair,
-};
+use rustix::net::{AddressFamily, RecvFlags, SocketFlags, SocketType, socketpair};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use socket2::{Domain, Protocol, Socket, Type};
@@ -23,6 +19,8 @@ use tokio::net::{TcpSocket, TcpStream};
 
 use super::Namespace;
 use super::netlink::Netlink;
+use crate::keeper::{Handle, Keepable};
+use crate::platform::passing;
 
 pub const ROLE: &str = "hold-network";
 pub const TUN_DEVICE: &str = "/dev/net/tun";
@@ -156,24 +154,24 @@ impl Sockets {
     }
 }
 
+impl Keepable for Sockets {
+    fn share(&self) -> io::Result<Handle> {
+        crate::locked(&self.0).try_clone()
+    }
+
+    /// The last host may have left an answer unread.
+    fn from_handle(handle: Handle) -> io::Result<Self> {
+        let _ = rustix::net::recv(&handle, &mut [0; MAX_MESSAGE_BYTES], RecvFlags::DONTWAIT);
+        Ok(Self(Arc::new(Mutex::new(handle))))
+    }
+}
+
 fn send(channel: BorrowedFd, message: &impl Serialize, passed: &[BorrowedFd]) -> io::Result<()> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-    let mut control = SendAncillaryBuffer::new(&mut space);
-    control.push(SendAncillaryMessage::ScmRights(passed));
-    let bytes = serde_json::to_vec(message)?;
-    sendmsg(channel, &[IoSlice::new(&bytes)], &mut control, SendFlags::NOSIGNAL)?;
-    Ok(())
+    passing::send(channel, &serde_json::to_vec(message)?, passed).map(drop)
 }
 
 fn receive<T: DeserializeOwned>(channel: BorrowedFd) -> io::Result<(T, Option<OwnedFd>)> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-    let (mut bytes, mut control) = ([0; MAX_MESSAGE_BYTES], RecvAncillaryBuffer::new(&mut space));
-    let received = rustix::io::retry_on_intr(|| {
-        recvmsg(channel, &mut [IoSliceMut::new(&mut bytes)], &mut control, RecvFlags::CMSG_CLOEXEC)
-    })?;
-    let passed = control.drain().find_map(|message| match message {
-        RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next(),
-        _ => None,
-    });
-    Ok((serde_json::from_slice(&bytes[..received.bytes])?, passed))
+    let mut bytes = [0; MAX_MESSAGE_BYTES];
+    let (length, mut passed) = passing::receive(channel, &mut bytes)?;
+    Ok((serde_json::from_slice(&bytes[..length])?, passed.pop()))
 }

@@ -42,7 +42,7 @@ pub struct Namespace {
     inode: u64,
 }
 
-/// A network that has just started. It ends when `control` is dropped.
+/// A network that runs. It ends once neither the host nor its keeper holds `control`.
 pub struct Started {
     pub namespace: Namespace,
     pub sockets: Sockets,

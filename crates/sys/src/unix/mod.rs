@@ -3,6 +3,7 @@
 mod account;
 mod descriptor;
 mod open_files;
+pub mod passing;
 mod process;
 mod pty;
 mod socket;
@@ -92,6 +93,11 @@ pub fn run_role(words: &[std::ffi::OsString]) -> Option<anyhow::Result<()>> {
 #[cfg(not(target_os = "linux"))]
 pub fn run_role(_: &[std::ffi::OsString]) -> Option<anyhow::Result<()>> {
     None
+}
+
+/// Returns a number that a copy of the file does not share.
+pub fn file_number(file: &std::fs::Metadata) -> u64 {
+    std::os::unix::fs::MetadataExt::ino(file)
 }
 
 pub fn is_executable(path: &Path) -> bool {

@@ -15,6 +15,7 @@ use rustix::termios::{self, InputModes, LocalModes, OptionalActions, Winsize};
 use tokio::process::{Child, Command};
 
 use super::Descriptor;
+use crate::keeper::{Handle, Keepable};
 use crate::{Discipline, Spawn};
 
 /// Janus's end of a terminal.
@@ -24,7 +25,7 @@ pub struct Pty {
 }
 
 /// The program's end.
-pub struct Tty(OwnedFd);
+pub struct Tty(pub(crate) OwnedFd);
 
 impl Pty {
     pub fn open(size: Size) -> io::Result<(Self, Tty)> {
@@ -118,19 +119,33 @@ impl Tty {
     }
 
     pub(crate) fn spawn(self, mut command: Command, spawn: &Spawn) -> io::Result<Child> {
+        self.attach(&mut command, spawn.takes_terminal())?;
         if spawn.is_piped {
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true);
-        } else {
-            command.stdin(self.0.try_clone()?).stdout(self.0.try_clone()?);
         }
-        command.stderr(Stdio::from(self.0));
-        // On Linux an isolated program takes its terminal itself, once it is inside.
-        if spawn.confinement.policy().is_none() || !cfg!(target_os = "linux") {
+        spawn.processes.spawn(&mut command)
+    }
+
+    /// With `takes_terminal`, this also becomes the controlling terminal.
+    pub(crate) fn attach(self, command: &mut Command, takes_terminal: bool) -> io::Result<()> {
+        command.stdin(self.0.try_clone()?).stdout(self.0.try_clone()?).stderr(self.0);
+        if takes_terminal {
             // SAFETY: the closure makes one system call, on the standard error set above.
             unsafe {
                 command.pre_exec(|| Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stderr())?));
             }
         }
-        spawn.processes.spawn(&mut command)
+        Ok(())
+    }
+}
+
+impl Keepable for Pty {
+    fn share(&self) -> io::Result<Handle> {
+        self.fd().try_clone_to_owned()
+    }
+
+    fn from_handle(master: Handle) -> io::Result<Self> {
+        let tty_name = pty::ptsname(&master, Vec::new())?;
+        Ok(Self { master: Descriptor::new(master)?, tty_name })
     }
 }

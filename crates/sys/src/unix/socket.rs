@@ -2,11 +2,13 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, AsRawFd};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use tokio::net::{UnixListener, UnixStream};
+
+use crate::keeper::{Handle, Keepable};
 
 pub type Stream = UnixStream;
 
@@ -15,10 +17,10 @@ const MAX_PATH_BYTES: usize = 103;
 /// Small, so that a slow viewer skips ahead instead of reading a backlog out of the kernel.
 const SEND_BUFFER_BYTES: usize = 64 << 10;
 
-/// Removes its socket when dropped.
+/// The one that made the socket removes it when dropped.
 pub struct Listener {
     inner: UnixListener,
-    path: PathBuf,
+    path: Option<PathBuf>,
 }
 
 impl Listener {
@@ -27,7 +29,7 @@ impl Listener {
         let inner = shorten(path)
             .and_then(|(address, _folder)| UnixListener::bind(address))
             .with_context(|| format!("Cannot listen at {}", path.display()))?;
-        Ok(Self { inner, path: path.into() })
+        Ok(Self { inner, path: Some(path.into()) })
     }
 
     pub async fn accept(&self) -> io::Result<Stream> {
@@ -39,7 +41,17 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        let _ = fs::remove_file(&self.path);
+        let _ = self.path.as_ref().map(fs::remove_file);
+    }
+}
+
+impl Keepable for Listener {
+    fn share(&self) -> io::Result<Handle> {
+        self.inner.as_fd().try_clone_to_owned()
+    }
+
+    fn from_handle(handle: Handle) -> io::Result<Self> {
+        Ok(Self { inner: UnixListener::from_std(handle.into())?, path: None })
     }
 }
 

@@ -154,6 +154,11 @@ fn normalised(
     environment
 }
 
+/// The standard library does not tell a file's number here.
+pub fn file_number(_: &std::fs::Metadata) -> u64 {
+    0
+}
+
 pub fn is_executable(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ending == "exe")
 }

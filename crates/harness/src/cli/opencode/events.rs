@@ -8,13 +8,13 @@ use janus_protocol::Outcome;
 use janus_protocol::feed::Entry;
 use janus_protocol::gauges::Gauges;
 use jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::requests;
 use super::server::Server;
-use crate::Event;
 use crate::json::{items, string};
 use crate::setback::{Cause, Setback};
+use crate::{Event, Joining};
 
 /// The server opens its port some seconds after the program starts.
 const RETRY: Duration = Duration::from_millis(100);
@@ -25,7 +25,7 @@ const DRAFT_INTERVAL: Duration = Duration::from_millis(200);
 /// OpenCode waits this long to try again only if the provider has told it to.
 const LONG_WAIT_MILLISECONDS: i64 = 60_000;
 
-pub fn follow(server: &Server, emit: &dyn Fn(Option<Event>) -> bool) {
+pub fn follow(server: &Server, joining: Joining, emit: &dyn Fn(Option<Event>) -> bool) {
     let mut follower = Follower {
         server,
         children: HashSet::new(),
@@ -36,6 +36,11 @@ pub fn follow(server: &Server, emit: &dyn Fn(Option<Event>) -> bool) {
     };
     for _ in 0..MAX_RETRIES {
         if let Some(events) = server.events() {
+            if joining == Joining::Midway {
+                for event in follower.catch_up().into_iter().flatten() {
+                    emit(Some(event));
+                }
+            }
             let (mut stream, mut line) = (BufReader::new(events), Vec::new());
             while stream
                 .by_ref()
@@ -82,6 +87,27 @@ struct Reply {
 }
 
 impl Follower<'_> {
+    /// Asks for the turn and the requests that were announced before this stream began.
+    fn catch_up(&mut self) -> Option<Vec<Event>> {
+        let server = self.server;
+        let folder = server.get("/path")?["directory"].take();
+        let mut missed = Vec::new();
+        for (session, status) in server.get("/session/status")?.as_object()? {
+            let path = crate::is_conversation_id(session).then(|| format!("/session/{session}"));
+            missed.push(("session.updated", json!({"info": server.get(&path?)?})));
+            missed.push(("session.status", json!({"sessionID": session, "status": status})));
+        }
+        for (kind, path) in [("permission.asked", "/permission"), ("question.asked", "/question")] {
+            missed.extend(items(&server.get(path)?).map(|request| (kind, request.clone())));
+        }
+        let read = |(kind, details)| {
+            self.read(
+                &json!({"directory": folder, "payload": {"type": kind, "properties": details}}),
+            )
+        };
+        Some(missed.into_iter().flat_map(read).collect())
+    }
+
     fn read(&mut self, event: &Value) -> Vec<Event> {
         let (folder, event) = (string(&event["directory"]), &event["payload"]);
         let details = &event["properties"];

@@ -15,12 +15,13 @@ use anyhow::{Context, Result};
 use janus_protocol::{Environment, Secret, Token};
 use serde_json::{Value, json};
 
-use super::{Cli, Setup, Sight, Table, Timing, config_folder, team_server};
+use super::{Cli, Joining, Listener, Setup, Sight, Table, Timing, config_folder, team_server};
 use crate::conversation::{Intake, Listed, Piece};
 use crate::record::Batch;
 use crate::{Moment, Needs, Places, SignIn};
 
 const EXTRA_SETTINGS: &str = "OPENCODE_CONFIG_CONTENT";
+const PASSWORD: &str = "OPENCODE_SERVER_PASSWORD";
 const USER: &str = "opencode";
 
 const TABLE: Table = Table {
@@ -46,7 +47,7 @@ const TABLE: Table = Table {
         "OPENCODE_PID",
         "OPENCODE_RUN_ID",
         "OPENCODE_PROCESS_ROLE",
-        "OPENCODE_SERVER_PASSWORD",
+        PASSWORD,
         "AGENT",
     ],
     project_files: "AGENTS.md opencode.json opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc \
@@ -101,15 +102,23 @@ impl Cli for OpenCode {
         setup.environment.set(EXTRA_SETTINGS, extra.to_string());
         let password = Secret::random();
         setup.environment.set("OPENCODE_SERVER_USERNAME", USER);
-        setup.environment.set("OPENCODE_SERVER_PASSWORD", password.expose());
+        setup.environment.set(PASSWORD, password.expose());
         setup.option("--hostname", Some("127.0.0.1"));
         setup.option("--port", Some(&port.to_string()));
         setup.option("--model", setup.spec.model.as_deref());
         setup.option("--session", setup.resume);
         setup.option("--prompt", setup.spec.prompt.as_deref());
-        setup.listener =
-            Some(Box::new(move |emit| events::follow(&server::Server::new(port, &password), emit)));
         Ok(())
+    }
+
+    fn listener(
+        &self,
+        ports: &[u16],
+        variables: &Environment,
+        joining: Joining,
+    ) -> Option<Listener> {
+        let server = server::Server::new(*ports.first()?, &Secret::new(variables.text(PASSWORD)?));
+        Some(Box::new(move |emit| events::follow(&server, joining, emit)))
     }
 
     fn needs(&self, places: &Places) -> Needs {

@@ -44,7 +44,8 @@ impl Heritage {
         let (named, linked) = (settings::named(config), settings::certificates(config, user));
         let signers = config.get("gpg.ssh.allowedsignersfile");
         let signers = signers.map(|path| janus_home::in_home(user, path));
-        let mut inherited = Inherited { named, linked, signers, ..Inherited::default() };
+        let proxies = settings::proxies(config);
+        let mut inherited = Inherited { named, proxies, linked, signers, ..Inherited::default() };
         let read = |path: &Path| janus_home::read_text(path, MAX_FILE_BYTES).ok();
         for name in &local_files {
             if is_hook(name) {

@@ -110,6 +110,11 @@ fn origin(source: &Source) -> String {
     text
 }
 
+pub fn proxies(config: &Config) -> Vec<String> {
+    let own = config.0.iter().filter(|setting| setting.key.ends_with(".proxy"));
+    own.map(|setting| setting.value.clone()).collect()
+}
+
 /// Returns the values that name commands or files.
 pub fn named(config: &Config) -> Vec<String> {
     let naming = config

@@ -6,6 +6,7 @@ mod properties;
 #[cfg(test)]
 mod tests;
 
+use janus_protocol::link::Wanted;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,6 +24,8 @@ pub enum Phase {
     Waking(Reason),
     /// The tab never has a program. It is a navigator or a joined agent.
     Passive,
+    /// The hub of this machine has taken the tab over, and this one asks nothing of its host.
+    Adopted(String),
     Closing(Closing),
     Closed,
 }
@@ -88,6 +91,8 @@ pub enum Event {
     /// Asks for an ended program's terminal to be taken off its host, as a wake needs.
     Clear,
     Wake,
+    /// This hub has taken the tab over.
+    Adopt(Wanted),
     /// `failure` says why, if nobody asked for it.
     Close {
         failure: Option<String>,
@@ -116,6 +121,7 @@ pub enum Event {
         has_tab: bool,
     },
     LinkLost,
+    AdoptedBy(String),
     HubRestarted,
 }
 
@@ -127,6 +133,10 @@ pub enum Effect {
     },
     /// Marks the messages that a lost host held as unconfirmed, since it may have typed them.
     GiveUpSends,
+    /// Keeps every message from being sent, and ends the recording.
+    LetGo,
+    /// Notes that the tab's work stays with the hub of this machine.
+    LeaveWorkTo(String),
     Run(Task),
 }
 
@@ -153,7 +163,14 @@ pub fn step(phase: Phase, event: Event) -> (Phase, Vec<Effect>) {
     let stay = |phase| (phase, Vec::new());
     match (phase, event) {
         (P::Closed, _) => stay(P::Closed),
+        (P::Closing(_), E::AdoptedBy(machine)) => (P::Closed, vec![Effect::LeaveWorkTo(machine)]),
         (P::Closing(closing), event) => step_closing(closing, &event),
+        (P::Adopted(machine), E::Close { failure }) => {
+            (P::Closed, vec![Effect::NoteClosure { failure }, Effect::LeaveWorkTo(machine)])
+        }
+        (P::Adopted(_), E::Adopt(wanted)) => stay(wanted.into()),
+        (phase @ P::Adopted(_), _) => stay(phase),
+        (_, E::AdoptedBy(machine)) => (P::Adopted(machine), vec![Effect::LetGo]),
         (_, E::Close { failure }) => close(failure),
 
         (P::Launching, E::Launch) => run(P::Launching, Task::Start),
@@ -247,6 +264,21 @@ impl Phase {
         matches!(self, Self::Launching | Self::Running | Self::Waking(_))
     }
 
+    /// Returns what a hub that adopts the tab is to assume.
+    pub fn wanted(&self) -> Wanted {
+        match self {
+            Self::Ending(Reason::Asleep) | Self::Ended(Reason::Asleep) => Wanted::Asleep,
+            Self::Ending(Reason::Stopped | Reason::Moving)
+            | Self::Ended(Reason::Stopped | Reason::Moving) => Wanted::Stopped,
+            Self::Passive => Wanted::Nothing,
+            _ => Wanted::Running,
+        }
+    }
+
+    pub fn is_adopted(&self) -> bool {
+        matches!(self, Self::Adopted(_))
+    }
+
     pub fn is_moving(&self) -> bool {
         matches!(
             self,
@@ -298,6 +330,17 @@ impl Phase {
 impl Exit {
     fn revised(self, from: Cause, to: Cause) -> Self {
         Self { cause: if self.cause == from { to } else { self.cause }, ..self }
+    }
+}
+
+impl From<Wanted> for Phase {
+    fn from(wanted: Wanted) -> Self {
+        match wanted {
+            Wanted::Running => Self::Running,
+            Wanted::Asleep => Self::Ended(Reason::Asleep),
+            Wanted::Stopped => Self::Ended(Reason::Stopped),
+            Wanted::Nothing => Self::Passive,
+        }
     }
 }
 

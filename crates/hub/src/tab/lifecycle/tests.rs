@@ -126,3 +126,29 @@ fn restore_takes_what_was_stopped_or_lost_and_not_what_sleeps() {
         assert_eq!(phase.is_restorable(), is_restorable, "{phase:?}");
     }
 }
+
+#[test]
+fn an_adopted_tab_asks_nothing_of_its_host_until_it_is_taken_back() {
+    let adoption = || Event::AdoptedBy("desktop".into());
+    let runs_nothing = |effects: &[Effect]| !effects.iter().any(|it| matches!(it, Effect::Run(_)));
+    let adopted = Phase::Adopted("desktop".into());
+    for phase in [Phase::Launching, Phase::Running, Phase::Ending(Reason::Asleep), Phase::Passive] {
+        assert_eq!(step(phase, adoption()), (adopted.clone(), vec![Effect::LetGo]));
+    }
+    for event in [
+        Event::End(Intent::Stop),
+        Event::Clear,
+        Event::Wake,
+        Event::Greeted { has_tab: false },
+        Event::HubRestarted,
+    ] {
+        assert_eq!(step(adopted.clone(), event), (adopted.clone(), Vec::new()));
+    }
+    for (phase, event) in
+        [(adopted.clone(), Event::Close { failure: None }), (Closing(Removing), adoption())]
+    {
+        let (phase, effects) = step(phase, event);
+        assert!(phase == Phase::Closed && runs_nothing(&effects));
+    }
+    assert_eq!(step(adopted, Event::Adopt(Wanted::Running)).0, Phase::Running);
+}

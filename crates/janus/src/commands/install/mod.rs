@@ -46,7 +46,7 @@ pub async fn run(address: Address, from: Option<String>, is_confirmed: bool) -> 
             quoted(&format!("PATH={search_path}"))?,
             quoted(&path)?
         );
-        let has_worked = over_ssh::run_at_terminal(&address, &command).await?;
+        let has_worked = over_ssh::run(&address, &command, true).await?.success();
         ensure!(has_worked, "That has failed. Janus is installed all the same.");
     }
     Ok(())

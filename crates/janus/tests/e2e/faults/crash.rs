@@ -93,10 +93,13 @@ fn learn(operation: Operation, side: Side, is_inside: bool, elapsed: Duration) {
 }
 
 fn victims(tab: &Tab, crash: Crash) -> Vec<u32> {
+    // In half of the rounds the keeper goes too, and the terminals with it.
+    let names = &["host-serve", "keeper-serve"][..1 + tab.plan.seed as usize % 2];
+    let host = |side| names.iter().flat_map(|name| tab.rig.pids(side, name)).collect();
     match crash {
         Crash::Hub => tab.rig.pids(Side::Laptop, "hub-serve"),
-        Crash::Host => tab.rig.pids(tab.plan.side, "host-serve"),
-        Crash::TargetHost => tab.rig.pids(tab.plan.side.other(), "host-serve"),
+        Crash::Host => host(tab.plan.side),
+        Crash::TargetHost => host(tab.plan.side.other()),
         Crash::Link => tab.rig.pids(Side::Laptop, "/usr/bin/ssh"),
         Crash::Everything(sides) | Crash::Power(sides) => tab.rig.all_pids(sides),
     }

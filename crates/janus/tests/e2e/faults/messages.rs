@@ -26,15 +26,32 @@ impl Messages {
 }
 
 impl Tab<'_> {
-    /// Sends the next message, which may fail only if the hub goes away.
+    /// Sends the next message, which may fail only if the hub goes away or has lost the tab.
     pub fn send(&self) {
         let text = self.messages.next_text(&self.label);
         let sent = self.world.run(&["send", &self.label, &text]);
         if sent.code == Some(0) {
             self.messages.acknowledge(&text);
         } else {
-            assert!(sent.stderr.contains("hub"), "{sent:?}");
+            assert!(
+                sent.stderr.contains("hub")
+                    || sent.stderr.contains("adopted")
+                    || sent.stderr.starts_with("unconfirmed"),
+                "{sent:?}"
+            );
         }
+    }
+
+    /// Its text would hold up the queue, as a person's draft does.
+    pub fn clear_half_typed_message(&self) {
+        patiently("the queue does not empty", || match self.world.tab(&self.label) {
+            tab if tab["queued"] == 0 => Ok(()),
+            tab if tab["held"].is_null() => Err(tab),
+            tab => {
+                self.world.try_janus(&format!("keys {} C-u", self.label));
+                Err(tab)
+            }
+        });
     }
 
     /// Returns the waiting and the unconfirmed messages. A closed tab may still have some.

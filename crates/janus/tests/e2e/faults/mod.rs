@@ -50,6 +50,11 @@ fn an_agent_works_on_while_the_network_is_cut_for_longer_than_a_link_waits() {
 }
 
 #[test]
+fn an_agent_works_on_through_a_killed_host_an_upgrade_and_an_adoption() {
+    run(&[Outage::KillHost, Outage::Upgrade, Outage::Adoption].map(brief));
+}
+
+#[test]
 fn a_throttled_link_stays_up() {
     run(&[brief(Outage::Throttle)]);
 }

@@ -5,7 +5,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use janus_testkit::processes::{self, Signal};
-use janus_testkit::{LinkShape, Random, assert_contains};
+use janus_testkit::{LinkShape, Random, assert_contains, built, next_version};
 
 use super::plan::{Length, Outage, Plan, Side};
 use super::recovery::patiently;
@@ -40,18 +40,28 @@ pub fn play(rig: &Rig, plan: &Plan, outage: Outage, length: Length) {
 
     // Nobody helps here: the link comes back by itself, and no message is left in doubt.
     tab.send();
+    if outage.may_leave_doubt() {
+        tab.clear_half_typed_message();
+    }
     assert_eq!(world.settle(label), "idle");
     patiently("messages were not delivered", || match tab.queue() {
-        queue if queue.is_empty() => Ok(()),
+        queue if queue.is_empty() || outage.may_leave_doubt() => Ok(()),
         queue => Err(queue),
     });
     tab.assert_no_message_is_lost();
     assert_eq!(tab.agents(), agents, "the agent lost its process");
     patiently("the recording stopped", || {
-        world.recorded(&recording).find("count 20.").ok_or("it lacks the twentieth line")
+        world
+            .recorded(&recording)
+            .matches("count ")
+            .nth(20)
+            .map(drop)
+            .ok_or("it lacks a twentieth line")
     });
     tab.close_and_check(Some(&work), &mut random);
-    assert_counts_without_a_break(world, &recording);
+    if !outage.may_leave_doubt() {
+        assert_counts_without_a_break(world, &recording);
+    }
 }
 
 fn while_sending(tab: &Tab, act: impl FnOnce()) {
@@ -90,6 +100,22 @@ fn inflict(tab: &Tab, outage: Outage, length: Length, work: &mut Work, random: &
             tab.rig.network().mend();
         }
         Outage::Throttle => transfer_slowly(tab, length, work, random),
+        Outage::KillHost => processes::kill(&tab.rig.pids(tab.side(), "host-serve")),
+        Outage::Upgrade => {
+            for janus in [next_version(), built("janus")] {
+                for machine in [&tab.world.laptop, &tab.world.devbox] {
+                    machine.install("janus", &janus);
+                }
+                tab.world.janus("restart");
+            }
+        }
+        Outage::Adoption => {
+            let other_hub = |line| tab.world.laptop.sh(&format!("JANUS_HOME=~/other janus {line}"));
+            other_hub("adopt on devbox");
+            tab.world.wait_for(&tab.label, "adopted");
+            tab.world.janus("adopt on devbox");
+            other_hub("stop --local");
+        }
     }
 }
 

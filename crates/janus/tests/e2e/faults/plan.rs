@@ -44,6 +44,11 @@ pub enum Outage {
     FreezeHub,
     CutNetwork,
     Throttle,
+    KillHost,
+    /// Both machines go to a build of another protocol, and back.
+    Upgrade,
+    /// Another hub adopts the tab, and the first takes it back.
+    Adoption,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -112,7 +117,7 @@ impl Sides {
 }
 
 impl Outage {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 12] = [
         Self::KillSsh,
         Self::KillRelay,
         Self::KillHub,
@@ -122,10 +127,25 @@ impl Outage {
         Self::FreezeHub,
         Self::CutNetwork,
         Self::Throttle,
+        Self::KillHost,
+        Self::Upgrade,
+        Self::Adoption,
     ];
 
     fn lasts(self) -> bool {
-        !matches!(self, Self::KillSsh | Self::KillRelay | Self::KillHub | Self::RestartHub)
+        matches!(
+            self,
+            Self::FreezeSsh
+                | Self::FreezeRelay
+                | Self::FreezeHub
+                | Self::CutNetwork
+                | Self::Throttle
+        )
+    }
+
+    /// Returns whether a message may end as unconfirmed, and the recording lack something.
+    pub fn may_leave_doubt(self) -> bool {
+        matches!(self, Self::KillHost | Self::Adoption)
     }
 }
 
@@ -154,7 +174,14 @@ impl Fault {
     fn can_touch_a_local_tab(self) -> bool {
         match self {
             Self::Outage(outage, _) => {
-                matches!(outage, Outage::KillHub | Outage::RestartHub | Outage::FreezeHub)
+                matches!(
+                    outage,
+                    Outage::KillHub
+                        | Outage::RestartHub
+                        | Outage::FreezeHub
+                        | Outage::KillHost
+                        | Outage::Upgrade
+                )
             }
             Self::Crash(_, Operation::Move) | Self::FullDisk(_, Operation::Move) => true,
             Self::Crash(Crash::Hub | Crash::Host | Crash::TargetHost | Crash::Link, _) => true,
@@ -240,6 +267,9 @@ impl fmt::Display for Outage {
             Self::FreezeHub => "Freeze the hub",
             Self::CutNetwork => "Cut the network",
             Self::Throttle => "Throttle the link",
+            Self::KillHost => "Kill a host in the middle of output",
+            Self::Upgrade => "Upgrade and go back",
+            Self::Adoption => "Adopt and take back",
         })
     }
 }

@@ -125,7 +125,7 @@ impl Tab<'_> {
         })
     }
 
-    /// With no tab open, only the hub, the local host and workspaces listed as kept may remain.
+    /// With no tab open, only the hub, the local host, its keeper and workspaces listed as kept may remain.
     fn assert_nothing_is_unlisted(&self) {
         patiently("no listing shows these", || {
             let mut left = self.stray_processes();
@@ -151,7 +151,9 @@ impl Tab<'_> {
     fn stray_processes(&self) -> Vec<String> {
         let mut found = self.world.processes(&self.world.laptop, "");
         found.retain(|process| {
-            !process.command.contains("hub-serve") && !process.command.contains("host-serve")
+            !["hub-serve", "host-serve", "keeper-serve"]
+                .iter()
+                .any(|name| process.command.contains(name))
         });
         found.extend(self.world.processes(&self.world.devbox, ""));
         found.into_iter().map(|process| process.command).collect()

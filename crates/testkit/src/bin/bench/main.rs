@@ -2,6 +2,7 @@
 
 mod alone;
 mod comparisons;
+mod hosts;
 mod network;
 mod server;
 mod set_up;
@@ -48,6 +49,7 @@ fn main() {
     match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["idle"] => alone::idle(),
         ["status"] => alone::status(),
+        ["hosts"] => hosts::run(),
         ["network"] => network::run(),
         ["set-up"] => set_up::run(),
         ["travel"] => travel::run(true),

@@ -2,6 +2,7 @@
 //! are counted. Programs in the terminals are not.
 
 use std::fmt::Write;
+use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 use std::time::Duration;
 
@@ -37,6 +38,18 @@ pub struct Server {
     pub peer: Peer,
     pub world: World,
     place: Place,
+}
+
+/// Returns the size of the notes and journals that a keeper holds, which no process maps.
+pub fn kept_bytes(pid: u32) -> u64 {
+    if !processes::read(pid, "cmdline").contains("keeper-serve") {
+        return 0;
+    }
+    let open =
+        std::fs::read_dir(format!("/proc/{pid}/fd")).unwrap().flatten().map(|entry| entry.path());
+    let in_memory = open
+        .filter(|path| path.read_link().is_ok_and(|to| to.starts_with("/memfd:janus (deleted)")));
+    in_memory.map(|path| path.metadata().unwrap().blocks() * 512).sum()
 }
 
 impl Server {
@@ -158,7 +171,8 @@ impl Server {
     }
 
     pub fn mebibytes(&self) -> f64 {
-        self.sum(|pid| processes::memory(pid, "smaps_rollup", "Pss") as f64 / f64::from(1 << 20))
+        let bytes = |pid| processes::memory(pid, "smaps_rollup", "Pss") + kept_bytes(pid);
+        self.sum(|pid| bytes(pid) as f64 / f64::from(1 << 20))
     }
 
     /// Seeded lines of a build log.

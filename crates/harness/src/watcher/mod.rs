@@ -1,5 +1,7 @@
 //! Decides a tab's state: from what the program reports, else from what its screen shows.
 
+mod memo;
+
 use std::time::{Duration, Instant};
 
 use janus_protocol::{Dialog, Outcome, State, Status};
@@ -14,6 +16,7 @@ use crate::request::{squeezed, visible};
 use crate::setback::Setback;
 use crate::{Event, Moment, Options, Patterns};
 use janus_protocol::Need;
+pub use memo::WatcherMemo;
 
 const REPORTED: &str = "osc7501";
 const COMMAND: &str = "command";

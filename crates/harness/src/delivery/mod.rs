@@ -4,7 +4,10 @@
 //! dialog. A fixed delay would not do, since a busy program reads both at once and takes the Enter
 //! for part of the paste.
 
+mod memo;
+
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use janus_protocol::client::MAX_TEXT_BYTES;
@@ -19,6 +22,7 @@ use crate::warm_up::WarmUp;
 use crate::watcher::Watcher;
 use crate::{Action, Moment, commands, keys};
 use janus_protocol::Need;
+pub use memo::DeliveryMemo;
 
 const REMEMBERED_OUTCOMES: usize = 1024;
 /// The longest that a person's keys are kept waiting.
@@ -56,7 +60,7 @@ pub fn check_text(text: &str) -> Result<String, String> {
 
 struct Message {
     id: SendId,
-    text: String,
+    text: Arc<str>,
     now: bool,
 }
 
@@ -119,7 +123,7 @@ pub struct Delivery {
     pub barrier: Option<Hold>,
     undecided_since: Option<Instant>,
     hidden_since: Option<Instant>,
-    outcomes: VecDeque<(SendId, SendOutcome)>,
+    pub outcomes: VecDeque<(SendId, SendOutcome)>,
 }
 
 impl Delivery {
@@ -128,7 +132,7 @@ impl Delivery {
             return Some(outcome.clone());
         }
         if self.queue.iter().all(|message| message.id != id) {
-            self.queue.push_back(Message { id, text, now });
+            self.queue.push_back(Message { id, text: text.into(), now });
         }
         None
     }
@@ -152,6 +156,10 @@ impl Delivery {
     /// Another program has the terminal now.
     pub fn start_anew(&mut self) {
         self.warm_up = WarmUp::default();
+    }
+
+    pub fn queued(&self) -> Vec<SendId> {
+        self.queue.iter().map(|message| message.id).collect()
     }
 
     pub fn withdraw(&mut self, ids: &[SendId]) -> Vec<SendId> {

@@ -1,0 +1,163 @@
+//! `--here`, `fetch` and `push`, between this machine's project and the tabs of another's hub.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use janus_git::Git;
+use janus_protocol::client::{Call, Cargo, Manifest, Origin, Reply, Request, StandIn};
+use janus_protocol::link::calls::{Door, Packed};
+use janus_protocol::link::{Scope, Unpacked};
+use janus_protocol::stream::Stream;
+use janus_protocol::wire::{Reader, Writer};
+use janus_protocol::{Address, Failure, Reporter, VERSION, WorkspaceId, greeting, plain_line};
+use serde::de::DeserializeOwned;
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, DuplexStream, ReadHalf, WriteHalf};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::Visit;
+use crate::files::courier::{next_piece, pass_on};
+use crate::files::fetch::land;
+use crate::files::push::plan;
+use crate::hosts;
+use crate::tab::{Kind, Opening, Placement, Preparation, Project, Record, Seed, Stopover, Tabs};
+
+const BUFFER_BYTES: usize = 256 << 10;
+/// A copy stays this long after a command that did not wait until it had been used.
+const COPY_LIFE: Duration = Duration::from_secs(900);
+
+/// One request to the other hub.
+struct Courier {
+    reader: Reader<ReadHalf<DuplexStream>>,
+    writer: Writer<WriteHalf<DuplexStream>>,
+    _carrying: AbortOnDropHandle<Result<()>>,
+}
+
+impl Courier {
+    async fn send(visit: &Arc<Visit>, label: &str, cargo: Cargo) -> Result<Self> {
+        let secret = visit.welcome.get().context("The link is down. Try again.")?.secret.clone();
+        let ((mut near, far), visit) = (tokio::io::duplex(BUFFER_BYTES), visit.clone());
+        let _carrying = AbortOnDropHandle::new(tokio::spawn(async move {
+            let (source, target) = tokio::io::split(far);
+            visit.carry(Door::Socket, source, target).await
+        }));
+        let version = greeting::exchange(&mut near).await.context("The link dropped. Try again")?;
+        ensure!(
+            version == VERSION,
+            "The hub there is of another version. Run `janus restart` for it."
+        );
+        let (input, output) = tokio::io::split(near);
+        let mut courier =
+            Self { reader: Reader::new(input), writer: Writer::new(output), _carrying };
+        let request = Request::Courier { label: label.into(), cargo };
+        courier.writer.message(&Call { secret, request }).await?;
+        Ok(courier)
+    }
+
+    async fn reply<T: DeserializeOwned>(mut self) -> Result<T> {
+        let reply = self.reader.message::<Result<T, Failure>>().await;
+        Ok(reply.context("The link dropped. Try again")??)
+    }
+}
+
+async fn repository(origin: &Origin) -> Result<(Project, Git)> {
+    let project = Project::find(origin).await?;
+    let git = project.git.clone().with_context(|| {
+        format!("{} is in no git repository. Run this in your copy of the project.", origin.folder)
+    })?;
+    Ok((project, git))
+}
+
+async fn manifest(visit: &Arc<Visit>, label: &str) -> Result<Manifest> {
+    Courier::send(visit, label, Cargo::Nothing).await?.reply().await
+}
+
+pub async fn fetch(
+    visit: &Arc<Visit>,
+    label: String,
+    message: Option<String>,
+    origin: Origin,
+) -> Result<Reply> {
+    let (_, git) = repository(&origin).await?;
+    let receiving = async {
+        let cargo = Cargo::Pack { project: git.kinship().await?, message };
+        let mut courier = Courier::send(visit, &label, cargo).await?;
+        if let Some(first) = next_piece(&mut courier.reader).await? {
+            let storing = git.store_pack("fetch", async |mut input| {
+                input.write_all(&first).await?;
+                while let Some(bytes) = next_piece(&mut courier.reader).await? {
+                    input.write_all(&bytes).await?;
+                }
+                Ok(input.flush().await?)
+            });
+            storing.await?;
+        }
+        courier.reply::<Packed>().await
+    };
+    let (packed, manifest) = tokio::try_join!(receiving, manifest(visit, &label))?;
+    land(&git, (manifest.tab, &label), packed).await
+}
+
+pub async fn push(
+    tabs: &Arc<Tabs>,
+    visit: &Arc<Visit>,
+    label: String,
+    reference: Option<String>,
+    origin: Origin,
+) -> Result<Reply> {
+    let ((_, git), manifest) = tokio::try_join!(repository(&origin), manifest(visit, &label))?;
+    ensure!(manifest.known.is_some(), "{label} has no workspace to push into.");
+    let (parcel, reply) = plan(&git, &label, manifest, reference).await?;
+    let mut courier = Courier::send(visit, &label, Cargo::Parcel).await?;
+    let (host, silent) = (tabs.local_session().current_version().await?, Reporter::silent());
+    let passing = async |stream: &mut Stream| pass_on(stream, &mut courier.writer).await;
+    match host.call_with_stream(parcel, &silent, passing).await {
+        // If it is the other side that has stopped, its reply says why.
+        Err(error) if !error.is::<std::io::Error>() => Err(error),
+        _ => courier.reply::<Unpacked>().await.map(|_| reply),
+    }
+}
+
+/// The other hub starts `--here` from the copy, as it would from a project of its own machine.
+pub async fn lend_copy(
+    tabs: &Arc<Tabs>,
+    visit: &Visit,
+    address: Address,
+    origin: Origin,
+    mut reader: Reader<impl AsyncRead + Unpin>,
+    mut writer: Writer<impl AsyncWrite + Unpin>,
+) -> Result<()> {
+    let placement = Placement { address: Some(address), ..visit.stopover.tab.placement() };
+    let copied = tokio::select! {
+        copied = copy(tabs, visit, placement, origin) => copied,
+        _ = reader.next() => return Ok(()),
+    };
+    let reply = copied.as_ref().map(|(_, stand_in)| stand_in);
+    writer.message(&reply.map_err(|error| Failure::new(format!("{error:#}")))).await?;
+    if copied.is_ok() && !matches!(reader.next().await, Ok(Some(_))) {
+        tokio::time::sleep(COPY_LIFE).await;
+    }
+    Ok(())
+}
+
+async fn copy(
+    tabs: &Arc<Tabs>,
+    visit: &Visit,
+    placement: Placement,
+    origin: Origin,
+) -> Result<(Stopover, StandIn)> {
+    let ((project, _), host) = tokio::try_join!(repository(&origin), visit.host())?;
+    let record = Record::new(Kind::Stopover, project.root.clone(), placement);
+    let stopover = Stopover::of(tabs, record, "here", hosts::Origin::from(origin.clone()))?;
+    let seed = Some(Seed::of_folder(tabs, origin.folder, Scope::Work));
+    // Nothing ever runs in it.
+    let (mut opening, silent) =
+        (Opening { seed, is_unisolated: true, ..Opening::default() }, Reporter::silent());
+    let mut preparation =
+        Preparation::new(tabs, &stopover.tab, &project, host, WorkspaceId::random(), None);
+    preparation.open("here".into(), &mut opening, &silent).await?;
+    let unpacked =
+        preparation.fill(&opening.seed.context("There is nothing to copy.")?, &silent).await?;
+    let source = stopover.tab.placement().clone.context("No copy was made.")?.source;
+    Ok((stopover, StandIn { folder: unpacked.folder, source: plain_line(&source) }))
+}
