@@ -1,31 +1,11 @@
 // Small pieces that several views share.
 
-import type { LucideIcon } from "lucide-react";
 import { useEffect, useState } from "react";
 import type { PageTab } from "./wire/PageTab";
 
-const AGE_REFRESH_MS = 20_000;
+export { Button, IconButton, useOnce } from "./Button";
 
-export function IconButton(props: {
-  icon: LucideIcon;
-  name: string;
-  onClick(): void;
-  className?: string;
-  isPressed?: boolean;
-}) {
-  return (
-    <button
-      type="button"
-      className={`icon ${props.className ?? ""}`}
-      title={props.name}
-      aria-label={props.name}
-      aria-pressed={props.isPressed}
-      onClick={props.onClick}
-    >
-      <props.icon size={16} />
-    </button>
-  );
-}
+const AGE_REFRESH_MS = 20_000;
 
 export function Switch(props: {
   off: string;
