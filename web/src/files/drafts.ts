@@ -3,6 +3,8 @@
 import { del, entries, set } from "idb-keyval";
 import { Cell } from "../cell";
 import { toast } from "../notifications";
+import type { PageTab } from "../wire/PageTab";
+import { fullPath } from "./tree";
 
 export interface Draft {
   text: string;
@@ -37,4 +39,12 @@ export function setDraft(path: string, draft: Draft | null) {
   (draft ? set(path, draft) : del(path)).catch(() =>
     toast("This browser cannot keep unsaved text. Save before you leave the page.", "error"),
   );
+}
+
+/** Returns the files under the tab's folder that have unsaved text, by their paths in that folder. */
+export function unsavedFiles(tab: PageTab): string[] {
+  const root = `${fullPath(tab, "")}/`;
+  return [...drafts.value.keys()]
+    .filter((key) => key.startsWith(root))
+    .map((key) => key.slice(root.length));
 }
