@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What the tests and checks need besides Rust, and how it is installed. For Debian.
 
-PACKAGES=(asciinema bubblewrap chromium dash e2fsprogs fish fonts-dejavu-core git git-lfs gnupg htop iproute2 less mount nftables openssh-client openssh-server procps python3-venv tcsh tmux vim zsh)
+PACKAGES=(asciinema bubblewrap chromium curl dash e2fsprogs firefox-esr fish fonts-dejavu-core git git-lfs gnupg htop iproute2 less mount nftables openssh-client openssh-server procps python3-venv tcsh tmux vim zsh)
 AGENTS=(@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 opencode-ai@1.19.5 @google/gemini-cli@0.72.0
     @github/copilot@1.0.102 @earendil-works/pi-coding-agent@1.11.0 @qwen-code/qwen-code@0.24.4)
 # Three of those need a newer Node than Debian has.

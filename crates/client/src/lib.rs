@@ -128,6 +128,16 @@ pub async fn query<Q: Query>(query: Q) -> Result<Q::Answer> {
     Ok(call(connect().await?, query.into()).await?.0)
 }
 
+/// Asks the next hub if this one is replaced meanwhile, so the request must bear repeating.
+pub async fn outlasting<T>(ask: impl AsyncFn() -> Result<T>) -> Result<T> {
+    loop {
+        match ask().await.map_err(Failure::from) {
+            Err(failure) if failure.code == FailureCode::Disconnected && returns().await => {}
+            answer => return Ok(answer?),
+        }
+    }
+}
+
 pub async fn ask_team(request: TeamRequest, joined_as: Option<String>) -> Result<Reply> {
     ask(Request::Team { request, joined_as, current: None, origin: origin(None)? }).await
 }

@@ -32,7 +32,7 @@ pub fn address(words: &mut Words) -> Result<Option<Address>, String> {
     words.next_is("on").then(|| words.next().ok_or(ON_USAGE)?.parse()).transpose()
 }
 
-fn clauses(words: &mut Words, mut program: Program) -> Result<Command, String> {
+pub fn clauses(words: &mut Words, mut program: Program) -> Result<Command, String> {
     let (mut label, mut address, mut beside, mut project) = (None, None, None, None);
     let (mut from, mut no_isolation, mut here, mut resume) = (None, false, false, None);
     let (mut workspace, mut offline, mut detached) = (false, false, false);

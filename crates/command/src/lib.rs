@@ -3,23 +3,22 @@
 mod help;
 mod launch;
 mod line;
+mod script;
 mod team;
 pub mod text;
 pub mod when;
 mod words;
 mod work;
 
-use std::time::Duration;
-
 use janus_protocol::client::{Choice, Launch, List, ListConnections, Offshoot, Request};
 use janus_protocol::team::TeamRequest;
-use janus_protocol::{Address, Grant, State, Token, parse_port};
+use janus_protocol::{Address, Grant, Token, parse_port};
 
+use help::unknown;
 pub use help::{help, help_for};
 pub use line::{Names, complete, parse_at, split};
+pub use script::Wait;
 use words::Words;
-
-const MAX_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
@@ -58,13 +57,17 @@ pub enum Command {
         text: Option<String>,
         now: bool,
     },
-    Wait {
-        request: Request,
-        timeout: Option<Duration>,
+    Wait(Wait),
+    Run {
+        launch: Launch,
+        project: Option<String>,
+        closes: bool,
     },
+    Events,
     Transcript {
         label: String,
         json: bool,
+        follows: bool,
     },
     Doctor {
         address: Option<Address>,
@@ -172,9 +175,12 @@ pub fn parse(words: &[String]) -> Result<Command, String> {
         return start(Words::new(help::START, words));
     };
     let mut words = Words::new(name, rest);
-    if words.asks_for_help()
-        && let Some(text) = help_for(name)
-    {
+    let topic = match rest {
+        [option, ..] if is_help_option(option) => help_for(name),
+        [second, option] if is_help_option(option) => help_for(&format!("{name} {second}")),
+        _ => None,
+    };
+    if let Some(text) = topic {
         return Ok(Command::Help(text));
     }
     let command = match name.as_str() {
@@ -192,15 +198,16 @@ pub fn parse(words: &[String]) -> Result<Command, String> {
             .trim_end()
             .into(),
         ),
-        "help" | "--help" | "-h" => Command::Help(match words.next() {
-            Some(topic) => help_for(topic).ok_or_else(|| unknown(topic))?,
-            None => help(),
+        "help" | "--help" | "-h" => Command::Help(match words.rest() {
+            Ok(topic) => {
+                let page = help_for(&topic.join(" ")).or_else(|| help_for(&topic[0]));
+                page.ok_or_else(|| unknown(&topic[0]))?
+            }
+            Err(_) => help(),
         }),
         "--version" | "-V" => Command::Version,
         "harness" if words.next_is("capture") => ask(Request::Capture { label: words.label()? }),
-        "harness" if words.next_is("transcript") => {
-            Command::Transcript { json: words.flag("--json"), label: words.label()? }
-        }
+        "harness" if words.next_is("transcript") => script::transcript(&mut words)?,
         "harness" => launch::harness(&mut words)?,
         "agent" => launch::agent(&mut words)?,
         "list" => {
@@ -219,7 +226,18 @@ pub fn parse(words: &[String]) -> Result<Command, String> {
             Command::Install { address, from, is_confirmed }
         }
         "keys" => ask(Request::Keys { label: words.label()?, keys: words.rest()? }),
-        "wait" => wait(&mut words)?,
+        "wait" => script::wait(&mut words)?,
+        "run" => script::run(&mut words)?,
+        "events" => Command::Events,
+        "search" => script::search(&mut words)?,
+        "rename" => ask(Request::Rename { label: words.label()?, new_label: words.label()? }),
+        "notices" => Command::Ask {
+            json: words.flag("--json"),
+            request: Request::ListNotices { label: words.optional_label()? },
+        },
+        "dismiss" => {
+            ask(Request::Dismiss { label: words.label()?, notice: words.optional_label()? })
+        }
         "screen" => {
             ask(Request::Screen { history: words.flag("--history"), label: words.label()? })
         }
@@ -305,8 +323,8 @@ fn start(mut words: Words) -> Result<Command, String> {
     Ok(Command::Start { relaunch, opens, port: port.transpose()? })
 }
 
-fn unknown(name: &str) -> String {
-    format!("Unknown command {name:?}. Run `janus help` for the list.")
+fn is_help_option(word: &str) -> bool {
+    word == "--help" || word == "-h"
 }
 
 fn ask(request: Request) -> Command {
@@ -331,31 +349,6 @@ fn queue(words: &mut Words) -> Result<Command, String> {
         json: words.flag("--json"),
         request: Request::Queue { label: words.label()? },
     })
-}
-
-fn wait(words: &mut Words) -> Result<Command, String> {
-    let text = words.value("--text")?.map(String::from);
-    let states = words.value("--for")?.into_iter().flat_map(|names| names.split(','));
-    let states = states.map(state).collect::<Result<_, _>>()?;
-    let timeout = words.value("--timeout")?.map(|seconds| {
-        let timeout =
-            seconds.parse().ok().and_then(|number| Duration::try_from_secs_f64(number).ok());
-        let timeout = timeout.map(|timeout| timeout.min(MAX_TIMEOUT));
-        timeout.ok_or_else(|| format!("--timeout takes a number of seconds, not {seconds:?}."))
-    });
-    let timeout = timeout.transpose()?;
-    Ok(Command::Wait { request: Request::Wait { label: words.label()?, states, text }, timeout })
-}
-
-fn state(name: &str) -> Result<State, String> {
-    State::ALL.into_iter().find(|state| state.name().eq_ignore_ascii_case(name.trim())).ok_or_else(
-        || {
-            format!(
-                "Unknown state {name:?}. The states are {}.",
-                State::ALL.map(State::name).join(", ")
-            )
-        },
-    )
 }
 
 fn answer(words: &mut Words) -> Result<Command, String> {

@@ -20,8 +20,11 @@ pub fn split(line: &str, labels: &[String]) -> Result<Vec<String>, String> {
     while !rest.is_empty() {
         let (word, after) = match rest.chars().next() {
             _ if is_text_next(&words, rest, labels) => (rest, ""),
-            // A schedule's text begins wherever its time ends, so none of it is quoted.
-            Some(quote @ ('"' | '\'')) if words.first().is_none_or(|name| name != "schedule") => {
+            // A schedule's text begins wherever its time ends, so none of it is quoted. Nor is
+            // that of a search.
+            Some(quote @ ('"' | '\''))
+                if words.first().is_none_or(|name| name != "schedule" && name != "search") =>
+            {
                 rest[1..]
                     .split_once(quote)
                     .ok_or_else(|| format!("The quote {quote} is never closed."))?
@@ -37,7 +40,7 @@ pub fn split(line: &str, labels: &[String]) -> Result<Vec<String>, String> {
 fn is_text_next(words: &[String], rest: &str, labels: &[String]) -> bool {
     let next = rest.split_whitespace().next().unwrap_or_default();
     match words {
-        [name, .., last] if name == "harness" || name == "fork" => {
+        [name, .., last] if ["harness", "fork", "run"].contains(&name.as_str()) => {
             last.eq_ignore_ascii_case("with")
         }
         [name, given @ ..] if name == "send" => {
@@ -76,7 +79,7 @@ pub fn parse_at(words: &[String], current: Option<&str>) -> Result<Command, Stri
 fn parse_with_label(words: &[String], current: Option<&str>) -> Result<Command, String> {
     let at = takes_label(words);
     let is_missing = |&at: &usize| match &words[at..] {
-        [_] if words[0] == "answer" => true,
+        [_] if words[0] == "answer" || words[0] == "rename" => true,
         _ if ["send", "keys", "answer", "msg", "join"].contains(&words[0].as_str()) => false,
         [] => true,
         [first, ..]
@@ -107,10 +110,12 @@ pub fn complete(line: &str, names: &Names) -> Vec<String> {
         .filter(|word| word.starts_with(char::is_alphabetic))
         .collect();
     let named: &[String] = match before[..] {
-        ["harness" | "fork", ..] if before.contains(&"with") => return Vec::new(),
+        ["harness" | "fork" | "run", ..] if before.contains(&"with") => return Vec::new(),
         ["send" | "msg", _, ..] => &[],
-        ["msg" | "inbox"] | ["monitor" | "close" | "diff", _, ..] => &names.labels,
-        ["harness"] => &names.harnesses,
+        ["msg" | "inbox" | "notices"] | ["monitor" | "close" | "diff" | "wait", _, ..] => {
+            &names.labels
+        }
+        ["harness" | "run"] => &names.harnesses,
         [.., "on"] | ["reconnect"] => &names.addresses,
         [.., "beside" | "in"] => &names.labels,
         _ if takes_label(&words) == Some(words.len()) => &names.labels,

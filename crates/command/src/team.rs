@@ -1,6 +1,6 @@
 //! The commands by which agents work together.
 
-use janus_protocol::client::check_label;
+use janus_protocol::client::{Request, check_label};
 use janus_protocol::team::{AcpOrder, BrowserOrder, DatabaseOrder, TeamRequest};
 
 use crate::words::Words;
@@ -61,6 +61,9 @@ pub fn parse(name: &str, words: &mut Words) -> Result<Option<Command>, String> {
         "monitor" => TeamRequest::Monitor { persona: self::name(words)?, labels: words.rest()? },
         "monitors" => listing(words, TeamRequest::Monitors),
         "unmonitor" => TeamRequest::Unmonitor { persona: words.label()? },
+        "notifications" if words.next_is("test") => {
+            return Ok(Some(crate::ask(Request::TestNotifications)));
+        }
         "notifications" => listing(words, TeamRequest::Notifications),
         _ => return Ok(None),
     };

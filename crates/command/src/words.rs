@@ -19,11 +19,10 @@ impl<'a> Words<'a> {
     }
 
     pub fn unexpected(&self, word: &str) -> String {
+        if word == "--hub" {
+            return format!("--hub comes first: janus --hub <address> {} …", self.command);
+        }
         format!("Unexpected {word:?}.\n{}", self.usage())
-    }
-
-    pub fn asks_for_help(&self) -> bool {
-        matches!(self.rest.front(), Some(&("--help" | "-h")))
     }
 
     pub fn next(&mut self) -> Option<&'a str> {

@@ -61,7 +61,7 @@ fn is_detached(words: &mut Words) -> bool {
 }
 
 /// Returns all the words that are left, each once.
-fn labels(words: &mut Words) -> Result<Vec<String>, String> {
+pub fn labels(words: &mut Words) -> Result<Vec<String>, String> {
     let mut labels = vec![words.label()?];
     while let Some(label) = words.optional_label()? {
         if !labels.contains(&label) {

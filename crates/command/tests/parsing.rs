@@ -75,6 +75,26 @@ fn what_follows_a_sends_label_is_text() {
 }
 
 #[test]
+fn a_word_from_another_tool_or_a_slip_gets_a_suggestion() {
+    for (word, meant) in
+        [("claude", "harness claude"), ("ls", "list"), ("status", "list"), ("atach", "attach")]
+    {
+        let message = parse_line(word).unwrap_err();
+        assert!(message.contains(&format!("Did you mean `janus {meant}`?")), "{message}");
+    }
+    assert!(!parse_line("xyzzy").unwrap_err().contains("Did you mean"));
+}
+
+#[test]
+fn the_help_begins_with_ten_commands_and_knows_those_of_two_words() {
+    let help = janus_command::help();
+    let first_group = help.split("\n\n").nth(2).unwrap();
+    assert_eq!(first_group.lines().skip(1).count(), 10, "{first_group}");
+    let page = format!("{:?}", parse_line("help harness transcript").unwrap());
+    assert!(page.contains("--follow") && !page.contains("--effort"), "{page}");
+}
+
+#[test]
 fn mistakes_name_the_culprit() {
     for (line, culprit) in [
         ("lst", "lst"),

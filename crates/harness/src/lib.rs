@@ -197,6 +197,16 @@ impl Agent {
         self.delivery.is_typing(now)
     }
 
+    /// Returns whether ending the program now would cut nothing short.
+    pub fn is_at_rest(&mut self, moment: &Moment) -> bool {
+        let status = self.status();
+        status.state == State::Idle
+            && status.background.is_none_or(|commands| commands.is_empty())
+            && self.aftermath.hold().is_none()
+            && self.delivery.queued().is_empty()
+            && self.draft.presence(&self.watcher, moment) == draft::Presence::None
+    }
+
     /// Returns the outcome if this id has been through already.
     pub fn send(&mut self, id: SendId, text: String, now: bool) -> Option<SendOutcome> {
         self.delivery.accept(id, text, now)

@@ -1,6 +1,6 @@
 //! Settings as people write them.
 
-use janus_home::{Driver, Settings};
+use janus_home::{Driver, Setting, Settings};
 use janus_protocol::{Grant, PushRule};
 
 const SAMPLE: &str = "terminal:\n  driver: conpty  # the same\n  scrollback: 50\nrecording: {tab_limit: 5MB}\n\
@@ -107,6 +107,33 @@ fn a_grant_changes_nothing_else_in_any_layout() {
             );
             assert_eq!(edited.contains("# Mine"), text.contains("# Mine"));
             assert_eq!(grants.iter().fold(edited.clone(), add), edited);
+        }
+    }
+}
+
+#[test]
+fn a_setting_changes_nothing_else_in_any_layout() {
+    let command = ["notify-send".to_owned(), "a: #b".into()];
+    let changes = [
+        Setting::RestoreOnStart(true),
+        Setting::Ntfy(Some("https://ntfy.example/topic")),
+        Setting::NotifyCommand(&command),
+    ];
+    for layout in [
+        "",
+        "restore: {} # Mine\n",
+        "restore:\n# Mine\nnotify:",
+        "restore: {on_start: false}\nnotify: {text: true} # Mine\n",
+        "notify:\n    command:\n    - old\n    # Mine\n    ntfy: https://old.example/x\n",
+    ] {
+        for text in [layout.to_owned(), format!("\u{feff}{}", layout.replace('\n', "\r\n"))] {
+            let apply = |text: String, change: &Setting| change.apply(&text).expect(&text);
+            let edited = changes.iter().fold(text.clone(), apply);
+            let settings = Settings::parse(&edited).unwrap();
+            assert!(settings.restore.on_start);
+            assert_eq!(settings.notify.ntfy.unwrap(), "https://ntfy.example/topic");
+            assert_eq!(settings.notify.command, command);
+            assert_eq!(edited.contains("# Mine"), text.contains("# Mine"));
         }
     }
 }

@@ -7,6 +7,7 @@ mod control;
 mod dashboard;
 mod files;
 mod hosts;
+mod notify;
 mod ports;
 mod recorder;
 mod store;
@@ -32,8 +33,9 @@ use tokio_util::task::TaskTracker;
 use access::Access;
 use api::command_line::{self, Surroundings};
 use api::{Caller, Hub};
-use control::{Restore, Startup, recovery};
+use control::{Restore, Startup, dozing, recovery};
 pub use hosts::ssh_arguments;
+use notify::Notifier;
 use ports::Ports;
 use store::Store;
 use tab::{Record, Tabs};
@@ -59,14 +61,18 @@ pub async fn serve(home: Home, is_service: bool) -> Result<()> {
         tools: Tools::new(tabs.clone(), access.clone()),
         ports: Ports::new(tabs.clone()),
         visits: Visits::new(tabs.clone()),
+        notifier: Notifier::new(tabs.clone(), access.clone()),
         secret,
         exiting: CancellationToken::new(),
+        stopped: CancellationToken::new(),
+        clients: TaskTracker::new(),
         tabs,
         startup,
         access,
     });
     answer_calls_from_tabs(&hub);
 
+    let first_event = hub.tabs.events.last();
     for label in recovery::recover(&hub.tabs).await? {
         notifications::post_once(&hub.tabs, "store", &unreadable(&label)).await;
     }
@@ -77,13 +83,15 @@ pub async fn serve(home: Home, is_service: bool) -> Result<()> {
     hub.access.resume().await.unwrap_or_else(janus_sys::log);
     hub.ports.resume();
 
-    let clients = TaskTracker::new();
     tokio::select! {
-        () = accept(&hub, lock.listen()?, &clients) => {}
+        () = accept(&hub, lock.listen()?) => {}
         () = dashboard::serve(&hub, listeners) => {}
         () = schedules::keep(&hub.teams, command_runner(&hub)) => {}
         () = hub.startup.keep_beating() => {}
         () = hub.tabs.keep_describing() => {}
+        () = hub.tabs.store.keep_indexing() => {}
+        () = hub.notifier.keep_calling(first_event) => {}
+        () = dozing::keep(&hub.tabs) => {}
         () = janus_sys::termination() => hub.exiting.cancel(),
         () = hub.exiting.cancelled() => {}
     }
@@ -92,8 +100,8 @@ pub async fn serve(home: Home, is_service: bool) -> Result<()> {
     for tab in hub.tabs.registry.held() {
         tab.amend(&hub.tabs, |_| ());
     }
-    clients.close();
-    let _ = timeout(FAREWELL, clients.wait()).await;
+    hub.clients.close();
+    let _ = timeout(FAREWELL, hub.clients.wait()).await;
     let _ = timeout(BROWSER_EXIT, hub.tools.forget_all()).await;
     hub.tabs.store.flush().await
 }
@@ -134,10 +142,10 @@ fn identity(home: &Home, secret: &Secret) -> Result<HubId> {
     Ok(digest.first_chunk().copied().map_or(0, u64::from_be_bytes).into())
 }
 
-async fn accept(hub: &Arc<Hub>, listener: Listener, clients: &TaskTracker) {
+async fn accept(hub: &Arc<Hub>, listener: Listener) {
     loop {
         match listener.accept().await {
-            Ok(stream) => drop(clients.spawn(api::socket::serve(hub.clone(), stream))),
+            Ok(stream) => drop(hub.clients.spawn(api::socket::serve(hub.clone(), stream))),
             Err(_) => sleep(ACCEPT_BACKOFF).await,
         }
     }

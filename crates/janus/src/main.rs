@@ -21,9 +21,10 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let failure = Failure::from(error);
-    eprintln!("{}", print::plain_lines(&failure.message));
+    print::aside(&failure.message);
     ExitCode::from(match failure.code {
         FailureCode::Usage => 2,
+        FailureCode::NeedsPerson => 3,
         FailureCode::TimedOut => 124,
         _ => 1,
     })

@@ -27,6 +27,25 @@ pub fn text(text: &str) -> Result<()> {
     Ok(write!(io::stdout().lock(), "{}{end}", plain_lines(text)).map_err(ClosedOutput)?)
 }
 
+/// Writes to standard error.
+pub fn aside(text: &str) {
+    eprintln!("{}", plain_lines(&for_this_hub(text.trim_end())));
+}
+
+/// Under `--hub`, the commands that a message suggests must name that hub too.
+fn for_this_hub(text: &str) -> String {
+    let Some(visit) = crate::hub::visit::current() else { return text.into() };
+    let lines = text.split_inclusive('\n').map(|line| {
+        // A line with a bar is a part of a request, which must stay as it is.
+        if line.contains("janus --hub") || line.contains('│') {
+            return line.into();
+        }
+        let own = format!("janus --hub {} ", visit.address);
+        line.replace("`janus ", &format!("`{own}")).replace(": janus ", &format!(": {own}"))
+    });
+    lines.collect()
+}
+
 /// Shows at once, with no line break added.
 pub fn part(text: &str) -> Result<()> {
     let mut output = io::stdout().lock();
@@ -36,7 +55,8 @@ pub fn part(text: &str) -> Result<()> {
 }
 
 pub fn reply(reply: Reply, as_json: bool) -> Result<()> {
+    let has_advice = matches!(reply, Reply::Closed { .. } | Reply::ClosedTabs(_)) && !as_json;
     let (result, problem) = janus_command::text::reply(reply, as_json)?;
-    text(&result)?;
+    text(&if has_advice { for_this_hub(&result) } else { result })?;
     problem.map_or(Ok(()), |problem| Err(anyhow!(problem)))
 }

@@ -17,6 +17,8 @@ pub struct Failure {
 pub enum FailureCode {
     Usage,
     TimedOut,
+    /// A run has stopped at something that only a person can answer.
+    NeedsPerson,
     /// The machine has no terminal driver.
     NoTerminal,
     /// The link to the host ended before the reply came.
@@ -47,8 +49,15 @@ impl From<anyhow::Error> for Failure {
             (None, Some(StreamError::LinkEnded)) => FailureCode::Disconnected,
             (None, _) => FailureCode::Failed,
         };
-        Self::with_code(code, format!("{error:#}"))
+        Self::with_code(code, without_error_numbers(&format!("{error:#}")))
     }
+}
+
+/// Rust ends the system's own words for an error with its number, which tells a person nothing.
+pub fn without_error_numbers(text: &str) -> String {
+    let mut parts = text.split(" (os error ");
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |text, part| text + part.split_once(')').map_or(part, |(_, rest)| rest))
 }
 
 impl From<StreamError> for Failure {

@@ -21,6 +21,27 @@ pub enum Entry {
     Notice { text: String },
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct NumberedEntry {
+    pub number: i64,
+    /// It is `None` once the entry has been withdrawn.
+    pub entry: Option<Entry>,
+}
+
+/// One element of `search --json`: an entry that holds the text.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Match {
+    /// This is the tab's id, which `harness transcript` takes even once the tab has closed.
+    pub id: String,
+    pub label: String,
+    pub is_open: bool,
+    pub number: i64,
+    pub kind: String,
+    pub excerpt: String,
+}
+
 /// Tokens. `input` includes what was read from a cache.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]

@@ -10,6 +10,8 @@ pub struct Gauges {
     pub context_window: Option<u64>,
     pub cost_usd: Option<f64>,
     pub limits: Option<Vec<Limit>>,
+    /// This is the name that the CLI has given the conversation.
+    pub title: Option<String>,
 }
 
 /// These are in tokens.
@@ -36,6 +38,7 @@ impl Gauges {
         self.context_window = newer.context_window.or(self.context_window);
         self.cost_usd = newer.cost_usd.or(self.cost_usd);
         self.limits = newer.limits.or(self.limits.take());
+        self.title = newer.title.or(self.title.take());
     }
 
     pub fn context(&self) -> Option<ContextUse> {

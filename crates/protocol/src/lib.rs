@@ -6,6 +6,7 @@
 mod address;
 pub mod client;
 mod environment;
+pub mod event;
 mod failure;
 pub mod feed;
 pub mod files;
@@ -32,7 +33,7 @@ pub mod wire;
 
 pub use address::Address;
 pub use environment::Environment;
-pub use failure::{Failure, FailureCode};
+pub use failure::{Failure, FailureCode, without_error_numbers};
 pub use frame::{
     Body, CREDIT_STEP, Codec, Frame, LogEntry, LogEvent, MAX_FRAME_BYTES, Part, VIEW_WINDOW,
     encode_message, frame_cost,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Size;
 use crate::client::{ClosedTab, Connection, QueuedMessage, TabInfo};
-use crate::feed::Entry;
+use crate::feed::{Match, NumberedEntry};
 use crate::files::{FileAnswer, FileAsk, SaveOutcome};
 use crate::team::{Notification, ScheduleInfo};
 
@@ -119,6 +119,25 @@ pub enum Ask {
         label: String,
         path: String,
     },
+    Search {
+        text: String,
+    },
+    /// The person is at these tabs now, and at no others. That lapses unless it is said again.
+    Attend {
+        tabs: Vec<String>,
+    },
+    Settings,
+    SetNotify {
+        ntfy: Option<String>,
+        command: Vec<String>,
+        with_text: bool,
+    },
+    Subscribe {
+        subscription: Subscription,
+    },
+    Unsubscribe {
+        endpoint: String,
+    },
     /// Shows that the connection is alive.
     Ping,
 }
@@ -146,6 +165,8 @@ pub enum News {
         id: u64,
         answer: Answer,
     },
+    /// A person has stopped Janus, and this is the last message.
+    Stopped,
 }
 
 #[derive(Debug, Serialize)]
@@ -209,14 +230,43 @@ pub enum Answer {
         text: String,
         next: u64,
     },
+    Found {
+        matches: Vec<Match>,
+    },
+    Settings {
+        settings: PageSettings,
+    },
+}
+
+/// How to reach one browser with Web Push. The keys are in base64url.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Subscription {
+    pub endpoint: String,
+    pub name: String,
+    pub p256dh: String,
+    pub auth: String,
 }
 
 #[derive(Debug, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
-pub struct NumberedEntry {
-    pub number: i64,
-    /// It is `None` once the entry has been withdrawn.
-    pub entry: Option<Entry>,
+pub struct Device {
+    pub endpoint: String,
+    pub name: String,
+}
+
+#[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct PageSettings {
+    pub restore_on_start: bool,
+    pub ntfy: Option<String>,
+    pub command: Vec<String>,
+    pub with_text: bool,
+    /// A browser subscribes with this public key, which is in base64url.
+    pub push_key: String,
+    pub devices: Vec<Device>,
+    /// This is the full link through `dashboard.origin`, if that is set.
+    pub phone_link: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -235,7 +285,6 @@ pub struct Overview {
 #[derive(Debug, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct PageTab {
-    pub id: String,
     pub project: String,
     pub has_chat: bool,
     pub is_restorable: bool,

@@ -183,3 +183,13 @@ pub fn map_large_buffers() {
         libc::mallopt(libc::M_TRIM_THRESHOLD, 2 << 20);
     }
 }
+
+/// Gives the free pages in the middle of glibc's heap back to the system.
+#[allow(unsafe_code)]
+pub fn shrink_heap() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it touches only memory that is free.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}

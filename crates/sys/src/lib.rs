@@ -25,7 +25,7 @@ pub use platform::{
     ATOMIC_WRITE_BYTES, Descriptor, Listener, Output, Process, Pty, RawTerminal, Stream, Tty,
     allow_many_open_files, arguments_of, connect, describe_exit, ensure_spare_files, folder_of,
     login_environment, login_shell, machine_name, own_environment, path_of, processes_naming,
-    run_role, stream_of, terminal_size, termination,
+    run_role, session_of, stream_of, terminal_size, termination,
 };
 pub use process_set::{ProcessSet, end_unmarked_in, mark_processes_for};
 pub use spawn::{

@@ -3,4 +3,4 @@ import type { Answer } from "./Answer";
 import type { Overview } from "./Overview";
 import type { PageTab } from "./PageTab";
 
-export type News = { "type": "overview" } & Overview | { "type": "tabs", tabs: Array<PageTab>, } | { "type": "answer", id: number, answer: Answer, };
+export type News = { "type": "overview" } & Overview | { "type": "tabs", tabs: Array<PageTab>, } | { "type": "answer", id: number, answer: Answer, } | { "type": "stopped" };

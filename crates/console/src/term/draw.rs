@@ -314,7 +314,7 @@ fn summary(console: &Console) -> Span<'static> {
             let ports: Vec<_> =
                 tab.status.ports.iter().map(|open| format!(":{}", open.port)).collect();
             let served = (!ports.is_empty()).then(|| format!("Ctrl+] b opens {}", ports.join(" ")));
-            let parts = janus_command::text::gauges(tab)
+            let parts = janus_command::text::glance::context(tab)
                 .into_iter()
                 .chain(served)
                 .chain(notice.or(tab.cwd.as_ref()).cloned());

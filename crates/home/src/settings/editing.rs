@@ -2,20 +2,27 @@
 
 use std::io::ErrorKind;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
+use serde_json::json;
 
-use super::errors::explain;
+use super::layout;
 use crate::{Home, Settings};
 
 #[derive(Clone, Copy)]
 pub enum Setting<'a> {
     Driver(&'a str),
     RestoreOnStart(bool),
+    Ntfy(Option<&'a str>),
+    NotifyCommand(&'a [String]),
+    NotifyText(bool),
 }
 
 impl Home {
-    pub fn change_setting(&self, setting: Setting) -> Result<()> {
-        self.edit_settings(|text| setting.apply(text))
+    /// It makes all of the changes, or none.
+    pub fn change_settings(&self, changes: &[Setting]) -> Result<()> {
+        self.edit_settings(|text| {
+            changes.iter().try_fold(text.to_owned(), |text, setting| setting.apply(&text))
+        })
     }
 
     pub(super) fn edit_settings(&self, edit: impl FnOnce(&str) -> Result<String>) -> Result<()> {
@@ -39,44 +46,28 @@ impl Home {
 }
 
 impl Setting<'_> {
-    /// Tries each small edit that might do, and takes the first that reads back as intended.
     pub fn apply(self, text: &str) -> Result<String> {
-        let mut wanted = Settings::parse(text)?;
+        let mut wanted = Settings::parse(text.trim_start_matches('\u{feff}'))?;
         let (section, key, value) = match self {
-            Self::Driver(name) => {
-                wanted.terminal.driver =
-                    serde_saphyr::from_str(name).map_err(|error| anyhow!(explain(&error, name)))?;
-                ("terminal:", "driver:", name.to_owned())
-            }
-            Self::RestoreOnStart(is_on) => {
-                wanted.restore.on_start = is_on;
-                ("restore:", "on_start:", is_on.to_string())
-            }
+            Self::Driver(name) => ("terminal", "driver", json!(name)),
+            Self::RestoreOnStart(is_on) => ("restore", "on_start", json!(is_on)),
+            Self::Ntfy(topic) => ("notify", "ntfy", json!(topic)),
+            Self::NotifyCommand(words) => ("notify", "command", json!(words)),
+            Self::NotifyText(is_on) => ("notify", "text", json!(is_on)),
         };
-        let end = if text.contains("\r\n") { "\r\n" } else { "\n" };
-        let whole =
-            format!("{text}{}", if text.is_empty() || text.ends_with('\n') { "" } else { end });
-        let replaced = text.match_indices(key).map(|(at, _)| {
-            let (before, rest) = text.split_at(at + key.len());
-            let after = rest
-                .trim_start_matches(' ')
-                .trim_start_matches(|each: char| each.is_alphanumeric() || "'\"".contains(each));
-            format!("{before} {value}{after}")
-        });
-        let inserted = whole.match_indices(section).flat_map(|(at, _)| {
-            let (before, after) =
-                whole.split_at(at + whole[at..].find('\n').unwrap_or_default() + 1);
-            [2, 4].map(|indent| format!("{before}{:indent$}{key} {value}{end}{after}", ""))
-        });
-        let appended = format!("{whole}{section}{end}  {key} {value}{end}");
-        let mut candidates =
-            [text.to_owned()].into_iter().chain(replaced).chain(inserted).chain([appended]);
-        let edited = candidates
-            .find(|candidate| Settings::parse(candidate).is_ok_and(|settings| settings == wanted));
-        edited.with_context(|| {
+        // The value is read as the file would have it, so that it passes the same checks.
+        let alone = Settings::parse(&json!({section: {key: value}}).to_string())?;
+        match self {
+            Self::Driver(_) => wanted.terminal.driver = alone.terminal.driver,
+            Self::RestoreOnStart(_) => wanted.restore = alone.restore,
+            Self::Ntfy(_) => wanted.notify.ntfy = alone.notify.ntfy,
+            Self::NotifyCommand(_) => wanted.notify.command = alone.notify.command,
+            Self::NotifyText(_) => wanted.notify.text = alone.notify.text,
+        }
+        layout::edit(text, &[section, key], &value, &wanted).with_context(|| {
             format!(
-                "Set `{key} {value}` under `{section}` by hand: the file's layout is not one that \
-                 Janus can edit."
+                "Set `{key}` under `{section}:` by hand: the file's layout is not one that Janus \
+                 can edit."
             )
         })
     }

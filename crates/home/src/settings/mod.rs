@@ -3,6 +3,7 @@
 mod editing;
 mod errors;
 mod granting;
+mod layout;
 mod values;
 
 use std::collections::BTreeMap;
@@ -14,7 +15,10 @@ use janus_protocol::{Destination, Failure, FailureCode, PushRule};
 use serde::{Deserialize, Deserializer};
 
 pub use editing::Setting;
-use values::{Checked, DAY, destinations, duration, origin, recording_limit, scrollback, section};
+use values::{
+    Checked, DAY, destinations, duration, idle_time, origin, recording_limit, scrollback, section,
+    topic,
+};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
@@ -39,6 +43,10 @@ pub struct Settings {
     pub acp: Acp,
     #[serde(deserialize_with = "section")]
     pub browser: Browser,
+    #[serde(deserialize_with = "section")]
+    pub sleep: Sleep,
+    #[serde(deserialize_with = "section")]
+    pub notify: Notify,
     /// The key is the path of the repository that workspaces are cloned from.
     #[serde(deserialize_with = "section")]
     pub projects: BTreeMap<String, Option<Project>>,
@@ -76,6 +84,26 @@ pub struct Dashboard {
     /// Where a proxy or tunnel offers the dashboard, spelt as a browser spells an origin.
     #[serde(deserialize_with = "origin")]
     pub origin: Option<String>,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sleep {
+    /// An agent that has been idle for this long goes to sleep.
+    #[serde(deserialize_with = "idle_time")]
+    pub after: Option<Duration>,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Notify {
+    /// This is the address of a topic, which is also its password.
+    #[serde(deserialize_with = "topic")]
+    pub ntfy: Option<String>,
+    #[serde(deserialize_with = "section")]
+    pub command: Vec<String>,
+    /// A notification may hold the request or the reply.
+    pub text: bool,
 }
 
 #[derive(Debug, PartialEq, Deserialize)]

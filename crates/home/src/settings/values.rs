@@ -67,6 +67,30 @@ pub fn duration<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Erro
     })
 }
 
+pub fn idle_time<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>, D::Error> {
+    input.deserialize_any(Checked {
+        expected: "never, or a time of a second to a year, such as 30m or 2h",
+        parse: |text| match text.to_ascii_lowercase().as_str() {
+            "never" | "" => Some(None),
+            _ => parse_duration(text).filter(|time| time.as_secs() > 0).map(Some),
+        },
+    })
+}
+
+/// The error does not repeat the address, which is a password.
+pub fn topic<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
+    let given = Option::<String>::deserialize(input)?.filter(|text| !text.trim().is_empty());
+    let Some(text) = given else { return Ok(None) };
+    let is_topic = url::Url::parse(&text)
+        .is_ok_and(|url| matches!(url.scheme(), "http" | "https") && url.path().len() > 1);
+    if !is_topic {
+        return Err(D::Error::custom(
+            "ntfy takes the whole address of a topic, such as https://ntfy.sh/<topic>",
+        ));
+    }
+    Ok(Some(text.trim().into()))
+}
+
 /// A lone capital M is refused, since some mean minutes by it and others months.
 fn parse_duration(text: &str) -> Option<Duration> {
     if text.split(|each: char| !each.is_alphabetic()).any(|unit| unit == "M") {

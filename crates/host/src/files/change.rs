@@ -11,6 +11,7 @@ use janus_protocol::files::{Move, TrashCause, TrashId};
 use janus_protocol::unique_name;
 
 use super::copying::{Purpose, copy, remove};
+use super::failure::sentence;
 use super::fingerprint::Fingerprint;
 use super::moving::{ensure_free, move_to, sync_moves};
 use super::place::Place;
@@ -79,7 +80,8 @@ impl Transfer {
                 "Two of them would be called {}. Take them one at a time.",
                 each.to
             );
-            let (one, other) = (from.resolved()?, to.resolved()?);
+            let one = from.resolved().with_context(|| format!("Cannot find {}", each.from))?;
+            let other = to.resolved().with_context(|| format!("Cannot make {}", each.to))?;
             let is_nested = one != other && (one.starts_with(&other) || other.starts_with(&one));
             ensure!(!is_nested, "{} cannot go into itself, or replace its own folder.", each.from);
             pairs.push((from, to));
@@ -121,13 +123,20 @@ fn make_way(target: &Place) -> Option<Step> {
 }
 
 impl Change {
+    /// Folders that lead to the path are made too, and one undo removes them with it.
     pub fn create(root: &Path, path: &str, is_folder: bool, drafts: &mut Drafts) -> Result<Self> {
-        let to = Place::named(root, path)?;
-        ensure!(!to.exists(), "{path} exists. Choose another name.");
+        let wanted = Place::named(root, path)?;
+        ensure!(!wanted.exists(), "{path} exists. Choose another name.");
+        let to = wanted.outermost_missing();
         let from = drafts.add()?;
+        let mut inner = from.clone();
+        inner.path.extend(wanted.path.strip_prefix(&to.path)?);
         let folder = from.open_root()?;
-        let made =
-            if is_folder { folder.create_dir(&from.path) } else { folder.write(&from.path, "") };
+        let made = if is_folder {
+            folder.create_dir_all(&inner.path)
+        } else {
+            folder.create_dir_all(inner.folder().path).and_then(|()| folder.write(&inner.path, ""))
+        };
         made.with_context(|| format!("Cannot create {path}"))?;
         Ok(Self(vec![Step::Bring { from, to, cause: TrashCause::Undone }]))
     }
@@ -222,7 +231,7 @@ impl Step {
             Self::Bring { cause, .. } => {
                 let name = there.path.display();
                 ensure!(here.exists(), "{name} is no longer in the trash.");
-                move_to(&here, &there).with_context(|| format!("Cannot move {name}"))?;
+                move_to(&here, &there).with_context(|| format!("Cannot make {name}"))?;
                 let expected = Fingerprint::of(&there).ok();
                 Ok(Self::Discard { from: there, cause, expected })
             }
@@ -240,8 +249,4 @@ impl Step {
 
 fn nothing_was_changed(error: anyhow::Error) -> anyhow::Error {
     anyhow!("{} Nothing was changed.", sentence(&error))
-}
-
-pub fn sentence(error: &anyhow::Error) -> String {
-    format!("{}.", format!("{error:#}").trim_end_matches('.'))
 }

@@ -12,6 +12,7 @@ use janus_sys::files;
 use tokio::io::AsyncReadExt;
 use tokio::task::block_in_place;
 
+use super::failure::explained;
 use super::place::sync_folder;
 use crate::results::names;
 
@@ -29,12 +30,8 @@ pub fn version(root: &Dir, path: &Path) -> Option<String> {
 
 /// Returns the version of what was sent.
 pub async fn read(folder: &Path, path: &str, stream: Stream) -> Result<String> {
-    let file = block_in_place(|| {
-        Ok::<_, anyhow::Error>(files::open_plain(
-            &files::open_folder(folder)?,
-            names::decode(path),
-        )?)
-    })?;
+    let open = || Ok(files::open_plain(&files::open_folder(folder)?, names::decode(path))?);
+    let file = block_in_place(open).map_err(explained)?;
     let before = Metadata::from_file(&file)?;
     ensure!(before.len() <= MAX_FILE_BYTES, "it is over the limit of {} MiB", MAX_FILE_BYTES >> 20);
     let content = tokio::fs::File::from_std(file.try_clone()?).take(before.len());
@@ -60,6 +57,7 @@ pub async fn save(
     block_in_place(|| {
         replace(&files::open_folder(folder)?, &names::decode(path), expected, &content)
     })
+    .map_err(explained)
 }
 
 fn replace(

@@ -2,7 +2,8 @@
 
 use anyhow::{Context, Result, bail};
 
-use super::change::{Change, sentence};
+use super::change::Change;
+use super::failure::sentence;
 use super::trash::Trash;
 
 const MAX_CHANGES: usize = 1000;

@@ -4,10 +4,12 @@
 mod change;
 mod content;
 mod copying;
+mod failure;
 mod fingerprint;
 mod ignoring;
 mod journal;
 mod listing;
+mod matching;
 mod moving;
 mod place;
 mod restoring;
@@ -30,6 +32,7 @@ use crate::program::Host;
 use crate::results::{self, Tree, names};
 use change::{Change, Drafts, Transfer};
 pub use content::{read, save};
+use failure::explained;
 use journal::{Direction, Journal};
 use trash::Trash;
 
@@ -81,10 +84,19 @@ pub async fn answer(
     ask: FileAsk,
 ) -> Result<FileAnswer> {
     let tree = Tree::find(&host, root).await?;
+    let act = |ask| {
+        let folder = tree.path.clone();
+        spawn_blocking(move || act(&host, &navigators, tab, &folder, ask).map_err(explained))
+    };
     match ask {
         FileAsk::GitStatus => results::status(&tree).await,
         FileAsk::Changes => results::changes(&tree, None, false).await,
-        ask => spawn_blocking(move || act(&host, &navigators, tab, &tree.path, ask)).await?,
+        FileAsk::Search { ref text, in_content, .. } => {
+            let text = text.clone();
+            let found = act(ask).await??;
+            search::add_tracked(found, &tree, &text, in_content).await
+        }
+        ask => act(ask).await?,
     }
 }
 

@@ -41,6 +41,13 @@ impl Place {
         Self::new(&self.root, Path::new(".").join(&self.path).with_file_name(""))
     }
 
+    /// Returns the first folder on the way here that does not exist, or else this place.
+    pub fn outermost_missing(&self) -> Self {
+        let folders = self.path.ancestors().skip(1).filter(|path| !path.as_os_str().is_empty());
+        let missing = folders.map(|path| Self::new(&self.root, path)).take_while(|up| !up.exists());
+        missing.last().unwrap_or_else(|| self.clone())
+    }
+
     /// Returns the full path, whatever links lead to its folder.
     pub fn resolved(&self) -> Result<PathBuf> {
         let folder = self.open_root()?.canonicalize(self.folder().path)?;

@@ -1,7 +1,6 @@
-//! Search by name or content, in all that git does not ignore.
+//! Search by name or content, in all that git tracks or does not ignore.
 
 use std::ffi::OsString;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
@@ -12,15 +11,13 @@ use cap_std::fs::Dir;
 use janus_protocol::files::{FileAnswer, Hit};
 use janus_sys::locked;
 use rayon_core::{ScopeFifo, ThreadPoolBuilder};
-use regex::bytes::{Regex, RegexBuilder};
+use regex::bytes::Regex;
+use tokio::task::spawn_blocking;
 
 use super::ignoring::Rules;
-use crate::results::names;
+use super::matching::{MAX_HITS, lines_in, pattern};
+use crate::results::{Tree, names};
 
-const MAX_HITS: usize = 500;
-const MAX_SEARCHED_BYTES: u64 = 4 << 20;
-const FIRST_READ_BYTES: usize = 64 << 10;
-const MAX_LINE_CHARS: usize = 200;
 const MAX_THREADS: usize = 8;
 const FILES_PER_JOB: usize = 256;
 const QUICK: Duration = Duration::from_millis(30);
@@ -43,7 +40,7 @@ struct Folder {
     rules: Rules,
 }
 
-/// Letter case counts only if the text has a capital.
+/// Searches what the ignore rules let through.
 pub fn search(
     root: &Dir,
     folder: &Path,
@@ -52,9 +49,7 @@ pub fn search(
     is_quick: bool,
     searches: &AtomicU64,
 ) -> Result<FileAnswer> {
-    let wanted = RegexBuilder::new(&regex::escape(text))
-        .case_insensitive(!text.contains(char::is_uppercase))
-        .build()?;
+    let wanted = pattern(text)?;
     let (began, number) = (Instant::now(), searches.fetch_add(1, Ordering::Relaxed) + 1);
     let is_over = &|hits| {
         let patience = if is_quick && hits > 0 { QUICK } else { THOROUGH };
@@ -80,6 +75,57 @@ pub fn search(
     hits.sort_unstable();
     hits.truncate(MAX_HITS);
     Ok(FileAnswer::Found { hits, is_partial: search.is_partial.into_inner() })
+}
+
+/// Adds the hits in files that git tracks although an ignore rule matches them. Only git knows
+/// these, and it is not asked if the search has stopped early, so that a quick one stays quick.
+pub async fn add_tracked(
+    found: FileAnswer,
+    tree: &Tree,
+    text: &str,
+    in_content: bool,
+) -> Result<FileAnswer> {
+    let FileAnswer::Found { mut hits, is_partial: false } = found else { return Ok(found) };
+    let asked = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
+    // A folder that is in no repository has none.
+    let listing = tree.git.bytes_given(&asked, &[]).await.unwrap_or_default();
+    let (root, wanted) = (janus_sys::files::open_folder(&tree.path)?, pattern(text)?);
+    let search = move || {
+        let (began, mut buffer, mut is_partial) = (Instant::now(), Vec::new(), false);
+        for name in listing.split(|&byte| byte == 0) {
+            is_partial = hits.len() >= MAX_HITS || began.elapsed() > THOROUGH;
+            if is_partial {
+                break;
+            }
+            let path = janus_sys::path_of(name.into());
+            let is_file = || root.symlink_metadata(&path).is_ok_and(|found| found.is_file());
+            if (in_content || wanted.is_match(name)) && is_file() {
+                let wanted = in_content.then_some(&wanted);
+                hits.extend(hits_in(&root, &path, name, wanted, &mut buffer));
+            }
+        }
+        hits.sort_unstable();
+        hits.dedup();
+        hits.truncate(MAX_HITS);
+        FileAnswer::Found { hits, is_partial }
+    };
+    Ok(spawn_blocking(search).await?)
+}
+
+/// With no `content` to look for, the file itself is the hit. `name` is its path from the root.
+fn hits_in(
+    folder: &Dir,
+    path: &Path,
+    name: &[u8],
+    content: Option<&Regex>,
+    buffer: &mut Vec<u8>,
+) -> Vec<Hit> {
+    let Some(wanted) = content else {
+        return vec![Hit { path: names::encode(name), line: None, text: String::new() }];
+    };
+    let lines = lines_in(folder, path, wanted, buffer).unwrap_or_default();
+    let hit = |(number, text)| Hit { path: names::encode(name), line: Some(number), text };
+    lines.into_iter().map(hit).collect()
 }
 
 impl Search<'_> {
@@ -134,38 +180,13 @@ impl Search<'_> {
             if !self.in_content && !wanted.is_match(name) || folder.rules.ignore(&path, false) {
                 continue;
             }
-            let found = match self.in_content {
-                true => lines_in(&folder.opened, file.as_ref(), &wanted, &mut buffer),
-                false => Some(vec![(None, String::new())]),
-            };
-            for (line, text) in found.into_iter().flatten() {
-                locked(&self.hits).push(Hit { path: names::encode(name), line, text });
+            let content = self.in_content.then_some(&wanted);
+            for hit in hits_in(&folder.opened, file.as_ref(), name, content, &mut buffer) {
+                locked(&self.hits).push(hit);
             }
         }
         Some(())
     }
-}
-
-/// System calls are nearly all of the cost, so a small file gets three: open, read and close.
-fn lines_in(
-    folder: &Dir,
-    path: &Path,
-    wanted: &Regex,
-    buffer: &mut Vec<u8>,
-) -> Option<Vec<(Option<u64>, String)>> {
-    let mut file = janus_sys::files::open_at_once(folder, path).ok()?;
-    buffer.resize(FIRST_READ_BYTES, 0);
-    let mut length = file.read(buffer).ok()?;
-    if length == FIRST_READ_BYTES {
-        (file.metadata().ok()?.len() <= MAX_SEARCHED_BYTES && !buffer.contains(&0)).then_some(())?;
-        length += file.take(MAX_SEARCHED_BYTES).read_to_end(buffer).ok()?;
-    }
-    let bytes =
-        Some(&buffer[..length]).filter(|bytes| wanted.is_match(bytes) && !bytes.contains(&0))?;
-    let lines =
-        (1..).zip(bytes.split(|&byte| byte == b'\n')).filter(|(_, line)| wanted.is_match(line));
-    let shown = |line| String::from_utf8_lossy(line).trim().chars().take(MAX_LINE_CHARS).collect();
-    Some(lines.take(MAX_HITS).map(|(number, line)| (Some(number), shown(line))).collect())
 }
 
 #[cfg(test)]

@@ -39,6 +39,8 @@ pub struct LaunchContext {
     pub tokens: Vec<Token>,
     pub mask: Mask,
     pub notices: Vec<String>,
+    /// These are routine, and ask for nothing.
+    pub notes: Vec<String>,
     /// This says what could not come along, and is for a tab's first start only.
     pub left_out: Option<String>,
     /// This is the workspace's own, if it has one.
@@ -72,6 +74,7 @@ impl LaunchContext {
             tokens: Vec::new(),
             mask: Mask::default(),
             notices: Vec::from_iter(host.ends_with_login().await.then(|| ENDS_WITH_LOGIN.into())),
+            notes: Vec::new(),
             left_out: None,
             network: None,
             membership: None,
@@ -96,7 +99,7 @@ impl LaunchContext {
         let workspace = host.workspaces.get(id).await?;
         let source = workspace.source_git();
         if forwarded {
-            context.notices.extend(credentials::fall_back(&mut tokens, &host.home, &source).await?);
+            context.notes.extend(credentials::fall_back(&mut tokens, &host.home, &source).await?);
         }
         let trust = context.trust.insert(Trust::new(
             &host.home,
@@ -136,7 +139,7 @@ impl LaunchContext {
         workspace.learn_given_secrets(&outside);
         tokens.values().for_each(|token| mask.learn(token));
         let (withheld, notice) = credentials::withhold(&mut tokens, cli, &self.needs.account);
-        self.notices.extend(notice);
+        self.notes.extend(notice);
 
         let has_github_token = tokens.contains_key(&Token::Github);
         let Enclosed { confinement, mut environment, mut omissions } =

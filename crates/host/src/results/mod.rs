@@ -9,8 +9,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use janus_protocol::WorkspaceId;
+use janus_protocol::client::ChangeSize;
 use janus_protocol::files::{FileAnswer, Root};
-use janus_protocol::link::calls::Whereabouts;
+use janus_protocol::link::calls::{TreeSummary, Whereabouts};
 
 use crate::program::Host;
 pub use pack::pack;
@@ -30,17 +31,29 @@ pub async fn whereabouts(
     let root = workspace
         .map(|id| Root::Workspace { id })
         .or(folder.clone().map(|path| Root::Folder { path }));
-    let mut branch = None;
-    if let Some(root) = root {
-        branch = Tree::find(&host, root)
-            .await?
-            .git
-            .find(&["symbolic-ref", "--quiet", "--short", "HEAD"])
-            .await
-            .ok()
-            .flatten();
-    }
+    let branch = match root {
+        Some(root) => Tree::find(&host, root).await?.branch().await,
+        None => None,
+    };
     Ok(Whereabouts { folder, branch })
+}
+
+pub async fn summarize(tree: &Tree, counts: bool) -> TreeSummary {
+    let listing = async { if counts { diff(tree, None, "--numstat").await.ok() } else { None } };
+    let (branch, listing) = tokio::join!(tree.branch(), listing);
+    TreeSummary { branch, changes: listing.map(|listing| add_up(&listing)) }
+}
+
+/// Each line has the added and the removed lines of one file, or dashes if that is binary.
+fn add_up(listing: &[u8]) -> ChangeSize {
+    let mut size = ChangeSize::default();
+    for line in String::from_utf8_lossy(listing).lines() {
+        let mut counts = line.split('\t').map(|count| count.parse().unwrap_or(0));
+        size.files += 1;
+        size.added += counts.next().unwrap_or(0);
+        size.removed += counts.next().unwrap_or(0);
+    }
+    size
 }
 
 pub async fn status(tree: &Tree) -> Result<FileAnswer> {
@@ -68,6 +81,13 @@ pub async fn status(tree: &Tree) -> Result<FileAnswer> {
 /// With no `since`, it shows the tree's own work. Otherwise it shows all that HEAD does not share
 /// with that ref.
 pub async fn changes(tree: &Tree, since: Option<&str>, is_stat: bool) -> Result<FileAnswer> {
+    let diff = diff(tree, since, if is_stat { "--stat=100" } else { "--patch" }).await?;
+    let shown = String::from_utf8_lossy(&diff[..diff.len().min(MAX_DIFF_BYTES)]);
+    Ok(FileAnswer::Changes { diff: shown.into(), is_cut: diff.len() > MAX_DIFF_BYTES })
+}
+
+/// `format` is the option by which git is told how to show it.
+async fn diff(tree: &Tree, since: Option<&str>, format: &str) -> Result<Vec<u8>> {
     // Only names are added, which is quick. A nested repository with no commit is passed over.
     let add_names = ["add", "--intent-to-add", "--ignore-errors", "--all"];
     let index = Scratch::after(tree, &[REFRESH, &add_names]).await?;
@@ -95,11 +115,9 @@ pub async fn changes(tree: &Tree, since: Option<&str>, is_stat: bool) -> Result<
         "--find-renames",
         "--src-prefix=a/",
         "--dst-prefix=b/",
-        if is_stat { "--stat=100" } else { "--patch" },
+        format,
         &base,
         "--",
     ];
-    let diff = index.git.bytes_given(&[&settings[..], &asked].concat(), &[]).await?;
-    let shown = String::from_utf8_lossy(&diff[..diff.len().min(MAX_DIFF_BYTES)]);
-    Ok(FileAnswer::Changes { diff: shown.into(), is_cut: diff.len() > MAX_DIFF_BYTES })
+    index.git.bytes_given(&[&settings[..], &asked].concat(), &[]).await
 }

@@ -39,6 +39,10 @@ impl Tree {
         })
     }
 
+    pub async fn branch(&self) -> Option<String> {
+        self.git.find(&["symbolic-ref", "--quiet", "--short", "HEAD"]).await.ok().flatten()
+    }
+
     pub async fn head(&self) -> Result<Option<String>> {
         self.git.find(&["rev-parse", "--quiet", "--verify", "HEAD^{commit}"]).await
     }

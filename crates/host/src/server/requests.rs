@@ -115,6 +115,9 @@ pub fn begin(
         HostRequest::ListJobs(call) => incoming.responder(&call).reply_with(async {
             Ok(tokio::task::spawn_blocking(|| tabs::jobs::list(call)).await?)
         }),
+        HostRequest::HasDetachedJobs(call) => incoming.responder(&call).reply_with(async {
+            Ok(tokio::task::spawn_blocking(|| tabs::jobs::has_detached(call)).await?)
+        }),
         HostRequest::ListPorts(call) => incoming.responder(&call).reply_with(async move {
             let tab = host.ports.of(call.tab)?;
             Ok(tokio::task::spawn_blocking(move || tab.list_now()).await?)
@@ -176,6 +179,9 @@ pub fn begin(
         HostRequest::TakePicture(call) => {
             return Some((call.tab, Order::Picture(incoming.responder(&call), call)));
         }
+        HostRequest::IsAtRest(call) => {
+            return Some((call.tab, Order::IsAtRest(incoming.responder(&call))));
+        }
         HostRequest::Locate(call) => {
             return Some((call.tab, Order::Locate(incoming.responder(&call))));
         }
@@ -223,6 +229,10 @@ pub fn begin(
         HostRequest::Diff(call) => incoming.responder(&call).reply_with(async move {
             let tree = results::Tree::find(&host, call.root).await?;
             results::changes(&tree, call.base.as_deref(), call.is_stat).await
+        }),
+        HostRequest::Summarize(call) => incoming.responder(&call).reply_with(async move {
+            let tree = results::Tree::find(&host, call.root).await?;
+            Ok(results::summarize(&tree, call.counts).await)
         }),
         HostRequest::Pack(call) => {
             let responder = incoming.responder(&call);

@@ -63,7 +63,8 @@ pub async fn launch(
     let mut socket = TabSocket::open(host.folder.join(spec.tab.to_string()), spec.tab)?;
     context.enter_tab(&socket)?;
     notices.append(&mut context.notices);
-    notices.extend(context.left_out.take().filter(|_| spec.wake.is_none()));
+    let mut notes = std::mem::take(&mut context.notes);
+    notes.extend(context.left_out.take().filter(|_| spec.wake.is_none()));
     let mut setup = Setup {
         spec: &harness,
         folder: &context.folder,
@@ -136,9 +137,9 @@ pub async fn launch(
         age: spec.age,
         mask,
         kept,
-        beginning: Beginning::Launch([spec.heading, notices.clone()].concat()),
+        beginning: Beginning::Launch([spec.heading, notes.clone(), notices.clone()].concat()),
     };
-    Ok((process, socket, Started { notices, credentials }))
+    Ok((process, socket, Started { notices, notes, credentials }))
 }
 
 /// Fails if the program could not be started here. Returns whether it would be signed in.

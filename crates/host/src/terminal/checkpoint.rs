@@ -19,7 +19,7 @@ use crate::driver::Exit;
 use crate::keeping::journal::{Contents, Journal, Kind};
 
 const CRASH: &str = "host: it crashed, and another took over. The program kept running";
-const CUT: &str = ", and only the recording has its older scrollback";
+const CUT: &str = "scrollback: only the recording has what is older than the host's crash";
 
 /// Why a checkpoint is written.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -183,8 +183,10 @@ impl Terminal {
         }
         self.exit = past.exit;
         let _ = self.pty.resize(self.screen.size());
-        let cut = if past.lacks_older_rows { CUT } else { "" };
-        self.notices.extend((past.occasion == Occasion::Routine).then(|| format!("{CRASH}{cut}")));
+        if past.occasion == Occasion::Routine {
+            self.notices.push(CRASH.into());
+            self.notices.extend(past.lacks_older_rows.then(|| CUT.into()));
+        }
     }
 
     pub(super) fn checkpoint(&mut self, occasion: Occasion) {

@@ -195,6 +195,7 @@ impl FeedReader {
             if let Some((next, _)) = conversations.get(current.map_or(0, |index| index + 1)) {
                 (bookmark.conversation, bookmark.position) = (Some(next.clone()), 0);
                 (bookmark.gauges.context_used, bookmark.gauges.cost_usd) = (None, None);
+                bookmark.gauges.title = None;
             }
             // Only once the record is read to its end, so that a notice follows what it is about.
             let known = locked(&self.known);
@@ -237,6 +238,7 @@ impl FeedReader {
         }
         bookmark.position = batch.position;
         bookmark.gauges.update(batch.gauges);
+        bookmark.gauges.title = bookmark.gauges.title.take().map(|title| self.mask.text(&title));
         if batch.added_cost > 0.0 {
             *bookmark.gauges.cost_usd.get_or_insert_default() += batch.added_cost;
         }

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use janus_harness::keys;
+use janus_harness::{Agent, keys};
 use janus_protocol::link::calls::{
     Acp, AnswerDialog, Answered, Done, FeedPage, PressKeys, ReadFeed, ReadScreen, ScreenText,
     SendText, Sent, TakePicture, Whereabouts, Withdraw,
@@ -42,6 +42,7 @@ pub enum Order {
     ReadFeed(Responder<FeedPage>, ReadFeed),
     ReadScreen(Responder<ScreenText>, ReadScreen),
     Picture(Responder<Picture>, TakePicture),
+    IsAtRest(Responder<bool>),
     Locate(Responder<Whereabouts>),
     Acp(Responder<Option<AcpReply>>, Acp),
 }
@@ -110,6 +111,9 @@ impl Terminal {
             }
             Order::ReadScreen(responder, call) => self.read_screen(call.history, responder),
             Order::Picture(responder, call) => responder.reply(Ok(self.picture(call.history))),
+            Order::IsAtRest(responder) => {
+                responder.reply(Ok(self.with_moment(Instant::now(), Agent::is_at_rest)))
+            }
             Order::Locate(responder) => {
                 let folder = self.pid().and_then(janus_sys::folder_of);
                 let found =

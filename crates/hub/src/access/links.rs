@@ -12,6 +12,7 @@ use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::{Hmac, KeyInit, Mac};
 use janus_home::Home;
+use janus_protocol::page::Subscription;
 use janus_protocol::{Secret, TabId};
 use janus_sys::files;
 use serde::{Deserialize, Serialize};
@@ -69,11 +70,21 @@ impl Link {
     }
 }
 
+/// The browsers that have asked for Web Push. They end with the links that they came by.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Push {
+    /// The hub signs each push with this key.
+    pub key: Option<Secret>,
+    pub subscriptions: Vec<Subscription>,
+}
+
 #[derive(Default, Serialize, Deserialize)]
 pub struct Links {
     pub port: u16,
     pub folder: Option<String>,
     links: Vec<Link>,
+    #[serde(default)]
+    pub push: Push,
 }
 
 impl Links {
@@ -99,10 +110,17 @@ impl Links {
 
     pub fn clear(&mut self) {
         self.links.clear();
+        self.push.subscriptions.clear();
     }
 
     pub fn with_path(&self, path: &str) -> Option<Link> {
         self.links.iter().find(|link| link.path == Secret::new(path)).cloned()
+    }
+
+    /// Returns the path of the link that may do everything, if there is one. It is without the key.
+    pub fn full_path(&self) -> Option<String> {
+        let link = self.links.iter().find(|link| link.grant.may_manage())?;
+        Some(format!("/{}/", link.path.expose()))
     }
 
     /// The same grant gets the same link.

@@ -13,7 +13,7 @@ use tokio::sync::{Mutex, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use links::Links;
-pub use links::{Grant, Link};
+pub use links::{Grant, Link, Push};
 
 /// Nothing listens until someone has asked for a link.
 pub struct Access {
@@ -117,6 +117,30 @@ impl Access {
         Ok(Reply::Text {
             text: "Every dashboard link has ended. `janus url` makes a new one.".into(),
         })
+    }
+
+    /// Returns the link for this grant through `dashboard.origin`, if that is set.
+    pub async fn outside_link(&self, grant: Grant) -> Result<Option<String>> {
+        let origin = self.home.settings()?.dashboard.origin;
+        let path = self.state.lock().await.links.path_for(grant);
+        Ok(origin.map(|origin| format!("{origin}{path}")))
+    }
+
+    /// Returns where the page is, for a browser that has its key already.
+    pub async fn page_address(&self) -> Option<String> {
+        let outside = self.home.settings().ok()?.dashboard.origin;
+        let links = &self.state.lock().await.links;
+        Some(outside.unwrap_or(format!("http://127.0.0.1:{}", links.port)) + &links.full_path()?)
+    }
+
+    pub async fn push(&self) -> Push {
+        self.state.lock().await.links.push.clone()
+    }
+
+    pub async fn change_push<T>(&self, change: impl FnOnce(&mut Push) -> T) -> Result<T> {
+        let links = &mut self.state.lock().await.links;
+        let result = change(&mut links.push);
+        links.write(&self.home).map(|()| result)
     }
 
     /// `path` is the first part of a request's path.

@@ -39,6 +39,10 @@ pub async fn run(hub: &Arc<Hub>, command: Command, at: Surroundings) -> Result<R
             let request = |origin| LaunchTab { launch: Box::new(launch), origin }.into();
             return at.launch(hub, request, project.as_deref(), detached).await;
         }
+        Command::Run { launch, project, closes: false } => {
+            let request = |origin| LaunchTab { launch: Box::new(launch), origin }.into();
+            return at.launch(hub, request, project.as_deref(), false).await;
+        }
         Command::Offshoot { offshoot, detached } => {
             return at
                 .launch(hub, |origin| LaunchOffshoot { offshoot, origin }.into(), None, detached)
@@ -89,7 +93,7 @@ pub async fn run(hub: &Arc<Hub>, command: Command, at: Surroundings) -> Result<R
         Command::ListTokens { json } => {
             (Request::Tokens { origin: at.origin_in(hub, None, &mut Vec::new()).await? }, json)
         }
-        Command::Transcript { label, json: false } => {
+        Command::Transcript { label, json: false, follows: false } => {
             return transcript_end(&hub.tabs, &label).await;
         }
         Command::Help(text) => return Ok(Reply::Text { text }),

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use janus_protocol::client::{
-    ClosedTabs, Completions, Connections, LaunchOffshoot, LaunchTab, Launched, LinkPort, MakeLink,
-    Query, Reply, Request, TabList,
+    ClosedTabs, Completions, Connections, Events, LastReply, LaunchOffshoot, LaunchTab, Launched,
+    LinkPort, MakeLink, Query, Reply, Request, TabList,
 };
 use janus_protocol::link::Disposal;
 
 use super::command_line::{self, Surroundings};
-use super::{Caller, Hub, adoption, connections, rescues, screens, suggestions, tokens};
+use super::{Caller, Hub, adoption, connections, notices, rescues, screens, suggestions, tokens};
 use crate::access::Grant;
 use crate::control::wake::{self, Waker};
 use crate::control::{
@@ -40,6 +40,7 @@ pub async fn perform(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result
             resume::list(tabs, harness, origin).await?
         }
         Request::AwaitWork { labels } => wait::for_work(&find_all(&labels)?).await?,
+        Request::AwaitStart(query) => query.answer(wait::for_start(&*find(&query.label)?).await?),
         Request::Move { label, address, now, origin } => {
             let (tabs, tab) = (tabs.clone(), find(&label)?);
             let moving = async move { moving::run(&tabs, &tab, address, now, origin).await };
@@ -81,6 +82,37 @@ pub async fn perform(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result
             .answer(Connections { connections: connections::list(hub, query.label.as_deref())? }),
         Request::ReadTranscript(query) => {
             query.answer(feed::transcript(tabs, &query.label, query.after).await?)
+        }
+        Request::ReadLastReply(query) => {
+            query.answer(LastReply { text: feed::last_reply(tabs, &query.label).await? })
+        }
+        Request::FollowTranscript(query) => query.answer(feed::changes(tabs, &query).await?),
+        Request::Search(query) => {
+            let tab = match &query.label {
+                Some(label) => Some(tabs.latest(label).await?),
+                None => None,
+            };
+            query.answer(tabs.store.search(&query.text, tab).await?)
+        }
+        Request::ReadEvents(query) => query.answer(match query.after {
+            Some(number) => tabs.events.after(number).await,
+            None => Events { events: Vec::new(), last: tabs.events.last(), missed: false },
+        }),
+        Request::ListNotices { label: None } => notices::list(&tabs.registry.listed())?,
+        Request::ListNotices { label: Some(label) } => notices::list(&[find(&label)?])?,
+        Request::Dismiss { label, notice } => {
+            find(&label)?.dismiss(tabs, notice.as_deref()).map(|()| Reply::Done)?
+        }
+        Request::MarkShown { notices } => {
+            for (tab, notice) in notices {
+                find(&tab).into_iter().for_each(|tab| tab.mark_shown(tabs, &notice));
+            }
+            Reply::Done
+        }
+        Request::TestNotifications => hub.notifier.test().await?,
+        Request::Rename { label, new_label } => {
+            tabs.rename(&*find(&label)?, new_label)?;
+            tabs.store.flush().await.map(|()| Reply::Done)?
         }
         Request::Screen { label, history } => screens::read(&*find(&label)?, history).await?,
         Request::Capture { label } => screens::capture(tabs, &*find(&label)?).await?,
@@ -142,7 +174,10 @@ pub async fn perform(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result
         Request::Stop { is_local } => {
             let hub = hub.clone();
             detached(async move {
-                fleet::stop(&hub.tabs, is_local).await.inspect(|_| hub.exiting.cancel())
+                fleet::stop(&hub.tabs, is_local).await.inspect(|_| {
+                    hub.stopped.cancel();
+                    hub.exiting.cancel();
+                })
             })
             .await?
         }

@@ -5,6 +5,7 @@ mod authorize;
 pub mod command_line;
 pub mod connections;
 mod dispatch;
+mod notices;
 mod rescues;
 mod screens;
 pub mod socket;
@@ -16,9 +17,11 @@ use std::sync::Arc;
 
 use janus_protocol::Secret;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use crate::access::Access;
 use crate::control::Startup;
+use crate::notify::Notifier;
 use crate::ports::Ports;
 use crate::tab::Tabs;
 use crate::teams::Teams;
@@ -38,5 +41,10 @@ pub struct Hub {
     pub access: Arc<Access>,
     /// A person's client shows this.
     pub secret: Secret,
+    pub notifier: Arc<Notifier>,
     pub exiting: CancellationToken,
+    /// This is cancelled just before `exiting`, if a person has stopped Janus.
+    pub stopped: CancellationToken,
+    /// A hub that exits gives these a moment for their last words.
+    pub clients: TaskTracker,
 }

@@ -1,6 +1,7 @@
 //! A person's client on the hub's own socket.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use futures_util::future::Either;
@@ -8,18 +9,26 @@ use janus_protocol::client::{Call, Reply, Request};
 use janus_protocol::wire::{Reader, Writer};
 use janus_protocol::{Failure, greeting};
 use janus_sys::Stream;
+use tokio::time::sleep;
 
 use super::{Caller, Hub, answer};
 use crate::control::{listing, view};
 use crate::files::courier;
 
+/// A client that has just connected to a hub which is exiting has this long to make its call.
+const LAST_CALL: Duration = Duration::from_millis(50);
+
 pub async fn serve(hub: Arc<Hub>, mut stream: Stream) -> Result<()> {
     let version = greeting::exchange(&mut stream).await?;
     let (input, output) = tokio::io::split(stream);
     let (mut reader, mut writer) = (Reader::new(input), Writer::new(output));
-    let call: Call = reader.message().await?;
+    let call: Call = tokio::select! {
+        call = reader.message() => call?,
+        // `restart` holds a silent connection, by which it learns that this hub has gone.
+        () = async { hub.exiting.cancelled().await; sleep(LAST_CALL).await } => return Ok(()),
+    };
     ensure!(call.request.is_known_to(version));
-    let is_wait = matches!(call.request, Request::Wait { .. });
+    let is_wait = call.request.is_a_wait();
     let reply = match call.request {
         _ if call.secret != hub.secret => Err(Failure::new("That is not this hub's secret.")),
         Request::Watch => {

@@ -1,5 +1,6 @@
 //! `adopt`: takes over the tabs that other hubs run in an account.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -7,7 +8,7 @@ use futures_util::future::join_all;
 use janus_protocol::client::Origin;
 use janus_protocol::link::calls::AdoptAll;
 use janus_protocol::link::{Adoption, Kinship, TabDescription, TabSchedule, WorkspaceInfo};
-use janus_protocol::{Address, HostId, State, Step, plain_line};
+use janus_protocol::{Address, HostId, State, Step, TabId, plain_line};
 
 use super::launch::variables_to_keep;
 use crate::hosts::{Link, Session};
@@ -48,13 +49,15 @@ pub async fn adopt(tabs: &Arc<Tabs>, address: Option<Address>, origin: &Origin) 
     let mut adopter = Adopter { tabs, address, origin, project, result };
     let described = hosts.into_iter().filter(|(id, _)| *id != HostId::LOCAL);
     let described = described.flat_map(|(id, all)| all.into_iter().map(move |each| (id, each)));
-    for (host, description) in described.take(MAX_TABS) {
+    let described: Vec<_> = described.take(MAX_TABS).collect();
+    // This comes first, so that the labels of those tabs are free again.
+    adopter.forget_all_but(described.iter().map(|(_, each)| each.id).collect());
+    for (host, description) in described {
         let label = plain_line(&description.label);
         if let Err(error) = adopter.take(host, description).await {
             adopter.result.problems.push(format!("{label}: {error:#}"));
         }
     }
-    adopter.forget_what_is_gone();
     let result = adopter.result;
     // Sessions open only now, since a host reports on all its tabs as soon as it is greeted. They
     // share the stopover's sign-in, so that stays until they are up.
@@ -96,6 +99,7 @@ impl Adopter<'_> {
             ..Record::new(Kind::Shell, project.0, place.clone())
         });
         record.take_on(described, place)?;
+        record.notices.retain(|notice| *notice != Notice::WakeUnreached);
         if self.address.is_some() {
             record.variables = variables_to_keep(&self.origin.environment, &[]);
         }
@@ -136,17 +140,24 @@ impl Adopter<'_> {
     }
 
     /// Closes the tabs that the other hub has closed or moved meanwhile.
-    fn forget_what_is_gone(&mut self) {
+    fn forget_all_but(&mut self, present: HashSet<TabId>) {
         if !self.result.problems.is_empty() {
             return;
         }
         let machine = self.address.as_ref().map(Address::destination);
         let gone = self.tabs.registry.matching(|state| {
-            state.record.phase.is_adopted() && state.record.placement.machine() == machine
+            state.record.phase.is_adopted()
+                && state.record.placement.machine() == machine
+                && !present.contains(&state.record.id)
         });
         for tab in gone {
-            self.result.done.push(format!("{tab} is no longer there."));
+            let Phase::Adopted(owner) = tab.phase() else { continue };
+            self.result.done.push(format!(
+                "{tab} is no longer there: {owner} has closed or moved it. `janus rescue list` on \
+                 {owner} shows any work that was saved."
+            ));
             driver::apply(self.tabs, &tab, Event::Close { failure: None });
+            self.tabs.hide(&tab);
         }
     }
 }

@@ -3,6 +3,7 @@
 pub mod acp;
 pub mod adoption;
 mod asker;
+pub mod dozing;
 pub mod end;
 pub mod fleet;
 pub mod grant;

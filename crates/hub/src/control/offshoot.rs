@@ -10,7 +10,7 @@ use janus_protocol::link::{Program, Scope, Sender};
 
 use super::launch::{Lineage, Role, launch_from};
 use super::resume;
-use crate::tab::{Opening, Phase, Placement, Record, Seed, Stopover, Tab, Tabs, feed};
+use crate::tab::{Opening, Phase, Placement, Record, Seed, Stopover, Tab, Tabs, Work, feed};
 
 pub async fn launch(tabs: &Arc<Tabs>, offshoot: Offshoot, origin: Origin) -> Result<Arc<Tab>> {
     let (launch, lineage) = match offshoot {
@@ -88,6 +88,11 @@ async fn reopen(
     let record = closed.iter().rfind(is_named).cloned().with_context(|| {
         format!("No closed tab is called {name:?}. `janus list --closed` shows them.")
     })?;
+    ensure!(
+        record.closure.as_ref().is_none_or(|closure| closure.work != Work::Adopted),
+        "Another hub had adopted {name}, so it was closed only here. To take it back: {}",
+        record.way_back()
+    );
     let workspace = record.placement.workspace;
     let sharers = tabs
         .registry

@@ -100,10 +100,10 @@ pub async fn serve(
 
 /// While this lives, the tab's news do not count as unread. A page may be out of sight, so it has
 /// none.
-pub fn presence(tab: &Tab) -> impl Drop {
+pub fn presence(tab: &Tab) -> impl Sized {
     tab.mark_read();
     tab.change(|state| state.viewers += 1);
-    Finally(|| tab.change(|state| state.viewers -= 1))
+    (tab.attention.visit(), Finally(|| tab.change(|state| state.viewers -= 1)))
 }
 
 /// Stays through sleep and wake, until the tab is closed.
@@ -210,8 +210,13 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'a, R, W> {
                 input = Self::input(&mut self.reader), if typed < VIEW_WINDOW => match input? {
                     Input::Keys(bytes) if typing => {
                         typed += frame_cost(bytes.len());
+                        let is_submitted = bytes.contains(&b'\r');
                         host.type_into(stream, bytes);
                         self.tab.attend();
+                        self.tab.attention.renew();
+                        if is_submitted {
+                            self.tab.stir();
+                        }
                     }
                     Input::Keys(_) => {}
                     Input::Resize(_) if self.mirrors() => {}

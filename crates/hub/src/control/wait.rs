@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
-use janus_protocol::client::Reply;
+use janus_protocol::client::{Reply, StartReport, Weight};
 use janus_protocol::link::Disposal;
 use janus_protocol::{Outcome, State};
 
-use crate::tab::{Record, Source, Tab, TabState, Tabs};
+use crate::tab::{Phase, Record, Source, Tab, TabState, Tabs};
 
 pub async fn wait(tabs: &Tabs, label: &str, states: &[State], text: Option<&str>) -> Result<State> {
     let tab = match tabs.registry.find(label) {
@@ -20,6 +20,7 @@ pub async fn wait(tabs: &Tabs, label: &str, states: &[State], text: Option<&str>
             None => return Err(unknown),
         },
     };
+    let label = tab.label();
     let lost = tab.until(|state| match state.failure() {
         Some(failure) => Some(failure.to_owned()),
         None if state.is_gone() || state.is_waiting_to_close() => {
@@ -60,7 +61,7 @@ async fn wait_for_state(tab: &Tab, states: &[State]) -> Result<State> {
     tab.until(|tab_state| {
         let state = tab_state.shown.status.state;
         let is_at_rest = state == State::Waiting
-            || state.has_ended()
+            || state.has_ended() && !tab_state.is_about_to_wake()
             || state == State::Idle && tab_state.queue.is_empty();
         let passed = states
             .iter()
@@ -125,6 +126,18 @@ pub async fn for_work(opened: &[Arc<Tab>]) -> Result<Reply> {
         }
     }
     Ok(Reply::Done)
+}
+
+pub async fn for_start(tab: &Tab) -> Result<StartReport> {
+    let is_at_sign_in = tokio::select! {
+        () = tab.wait_for(|state| state.record.phase != Phase::Launching) => false,
+        () = ssh_asks(tab) => true,
+    };
+    tab.ensure_open()?;
+    let warnings =
+        tab.read(TabState::notices).into_iter().filter(|it| it.weight == Weight::Warning);
+    let warnings = warnings.map(|notice| notice.text).collect();
+    Ok(StartReport { id: tab.id.to_string(), is_at_sign_in, warnings })
 }
 
 /// A question leaves its line unfinished.

@@ -24,6 +24,7 @@ pub async fn run(
             request:
                 Request::Answer { label, .. }
                 | Request::Interrupt { label }
+                | Request::Dismiss { label, .. }
                 | Request::Keys { label, .. }
                 | Request::ClearQueue { label },
             ..

@@ -29,7 +29,8 @@ const SIGN_IN_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_MESSAGE_BYTES: usize = MAX_FILE_BYTES as usize * 3 / 2;
 /// xterm.js writes its own styles, and the recording player is WebAssembly.
 const POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; \
-    style-src 'self' 'unsafe-inline'; img-src 'self' blob:; connect-src 'self'; base-uri 'none'; \
+    style-src 'self' 'unsafe-inline'; img-src 'self' blob: data:; connect-src 'self'; \
+    worker-src 'self'; manifest-src 'self'; base-uri 'none'; \
     form-action 'none'; frame-src http://*.localhost:*; frame-ancestors 'none'";
 const HEADERS: [(&str, &str); 6] = [
     ("content-security-policy", POLICY),
@@ -120,8 +121,7 @@ async fn socket(
     upgrade: WebSocketUpgrade,
 ) -> Response {
     upgrade.max_message_size(MAX_MESSAGE_BYTES).on_upgrade(async move |socket| {
-        let visit = visitor.revoked.run_until_cancelled(visit(&hub, &visitor, socket));
-        hub.exiting.run_until_cancelled(visit).await;
+        visitor.revoked.run_until_cancelled(visit(&hub, &visitor, socket)).await;
     })
 }
 
@@ -135,6 +135,6 @@ async fn visit(hub: &Arc<Hub>, visitor: &Visitor, mut socket: WebSocket) -> Resu
     socket.send(Message::text(link.proof("hub", host, &sign_in.nonce)?.expose())).await?;
     match sign_in.terminal {
         Some(request) => terminal::serve(hub, link.grant, request, socket).await,
-        None => questions::serve(hub, link.grant, socket).await,
+        None => hub.clients.track_future(questions::serve(hub, link.grant, socket)).await,
     }
 }

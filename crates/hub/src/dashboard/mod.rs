@@ -4,6 +4,7 @@ mod commands;
 mod http;
 mod overview;
 mod questions;
+mod settings;
 mod terminal;
 
 use std::sync::Arc;

@@ -32,6 +32,14 @@ pub async fn publish(hub: &Hub, grant: Grant, page: &mpsc::Sender<String>) -> Re
     }
 }
 
+/// Returns the last messages for a page, once a person has stopped Janus.
+pub async fn farewell(hub: &Hub, grant: Grant) -> Result<[News; 2]> {
+    let listed = hub.tabs.registry.listed();
+    let tabs =
+        listed.iter().filter(|tab| grant.covers(tab)).map(|tab| describe(&hub.tabs, tab, grant));
+    Ok([News::Overview(overview(hub, grant, tabs.collect()).await?), News::Stopped])
+}
+
 async fn overview(hub: &Hub, grant: Grant, tabs: Vec<PageTab>) -> Result<Overview> {
     let mut overview = Overview {
         may_type: !grant.is_view_only,
@@ -63,6 +71,7 @@ fn describe(tabs: &Tabs, tab: &Tab, grant: Grant) -> PageTab {
     for refusal in &info.status.refused {
         let notice = refusal_notice(*refusal, &info.label);
         info.notices.retain(|other| *other != notice);
+        info.notice_details.retain(|other| other.text != notice);
     }
     if grant.is_view_only {
         info.status.ports.iter_mut().for_each(|port| port.url = None);
@@ -71,7 +80,6 @@ fn describe(tabs: &Tabs, tab: &Tab, grant: Grant) -> PageTab {
         let record = &state.record;
         let is_restorable = record.phase.is_restorable();
         PageTab {
-            id: tab.id.to_string(),
             project: record.project.clone(),
             has_chat: match &record.kind {
                 Kind::Shell | Kind::Joined => true,

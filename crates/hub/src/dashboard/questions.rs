@@ -1,25 +1,29 @@
 //! A page's questions. Each is checked against its link's grant here, whatever the page shows.
 
 use std::io::SeekFrom;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail, ensure};
 use axum::extract::ws::{Message, WebSocket};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::{SinkExt, StreamExt, TryStreamExt};
+use janus_home::Setting;
+use janus_protocol::Failure;
 use janus_protocol::files::{FileAnswer, FileAsk};
 use janus_protocol::link::calls::{Locate, Whereabouts};
 use janus_protocol::page::{Answer, Ask, News, Question};
+use janus_sys::locked;
 use tokio::fs::File;
 use tokio::io::{AsyncReadExt, AsyncSeekExt};
 use tokio::sync::mpsc;
 
-use super::{commands, overview};
+use super::{commands, overview, settings};
 use crate::access::Grant;
 use crate::api::{Hub, connections, suggestions};
 use crate::control::parse_line;
 use crate::files;
-use crate::tab::{Tab, Tabs};
+use crate::notify::web_push;
+use crate::tab::{Tab, Tabs, Visitor};
 
 const MAX_OPEN_QUESTIONS: usize = 64;
 const RECORDING_PAGE_BYTES: u64 = 4 << 20;
@@ -27,13 +31,14 @@ const RECORDING_PAGE_BYTES: u64 = 4 << 20;
 pub async fn serve(hub: &Arc<Hub>, grant: Grant, socket: WebSocket) -> Result<()> {
     let (mut to_page, from_page) = socket.split();
     let (news, mut outbox) = mpsc::channel(1);
+    let visitors = Mutex::default();
     let questions =
         from_page.err_into().try_for_each_concurrent(MAX_OPEN_QUESTIONS, |message| async {
             let Message::Text(text) = message else { return Ok(()) };
             let Question { id, ask } = serde_json::from_str(&text)?;
-            let answer = answer(hub, grant, ask).await;
-            let answer =
-                answer.unwrap_or_else(|error| Answer::Failed { message: format!("{error:#}") });
+            let answer = answer(hub, grant, &visitors, ask).await;
+            let answer = answer
+                .unwrap_or_else(|error| Answer::Failed { message: Failure::from(error).message });
             Ok(news.send(serde_json::to_string(&News::Answer { id, answer })?).await?)
         });
     let sending = async {
@@ -43,13 +48,26 @@ pub async fn serve(hub: &Arc<Hub>, grant: Grant, socket: WebSocket) -> Result<()
         Ok(())
     };
     tokio::select! {
-        result = questions => result,
-        result = sending => result,
-        result = overview::publish(hub, grant, &news) => result,
+        result = questions => return result,
+        result = sending => return result,
+        result = overview::publish(hub, grant, &news) => return result,
+        () = hub.exiting.cancelled() => {}
     }
+    if hub.stopped.is_cancelled() {
+        for last in overview::farewell(hub, grant).await? {
+            to_page.send(Message::text(serde_json::to_string(&last)?)).await?;
+        }
+    }
+    Ok(())
 }
 
-async fn answer(hub: &Arc<Hub>, grant: Grant, ask: Ask) -> Result<Answer> {
+/// `visitors` stand for the person at the tabs that this page shows.
+async fn answer(
+    hub: &Arc<Hub>,
+    grant: Grant,
+    visitors: &Mutex<Vec<Visitor>>,
+    ask: Ask,
+) -> Result<Answer> {
     let watch = |label: &str| grant.watch(&hub.tabs, label);
     Ok(match ask {
         Ask::Ping => Answer::Done,
@@ -109,17 +127,46 @@ async fn answer(hub: &Arc<Hub>, grant: Grant, ask: Ask) -> Result<Answer> {
         Ask::SaveFile { label, path, version, base64 } => {
             grant.manage()?;
             let (tab, content) = (watch(&label)?, BASE64_STANDARD.decode(base64)?);
-            Answer::Saved { outcome: files::save(&hub.tabs, &tab, path, version, &content).await? }
+            let outcome = files::save(&hub.tabs, &tab, path, version, &content).await?;
+            tab.stir();
+            Answer::Saved { outcome }
         }
         Ask::OpenExternally { label, path } => {
             grant.manage()?;
             open_externally(hub, &*watch(&label)?, path).await?
         }
-        Ask::RestoreOnStart { is_on } => {
+        Ask::Search { text } => {
             grant.manage()?;
-            hub.tabs.home.change_setting(janus_home::Setting::RestoreOnStart(is_on))?;
-            hub.tabs.registry.announce();
+            Answer::Found { matches: hub.tabs.store.search(&text, None).await?.matches }
+        }
+        Ask::Attend { tabs } => {
+            // Whoever only watches could not answer, and must not keep the owner from being called.
+            let own = tabs.iter().filter_map(|label| grant.type_into(&hub.tabs, label).ok());
+            *locked(visitors) = own.map(|tab| tab.attention.visit()).collect();
             Answer::Done
+        }
+        Ask::Settings => settings::read(hub, grant).await?,
+        Ask::RestoreOnStart { is_on } => {
+            settings::change(hub, grant, &[Setting::RestoreOnStart(is_on)]).await?;
+            Answer::Done
+        }
+        Ask::SetNotify { ntfy, command, with_text } => {
+            let changes = [
+                Setting::Ntfy(ntfy.as_deref()),
+                Setting::NotifyCommand(&command),
+                Setting::NotifyText(with_text),
+            ];
+            settings::change(hub, grant, &changes).await?
+        }
+        Ask::Subscribe { subscription } => {
+            grant.manage()?;
+            web_push::subscribe(&hub.access, subscription).await?;
+            settings::read(hub, grant).await?
+        }
+        Ask::Unsubscribe { endpoint } => {
+            grant.manage()?;
+            web_push::unsubscribe(&hub.access, &endpoint).await?;
+            settings::read(hub, grant).await?
         }
     })
 }

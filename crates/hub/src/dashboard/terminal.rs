@@ -95,5 +95,6 @@ pub async fn serve(
         result = up => result,
         result = typing => result,
         result = down => result,
+        () = hub.exiting.cancelled() => Ok(()),
     }
 }

@@ -26,7 +26,7 @@ fn folder_of(tab: &Tab) -> Result<String> {
 }
 
 async fn reach(tabs: &Arc<Tabs>, tab: &Tab) -> Result<(HostClient, Root)> {
-    let path = folder_of(tab)?;
+    let root = tab.placement().root().with_context(|| format!("{tab} has no workspace yet."))?;
     ensure!(!tab.is_closing(), "{tab} is closing.");
     tab.ensure_not_adopted()?;
     if tab.read(TabState::is_leaving) {
@@ -35,7 +35,7 @@ async fn reach(tabs: &Arc<Tabs>, tab: &Tab) -> Result<(HostClient, Root)> {
     let host = tabs.session_of(tab).reach().await;
     let host =
         host.with_context(|| format!("The link to {tab} is down. Try again once it is back."))?;
-    Ok((host, tab.placement().workspace.map_or(Root::Folder { path }, |id| Root::Workspace { id })))
+    Ok((host, root))
 }
 
 /// Returns git in the repository that the tab was launched from.

@@ -101,6 +101,12 @@ impl Store {
         self.write(move |database| database.execute(INSERT, row.clone()));
     }
 
+    /// Deletes the documents in which this field has this text.
+    pub fn remove_those_with<D: Document>(&self, field: &'static str, text: String) {
+        let sql = "DELETE FROM documents WHERE kind = ? AND json_valid(json) AND json ->> ? = ?";
+        self.write(move |database| database.execute(sql, params![D::KIND, field, text]));
+    }
+
     /// Deletes all but the newest of an owner's documents whose JSON meets an SQL condition.
     pub fn keep_newest<D: Document>(&self, owner: &str, condition: &'static str, count: u32) {
         let sql = format!(

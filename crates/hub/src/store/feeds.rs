@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 use janus_protocol::TabId;
-use janus_protocol::feed::{Change, Entry, Update, Usage};
-use janus_protocol::page::NumberedEntry;
+use janus_protocol::feed::{Change, Entry, NumberedEntry, Update, Usage};
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::{Store, parse_or_log};
@@ -50,6 +49,7 @@ impl Store {
             updates.iter().try_for_each(|update| writer.apply(update))?;
             Ok(updates.len())
         });
+        self.to_index.notify_one();
     }
 
     /// Returns the sum of the tab's usage entries.
@@ -92,6 +92,54 @@ impl Store {
         let (page, _) = self.run(move |database| page(database, tab, "revision", after)).await?;
         let revision = page.last().map_or(after, |(revision, _)| *revision);
         Ok((page.into_iter().map(|(_, numbered)| numbered).collect(), revision))
+    }
+
+    /// With no `conversation`, it is the first of all.
+    pub async fn first_prompt(
+        &self,
+        tab: TabId,
+        conversation: Option<String>,
+    ) -> Result<Option<String>> {
+        let sql = "
+            SELECT entry ->> 'text' FROM (
+                SELECT entry FROM feed WHERE tab = ?1 AND number >= iif(?2 IS NULL, 0, (
+                    SELECT min(+number) FROM feed
+                    WHERE tab = ?1 AND key > ?2 || ':' AND key < ?2 || ';'))
+                ORDER BY number LIMIT 100)
+            WHERE entry ->> 'kind' = 'prompt' AND entry ->> 'withdrawn' IS NULL LIMIT 1";
+        self.run(move |database| {
+            let mut query = database.prepare_cached(sql)?;
+            Ok(query.query_row((tab.to_string(), conversation), |row| row.get(0)).optional()?)
+        })
+        .await
+    }
+
+    /// Returns the last thing that the agent did or said after the last prompt, and the last thing
+    /// that it said then. Only the newest entries are looked at.
+    pub async fn last_step_and_reply(&self, tab: TabId) -> Result<[Option<Entry>; 2]> {
+        let sql =
+            "SELECT entry FROM (SELECT entry FROM feed WHERE tab = ? ORDER BY number DESC LIMIT 30)
+                   WHERE entry ->> 'withdrawn' IS NULL";
+        self.run(move |database| {
+            let mut query = database.prepare_cached(sql)?;
+            let (mut rows, mut step) = (query.query([tab.to_string()])?, None);
+            while let Some(row) = rows.next()? {
+                match parse_or_log("a transcript's entry", row.get_ref(0)?.as_str()?) {
+                    Some(Entry::Prompt { .. }) => break,
+                    Some(reply @ Entry::Reply { .. }) => {
+                        return Ok([step.or(Some(reply.clone())), Some(reply)]);
+                    }
+                    Some(
+                        call @ (Entry::Command { .. } | Entry::Edit { .. } | Entry::Tool { .. }),
+                    ) => {
+                        step.get_or_insert(call);
+                    }
+                    _ => {}
+                }
+            }
+            Ok([step, None])
+        })
+        .await
     }
 
     /// The text is empty unless a reply came after the last prompt.

@@ -9,8 +9,11 @@ use rusqlite::Connection;
 use super::format_2;
 
 /// The store's format is the number of these that have run. A released one is never edited.
-const MIGRATIONS: [fn(&Connection) -> Result<()>; 2] =
-    [|database| Ok(database.execute_batch(include_str!("format_1.sql"))?), format_2::migrate];
+const MIGRATIONS: [fn(&Connection) -> Result<()>; 3] = [
+    |database| Ok(database.execute_batch(include_str!("format_1.sql"))?),
+    format_2::migrate,
+    |database| Ok(database.execute_batch(include_str!("format_3.sql"))?),
+];
 
 pub fn open(path: &Path) -> Result<Connection> {
     // SQLite gives its side files the mode of this one.

@@ -5,6 +5,7 @@ mod feeds;
 mod format_2;
 mod migrations;
 mod pruning;
+mod search;
 mod sends;
 mod tabs;
 mod worker;
@@ -23,13 +24,15 @@ pub const FILE: &str = "store.sqlite";
 
 pub struct Store {
     worker: Worker,
+    /// Entries have changed, which the search index has yet to see.
+    to_index: tokio::sync::Notify,
 }
 
 impl Store {
     pub fn open(path: &Path) -> Result<Self> {
         let database =
             migrations::open(path).with_context(|| format!("Cannot use {}", path.display()))?;
-        Ok(Self { worker: Worker::start(database, path)? })
+        Ok(Self { worker: Worker::start(database, path)?, to_index: Default::default() })
     }
 
     /// Returns once all that was written before is on disk, or has failed to get there for now.

@@ -13,6 +13,7 @@ impl Store {
         self.overwrite(Key::Pruning, |database| {
             prune(database, MAX_CLOSED_TABS, MAX_CLOSED_FEED_BYTES)
         });
+        self.to_index.notify_one();
     }
 }
 

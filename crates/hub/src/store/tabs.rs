@@ -19,7 +19,9 @@ const SAVE: &str = "
         feed_bytes = iif(?5, (SELECT total(octet_length(entry)) FROM feed WHERE tab = ?1), 0)";
 const RECENT: &str = "
     SELECT record ->> ? AS value FROM (SELECT rowid, record FROM tabs ORDER BY rowid DESC LIMIT 200)
-    WHERE json_valid(record) AND value IS NOT NULL GROUP BY value ORDER BY max(rowid) DESC LIMIT 10";
+    WHERE json_valid(record) AND value IS NOT NULL
+        AND (record ->> '$.placement.clone' IS NOT NULL OR record ->> '$.placement.address' IS NULL)
+    GROUP BY value ORDER BY max(rowid) DESC LIMIT 10";
 const SOURCES: &str = "
     SELECT record ->> '$.placement.clone.source' AS source FROM tabs
     WHERE json_valid(record) AND record ->> 'project' = ?1 AND source IS NOT NULL
@@ -113,7 +115,8 @@ impl Store {
         self.run(move |database| oldest_first(database, sql, [name])).await
     }
 
-    /// Returns the values that the latest records have at this JSON path, the latest first.
+    /// Returns the values that the latest records have at this JSON path, the latest first. A launch
+    /// that never got a workspace on its machine does not count.
     pub async fn recent(&self, path: &'static str) -> Result<Vec<String>> {
         self.run(move |database| {
             let mut query = database.prepare(RECENT)?;

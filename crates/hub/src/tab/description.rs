@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use janus_protocol::client::check_label;
-use janus_protocol::link::calls::ListUnattended;
+use janus_protocol::link::calls::{Entrust, ListUnattended};
 use janus_protocol::link::{Disposal, TabDescription, Wanted};
 use janus_protocol::{MAX_LINE_BYTES, plain_line};
 
@@ -31,10 +31,19 @@ impl Tabs {
     }
 
     pub async fn describe_to(&self, session: &Session) {
+        session.entrust(|| self.descriptions(session)).await;
+    }
+
+    /// Does the same, and returns whether the host has stored that.
+    pub async fn describe_and_confirm(&self, session: &Session) -> bool {
+        self.describe_to(session).await;
+        let Some(host) = session.client() else { return false };
+        host.call(Entrust { tabs: self.descriptions(session) }).await.is_ok()
+    }
+
+    fn descriptions(&self, session: &Session) -> Vec<TabDescription> {
         let describe = |tab: &Arc<Tab>| tab.read(|state| self.describe(state));
-        session
-            .entrust(|| self.registry.on_host(session.id).iter().filter_map(describe).collect())
-            .await;
+        self.registry.on_host(session.id).iter().filter_map(describe).collect()
     }
 
     fn describe(&self, state: &TabState) -> Option<TabDescription> {

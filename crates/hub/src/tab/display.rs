@@ -178,7 +178,8 @@ impl TabState {
 
     fn at_rest(&mut self, reason: &Reason) -> (Status, Source) {
         let status = match reason {
-            Reason::Asleep => self.hub_status(State::Asleep, None),
+            Reason::Asleep => self
+                .hub_status(State::Asleep, self.record.is_dozing.then_some("a message wakes it")),
             Reason::Moving if self.passage.is_some() => {
                 self.hub_status(State::Provisioning, Some("moving"))
             }

@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use janus_protocol::client::Transcript;
+use janus_protocol::TabId;
+use janus_protocol::client::{FollowTranscript, Transcript, TranscriptChanges};
 use janus_protocol::feed::{Change, Entry, Update};
 use janus_protocol::link::calls::{FeedPage, ReadFeed};
 use janus_protocol::{MAX_LINE_BYTES, shorten};
 
-use super::{Tab, Tabs};
+use super::{Tab, Tabs, glance};
 use crate::hosts::HostClient;
 
 /// A CLI writes the end of a turn up to this long after it says that the turn is over.
@@ -41,13 +42,17 @@ async fn fetch(tabs: &Tabs, tab: &Tab, host: &HostClient, wait: bool) -> Result<
     if tab.read(|state| state.record.bookmark != from) {
         return Ok(true);
     }
-    for text in [&mut bookmark.model, &mut bookmark.conversation].into_iter().flatten() {
+    for text in [&mut bookmark.model, &mut bookmark.conversation, &mut bookmark.gauges.title]
+        .into_iter()
+        .flatten()
+    {
         shorten(text, MAX_LINE_BYTES);
     }
     bookmark.gauges.limits.iter_mut().for_each(|limits| limits.truncate(MAX_LIMITS));
     let has_usage =
         updates.iter().any(|update| matches!(update.change, Change::Put(Entry::Usage(_))));
-    let has_moved = bookmark != from;
+    let (has_moved, has_entries) = (bookmark != from, !updates.is_empty());
+    bookmark.gauges.title = bookmark.gauges.title.map(|title| tabs.mask.text(&title));
     // The store writes in order and drops nothing, so the bookmark is never ahead of the entries.
     store(tabs, tab, updates);
     if has_moved {
@@ -55,6 +60,9 @@ async fn fetch(tabs: &Tabs, tab: &Tab, host: &HostClient, wait: bool) -> Result<
     }
     if has_usage {
         count_usage(tabs, tab).await;
+    }
+    if has_entries {
+        glance::read_feed(tabs, tab).await;
     }
     Ok(has_moved)
 }
@@ -67,8 +75,17 @@ fn store(tabs: &Tabs, tab: &Tab, mut updates: Vec<Update>) {
         update.change.shorten();
         update.change.texts().into_iter().for_each(|text| *text = tabs.mask.text(text));
     }
+    let has_acted = updates.iter().any(|update| {
+        matches!(
+            update.change,
+            Change::Output(_) | Change::Put(Entry::Edit { .. } | Entry::Command { .. })
+        )
+    });
     tabs.store.update_feed(tab.id, updates);
-    tab.change(|state| state.feed_changes += 1);
+    tab.change(|state| {
+        state.feed_changes += 1;
+        state.glance.stirrings += u64::from(has_acted);
+    });
 }
 
 async fn count_usage(tabs: &Tabs, tab: &Tab) {
@@ -99,9 +116,37 @@ pub async fn settle(tabs: &Tabs, tab: &Tab) {
 }
 
 pub async fn transcript(tabs: &Tabs, label: &str, after: i64) -> Result<Transcript> {
-    if let Some(tab) = tabs.registry.find(label).ok().filter(|_| after == 0) {
+    let id = if after == 0 { settled(tabs, label).await? } else { tabs.latest(label).await? };
+    let (entries, more) = tabs.store.feed_page(id, after).await?;
+    Ok(Transcript { entries, more })
+}
+
+pub async fn last_reply(tabs: &Tabs, label: &str) -> Result<String> {
+    tabs.store.last_reply(settled(tabs, label).await?).await
+}
+
+/// Returns the id of the open or closed tab, once its feed is up to date.
+async fn settled(tabs: &Tabs, label: &str) -> Result<TabId> {
+    if let Ok(tab) = tabs.registry.find(label) {
         settle(tabs, &tab).await;
     }
-    let (entries, more) = tabs.store.feed_page(tabs.latest(label).await?, after).await?;
-    Ok(Transcript { entries, more })
+    tabs.latest(label).await
+}
+
+pub async fn changes(tabs: &Tabs, query: &FollowTranscript) -> Result<TranscriptChanges> {
+    let id = tabs.latest(&query.label).await?;
+    loop {
+        let open = tabs.registry.get(id).filter(|tab| !tab.read(|state| state.is_gone()));
+        let seen = open.as_ref().map(|tab| tab.read(|state| state.feed_changes));
+        let (entries, revision) = tabs.store.feed_changes(id, query.after).await?;
+        match open {
+            Some(tab) if entries.is_empty() && query.waits => {
+                tab.wait_for(|state| Some(state.feed_changes) != seen || state.is_gone()).await
+            }
+            _ => {
+                let is_closed = seen.is_none();
+                return Ok(TranscriptChanges { id: id.to_string(), entries, revision, is_closed });
+            }
+        }
+    }
 }

@@ -2,26 +2,21 @@
 
 use std::collections::VecDeque;
 use std::fmt;
-use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
-use janus_protocol::client::{Forward, TabInfo};
 use janus_protocol::link::calls::{PressKeys, ReadScreen};
 use janus_protocol::link::{Picture, TabSchedule};
-use janus_protocol::{
-    Environment, HostId, MAX_LINE_BYTES, Progress, State, Status, TabId, shorten,
-};
+use janus_protocol::{Environment, HostId, Outcome, Progress, State, Status, TabId};
 use tokio::sync::watch;
 
 use super::display::{LaunchStep, Shown};
 use super::driver::Activity;
-use super::notice::network_notices;
+use super::events::{EventLog, Told};
+use super::glance::Glance;
 use super::queue::Queued;
-use super::{Kind, Notice, Passage, Phase, Placement, Record, Source, Tabs, Work};
+use super::{Attention, Kind, Passage, Phase, Placement, Record, Source, Tabs, Work};
 use crate::hosts::{HostClient, Link};
-
-const MAX_NOTICES: usize = 20;
 
 pub struct TabState {
     pub record: Record,
@@ -40,6 +35,9 @@ pub struct TabState {
     pub passage: Option<Passage>,
     /// Its host is told of these, so that they go along with an adoption.
     pub schedules: Vec<TabSchedule>,
+    pub glance: Glance,
+    pub(super) events: Arc<EventLog>,
+    pub(super) told: Told,
     pub(super) progress: Option<Progress>,
     pub(super) link: Link,
     /// What the host has said of the tab on this link, while it has the tab.
@@ -58,9 +56,24 @@ impl TabState {
         self.record.closure.as_ref()?.failure.as_deref()
     }
 
+    /// Returns whether the last turn, the program or the launch has failed.
+    pub fn has_failed(&self) -> bool {
+        let status = &self.shown.status;
+        match status.state {
+            State::Idle => status.outcome == Some(Outcome::Error),
+            State::Offline => status.exit_status != Some(0),
+            _ => false,
+        }
+    }
+
     /// Returns whether the tab is closing, and that waits for a host which is out of reach.
     pub fn is_waiting_to_close(&self) -> bool {
         self.record.closure.as_ref().is_some_and(|closure| closure.work == Work::Waiting)
+    }
+
+    /// Returns whether it went to sleep by itself, and a message has come since.
+    pub fn is_about_to_wake(&self) -> bool {
+        self.record.is_dozing && !self.queue.is_empty()
     }
 
     /// Returns whether the host has the tab's terminal, and can be reached.
@@ -89,17 +102,6 @@ impl TabState {
         Some(format!("upgrade: its old host goes on, since {problem}. `janus restart` tries again"))
     }
 
-    pub fn add_notice(&mut self, mut notice: Notice) {
-        if let Some(text) = notice.text_mut() {
-            shorten(text, MAX_LINE_BYTES);
-        }
-        let notices = &mut self.record.notices;
-        if !notices.contains(&notice) {
-            notices.push(notice);
-            notices.drain(..notices.len().saturating_sub(MAX_NOTICES));
-        }
-    }
-
     /// Says how to finish a close that waits for its host.
     pub fn closing_advice(&self) -> Option<String> {
         let label = &self.record.label;
@@ -118,6 +120,7 @@ impl TabState {
 
 pub struct Tab {
     pub id: TabId,
+    pub attention: Attention,
     state: watch::Sender<TabState>,
 }
 
@@ -129,14 +132,7 @@ impl fmt::Display for Tab {
 }
 
 impl Tab {
-    /// Takes back the notices that no longer hold.
-    pub fn withdraw_notices(&self, tabs: &Tabs, is_over: impl Fn(&Notice) -> bool) {
-        if self.read(|state| state.record.notices.iter().any(&is_over)) {
-            self.amend(tabs, |state| state.record.notices.retain(|notice| !is_over(notice)));
-        }
-    }
-
-    pub fn new(record: Record) -> Arc<Self> {
+    pub(super) fn new(record: Record, events: Arc<EventLog>) -> Arc<Self> {
         let id = record.id;
         let state = TabState {
             shown: Shown::new(record.conversation.clone()),
@@ -149,13 +145,16 @@ impl Tab {
             parent: None,
             passage: None,
             schedules: Vec::new(),
+            glance: Glance::default(),
+            events,
+            told: Told::default(),
             progress: None,
             link: Link::Connecting,
             reported: None,
             launch_step: LaunchStep::default(),
             activity: Activity::default(),
         };
-        Arc::new(Self { id, state: watch::Sender::new(state) })
+        Arc::new(Self { id, attention: Attention::default(), state: watch::Sender::new(state) })
     }
 
     pub fn read<T>(&self, read: impl FnOnce(&TabState) -> T) -> T {
@@ -165,7 +164,10 @@ impl Tab {
     /// The closure holds the tab's lock, so it must not call the tab's other methods.
     pub fn change<T>(&self, change: impl FnOnce(&mut TabState) -> T) -> T {
         let mut result = None;
-        self.state.send_modify(|state| result = Some(change(state)));
+        self.state.send_modify(|state| {
+            result = Some(change(state));
+            state.tell_changes();
+        });
         result.expect("send_modify runs its closure")
     }
 
@@ -277,6 +279,11 @@ impl Tab {
         self.change(|state| state.record.known.unread = false);
     }
 
+    /// Something may have changed the files of the tab's folder.
+    pub fn stir(&self) {
+        self.change(|state| state.glance.stirrings += 1);
+    }
+
     /// A person has addressed the tab, so it may send messages again.
     pub fn attend(&self) {
         if self.read(|state| state.record.unattended > 0) {
@@ -302,61 +309,11 @@ impl Tab {
         match self.source() {
             Source::Host(host) => {
                 host.call(PressKeys { tab: self.id, keys }).await?;
+                self.stir();
             }
             Source::SignIn(pane) if pane.press_named(&keys) => {}
             _ => bail!("{self} is {}, so it takes no keys.", self.state()),
         }
         Ok(())
-    }
-
-    pub fn info(&self, tabs: &Tabs) -> TabInfo {
-        self.read(|state| {
-            let (record, placement) = (&state.record, &state.record.placement);
-            let project_name = Path::new(&record.project).file_name();
-            let own_team = || project_name.map_or("/".into(), |name| name.display().to_string());
-            let launched_model = match &record.kind {
-                Kind::Harness(harness) => harness.model.clone(),
-                _ => None,
-            };
-            let notices = record.notices.iter().map(|notice| notice.describe(&record.label));
-            let mut status = state.shown.status.clone();
-            tabs.add_links(self.id, &mut status.ports);
-            let of_network = network_notices(&status, &record.label);
-            TabInfo {
-                label: record.label.clone(),
-                kind: record.kind.public(),
-                program: record.kind.program_name().into(),
-                status,
-                host: placement.address.as_ref().map(|address| address.host().into()),
-                address: placement.address.clone(),
-                cwd: placement.cwd.clone(),
-                workspace: placement.workspace.is_some(),
-                isolated: placement.is_isolated(),
-                offline: placement.is_offline(),
-                commit: placement.clone.as_ref().map(|clone| clone.commit.clone()),
-                team: record.team.clone().unwrap_or_else(own_team),
-                role: record.role.clone(),
-                model: record.bookmark.model.clone().or(launched_model),
-                queued: state.queue.len(),
-                tokens: record.tokens,
-                context: record.bookmark.gauges.context(),
-                cost_usd: record.bookmark.gauges.cost_usd,
-                limits: record.bookmark.gauges.limits.clone(),
-                notices: notices
-                    .chain(of_network)
-                    .chain(state.closing_advice())
-                    .chain(state.upgrade_notice())
-                    .collect(),
-                forwards: record
-                    .forwards
-                    .iter()
-                    .map(|(&local, &port)| Forward { port, local })
-                    .collect(),
-                recording: Some(tabs.recorder.path(&record.recording).display().to_string()),
-                since: state.shown.since,
-                unread: record.known.unread,
-                progress: state.progress,
-            }
-        })
     }
 }

@@ -1,15 +1,20 @@
 //! Tabs: what is known of each, its lifecycle, and all that the hub does to carry that out.
 
+mod attention;
 mod close;
 mod closure;
 mod description;
 mod display;
 pub mod driver;
+mod events;
 pub mod feed;
+mod glance;
 mod handle;
+mod info;
 mod lifecycle;
 mod news;
 mod notice;
+mod notice_board;
 mod opening;
 pub mod passage;
 mod previews;
@@ -37,8 +42,10 @@ use tokio::sync::Notify;
 use crate::hosts::{Hosts, Link, Origin, Plan, Session};
 use crate::recorder::Recorder;
 use crate::store::Store;
+pub use attention::{Attention, Visitor};
 pub use closure::{Closure, Work};
 pub use display::Source;
+pub use events::EventLog;
 pub use handle::{Tab, TabState};
 pub use lifecycle::{Event, Intent, Phase};
 pub use notice::{Notice, refusal_notice};
@@ -65,6 +72,7 @@ pub struct Tabs {
     pub store: Store,
     pub recorder: Recorder,
     pub registry: Registry,
+    pub events: Arc<EventLog>,
     pub hosts: Arc<Hosts>,
     /// Something has changed that hosts may have to be told.
     pub to_describe: Notify,
@@ -84,6 +92,7 @@ impl Tabs {
             mask,
             store,
             registry: Registry::default(),
+            events: Arc::default(),
             to_describe: Notify::new(),
             previews: Mutex::default(),
             call_handler: OnceLock::new(),

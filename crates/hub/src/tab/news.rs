@@ -13,7 +13,7 @@ use janus_protocol::{Failure, HostId, LogEntry, SendId, State, Status, TabId, pl
 use tokio::time::timeout;
 
 use super::driver::apply;
-use super::{Event, Notice, Phase, Source, Tab, TabState, Tabs, feed, queue, remove};
+use super::{Event, Notice, Phase, Source, Tab, TabState, Tabs, feed, glance, queue, remove};
 use crate::hosts::{HostClient, Link, Observer, Session};
 
 /// A screen counts as at rest once its state has held this long.
@@ -193,6 +193,7 @@ async fn serve_while_hosted(tabs: Arc<Tabs>, tab: Arc<Tab>, host: HostClient) {
         biased;
         () = tab.wait_for(has_left) => {}
         _ = exchange => {}
+        () = glance::follow_tree(&tabs, &tab, &host) => {}
     }
 }
 

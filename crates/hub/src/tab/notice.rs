@@ -1,5 +1,6 @@
 //! What a tab has to tell a person, beside its state.
 
+use janus_protocol::client::Weight;
 use janus_protocol::{Destination, NetworkState, Status};
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +10,8 @@ pub enum Notice {
     /// The tab's machine said this, in its own words. Nothing reads it or takes it back.
     #[serde(rename = "text")]
     FromMachine(String),
+    /// The same, for something routine that asks for nothing.
+    Routine(String),
     /// The workspace starts at another commit than the launching project is at.
     OtherCommit { workspace: String, project: String },
     /// This says how the workspace differs from the launching project.
@@ -42,6 +45,7 @@ impl Notice {
     pub fn text_mut(&mut self) -> Option<&mut String> {
         match self {
             Self::FromMachine(text)
+            | Self::Routine(text)
             | Self::Start(text)
             | Self::Unattended(text)
             | Self::SetUpFailed(text)
@@ -63,6 +67,7 @@ impl Notice {
         matches!(
             self,
             Self::FromMachine(_)
+                | Self::Routine(_)
                 | Self::OtherCommit { .. }
                 | Self::Start(_)
                 | Self::SetUpFailed(_)
@@ -70,9 +75,21 @@ impl Notice {
         )
     }
 
+    pub fn weight(&self) -> Weight {
+        match self {
+            Self::Routine(_) | Self::Relabelled(_) | Self::Unattended(_) => Weight::Note,
+            _ => Weight::Warning,
+        }
+    }
+
+    /// Returns whether it tells of one occasion, so that the same words again are news.
+    pub fn is_of_an_occasion(&self) -> bool {
+        matches!(self, Self::Unconfirmed(_) | Self::WakeFailed(_) | Self::WakeUnreached)
+    }
+
     pub fn describe(&self, label: &str) -> String {
         match self {
-            Self::FromMachine(text) | Self::Start(text) | Self::Unattended(text) => text.clone(),
+            Self::FromMachine(text) | Self::Routine(text) | Self::Start(text) | Self::Unattended(text) => text.clone(),
             Self::OtherCommit { workspace, project } => {
                 format!(
                     "commit: the workspace starts at {workspace}, but this project is at {project}"

@@ -182,6 +182,7 @@ pub(super) fn ended(tabs: &Tabs, tab: &Tab, id: SendId, outcome: SendOutcome) {
         return;
     }
     tab.change(|state| state.queue.retain(|message| message.id != id));
+    tab.stir();
     match outcome {
         SendOutcome::Unconfirmed { reason } => mark_unconfirmed(tabs, tab, id, &reason),
         _ => tabs.store.remove_send(id),

@@ -5,12 +5,15 @@ use std::path::Path;
 use std::time::Duration;
 
 use janus_protocol::feed::{Bookmark, Usage};
+use janus_protocol::files::Root;
+use janus_protocol::link::calls::TreeSummary;
 use janus_protocol::link::{Disposal, Habits, HarnessSpec, Program, WorkspaceInfo};
 use janus_protocol::{Address, Environment, HostId, State, TabId, TabKind, WorkspaceId};
 use janus_secrets::Mask;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::notice_board::Mark;
 use super::{Closure, Notice, Phase};
 use crate::store::{Standing, TabRow};
 
@@ -53,6 +56,17 @@ pub struct Record {
     /// Each key is a port of this machine, and its value the tab's port that it leads to.
     #[serde(default)]
     pub forwards: BTreeMap<u16, u16>,
+    /// The keys are the ids of notices.
+    #[serde(default)]
+    pub notice_marks: BTreeMap<String, Mark>,
+    #[serde(default)]
+    pub tree: TreeSummary,
+    /// It went to sleep for being idle, and not because anyone asked.
+    #[serde(default)]
+    pub is_dozing: bool,
+    /// The person has been called for the request with this id.
+    #[serde(default)]
+    pub called_for: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -138,6 +152,10 @@ impl Record {
             closure: None,
             disposal: Disposal::Rescue,
             forwards: BTreeMap::new(),
+            notice_marks: BTreeMap::new(),
+            tree: TreeSummary::default(),
+            is_dozing: false,
+            called_for: None,
         }
     }
 
@@ -287,6 +305,12 @@ impl Placement {
             cwd: None,
             ..Self::in_folder(String::new())
         }
+    }
+
+    /// Returns the tab's tree as its host knows it, once there is one.
+    pub fn root(&self) -> Option<Root> {
+        let path = self.cwd.clone()?;
+        Some(self.workspace.map_or(Root::Folder { path }, |id| Root::Workspace { id }))
     }
 
     pub fn is_local(&self) -> bool {

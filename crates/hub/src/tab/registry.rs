@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use janus_protocol::client::check_label;
 use janus_protocol::{Failure, HostId, TabId};
 use janus_sys::locked;
 use tokio::sync::watch;
 
-use super::{Record, Tab, TabState, Tabs, queue};
+use super::events::Told;
+use super::{Kind, Record, Tab, TabState, Tabs, glance, queue};
 
 #[derive(Default)]
 struct Held {
@@ -52,9 +53,12 @@ impl Registry {
         self.listed().iter().map(|tab| tab.label()).collect()
     }
 
+    /// A tab's id does as well as its label.
     pub fn find(&self, label: &str) -> Result<Arc<Tab>> {
-        let found = self.matching(|state| state.record.label == label && !state.is_gone()).pop();
-        found.with_context(|| {
+        let by_id = TabId::try_from(label.to_owned()).ok().and_then(|id| self.get(id));
+        let by_label =
+            || self.matching(|state| state.record.label == label && !state.is_gone()).pop();
+        by_id.filter(|tab| !tab.read(TabState::is_gone)).or_else(by_label).with_context(|| {
             format!("No tab is called {label:?}. `janus list` shows the open ones.")
         })
     }
@@ -110,7 +114,7 @@ impl Tabs {
             self.take_label_from(&holder)?;
         }
         let link = self.hosts.session(record.placement.host).map(|session| session.link());
-        let tab = Tab::new(record.labelled(label));
+        let tab = Tab::new(record.labelled(label), self.events.clone());
         tab.amend(self, |state| {
             if let Some(link) = link {
                 state.link = link;
@@ -121,15 +125,32 @@ impl Tabs {
         Ok(tab)
     }
 
+    pub fn rename(&self, tab: &Tab, label: String) -> Result<()> {
+        check_label(&label).map_err(Failure::usage)?;
+        tab.ensure_open()?;
+        ensure!(
+            tab.read(|state| state.record.kind != Kind::Joined),
+            "{tab} has joined under that label, and would not learn of another."
+        );
+        if let Some(holder) = self.registry.find(&label).ok().filter(|holder| holder.id != tab.id) {
+            self.take_label_from(&holder)?;
+        }
+        tab.amend(self, |state| state.record.label = label);
+        self.registry.announce();
+        Ok(())
+    }
+
     /// Holds a tab that the last hub left, and applies nothing to it yet.
     pub async fn take_up(&self, record: Record) -> Result<Arc<Tab>> {
         let picture = self.store.picture(record.id).await?.map(Arc::new);
-        let tab = Tab::new(record);
-        queue::load(self, &tab).await?;
+        let tab = Tab::new(record, self.events.clone());
         tab.change(|state| {
+            state.told = Told::earlier(state);
             state.picture = picture;
             state.refresh();
         });
+        queue::load(self, &tab).await?;
+        glance::read_feed(self, &tab).await;
         self.registry.hold(&tab);
         Ok(tab)
     }

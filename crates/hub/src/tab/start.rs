@@ -99,11 +99,13 @@ impl Start {
         session.establish(&host).await?;
         // No program runs that a hub which adopts its host would not hear of.
         tabs.describe_to(&session).await;
-        let Started { notices, credentials } =
+        let Started { notices, notes, credentials } =
             host.call(calls::Start { spec: Box::new(spec) }).await?;
         tab.change(|state| {
             state.record.credentials = credentials;
             state.launch_step = LaunchStep::default();
+            state.record.is_dozing = false;
+            notes.into_iter().for_each(|note| state.add_notice(Notice::Routine(note)));
             notices.into_iter().for_each(|notice| state.add_notice(Notice::FromMachine(notice)));
         });
         Ok(())

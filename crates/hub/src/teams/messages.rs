@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use janus_command::text::age;
 use janus_protocol::client::Reply;
+use janus_protocol::event::Happening;
 use janus_protocol::feed::Entry;
 use janus_protocol::{Failure, MAX_LINE_BYTES, TabId, plain_line};
 use jiff::Timestamp;
@@ -123,11 +124,15 @@ async fn post(tabs: &Tabs, sender: Option<&Tab>, recipient: &Tab, text: &str) ->
     let note = format!("A message to {recipient} waits for you, since {reason}:\n{text}");
     // Nobody should release with one click what they have not been shown.
     let command = if note.len() <= MAX_LINE_BYTES {
-        format!("inbox --release {number}")
+        release_command(number)
     } else {
-        format!("inbox {recipient}")
+        reading_command(&message)
     };
     notifications::post(tabs, &from, &note, Some(command));
+    if let Some(sender) = sender {
+        let to = recipient.label();
+        sender.read(|state| state.tell(Happening::Held { to }));
+    }
     Ok(format!("held until a person releases it, since {reason}"))
 }
 
@@ -191,6 +196,7 @@ pub async fn release(teams: &Teams, number: i64, is_dropped: bool) -> Result<Rep
     };
     if is_dropped {
         tabs.store.remove(number).await?;
+        withdraw_notification(tabs, number, &message).await?;
         return Ok(Reply::Text { text: "Dropped.".into() });
     }
     let recipient = tabs
@@ -198,6 +204,7 @@ pub async fn release(teams: &Teams, number: i64, is_dropped: bool) -> Result<Rep
         .get_open(message.recipient)
         .with_context(|| format!("{} has closed.", message.to))?;
     tabs.store.replace(number, &message).await?;
+    withdraw_notification(tabs, number, &message).await?;
     if let Some(sender) = message.sender.and_then(|id| tabs.registry.get_open(id)) {
         sender.attend();
     }
@@ -274,4 +281,24 @@ pub fn joined(tabs: &Tabs, label: &str) -> Result<Arc<Tab>> {
         .ok()
         .filter(|tab| tab.read(|state| state.record.kind == Kind::Joined));
     tab.with_context(|| format!("Nobody has joined as {label}. `janus join {label}` does that."))
+}
+
+fn release_command(number: i64) -> String {
+    format!("inbox --release {number}")
+}
+
+fn reading_command(message: &Message) -> String {
+    format!("inbox {}", message.to)
+}
+
+/// The notifications of long messages to one tab are alike, so they go with the last of those.
+async fn withdraw_notification(tabs: &Tabs, number: i64, message: &Message) -> Result<()> {
+    notifications::withdraw(tabs, release_command(number));
+    let owner = message.recipient.to_string();
+    let held =
+        tabs.store.documents_where::<Message>(Some(&owner), "json ->> 'held' IS NOT NULL", 1);
+    if held.await?.is_empty() {
+        notifications::withdraw(tabs, reading_command(message));
+    }
+    Ok(())
 }

@@ -26,6 +26,12 @@ pub fn post(tabs: &Tabs, from: &str, text: &str, command: Option<String>) {
     tabs.registry.announce();
 }
 
+/// Takes back the notifications that offer this command.
+pub fn withdraw(tabs: &Tabs, command: String) {
+    tabs.store.remove_those_with::<Notification>("command", command);
+    tabs.registry.announce();
+}
+
 /// Posts the text unless it is already there.
 pub async fn post_once(tabs: &Tabs, from: &str, text: &str) {
     if all(tabs).await.unwrap_or_default().iter().all(|earlier| earlier.text != text) {

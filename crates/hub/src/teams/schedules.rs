@@ -41,6 +41,9 @@ pub struct Schedule {
     made: Timestamp,
     next: Timestamp,
     last: Option<String>,
+    /// The tab's host did not confirm that it has the schedule, which an adoption would need.
+    #[serde(default)]
+    is_only_here: bool,
 }
 
 impl Document for Schedule {
@@ -55,10 +58,30 @@ pub async fn all(teams: &Teams) -> Result<Vec<(i64, Schedule)>> {
             teams.tabs.registry.get_open(id).is_none_or(|tab| tab.phase().is_adopted())
         })
     };
-    for (number, _) in schedules.extract_if(.., is_orphaned).collect::<Vec<_>>() {
-        teams.tabs.store.remove(number).await?;
+    for (number, schedule) in schedules.extract_if(.., is_orphaned).collect::<Vec<_>>() {
+        let adopted = schedule.tab.and_then(|id| teams.tabs.registry.get_open(id));
+        if teams.tabs.store.remove(number).await?
+            && let Some(tab) = adopted.filter(|_| schedule.is_only_here)
+        {
+            let Schedule { name, when, text, .. } = schedule;
+            let note = format!(
+                "It was made while {tab} was out of reach, so it may not have gone along with the \
+                 adoption. To make it again: janus schedule {name} in {tab} {} {text}",
+                when::spell(when)
+            );
+            notifications::post(&teams.tabs, &format!("schedule {name}"), &note, None);
+        }
     }
     Ok(schedules)
+}
+
+/// Tells the tab's host of its schedules now, since an adoption may follow at once. Returns whether
+/// the host has confirmed that.
+async fn entrust(teams: &Teams, tab: Option<TabId>) -> Result<bool> {
+    let tab = tab.and_then(|id| teams.tabs.registry.get_open(id));
+    let Some(tab) = tab.filter(|tab| !tab.placement().is_local()) else { return Ok(true) };
+    share(teams, all(teams).await?.into_iter().map(|(_, schedule)| schedule));
+    Ok(teams.tabs.describe_and_confirm(&teams.tabs.session_of(&tab)).await)
 }
 
 fn changed(teams: &Teams) {
@@ -115,9 +138,15 @@ pub async fn add(
         made: now.timestamp(),
         next,
         last: None,
+        is_only_here: true,
     };
-    teams.tabs.store.insert("", &schedule).await?;
+    let number = teams.tabs.store.insert("", &schedule).await?;
     changed(teams);
+    if entrust(teams, tab).await?
+        && let Some(stored) = teams.tabs.store.document::<Schedule>(number).await?
+    {
+        teams.tabs.store.replace(number, &Schedule { is_only_here: false, ..stored }).await?;
+    }
     Ok(Reply::Text { text: format!("{} is next due {}.", schedule.name, local(next)) })
 }
 
@@ -148,6 +177,7 @@ pub async fn take_on(teams: &Teams, tab: &Tab, described: Vec<TabSchedule>) -> R
             made,
             next,
             last: None,
+            is_only_here: false,
         };
         teams.tabs.store.insert("", &schedule).await?;
     }
@@ -156,7 +186,13 @@ pub async fn take_on(teams: &Teams, tab: &Tab, described: Vec<TabSchedule>) -> R
 }
 
 /// Lets each tab's description have its schedules.
-fn share(teams: &Teams, mut by_tab: HashMap<TabId, Vec<TabSchedule>>) {
+fn share(teams: &Teams, schedules: impl IntoIterator<Item = Schedule>) {
+    let mut by_tab = HashMap::<_, Vec<_>>::new();
+    for Schedule { name, tab, when, text, made, next, .. } in schedules {
+        if let Some(tab) = tab.filter(|_| next != Timestamp::MAX) {
+            by_tab.entry(tab).or_default().push(TabSchedule { name, when, text, made, next });
+        }
+    }
     for tab in teams.tabs.registry.held() {
         let own = by_tab.remove(&tab.id).unwrap_or_default();
         if tab.read(|state| state.schedules != own) {
@@ -200,15 +236,17 @@ pub async fn cancel(teams: &Teams, name: &str, label: Option<String>) -> Result<
     let tab = label.map(|label| teams.tabs.registry.find(&label)).transpose()?.map(|tab| tab.id);
     let mut named = all(teams).await?;
     named.retain(|(_, schedule)| schedule.name == name && (tab.is_none() || schedule.tab == tab));
-    let number = match (named.iter().find(|(_, schedule)| schedule.tab == tab), &named[..]) {
-        (Some((number, _)), _) | (_, [(number, _)]) => *number,
-        (_, []) => bail!("No schedule is called {name:?}. `janus schedule list` shows them."),
-        _ => bail!(
-            "Several tabs have a schedule {name}. Say which: schedule cancel {name} in <label>."
-        ),
-    };
+    let (number, schedule) =
+        match (named.iter().find(|(_, schedule)| schedule.tab == tab), &named[..]) {
+            (Some(found), _) | (_, [found]) => found.clone(),
+            (_, []) => bail!("No schedule is called {name:?}. `janus schedule list` shows them."),
+            _ => bail!(
+                "Several tabs have a schedule {name}. Say which: schedule cancel {name} in <label>."
+            ),
+        };
     teams.tabs.store.remove(number).await?;
     changed(teams);
+    entrust(teams, schedule.tab).await?;
     Ok(Reply::Text { text: format!("Cancelled {name}.") })
 }
 
@@ -235,7 +273,7 @@ pub async fn keep(teams: &Arc<Teams>, runner: CommandRunner) {
 /// Returns how long it is until the next. However often one was due, it fires once.
 async fn fire_those_due(teams: &Arc<Teams>, runner: &CommandRunner) -> Result<Option<Duration>> {
     let (now, mut pauses) = (ZonedDateTime::now(), Vec::new());
-    let (has_begun, mut by_tab) = (teams.startup.has_begun(), HashMap::<_, Vec<_>>::new());
+    let (has_begun, mut schedules) = (teams.startup.has_begun(), Vec::new());
     for (number, mut schedule) in all(teams).await? {
         let tab = schedule.tab.and_then(|id| teams.tabs.registry.get_open(id));
         if schedule.next <= now.timestamp()
@@ -258,13 +296,9 @@ async fn fire_those_due(teams: &Arc<Teams>, runner: &CommandRunner) -> Result<Op
         }
         pauses
             .push(schedule.next.duration_since(now.timestamp()).try_into().unwrap_or(CLOCK_CHECK));
-        if let Schedule { name, tab: Some(tab), when, text, made, next, .. } = schedule
-            && next != Timestamp::MAX
-        {
-            by_tab.entry(tab).or_default().push(TabSchedule { name, when, text, made, next });
-        }
+        schedules.push(schedule);
     }
-    share(teams, by_tab);
+    share(teams, schedules);
     Ok(pauses.into_iter().min())
 }
 

@@ -47,7 +47,9 @@ pub async fn run(label: &str, typing: bool) -> Result<()> {
             ))
         }
         Ending::Left => farewell(label).await,
-        _ => bail!("The hub has ended. `janus attach {label}` starts another."),
+        _ => {
+            bail!("The hub has ended, or was upgraded. `janus attach {label}` returns to {label}.")
+        }
     }
 }
 

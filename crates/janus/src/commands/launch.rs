@@ -1,18 +1,21 @@
 //! `harness`, `agent`, `fork` and `reopen`.
 
+use std::io::IsTerminal;
+
 use anyhow::Result;
 use janus_protocol::client::{
-    Launch, LaunchOffshoot, LaunchTab, Launched, MAX_TEXT_BYTES, Offshoot, Reply, Request,
+    AwaitStart, Launch, LaunchOffshoot, LaunchTab, Launched, MAX_TEXT_BYTES, Offshoot, Reply,
+    Request,
 };
 use janus_protocol::link::Program;
 
 use super::{attach, is_at_terminal, progress, send};
 use crate::{hub, print};
 
-pub async fn run(mut launch: Launch, project: Option<String>, detached: bool) -> Result<()> {
+pub async fn open(mut launch: Launch, project: Option<String>) -> Result<Launched> {
     read_prompt(&mut launch)?;
     let origin = hub::origin(project.as_deref())?;
-    show(hub::query(LaunchTab { launch: Box::new(launch), origin }).await?, detached).await
+    hub::query(LaunchTab { launch: Box::new(launch), origin }).await
 }
 
 pub async fn offshoot(mut offshoot: Offshoot, detached: bool) -> Result<()> {
@@ -44,9 +47,32 @@ pub async fn show(launched: Launched, detached: bool) -> Result<()> {
     let labels = [vec![launched.label], launched.others].concat();
     print::text(&labels.join("\n"))?;
     if launched.takes_work
-        && let Reply::Text { text } = progress::ask(Request::AwaitWork { labels }).await?
+        && let Reply::Text { text } =
+            progress::ask(Request::AwaitWork { labels: labels.clone() }).await?
     {
-        eprintln!("{text}");
+        print::aside(&text);
+    } else if std::io::stderr().is_terminal() {
+        report_start(&labels).await?;
+    }
+    Ok(())
+}
+
+/// A person should hear at once if a tab starts from something else than they think. A script is
+/// not held up for that.
+async fn report_start(labels: &[String]) -> Result<()> {
+    let mut said = Vec::new();
+    for label in labels {
+        let start = hub::query(AwaitStart { label: label.clone() }).await?;
+        if start.is_at_sign_in {
+            print::aside(&format!("ssh asks something. `janus attach {label}` shows it."));
+            break;
+        }
+        for warning in start.warnings {
+            if !said.contains(&warning) {
+                print::aside(&format!("! {warning}"));
+                said.push(warning);
+            }
+        }
     }
     Ok(())
 }

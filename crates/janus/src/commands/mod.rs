@@ -4,15 +4,18 @@ mod adopt;
 mod attach;
 mod complete;
 mod doctor;
+mod events;
 mod hosts;
 mod install;
 mod launch;
+mod list;
 mod mcp;
 mod over_ssh;
 mod progress;
 mod rescue;
 mod restart;
 mod restore;
+mod run;
 mod send;
 mod service;
 mod setup;
@@ -41,6 +44,7 @@ use crate::{hub, print};
 
 pub async fn run(command: Command) -> Result<()> {
     match command {
+        Command::Ask { request: Request::List(_), json: false } => list::run().await,
         Command::Ask { request, json } => {
             confirm_discard(&request)?;
             print::reply(progress::ask(request).await?, json)
@@ -55,8 +59,12 @@ pub async fn run(command: Command) -> Result<()> {
                 .await
         }
         Command::Launch { launch, project, detached } => {
-            launch::run(launch, project, detached).await
+            launch::show(launch::open(launch, project).await?, detached).await
         }
+        Command::Run { launch, project, closes } => {
+            run::see_through(launch::open(launch, project).await?, closes).await
+        }
+        Command::Events => events::run().await,
         Command::Attach { label, typing } => attach::run(&label, typing).await,
         Command::Complete(line) => complete::run(line).await,
         Command::Console => {
@@ -69,8 +77,9 @@ pub async fn run(command: Command) -> Result<()> {
         Command::Team { request, joined_as, json } => team::run(request, joined_as, json).await,
         Command::Mcp { has_tools } => mcp::serve(has_tools).await,
         Command::Send { label, text, now } => send::run(label, text, now).await,
-        Command::Wait { request, timeout } => wait::run(request, timeout).await,
-        Command::Transcript { label, json } => transcript::run(label, json).await,
+        Command::Wait(wait) => wait::run(wait).await,
+        Command::Transcript { label, json, follows: false } => transcript::run(label, json).await,
+        Command::Transcript { label, json, follows: true } => transcript::follow(label, json).await,
         Command::Doctor { address } => doctor::run(address).await,
         Command::Install { address, from, is_confirmed } => {
             install::run(address, from, is_confirmed).await

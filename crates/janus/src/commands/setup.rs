@@ -62,5 +62,5 @@ fn set_driver(name: &str) -> Result<()> {
         Driver::NAMES.contains(&name),
         Failure::usage(format!("The driver is builtin, tmux or none, not {name:?}."))
     );
-    Home::locate()?.change_setting(janus_home::Setting::Driver(name))
+    Home::locate()?.change_settings(&[janus_home::Setting::Driver(name)])
 }

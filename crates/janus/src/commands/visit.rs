@@ -6,10 +6,11 @@ use anyhow::{Context, Result, bail, ensure};
 use janus_command::Command;
 use janus_console::{Attachment, Ending};
 use janus_protocol::client::{
-    Errand, Launch, LaunchTab, ListenForLinks, Origin, Reply, Request, StandIn,
+    Errand, Launch, LaunchTab, Launched, ListenForLinks, Origin, Reply, Request, StandIn,
 };
 use janus_protocol::{Address, login};
 
+use super::run::see_through;
 use super::{is_at_terminal, launch, over_ssh};
 use crate::hub::visit::{self, Visit};
 use crate::{hub, print};
@@ -63,7 +64,10 @@ pub async fn run(address: Address, command: Command, words: &[String]) -> Result
             return super::run(command).await;
         }
         Command::Launch { launch, project, detached } if launch.here => {
-            return launch_here(visit, launch, project, detached).await;
+            return launch_here(visit, launch, project, |it| launch::show(it, detached)).await;
+        }
+        Command::Run { launch, project, closes } if launch.here => {
+            return launch_here(visit, launch, project, |it| see_through(it, closes)).await;
         }
         _ => return super::run(command).await,
     };
@@ -118,18 +122,22 @@ pub async fn tunnel_dashboard(visit: &Visit, link: &str) -> Result<()> {
         link.bytes().all(|byte| byte.is_ascii_alphanumeric() || b":/.#-_=".contains(&byte));
     let port =
         port.filter(|_| is_plain).context("The hub there gave a link that is not its own.")?;
-    let advice =
-        format!("Choose another port with `janus --hub {} --port <number>`", visit.address);
-    tunnel(visit, port).await.context(advice)?;
+    if let Err(error) = tunnel(visit, port).await {
+        bail!(
+            "{error:#}. Choose another port with `janus --hub {} --port <number>`.",
+            visit.address
+        );
+    }
     tunnel_links(visit).await.unwrap_or_else(|error| eprintln!("{error:#}"));
     Ok(())
 }
 
-async fn launch_here(
+/// `sequel` does what is to follow the launch.
+async fn launch_here<F: Future<Output = Result<()>>>(
     visit: &Visit,
     mut launch: Launch,
     project: Option<String>,
-    detached: bool,
+    sequel: impl FnOnce(Launched) -> F,
 ) -> Result<()> {
     launch::read_prompt(&mut launch)?;
     let origin = hub::own_origin(project.as_deref())?;
@@ -146,7 +154,7 @@ async fn launch_here(
             let _ = lender.writer.message(&()).await;
         }
     };
-    tokio::join!(async { launch::show(launched?, detached).await }, giving_back).0
+    tokio::join!(async { sequel(launched?).await }, giving_back).0
 }
 
 /// The command is about that machine itself, or must work while its hub does not. The words cross

@@ -2,35 +2,56 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use janus_command::Wait;
 use janus_protocol::client::{Reply, Request};
-use janus_protocol::{Failure, FailureCode};
+use janus_protocol::{Failure, FailureCode, State};
 
 use crate::{hub, print};
 
 /// A shorter timeout would run out before the hub could say that the wait is already over.
 const MIN_TIMEOUT: Duration = Duration::from_millis(250);
 
-pub async fn run(request: Request, timeout: Option<Duration>) -> Result<()> {
-    let Some(limit) = timeout else { return print::reply(ask(request).await?, false) };
+pub async fn run(wait: Wait) -> Result<()> {
+    let Some(limit) = wait.timeout else { return report(&wait).await };
     let timed_out = |_| {
         Failure::with_code(
             FailureCode::TimedOut,
             format!("Timed out after {} s.", limit.as_secs_f64()),
         )
     };
-    print::reply(
-        tokio::time::timeout(limit.max(MIN_TIMEOUT), ask(request)).await.map_err(timed_out)??,
-        false,
-    )
+    tokio::time::timeout(limit.max(MIN_TIMEOUT), report(&wait)).await.map_err(timed_out)?
 }
 
-/// A wait outlasts a hub that is replaced.
-async fn ask(request: Request) -> Result<Reply> {
-    loop {
-        match hub::ask(request.clone()).await.map_err(Failure::from) {
-            Err(failure) if failure.code == FailureCode::Disconnected && hub::returns().await => {}
-            reply => return Ok(reply?),
+/// Prints each tab's state as it gets there.
+async fn report(wait: &Wait) -> Result<()> {
+    let one = async |label: &String| until(label, wait.states.clone(), wait.text.clone()).await;
+    if let ([label], false) = (&wait.labels[..], wait.is_for_any) {
+        return print::text(one(label).await?.name());
+    }
+    let mut waits: FuturesUnordered<_> =
+        wait.labels.iter().map(|label| async move { (label, one(label).await) }).collect();
+    let mut problems = Vec::new();
+    while let Some((label, result)) = waits.next().await {
+        print::text(&format!(
+            "{label} {}",
+            result.as_ref().map_or("failed", |state| state.name())
+        ))?;
+        problems.extend(result.err().map(|error| format!("{error:#}")));
+        if wait.is_for_any {
+            break;
         }
+    }
+    ensure!(problems.is_empty(), problems.join("\n"));
+    Ok(())
+}
+
+pub async fn until(label: &str, states: Vec<State>, text: Option<String>) -> Result<State> {
+    let request = Request::Wait { label: label.into(), states, text };
+    match hub::outlasting(async || hub::ask(request.clone()).await).await? {
+        Reply::State { state } => Ok(state),
+        _ => anyhow::bail!("The hub named no state."),
     }
 }

@@ -49,10 +49,9 @@ fn another_laptop_gets_the_tabs_and_their_work_and_the_first_can_take_them_back(
     assert_eq!(first.janus("reconnect"), "No link is down.");
     assert_eq!((first.sign_ins(), first.json("schedule list").len()), (sign_ins + 1, 0));
 
-    assert_eq!(
-        first.janus("adopt on devbox"),
-        "Adopted a.\nAdopted napping.\nb is no longer there."
-    );
+    let report = first.janus("adopt on devbox");
+    assert_contains(&report, "Adopted a.\nAdopted napping.");
+    assert_contains(&report, &format!("b is no longer there: {machine} has closed or moved it."));
     assert_eq!(first.tab("a")["pid"], before[0][2]);
     first.in_tab("napping", "echo back-$((6*7)) > /dev/tty");
     let recording = first.path("napping", "recording");

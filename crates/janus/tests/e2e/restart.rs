@@ -187,6 +187,7 @@ fn assert_opens_whole(dump: &str) {
         ("list --closed", "refs/janus/rescue/gone-6a592009/work"),
         ("queue lead", "for later"),
         ("harness transcript lead", "> say hello\n\nhello"),
+        ("search say hel", "lead"),
         ("screen far", "last words"),
         ("inbox far", "a note for far"),
         ("schedule list", "make check"),
@@ -206,7 +207,7 @@ fn a_store_from_a_newer_version_is_refused_and_left_alone() {
     let before = std::fs::read(&path).unwrap();
     assert_contains(
         world.try_janus("list").failed(1),
-        "format version 99, and this janus knows up to 2",
+        "format version 99, and this janus knows up to 3",
     );
     assert!(std::fs::read(&path).unwrap() == before);
 }

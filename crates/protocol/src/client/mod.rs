@@ -1,18 +1,18 @@
 //! Messages between a client and the hub. A connection carries one call; hanging up cancels it.
 
+mod info;
 mod queries;
 mod visit;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::feed::Usage;
-use crate::gauges::{ContextUse, Limit};
 use crate::link::Disposal;
 use crate::program::{Program, SendOutcome};
 use crate::rescue::Rescue;
 use crate::team::{AcpReply, TeamRequest};
-use crate::{Address, Environment, Grant, Progress, Secret, Size, State, Status, TabKind, Token};
+use crate::{Address, Environment, Grant, Secret, Size, State, Status, Token};
+pub use info::*;
 pub use queries::*;
 pub use visit::*;
 
@@ -226,9 +226,36 @@ pub enum Request {
         cargo: Cargo,
     },
     ListenForLinks(ListenForLinks),
+    Rename {
+        label: String,
+        new_label: String,
+    },
+    Search(Search),
+    ReadEvents(ReadEvents),
+    ReadLastReply(ReadLastReply),
+    FollowTranscript(FollowTranscript),
+    AwaitStart(AwaitStart),
+    ListNotices {
+        label: Option<String>,
+    },
+    /// With no `notice`, it dismisses all that the tab has.
+    Dismiss {
+        label: String,
+        notice: Option<String>,
+    },
+    /// `list` has printed these notices. Each pair is the id of a tab and that of its notice.
+    MarkShown {
+        notices: Vec<(String, String)>,
+    },
+    TestNotifications,
 }
 
 impl Request {
+    /// Returns whether it may wait for ever, so that its client asks the next hub if this one ends.
+    pub fn is_a_wait(&self) -> bool {
+        matches!(self, Self::Wait { .. } | Self::ReadEvents(_) | Self::FollowTranscript(_))
+    }
+
     /// Returns whether a peer of that version has the request in this form.
     pub fn is_known_to(&self, version: u32) -> bool {
         match self {
@@ -305,6 +332,11 @@ pub enum Reply {
     #[serde(rename = "link")]
     DashboardLink(DashboardLink),
     LinkPort(LinkPort),
+    Found(Found),
+    Events(Events),
+    LastReply(LastReply),
+    TranscriptChanges(TranscriptChanges),
+    StartReport(StartReport),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -403,66 +435,6 @@ pub enum Choice {
     Several(Vec<usize>),
     /// These are the person's own words.
     Text(String),
-}
-
-/// One element of `list --json`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct TabInfo {
-    pub label: String,
-    pub kind: TabKind,
-    pub program: String,
-    #[serde(flatten)]
-    pub status: Status,
-    pub host: Option<String>,
-    pub address: Option<Address>,
-    pub cwd: Option<String>,
-    pub workspace: bool,
-    pub isolated: bool,
-    pub offline: bool,
-    pub commit: Option<String>,
-    pub team: String,
-    pub role: Option<String>,
-    pub model: Option<String>,
-    pub queued: usize,
-    pub tokens: Option<Usage>,
-    pub context: Option<ContextUse>,
-    pub cost_usd: Option<f64>,
-    pub limits: Option<Vec<Limit>>,
-    pub notices: Vec<String>,
-    #[serde(default)]
-    pub forwards: Vec<Forward>,
-    pub recording: Option<String>,
-    #[cfg_attr(test, ts(type = "string"))]
-    pub since: Timestamp,
-    pub unread: bool,
-    /// How far a transfer or rescue has come, once it has taken a second.
-    pub progress: Option<Progress>,
-}
-
-/// The port `local` of this machine leads to the tab's `port`.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Forward {
-    pub port: u16,
-    pub local: u16,
-}
-
-impl TabInfo {
-    /// Without what the tab shows or asks, and without paths on other machines.
-    pub fn for_teammate(self) -> Self {
-        let status =
-            Status { state: self.status.state, outcome: self.status.outcome, ..Status::default() };
-        Self {
-            status,
-            address: None,
-            cwd: None,
-            notices: Vec::new(),
-            forwards: Vec::new(),
-            recording: None,
-            ..self
-        }
-    }
 }
 
 /// One element of `list --closed --json`.

@@ -6,7 +6,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{ClosedTab, Connection, Launch, Offshoot, Origin, Reply, Request, TabInfo};
-use crate::feed::Entry;
+use crate::event::TabEvent;
+use crate::feed::{Entry, Match, NumberedEntry};
 
 pub trait Query: Into<Request> {
     type Answer: Into<Reply> + DeserializeOwned;
@@ -73,6 +74,16 @@ queries! {
     } -> DashboardLink;
     /// Returns the port on which the links to tabs' pages are served.
     ListenForLinks {} -> LinkPort;
+    /// Looks in one tab's transcript, or in all.
+    Search { text: String, label: Option<String> } -> Found;
+    /// Waits for the events past number `after`. With none, it only says where to begin.
+    ReadEvents { after: Option<u64> } -> Events;
+    ReadLastReply { label: String } -> LastReply;
+    /// Returns a page of the entries that changed after this revision, and with `waits` waits for
+    /// one.
+    FollowTranscript { label: String, after: i64, waits: bool } -> TranscriptChanges;
+    /// Waits until a new tab's program has started, or ssh asks something.
+    AwaitStart { label: String } -> StartReport;
 }
 
 answers! {
@@ -89,4 +100,12 @@ answers! {
     /// `outside` goes through `dashboard.origin`.
     DashboardLink { here: String, outside: Option<String> };
     LinkPort { port: u16 };
+    /// The newest come first. With `is_cut`, older entries match too.
+    Found { matches: Vec<Match>, is_cut: bool };
+    /// `missed` says that some events before these are no longer known.
+    Events { events: Vec<TabEvent>, last: u64, missed: bool };
+    LastReply { text: String };
+    /// `id` is the tab's. Once it `is_closed`, no entry changes any more.
+    TranscriptChanges { id: String, entries: Vec<NumberedEntry>, revision: i64, is_closed: bool };
+    StartReport { id: String, is_at_sign_in: bool, warnings: Vec<String> };
 }

@@ -10,7 +10,7 @@ use super::{
     OpenedWorkspace, Owner, Picture, Position, Program, Receiver, Rescue, Scope, SendOutcome,
     Sender, SetUpStep, SourceSearch, StartSpec, TabDescription, Unpacked, WorkFacts, WorkspaceSpec,
 };
-use crate::client::{Choice, Welcome};
+use crate::client::{ChangeSize, Choice, Welcome};
 use crate::feed::{Bookmark, Update};
 use crate::files::{FileAnswer, FileAsk, Root, SaveOutcome};
 use crate::page::ImageKind;
@@ -130,6 +130,10 @@ calls! {
     /// Returns the commands that a shell has started and that still run.
     "jobs" ListJobs { tab: TabId, workspace: Option<WorkspaceId> } -> Vec<String>;
     "whereabouts" Locate { tab: TabId } -> Whereabouts;
+    /// Returns whether commands that an agent has started still run.
+    "detached_jobs" HasDetachedJobs { tab: TabId, workspace: Option<WorkspaceId> } -> bool;
+    /// Returns whether the agent is idle, has no draft, and is not waiting out a limit.
+    "at_rest" IsAtRest { tab: TabId } -> bool;
     /// Looks now at what the tab listens on.
     "ports" ListPorts { tab: TabId } -> Vec<OpenPort>;
     /// Connects the stream to a port of the tab's loopback, and replies as soon as it has. With
@@ -151,6 +155,8 @@ calls! {
     "paste_image" PasteImage { tab: TabId, kind: ImageKind } -> String;
     /// With no `base`, it shows the tree's own work.
     "diff" Diff { root: Root, base: Option<String>, is_stat: bool } -> FileAnswer;
+    /// With `counts`, it also measures the tree's own work.
+    "summarize" Summarize { root: Root, counts: bool } -> TreeSummary;
     /// Sends a git pack of the tree's work on the stream, less the project's landmarks and all
     /// before them. The stream is empty if nothing else is needed.
     "pack" Pack { root: Root, project: Kinship, message: Option<String> } -> Packed;
@@ -224,6 +230,8 @@ pub struct WorkspaceClosed {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Started {
     pub notices: Vec<String>,
+    /// These are routine, and ask for nothing.
+    pub notes: Vec<String>,
     /// The names of the credential variables that the program was given.
     pub credentials: Vec<String>,
 }
@@ -264,4 +272,11 @@ pub struct Packed {
     pub has_changes: bool,
     /// The paths whose work the pack does not hold.
     pub left_out: Vec<String>,
+}
+
+/// The hub stores this.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TreeSummary {
+    pub branch: Option<String>,
+    pub changes: Option<ChangeSize>,
 }

@@ -2,23 +2,24 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::Stdio;
+use std::process::{Child, Stdio};
 use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use janus_protocol::greeting;
+use rustix::process::{WaitOptions, wait};
 use tokio::net::unix::OwnedWriteHalf;
-use tokio::process::Child;
+use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::{Mutex, watch};
 use tokio::task::{LocalSet, spawn_local};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::Handle;
 use super::wire::{self, News, Number, Order};
-use crate::daemon::DaemonLock;
+use crate::daemon::{DaemonLock, shrink_heap};
+use crate::platform::mark;
 use crate::{Invocation, Listener, ProcessSet, Stream, Tty};
 
 /// How long a new keeper waits for the host that started it.
@@ -44,6 +45,7 @@ type Output = Rc<Mutex<OwnedWriteHalf>>;
 
 struct Keeper {
     deposits: RefCell<BTreeMap<Number, Deposit>>,
+    children: RefCell<BTreeMap<u32, Number>>,
     revival: RefCell<Option<Invocation>>,
     host: RefCell<Option<Output>>,
     /// A host holds this until its last order has been obeyed.
@@ -57,6 +59,7 @@ pub async fn serve(folder: &Path) -> Result<()> {
     let listener = lock.listen()?;
     let keeper = Rc::new(Keeper {
         deposits: RefCell::default(),
+        children: RefCell::default(),
         revival: RefCell::default(),
         host: RefCell::default(),
         seat: Mutex::default(),
@@ -64,6 +67,7 @@ pub async fn serve(folder: &Path) -> Result<()> {
     });
     let tasks = LocalSet::new();
     tasks.spawn_local(accept(keeper.clone(), listener));
+    tasks.spawn_local(keeper.clone().reap(signal(SignalKind::child())?));
     tasks.run_until(keeper.keep_a_host()).await
 }
 
@@ -92,14 +96,14 @@ impl Keeper {
             let has_lasted = since.elapsed() > MAX_BACKOFF;
             backoff = if has_lasted { FIRST_BACKOFF } else { MAX_BACKOFF.min(backoff * 2) };
             if timeout(backoff, changes.wait_for(is_attended)).await.is_err() {
-                self.revive().await.unwrap_or_else(crate::log);
+                self.revive().unwrap_or_else(crate::log);
             }
         }
     }
 
-    async fn revive(&self) -> Result<()> {
+    fn revive(&self) -> Result<()> {
         let mut command = self.revival.borrow().as_ref().context("no host came")?.command()?;
-        command.stdin(Stdio::null()).status().await.context("Cannot start a host")?;
+        command.stdin(Stdio::null()).as_std_mut().spawn().context("Cannot start a host")?;
         Ok(())
     }
 
@@ -121,10 +125,11 @@ impl Keeper {
                 }
                 Order::Hold(number) => {
                     self.deposits.borrow_mut().entry(number).or_default().handles = handles.into();
+                    shrink_heap();
                 }
                 Order::Spawn { number, invocation, processes, takes_terminal } => {
                     let child = spawn(&invocation, processes, takes_terminal, handles.pop());
-                    let pid = child.map(|child| self.watch(number, child));
+                    let pid = child.map(|child| self.adopt(number, &child));
                     let pid = pid.map_err(|error| format!("{error:#}"));
                     self.tell(&News::Spawned { number, pid }).await;
                 }
@@ -154,17 +159,22 @@ impl Keeper {
         wire::send(&mut output, &News::Listed, &[]).await
     }
 
-    /// Returns the child's process id.
-    fn watch(self: &Rc<Self>, number: Number, mut child: Child) -> u32 {
+    fn adopt(&self, number: Number, child: &Child) -> u32 {
         self.deposits.borrow_mut().entry(number).or_default();
-        let (keeper, pid) = (self.clone(), child.id().unwrap_or_default());
-        spawn_local(async move {
-            let status = child.wait().await.ok()?.into_raw();
-            keeper.deposits.borrow_mut().get_mut(&number)?.status = Some(status);
-            keeper.tell(&News::Exited { number, status }).await;
-            Some(())
-        });
-        pid
+        self.children.borrow_mut().insert(child.id(), number);
+        child.id()
+    }
+
+    /// One wait serves all children, since a task for each would be most of the keeper's memory.
+    async fn reap(self: Rc<Self>, mut deaths: Signal) {
+        while deaths.recv().await.is_some() {
+            while let Ok(Some((pid, status))) = wait(WaitOptions::NOHANG) {
+                let (pid, status) = (pid.as_raw_pid() as u32, status.as_raw());
+                let Some(number) = self.children.borrow_mut().remove(&pid) else { continue };
+                self.deposits.borrow_mut().entry(number).and_modify(|it| it.status = Some(status));
+                self.tell(&News::Exited { number, status }).await;
+            }
+        }
     }
 
     async fn tell(&self, news: &News) {
@@ -181,5 +191,6 @@ fn spawn(
 ) -> Result<Child> {
     let mut command = invocation.command()?;
     Tty(terminal.context("too many files are open")?).attach(&mut command, takes_terminal)?;
-    Ok(processes.spawn(&mut command)?)
+    mark(&mut command, processes.mark);
+    Ok(command.as_std_mut().spawn()?)
 }

@@ -27,7 +27,7 @@ pub use pty::{Pty, Tty};
 pub use socket::{Listener, Stream, connect, stream_of};
 #[cfg(target_os = "macos")]
 pub use system::unmarked_orphans_in;
-pub use system::{arguments_of, find_processes, folder_of, processes_naming};
+pub use system::{arguments_of, find_processes, folder_of, mark, processes_naming};
 pub use terminal::{RawTerminal, terminal_size};
 pub use tokio::process::{Child as Process, ChildStdout as Output};
 
@@ -115,4 +115,9 @@ pub fn link_in(folder: &cap_std::fs::Dir, link: &Path, target: &Path) -> io::Res
 /// Opening a pipe would otherwise wait for a writer.
 pub fn without_waiting(options: &mut cap_std::fs::OpenOptions) {
     cap_std::fs::OpenOptionsExt::custom_flags(options, libc::O_NONBLOCK);
+}
+
+pub fn session_of(pid: u32) -> Option<u32> {
+    let pid = rustix::process::Pid::from_raw(pid.try_into().ok()?)?;
+    rustix::process::getsid(Some(pid)).ok()?.as_raw_pid().try_into().ok()
 }

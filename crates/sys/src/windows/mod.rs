@@ -186,3 +186,8 @@ pub fn ensure_spare_files() -> io::Result<()> {
 pub fn stream_of(_: tokio::net::TcpStream) -> io::Result<Stream> {
     Err(io::ErrorKind::Unsupported.into())
 }
+
+/// Windows has no such sessions.
+pub fn session_of(_pid: u32) -> Option<u32> {
+    None
+}

@@ -113,10 +113,10 @@ fn gauges(input: &Value) -> Gauges {
     };
     let limits: Vec<_> = LIMITS.iter().filter_map(limit).collect();
     Gauges {
-        context_used: None,
         context_window: input["context_window"]["context_window_size"].as_u64(),
         cost_usd: input["cost"]["total_cost_usd"].as_f64(),
         limits: Some(limits).filter(|limits| !limits.is_empty()),
+        ..Gauges::default()
     }
 }
 

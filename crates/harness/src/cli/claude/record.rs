@@ -46,6 +46,7 @@ fn read_message(row: &Value, batch: &mut Batch) {
                 said(key, said_text, batch);
             }
         }
+        Some("ai-title") => batch.gauges.title = row["aiTitle"].as_str().map(String::from),
         Some("attachment") if row["attachment"]["type"] == "queued_command" => {
             said(key, text(&row["attachment"]["prompt"]), batch)
         }

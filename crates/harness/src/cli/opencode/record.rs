@@ -70,6 +70,9 @@ pub fn read(path: &Path, conversation: &str, position: u64) -> Result<Batch> {
     let sql = "SELECT total(cost) FROM session WHERE id = ?1 OR parent_id = ?1";
     let cost = database.query_row(sql, [conversation], |row| row.get(0));
     batch.gauges.cost_usd = cost.ok().filter(|&cost| cost > 0.0);
+    // Until it has named a session, its title is the time at which that began.
+    let sql = "SELECT title FROM session WHERE id = ? AND title NOT LIKE 'New session - %'";
+    batch.gauges.title = database.query_row(sql, [conversation], |row| row.get(0)).ok();
     Ok(batch)
 }
 

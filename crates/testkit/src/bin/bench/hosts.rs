@@ -84,9 +84,9 @@ fn visit() {
     let usual =
         |script: &str| median([(); ROUNDS].map(|()| time(|| drop(world.laptop.sh(script)))));
     row("`--hub` `list`", usual("janus --hub devbox list"));
-    row("`ssh devbox janus list`", usual("ssh devbox janus list"));
+    row("`ssh devbox janus list`", usual("ssh devbox .tools/janus list"));
     world.laptop.sh("ssh -MNf -S ~/master devbox >/dev/null 2>&1");
-    row("The same through a `ControlMaster`", usual("ssh -S ~/master devbox janus list"));
+    row("The same through a `ControlMaster`", usual("ssh -S ~/master devbox .tools/janus list"));
 }
 
 pub fn run() {

@@ -1,20 +1,18 @@
 //! Replies as text or JSON.
 
-use std::collections::BTreeMap;
+pub mod glance;
+pub mod list;
 
 use anyhow::Result;
 use janus_protocol::client::{
-    ClosedTab, ClosedTabs, Completions, Connections, DashboardLink, Launched, LinkPort, Reply,
-    TabInfo, TabList, Transcript,
+    ClosedTab, ClosedTabs, Completions, Connections, DashboardLink, Found, LastReply, Launched,
+    LinkPort, Reply, TabList, Transcript,
 };
 use janus_protocol::feed::Entry;
 use janus_protocol::link::SendOutcome;
 use janus_protocol::{Dialog, plain_line};
 use jiff::Timestamp;
 use unicode_width::UnicodeWidthStr;
-
-const MAX_REASON_CHARS: usize = 100;
-const MAX_LABELS_NAMED: usize = 10;
 
 /// The result, and what makes the command fail in spite of it.
 pub fn reply(reply: Reply, as_json: bool) -> Result<(String, Option<String>)> {
@@ -43,6 +41,11 @@ pub fn reply(reply: Reply, as_json: bool) -> Result<(String, Option<String>)> {
         Reply::DashboardLink(DashboardLink { here, outside }) => {
             [here].into_iter().chain(outside).collect::<Vec<_>>().join("\n")
         }
+        Reply::LastReply(LastReply { text }) if as_json => serde_json::to_string(&text)?,
+        Reply::LastReply(LastReply { text }) => text,
+        Reply::Found(found) => listing(&found.matches, as_json, |_| matches(&found))?,
+        // The commands that ask for these act on them.
+        Reply::Events(_) | Reply::TranscriptChanges(_) | Reply::StartReport(_) => String::new(),
         Reply::LinkPort(LinkPort { port }) => port.to_string(),
         Reply::State { state } => state.to_string(),
         Reply::Sent { outcome: SendOutcome::Delivered } => "delivered".into(),
@@ -74,7 +77,9 @@ pub fn reply(reply: Reply, as_json: bool) -> Result<(String, Option<String>)> {
             done.join("\n")
         }
         Reply::Closed { tabs } => tabs.iter().map(closing_report).collect(),
-        Reply::TabList(TabList { tabs }) => listing(&tabs, as_json, open_tabs)?,
+        Reply::TabList(TabList { tabs }) => {
+            listing(&tabs, as_json, |tabs| list::open_tabs(tabs, None))?
+        }
         Reply::ClosedTabs(ClosedTabs { tabs }) => listing(&tabs, as_json, closed_tabs)?,
         Reply::Connections(Connections { connections }) => {
             listing(&connections, as_json, |connections| {
@@ -96,7 +101,7 @@ pub fn reply(reply: Reply, as_json: bool) -> Result<(String, Option<String>)> {
     Ok((text, problem))
 }
 
-fn entry(entry: &Entry) -> String {
+pub fn entry(entry: &Entry) -> String {
     let output = |output: &Option<String>| indented(output.as_deref().unwrap_or_default());
     match entry {
         Entry::Prompt { text } => format!("> {}\n\n", text.replace('\n', "\n> ")),
@@ -108,6 +113,19 @@ fn entry(entry: &Entry) -> String {
         Entry::Message { from, text } => format!("Message from {from}\n{}\n", indented(text)),
         Entry::Usage(_) => String::new(),
     }
+}
+
+fn matches(Found { matches, is_cut }: &Found) -> String {
+    let rows = matches.iter().map(|each| {
+        // The id is how the transcript of a closed tab is asked for.
+        let closed = if each.is_open { String::new() } else { format!(" (closed: {})", each.id) };
+        (
+            vec![format!("{}{closed}", each.label), each.kind.clone(), each.excerpt.clone()],
+            Vec::new(),
+        )
+    });
+    let more = if *is_cut { "Older entries match too. Add a word, or `in <label>`.\n" } else { "" };
+    table(&["TAB", "KIND", "TEXT"], rows.collect()) + more
 }
 
 fn indented(text: &str) -> String {
@@ -127,68 +145,6 @@ fn way_home(tab: &ClosedTab) -> Option<String> {
     })
 }
 
-fn open_tabs(tabs: &[TabInfo]) -> String {
-    if tabs.is_empty() {
-        return "No tabs. Open one with `janus harness claude` or `janus agent`.".into();
-    }
-    let mut holders = BTreeMap::<&str, Vec<&str>>::new();
-    for tab in tabs {
-        tab.notices.iter().for_each(|notice| holders.entry(notice).or_default().push(&tab.label));
-    }
-    holders.retain(|_, labels| labels.len() > 1);
-    let rows = tabs.iter().map(|tab| {
-        let state = format!("{}{}", tab.status.state, if tab.unread { " *" } else { "" });
-        let host = tab.host.clone().unwrap_or("local".into());
-        let queued = match (tab.queued, &tab.status.held) {
-            (0, _) => String::new(),
-            (count, None) => format!("({count} queued)"),
-            (count, Some(why)) => format!("({count} queued: {why})"),
-        };
-        // A request stands whole below its row.
-        let request = tab.status.request.as_ref().filter(|request| !request.text.is_empty());
-        let reason =
-            request.map(|request| request.kind.name().into()).or(tab.status.reason.clone());
-        let reason = reason.map(|reason| reason.chars().take(MAX_REASON_CHARS).collect());
-        let progress = tab.progress.iter().map(ToString::to_string);
-        let detail = progress.chain(reason).chain(gauges(tab)).collect::<Vec<String>>().join("; ");
-        let detail = format!("{detail} {queued}").trim().to_owned();
-        let background = tab.status.background.iter().flatten();
-        let background = background.map(|command| format!("in the background: {command}"));
-        let own = tab.notices.iter().filter(|notice| !holders.contains_key(notice.as_str()));
-        let notes = tab.status.request.iter().flat_map(request_lines).chain(background);
-        let notes = notes.chain(port_lines(tab)).chain(own.cloned());
-        (
-            vec![
-                tab.label.clone(),
-                tab.program.clone(),
-                host,
-                tab.team.clone(),
-                state,
-                age(tab.since),
-                detail,
-            ],
-            notes.collect(),
-        )
-    });
-    table(&["TAB", "PROGRAM", "HOST", "TEAM", "STATE", "FOR", ""], rows.collect())
-        + &shared_notices(holders)
-}
-
-fn port_lines(tab: &TabInfo) -> Vec<String> {
-    const MAX_LINKS: usize = 3;
-    let (shown, others) = tab.status.ports.split_at(tab.status.ports.len().min(MAX_LINKS));
-    let links = shown.iter().map(|open| {
-        format!("port {} ({}) {}", open.port, open.program, open.url.as_deref().unwrap_or_default())
-    });
-    let more = (!others.is_empty())
-        .then(|| format!("and {} more: janus ports {}", others.len(), tab.label));
-    let forwards = tab
-        .forwards
-        .iter()
-        .map(|each| format!("port {} is forwarded to localhost:{}", each.port, each.local));
-    links.chain(more).chain(forwards).collect()
-}
-
 /// Returns the whole request, and then its choices.
 pub fn request_lines(request: &Dialog) -> Vec<String> {
     // The bar keeps the request's own lines from passing for choices.
@@ -206,40 +162,6 @@ pub fn request_lines(request: &Dialog) -> Vec<String> {
         false => "Or answer in your own words with --text.".into(),
     }));
     lines
-}
-
-/// Returns what the agent has used, as far as its CLI says.
-pub fn gauges(tab: &TabInfo) -> Option<String> {
-    let share =
-        tab.context.as_ref().and_then(|it| it.used.saturating_mul(100).checked_div(it.window?));
-    let context = share.filter(|&share| share > 0).map(|share| format!("context {share}%"));
-    let cost = tab.cost_usd.filter(|&cost| cost >= 0.005).map(|cost| format!("${cost:.2}"));
-    let limits = tab
-        .limits
-        .iter()
-        .flatten()
-        .filter(|limit| limit.resets_at.is_none_or(|end| end > Timestamp::now()));
-    let limits = limits.map(|limit| match limit.minutes {
-        minutes @ 1440.. => format!("{}d limit {:.0}%", minutes / 1440, limit.used_percent),
-        minutes => format!("{}h limit {:.0}%", minutes as f64 / 60.0, limit.used_percent),
-    });
-    let parts: Vec<_> = context.into_iter().chain(cost).chain(limits).collect();
-    (!parts.is_empty()).then(|| parts.join(", "))
-}
-
-/// Each once, under its tabs' labels, since most hold for every tab of a machine.
-fn shared_notices(holders: BTreeMap<&str, Vec<&str>>) -> String {
-    let mut groups = BTreeMap::<_, String>::new();
-    for (notice, labels) in holders {
-        *groups.entry(labels).or_default() += &indented(&plain_line(notice));
-    }
-    let blocks = groups.into_iter().map(|(labels, notices)| {
-        let (named, others) = labels.split_at(labels.len().min(MAX_LABELS_NAMED));
-        let more =
-            if others.is_empty() { "".into() } else { format!(" and {} more", others.len()) };
-        format!("\n{}{more}:\n{notices}", plain_line(&named.join(", ")))
-    });
-    blocks.collect()
 }
 
 fn closed_tabs(tabs: &[ClosedTab]) -> String {

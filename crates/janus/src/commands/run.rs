@@ -1,0 +1,84 @@
+//! `run`: sees a launch through to its final reply.
+
+use anyhow::{Result, bail};
+use futures_util::future::join_all;
+use janus_command::text;
+use janus_protocol::client::{AwaitStart, Launched, List, ReadLastReply, Request};
+use janus_protocol::{Failure, FailureCode, State};
+
+use super::wait;
+use crate::{hub, print};
+
+/// With several agents, each reply has its tab's label above it.
+pub async fn see_through(launched: Launched, closes: bool) -> Result<()> {
+    let labels = [vec![launched.label], launched.others].concat();
+    let results = join_all(labels.iter().map(|label| see_one_through(label, closes))).await;
+    let mut failures = Vec::new();
+    for (label, result) in labels.iter().zip(results) {
+        match result {
+            Ok(reply) if labels.len() == 1 => print::text(&reply)?,
+            Ok(reply) => print::text(&format!("== {label}\n{reply}\n"))?,
+            Err(error) => failures.push(Failure::from(error)),
+        }
+    }
+    if failures.is_empty() {
+        return Ok(());
+    }
+    let needs_person = failures.iter().all(|failure| failure.code == FailureCode::NeedsPerson);
+    let code = if needs_person { FailureCode::NeedsPerson } else { FailureCode::Failed };
+    let messages: Vec<_> = failures.into_iter().map(|failure| failure.message).collect();
+    Err(Failure::with_code(code, messages.join("\n")).into())
+}
+
+async fn see_one_through(label: &str, closes: bool) -> Result<String> {
+    let start =
+        hub::outlasting(async || hub::query(AwaitStart { label: label.into() }).await).await?;
+    if start.is_at_sign_in {
+        return Err(needs_person(label, &["ssh asks something.".into()]));
+    }
+    start.warnings.iter().for_each(|warning| print::aside(&format!("{label}: {warning}")));
+    let id = start.id;
+    let result = match wait::until(&id, Vec::new(), None).await {
+        Ok(State::Waiting) => return Err(needs_person(label, &what_it_asks(&id).await?)),
+        Ok(State::Idle) => Ok(hub::query(ReadLastReply { label: id.clone() }).await?.text),
+        Ok(State::Offline) => reply_of_ended(label, &id).await,
+        Ok(state) => bail!("{label} is {state}, and did not finish. `janus wake {label}` goes on."),
+        Err(error) => Err(error),
+    };
+    if closes {
+        let closed = hub::ask(Request::Close { label: id })
+            .await
+            .and_then(|reply| text::reply(reply, false));
+        match closed {
+            Ok((report, None)) => print::aside(&report),
+            Ok((_, Some(problem))) => print::aside(&problem),
+            Err(error) => print::aside(&format!("{error:#}")),
+        }
+    }
+    result
+}
+
+async fn reply_of_ended(label: &str, id: &str) -> Result<String> {
+    let tab = hub::query(List {}).await?.tabs.into_iter().find(|tab| tab.id == id);
+    match tab.map(|tab| tab.status) {
+        Some(status) if status.exit_status != Some(0) => {
+            bail!("{label} went offline: {}.", status.reason.unwrap_or_default())
+        }
+        _ => Ok(hub::query(ReadLastReply { label: id.into() }).await?.text),
+    }
+}
+
+async fn what_it_asks(id: &str) -> Result<Vec<String>> {
+    let tab = hub::query(List {}).await?.tabs.into_iter().find(|tab| tab.id == id);
+    let status = tab.map(|tab| tab.status).unwrap_or_default();
+    Ok(status.request.as_ref().map_or(Vec::from_iter(status.reason.clone()), text::request_lines))
+}
+
+fn needs_person(label: &str, lines: &[String]) -> anyhow::Error {
+    let asked: String = lines.iter().map(|line| format!("    {line}\n")).collect();
+    let message = format!(
+        "{label} needs you:\n{asked}Answer with `janus answer {label}` or `janus attach {label}`. \
+         Then `janus wait {label}` and `janus harness transcript {label} --last` give the reply."
+    );
+    Failure::with_code(FailureCode::NeedsPerson, message).into()
+}

@@ -1,0 +1,72 @@
+//! `sleep.after`.
+
+use janus_testkit::{World, until};
+use serde_json::json;
+
+use crate::agents::{for_each_agent, texts, turn, world_with};
+
+for_each_agent!(all: an_idle_agent_sleeps_and_a_message_wakes_it);
+
+const SETTINGS: &str = "sleep: {after: 2s}";
+
+fn an_idle_agent_sleeps_and_a_message_wakes_it(name: &str) {
+    let (world, _model) = world_with(name);
+    world.settings(SETTINGS);
+    world.janus(&format!("harness {name} as a on devbox with say first"));
+    world.wait_for("a", "asleep");
+    world.janus("send a recall");
+    until(|| texts(&world, "a", "reply"), |replies| *replies == ["first", "first: say first"]);
+}
+
+/// Checks that tab `a` is still running after a later tab has had the time to fall asleep.
+#[track_caller]
+fn assert_stays_awake(world: &World, name: &str) {
+    let pid = world.pid("a");
+    world.janus(&format!("harness {name} as later with say hello"));
+    world.wait_for("later", "asleep");
+    assert_eq!(world.pid("a"), pid);
+}
+
+#[test]
+fn an_agent_that_waits_stays_awake() {
+    let (world, _model) = world_with("codex");
+    world.settings(SETTINGS);
+    world.janus("harness codex as a with run touch made");
+    world.wait_for("a", "waiting");
+    assert_stays_awake(&world, "codex");
+}
+
+#[test]
+fn an_agent_with_a_draft_stays_awake() {
+    let (world, model) = world_with("codex");
+    world.settings(SETTINGS);
+    world.janus("harness codex as a with hold");
+    model.await_hold();
+    world.janus("keys a unfinished");
+    world.wait_text("a", "unfinished");
+    model.release();
+    world.wait_for("a", "idle");
+    assert_stays_awake(&world, "codex");
+}
+
+#[test]
+fn an_agent_at_its_limit_stays_awake() {
+    let (world, _model) = world_with("codex");
+    world.settings(SETTINGS);
+    world.open("harness codex as a");
+    assert_eq!(turn(&world, "a", "limit 3600"), "failed");
+    assert_stays_awake(&world, "codex");
+}
+
+#[test]
+fn an_agent_with_a_background_command_stays_awake() {
+    let (world, _model) = world_with("claude");
+    world.settings(SETTINGS);
+    world.janus("harness claude as a -y with run touch began; tail -f began");
+    until(|| world.laptop.project.join("began").exists(), |has_begun| *has_begun);
+    until(
+        || (world.janus("keys a C-b"), world.tab("a")).1,
+        |tab| tab["state"] == "idle" && tab["background"] != json!([]),
+    );
+    assert_stays_awake(&world, "claude");
+}

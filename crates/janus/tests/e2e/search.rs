@@ -1,0 +1,41 @@
+//! `search`. A message to a shell stands in its transcript, so these tests need no agent.
+
+use janus_testkit::{World, assert_contains};
+
+fn finders(world: &World, words: &[&str]) -> Vec<String> {
+    let json = world.run(&[&["search", "--json"], words].concat()).ok();
+    let matches: Vec<serde_json::Value> = serde_json::from_str(&json).unwrap();
+    matches.iter().map(|each| each["label"].as_str().unwrap().into()).collect()
+}
+
+#[test]
+fn words_are_found_in_open_and_closed_tabs_newest_first() {
+    let world = World::local();
+    world.open("agent a");
+    world.open("agent b");
+    world.janus("msg a The Rounding error is in tax_rate()");
+    world.janus("msg b an error in rounding");
+    let id = world.tab("a")["id"].as_str().unwrap().to_owned();
+    world.janus("close a");
+
+    assert_eq!(finders(&world, &["ROUNDING"]), ["b", "a"]);
+    assert_eq!(finders(&world, &["rounding", "err"]), ["a"]);
+    assert_eq!(finders(&world, &["tax_rate()"]), ["a"]);
+    assert_eq!(finders(&world, &["in", "b", "rounding"]), ["b"]);
+    assert!(finders(&world, &["absent"]).is_empty());
+    assert_contains(world.janus("search tax"), &format!("a (closed: {id})"));
+}
+
+#[test]
+fn any_text_can_be_searched_for() {
+    let world = World::local();
+    world.open("agent a");
+    world.janus("msg a 请修复登录问题 in \"Straße\" OR x");
+
+    for text in ["登录", "straße", "\"Straße\" OR", "OR*"] {
+        assert_eq!(finders(&world, &[text]), ["a"], "{text}");
+    }
+    assert!(finders(&world, &["录登"]).is_empty());
+    assert!(finders(&world, &["straße OR absent"]).is_empty());
+    assert_contains(world.try_janus("search *").failed(2), "a letter or a digit");
+}
