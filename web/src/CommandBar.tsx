@@ -1,15 +1,23 @@
 import { ChevronRight } from "lucide-react";
 import { type KeyboardEvent, useRef, useState } from "react";
-import { present } from "./actions";
 import { storedCell } from "./cell";
 import { ask } from "./hub";
+import { runLine } from "./launches";
 
 const MAX_HISTORY = 200;
+/** These commands may carry a token or a passphrase, so the browser never keeps them. */
+const SECRET = /^\s*(janus\s+)?["']?(token|keys|answer)\b/i;
 const history = storedCell<string[]>("history", []);
+// An earlier version kept some of them.
+history.set(history.value.filter((line) => !SECRET.test(line)));
+
+const reveal = (element: HTMLElement | null) => void element?.scrollIntoView({ block: "nearest" });
 
 export function CommandBar({ current }: { current: string | null }) {
   const [line, setLine] = useState("");
   const [offers, setOffers] = useState<string[]>([]);
+  /** The place of the offer that the arrow keys have marked. */
+  const [marked, setMarked] = useState<number | null>(null);
   const [isBusy, setBusy] = useState(false);
   const recall = useRef({ depth: -1, draft: "" });
   const latest = useRef("");
@@ -17,6 +25,7 @@ export function CommandBar({ current }: { current: string | null }) {
   function show(text: string) {
     latest.current = text;
     setLine(text);
+    setMarked(null);
     setOffers([]);
   }
 
@@ -30,21 +39,25 @@ export function CommandBar({ current }: { current: string | null }) {
 
   async function submit() {
     if (!line.trim()) return;
-    if (!/^\s*(janus\s+)?token\s/.test(line)) {
+    if (!SECRET.test(line)) {
       history.set([line, ...history.value.filter((each) => each !== line)].slice(0, MAX_HISTORY));
     }
     void edit("");
     setBusy(true);
-    const hasWorked = present(line, await ask({ type: "line", line, current }));
+    const hasWorked = await runLine(line, current);
     setBusy(false);
     if (!hasWorked && !latest.current) show(line);
   }
 
   function press(event: KeyboardEvent) {
     if (event.nativeEvent.isComposing) return;
-    if (event.key === "Enter") void submit();
+    const offer = offers[marked ?? 0];
+    if (event.key === "Enter") void (marked !== null && offer ? edit(offer) : submit());
     else if (event.key === "Escape") setOffers([]);
-    else if (event.key === "Tab" && !event.shiftKey && offers[0]) void edit(offers[0]);
+    else if (event.key === "Tab" && !event.shiftKey && offer) void edit(offer);
+    else if (event.key === "ArrowDown" && offer) setMarked(((marked ?? -1) + 1) % offers.length);
+    else if (event.key === "ArrowUp" && offer && marked !== null)
+      setMarked(marked > 0 ? marked - 1 : null);
     else if (event.key === "ArrowUp" || event.key === "ArrowDown") {
       const by = event.key === "ArrowUp" ? 1 : -1;
       recall.current.depth = Math.max(
@@ -79,11 +92,13 @@ export function CommandBar({ current }: { current: string | null }) {
               type="button"
               key={offer}
               tabIndex={-1}
+              aria-current={index === marked}
+              ref={index === marked ? reveal : undefined}
               onMouseDown={(event) => event.preventDefault()}
               onClick={() => edit(offer)}
             >
               {offer.trimEnd().split(" ").at(-1)}
-              {index === 0 && <kbd>Tab</kbd>}
+              {index === (marked ?? 0) && <kbd>Tab</kbd>}
             </button>
           ))}
         </div>

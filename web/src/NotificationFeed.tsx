@@ -1,8 +1,8 @@
-import { present } from "./actions";
+import { run } from "./actions";
 import { useCell } from "./cell";
-import { ask } from "./hub";
+import { runLine } from "./launches";
 import { type Note, notes } from "./notifications";
-import { Age } from "./parts";
+import { Age, Button } from "./parts";
 import { tabRoute } from "./view";
 import type { Notification } from "./wire/Notification";
 import type { Overview } from "./wire/Overview";
@@ -18,7 +18,11 @@ export function NotificationFeed({ overview }: { overview: Overview }) {
         <p className="card calm">Nothing has happened since you opened this page.</p>
       )}
       {all.map((each) =>
-        "id" in each ? <Seen key={each.id} note={each} /> : <Kept key={each.at} {...each} />,
+        "id" in each ? (
+          <Seen key={each.id} note={each} />
+        ) : (
+          <Kept key={each.at} notification={each} />
+        ),
       )}
     </div>
   );
@@ -27,9 +31,9 @@ export function NotificationFeed({ overview }: { overview: Overview }) {
 function Seen({ note }: { note: Note }) {
   return (
     <article className={`card row note ${note.tone}`}>
-      {note.label && (
-        <a className="name" href={`#/${tabRoute(note.label)}`}>
-          {note.label}
+      {note.tab && (
+        <a className="name" href={`#/${tabRoute(note.tab.id)}`}>
+          {note.tab.label}
         </a>
       )}
       <p className="grow">{note.text}</p>
@@ -38,22 +42,32 @@ function Seen({ note }: { note: Note }) {
   );
 }
 
-function Kept({ at, from, text, command }: Notification) {
-  const runLine = async (line: string) =>
-    present(line, await ask({ type: "line", line, current: null }));
+/** Returns the number of the message that waits for a person to release it, if this is about one. */
+export const heldNumber = ({ command }: Notification) =>
+  /^inbox --release (\d+)$/.exec(command ?? "")?.[1];
+
+export function Kept({ notification }: { notification: Notification }) {
+  const { at, from, text, command } = notification;
+  const held = heldNumber(notification);
   return (
     <article className="card message">
       <header className="row">
-        <strong className="grow">{from}</strong>
+        <strong className="grow clip">{from}</strong>
         <Age since={at} />
       </header>
       <p>{text}</p>
-      {command && (
+      {held && (
+        <div className="choices">
+          <Button className="primary" onClick={() => run("inbox", "--release", held)}>
+            Release
+          </Button>
+          <Button onClick={() => run("inbox", "--drop", held)}>Drop</Button>
+        </div>
+      )}
+      {command && !held && (
         <div className="copyable">
           <code className="grow">{command}</code>
-          <button type="button" onClick={() => runLine(command)}>
-            Run
-          </button>
+          <Button onClick={() => runLine(command, null)}>Run</Button>
         </div>
       )}
     </article>

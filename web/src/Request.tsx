@@ -1,21 +1,21 @@
 // A tab's open request, whole, with every way to answer it.
 
-import { type FormEvent, type MouseEvent, useState } from "react";
+import { type FormEvent, useState } from "react";
 import { run } from "./actions";
-import { DiffLines } from "./parts";
+import { Button, DiffLines, useOnce } from "./parts";
 import { openTerminal } from "./view";
 import type { Dialog } from "./wire/Dialog";
 import type { Inquiry } from "./wire/Inquiry";
 import type { PageTab } from "./wire/PageTab";
 
-type Answer = (...words: string[]) => void;
+type Answer = (...words: string[]) => Promise<unknown>;
 
 export function Request({ tab, mayAnswer }: { tab: PageTab; mayAnswer: boolean }) {
-  const { request, label } = tab;
+  const { request, id } = tab;
   const inquiry = request?.questions?.[request.question ?? 0];
   // The answer names the request, so it cannot land on the next one.
   const answer: Answer = (...words) =>
-    run("answer", label, "--request", String(request?.id), ...words);
+    run("answer", id, "--request", String(request?.id), ...words);
   const needsTerminal = !request || request.is_cut || !(request.choices.length || inquiry);
   return (
     <fieldset key={request?.id} className="request" disabled={!mayAnswer}>
@@ -25,16 +25,13 @@ export function Request({ tab, mayAnswer }: { tab: PageTab; mayAnswer: boolean }
         <Choices request={request} takesReason={tab.kind === "harness"} answer={answer} />
       )}
       {needsTerminal && (
-        <button type="button" className="primary" onClick={() => openTerminal(label, true)}>
+        <Button className="primary" onClick={() => openTerminal(id, true)}>
           Answer in the terminal
-        </button>
+        </Button>
       )}
     </fieldset>
   );
 }
-
-/** A second click would land on whatever request has moved under the pointer. */
-const once = (act: () => void) => (event: MouseEvent) => event.detail <= 1 && act();
 
 function Wording({ request: { text, source, kind, diff, is_cut: isCut } }: { request: Dialog }) {
   if (kind === "question" && source === "program") return <p className="question">{text}</p>;
@@ -73,16 +70,11 @@ function Choices(props: { request: Dialog; takesReason: boolean; answer: Answer 
   };
   return (
     <>
-      <div className="row wrap">
+      <div className="choices">
         {offered.map((choice) => (
-          <button
-            type="button"
-            key={choice.word}
-            className={styleOf(choice)}
-            onClick={once(() => answer(choice.word))}
-          >
+          <Button key={choice.word} className={styleOf(choice)} onClick={() => answer(choice.word)}>
             {choice.title}
-          </button>
+          </Button>
         ))}
       </div>
       {props.takesReason && plain.length > 0 && (
@@ -119,25 +111,19 @@ function Question({ inquiry, answer }: { inquiry: Inquiry; answer: Answer }) {
             {words}
           </label>
         ) : (
-          <button
-            type="button"
-            key={number}
-            className="option"
-            onClick={once(() => answer(`#${number}`))}
-          >
+          <Button key={number} className="option" onClick={() => answer(`#${number}`)}>
             {words}
-          </button>
+          </Button>
         );
       })}
       {inquiry.multiple && (
-        <button
-          type="button"
+        <Button
           className="primary"
           disabled={chosen.length === 0}
-          onClick={once(() => answer("--choose", chosen.join(",")))}
+          onClick={() => answer("--choose", chosen.join(","))}
         >
           Submit
-        </button>
+        </Button>
       )}
       <OwnWords
         hint="Or answer in your own words"
@@ -148,11 +134,12 @@ function Question({ inquiry, answer }: { inquiry: Inquiry; answer: Answer }) {
   );
 }
 
-function OwnWords(props: { hint: string; action: string; onSubmit(text: string): void }) {
+function OwnWords(props: { hint: string; action: string; onSubmit(text: string): unknown }) {
+  const [isBusy, once] = useOnce();
   const [text, setText] = useState("");
   function submit(event: FormEvent) {
     event.preventDefault();
-    if (text.trim()) props.onSubmit(text);
+    if (text.trim()) once(() => props.onSubmit(text));
   }
   return (
     <form className="row" onSubmit={submit}>
@@ -163,7 +150,11 @@ function OwnWords(props: { hint: string; action: string; onSubmit(text: string):
         value={text}
         onChange={(event) => setText(event.target.value)}
       />
-      {text.trim() && <button type="submit">{props.action}</button>}
+      {text.trim() && (
+        <button type="submit" aria-busy={isBusy}>
+          {props.action}
+        </button>
+      )}
     </form>
   );
 }

@@ -1,4 +1,5 @@
 import { run } from "./actions";
+import { Button } from "./parts";
 import { tabRoute } from "./view";
 import type { ScheduleInfo } from "./wire/ScheduleInfo";
 
@@ -15,13 +16,12 @@ export function Schedules({ schedules }: { schedules: ScheduleInfo[] }) {
             <span className="muted grow">
               {when} · next {new Date(next).toLocaleString()}
             </span>
-            <button
-              type="button"
+            <Button
               aria-label={`Cancel ${name}`}
               onClick={() => run("schedule", "cancel", name, ...(label ? ["in", label] : []))}
             >
               Cancel
-            </button>
+            </Button>
           </header>
           <p>{text}</p>
           {last && <p className="muted">Last time: {last}</p>}

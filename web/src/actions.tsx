@@ -1,16 +1,18 @@
 // Runs commands, and shows what comes of them.
 
+import type { ReactNode } from "react";
 import { Confirm, TextDialog } from "./dialogs/Dialog";
-import { ask } from "./hub";
+import { askWords, overview } from "./hub";
 import { toast } from "./notifications";
-import { dialog, openChat, openTerminal } from "./view";
+import { dialog, openChat, openTerminal, whenListed } from "./view";
 import type { Answer } from "./wire/Answer";
 
 /** Returns whether the command succeeded. */
 export function present(title: string, answer: Answer): boolean {
   if (answer.type === "failed") toast(answer.message, "error");
-  else if (answer.type === "open") openTerminal(answer.label, answer.typing);
-  else if (answer.type === "chat") openChat(answer.label);
+  else if (answer.type === "open")
+    whenListed(answer.label, (tab) => openTerminal(tab.id, answer.typing));
+  else if (answer.type === "chat") whenListed(answer.label, (tab) => openChat(tab.id));
   else if (answer.type === "capture")
     dialog.set(<TextDialog title="Capture" note={answer.path} text={answer.text} />);
   else if (answer.type === "text" && answer.text.trim().includes("\n")) {
@@ -20,10 +22,12 @@ export function present(title: string, answer: Answer): boolean {
 }
 
 export async function run(...words: string[]) {
-  return present(words.join(" "), await ask({ type: "words", words, current: null }));
+  const known = [...(overview.value?.tabs ?? []), ...(overview.value?.closed ?? [])];
+  const title = words.map((word) => known.find((tab) => tab.id === word)?.label ?? word).join(" ");
+  return present(title, await askWords(words));
 }
 
-export function runIfConfirmed(action: string, consequence: string, ...words: string[]) {
+export function runIfConfirmed(action: string, consequence: ReactNode, ...words: string[]) {
   dialog.set(<Confirm action={action} consequence={consequence} onConfirm={() => run(...words)} />);
 }
 

@@ -14,7 +14,10 @@ const PING_MS = 10_000;
 
 type AnswerOf<T> = Extract<Answer, { type: T }>;
 export const overview = new Cell<Overview | null>(null);
-export const connection = new Cell<"connecting" | "up" | "down" | "ended">("connecting");
+/** It is "stopped" when a person has stopped the hub, and "ended" when the link is no longer valid. */
+export const connection = new Cell<"connecting" | "up" | "down" | "stopped" | "ended">(
+  "connecting",
+);
 
 const waiting = new Map<number, (answer: Answer) => void>();
 let socket: Socket | undefined;
@@ -34,7 +37,7 @@ export function connect() {
   async function closed() {
     clearInterval(watchdog);
     socket?.close();
-    connection.set("down");
+    if (connection.value !== "stopped") connection.set("down");
     const message = "The connection dropped before the answer came. Check whether it took effect.";
     for (const settle of waiting.values()) settle({ type: "failed", message });
     waiting.clear();
@@ -54,6 +57,7 @@ export function connect() {
       const news: News = JSON.parse(String(data));
       if (news.type === "overview") return overview.set(news);
       if (news.type === "tabs") return update(news.tabs);
+      if (news.type === "stopped") return connection.set("stopped");
       waiting.get(news.id)?.(news.answer);
       waiting.delete(news.id);
     },
@@ -77,6 +81,9 @@ export function ask(question: Ask): Promise<Answer> {
   socket?.send(JSON.stringify({ id, ask: question }));
   return new Promise((settle) => waiting.set(id, settle));
 }
+
+/** Runs a command, given as the words that would follow `janus`. */
+export const askWords = (words: string[]) => ask({ type: "words", words, current: null });
 
 /** Asks again whenever `version` changes or the connection returns. */
 export function useAnswer<T extends Answer["type"]>(type: T, question: Ask, version: unknown = 0) {

@@ -3,8 +3,13 @@ import { App } from "./App";
 import { connect } from "./hub";
 import "./styles/base.css";
 import "./styles/layout.css";
-import "./styles/content.css";
+import "./styles/dialogs.css";
+import "./styles/pages.css";
+import "./styles/tab.css";
+import "./styles/chat.css";
+import "./styles/wall.css";
 import "./styles/files.css";
+import "./styles/phone.css";
 
 // Safari covers the page with the on-screen keyboard instead of shrinking it.
 visualViewport?.addEventListener("resize", () => {

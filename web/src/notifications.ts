@@ -1,29 +1,36 @@
 // The feed of what happened while this page was open, toasts, and the browser's own notifications.
 
+import { isInSight } from "./attendance";
 import { Cell, storedCell } from "./cell";
 import { overview } from "./hub";
-import { go, hasFailed, isUnseen, route, setTyping, tabRoute } from "./view";
+import { pushEndpoint } from "./push";
+import { hasFailed, isUnseen } from "./status";
+import { openRequest, tabRoute } from "./view";
 import type { Overview } from "./wire/Overview";
 
 const MAX_NOTES = 200;
 const MAX_NOTE_CHARS = 1000;
 const TOAST_MS = 4000;
+const ERROR_TOAST_MS = 12_000;
 
 type Tone = "plain" | "waiting" | "error";
+/** The label is the one that the tab had then. */
+type Subject = { id: string; label: string };
 export interface Note {
   id: string;
   at: string;
   tone: Tone;
   text: string;
-  label?: string;
+  tab?: Subject;
 }
 
 export const notes = storedCell<Note[]>("notes", [], sessionStorage);
 export const currentToast = new Cell<Note | null>(null);
 export const wantsAlerts = storedCell("alerts", false);
 
-function note(text: string, tone: Tone, label?: string): Note {
-  return { id: crypto.randomUUID(), at: new Date().toISOString(), tone, text, label };
+function note(text: string, tone: Tone, about?: Subject): Note {
+  const tab = about && { id: about.id, label: about.label };
+  return { id: crypto.randomUUID(), at: new Date().toISOString(), tone, text, tab };
 }
 
 function keep(added: Note) {
@@ -32,22 +39,25 @@ function keep(added: Note) {
   );
 }
 
-/** An error stays until it is dismissed, and is kept in the feed. */
+/** An error stays longer, and is kept in the feed. */
 export function toast(text: string, tone: Tone) {
   const shown = note(text, tone);
   currentToast.set(shown);
   if (tone === "error") keep(shown);
-  else setTimeout(() => currentToast.value === shown && currentToast.set(null), TOAST_MS);
+  const hide = () => currentToast.value === shown && currentToast.set(null);
+  setTimeout(hide, tone === "error" ? ERROR_TOAST_MS : TOAST_MS);
 }
 
-function announce(label: string, text: string, tone: Tone) {
-  keep(note(text, tone, label));
-  const isWatched = document.hasFocus() && route.value === tabRoute(label);
-  if (!wantsAlerts.value || isWatched || Notification.permission !== "granted") return;
+function announce(tab: Subject, text: string, tone: Tone) {
+  keep(note(text, tone, tab));
+  const isWatched = document.hasFocus() && isInSight(tab.id);
+  // A browser that gets pushes hears of the same event from the hub.
+  if (!wantsAlerts.value || isWatched || pushEndpoint.value) return;
+  if (Notification.permission !== "granted") return;
   try {
-    new Notification(label, { body: text, tag: label }).onclick = () => {
+    new Notification(tab.label, { body: text, tag: tab.id }).onclick = () => {
       focus();
-      go(tabRoute(label));
+      openRequest(tabRoute(tab.id));
     };
   } catch {
     wantsAlerts.set(false);
@@ -59,26 +69,26 @@ function compare(before: Overview, now: Overview) {
   const earlier = new Map(before.tabs.map((tab) => [tab.id, tab]));
   for (const tab of now.tabs) {
     const was = earlier.get(tab.id);
-    earlier.delete(tab.id);
-    const isNew = was?.state !== tab.state || was.request?.id !== tab.request?.id;
-    if (isNew && tab.state === "waiting")
-      announce(tab.label, tab.reason ?? "Waits for you.", "waiting");
+    // A request that outlasts a dropped link is no news when the link returns.
+    const isNew =
+      was?.last_state !== tab.state ||
+      (was.state === "waiting" && was.request?.id !== tab.request?.id);
+    if (isNew && tab.state === "waiting") announce(tab, tab.reason ?? "Waits for you.", "waiting");
     else if (was && (was.state === "working" || !was.unread) && isUnseen(tab)) {
-      if (hasFailed(tab)) announce(tab.label, tab.reason ?? "The turn failed.", "error");
-      else announce(tab.label, was.since === tab.since ? "Has a message." : "Finished.", "plain");
+      if (hasFailed(tab)) announce(tab, tab.reason ?? "The turn failed.", "error");
+      else announce(tab, was.since === tab.since ? "Has a message." : "Finished.", "plain");
     }
     for (const notice of tab.notices) {
-      if (!was?.notices.includes(notice)) keep(note(notice, "plain", tab.label));
+      if (!was?.notices.includes(notice)) keep(note(notice, "plain", tab));
     }
   }
   const known = new Set(before.notifications.map((each) => each.at));
   const news = now.notifications.findLast((each) => !known.has(each.at));
   if (news) toast(`${news.from} has something for you in Notifications.`, "plain");
-  // A later tab with the same label must open view only.
-  for (const gone of earlier.values()) setTyping(gone.label, false);
   for (const tab of now.closed) {
     if (before.closed.some((known) => known.closed === tab.closed)) continue;
-    announce(tab.label, tab.failure ?? tab.rescue.join("\n"), tab.failure ? "error" : "plain");
+    const report = tab.failure ?? tab.rescue.join("\n");
+    if (report) announce(tab, report, tab.failure ? "error" : "plain");
   }
 }
 

@@ -1,13 +1,32 @@
 // Small pieces that several views share.
 
+import {
+  ArrowRightLeft,
+  CircleCheck,
+  CircleDashed,
+  type LucideIcon,
+  Moon,
+  Power,
+  Square,
+  TriangleAlert,
+  Unplug,
+} from "lucide-react";
 import { useEffect, useState } from "react";
+import { type Condition, conditionOf } from "./status";
+import { tabRoute } from "./view";
 import type { PageTab } from "./wire/PageTab";
 
 export { Button, IconButton, useOnce } from "./Button";
 
 const AGE_REFRESH_MS = 20_000;
 
-export function Switch(props: {
+export function Switch({
+  off,
+  on,
+  isOn,
+  onChange,
+  ...rest
+}: {
   off: string;
   on: string;
   isOn: boolean;
@@ -19,20 +38,48 @@ export function Switch(props: {
         <button
           type="button"
           key={String(side)}
-          aria-pressed={side === props.isOn}
-          onClick={() => props.onChange(side)}
+          aria-pressed={side === isOn}
+          onClick={() => onChange(side)}
+          {...rest}
         >
-          {side ? props.on : props.off}
+          {side ? on : off}
         </button>
       ))}
     </div>
   );
 }
 
+/** Each condition has a shape of its own, so that colour is never the only difference. */
+const ICONS: Partial<Record<Condition, LucideIcon>> = {
+  finished: CircleCheck,
+  failed: TriangleAlert,
+  provisioning: CircleDashed,
+  reconnecting: Unplug,
+  asleep: Moon,
+  stopped: Square,
+  offline: Power,
+  adopted: ArrowRightLeft,
+};
+
 export function Dot({ tab }: { tab: PageTab }) {
-  const state =
-    tab.state === "idle" && tab.outcome === "error" && tab.reason ? "failed" : tab.state;
-  return <span className={`dot ${state}`} role="img" aria-label={state} title={state} />;
+  return <ConditionIcon condition={conditionOf(tab)} />;
+}
+
+export function ConditionIcon({ condition }: { condition: Condition }) {
+  const Icon = ICONS[condition];
+  return (
+    <span className={`dot ${condition}`} role="img" aria-label={condition} title={condition}>
+      {Icon && <Icon size={14} strokeWidth={2.4} />}
+    </span>
+  );
+}
+
+export function TabLink({ tab }: { tab: PageTab }) {
+  return (
+    <a className="name" href={`#/${tabRoute(tab.id)}`}>
+      {tab.label}
+    </a>
+  );
 }
 
 export function HostChip({ tab }: { tab: PageTab }) {

@@ -3,14 +3,8 @@
 import { execFile } from "node:child_process";
 import { appendFileSync, readdirSync } from "node:fs";
 import { promisify } from "node:util";
-import { browse, button, janus, live, openFiles, row, sh, shows, tab, type } from "./browser.mjs";
-import { time } from "./timing.mjs";
-
-function report(name, times) {
-  const at = (share) =>
-    times.toSorted((one, other) => one - other)[Math.floor((times.length - 1) * share)].toFixed(0);
-  console.log(`| ${name} | ${at(0.5)} | ${at(0.95)} | ${times.length} |`);
-}
+import { browse, button, janus, live, openFiles, row, sh, tab, type } from "./browser.mjs";
+import { HEADING, repeat, report, time, timeEcho } from "./timing.mjs";
 
 /** The time between frames while scrolling 100 pixels in each. */
 function scroll(list, by) {
@@ -22,12 +16,6 @@ function scroll(list, by) {
     }
     return stamps.slice(1).map((stamp, index) => stamp - stamps[index]);
   }, by);
-}
-
-async function repeat(count, measure) {
-  const times = [];
-  while (times.length < count) times.push(await measure(times.length));
-  return times;
 }
 
 janus("agent", "a", "on", "devbox");
@@ -43,7 +31,7 @@ sh(
 await browse(async (open) => {
   const page = await open();
   page.setDefaultTimeout(20_000);
-  console.log("| Milliseconds | Median | 95th percentile | Samples |\n|---|---|---|---|");
+  console.log(HEADING);
   await openFiles(page, "a");
   await row(page, "d100").waitFor();
   report(
@@ -95,13 +83,7 @@ await browse(async (open) => {
   await button(page, "Typing").click();
   await live(page, "typing");
   await type(page, "clear; cat > /dev/null");
-  const echo = async (n) => {
-    await page.keyboard.type(`\n${n}`);
-    await shows(page, String(n));
-    // A person's pace, so that the frame for those keys is out of the way.
-    await page.waitForTimeout(100);
-    return time(page, "keydown", ".xterm-rows", `${n}x`, () => page.keyboard.press("x"));
-  };
+  const echo = (n) => timeEcho(page, n);
   let number = 1000;
   report("Key to painted echo", await repeat(100, () => echo(number++)));
   sh("a", "git reset -q --hard HEAD~; head -c 100000000 /dev/urandom > big");
@@ -140,7 +122,7 @@ await browse(async (open) => {
     );
   }
   janus("send", "claude", "say last");
-  await page.getByRole("navigation").getByText(tab("claude").label).click();
+  await page.getByRole("navigation").getByText(tab("claude").label, { exact: true }).click();
   await button(page, "Chat").click();
   await page.getByRole("log").getByText("last", { exact: true }).waitFor();
   report(

@@ -2,13 +2,15 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { setTimeout as pause } from "node:timers/promises";
 import { chromium } from "playwright-core";
 
-const DEADLINE_MS = Number(process.env.JANUS_TEST_DEADLINE ?? 90) * 1000;
+export const DEADLINE_MS = Number(process.env.JANUS_TEST_DEADLINE ?? 90) * 1000;
 export const DESKTOP = { viewport: { width: 1440, height: 900 } };
 export const PHONE = { viewport: { width: 390, height: 844 }, hasTouch: true, isMobile: true };
+
+export const SMALL_PHONE = { ...PHONE, viewport: { width: 375, height: 560 } };
 
 export const janus = (...words) => execFileSync("janus", words, { encoding: "utf8" }).trim();
 export const tab = (label) =>
@@ -27,6 +29,21 @@ export async function until(check) {
 export async function command(page, line) {
   await page.getByLabel("Command", { exact: true }).fill(line);
   await page.keyboard.press("Enter");
+}
+
+export const navigate = (page, name) => page.getByRole("link", { name }).first().click();
+export const visit = (page, label) =>
+  page.getByRole("navigation").getByText(label, { exact: true }).click();
+
+/** Chooses from the menu in a tab's header. */
+export async function choose(page, name) {
+  await button(page.locator(".metadata"), "More").click();
+  await page.getByRole("menuitem", { name }).click();
+}
+
+/** Opens a tab, as `janus` would with these words, and waits until it is ready. */
+export function launch(...words) {
+  janus("wait", janus(...words, "-d").split("\n")[0]);
 }
 
 export async function type(page, line) {
@@ -53,9 +70,12 @@ export async function shoot(page, name) {
 export async function browse(steps) {
   const browser = await chromium.launch({ executablePath: "/usr/bin/chromium" });
   const [problems, pages] = [[], []];
-  async function open(link = janus("url"), device = DESKTOP) {
+  /** `prepare` gets the browser's context before the page loads. */
+  async function open(link = janus("url"), device = DESKTOP, prepare = () => {}) {
     const permissions = ["clipboard-read", "clipboard-write", "notifications"];
-    const page = await (await browser.newContext({ ...device, permissions })).newPage();
+    const context = await browser.newContext({ ...device, permissions });
+    await prepare(context);
+    const page = await context.newPage();
     page.setDefaultTimeout(DEADLINE_MS);
     page.on("pageerror", (error) => problems.push(error.stack));
     page.on(
@@ -107,8 +127,8 @@ export async function refused(page, text) {
 export const fullPath = (label, path) =>
   `${tab(label).host ? "devbox:" : ""}${tab(label).cwd}/${path}`;
 
-/** The one process of this scratch laptop whose command has the text. */
-export function ownProcess(text) {
+/** Returns the processes of this scratch laptop whose command matches. */
+function ownProcesses(pattern) {
   const isOwn = (pid) => {
     try {
       return readFileSync(`/proc/${pid}/environ`, "utf8")
@@ -118,7 +138,22 @@ export function ownProcess(text) {
       return false;
     }
   };
-  const own = execFileSync("pgrep", ["-f", text], { encoding: "utf8" }).split("\n").filter(isOwn);
+  const all = execFileSync("pgrep", ["-f", pattern], { encoding: "utf8" }).split("\n");
+  return all.filter(isOwn).map(Number);
+}
+
+/** The one process of this scratch laptop whose command has the text. */
+export function ownProcess(text) {
+  const own = ownProcesses(text);
   assert.equal(own.length, 1);
-  return Number(own[0]);
+  return own[0];
+}
+
+/** Ends the scratch laptop's ssh sessions and fails new ones. Returns a function that mends that. */
+export function cutLinks() {
+  const path = `${process.env.HOME}/.ssh/config`;
+  const working = readFileSync(path, "utf8");
+  writeFileSync(path, `ProxyCommand false\n${working}`);
+  for (const pid of ownProcesses("^/usr/bin/ssh ")) process.kill(pid);
+  return () => writeFileSync(path, working);
 }

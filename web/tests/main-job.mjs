@@ -36,17 +36,18 @@ await browse(async (open) => {
   await shoot(page, "home");
   await button(waiting, "Allow").click();
   await page.getByRole("region", { name: "Finished" }).getByText("done:").waitFor();
-  await page.locator(".item", { hasText: "claude" }).getByText("new").waitFor();
+  await page.locator(".item", { hasText: "claude" }).getByText("finished").waitFor();
   assert.equal(readFileSync(`${tab("claude").cwd}/notes.txt`, "utf8"), "new\n");
 
-  await page.getByRole("navigation").getByText("claude").click();
+  await page.getByRole("navigation").getByText("claude", { exact: true }).click();
   await until(() => !tab("claude").unread);
   const facts = page.locator(".facts > *");
   assert.equal(await facts.first().getAttribute("title"), "devbox-locked");
   await until(async () => (await facts.count()) === 5);
+  await page.locator(".facts .change").waitFor();
   assert.match(
     (await facts.allInnerTexts()).join("|"),
-    /^devbox-locked\|\/.+\|\s*\w.*\|.+\|.+ tokens$/,
+    /^devbox-locked\|\/.+\|\s*\w.*\+1\s+−1.*\|.+\|.+ tokens$/s,
   );
   await button(page, "Chat").click();
   await page.locator(".removed", { hasText: "-old" }).waitFor();
@@ -75,6 +76,8 @@ await browse(async (open) => {
   await button(phone, "Allow").waitFor();
   await shoot(phone, "phone-home");
   await phone.getByRole("link", { name: "claude" }).tap();
+  await phone.locator(".added").waitFor();
+  await button(phone, "Terminal").tap();
   await shows(phone, "proceed?");
   assert.equal(size("claude"), typed);
   assert(Number(typed.split(" ")[1]) > 120, typed);

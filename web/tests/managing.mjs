@@ -4,6 +4,7 @@ import { utimesSync, writeFileSync } from "node:fs";
 import {
   browse,
   button,
+  choose,
   command,
   janus,
   live,
@@ -49,7 +50,9 @@ await browse(async (open) => {
         offered.join(),
     );
   }
-  await page.keyboard.press("Tab");
+  await page.keyboard.press("ArrowDown");
+  await page.locator(".offers [aria-current=true]", { hasText: "screen" }).waitFor();
+  await page.keyboard.press("Enter");
   await page.locator(".offers").getByText("far").waitFor();
   await page.keyboard.press("Tab");
   assert.equal(await bar.inputValue(), "screen far ");
@@ -62,7 +65,7 @@ await browse(async (open) => {
   await page.getByRole("alert").getByText("Unknown command").waitFor();
   await button(page.getByRole("alert"), "Dismiss").click();
 
-  await button(page, "Play the recording").click();
+  await choose(page, "Play the recording");
   await dialog.locator(".ap-term", { hasText: "made-1" }).waitFor();
   await shoot(page, "recording");
   await button(page, "Close dialog").click();
@@ -116,7 +119,7 @@ await browse(async (open) => {
   await page.keyboard.press("Escape");
 
   await page.getByRole("navigation").getByText("far", { exact: true }).click();
-  await button(page, "Connections").click();
+  await choose(page, "Connections");
   await dialog.getByText("terminal:shell").waitFor();
   await shoot(page, "connections");
   await button(dialog, "Close ssh:devbox").click();

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { browse, button, janus, PHONE, sh, shoot, tab, until } from "./browser.mjs";
+import { browse, button, choose, janus, PHONE, sh, shoot, tab, until } from "./browser.mjs";
 
 const linkOf = (label) => JSON.parse(janus("ports", label, "--json"))[0].url;
 
@@ -83,7 +83,7 @@ await browse(async (open) => {
   await button(page, "Close dialog").click();
   await until(() => tab("a").refused.length === 0);
 
-  await button(page, "Connections").click();
+  await choose(page, "Connections");
   await page.getByLabel("Forward its port").fill("5173");
   await page.getByLabel("To this machine's port").fill(String(port));
   await button(page, "Forward").click();

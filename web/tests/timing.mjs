@@ -1,3 +1,28 @@
+import { shows } from "./browser.mjs";
+
+export const HEADING = "| Milliseconds | Median | 95th percentile | Samples |\n|---|---|---|---|";
+
+export function report(name, times) {
+  const at = (share) =>
+    times.toSorted((one, other) => one - other)[Math.floor((times.length - 1) * share)].toFixed(0);
+  console.log(`| ${name} | ${at(0.5)} | ${at(0.95)} | ${times.length} |`);
+}
+
+export async function repeat(count, measure) {
+  const times = [];
+  while (times.length < count) times.push(await measure(times.length));
+  return times;
+}
+
+/** Types the number on a new line, and times one more key. */
+export async function timeEcho(page, number) {
+  await page.keyboard.type(`\n${number}`);
+  await shows(page, String(number));
+  // A person's pace, so that the frame for those keys is out of the way.
+  await page.waitForTimeout(100);
+  return time(page, "keydown", ".xterm-rows", `${number}x`, () => page.keyboard.press("x"));
+}
+
 /** From the next such event to the end of the frame in which `selector` first holds `text`. */
 export async function time(page, event, selector, text, act) {
   await page.evaluate(

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { browse, button, janus, PHONE, sh, shoot, tab, until } from "./browser.mjs";
+import { browse, button, choose, janus, PHONE, sh, shoot, tab, until } from "./browser.mjs";
 
 await browse(async (open) => {
   const page = await open();
@@ -36,7 +36,7 @@ await browse(async (open) => {
   sh("try-1", "grep -q 'way of try-1' README.md");
 
   janus("send", "try-1", "hold");
-  await button(page, "Move this tab").click();
+  await choose(page, "Move this tab");
   await shoot(page, "move");
   await button(page, "Move").click();
   await button(page, "Move now").waitFor();
@@ -45,7 +45,7 @@ await browse(async (open) => {
   await button(page, "Close dialog").click();
   assert.equal(tab("try-1").host, null);
 
-  await button(page, "Fork this tab").click();
+  await choose(page, "Fork this tab");
   await page.getByLabel("Label").fill("other");
   await button(page, "Fork").click();
   await until(() => tab("other")?.state === "idle");
@@ -57,7 +57,7 @@ await browse(async (open) => {
   await button(phone, "Tabs").click();
   await phone.getByRole("navigation").getByText("try-2", { exact: true }).click();
   await shoot(phone, "travel-phone");
-  await button(phone, "Compare").click();
+  await choose(phone, "Compare");
   await phone.getByText("+the way of try-1").waitFor();
   await shoot(phone, "compare-phone");
 });

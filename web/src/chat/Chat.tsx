@@ -1,5 +1,6 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
-import { useCallback, useLayoutEffect, useRef } from "react";
+import { useCallback, useLayoutEffect, useRef, useState } from "react";
+import { Cell } from "../cell";
 import { Dot } from "../parts";
 import { Request } from "../Request";
 import type { NumberedEntry } from "../wire/NumberedEntry";
@@ -11,19 +12,24 @@ import { useFeed } from "./useFeed";
 const USUAL_HEIGHT = 70;
 const END_MARGIN = 40;
 
+/** The entry at which the next chat opens, in place of its end. */
+export const soughtEntry = new Cell<{ id: string; number: number } | null>(null);
+
 export function Chat({ tab, mayType }: { tab: PageTab; mayType: boolean }) {
-  const entries = useFeed(tab.label, tab.feed_changes);
+  const entries = useFeed(tab.id, tab.feed_changes);
+  const [sought] = useState(soughtEntry.value?.id === tab.id ? soughtEntry.value.number : null);
+  useLayoutEffect(() => soughtEntry.set(null), []);
   return (
     <>
       {entries?.length ? (
-        <Entries entries={entries} />
+        <Entries entries={entries} sought={sought} />
       ) : (
         <p className="entries empty muted">{entries && "No messages yet."}</p>
       )}
       <div className="chat-end">
         {tab.state === "working" && (
           <p className="row muted">
-            <Dot tab={tab} /> {tab.reason ?? "Working…"}
+            <Dot tab={tab} /> <span className="clip">{tab.reason ?? "Working…"}</span>
           </p>
         )}
         {tab.state === "idle" && tab.outcome === "error" && <p className="failure">{tab.reason}</p>}
@@ -44,7 +50,7 @@ export function Chat({ tab, mayType }: { tab: PageTab; mayType: boolean }) {
 }
 
 /** Only the entries in sight exist. It follows the end until the reader scrolls up. */
-function Entries({ entries }: { entries: NumberedEntry[] }) {
+function Entries({ entries, sought }: { entries: NumberedEntry[]; sought: number | null }) {
   const scroller = useRef<HTMLDivElement>(null);
   const position = useRef({ isAtEnd: true, top: 0 });
   const list = useVirtualizer({
@@ -61,6 +67,12 @@ function Entries({ entries }: { entries: NumberedEntry[] }) {
       top,
     };
   }
+  const [soughtIndex] = useState(() => entries.findIndex(({ number }) => number === sought));
+  useLayoutEffect(() => {
+    if (soughtIndex < 0) return;
+    position.current.isAtEnd = false;
+    list.scrollToIndex(soughtIndex, { align: "center" });
+  }, [list, soughtIndex]);
   useLayoutEffect(() => {
     const element = scroller.current;
     if (!element) return;
@@ -79,7 +91,7 @@ function Entries({ entries }: { entries: NumberedEntry[] }) {
       <div style={{ height: list.getTotalSize() }}>
         {list.getVirtualItems().map(({ index, key, start }) => (
           <div
-            className="entry"
+            className={key === sought ? "entry sought" : "entry"}
             key={key}
             data-index={index}
             ref={list.measureElement}

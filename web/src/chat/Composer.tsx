@@ -1,18 +1,28 @@
 import { ArrowUp, Square } from "lucide-react";
-import { useMemo } from "react";
 import { present, run, runIfConfirmed } from "../actions";
-import { storedCell, useCell } from "../cell";
-import { ask, useAnswer } from "../hub";
+import { type Cell, storedCell, useCell } from "../cell";
+import { askWords, useAnswer } from "../hub";
 import { IconButton } from "../parts";
 import { upload } from "../terminal/images";
 import type { PageTab } from "../wire/PageTab";
 
+/** An on-screen keyboard has no Shift+Enter, so there Enter starts a line and the button sends. */
+const touch = matchMedia("(pointer: coarse)");
+const drafts = new Map<string, Cell<string>>();
+
+/** Every chat of one tab shares its unsent message. */
+function draftOf(id: string) {
+  const draft = drafts.get(id) ?? storedCell(`draft ${id}`, "", sessionStorage);
+  drafts.set(id, draft);
+  return draft;
+}
+
 export function Composer({ tab, mayType }: { tab: PageTab; mayType: boolean }) {
   const { id, label } = tab;
-  const draft = useMemo(() => storedCell(`draft ${id}`, "", sessionStorage), [id]);
+  const draft = draftOf(id);
   const text = useCell(draft);
   const queue =
-    useAnswer("queue", { type: "queue", label }, [tab.queued, tab.notices])?.messages ?? [];
+    useAnswer("queue", { type: "queue", label: id }, [tab.queued, tab.notices])?.messages ?? [];
 
   const queued = tab.held ? `queued: ${tab.held}` : "queued";
   const isShell = tab.kind === "agent";
@@ -21,7 +31,7 @@ export function Composer({ tab, mayType }: { tab: PageTab; mayType: boolean }) {
   async function send() {
     if (!text.trim()) return;
     draft.set("");
-    const answer = await ask({ type: "words", words: [...verb, label, "--", text], current: null });
+    const answer = await askWords([...verb, id, "--", text]);
     if (answer.type !== "failed") return;
     present("send", answer);
     draft.set([text, draft.value].filter(Boolean).join("\n"));
@@ -48,7 +58,7 @@ export function Composer({ tab, mayType }: { tab: PageTab; mayType: boolean }) {
                   "These messages are dropped, and never sent.",
                   "queue",
                   "clear",
-                  label,
+                  id,
                 )
               }
             >
@@ -67,25 +77,31 @@ export function Composer({ tab, mayType }: { tab: PageTab; mayType: boolean }) {
             onChange={(event) => draft.set(event.target.value)}
             onPaste={({ clipboardData: data }) => {
               if (!data.getData("text/plain"))
-                void upload(label, [...data.files], (path) => draft.set(draft.value + path));
+                void upload(id, [...data.files], (path) => draft.set(draft.value + path));
             }}
             onKeyDown={(event) => {
               if (event.key !== "Enter" || event.shiftKey || event.nativeEvent.isComposing) return;
+              if (touch.matches) return;
               event.preventDefault();
               void send();
             }}
           />
           {tab.kind === "harness" && tab.state === "working" && (
-            <IconButton icon={Square} name="Interrupt" onClick={() => run("interrupt", label)} />
+            <IconButton icon={Square} name="Interrupt" onClick={() => run("interrupt", id)} />
           )}
           {tab.acp?.is_in_turn ? (
             <IconButton
               icon={Square}
               name="Cancel the turn"
-              onClick={() => run("acp", "in", label, "cancel")}
+              onClick={() => run("acp", "in", id, "cancel")}
             />
           ) : (
-            <IconButton icon={ArrowUp} name="Send" className="primary" onClick={send} />
+            <IconButton
+              icon={ArrowUp}
+              name="Send"
+              className="primary"
+              onClick={() => void send()}
+            />
           )}
         </div>
       )}

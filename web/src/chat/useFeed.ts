@@ -4,7 +4,7 @@ import { ask, connection } from "../hub";
 import type { NumberedEntry } from "../wire/NumberedEntry";
 
 /** Fetches only what changed, and an unchanged entry keeps its identity. Undefined until loaded. */
-export function useFeed(label: string, changes: number) {
+export function useFeed(id: string, changes: number) {
   const [entries, setEntries] = useState<NumberedEntry[]>();
   const known = useRef({
     revision: 0,
@@ -16,7 +16,7 @@ export function useFeed(label: string, changes: number) {
     const feed = known.current;
     feed.fetching = feed.fetching.then(async () => {
       for (;;) {
-        const page = await ask({ type: "feed", label, after: feed.revision });
+        const page = await ask({ type: "feed", label: id, after: feed.revision });
         if (page.type !== "feed") return;
         if (page.entries.length === 0) break;
         for (const each of page.entries) {
@@ -27,6 +27,6 @@ export function useFeed(label: string, changes: number) {
       }
       setEntries([...feed.entries.values()].sort((one, other) => one.number - other.number));
     });
-  }, [label, version]);
+  }, [id, version]);
   return entries;
 }

@@ -1,20 +1,31 @@
-import { useState } from "react";
 import { present, runIfConfirmed } from "../actions";
-import { ask, useAnswer } from "../hub";
+import { useCell } from "../cell";
+import { overview, useAnswer } from "../hub";
 import type { PageTab } from "../wire/PageTab";
 import { closeDialog, Dialog } from "./Dialog";
-import { Field, wordsOf } from "./Field";
+import { Field } from "./Field";
+import { Form } from "./Form";
+
+/** Asks again whenever a tab comes or goes, since it may share a connection. */
+function useConnections(id: string) {
+  const labels = useCell(overview)?.tabs.map((tab) => [tab.label, tab.state]);
+  return useAnswer("connections", { type: "connections", label: id }, labels)?.connections;
+}
 
 export function Connections({ tab }: { tab: PageTab }) {
-  const { label } = tab;
   const localPorts = (name: string) =>
     tab.forwards
       .filter(({ port }) => name === `port:${port}`)
       .map(({ local }) => `at localhost:${local}, `);
-  const connections = useAnswer("connections", { type: "connections", label })?.connections;
+  const close = (name: string) =>
+    runIfConfirmed(
+      `Close ${name}`,
+      <Consequence id={tab.id} name={name} />,
+      ...["connection", "close", name, "in", tab.id],
+    );
   return (
-    <Dialog title={`Connections of ${label}`}>
-      {connections?.map(({ name, tabs, closes_tabs: closesTabs }) => (
+    <Dialog title={`Connections of ${tab.label}`}>
+      {useConnections(tab.id)?.map(({ name, tabs }) => (
         <div className="row" key={name}>
           <p className="grow">
             <code>{name}</code>{" "}
@@ -22,21 +33,7 @@ export function Connections({ tab }: { tab: PageTab }) {
               {localPorts(name)}used by {tabs.join(", ")}
             </span>
           </p>
-          <button
-            type="button"
-            aria-label={`Close ${name}`}
-            onClick={() =>
-              runIfConfirmed(
-                `Close ${name}`,
-                closesTabs ? `This also closes ${tabs.join(", ")}.` : "The tab stays open.",
-                "connection",
-                "close",
-                name,
-                "in",
-                label,
-              )
-            }
-          >
+          <button type="button" aria-label={`Close ${name}`} onClick={() => close(name)}>
             Close
           </button>
         </div>
@@ -46,19 +43,23 @@ export function Connections({ tab }: { tab: PageTab }) {
   );
 }
 
-function ForwardForm({ tab: { label, ports } }: { tab: PageTab }) {
-  const [problem, setProblem] = useState("");
+function Consequence({ id, name }: { id: string; name: string }) {
+  const connection = useConnections(id)?.find((each) => each.name === name);
+  if (!connection) return "Asking Janus what uses it…";
+  return connection.closes_tabs
+    ? `This also closes ${connection.tabs.join(", ")}.`
+    : "The tab stays open.";
+}
+
+function ForwardForm({ tab: { id, ports } }: { tab: PageTab }) {
   return (
-    <form
-      onSubmit={async (event) => {
-        event.preventDefault();
-        const { field } = wordsOf(new FormData(event.currentTarget));
-        const words = ["forward", label, field("port"), field("local") || field("port")];
-        const answer = await ask({ type: "words", words, current: null });
-        if (answer.type === "failed") return setProblem(answer.message);
+    <Form
+      command={({ field }) => ["forward", id, field("port"), field("local") || field("port")]}
+      onDone={(answer) => {
         closeDialog();
         present("Forward", answer);
       }}
+      submit={<button type="submit">Forward</button>}
     >
       <Field
         title="Forward its port"
@@ -67,14 +68,6 @@ function ForwardForm({ tab: { label, ports } }: { tab: PageTab }) {
         offers={ports.map(({ port }) => String(port))}
       />
       <Field title="To this machine's port" name="local" hint="the same" />
-      {problem && (
-        <p className="whole failure" role="alert">
-          {problem}
-        </p>
-      )}
-      <div className="whole row end">
-        <button type="submit">Forward</button>
-      </div>
-    </form>
+    </Form>
   );
 }

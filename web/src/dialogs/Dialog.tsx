@@ -1,10 +1,20 @@
 import { X } from "lucide-react";
-import type { ReactNode } from "react";
+import type { ReactNode, SyntheticEvent } from "react";
 import { IconButton } from "../parts";
 import { dialog } from "../view";
 
 export const closeDialog = () => dialog.set(null);
-const showModal = (element: HTMLDialogElement | null) => element?.showModal();
+
+/** Closing it before it leaves the page gives the focus back to what had it. */
+export function showModal(element: HTMLDialogElement) {
+  element.showModal();
+  return () => element.close();
+}
+
+/** A dialog that another has replaced reports its closing too, and must not close that one. */
+export function onClosed(event: SyntheticEvent<HTMLDialogElement>) {
+  if (event.currentTarget.isConnected && !event.currentTarget.open) closeDialog();
+}
 
 export function Dialog({
   title,
@@ -16,12 +26,7 @@ export function Dialog({
   children: ReactNode;
 }) {
   return (
-    <dialog
-      ref={showModal}
-      aria-label={title}
-      className={isWide ? "wide" : ""}
-      onClose={closeDialog}
-    >
+    <dialog ref={showModal} aria-label={title} className={isWide ? "wide" : ""} onClose={onClosed}>
       <h2 className="clip">{title}</h2>
       {children}
       <IconButton icon={X} name="Close dialog" className="corner" onClick={closeDialog} />
@@ -38,7 +43,7 @@ export function TextDialog({ title, note, text }: { title: string; note?: string
   );
 }
 
-export function Confirm(props: { action: string; consequence: string; onConfirm(): void }) {
+export function Confirm(props: { action: string; consequence: ReactNode; onConfirm(): void }) {
   const confirm = () => {
     closeDialog();
     props.onConfirm();

@@ -4,9 +4,10 @@ export function Field(props: {
   hint: string;
   offers?: string[];
   initial?: string;
+  isWhole?: boolean;
 }) {
   return (
-    <label>
+    <label className={props.isWhole ? "whole" : undefined}>
       {props.title}
       <input
         name={props.name}

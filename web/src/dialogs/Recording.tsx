@@ -3,14 +3,15 @@ import { create } from "asciinema-player";
 import "asciinema-player/dist/bundle/asciinema-player.css";
 import { useEffect, useRef, useState } from "react";
 import { ask } from "../hub";
+import type { PageTab } from "../wire/PageTab";
 import { Dialog } from "./Dialog";
 
 const LONGEST_PAUSE_SECONDS = 2;
 
-async function load(label: string) {
+async function load(id: string) {
   const pages = [];
   for (let offset = 0; ; ) {
-    const page = await ask({ type: "recording", label, offset });
+    const page = await ask({ type: "recording", label: id, offset });
     if (page.type === "failed") throw new Error(page.message);
     if (page.type !== "recording" || !page.text) return pages.join("");
     pages.push(page.text);
@@ -18,11 +19,11 @@ async function load(label: string) {
   }
 }
 
-export function Recording({ label }: { label: string }) {
+export function Recording({ tab: { id, label } }: { tab: PageTab }) {
   const element = useRef<HTMLDivElement>(null);
   const [status, setStatus] = useState("Loading…");
   useEffect(() => {
-    const playing = load(label).then(
+    const playing = load(id).then(
       (data) => {
         setStatus("");
         const options = {
@@ -36,7 +37,7 @@ export function Recording({ label }: { label: string }) {
       (error: Error) => void setStatus(error.message),
     );
     return () => void playing.then((player) => player?.dispose());
-  }, [label]);
+  }, [id]);
   return (
     <Dialog title={`Recording of ${label}`} isWide>
       {status && <p className="muted">{status}</p>}

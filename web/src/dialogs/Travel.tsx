@@ -7,12 +7,16 @@ import type { PageTab } from "../wire/PageTab";
 import { closeDialog, Dialog } from "./Dialog";
 import { Field, wordsOf } from "./Field";
 
+/** A fork's prompt, by its tab's id. It stays until a fork has taken it. */
+const prompts = new Map<string, string>();
+
 /** The dialog closes at once, since the tab itself shows how far the command has come. */
 function CommandForm(props: {
   action: string;
   label: string;
   note: string;
   command(words: ReturnType<typeof wordsOf>): string[];
+  onSuccess?(): void;
   children: ReactNode;
 }) {
   return (
@@ -21,7 +25,8 @@ function CommandForm(props: {
       <form
         onSubmit={(event) => {
           event.preventDefault();
-          void run(...props.command(wordsOf(new FormData(event.currentTarget))));
+          const words = props.command(wordsOf(new FormData(event.currentTarget)));
+          void run(...words).then((hasWorked) => hasWorked && props.onSuccess?.());
           closeDialog();
         }}
       >
@@ -41,7 +46,7 @@ function Machine({ hint }: { hint: string }) {
   return <Field title="Machine" name="on" hint={hint} offers={offers} />;
 }
 
-export function MoveForm({ tab: { label, host } }: { tab: PageTab }) {
+export function MoveForm({ tab: { id, label, host } }: { tab: PageTab }) {
   return (
     <CommandForm
       action="Move"
@@ -49,7 +54,7 @@ export function MoveForm({ tab: { label, host } }: { tab: PageTab }) {
       note="Its conversation, work and queue go on there, with the tabs that share its workspace. Running commands do not move."
       command={({ field, flag }) => [
         "move",
-        label,
+        id,
         ...(field("on") ? ["on", field("on")] : ["here"]),
         ...flag("--now"),
       ]}
@@ -62,20 +67,26 @@ export function MoveForm({ tab: { label, host } }: { tab: PageTab }) {
   );
 }
 
-export function ForkForm({ tab: { label, kind } }: { tab: PageTab }) {
+export function ForkForm({ tab: { id, label, kind } }: { tab: PageTab }) {
   return (
     <CommandForm
       action="Fork"
       label={label}
       note="A second tab goes on from a copy of the conversation and the work."
-      command={({ clause }) => ["fork", label, ...["as", "on", "with"].flatMap(clause)]}
+      command={({ clause }) => ["fork", id, ...["as", "on", "with"].flatMap(clause)]}
+      onSuccess={() => prompts.delete(id)}
     >
       <Machine hint="the same" />
       <Field title="Label" name="as" hint="automatic" />
       {kind === "harness" && (
         <label className="whole">
           Next prompt
-          <textarea name="with" rows={3} />
+          <textarea
+            name="with"
+            rows={3}
+            defaultValue={prompts.get(id)}
+            onChange={(event) => prompts.set(id, event.target.value)}
+          />
         </label>
       )}
     </CommandForm>

@@ -10,6 +10,7 @@ import { copy } from "../actions";
 import { Cell } from "../cell";
 import { openSocket, type Socket } from "../socket";
 import type { TerminalEvent } from "../wire/TerminalEvent";
+import { FONT_FAMILY, THEME } from "./looks";
 import { followExtendedKeys, onCopy, openLink } from "./protocols";
 
 const FONT_SIZE = 13;
@@ -19,6 +20,10 @@ const RETRY_MS = 1000;
 /** A page out of sight is never painted. */
 const PAINT_PATIENCE_MS = 100;
 const FULL_RESET = "\x1bc";
+/** The scrollback is fetched anew once the size and the keyboard have been still for this long. */
+const SETTLING_MS = 400;
+/** A socket that another has replaced stays open for this long, for the keys that it still holds. */
+const LINGER_MS = 2000;
 
 export class Screen {
   readonly search = new SearchAddon();
@@ -26,12 +31,11 @@ export class Screen {
   readonly isCtrlHeld = new Cell(false);
   readonly terminal = new Terminal({
     allowProposedApi: true,
-    fontFamily: 'ui-monospace, Menlo, "Cascadia Mono", "DejaVu Sans Mono", monospace',
+    fontFamily: FONT_FAMILY,
     fontSize: FONT_SIZE,
     scrollback: 10_000,
     macOptionClickForcesSelection: true,
-    // Dark in both themes: that is what the host tells programs that ask.
-    theme: { background: "#0d0f14", foreground: "#dfe3ec", selectionBackground: "#44508f" },
+    theme: THEME,
     linkHandler: {
       activate: openLink,
       hover: (_, address) => this.element.setAttribute("title", address),
@@ -42,11 +46,16 @@ export class Screen {
   #resizes = new ResizeObserver(() => this.#layOut());
   #socket?: Socket;
   #retry?: ReturnType<typeof setTimeout>;
+  #settling?: ReturnType<typeof setTimeout>;
+  /** It takes the place of the socket as soon as it has opened. */
+  #successor?: Socket;
   #isTyping = false;
+  /** The socket has brought output, which was drawn at the size of that moment. */
+  #hasOutput = false;
 
   constructor(
     private element: HTMLElement,
-    private label: string,
+    private id: string,
     onRefusedKey: () => void,
   ) {
     const { terminal } = this;
@@ -85,11 +94,22 @@ export class Screen {
     this.#isTyping = isTyping;
     this.terminal.options.disableStdin = !isTyping;
     this.#layOut();
+    this.#open();
+  }
+
+  #open() {
+    const isTyping = this.#isTyping;
+    this.#successor?.close();
     let firstPaint: Promise<void> | undefined;
     const socket = openSocket(
-      { label: this.label, size: this.#size(), typing: isTyping },
+      { label: this.id, size: this.#size(), typing: isTyping },
       {
         opened: () => {
+          const replaced = this.#socket;
+          setTimeout(() => replaced?.close(), LINGER_MS);
+          this.#socket = socket;
+          this.#successor = undefined;
+          this.#hasOutput = false;
           this.terminal.write(FULL_RESET);
           this.element.dataset.live = isTyping ? "typing" : "viewing";
           if (isTyping) this.#tell(socket, { type: "resize", size: this.#size() });
@@ -103,18 +123,33 @@ export class Screen {
           }
         },
         closed: () => {
+          if (socket !== this.#socket && socket !== this.#successor) return;
           this.disconnect();
           this.#retry = setTimeout(() => this.connect(isTyping), RETRY_MS);
         },
       },
     );
-    this.#socket = socket;
+    this.#successor = socket;
+  }
+
+  /**
+   * A resize moves rows between the screen and the scrollback, and this terminal does that at
+   * another moment and in another way than the host's. Rows would be doubled or lost.
+   */
+  #refetchWhenSettled() {
+    clearTimeout(this.#settling);
+    this.#settling = setTimeout(() => {
+      this.#settling = undefined;
+      this.#open();
+    }, SETTLING_MS);
   }
 
   disconnect() {
     clearTimeout(this.#retry);
+    clearTimeout(this.#settling);
     this.#socket?.close();
-    this.#socket = undefined;
+    this.#successor?.close();
+    this.#socket = this.#successor = this.#settling = undefined;
     delete this.element.dataset.live;
   }
 
@@ -137,6 +172,7 @@ export class Screen {
   }
 
   #send(bytes: Uint8Array<ArrayBuffer>) {
+    if (this.#settling) this.#refetchWhenSettled();
     for (let at = 0; at < bytes.length; at += MAX_KEYS_BYTES) {
       this.#socket?.send(bytes.subarray(at, at + MAX_KEYS_BYTES));
     }
@@ -153,6 +189,7 @@ export class Screen {
   #take(socket: Socket, data: string | ArrayBuffer) {
     if (socket !== this.#socket) return;
     if (typeof data === "string") return this.#follow(JSON.parse(data));
+    this.#hasOutput = true;
     this.terminal.write(new Uint8Array(data), () =>
       this.#tell(socket, { type: "drawn", bytes: data.byteLength }),
     );
@@ -171,9 +208,13 @@ export class Screen {
   /** After the output that was written for the old size. */
   #follow(event: TerminalEvent) {
     if (event.type !== "resize") return;
+    const hadOutput = this.#hasOutput;
     this.terminal.write("", () => {
       if (this.#isTyping) return;
-      this.terminal.resize(event.size.columns, event.size.rows);
+      const { columns, rows } = event.size;
+      const isOther = columns !== this.terminal.cols || rows !== this.terminal.rows;
+      if (hadOutput && isOther && this.#socket) this.#refetchWhenSettled();
+      this.terminal.resize(columns, rows);
       this.#layOut();
     });
   }
@@ -190,6 +231,7 @@ export class Screen {
       this.#fit.fit();
       element.scrollTo(0, 0);
       this.#tell(this.#socket, { type: "resize", size: this.#size() });
+      if (this.#socket) this.#refetchWhenSettled();
     }
   }
 }

@@ -10,14 +10,17 @@ import {
 import { useCell } from "../cell";
 import { connection } from "../hub";
 import { toast } from "../notifications";
+import { keepFocus } from "./focus";
 import { upload } from "./images";
 import { Screen } from "./Screen";
 
 interface Props {
-  label: string;
+  id: string;
   isTyping: boolean;
   mayType: boolean;
   controls: ReactNode;
+  /** It lies over the terminal, since a row of its own would resize the agent. */
+  banner: ReactNode;
 }
 
 const refuse = (mayType: boolean) =>
@@ -28,30 +31,30 @@ const refuse = (mayType: boolean) =>
     "plain",
   );
 
-export function TerminalView({ label, isTyping, mayType, controls }: Props) {
+export function TerminalView({ id, isTyping, mayType, controls, banner }: Props) {
   const element = useRef<HTMLDivElement>(null);
   const [screen, setScreen] = useState<Screen>();
   const isUp = useCell(connection) === "up";
   // Ahead of the first paint, so that the socket opens meanwhile.
   useLayoutEffect(() => {
     if (!element.current) return;
-    const made = new Screen(element.current, label, () => refuse(mayType));
+    const made = new Screen(element.current, id, () => refuse(mayType));
     setScreen(made);
     return () => made.dispose();
-  }, [label, mayType]);
+  }, [id, mayType]);
   useEffect(() => {
     if (isUp) screen?.connect(isTyping);
     else screen?.disconnect();
   }, [screen, isTyping, isUp]);
   useEffect(() => {
-    if (isTyping) screen?.terminal.focus();
+    if (isTyping && screen && element.current) return keepFocus(screen.terminal, element.current);
   }, [screen, isTyping]);
 
   function takeImages(event: SyntheticEvent, data: DataTransfer) {
     if (data.files.length === 0 || (event.type === "paste" && data.getData("text/plain"))) return;
     event.preventDefault();
     event.stopPropagation();
-    if (isTyping) void upload(label, [...data.files], (path) => screen?.terminal.paste(path));
+    if (isTyping) void upload(id, [...data.files], (path) => screen?.terminal.paste(path));
     else refuse(mayType);
   }
 
@@ -59,7 +62,7 @@ export function TerminalView({ label, isTyping, mayType, controls }: Props) {
     <>
       <div className="toolbar">
         {controls}
-        {screen && <Find screen={screen} />}
+        {screen && <Find screen={screen} isTyping={isTyping} />}
       </div>
       <section
         aria-label="Terminal"
@@ -69,6 +72,7 @@ export function TerminalView({ label, isTyping, mayType, controls }: Props) {
         onDrop={(event) => takeImages(event, event.dataTransfer)}
       >
         <div className="screen" ref={element} />
+        {banner}
       </section>
       {isTyping && (
         <p className="warning">
@@ -81,22 +85,26 @@ export function TerminalView({ label, isTyping, mayType, controls }: Props) {
   );
 }
 
-function Find({ screen }: { screen: Screen }) {
+function Find({ screen, isTyping }: { screen: Screen; isTyping: boolean }) {
   const [isMissing, setMissing] = useState(false);
   const find = (text: string, isForward = false) =>
     setMissing(!screen.search[isForward ? "findNext" : "findPrevious"](text) && text !== "");
+  function leave() {
+    // With the match still selected, Ctrl+C would copy it and not interrupt.
+    if (isTyping) screen.terminal.clearSelection();
+    screen.terminal.focus();
+  }
   return (
     <label className="find">
       <Search size={14} />
       <input
-        id="find"
         aria-label="Find in the terminal"
         aria-invalid={isMissing}
         placeholder="Find"
         onChange={(event) => find(event.target.value)}
         onKeyDown={(event) => {
           if (event.key === "Enter") find(event.currentTarget.value, event.shiftKey);
-          else if (event.key === "Escape") screen.terminal.focus();
+          else if (event.key === "Escape") leave();
         }}
       />
     </label>
@@ -120,6 +128,7 @@ function PhoneKeys({ screen }: { screen: Screen }) {
         <button
           type="button"
           key={name}
+          data-repeats
           aria-pressed={name === "Ctrl" ? isCtrlHeld : undefined}
           // The on-screen keyboard closes if the terminal loses the focus.
           onMouseDown={(event) => event.preventDefault()}

@@ -7,7 +7,7 @@ const MAX_IMAGE_BYTES = 10 << 20;
 const KINDS: ImageKind[] = ["png", "jpeg", "gif", "webp"];
 
 /** Puts each image on the tab's machine, and gives `type` its path there, as a shell would read it. */
-export async function upload(label: string, files: File[], type: (text: string) => void) {
+export async function upload(id: string, files: File[], type: (text: string) => void) {
   for (const file of files) {
     const kind = KINDS.find((each) => file.type === `image/${each}`);
     if (!kind || file.size > MAX_IMAGE_BYTES) {
@@ -16,7 +16,12 @@ export async function upload(label: string, files: File[], type: (text: string) 
         "error",
       );
     }
-    const answer = await ask({ type: "paste_image", label, kind, base64: await toBase64(file) });
+    const answer = await ask({
+      type: "paste_image",
+      label: id,
+      kind,
+      base64: await toBase64(file),
+    });
     if (answer.type === "failed") return toast(answer.message, "error");
     if (answer.type === "text") type(`${answer.text.replace(/[^\p{L}\p{N}/._-]/gu, "\\$&")} `);
   }

@@ -197,3 +197,69 @@ fn several_agents_are_compared_and_one_is_reopened_moved_and_forked() {
     world.laptop.sh("echo mine > mine.txt");
     browse(&world, "travel");
 }
+
+/// Returns a world whose tab `a` is a stand-in agent on the devbox.
+fn world_with_a_stand_in() -> World {
+    let world = World::remote();
+    crate::use_stand_in(&world, "");
+    world.open("harness stand-in as a on devbox");
+    world
+}
+
+#[test]
+fn the_wall_and_the_split_are_live_and_remembered_and_resize_nothing() {
+    let world = world_with_a_stand_in();
+    world.open("agent b beside a");
+    world.open("agent c");
+    browse(&world, "wall");
+}
+
+#[test]
+fn the_page_says_what_is_so_while_things_are_out_of_reach() {
+    browse(&world_with_a_stand_in(), "outages");
+}
+
+#[test]
+fn second_clicks_dialogs_and_resizes_do_no_harm() {
+    let world = World::remote();
+    world.open("agent a on devbox");
+    browse(&world, "slips");
+}
+
+#[test]
+fn settings_set_up_each_channel_and_a_push_opens_its_request() {
+    browse(&world_with_a_stand_in(), "calls");
+}
+
+#[test]
+fn a_small_phone_answers_follows_up_and_stops_with_one_thumb() {
+    let mut world = World::remote();
+    let _model = world.use_agent("claude");
+    // Only a subscription has limits.
+    world.devbox.unset(&["ANTHROPIC_AUTH_TOKEN"]);
+    world.devbox.export(&[("CLAUDE_CODE_OAUTH_TOKEN", "made-up-token")]);
+    // The devbox lacks this commit, which gives the tab a notice.
+    world.laptop.sh("git commit -q --allow-empty -m Ahead");
+    world.open("harness claude as long-label-that-is-wider-than-any-phone-can-show on devbox");
+    browse(&world, "thumb");
+}
+
+#[test]
+fn the_main_path_works_in_firefox() {
+    let mut world = World::remote();
+    let _model = world.use_agent("claude");
+    browse(&world, "firefox");
+}
+
+#[test]
+fn every_button_and_menu_item_is_pressed() {
+    let (mut world, _model) = crate::agents::world_with("opencode");
+    world.laptop.install_script("xdg-open", "echo \"$@\" > ~/opened");
+    world.laptop.set("DISPLAY", ":0");
+    crate::use_stand_in(&world, "");
+    world.open("agent taken on devbox");
+    let other = world.another_laptop();
+    other.janus("adopt on devbox");
+    world.wait_for("taken", "adopted");
+    browse(&world, "buttons/all");
+}

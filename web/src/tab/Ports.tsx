@@ -2,10 +2,10 @@
 
 import { AppWindow, ExternalLink, RotateCw, X } from "lucide-react";
 import { useState } from "react";
-import { storedCell, useCell } from "./cell";
-import { IconButton } from "./parts";
-import type { OpenPort } from "./wire/OpenPort";
-import type { PageTab } from "./wire/PageTab";
+import { storedCell, useCell } from "../cell";
+import { IconButton } from "../parts";
+import type { OpenPort } from "../wire/OpenPort";
+import type { PageTab } from "../wire/PageTab";
 
 const MAX_CHIPS = 3;
 /** The links lead to the hub's own machine, so a phone or a tunnel has no use for them. */

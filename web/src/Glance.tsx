@@ -1,0 +1,68 @@
+// What every row says about a tab: in the sidebar, on Home, on a tile and in the tab's header.
+
+import { GitBranch } from "lucide-react";
+import { conditionOf, doingOf } from "./status";
+import type { PageTab } from "./wire/PageTab";
+
+const NEARLY_FULL_PERCENT = 80;
+
+export const dollars = (amount: number) => `$${amount.toFixed(2)}`;
+
+/** Names the condition in a word, unless the tab is simply idle or working. */
+export function Badge({ tab }: { tab: PageTab }) {
+  const condition = conditionOf(tab);
+  if (condition === "idle" && tab.unread) return <span className="badge new">new</span>;
+  if (condition === "idle" || condition === "working") return null;
+  return <span className={`badge ${condition}`}>{condition}</span>;
+}
+
+export function Doing({ tab }: { tab: PageTab }) {
+  const text = doingOf(tab);
+  return (
+    text && (
+      <span className="doing clip" title={[tab.task, text].filter(Boolean).join("\n")}>
+        {text}
+      </span>
+    )
+  );
+}
+
+export function Meter({ percent }: { percent: number }) {
+  return (
+    <span className={percent >= NEARLY_FULL_PERCENT ? "meter high" : "meter"}>
+      <span style={{ width: `${Math.min(100, percent)}%` }} />
+    </span>
+  );
+}
+
+/** The branch, the size of the change, the context and the cost, as far as they are known. */
+export function Figures({ tab, branch = tab.branch }: { tab: PageTab; branch?: string | null }) {
+  const { changes, context, cost_usd: cost } = tab;
+  const percent = context?.window ? Math.round((100 * context.used) / context.window) : null;
+  return (
+    <span className="figures">
+      {branch && (
+        <span className="branch" title={`Branch ${branch}`}>
+          <GitBranch size={12} />
+          <span className="clip">{branch}</span>
+        </span>
+      )}
+      {changes && changes.files > 0 && (
+        <span className="change" title={`Changed files: ${changes.files}`}>
+          <ins>+{changes.added}</ins> <del>−{changes.removed}</del>
+        </span>
+      )}
+      {percent !== null && (
+        <span className="context" title={`Context: ${context?.used} of ${context?.window} tokens`}>
+          <Meter percent={percent} />
+          {percent}%
+        </span>
+      )}
+      {cost !== null && (
+        <span className="cost" title="Cost so far">
+          {dollars(cost)}
+        </span>
+      )}
+    </span>
+  );
+}
