@@ -3,14 +3,15 @@
 import { run } from "./actions";
 import { Markdown } from "./chat/Markdown";
 import { Confirm } from "./dialogs/Dialog";
-import { type Line, useDiff } from "./files/diff";
+import { DiffView } from "./files/changes/DiffView";
+import { counted, LineCounts } from "./files/changes/labels";
+import { useDiff } from "./files/changes/useDiff";
+import { dollars } from "./Glance";
 import { useAnswer } from "./hub";
-import { Dot, HostChip } from "./parts";
-import { dialog, tabRoute } from "./view";
+import { Button, Dot, HostChip, TabLink } from "./parts";
+import { conditionOf } from "./status";
+import { dialog } from "./view";
 import type { PageTab } from "./wire/PageTab";
-
-/** The tab's own Changes shows a longer diff whole. */
-const MAX_LINES = 1500;
 
 export function Compare({ rivals }: { rivals: PageTab[] }) {
   return (
@@ -24,49 +25,39 @@ export function Compare({ rivals }: { rivals: PageTab[] }) {
 
 function Rival({ tab, others }: { tab: PageTab; others: PageTab[] }) {
   const { label } = tab;
-  const { lines, note, isEmpty } = useDiff(label);
-  const reply = useAnswer("text", { type: "last_reply", label }, tab.feed_changes)?.text;
-  const count = (kind: Line["kind"]) => lines.filter((line) => line.kind === kind).length;
+  const { files, note } = useDiff(tab.id);
+  const reply = useAnswer("text", { type: "last_reply", label: tab.id }, tab.feed_changes)?.text;
   const losers = others.map((other) => other.label);
+  const fetchWork = () => run("fetch", tab.id);
   const take = () =>
     dialog.set(
       <Confirm
         action={`Take ${label}`}
         consequence={`Its work is fetched into the branch janus/${label}. Then ${losers.join(" and ")} close, and can be reopened from Home.`}
-        onConfirm={async () => (await run("fetch", label)) && run("close", ...losers)}
+        onConfirm={async () => (await fetchWork()) && run("close", ...others.map(({ id }) => id))}
       />,
     );
   return (
     <section aria-label={label}>
       <header className="row">
         <Dot tab={tab} />
-        <a className="name" href={`#/${tabRoute(label)}`}>
-          {label}
-        </a>
+        <TabLink tab={tab} />
         <HostChip tab={tab} />
         <span className="muted grow clip">
-          {tab.program} · {tab.state}
-          {tab.cost_usd !== null && ` · $${tab.cost_usd.toFixed(2)}`}
+          {tab.program} · {conditionOf(tab)}
+          {tab.cost_usd !== null && ` · ${dollars(tab.cost_usd)}`}
         </span>
-        <button type="button" onClick={() => (losers.length ? take() : run("fetch", label))}>
-          Take
-        </button>
+        <Button onClick={losers.length > 0 ? take : fetchWork}>Take</Button>
       </header>
       <div className="last-reply">{reply && <Markdown text={reply} />}</div>
-      <p className="muted">
-        {isEmpty
-          ? "No changes yet."
-          : `${count("heading")} changed, +${count("added")} −${count("removed")}`}
-      </p>
+      {files && (
+        <p className="row muted">
+          {files.length === 0 ? "No changes yet." : counted(files.length, "changed file")}
+          <LineCounts files={files} />
+        </p>
+      )}
       {note && <p className="banner waiting">{note}</p>}
-      <div className="diff">
-        {[...lines.slice(0, MAX_LINES).entries()].map(([place, line]) => (
-          <div key={place} className={`line ${line.kind}`}>
-            <code>{line.text}</code>
-          </div>
-        ))}
-        {lines.length > MAX_LINES && <p className="muted">The tab's Changes has the rest.</p>}
-      </div>
+      {files && <DiffView files={files} />}
     </section>
   );
 }

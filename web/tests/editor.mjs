@@ -14,6 +14,7 @@ import {
   tab,
   until,
 } from "./browser.mjs";
+import { holdRequest } from "./reviewing.mjs";
 
 const { cwd, host } = tab("a");
 const onDisk = (name) => readFileSync(`${cwd}/${name}`, "latin1");
@@ -52,7 +53,7 @@ await browse(async (open) => {
   await page.getByRole("link", { name: "Home" }).click();
   await page
     .getByRole("region", { name: "Unsaved edits" })
-    .getByText(fullPath("a", "mixed"))
+    .getByText("mixed", { exact: true })
     .waitFor();
   await page.reload();
   await openFiles(page, "a");
@@ -108,20 +109,14 @@ await browse(async (open) => {
   // The ssh link drops in the middle of a save. For a local tab, the hub goes before it hears of it.
   const before = onDisk("long");
   await append("long", "x");
-  await page.evaluate(() => {
-    const send = WebSocket.prototype.send;
-    WebSocket.prototype.send = function (data) {
-      if (window.release || !String(data).includes('"save_file"')) return send.call(this, data);
-      window.release = () => send.call(this, data);
-    };
-  });
+  const save = await holdRequest(page, '"save_file"');
   await button(page, "Save").click();
-  await page.waitForFunction(() => window.release);
+  await save.isMade();
   const config = `${process.env.HOME}/.ssh/config`;
   if (host) {
     renameSync(config, `${config}.away`);
     process.kill(ownProcess("/usr/bin/ssh"), "SIGSTOP");
-    await page.evaluate(() => window.release());
+    await save.release();
     await until(() => tab("a").progress?.step === "sending");
     process.kill(ownProcess("/usr/bin/ssh"), "SIGKILL");
     await until(() => tab("a").state === "reconnecting");

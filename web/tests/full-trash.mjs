@@ -5,5 +5,5 @@ await browse(async (open) => {
   await openFiles(page, "a");
   await row(page, "notes.txt").click();
   await page.getByRole("tree").press("Delete");
-  await refused(page, /trash.*No space left.*Nothing was changed/);
+  await refused(page, /trash.*the disk is full. Free some space.*Nothing was changed/);
 });

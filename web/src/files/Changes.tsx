@@ -1,171 +1,121 @@
 // A tab's diff, live. Comments on its lines go back to the agent as one message.
 
-import { useVirtualizer } from "@tanstack/react-virtual";
-import { X } from "lucide-react";
-import { useMemo, useRef } from "react";
+import { List } from "lucide-react";
+import { useMemo, useRef, useState } from "react";
 import { run } from "../actions";
-import { storedCell, useCell } from "../cell";
-import { IconButton } from "../parts";
+import { useCell } from "../cell";
+import { Button } from "../parts";
 import type { PageTab } from "../wire/PageTab";
-import { type Line, useDiff } from "./diff";
+import { locate, type Spot } from "./changes/anchors";
+import { Comments } from "./changes/comments";
+import { type DiffHandle, DiffView } from "./changes/DiffView";
+import { FileList } from "./changes/FileList";
+import { counted, LineCounts } from "./changes/labels";
+import type { ChangedFile } from "./changes/patch";
+import { useDiff } from "./changes/useDiff";
+import { useIsAtLeast } from "./changes/useWidth";
 
-const LINE_HEIGHT = 20;
-const MAX_QUOTED_CHARS = 200;
-
-interface Comment {
-  place: string;
-  quote: string;
-  text: string;
-}
+/** From this width the list of files stands beside the lines. Below it, the list covers them. */
+const LIST_BESIDE_WIDTH = 900;
 
 export function Changes({ tab }: { tab: PageTab }) {
-  const { label } = tab;
-  const { lines, note, isEmpty } = useDiff(label);
-  const files = useMemo(
-    () => [...lines.entries()].filter(([, line]) => line.kind === "heading"),
-    [lines],
+  return <TabChanges key={tab.id} tab={tab} />;
+}
+
+function TabChanges({ tab }: { tab: PageTab }) {
+  const { files, note } = useDiff(tab.id);
+  const comments = Comments.of(tab.id);
+  const anchors = useCell(comments.anchors);
+  const spots = useMemo(
+    () => (files ? anchors.map((anchor) => locate(anchor, files)) : []),
+    [anchors, files],
   );
-  const stored = useMemo(() => storedCell<Comment[]>(`comments ${tab.id}`, []), [tab.id]);
-  const comments = useCell(stored);
-  const scroller = useRef<HTMLDivElement>(null);
-  const list = useVirtualizer({
-    count: lines.length,
-    getScrollElement: () => scroller.current,
-    estimateSize: () => LINE_HEIGHT,
-    overscan: 20,
-  });
-  const placeOf = (line: Line) =>
-    `${line.file}:${line.number}${line.kind === "removed" ? " (removed line)" : ""}`;
+  const [frame, diff] = [useRef<HTMLDivElement>(null), useRef<DiffHandle>(null)];
+  const isWide = useIsAtLeast(LIST_BESIDE_WIDTH, frame);
+  const [listChoice, setListChoice] = useState<{ isWide: boolean; isOpen: boolean }>();
+  const isListOpen = listChoice?.isWide === isWide ? listChoice.isOpen : isWide;
   // Text sent to a shell would run as commands.
   const takesComments = tab.kind === "harness";
 
-  function comment(line: Line) {
-    const place = placeOf(line);
-    if (!comments.some((each) => each.place === place)) {
-      stored.set([
-        ...comments,
-        { place, quote: line.text.slice(1, MAX_QUOTED_CHARS).trim(), text: "" },
-      ]);
-    }
-    requestAnimationFrame(() => document.getElementById(`comment ${place}`)?.focus());
-  }
-
-  async function send() {
-    const written = comments.filter((each) => each.text.trim());
-    const blocks = written.map(
-      ({ place, quote, text }) => `${place}\n> ${quote.replace(/\p{Cc}/gu, " ")}\n${text.trim()}`,
-    );
-    if (await run("send", label, "--", ["Comments on your changes:", ...blocks].join("\n\n"))) {
-      stored.set(stored.value.filter((each) => !comments.includes(each)));
-    }
+  function choose(file: ChangedFile) {
+    diff.current?.show(file);
+    if (!isWide) setListChoice(undefined);
   }
 
   return (
-    <div className="navigator changes">
-      <aside>
-        <div className="row searching">
-          <strong className="grow">
-            {files.length} changed {files.length === 1 ? "file" : "files"}
-          </strong>
-          {tab.workspace && (
-            <button
-              type="button"
-              title={`The branch of ${tab.project} goes in as local/<branch>`}
-              onClick={() => run("push", label)}
-            >
-              Push
-            </button>
-          )}
+    <div className={isWide ? "changes wide" : "changes"} ref={frame}>
+      <div className="changes-bar">
+        {files && files.length > 0 && (
           <button
             type="button"
-            title={`Into the branch janus/${label} of ${tab.project}`}
-            onClick={() => run("fetch", label)}
+            className="row list-toggle"
+            title={isListOpen ? "Hide the list of files" : "List the files"}
+            aria-expanded={isListOpen}
+            onClick={() => setListChoice({ isWide, isOpen: !isListOpen })}
           >
-            Fetch
+            <List size={16} />
+            <span className="clip">{counted(files.length, "changed file")}</span>
           </button>
-        </div>
-        <div className="hits">
-          {files.map(([index, { file }]) => (
-            <button
-              type="button"
-              key={index}
-              onClick={() => list.scrollToIndex(index, { align: "start" })}
-            >
-              <p className="clip">{file}</p>
-            </button>
-          ))}
-        </div>
-        {comments.length > 0 && (
-          <div className="comments">
-            {comments.map((each) => (
-              <div key={each.place}>
-                <div className="row">
-                  <code className="grow clip">{each.place}</code>
-                  <IconButton
-                    icon={X}
-                    name="Remove the comment"
-                    onClick={() => stored.set(comments.filter((other) => other !== each))}
-                  />
-                </div>
-                <textarea
-                  id={`comment ${each.place}`}
-                  aria-label={`Comment on ${each.place}`}
-                  value={each.text}
-                  onChange={({ target }) =>
-                    stored.set(
-                      comments.map((other) =>
-                        other === each ? { ...each, text: target.value } : other,
-                      ),
-                    )
-                  }
-                />
-              </div>
-            ))}
-            <button
-              type="button"
-              className="primary"
-              disabled={!comments.some((each) => each.text.trim())}
-              onClick={send}
-            >
-              Send comments
-            </button>
-          </div>
         )}
-      </aside>
-      <div className="file">
-        {note && <p className="banner waiting">{note}</p>}
-        {isEmpty && <p className="file empty muted">No changes yet.</p>}
-        <div className="diff" ref={scroller} hidden={isEmpty}>
-          <div style={{ height: list.getTotalSize() }}>
-            {list.getVirtualItems().map(({ index, start, key }) => {
-              const line = lines[index];
-              if (!line) return null;
-              return (
-                <div
-                  key={key}
-                  className={`line ${line.kind}`}
-                  data-index={index}
-                  ref={list.measureElement}
-                  style={{ top: start }}
-                >
-                  {line.number !== undefined && (
-                    <button
-                      type="button"
-                      disabled={!takesComments}
-                      aria-label={`Comment at ${placeOf(line)}`}
-                      title={takesComments ? "Comment" : undefined}
-                      onClick={() => comment(line)}
-                    >
-                      {line.number}
-                    </button>
-                  )}
-                  <code>{line.text}</code>
-                </div>
-              );
-            })}
-          </div>
-        </div>
+        <span className="grow clip">{files && <LineCounts files={files} />}</span>
+        <Transfers tab={tab} />
+        {spots.length > 0 && <SendButton comments={comments} spots={spots} />}
+      </div>
+      {note && <p className="banner waiting">{note}</p>}
+      <div className="changes-body">
+        {files && files.length > 0 && isListOpen && (
+          <FileList files={files} spots={spots} onChoose={choose} />
+        )}
+        {files && (files.length > 0 || spots.length > 0) ? (
+          <DiffView
+            ref={diff}
+            files={files}
+            spots={spots}
+            comments={takesComments ? comments : undefined}
+          />
+        ) : (
+          <p className="file empty muted">{files ? "No changes yet." : !note && "Looking…"}</p>
+        )}
       </div>
     </div>
+  );
+}
+
+function Transfers({ tab }: { tab: PageTab }) {
+  return (
+    <span className="row transfers">
+      {tab.workspace && (
+        <Button
+          title={`The branch of ${tab.project} goes in as local/<branch>`}
+          onClick={() => run("push", tab.id)}
+        >
+          Push
+        </Button>
+      )}
+      <Button
+        title={`Into the branch janus/${tab.label} of ${tab.project}`}
+        onClick={() => run("fetch", tab.id)}
+      >
+        Fetch
+      </Button>
+    </span>
+  );
+}
+
+function SendButton({ comments, spots }: { comments: Comments; spots: Spot[] }) {
+  const [texts, isSending] = [useCell(comments.texts), useCell(comments.isSending)];
+  const written = spots.filter(({ anchor }) => texts[anchor.id]?.trim()).length;
+  return (
+    <button
+      type="button"
+      className="primary row send-comments"
+      aria-label="Send comments"
+      aria-busy={isSending}
+      disabled={isSending || written === 0}
+      onClick={() => comments.send(spots)}
+    >
+      {isSending ? "Sending…" : "Send comments"}
+      {written > 0 && <span className="unsent">{written}</span>}
+    </button>
   );
 }

@@ -1,43 +1,20 @@
-import { cpp } from "@codemirror/lang-cpp";
-import { css } from "@codemirror/lang-css";
-import { go } from "@codemirror/lang-go";
-import { html } from "@codemirror/lang-html";
-import { javascript } from "@codemirror/lang-javascript";
-import { markdown } from "@codemirror/lang-markdown";
-import { python } from "@codemirror/lang-python";
-import { rust } from "@codemirror/lang-rust";
-import { yaml } from "@codemirror/lang-yaml";
 import { syntaxHighlighting } from "@codemirror/language";
 import { MergeView } from "@codemirror/merge";
-import { EditorState, type Extension } from "@codemirror/state";
+import { EditorState, type Extension, type StateEffect } from "@codemirror/state";
 import { classHighlighter } from "@lezer/highlight";
 import { basicSetup, EditorView } from "codemirror";
 import { useEffect, useRef } from "react";
+import { languageOf } from "./languages";
 
 const BYTE_ORDER_MARK = "\ufeff";
-const LANGUAGES: [RegExp, () => Extension][] = [
-  [/\.([cm]?[jt]sx?|jsonc?)$/, () => javascript({ jsx: true, typescript: true })],
-  [/\.(c|h|cc|cpp|hpp|java|cs)$/, cpp],
-  [/\.s?css$/, css],
-  [/\.go$/, go],
-  [/\.(html?|xml|svg|vue)$/, html],
-  [/\.md$/, markdown],
-  [/\.pyi?$/, python],
-  [/\.rs$/, rust],
-  [/\.ya?ml$/, yaml],
-];
 
 function look(path: string): Extension {
-  return [
-    basicSetup,
-    syntaxHighlighting(classHighlighter),
-    LANGUAGES.find(([name]) => name.test(path))?.[1]() ?? [],
-  ];
+  return [basicSetup, syntaxHighlighting(classHighlighter), languageOf(path) ?? []];
 }
 
 interface Props {
   path: string;
-  /** A new object starts the editor afresh. */
+  /** A new object replaces the text. The cursor, the scrolling and the focus stay. */
   initial: { text: string };
   line?: number | null;
   isReadOnly: boolean;
@@ -48,16 +25,17 @@ interface Props {
 export function Editor({ path, initial, line, isReadOnly, onChange }: Props) {
   const parent = useRef<HTMLDivElement>(null);
   const view = useRef<EditorView>(undefined);
+  const left = useRef<{ cursor: number; scroll: StateEffect<unknown>; hasFocus: boolean }>(null);
   const report = useRef(onChange);
   report.current = onChange;
   useEffect(() => {
     const mark = initial.text.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : "";
     // In a file with both kinds, a carriage return is a character like any other.
     const end = initial.text.includes("\r\n") && !/(?<!\r)\n/.test(initial.text) ? "\r\n" : "\n";
-    const before = view.current?.state.selection.main.head ?? 0;
     const made = new EditorView({
       parent: parent.current ?? undefined,
       doc: initial.text.slice(mark.length),
+      scrollTo: left.current?.scroll,
       extensions: [
         look(path),
         EditorState.lineSeparator.of(end),
@@ -69,11 +47,15 @@ export function Editor({ path, initial, line, isReadOnly, onChange }: Props) {
       ],
     });
     made.dispatch({
-      selection: { anchor: Math.min(before, made.state.doc.length) },
-      scrollIntoView: true,
+      selection: { anchor: Math.min(left.current?.cursor ?? 0, made.state.doc.length) },
     });
+    if (left.current?.hasFocus) made.focus();
     view.current = made;
-    return () => made.destroy();
+    return () => {
+      const cursor = made.state.selection.main.head;
+      left.current = { cursor, scroll: made.scrollSnapshot(), hasFocus: made.hasFocus };
+      made.destroy();
+    };
   }, [path, initial, isReadOnly]);
   useEffect(() => {
     const doc = view.current?.state.doc;

@@ -1,16 +1,17 @@
 import { ExternalLink, X } from "lucide-react";
-import { useEffect, useRef, useState } from "react";
+import { useEffect, useEffectEvent, useRef, useState } from "react";
+import { flushSync } from "react-dom";
 import { present } from "../actions";
 import { useCell } from "../cell";
 import { Confirm } from "../dialogs/Dialog";
 import { ask } from "../hub";
-import { toast } from "../notifications";
-import { IconButton } from "../parts";
+import { Button, IconButton } from "../parts";
 import { dialog } from "../view";
 import type { PageTab } from "../wire/PageTab";
 import { areDraftsLoaded, changedElsewhere, drafts, setDraft } from "./drafts";
 import { BothVersions, Editor } from "./Editor";
-import { expect, fullPath, readFile, saveFile, shown, useLooking } from "./tree";
+import { isSaving, type Outcome, save, watchSaves } from "./saving";
+import { expect, fullPath, readFile, shown, useLooking } from "./tree";
 
 const MAX_EDITED_BYTES = 2 << 20;
 const IMAGE = /\.(png|jpe?g|gif|webp|avif|bmp|ico)$/i;
@@ -24,8 +25,8 @@ interface OnDisk {
   limit?: string;
 }
 
-async function load(label: string, path: string): Promise<OnDisk> {
-  const { bytes, version } = await readFile(label, path);
+async function load(tabId: string, path: string): Promise<OnDisk> {
+  const { bytes, version } = await readFile(tabId, path);
   if (IMAGE.test(path)) return { version, image: new Blob([bytes]) };
   if (bytes.includes(0)) return { version, limit: `${shown(path)} is a binary file.` };
   try {
@@ -47,23 +48,26 @@ export function FileView(props: {
   onClose(): void;
 }) {
   const { tab, path } = props;
-  const [{ label }, key] = [tab, fullPath(tab, path)];
+  const key = fullPath(tab, path);
   const draft = useCell(drafts).get(key);
   const [disk, setDisk] = useState<OnDisk>();
   const [initial, setInitial] = useState<{ text: string }>();
   const [isComparing, setComparing] = useState(false);
-  const saving = useRef({ isBusy: false, count: 0 });
+  const savesDone = useRef(0);
+  const frame = useRef<HTMLElement>(null);
+  const findEditor = () => frame.current?.querySelector<HTMLElement>(".filling .cm-content");
 
   async function refresh(isForced: boolean) {
     await areDraftsLoaded;
-    const saves = saving.current.count;
-    const [version = null] = (await expect("versions", label, { type: "versions", paths: [path] }))
+    const saves = savesDone.current;
+    const [version = null] = (await expect("versions", tab.id, { type: "versions", paths: [path] }))
       .versions;
-    if (!isForced && (saving.current.isBusy || version === disk?.version)) return;
-    const now = await load(label, path).catch(
+    if (!isForced && (isSaving(key) || version === disk?.version)) return;
+    const now = await load(tab.id, path).catch(
       (error: Error): OnDisk => ({ version: version && "unread", limit: error.message }),
     );
-    if (!isForced && saves !== saving.current.count) return;
+    // What was read before a save says nothing about the file after it.
+    if (!isForced && (isSaving(key) || saves !== savesDone.current)) return;
     setDisk(now);
     const unsaved = drafts.value.get(key)?.text;
     if (unsaved === undefined) setInitial(now.text === undefined ? undefined : { text: now.text });
@@ -82,26 +86,21 @@ export function FileView(props: {
     });
   }, [key]);
 
-  async function save(over: string | null) {
-    const text = drafts.value.get(key)?.text;
-    if (text === undefined || saving.current.isBusy) return;
-    saving.current = { isBusy: true, count: saving.current.count + 1 };
-    try {
-      const answer = await saveFile(label, path, text, over);
-      if (answer.type === "saved") {
-        const latest = drafts.value.get(key)?.text ?? text;
-        setDraft(key, latest === text ? null : { text: latest, version: answer.version });
-        setDisk({ text, version: answer.version });
-      } else await refresh(true);
-      setComparing(answer.type !== "saved");
-    } catch (error) {
-      toast(`${shown(key)} was not saved: ${(error as Error).message}`, "error");
-    }
-    saving.current.isBusy = false;
+  const showOutcome = useEffectEvent(async (outcome: Outcome) => {
+    savesDone.current++;
+    if (outcome.type === "saved") setDisk({ text: outcome.text, version: outcome.version });
+    else await refresh(true);
+    setComparing(outcome.type === "conflict");
+  });
+  useEffect(() => watchSaves({ key, show: (outcome) => showOutcome(outcome) }), [key]);
+
+  function backToEditing() {
+    flushSync(() => setComparing(false));
+    findEditor()?.focus();
   }
 
   function edit(text: string) {
-    const isAsOnDisk = text === disk?.text && !saving.current.isBusy;
+    const isAsOnDisk = text === disk?.text && !isSaving(key);
     setDraft(
       key,
       isAsOnDisk ? null : { text, version: (drafts.value.get(key) ?? disk)?.version ?? null },
@@ -114,6 +113,8 @@ export function FileView(props: {
       setComparing(false);
       setInitial(disk?.text === undefined ? undefined : { text: disk.text });
     };
+    // The button goes with the unsaved text, so the dialog must give the keys back to the editor.
+    findEditor()?.focus();
     dialog.set(
       <Confirm
         action="Discard my changes"
@@ -127,11 +128,12 @@ export function FileView(props: {
   return (
     <section
       className="file"
+      ref={frame}
       aria-label={shown(path)}
       onKeyDown={(event) => {
         if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;
         event.preventDefault();
-        void save(draft?.version ?? null);
+        void save(tab, path, drafts.value.get(key)?.version ?? null);
       }}
     >
       <header className="row">
@@ -142,13 +144,12 @@ export function FileView(props: {
             <button type="button" onClick={discard}>
               {hasBoth ? "Take theirs" : "Discard"}
             </button>
-            <button
-              type="button"
+            <Button
               className="primary"
-              onClick={() => save(hasBoth ? disk.version : draft.version)}
+              onClick={() => save(tab, path, hasBoth ? disk.version : draft.version)}
             >
               {hasBoth ? "Keep mine" : "Save"}
-            </button>
+            </Button>
           </>
         )}
         {!tab.host && (
@@ -156,7 +157,7 @@ export function FileView(props: {
             icon={ExternalLink}
             name="Open externally"
             onClick={async () =>
-              present("Open", await ask({ type: "open_externally", label, path }))
+              present("Open", await ask({ type: "open_externally", label: tab.id, path }))
             }
           />
         )}
@@ -164,10 +165,17 @@ export function FileView(props: {
       </header>
       {disk?.limit && <p className="banner waiting">{disk.limit}</p>}
       {hasBoth && (
-        <p className="banner waiting">
-          The file changed while you were editing. Theirs is on the left and yours on the right.
-          Nothing was saved.
-        </p>
+        <div className="banner waiting row wrap">
+          <p className="grow">
+            {disk.version === null
+              ? "The file was moved or deleted while you were editing. Keep mine makes it again."
+              : "The file changed while you were editing. Theirs is on the left and yours on the right."}{" "}
+            Nothing was saved.
+          </p>
+          <button type="button" onClick={backToEditing}>
+            Back to editing
+          </button>
+        </div>
       )}
       {hasBoth && <BothVersions path={path} mine={draft.text} theirs={disk.text ?? ""} />}
       <div className="filling" hidden={Boolean(hasBoth)}>

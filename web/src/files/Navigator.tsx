@@ -1,28 +1,24 @@
 import { ArchiveRestore } from "lucide-react";
-import { useEffect, useMemo, useState } from "react";
-import { storedCell, useCell } from "../cell";
+import { useEffect, useState } from "react";
+import { useCell } from "../cell";
 import { HostChip, Switch } from "../parts";
 import { dialog } from "../view";
 import type { Hit } from "../wire/Hit";
 import type { PageTab } from "../wire/PageTab";
 import { FileView } from "./FileView";
+import { placeOf } from "./place";
 import { Trash } from "./Trash";
 import { TreeView } from "./TreeView";
 import { expect, shown } from "./tree";
 
 const TYPING_PAUSE_MS = 250;
 
-interface Place {
-  open: string[];
-  file?: string;
-  line?: number | null;
+export function Navigator({ tab }: { tab: PageTab }) {
+  return <TabNavigator key={tab.id} tab={tab} />;
 }
 
-export function Navigator({ tab }: { tab: PageTab }) {
-  const stored = useMemo(
-    () => storedCell<Place>(`files ${tab.id}`, { open: [] }, sessionStorage),
-    [tab.id],
-  );
+function TabNavigator({ tab }: { tab: PageTab }) {
+  const stored = placeOf(tab.id);
   const { open, file, line } = useCell(stored);
   const [text, setText] = useState("");
   const [inContent, setInContent] = useState(false);
@@ -48,12 +44,12 @@ export function Navigator({ tab }: { tab: PageTab }) {
           <Switch off="Name" on="Content" isOn={inContent} onChange={setInContent} />
         </div>
         {text ? (
-          <Results label={tab.label} text={text} inContent={inContent} onShow={show} />
+          <Results tabId={tab.id} text={text} inContent={inContent} onShow={show} />
         ) : (
           <TreeView
             tab={tab}
             open={open}
-            onOpen={(open) => stored.set({ open, file, line })}
+            onOpen={(open) => stored.set({ ...stored.value, open })}
             onShow={show}
           />
         )}
@@ -76,17 +72,17 @@ export function Navigator({ tab }: { tab: PageTab }) {
 
 /** A quick look at once, and a thorough one when the typing pauses. */
 function Results(props: {
-  label: string;
+  tabId: string;
   text: string;
   inContent: boolean;
   onShow(path: string, line: number | null): void;
 }) {
-  const { label, text, inContent } = props;
+  const { tabId, text, inContent } = props;
   const [found, setFound] = useState({ hits: [] as Hit[], note: "Searching…" });
   useEffect(() => {
     let isCurrent = true;
     const search = (isQuick: boolean) =>
-      expect("found", label, { type: "search", text, in_content: inContent, is_quick: isQuick });
+      expect("found", tabId, { type: "search", text, in_content: inContent, is_quick: isQuick });
     async function run() {
       let { hits, is_partial: isPartial } = await search(true);
       if (isPartial && isCurrent) {
@@ -104,7 +100,7 @@ function Results(props: {
     return () => {
       isCurrent = false;
     };
-  }, [label, text, inContent]);
+  }, [tabId, text, inContent]);
   return (
     <div className="hits">
       {found.hits.map((hit) => (

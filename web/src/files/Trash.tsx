@@ -28,15 +28,15 @@ type RowState =
   | { type: "failed"; message: string };
 
 export function Trash({ tab }: { tab: PageTab }) {
-  const { label } = tab;
+  const tabId = tab.id;
   const [listing, setListing] = useState<Listing>();
   const [failure, setFailure] = useState<string>();
   const [outcome, setOutcome] = useState<string>();
   const load = useCallback(() => {
-    expect("trash", label, { type: "list_trash" }).then(setListing, (error: Error) =>
+    expect("trash", tabId, { type: "list_trash" }).then(setListing, (error: Error) =>
       setFailure(error.message),
     );
-  }, [label]);
+  }, [tabId]);
   useEffect(load, [load]);
 
   function finish(text: string) {
@@ -60,7 +60,7 @@ export function Trash({ tab }: { tab: PageTab }) {
       {listing && listing.items.length > 0 && (
         <ul className="trash">
           {listing.items.map((item) => (
-            <Row key={item.id} label={label} item={item} onDone={finish} />
+            <Row key={item.id} tabId={tabId} item={item} onDone={finish} />
           ))}
         </ul>
       )}
@@ -73,14 +73,14 @@ export function Trash({ tab }: { tab: PageTab }) {
   );
 }
 
-function Row(props: { label: string; item: TrashItem; onDone(outcome: string): void }) {
+function Row(props: { tabId: string; item: TrashItem; onDone(outcome: string): void }) {
   const { id, path, cause, deleted } = props.item;
   const [state, setState] = useState<RowState>({ type: "ready" });
 
   async function perform(question: FileAsk, target: string, outcome: string) {
     setState({ type: "busy" });
     try {
-      const answer = await askFiles(props.label, question);
+      const answer = await askFiles(props.tabId, question);
       if (answer.type === "not_restored") {
         setState({ type: "blocked", obstacle: answer.obstacle, path: target });
       } else {

@@ -14,15 +14,17 @@ import {
   Trash2,
   Undo2,
 } from "lucide-react";
-import { type DragEvent, type KeyboardEvent, useRef, useState } from "react";
+import { type DragEvent, type KeyboardEvent, useId, useRef, useState } from "react";
 import { IconButton } from "../parts";
 import type { PageTab } from "../wire/PageTab";
 import { Operations } from "./Operations";
 import { fullPath, nameOf, parentOf, shown } from "./tree";
 import { type Row, useGitMarks, useRows } from "./useRows";
 
-const ROW_HEIGHT = 26;
+const ROW_HEIGHT = matchMedia("(pointer: coarse)").matches ? 44 : 26;
 const INDENT = 14;
+/** A drop is judged by its type alone, so the machine's name follows this in the type. */
+const ROWS_TYPE = "janus/";
 
 interface Props {
   tab: PageTab;
@@ -31,14 +33,17 @@ interface Props {
   onShow(path: string): void;
 }
 
+/** What a drop would do now. */
+type Target = { type: "folder"; path: string } | { type: "other_machine" };
 type Modifiers = { shiftKey: boolean; ctrlKey: boolean; metaKey: boolean };
 const folderAt = (row?: Row) => (row?.isFolder ? row.path : parentOf(row?.path ?? ""));
 
 export function TreeView({ tab, open, onOpen, onShow }: Props) {
   const [changes, setChanges] = useState(0);
-  const [rows, markOf] = [useRows(tab.label, open, changes), useGitMarks(tab.label, changes)];
+  const [rows, markOf] = [useRows(tab.id, open, changes), useGitMarks(tab.id, changes)];
   const [choice, setChoice] = useState({ paths: new Set<string>(), at: "", anchor: "" });
-  const [target, setTarget] = useState<string>();
+  const [target, setTarget] = useState<Target>();
+  const currentRowId = useId();
   const scroller = useRef<HTMLDivElement>(null);
   const list = useVirtualizer({
     count: rows.length,
@@ -46,14 +51,20 @@ export function TreeView({ tab, open, onOpen, onShow }: Props) {
     estimateSize: () => ROW_HEIGHT,
     overscan: 10,
   });
-  const operations = new Operations(tab.label, () => setChanges((count) => count + 1));
   const indexOf = (path: string) => rows.findIndex((row) => row.path === path);
   const chosen = () => rows.map((row) => row.path).filter((path) => choice.paths.has(path));
   const here = () => folderAt(rows[indexOf(choice.at)]);
   const reveal = (folder: string) => {
-    if (folder && !open.includes(folder)) onOpen([...open, folder]);
+    const closed = [];
+    for (let up = folder; up; up = parentOf(up)) if (!open.includes(up)) closed.push(up);
+    if (closed.length > 0) onOpen([...open, ...closed]);
     return folder;
   };
+  const operations = new Operations({
+    tab,
+    reveal,
+    refresh: () => setChanges((count) => count + 1),
+  });
   const activate = ({ path, isFolder }: Row) => {
     if (!isFolder) onShow(path);
     else onOpen(open.includes(path) ? open.filter((each) => each !== path) : [...open, path]);
@@ -66,8 +77,8 @@ export function TreeView({ tab, open, onOpen, onShow }: Props) {
     ["Copy", "Ctrl+C", Copy, () => operations.hold(chosen(), true)],
     ["Paste", "Ctrl+V", ClipboardPaste, () => operations.paste(reveal(here()))],
     ["Delete", "Delete", Trash2, () => operations.delete(chosen())],
-    ["Undo", "Ctrl+Z", Undo2, () => operations.perform({ type: "undo" })],
-    ["Redo", "Ctrl+Shift+Z", Redo2, () => operations.perform({ type: "redo" })],
+    ["Undo", "Ctrl+Z", Undo2, () => void operations.retrace("undo")],
+    ["Redo", "Ctrl+Shift+Z", Redo2, () => void operations.retrace("redo")],
   ];
 
   function choose(index: number, { shiftKey, ctrlKey, metaKey }: Modifiers) {
@@ -109,41 +120,59 @@ export function TreeView({ tab, open, onOpen, onShow }: Props) {
     event.preventDefault();
   }
 
-  // A drop is judged by its type alone, so the type names the machine.
-  const rowsType = `janus/${tab.address?.split(":")[0] ?? ""}`.toLowerCase();
+  const rowsType = `${ROWS_TYPE}${tab.address?.split(":")[0] ?? ""}`.toLowerCase();
   const rowUnder = (event: DragEvent) =>
     rows[Number((event.target as HTMLElement).closest<HTMLElement>("[data-index]")?.dataset.index)];
 
   function drag(event: DragEvent) {
     const path = rowUnder(event)?.path ?? "";
     const paths = choice.paths.has(path) ? chosen() : [path];
-    event.dataTransfer.setData(rowsType, JSON.stringify([tab.label, paths]));
+    event.dataTransfer.setData(rowsType, JSON.stringify([tab.id, paths]));
     event.dataTransfer.setData("text/plain", paths.map((each) => fullPath(tab, each)).join(" "));
   }
 
   function drop(event: DragEvent) {
-    if (!event.dataTransfer.types.includes(rowsType)) return;
+    const type = event.dataTransfer.types.find((each) => each.startsWith(ROWS_TYPE));
+    if (type === undefined) return;
+    if (type !== rowsType) return setTarget({ type: "other_machine" });
     event.preventDefault();
     const folder = folderAt(rowUnder(event));
-    setTarget(event.type === "drop" ? undefined : folder);
+    setTarget(event.type === "drop" ? undefined : { type: "folder", path: folder });
     if (event.type !== "drop") return;
-    const [source, paths] = JSON.parse(event.dataTransfer.getData(rowsType));
-    operations.transfer(source, paths, reveal(folder), event.ctrlKey || event.altKey);
+    scroller.current?.focus();
+    const [tabId, paths] = JSON.parse(event.dataTransfer.getData(rowsType));
+    void operations.put({ tabId, paths, isCopy: event.ctrlKey || event.altKey }, reveal(folder));
   }
 
+  const targetFolder = target?.type === "folder" ? target.path : undefined;
   return (
     <>
       <div className="file-tools">
         {actions.map(([name, keys, icon, act]) => (
-          <IconButton key={name} icon={icon} name={`${name} (${keys})`} onClick={act} />
+          <IconButton
+            key={name}
+            icon={icon}
+            name={`${name} (${keys})`}
+            data-repeats={name === "Undo" || name === "Redo" || undefined}
+            onClick={() => {
+              // The keys stay with the tree, and a dialog gives them back to it.
+              scroller.current?.focus();
+              return act();
+            }}
+          />
         ))}
       </div>
+      {target?.type === "other_machine" && (
+        <p className="drop-refusal" role="status">
+          These rows are on another machine. Moves and copies stay on one machine.
+        </p>
+      )}
       <div
-        className={target === "" ? "tree target" : "tree"}
+        className={targetFolder === "" ? "tree target" : "tree"}
         role="tree"
         aria-label="Files"
         aria-multiselectable
-        aria-activedescendant={choice.at ? "current-row" : undefined}
+        aria-activedescendant={choice.at ? currentRowId : undefined}
         tabIndex={0}
         ref={scroller}
         onKeyDown={press}
@@ -166,13 +195,13 @@ export function TreeView({ tab, open, onOpen, onShow }: Props) {
               // biome-ignore lint/a11y/useKeyWithClickEvents lint/a11y/useFocusableInteractive: the tree takes the keys
               <div
                 key={row.path}
-                id={row.path === choice.at ? "current-row" : undefined}
+                id={row.path === choice.at ? currentRowId : undefined}
                 role="treeitem"
                 aria-label={shown(row.path)}
                 aria-level={row.depth + 1}
                 aria-expanded={row.isFolder ? isOpen : undefined}
                 aria-selected={choice.paths.has(row.path)}
-                className={row.path === target ? "target" : ""}
+                className={row.path === targetFolder ? "target" : ""}
                 data-index={index}
                 data-git={mark}
                 title={mark}

@@ -4,7 +4,7 @@ import { copy } from "../actions";
 import { useCell } from "../cell";
 import { Confirm } from "../dialogs/Dialog";
 import { overview } from "../hub";
-import { dialog, go, panels, tabRoute } from "../view";
+import { dialog, go, setView, tabRoute } from "../view";
 import type { PageTab } from "../wire/PageTab";
 import { setDraft, unsavedFiles } from "./drafts";
 import { placeOf } from "./place";
@@ -13,8 +13,8 @@ import { fullPath, nameOf, parentOf, shown } from "./tree";
 function openFile(tab: PageTab, file: string) {
   const place = placeOf(tab.id);
   place.set({ open: place.value.open, file });
-  panels.set({ ...panels.value, [tab.id]: tab.kind === "files" ? undefined : "files" });
-  go(tabRoute(tab.label));
+  setView(tab.id, "files");
+  go(tabRoute(tab.id));
 }
 
 /** `path` is the file's full path, which is the key of its draft. */

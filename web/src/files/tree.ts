@@ -28,35 +28,35 @@ const failure = (reply: Answer) =>
   new Error(reply.type === "failed" ? reply.message : "No answer.");
 
 /** Throws the hub's own message. */
-export async function askFiles(label: string, question: FileAsk): Promise<FileAnswer> {
-  const reply = await ask({ type: "files", label, ask: question });
+export async function askFiles(tabId: string, question: FileAsk): Promise<FileAnswer> {
+  const reply = await ask({ type: "files", label: tabId, ask: question });
   if (reply.type !== "files") throw failure(reply);
   return reply.answer;
 }
 
 export async function expect<T extends FileAnswer["type"]>(
   type: T,
-  label: string,
+  tabId: string,
   question: FileAsk,
 ) {
-  const answer = await askFiles(label, question);
+  const answer = await askFiles(tabId, question);
   if (answer.type !== type) throw new Error("The host's reply does not fit the request.");
   return answer as Extract<FileAnswer, { type: T }>;
 }
 
 /** Throws the hub's own message. */
-export async function readFile(label: string, path: string) {
-  const reply = await ask({ type: "read_file", label, path });
+export async function readFile(tabId: string, path: string) {
+  const reply = await ask({ type: "read_file", label: tabId, path });
   if (reply.type !== "file") throw failure(reply);
   return { bytes: fromBase64(reply.base64), version: reply.version };
 }
 
 /** Throws the hub's own message. */
-export async function saveFile(label: string, path: string, text: string, version: string | null) {
+export async function saveFile(tabId: string, path: string, text: string, version: string | null) {
   const content = new Blob([text]);
   if (content.size > MAX_FILE_BYTES) throw new Error("it is over the limit of 20 MiB");
   const base64 = await toBase64(content);
-  const reply = await ask({ type: "save_file", label, path, version, base64 });
+  const reply = await ask({ type: "save_file", label: tabId, path, version, base64 });
   if (reply.type !== "saved") throw failure(reply);
   return reply.outcome;
 }

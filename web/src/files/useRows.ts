@@ -14,18 +14,18 @@ type Listing = { names: string[]; version: string | null };
 type GitMark = "modified" | "new" | "ignored";
 
 /** `changes` counts what this page has done to the tree. */
-export function useRows(label: string, open: string[], changes: number) {
+export function useRows(tabId: string, open: string[], changes: number) {
   const listings = useRef(new Map<string, Listing>());
   const [known, setKnown] = useState(listings.current);
-  useLooking(JSON.stringify([open, changes]), async () => {
+  useLooking(JSON.stringify([tabId, open, changes]), async () => {
     const paths = ["", ...open];
-    const { versions } = await expect("versions", label, { type: "versions", paths });
+    const { versions } = await expect("versions", tabId, { type: "versions", paths });
     const stale = paths.filter(
       (path, index) => listings.current.get(path)?.version !== versions[index],
     );
     for (const path of stale) {
       const version = versions[paths.indexOf(path)] ?? null;
-      const listing = await expect("listing", label, { type: "list", path }).catch(
+      const listing = await expect("listing", tabId, { type: "list", path }).catch(
         (error: Error) => {
           if (version) toast(error.message, "error");
           return { names: [], version };
@@ -51,10 +51,10 @@ export function useRows(label: string, open: string[], changes: number) {
 }
 
 /** A folder is marked by what it holds, and a file by a folder that is new or ignored as a whole. */
-export function useGitMarks(label: string, changes: number) {
+export function useGitMarks(tabId: string, changes: number) {
   const [status, setStatus] = useState("");
   useLooking(String(changes), async () => {
-    setStatus((await expect("git_status", label, { type: "git_status" })).lines.join("\0"));
+    setStatus((await expect("git_status", tabId, { type: "git_status" })).lines.join("\0"));
   });
   return useMemo(() => {
     const [own, holders] = [new Map<string, GitMark>(), new Set<string>()];
