@@ -2,10 +2,12 @@
 
 import { GitBranch } from "lucide-react";
 import { conditionOf, doingOf } from "./status";
+import type { ContextUse } from "./wire/ContextUse";
 import type { PageTab } from "./wire/PageTab";
 
 const NEARLY_FULL_PERCENT = 80;
 
+export const compact = new Intl.NumberFormat("en", { notation: "compact" });
 export const dollars = (amount: number) => `$${amount.toFixed(2)}`;
 
 /** Names the condition in a word, unless the tab is simply idle or working. */
@@ -35,10 +37,21 @@ export function Meter({ percent }: { percent: number }) {
   );
 }
 
+/** Some CLIs name no window, and Claude Code may name its own only when a turn has ended. */
+function Context({ used, window }: ContextUse) {
+  if (!window) return <span title={`Context: ${used} tokens`}>{compact.format(used)}</span>;
+  const percent = Math.round((100 * used) / window);
+  return (
+    <span title={`Context: ${used} of ${window} tokens`}>
+      <Meter percent={percent} />
+      {percent}%
+    </span>
+  );
+}
+
 /** The branch, the size of the change, the context and the cost, as far as they are known. */
 export function Figures({ tab, branch = tab.branch }: { tab: PageTab; branch?: string | null }) {
   const { changes, context, cost_usd: cost } = tab;
-  const percent = context?.window ? Math.round((100 * context.used) / context.window) : null;
   return (
     <span className="figures">
       {branch && (
@@ -52,12 +65,7 @@ export function Figures({ tab, branch = tab.branch }: { tab: PageTab; branch?: s
           <ins>+{changes.added}</ins> <del>−{changes.removed}</del>
         </span>
       )}
-      {percent !== null && (
-        <span className="context" title={`Context: ${context?.used} of ${context?.window} tokens`}>
-          <Meter percent={percent} />
-          {percent}%
-        </span>
-      )}
+      {context && <Context {...context} />}
       {cost !== null && (
         <span className="cost" title="Cost so far">
           {dollars(cost)}

@@ -69,14 +69,12 @@ function Choices(props: { request: Dialog; takesReason: boolean; answer: Answer 
     return plain.length > 0 && !plain.includes(choice) ? "lasting" : "";
   };
   return (
-    <>
-      <div className="choices">
-        {offered.map((choice) => (
-          <Button key={choice.word} className={styleOf(choice)} onClick={() => answer(choice.word)}>
-            {choice.title}
-          </Button>
-        ))}
-      </div>
+    <div className="choices">
+      {offered.map((choice) => (
+        <Button key={choice.word} className={styleOf(choice)} onClick={() => answer(choice.word)}>
+          {choice.title}
+        </Button>
+      ))}
       {props.takesReason && plain.length > 0 && (
         <OwnWords
           hint="Or say why not"
@@ -84,7 +82,7 @@ function Choices(props: { request: Dialog; takesReason: boolean; answer: Answer 
           onSubmit={(text) => answer("deny", `--reason=${text}`)}
         />
       )}
-    </>
+    </div>
   );
 }
 

@@ -1,11 +1,11 @@
 // Search over every conversation, those of closed tabs included.
 
 import { useEffect, useState } from "react";
-import { run } from "./actions";
+import { present } from "./actions";
 import { Cell, useCell } from "./cell";
 import { soughtEntry } from "./chat/Chat";
 import { AgentRow } from "./home/AgentRow";
-import { ask } from "./hub";
+import { ask, askWords } from "./hub";
 import { Button } from "./parts";
 import { openChat } from "./view";
 import type { Answer } from "./wire/Answer";
@@ -74,8 +74,9 @@ function useSearch(text: string) {
   return answer;
 }
 
-function open({ id, number, is_open: isOpen }: Match) {
-  if (!isOpen) return run("harness", "transcript", id);
+async function open({ id, label, number, is_open: isOpen }: Match) {
+  if (!isOpen)
+    return present(`Transcript of ${label}`, await askWords(["harness", "transcript", id]));
   soughtEntry.set({ id, number });
   openChat(id);
 }

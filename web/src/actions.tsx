@@ -2,7 +2,7 @@
 
 import type { ReactNode } from "react";
 import { Confirm, TextDialog } from "./dialogs/Dialog";
-import { askWords, overview } from "./hub";
+import { askWords } from "./hub";
 import { toast } from "./notifications";
 import { dialog, openChat, openTerminal, whenListed } from "./view";
 import type { Answer } from "./wire/Answer";
@@ -21,10 +21,12 @@ export function present(title: string, answer: Answer): boolean {
   return answer.type !== "failed";
 }
 
+/** Its report is a toast. It may come much later, and a dialog would then take the person's keys. */
 export async function run(...words: string[]) {
-  const known = [...(overview.value?.tabs ?? []), ...(overview.value?.closed ?? [])];
-  const title = words.map((word) => known.find((tab) => tab.id === word)?.label ?? word).join(" ");
-  return present(title, await askWords(words));
+  const answer = await askWords(words);
+  if (answer.type !== "text") return present(words.join(" "), answer);
+  if (answer.text) toast(answer.text.trim(), "plain");
+  return true;
 }
 
 export function runIfConfirmed(action: string, consequence: ReactNode, ...words: string[]) {

@@ -11,7 +11,7 @@ import type { Overview } from "./wire/Overview";
 const MAX_NOTES = 200;
 const MAX_NOTE_CHARS = 1000;
 const TOAST_MS = 4000;
-const ERROR_TOAST_MS = 12_000;
+const LONG_TOAST_MS = 12_000;
 
 type Tone = "plain" | "waiting" | "error";
 /** The label is the one that the tab had then. */
@@ -39,13 +39,13 @@ function keep(added: Note) {
   );
 }
 
-/** An error stays longer, and is kept in the feed. */
+/** An error or a report of several lines stays longer. An error is also kept in the feed. */
 export function toast(text: string, tone: Tone) {
   const shown = note(text, tone);
   currentToast.set(shown);
   if (tone === "error") keep(shown);
   const hide = () => currentToast.value === shown && currentToast.set(null);
-  setTimeout(hide, tone === "error" ? ERROR_TOAST_MS : TOAST_MS);
+  setTimeout(hide, tone === "error" || text.includes("\n") ? LONG_TOAST_MS : TOAST_MS);
 }
 
 function announce(tab: Subject, text: string, tone: Tone) {

@@ -110,11 +110,12 @@ export function Age({ since }: { since: string }) {
   );
 }
 
+/** A hunk's header becomes the number of its first line. */
 export function DiffLines({ text }: { text: string }) {
   const kinds: Record<string, string> = { "+": "added", "-": "removed", "@": "muted" };
   return [...text.matchAll(/^(.).*/gm)].map((line) => (
     <div key={line.index} className={kinds[line[1] ?? ""]}>
-      {line[0]}
+      {line[0].replace(/^@@ -[\d,]+ \+(\d+)(,\d+)? @@/, "Line $1")}
     </div>
   ));
 }

@@ -6,11 +6,15 @@ export type Condition = PageTab["state"] | NonNullable<PageTab["verdict"]>;
 
 export const conditionOf = (tab: PageTab): Condition => tab.verdict ?? tab.state;
 
+/** A reason begins with its kind, which the badge beside it has said already. */
+export const reasonOf = (tab: PageTab) =>
+  tab.reason?.replace(/^(permission|question|failed): /, "") ?? null;
+
 /** Returns the one line that says most about the tab now. */
 export function doingOf(tab: PageTab) {
   if (isWaitingOutOfReach(tab)) return "Was waiting for you when its machine went out of reach";
   const isReasonNews = tab.verdict === "failed" || !["idle", "working"].includes(tab.state);
-  return (isReasonNews ? tab.reason : null) ?? tab.activity ?? tab.reason ?? tab.task ?? "";
+  return (isReasonNews ? reasonOf(tab) : null) ?? tab.activity ?? tab.reason ?? tab.task ?? "";
 }
 
 export const hasEnded = (tab: PageTab) =>

@@ -62,7 +62,7 @@ export async function shoot(page, name) {
   const folder = process.env.JANUS_TEST_SCREENSHOTS;
   for (const colorScheme of folder ? ["dark", "light"] : []) {
     await page.emulateMedia({ colorScheme });
-    await page.screenshot({ path: `${folder}/${name}-${colorScheme}.png` });
+    await page.screenshot({ path: `${folder}/${name}-${colorScheme}.png`, animations: "disabled" });
   }
 }
 

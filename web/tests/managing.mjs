@@ -108,15 +108,13 @@ await browse(async (open) => {
   await page.keyboard.press("Alt+Shift+H");
   await button(page, "Stop all agents").click();
   await button(dialog, "Stop all agents").click();
-  await dialog.getByText("Stopped far").waitFor();
-  await page.keyboard.press("Escape");
+  await page.getByRole("alert").getByText("Stopped far").waitFor();
   janus("stop");
   utimesSync(`${process.env.HOME}/.janus/hub/alive`, 0, 0);
   janus("--no-open");
   await page.getByText("down for more than 24 hours").waitFor();
   await button(page, "Restore").click();
-  await dialog.getByText("Restored far").waitFor();
-  await page.keyboard.press("Escape");
+  await page.getByRole("alert").getByText("Restored far").waitFor();
 
   await page.getByRole("navigation").getByText("far", { exact: true }).click();
   await choose(page, "Connections");
@@ -125,8 +123,7 @@ await browse(async (open) => {
   await button(dialog, "Close ssh:devbox").click();
   await dialog.getByText("This also closes far, agent.").waitFor();
   await button(dialog, "Close ssh:devbox").click();
-  await dialog.getByText("Closed far.").waitFor();
-  await page.keyboard.press("Escape");
+  await page.getByRole("alert").getByText("Closed far.").waitFor();
   const commands = page.getByRole("region", { name: "Rescued work" }).locator("code");
   await commands.getByText(/^janus rescue fetch far-/).waitFor();
   const fetch = commands.first();
@@ -139,8 +136,7 @@ await browse(async (open) => {
   writeFileSync(`${tab("last").cwd}/local.txt`, "work");
   await button(page, "Close tab").click();
   await button(dialog, "Close last").click();
-  await dialog.getByText("Closed last.").waitFor();
-  await page.keyboard.press("Escape");
+  await page.getByRole("alert").getByText("Closed last.").waitFor();
   execFileSync("sh", ["-c", await fetch.filter({ hasText: "branch" }).innerText()]);
   assert.match(
     execFileSync("git", ["log", "--branches", "--stat"], { encoding: "utf8" }),

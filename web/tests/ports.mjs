@@ -80,7 +80,7 @@ await browse(async (open) => {
   await phone.getByRole("navigation").getByText("a", { exact: true }).click();
   await shoot(phone, "refused-phone");
   await button(page, "Allow for this project").click();
-  await button(page, "Close dialog").click();
+  await page.getByRole("alert").getByText("config.yaml").waitFor();
   await until(() => tab("a").refused.length === 0);
 
   await choose(page, "Connections");

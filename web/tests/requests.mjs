@@ -38,9 +38,8 @@ await browse(async (open) => {
   await until(() => lastReply()?.includes("Pale"));
 
   janus("send", "a", "fail");
-  await page
-    .getByRole("region", { name: "Finished" })
-    .getByText("failed: scripted failure")
-    .waitFor();
+  const failed = page.getByRole("region", { name: "Finished" });
+  await failed.getByText("scripted failure").waitFor();
+  await failed.getByRole("img", { name: "failed" }).waitFor();
   await shoot(page, "request-failed");
 });

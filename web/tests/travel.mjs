@@ -26,7 +26,7 @@ await browse(async (open) => {
   await until(() => !tab("try-1"));
   const taken = execFileSync("git", ["show", "janus/try-2:README.md"], { encoding: "utf8" });
   assert.equal(taken, "the way of try-2\n");
-  await button(page, "Close dialog").click();
+  await page.getByRole("alert").getByText("Closed try-1").waitFor();
 
   await page.getByRole("link", { name: "Home" }).click();
   await button(page, "Reopen").waitFor();
@@ -42,7 +42,7 @@ await browse(async (open) => {
   await button(page, "Move now").waitFor();
   await shoot(page, "move-waiting");
   await button(page, "Move now").click();
-  await button(page, "Close dialog").click();
+  await page.getByRole("alert").getByText("Moved try-1").waitFor();
   assert.equal(tab("try-1").host, null);
 
   await choose(page, "Fork this tab");

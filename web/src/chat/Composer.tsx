@@ -87,12 +87,18 @@ export function Composer({ tab, mayType }: { tab: PageTab; mayType: boolean }) {
             }}
           />
           {tab.kind === "harness" && tab.state === "working" && (
-            <IconButton icon={Square} name="Interrupt" onClick={() => run("interrupt", id)} />
+            <IconButton
+              icon={Square}
+              name="Interrupt"
+              className="stop"
+              onClick={() => run("interrupt", id)}
+            />
           )}
           {tab.acp?.is_in_turn ? (
             <IconButton
               icon={Square}
               name="Cancel the turn"
+              className="stop"
               onClick={() => run("acp", "in", id, "cancel")}
             />
           ) : (

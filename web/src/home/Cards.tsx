@@ -7,7 +7,7 @@ import { Badge, Figures } from "../Glance";
 import { ask, useAnswer } from "../hub";
 import { Age, Button, Dot, HostChip, IconButton, TabLink } from "../parts";
 import { Request } from "../Request";
-import { doingOf, hasFailed, isSigningIn, isWaitingOutOfReach } from "../status";
+import { doingOf, hasFailed, isSigningIn, isWaitingOutOfReach, reasonOf } from "../status";
 import { Reconnect } from "../tab/Notices";
 import { openTerminal } from "../view";
 import type { Overview } from "../wire/Overview";
@@ -67,7 +67,7 @@ export function Finished({ tab, mayType }: { tab: PageTab; mayType: boolean }) {
   );
   return (
     <Card tab={tab} tone={hasFailed(tab) ? "error" : "done"} action={mayType && seen}>
-      {hasFailed(tab) && <p className="failure">{tab.reason ?? "The turn failed."}</p>}
+      {hasFailed(tab) && <p className="failure">{reasonOf(tab) ?? "The turn failed."}</p>}
       {reply && (
         <div className="last-reply">
           <Markdown text={reply} />

@@ -4,11 +4,11 @@ import { Columns2, Columns3, Ellipsis, Moon, Plus, Sun, X } from "lucide-react";
 import { useRef } from "react";
 import { run } from "../actions";
 import { useCell } from "../cell";
-import { Figures } from "../Glance";
+import { compact, Figures } from "../Glance";
 import { useAnswer } from "../hub";
 import { ProgressLine } from "../Progress";
 import { Button, Dot, HostChip, IconButton } from "../parts";
-import { conditionOf } from "../status";
+import { conditionOf, reasonOf } from "../status";
 import { dialog, isPhone } from "../view";
 import type { Overview } from "../wire/Overview";
 import type { PageTab } from "../wire/PageTab";
@@ -16,15 +16,13 @@ import { operationsOn } from "./operations";
 import { PortLinks } from "./Ports";
 import { TabMenu } from "./TabMenu";
 
-const compact = new Intl.NumberFormat("en", { notation: "compact" });
-
 export function Header({ tab, overview }: { tab: PageTab; overview: Overview }) {
   const isOnPhone = useCell(isPhone);
   const more = useRef<HTMLButtonElement>(null);
   const version = [tab.since, tab.feed_changes];
   const place = useAnswer("whereabouts", { type: "whereabouts", label: tab.id }, version);
   const { compare, split, shell, wake, sleep, close } = operationsOn(tab, overview);
-  const note = tab.reason ?? tab.task;
+  const note = reasonOf(tab) ?? tab.task;
   return (
     <header className="metadata">
       <p className="status">

@@ -14,8 +14,6 @@ import { Pane, type PaneContent } from "./Pane";
 import { TileScreen } from "./TileScreen";
 
 const SIZES = ["fit", "small", "large"] as const;
-/** Tiles fit best when they are about this much wider than the grid of them is high. */
-const COLUMNS_PER_ROW = 1.2;
 
 interface Layout {
   size: (typeof SIZES)[number];
@@ -33,7 +31,7 @@ export function Wall({ overview }: { overview: Overview }) {
   const all = byTeam(overview.tabs).flat().filter(hasProgram);
   const tabs = hidesIdle ? all.filter((tab) => !isIdle(tab)) : all;
   const openTab = isOnPhone ? undefined : all.find((tab) => tab.id === opened?.id);
-  const columns = Math.max(1, Math.round(Math.sqrt(tabs.length * COLUMNS_PER_ROW)));
+  const columns = Math.max(1, Math.ceil(Math.sqrt(tabs.length)));
   return (
     <>
       <div className="toolbar heading">

@@ -7,8 +7,10 @@ import { FONT_FAMILY, paletteColour, THEME } from "../terminal/looks";
 const MIN_FONT_SIZE = 9;
 const MAX_FONT_SIZE = 12;
 const CELL_WIDTH_PER_FONT_SIZE = 0.6;
-const LINE_HEIGHT = 1.25;
+const LINE_HEIGHT = 1.4;
 const DIM_OPACITY = 0.6;
+/** These are Unicode's box-drawing characters and blocks. */
+const ONLY_FRAME = /^[\s\u2500-\u259f]*$/;
 
 interface Run {
   column: number;
@@ -59,13 +61,13 @@ export function paint(
   canvas.textContent = lines.map(({ text }) => text).join("\n");
 }
 
-/** A tile has few rows, so blank ones count once in a row, and not at all at the end. */
+/** A tile has few rows, so it leaves out those that are blank or only draw a frame. */
 function lastLines({ buffer: { active }, rows }: Terminal, count: number) {
   const lines: { line: IBufferLine; text: string }[] = [];
   for (let row = rows - 1; row >= 0 && lines.length < count; row--) {
     const line = active.getLine(active.baseY + row);
     const text = line?.translateToString(true).trimEnd() ?? "";
-    if (line && (text || lines[0]?.text)) lines.unshift({ line, text });
+    if (line && !ONLY_FRAME.test(text)) lines.unshift({ line, text });
   }
   return lines;
 }

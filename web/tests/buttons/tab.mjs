@@ -44,15 +44,13 @@ export async function pressOnTab(desk) {
   await choose(page, "Move this tab");
   await press("Move", dialog);
   await press("Move now");
-  await reports("a-2");
+  await reports("Moved a-2");
   await until(() => tab("a-2").host === null);
   await press("Compare");
   await press("Take", page.getByRole("region", { name: "a", exact: true }));
   await press("Take a", dialog);
   await reports("Closed a-2");
   await navigate(page, "Home");
-  await press("Copy the command", page.locator(".copyable").first());
-  await reports("Copied.");
   await press("Reopen", page.getByRole("article").filter({ hasText: "a-2" }));
   await isAt("a-2");
 }

@@ -29,6 +29,8 @@ export async function pressInTrouble({ page, dialog, press, reports }) {
   await page.getByLabel("Label").fill("doomed");
   await press("Launch");
   const failed = page.getByRole("article").filter({ hasText: "doomed" });
+  await press("Copy the command", failed);
+  await reports("Copied.");
   await press("Try again", failed);
   await press("Close dialog");
   await press("Dismiss", failed);

@@ -28,7 +28,12 @@ const tools = `${HOME}/tools`;
 mkdirSync(tools);
 writeFileSync(`${tools}/npm`, NPM, { mode: 0o755 });
 const env = { ANTHROPIC_BASE_URL: await startModel(AGENTS), PATH: `${tools}:/usr/bin:/bin` };
-const settings = { env, permissions: { allow: ["Bash(npm:*)", "Edit", "Write"] } };
+const settings = {
+  env,
+  permissions: { allow: ["Bash(npm:*)", "Edit", "Write"] },
+  // Claude Code tells its cost and limits only to a status line.
+  statusLine: { type: "command", command: "true" },
+};
 for (const home of [HOME, devbox]) {
   mkdirSync(`${home}/.claude`, { recursive: true });
   writeFileSync(`${home}/.claude/settings.json`, JSON.stringify(settings));
