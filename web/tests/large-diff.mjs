@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { browse, button, sh, shoot } from "./browser.mjs";
+import { browse, button, DESKTOP, sh, shoot, until } from "./browser.mjs";
 import { openChanges } from "./reviewing.mjs";
 
 // The limit of 2 MiB falls in the middle of the last file's lines.
@@ -10,7 +10,16 @@ sh(
 );
 
 await browse(async (open) => {
-  const page = await openChanges(open, "a");
+  const answers = [];
+  const page = await openChanges(open, "a", DESKTOP, (context) =>
+    context.on("page", (page) =>
+      page.on("websocket", (socket) =>
+        socket.on("framereceived", ({ payload }) => {
+          if (payload.includes('"type":"files"')) answers.push(payload.length);
+        }),
+      ),
+    ),
+  );
   const diff = page.getByRole("region", { name: "Changed lines" });
   await page.getByText("Only the first 2 MiB are shown.").waitFor();
   await button(page, "2,003 changed files").waitFor();
@@ -19,9 +28,13 @@ await browse(async (open) => {
   await files.getByRole("button", { name: /^z\.rs/ }).click();
   await diff.getByRole("button", { name: /^z\.rs.*Only its start/, expanded: false }).click();
   const line = diff.locator(".diff-line", { hasText: "let z = 1;" });
-  await line.waitFor();
+  await until(async () => (await line.boundingBox()).y < page.viewportSize().height - 20);
   assert((await page.locator(".diff-row, .changed-files button").count()) < 200);
   await shoot(page, "large-diff");
+
+  // The page keeps asking, but the same diff does not cross the link again.
+  await until(() => answers.length > 1);
+  assert(answers[0] > 2 << 20 && answers[1] < 200, `${answers}`);
 
   // What is in sight stays there when the agent changes a file further up.
   await line.evaluate((element) => element.scrollIntoView({ block: "center" }));

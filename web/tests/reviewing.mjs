@@ -2,8 +2,8 @@
 
 import { button, janus } from "./browser.mjs";
 
-export async function openChanges(open, label, device) {
-  const page = await open(`${janus("url").split("\n")[0]}/tab/${label}`, device);
+export async function openChanges(open, label, device, prepare) {
+  const page = await open(`${janus("url").split("\n")[0]}/tab/${label}`, device, prepare);
   await button(page, "Changes").click();
   return page;
 }

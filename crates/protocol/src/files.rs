@@ -69,7 +69,11 @@ pub enum FileAsk {
     Locate {
         path: String,
     },
-    Changes,
+    /// The answer is `Done` if the diff still has the version that the asker knows.
+    Changes {
+        #[serde(default)]
+        known: Option<String>,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -120,6 +124,8 @@ pub enum FileAnswer {
     Changes {
         diff: String,
         is_cut: bool,
+        #[serde(default)]
+        version: Option<String>,
     },
 }
 

@@ -41,17 +41,19 @@ export function UnsavedEdit({ path, text }: { path: string; text: string }) {
           {holder ? `In ${holder.tab.label}` : `No open tab has ${shown(parentOf(path))}`}
         </p>
       </div>
-      {holder && (
-        <button type="button" onClick={() => openFile(holder.tab, holder.file)}>
-          Open the file
+      <div className="row wrap">
+        {holder && (
+          <button type="button" onClick={() => openFile(holder.tab, holder.file)}>
+            Open the file
+          </button>
+        )}
+        <button type="button" onClick={() => copy(text)}>
+          Copy the text
         </button>
-      )}
-      <button type="button" onClick={() => copy(text)}>
-        Copy the text
-      </button>
-      <button type="button" onClick={discard}>
-        Discard
-      </button>
+        <button type="button" onClick={discard}>
+          Discard
+        </button>
+      </div>
     </article>
   );
 }

@@ -90,7 +90,10 @@ pub async fn answer(
     };
     match ask {
         FileAsk::GitStatus => results::status(&tree).await,
-        FileAsk::Changes => results::changes(&tree, None, false).await,
+        FileAsk::Changes { known } => match results::changes(&tree, None, false).await? {
+            FileAnswer::Changes { version, .. } if version == known => Ok(FileAnswer::Done),
+            changes => Ok(changes),
+        },
         FileAsk::Search { ref text, in_content, .. } => {
             let text = text.clone();
             let found = act(ask).await??;
@@ -163,7 +166,7 @@ fn act(
                 path: path.context("Its name is not UTF-8. Rename it first.")?,
             })
         }
-        FileAsk::GitStatus | FileAsk::Changes => unreachable!("git answers these"),
+        FileAsk::GitStatus | FileAsk::Changes { .. } => unreachable!("git answers these"),
     }
 }
 

@@ -5,6 +5,7 @@ mod pack;
 mod scratch;
 mod tree;
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -83,7 +84,9 @@ pub async fn status(tree: &Tree) -> Result<FileAnswer> {
 pub async fn changes(tree: &Tree, since: Option<&str>, is_stat: bool) -> Result<FileAnswer> {
     let diff = diff(tree, since, if is_stat { "--stat=100" } else { "--patch" }).await?;
     let shown = String::from_utf8_lossy(&diff[..diff.len().min(MAX_DIFF_BYTES)]);
-    Ok(FileAnswer::Changes { diff: shown.into(), is_cut: diff.len() > MAX_DIFF_BYTES })
+    let is_cut = diff.len() > MAX_DIFF_BYTES;
+    let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one((&shown, is_cut));
+    Ok(FileAnswer::Changes { diff: shown.into(), is_cut, version: Some(format!("{hash:x}")) })
 }
 
 /// `format` is the option by which git is told how to show it.
@@ -113,6 +116,7 @@ async fn diff(tree: &Tree, since: Option<&str>, format: &str) -> Result<Vec<u8>>
         "--no-textconv",
         "--no-relative",
         "--find-renames",
+        "--submodule=short",
         "--src-prefix=a/",
         "--dst-prefix=b/",
         format,

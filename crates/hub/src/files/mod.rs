@@ -124,7 +124,7 @@ async fn diff_of(
     let call = Diff { root, base, is_stat };
     let changes = async |progress: &_| host.call_with_progress(call, progress).await;
     match tab.with_progress(Step::Reading, changes).await {
-        Ok(FileAnswer::Changes { diff, is_cut }) => Ok((diff, is_cut)),
+        Ok(FileAnswer::Changes { diff, is_cut, .. }) => Ok((diff, is_cut)),
         Ok(_) => bail!("The host sent no diff."),
         Err(failure) => Err(tabs.session_of(tab).blame(failure)),
     }

@@ -15,6 +15,7 @@ import { useIsAtLeast } from "./useWidth";
 import "../../styles/changes.css";
 
 const SIDE_BY_SIDE_WIDTH = 880;
+const ROWS_SHOWN_ON_UNFOLDING = 6;
 const NO_SPOTS: Spot[] = [];
 
 export interface DiffHandle {
@@ -39,10 +40,9 @@ export function DiffView({ files, comments, spots = NO_SPOTS, ref }: Props) {
   );
   const { list, items, stuck } = useRowList(rows, scroller);
 
-  function show({ key }: ChangedFile) {
-    const index = rows.findIndex((row) => row.type === "file" && row.file.key === key);
-    list.scrollToIndex(index, { align: "start" });
-  }
+  const indexOf = ({ key }: ChangedFile) =>
+    rows.findIndex((row) => row.type === "file" && row.file.key === key);
+  const show = (file: ChangedFile) => list.scrollToIndex(indexOf(file), { align: "start" });
   useImperativeHandle(ref, () => ({ show }));
 
   function fold(file: ChangedFile, isFolded: boolean) {
@@ -50,6 +50,7 @@ export function DiffView({ files, comments, spots = NO_SPOTS, ref }: Props) {
     const isStuck = stuck !== undefined && rows[stuck]?.file === file;
     flushSync(() => setFolds(new Map(folds).set(file.key, isFolded)));
     if (isStuck) show(file);
+    else if (!isFolded) list.scrollToIndex(indexOf(file) + ROWS_SHOWN_ON_UNFOLDING);
   }
 
   const beginComment = useCallback(
@@ -58,7 +59,7 @@ export function DiffView({ files, comments, spots = NO_SPOTS, ref }: Props) {
       // A phone opens its keyboard only if the focus moves during the tap itself.
       const id = existing?.anchor.id ?? flushSync(() => comments?.begin(file, line));
       const card = scroller.current?.querySelector(`[data-comment="${id}"]`);
-      card?.querySelector("textarea")?.focus({ preventScroll: true });
+      card?.querySelector("textarea")?.focus();
       card?.scrollIntoView({ block: "nearest" });
     },
     [comments, spots],

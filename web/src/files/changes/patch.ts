@@ -48,11 +48,11 @@ export interface ChangedFile {
 export type Parsed = ReadonlyMap<string, ChangedFile>;
 
 /** A file whose part is as it was in `before` stays the same object, and keeps its colours. */
-export function parseDiff(diff: string, isCut: boolean, before: Parsed): Parsed {
+export function parseDiff(diff: string, isCut: boolean, before?: Parsed): Parsed {
   const whole = diff.slice(0, Math.max(0, diff.lastIndexOf("\n")));
   const parts = `\n${whole}`.split(FILE_START).slice(1);
   const cutPart = isCut ? mendCutPart(parts.pop() ?? "") : undefined;
-  const parsed = new Map(parts.map((part) => [part, before.get(part) ?? parseFile(part)]));
+  const parsed = new Map(parts.map((part) => [part, before?.get(part) ?? parseFile(part)]));
   if (cutPart) {
     const file = parseFile(cutPart);
     file.remarks.push("Only its start is shown and counted");

@@ -1,27 +1,31 @@
 // A tab's changed files, kept up to date.
 
 import { useRef, useState } from "react";
-import { expect, useLooking } from "../tree";
+import { connection } from "../../hub";
+import { askFiles, useLooking } from "../tree";
 import { type ChangedFile, type Parsed, parseDiff } from "./patch";
 
 const CUT_NOTE = "Only the first 2 MiB are shown. Fetch the work to see all of it.";
 
 /** There are no `files` until the first answer. `note` says what is wrong or missing. */
 export function useDiff(tabId: string) {
-  const [files, setFiles] = useState<ChangedFile[]>();
-  const [note, setNote] = useState("");
-  const last = useRef<{ diff?: string; parsed: Parsed }>({ parsed: new Map() });
+  const [shown, setShown] = useState<{ files: ChangedFile[]; isCut: boolean }>();
+  const [failure, setFailure] = useState("");
+  const last = useRef<{ version: string | null; parsed: Parsed }>(undefined);
   useLooking(tabId, async () => {
     try {
-      const { diff, is_cut: isCut } = await expect("changes", tabId, { type: "changes" });
-      if (diff !== last.current.diff) {
-        last.current = { diff, parsed: parseDiff(diff, isCut, last.current.parsed) };
-        setFiles([...last.current.parsed.values()]);
+      const known = last.current?.version ?? null;
+      const answer = await askFiles(tabId, { type: "changes", known });
+      if (answer.type === "changes") {
+        const { diff, version, is_cut: isCut } = answer;
+        last.current = { version, parsed: parseDiff(diff, isCut, last.current?.parsed) };
+        setShown({ files: [...last.current.parsed.values()], isCut });
       }
-      setNote(isCut ? CUT_NOTE : "");
+      setFailure("");
     } catch (error) {
-      setNote((error as Error).message);
+      // The page says by itself that the hub is out of reach.
+      if (connection.value === "up") setFailure((error as Error).message);
     }
   });
-  return { files, note };
+  return { files: shown?.files, note: failure || (shown?.isCut ? CUT_NOTE : "") };
 }
