@@ -73,7 +73,8 @@ pub fn run(words: &[String]) -> Option<Result<()>> {
 async fn hook(passes_on: bool) -> Result<()> {
     let text = std::io::read_to_string(std::io::stdin())?;
     if passes_on {
-        std::io::stdout().write_all(text.as_bytes())?;
+        // A status line that has no use for its input may have ended already.
+        let _ = std::io::stdout().write_all(text.as_bytes());
     }
     anyhow::ensure!(crate::hub::own_tab().is_some());
     let request = Request::Hook { input: serde_json::from_str(&text)? };

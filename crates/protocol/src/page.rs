@@ -277,7 +277,6 @@ pub struct Overview {
     pub tabs: Vec<PageTab>,
     /// The latest that failed or left work behind.
     pub closed: Vec<ClosedTab>,
-    pub restore_on_start: bool,
     pub schedules: Vec<ScheduleInfo>,
     pub notifications: Vec<Notification>,
 }

@@ -53,6 +53,11 @@ impl ProcessSet {
         platform::spawn_marked(command, self.mark)
     }
 
+    /// Returns the set as a released host has marked it, which took no account of the home.
+    pub fn unsalted(self) -> Self {
+        Self { mark: self.mark ^ (SALT.get().unwrap_or(&0) % MARK_FLOOR), ..self }
+    }
+
     /// Returns the ids of the processes. This blocks.
     pub fn members(self) -> Vec<u32> {
         self.members_since(std::time::Instant::now())

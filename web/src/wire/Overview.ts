@@ -8,4 +8,4 @@ export type Overview = { may_type: boolean, may_manage: boolean, tabs: Array<Pag
 /**
  * The latest that failed or left work behind.
  */
-closed: Array<ClosedTab>, restore_on_start: boolean, schedules: Array<ScheduleInfo>, notifications: Array<Notification>, };
+closed: Array<ClosedTab>, schedules: Array<ScheduleInfo>, notifications: Array<Notification>, };

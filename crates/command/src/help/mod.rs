@@ -1,4 +1,4 @@
-//! The one help text.
+//! The one help text, from which the man page and the manual's reference are made too.
 
 mod topics;
 
@@ -14,6 +14,24 @@ struct Topic {
     usage: &'static str,
     summary: &'static str,
     details: &'static str,
+}
+
+impl Topic {
+    /// Returns the words by which it is listed. `janus` alone has none.
+    fn name(&self) -> &'static str {
+        let name = self.usage.split(['<', '[']).next().unwrap_or_default();
+        // Alternatives would make the column too wide.
+        if name.contains('|') {
+            name.split(' ').next().unwrap_or_default()
+        } else {
+            name.trim_end()
+        }
+    }
+
+    fn page(&self) -> String {
+        let Self { usage, summary, details } = self;
+        format!("janus {usage}\n\n{summary}.\n{details}").trim_end().into()
+    }
 }
 
 /// Stands for the name of `janus` alone.
@@ -91,11 +109,7 @@ pub fn help() -> String {
     for Group { title, topics } in GROUPS {
         text += &format!("\n{title}:\n");
         for topic in *topics {
-            let name = topic.usage.split(['<', '[']).next().unwrap_or_default();
-            // Alternatives would make the column too wide.
-            let name =
-                if name.contains('|') { name.split(' ').next().unwrap_or_default() } else { name };
-            let name = if name.is_empty() { "(none)" } else { name };
+            let name = if topic.name().is_empty() { "(none)" } else { topic.name() };
             text += &format!("  {name:20}{}\n", topic.summary);
         }
     }
@@ -119,15 +133,35 @@ pub fn manual() -> String {
 }
 
 pub fn help_for(name: &str) -> Option<String> {
-    let pages = topics(name).map(|topic| {
-        format!("janus {}\n\n{}.\n{}", topic.usage, topic.summary, topic.details)
-            .trim_end()
-            .to_owned()
-    });
+    let pages = topics(name).map(Topic::page);
     Some(pages.collect::<Vec<_>>().join("\n\n")).filter(|text| !text.is_empty())
 }
 
 pub fn usage_of(name: &str) -> String {
     let lines: Vec<_> = topics(name).map(|topic| format!("janus {}", topic.usage)).collect();
     format!("Usage: {}", lines.join("\n       "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `scripts/generate` runs the tests with such names, and CI fails if they change a file.
+    #[test]
+    fn export_bindings_of_the_manual() {
+        let mut page = String::from(
+            "# Command reference\n\n\
+             This is what `janus help <command>` prints. `scripts/generate` writes this page.\n",
+        );
+        for Group { title, topics } in GROUPS {
+            page += &format!("\n## {title}\n");
+            for topic in *topics {
+                assert!(help().contains(topic.summary));
+                let name = format!("janus {}", topic.name());
+                page += &format!("\n### {}\n\n```text\n{}\n```\n", name.trim_end(), topic.page());
+            }
+        }
+        std::fs::write(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/reference.md"), page)
+            .unwrap();
+    }
 }

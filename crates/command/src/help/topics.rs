@@ -95,7 +95,9 @@ A workspace goes with its last tab. Work that exists only there is rescued first
     Topic {
         usage: "[--relaunch] [--no-open] [--port <number>]",
         summary: "Open the dashboard",
-        details: "",
+        details: "\
+--no-open only prints its link, and --port moves it to that port. --relaunch also does what
+`janus restore` does.",
     },
 ];
 
@@ -144,7 +146,7 @@ PageDown, F1 to F12, C-<letter> and M-<key> are names. Any other word is typed."
         summary: "Show the messages that wait, and the unconfirmed ones",
         details: "",
     },
-    Topic { usage: "queue clear <label>", summary: "Drop them", details: "" },
+    Topic { usage: "queue clear <label>", summary: "Drop a tab's waiting messages", details: "" },
     Topic { usage: "rename <label> <new>", summary: "Give a tab another label", details: "" },
     Topic {
         usage: "notices [<label>] [--json]",
@@ -153,7 +155,7 @@ PageDown, F1 to F12, C-<letter> and M-<key> are names. Any other word is typed."
     },
     Topic {
         usage: "dismiss <label> [<notice>]",
-        summary: "Put one of those away, or all that a tab has",
+        summary: "Put a notice away, or all that a tab has",
         details: "",
     },
     Topic {
@@ -163,7 +165,7 @@ PageDown, F1 to F12, C-<letter> and M-<key> are names. Any other word is typed."
     },
     Topic {
         usage: "notifications test",
-        summary: "Send one through each channel that calls you",
+        summary: "Send a test through each channel that calls you",
         details: "Web Push, ntfy and a command are set up in the dashboard's Settings, or under notify in config.yaml.",
     },
     Topic {
@@ -201,7 +203,7 @@ With several labels it waits for all, or with --any for the first, and prints ea
         details: "<when> is: at 3:35pm, on aug 12 [at 9:00], every 30s|5m|2h|1d|1w, or every day|monday at 9:00.",
     },
     Topic { usage: "schedule list [--json]", summary: "Show the schedules", details: "" },
-    Topic { usage: "schedule cancel <name> [in <label>]", summary: "End one", details: "" },
+    Topic { usage: "schedule cancel <name> [in <label>]", summary: "End a schedule", details: "" },
 ];
 
 const WORK_FILES_AND_PORTS: &[Topic] = &[
@@ -212,7 +214,7 @@ const WORK_FILES_AND_PORTS: &[Topic] = &[
     },
     Topic {
         usage: "move <label> on <address>|here [--now]",
-        summary: "Go on on another machine, with the conversation and the work",
+        summary: "Move a tab to another machine, with its conversation and its work",
         details: "\
 It waits for the turn's end unless told --now. Tabs that share the workspace move too. Running
 commands do not move. If anything fails, the tab stays where it was.",
@@ -234,7 +236,7 @@ commands do not move. If anything fails, the tab stays where it was.",
     },
     Topic {
         usage: "rescue fetch <name>",
-        summary: "Bring it into a branch, as fetch does",
+        summary: "Bring rescued work into a branch, as fetch does",
         details: "Files that git does not hold stay where they were saved, and it says where.",
     },
     Topic {
@@ -244,7 +246,7 @@ commands do not move. If anything fails, the tab stays where it was.",
     },
     Topic {
         usage: "rescue drop <name>",
-        summary: "Delete it where it was saved",
+        summary: "Delete rescued work",
         details: "Its commits, its files and a kept workspace all go. What you fetched stays.",
     },
     Topic {
@@ -259,12 +261,12 @@ commands do not move. If anything fails, the tab stays where it was.",
     },
     Topic {
         usage: "trash restore <id> [<path>]",
-        summary: "Put it back, or at another path",
+        summary: "Put a deleted file back, or at another path",
         details: "Nothing is overwritten. If the path is a folder, it goes into that folder.",
     },
     Topic {
         usage: "trash drop <id>|--all",
-        summary: "Delete it for good, to free its space",
+        summary: "Delete from the trash for good, to free space",
         details: "",
     },
     Topic {
@@ -313,12 +315,12 @@ const TEAMS_AND_TOOLS: &[Topic] = &[
     },
     Topic {
         usage: "profile save <name> [--force]",
-        summary: "Write that file from the open tabs",
+        summary: "Write a profile from the open tabs",
         details: "",
     },
     Topic {
         usage: "profile validate <name>",
-        summary: "Show each problem in it, with its place",
+        summary: "Show each problem in a profile, with its place",
         details: "",
     },
     Topic { usage: "profile list [--json]", summary: "Show the project's profiles", details: "" },
@@ -396,8 +398,8 @@ It sends this program if that runs there, and else has that machine's cargo buil
     },
     Topic {
         usage: "connection close <kind>:<id> [in <label>]",
-        summary: "Close one; with ssh or a terminal, its tabs too",
-        details: "",
+        summary: "Close a connection; with ssh or a terminal, its tabs too",
+        details: "A name that fits several is refused, with the choices.",
     },
     Topic {
         usage: "adopt [on <address>]",
@@ -416,7 +418,7 @@ It sends this program if that runs there, and else has that machine's cargo buil
     },
     Topic {
         usage: "hosts stop <id>|--all",
-        summary: "End one: stop its agents, and rescue and delete its clone",
+        summary: "End such a session: stop its agents, and rescue and delete its clone",
         details: "",
     },
 ];
@@ -445,7 +447,7 @@ const SETTING_UP: &[Topic] = &[
     Topic {
         usage: "completions bash|zsh|fish",
         summary: "Print the script by which bash, zsh or fish completes janus commands",
-        details: "",
+        details: "For bash, put this in ~/.bashrc: eval \"$(janus completions bash)\"",
     },
     Topic {
         usage: "help [<command>|--man]",

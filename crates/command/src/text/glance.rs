@@ -21,9 +21,11 @@ pub fn condition(tab: &TabInfo) -> &'static str {
 pub fn doing(tab: &TabInfo) -> String {
     let status = &tab.status;
     let request = status.request.as_ref().and_then(|request| {
-        let first = request.text.lines().next()?;
-        let more = if request.text.trim_end().len() > first.len() { " …" } else { "" };
-        Some(format!("{}: {first}{more}", request.kind.name()))
+        // The first line is often only a heading, such as "Run:".
+        let mut lines = request.text.trim().lines();
+        let start = lines.by_ref().take(2).collect::<Vec<_>>().join(" ");
+        let more = if lines.next().is_some() { " …" } else { "" };
+        (!start.is_empty()).then(|| format!("{}: {start}{more}", request.kind.name()))
     });
     let text = (tab.progress.map(|progress| progress.to_string()))
         .or(request)

@@ -113,6 +113,11 @@ impl FeedReader {
         self.say_more(text);
     }
 
+    /// The turn has ended, so no reply is being written.
+    pub fn end_saying(&self) {
+        locked(&self.known).saying.clear();
+    }
+
     pub fn say_more(&self, text: &str) {
         let mut known = locked(&self.known);
         if known.saying.len() < MAX_ENTRY_TEXT_BYTES {
@@ -235,6 +240,15 @@ impl FeedReader {
         let parent = Parent { cli: self.cli, environment: &self.environment, record, has_changed };
         for Update { key, change } in sub_agents.count(&parent) {
             self.change(Some(key), change);
+        }
+        // A CLI may record its prompt after the reply has begun, and a prompt takes that back.
+        let is_prompt =
+            |update: &Update| matches!(update.change, Change::Put(Entry::Prompt { .. }));
+        if batch.position != bookmark.position
+            && batch.updates.iter().any(is_prompt)
+            && !locked(&self.known).saying.is_empty()
+        {
+            self.say_more("");
         }
         bookmark.position = batch.position;
         bookmark.gauges.update(batch.gauges);

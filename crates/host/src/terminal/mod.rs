@@ -314,6 +314,9 @@ impl Terminal {
         };
         self.ports.amend(&mut status);
         if self.published.as_ref() != Some(&status) {
+            if status.state == State::Idle {
+                self.companion.feed.end_saying();
+            }
             self.host
                 .uplink
                 .tell(&FromHost::Status { tab: self.tab, status: status.clone().into() });

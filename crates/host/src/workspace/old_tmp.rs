@@ -31,7 +31,8 @@ impl OldTmp {
                 && record.is_isolated
                 && let Ok(clone) = record::folder_of(home, &record.name)
             {
-                let folders = private_tmp_folders(ProcessSet::of_workspace(record.id), &clone);
+                let processes = ProcessSet::of_workspace(record.id).unsalted();
+                let folders = private_tmp_folders(processes, &clone);
                 held.extend(folders.into_iter().map(|folder| (clone.clone(), folder)));
             }
         }

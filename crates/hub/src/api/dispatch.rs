@@ -214,7 +214,7 @@ pub async fn perform(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result
             hub.access.revoke().await?
         }
 
-        Request::Attach { .. } | Request::Watch => {
+        Request::Attach { .. } | Request::Attend { .. } | Request::Watch => {
             bail!("attach does not work inside a tab. Run it in another terminal.")
         }
         Request::Visit { .. } | Request::Courier { .. } => {

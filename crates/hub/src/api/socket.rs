@@ -52,21 +52,30 @@ pub async fn serve(hub: Arc<Hub>, mut stream: Stream) -> Result<()> {
             let reply = carrying.await.map_err(Failure::from);
             return Ok(writer.message(&reply).await?);
         }
-        Request::Attach { label, size, typing, stays } => match hub.tabs.registry.find(&label) {
-            Ok(tab) => {
-                writer.message(&Ok::<_, Failure>(Reply::Done)).await?;
-                let role = view::Role::of(typing);
-                let _presence = view::presence(&tab);
-                let viewing = match stays {
-                    true => Either::Left(view::stay(&tab, size, role, reader, writer)),
-                    false => {
-                        Either::Right(view::serve(&hub.tabs, &tab, size, role, reader, writer))
-                    }
-                };
-                return hub.exiting.run_until_cancelled(viewing).await.unwrap_or(Ok(()));
+        Request::Attend { label } => {
+            let Ok(tab) = hub.tabs.registry.find(&label) else { return Ok(()) };
+            let _presence = view::presence(&tab);
+            writer.message(&Ok::<_, Failure>(Reply::Done)).await?;
+            hub.exiting.run_until_cancelled(reader.next()).await;
+            return Ok(());
+        }
+        Request::Attach { label, size, typing, stays, is_aside } => {
+            match hub.tabs.registry.find(&label) {
+                Ok(tab) => {
+                    writer.message(&Ok::<_, Failure>(Reply::Done)).await?;
+                    let role = view::Role::of(typing);
+                    let _presence = (!is_aside).then(|| view::presence(&tab));
+                    let viewing = match stays {
+                        true => Either::Left(view::stay(&tab, size, role, reader, writer)),
+                        false => {
+                            Either::Right(view::serve(&hub.tabs, &tab, size, role, reader, writer))
+                        }
+                    };
+                    return hub.exiting.run_until_cancelled(viewing).await.unwrap_or(Ok(()));
+                }
+                Err(error) => Err(error.into()),
             }
-            Err(error) => Err(error.into()),
-        },
+        }
         request => tokio::select! {
             reply = answer(&hub, Caller::Person, request) => reply,
             _ = reader.next() => return Ok(()),

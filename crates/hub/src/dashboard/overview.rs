@@ -44,7 +44,6 @@ async fn overview(hub: &Hub, grant: Grant, tabs: Vec<PageTab>) -> Result<Overvie
     let mut overview = Overview {
         may_type: !grant.is_view_only,
         may_manage: grant.may_manage(),
-        restore_on_start: hub.tabs.home.settings().is_ok_and(|settings| settings.restore.on_start),
         tabs,
         closed: Vec::new(),
         schedules: Vec::new(),

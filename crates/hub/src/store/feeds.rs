@@ -28,7 +28,8 @@ const SAYING: &str = "
     INSERT INTO feed (tab, key, entry, revision)
     SELECT ?1, ?2, json_object('kind', 'reply', 'text', ?3), ?4 WHERE NOT EXISTS (
         SELECT 1 FROM (SELECT entry FROM feed WHERE tab = ?1 ORDER BY revision DESC LIMIT 12)
-        WHERE entry ->> 'kind' = 'reply' AND instr(entry ->> 'text', ?3) = 1)
+        WHERE entry ->> 'kind' = 'reply' AND entry ->> 'withdrawn' IS NULL
+          AND instr(entry ->> 'text', ?3) = 1)
     ON CONFLICT DO UPDATE SET entry = excluded.entry, revision = ?4";
 const REKEY: &str = "UPDATE OR IGNORE feed SET key = ?3 WHERE tab = ?1 AND key = ?2";
 const WITHDRAW: &str = "

@@ -7,6 +7,7 @@ use std::time::Duration;
 use janus_protocol::State;
 use janus_protocol::feed::Entry;
 use janus_protocol::link::calls::Summarize;
+use pulldown_cmark::{Event, Parser, TagEnd};
 use tokio::time::{Instant, sleep};
 
 use super::{Kind, Tab, TabState, Tabs};
@@ -74,7 +75,7 @@ pub(super) async fn read_feed(tabs: &Tabs, tab: &Tab) {
 
 fn describe(entry: &Entry) -> Option<String> {
     match entry {
-        Entry::Reply { text } => one_line(text),
+        Entry::Reply { text } => one_line(&without_markdown(text)),
         Entry::Command { command, .. } => Some(format!("$ {}", one_line(command)?)),
         Entry::Edit { path, .. } => {
             Some(format!("Edit {}", one_line(path.rsplit(['/', '\\']).next()?)?))
@@ -85,6 +86,19 @@ fn describe(entry: &Entry) -> Option<String> {
         }
         _ => None,
     }
+}
+
+/// Returns the words at the beginning of a reply.
+fn without_markdown(reply: &str) -> String {
+    let beginning = &reply[..reply.floor_char_boundary(MAX_LINE_CHARS * 10)];
+    let pieces = Parser::new(beginning).map(|event| match event {
+        Event::Text(text) | Event::Code(text) | Event::Html(text) | Event::InlineHtml(text) => text,
+        Event::End(TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::Item)
+        | Event::SoftBreak
+        | Event::HardBreak => " ".into(),
+        _ => "".into(),
+    });
+    pieces.map(|piece| piece.into_string()).collect()
 }
 
 /// A tool's first argument says what it works on, and of a path the last part is enough.
@@ -146,6 +160,13 @@ async fn look_at_tree(tabs: &Tabs, tab: &Tab, host: &HostClient) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_reply_loses_its_markdown_and_keeps_its_words() {
+        let text =
+            "## Done\n\nFixed **two** in `a_b*`:\n- [one](https://x.example)\n- Vec<T>".into();
+        assert_eq!(describe(&Entry::Reply { text }).unwrap(), "Done Fixed two in a_b*: one Vec<T>");
+    }
 
     #[test]
     fn a_row_gets_one_short_line_that_cannot_turn_round() {

@@ -40,9 +40,14 @@ async fn show_sign_in(
     };
     if is_at_terminal() {
         let size = janus_sys::terminal_size().unwrap_or_default();
-        let (_, view) =
-            hub::open(Request::Attach { label: label.clone(), size, typing: true, stays: true })
-                .await?;
+        let (_, view) = hub::open(Request::Attach {
+            label: label.clone(),
+            size,
+            typing: true,
+            stays: true,
+            is_aside: false,
+        })
+        .await?;
         attachment.insert(Attachment::open(size).await?).run(view.reader, view.writer).await;
         attachment.take().into_iter().for_each(Attachment::close);
     } else {

@@ -12,7 +12,8 @@ const AWAY: &str = "Reconnecting. The agent works on; keys are not sent. Ctrl+] 
 pub async fn run(label: &str, typing: bool) -> Result<()> {
     ensure!(is_at_terminal(), "attach needs a terminal. `janus screen {label}` prints the screen.");
     let size = janus_sys::terminal_size().unwrap_or_default();
-    let request = |size| Request::Attach { label: label.into(), size, typing, stays: false };
+    let request =
+        |size| Request::Attach { label: label.into(), size, typing, stays: false, is_aside: false };
     let (_, mut connection) = hub::open(request(size)).await?;
     let mut attachment = Attachment::open(size).await?;
     let ending = loop {

@@ -24,7 +24,6 @@ fn another_laptop_gets_the_tabs_and_their_work_and_the_first_can_take_them_back(
     first.in_tab("a", "echo made > file");
     first.janus("sleep napping");
     first.janus("schedule tests in b every 1w make test");
-    await_description(&first, "make test");
     let (before, sign_ins) = (fields(&first), first.sign_ins());
 
     let second = first.another_laptop();
@@ -162,4 +161,17 @@ fn a_confined_tab_adopts_nothing() {
             "Run this yourself.\nA remote",
         );
     }
+}
+
+#[test]
+fn an_adopted_tab_that_was_closed_here_is_not_reopened_as_a_second_one() {
+    let first = World::remote();
+    first.open("agent a on devbox");
+    await_description(&first, "\"a\"");
+    let second = first.another_laptop();
+    second.janus("adopt on devbox");
+    first.wait_for("a", "adopted");
+    first.janus("close a");
+    assert_contains(first.try_janus("reopen a").failed(1), "janus adopt on devbox");
+    assert_eq!(second.in_tab("a", "echo alive"), "alive");
 }

@@ -62,6 +62,7 @@ fn the_text_is_sent_to_someone_who_asks_for_it() {
 fn a_person_at_the_tab_is_called_only_after_leaving_it() {
     let world = world_calling(COMMAND);
     let window = world.window(80, 24, "janus attach a");
+    window.wait_text(">");
     window.keys(&["ask 1", "Enter"]);
     world.wait_for("a", "waiting");
     world.janus("send b ask 1");

@@ -3,7 +3,7 @@
 use janus_testkit::{World, until};
 use serde_json::json;
 
-use crate::agents::{for_each_agent, texts, turn, world_with};
+use crate::agents::{for_each_agent, texts, world_with};
 
 for_each_agent!(all: an_idle_agent_sleeps_and_a_message_wakes_it);
 
@@ -51,11 +51,12 @@ fn an_agent_with_a_draft_stays_awake() {
 
 #[test]
 fn an_agent_at_its_limit_stays_awake() {
-    let (world, _model) = world_with("codex");
+    let (mut world, _model) = world_with("codex");
+    let _model_with_no_limit = world.use_agent("claude");
     world.settings(SETTINGS);
-    world.open("harness codex as a");
-    assert_eq!(turn(&world, "a", "limit 3600"), "failed");
-    assert_stays_awake(&world, "codex");
+    world.janus("harness codex as a with limit 3600");
+    assert_eq!(world.settle("a"), "failed");
+    assert_stays_awake(&world, "claude");
 }
 
 #[test]

@@ -11,6 +11,8 @@ mod attach;
 mod callers;
 mod calls;
 mod console;
+mod console_list;
+mod console_panes;
 mod dashboard;
 mod doctor;
 mod dozing;

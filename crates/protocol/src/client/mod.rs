@@ -39,6 +39,13 @@ pub enum Request {
         typing: bool,
         /// Through sleep and wake, and at the tab's own size unless typing.
         stays: bool,
+        /// The person may be looking elsewhere. [`Request::Attend`] says when they are not.
+        #[serde(default)]
+        is_aside: bool,
+    },
+    /// The person is at this tab for as long as the connection stays open.
+    Attend {
+        label: String,
     },
     /// After the reply, a [`Listing`] follows each change.
     Watch,

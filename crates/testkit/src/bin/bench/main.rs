@@ -4,6 +4,7 @@ mod alone;
 mod comparisons;
 mod hosts;
 mod network;
+mod search;
 mod server;
 mod set_up;
 mod terminal;
@@ -51,6 +52,7 @@ fn main() {
         ["status"] => alone::status(),
         ["hosts"] => hosts::run(),
         ["network"] => network::run(),
+        ["search"] => search::run(),
         ["set-up"] => set_up::run(),
         ["travel"] => travel::run(true),
         ["travel", "small"] => travel::run(false),
