@@ -119,3 +119,11 @@ export function DiffLines({ text }: { text: string }) {
     </div>
   ));
 }
+
+/** Janus's own messages put commands between backticks. */
+export function Sentence({ text }: { text: string }) {
+  // Splitting on a group leaves what it matched at the odd places.
+  return [...text.split(/`([^`]+)`/).entries()].map(([place, piece]) =>
+    place % 2 ? <code key={place}>{piece}</code> : piece,
+  );
+}

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { createHmac } from "node:crypto";
 import { request } from "node:http";
 import { browse, button, janus, live, shows, size, tab } from "./browser.mjs";
+import { BROWSER_KEYS, startService } from "./pushes.mjs";
 
 const [full, outside] = janus("url")
   .split("\n")
@@ -71,6 +72,7 @@ async function talk(page, key, terminal, messages, count) {
 
 const terminal = (label, typing) => ({ label, typing, size: { columns: 20, rows: 5 } });
 const words = (...list) => ({ type: "words", words: list, current: "b" });
+const endpoint = (await startService()).address;
 const MANAGING = [
   words("close", "a"),
   words("close"),
@@ -86,6 +88,13 @@ const MANAGING = [
   { type: "save_file", label: "a", path: "new", version: null, base64: "" },
   { type: "open_externally", label: "a", path: "" },
   { type: "restore_on_start", is_on: true },
+  words("rename", "a", "other"),
+  words("search", "unwanted"),
+  { type: "search", text: "unwanted" },
+  { type: "settings" },
+  { type: "set_notify", ntfy: null, command: ["true"], with_text: true },
+  { type: "subscribe", subscription: { endpoint, name: "A guest", ...BROWSER_KEYS } },
+  { type: "unsubscribe", endpoint },
   { type: "paste_image", label: "b", kind: "png", base64: "AAAA" },
 ];
 
@@ -134,7 +143,7 @@ await browse(async (open) => {
 
   const guest = await open(tabLink.href);
   await live(guest, "viewing");
-  assert.deepEqual(await guest.locator(".tabs .clip").allInnerTexts(), ["a"]);
+  assert.deepEqual(await guest.locator(".tabs .label").allInnerTexts(), ["a"]);
   await assertRefused(guest, tabKey, [
     ...MANAGING,
     ...["feed", "queue", "last_reply", "recording", "whereabouts"].map((type) => ({

@@ -45,6 +45,8 @@ await browse(async (open) => {
   mend();
   await button(failed, "Try again").click();
   assert.equal(await page.getByLabel("First prompt").inputValue(), "print my long prompt");
+  assert.equal(await page.locator("datalist option[value='devbox']").count(), 1);
+  assert.equal(await page.locator("datalist option[value*=elsewhere]").count(), 0);
   await page.keyboard.press("Escape");
   janus("reconnect");
   await button(waiting, "Yes").click();

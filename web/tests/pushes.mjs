@@ -11,6 +11,10 @@ const DAY_SECONDS = 24 * 3600;
 const browserKey = createECDH("prime256v1");
 const browserPublic = browserKey.generateKeys();
 const authSecret = randomBytes(16);
+export const BROWSER_KEYS = {
+  p256dh: browserPublic.toString("base64url"),
+  auth: authSecret.toString("base64url"),
+};
 
 /** Returns its address, and each request that it has had. */
 export async function startService() {
@@ -29,10 +33,6 @@ export async function startService() {
  * key that it asked with is left in `window.senderKey`.
  */
 export function offerSubscription(context, endpoint) {
-  const keys = {
-    p256dh: browserPublic.toString("base64url"),
-    auth: authSecret.toString("base64url"),
-  };
   return context.addInitScript(
     (subscription) => {
       PushManager.prototype.subscribe = async ({ applicationServerKey }) => {
@@ -40,7 +40,7 @@ export function offerSubscription(context, endpoint) {
         return { toJSON: () => subscription };
       };
     },
-    { endpoint, keys },
+    { endpoint, keys: BROWSER_KEYS },
   );
 }
 

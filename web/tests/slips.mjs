@@ -6,6 +6,7 @@ import {
   button,
   choose,
   command,
+  cutLinks,
   janus,
   launch,
   live,
@@ -56,6 +57,15 @@ await browse(async (open) => {
     await page.setViewportSize({ width: 1440, height });
     await until(() => size("a") !== before);
   }
+  // The same holds across a link that drops, whose banner takes no room from the terminal.
+  const height = async () => (await page.locator(".screen").boundingBox()).height;
+  const before = await height();
+  const mend = cutLinks();
+  await page.getByText("The link is down").waitFor();
+  assert.equal(await height(), before);
+  mend();
+  janus("reconnect");
+  await page.getByText("The link is down").waitFor({ state: "detached" });
   await shows(page, "row-100");
   await until(async () => {
     const screens = await readRows(page);

@@ -1,7 +1,7 @@
 // A small phone, with one thumb. Tab long-… is a Claude Code on the devbox, with notices.
 
 import assert from "node:assert/strict";
-import { browse, button, DESKTOP, janus, SMALL_PHONE, shoot, tab, until } from "./browser.mjs";
+import { browse, button, janus, SMALL_PHONE, shoot, tab, until } from "./browser.mjs";
 
 const [{ label }] = JSON.parse(janus("list", "--json"));
 const { width, height } = SMALL_PHONE.viewport;
@@ -59,14 +59,4 @@ await browse(async (open) => {
   await page.getByRole("link", { name: "Notifications" }).tap();
   await page.getByRole("link", { name: label }).first().waitFor();
   await assertFitsWidth(page);
-
-  // A search opens the chat at what it found, and finds a closed tab's conversation too.
-  const desk = await open(`${janus("url")}/search`, DESKTOP);
-  await desk.getByLabel("Search the conversations").fill("SECOND lin");
-  await desk.locator(".match mark", { hasText: "second" }).click();
-  await desk.locator(".sought", { hasText: "a second line" }).waitFor();
-  janus("close", label);
-  await desk.goBack();
-  await desk.locator(".match", { hasText: "closed" }).click();
-  await desk.getByRole("dialog").getByText("a second line").waitFor();
 });

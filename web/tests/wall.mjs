@@ -72,6 +72,15 @@ await browse(async (open) => {
   assert.deepEqual(sizes(), before);
   await shoot(page, "split");
 
+  // A pane that is too low for the whole screen shows the end of it.
+  janus("send", "c", "seq 100; echo end-$((4))");
+  const end = pane("terminal of c").getByText("end-4");
+  await page.setViewportSize({ width: 1280, height: 700 });
+  await until(async () => {
+    const [row, frame] = [await end.boundingBox(), await pane("terminal of c").boundingBox()];
+    return row && row.y + row.height <= frame.y + frame.height;
+  });
+
   await button(pane("terminal of c"), "Typing").click();
   await live(page, "typing");
   await type(page, "echo split-$((3))");

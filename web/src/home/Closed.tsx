@@ -5,7 +5,7 @@ import { copy, run } from "../actions";
 import { storedCell } from "../cell";
 import { openLaunchForm } from "../dialogs/LaunchForm";
 import { launchOf, runLine } from "../launches";
-import { Age, Button, IconButton } from "../parts";
+import { Age, Button, IconButton, Sentence } from "../parts";
 import type { ClosedTab } from "../wire/ClosedTab";
 
 const MAX_DISMISSED = 100;
@@ -35,12 +35,17 @@ export function Closed({ tab, mayReopen }: { tab: ClosedTab; mayReopen: boolean 
           <p className="failure">{tab.failure}</p>
           <p>To check the machine and the project, run this in a terminal:</p>
           <Copyable text={tab.address ? `janus doctor on ${tab.address}` : "janus doctor"} />
-          {!mayReopen && <Button onClick={() => retry(tab)}>Try again</Button>}
         </>
       )}
       {tab.rescue.map((line) => {
         const command = /^To [a-z ]+: (git .*)/.exec(line)?.[1];
-        return command ? <Copyable key={line} text={command} /> : <p key={line}>{line}</p>;
+        return command ? (
+          <Copyable key={line} text={command} />
+        ) : (
+          <p key={line}>
+            <Sentence text={line} />
+          </p>
+        );
       })}
       {tab.saved && tab.saved.contents?.refs.length !== 0 && (
         <>
@@ -48,6 +53,7 @@ export function Closed({ tab, mayReopen }: { tab: ClosedTab; mayReopen: boolean 
           <Copyable text={`janus rescue fetch ${tab.saved.name}`} />
         </>
       )}
+      {tab.failure && !mayReopen && <Button onClick={() => retry(tab)}>Try again</Button>}
     </article>
   );
 }

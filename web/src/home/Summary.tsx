@@ -52,6 +52,7 @@ export function Limits({ tabs }: { tabs: PageTab[] }) {
   if (accounts.length === 0) return null;
   return (
     <section className="limits" aria-label="Limits">
+      <h2>Limits</h2>
       {accounts.map(({ key, own, limits }) => (
         <div className="card" key={key}>
           <p className="clip">

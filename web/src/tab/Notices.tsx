@@ -4,7 +4,7 @@ import { Info, TriangleAlert, X } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { run } from "../actions";
 import { storedCell, useCell } from "../cell";
-import { Button, IconButton } from "../parts";
+import { Button, IconButton, Sentence } from "../parts";
 import { canWake } from "../status";
 import { isPhone, openTerminal } from "../view";
 import type { Overview } from "../wire/Overview";
@@ -44,7 +44,9 @@ export function Notices({ tab, overview }: { tab: PageTab; overview: Overview })
       {shown.map(({ id, text, weight }, place) => (
         <div key={id} className={weight === "warning" ? "banner waiting" : "banner"}>
           {weight === "warning" ? <TriangleAlert size={14} /> : <Info size={14} />}
-          <p className="grow">{text}</p>
+          <p className="grow">
+            <Sentence text={text} />
+          </p>
           {place === 0 && (isOnPhone || all.length > MAX_FOLDED_NOTICES) && (
             <Button className="quiet" onClick={() => setUnfolded(!isUnfolded)}>
               {isUnfolded ? "Less" : more}

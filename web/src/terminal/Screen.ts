@@ -52,6 +52,8 @@ export class Screen {
   #isTyping = false;
   /** The socket has brought output, which was drawn at the size of that moment. */
   #hasOutput = false;
+  /** The last row with text, as of the last time that it was brought into sight. */
+  #lastRow?: number;
 
   constructor(
     private element: HTMLElement,
@@ -70,6 +72,7 @@ export class Screen {
     terminal.open(element);
     const shiftEnter = followExtendedKeys(terminal);
     onCopy(terminal, copy);
+    terminal.onRender(() => this.#revealLastRow());
     terminal.onData((keys) => this.press(keys));
     terminal.onBinary((bytes) => this.#send(Uint8Array.from(bytes, (byte) => byte.charCodeAt(0))));
     terminal.attachCustomKeyEventHandler((event) => {
@@ -219,14 +222,33 @@ export class Screen {
     });
   }
 
+  /** A screen that is too tall even in the smallest text shows its end, where the news is. */
+  #revealLastRow() {
+    if (this.#isTyping) return;
+    const { terminal, element } = this;
+    const { active } = terminal.buffer;
+    const textAt = (row: number) =>
+      active
+        .getLine(active.baseY + row)
+        ?.translateToString()
+        .trim();
+    let row = terminal.rows - 1;
+    while (row > 0 && !textAt(row)) row--;
+    if (row === this.#lastRow) return;
+    this.#lastRow = row;
+    element.scrollTop = (element.scrollHeight * (row + 1)) / terminal.rows - element.clientHeight;
+  }
+
   #layOut() {
     const { terminal, element } = this;
+    this.#lastRow = undefined;
     terminal.options.fontSize = FONT_SIZE;
     const room = this.#fit.proposeDimensions();
     if (!room?.cols) return;
     if (!this.#isTyping) {
       const scale = Math.min(1, room.cols / terminal.cols, room.rows / terminal.rows);
       terminal.options.fontSize = Math.max(MIN_FONT_SIZE, Math.floor(FONT_SIZE * scale * 2) / 2);
+      terminal.refresh(0, 0);
     } else if (room.cols !== terminal.cols || room.rows !== terminal.rows) {
       this.#fit.fit();
       element.scrollTo(0, 0);

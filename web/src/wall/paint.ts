@@ -8,6 +8,7 @@ const MIN_FONT_SIZE = 9;
 const MAX_FONT_SIZE = 12;
 const CELL_WIDTH_PER_FONT_SIZE = 0.6;
 const LINE_HEIGHT = 1.4;
+const FADING_COLUMNS = 4;
 const DIM_OPACITY = 0.6;
 /** These are Unicode's box-drawing characters and blocks. */
 const ONLY_FRAME = /^[\s\u2500-\u259f]*$/;
@@ -57,8 +58,18 @@ export function paint(
       context.globalAlpha = 1;
     }
   }
+  if (columns < terminal.cols) fadeRightEdge(context, FADING_COLUMNS * cellWidth);
   // What a canvas contains is never laid out, and is what a screen reader gets.
   canvas.textContent = lines.map(({ text }) => text).join("\n");
+}
+
+function fadeRightEdge(context: CanvasRenderingContext2D, over: number) {
+  const { width, height } = context.canvas;
+  const fade = context.createLinearGradient(width - over, 0, width, 0);
+  fade.addColorStop(0, `${THEME.background}00`);
+  fade.addColorStop(1, THEME.background);
+  context.fillStyle = fade;
+  context.fillRect(width - over, 0, over, height);
 }
 
 /** A tile has few rows, so it leaves out those that are blank or only draw a frame. */

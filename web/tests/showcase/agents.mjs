@@ -11,6 +11,10 @@ export const FILES = {
   return store.save(await provider.refresh(session.token));
 }
 `,
+  "src/orders/history.ts": `export function history(customerId: string) {
+  return db.orders.where({ customerId }).all();
+}
+`,
   "src/search/query.ts": `export function search(text: string) {
   return db.products.where("name", "like", text).all();
 }
@@ -52,6 +56,7 @@ const QUESTION = {
 export const AGENTS = [
   {
     label: "fix-rounding",
+    branch: "fix/cents",
     task: "Checkout totals are a cent off with coupons",
     isRemote: true,
     tokens: 184_000,
@@ -71,12 +76,20 @@ export const AGENTS = [
   },
   {
     label: "orders-index",
+    branch: "perf/orders",
     task: "Speed up the order history page",
     isRemote: true,
     tokens: 312_000,
     steps: [
+      read("I'll see how the page gets its orders.", "src/orders/history.ts"),
+      edit(
+        "It loads every order that the customer has ever made. I'll page it.",
+        "src/orders/history.ts",
+        "  return db.orders.where({ customerId }).all();",
+        '  return db.orders\n    .where({ customerId })\n    .orderBy("createdAt", "desc")\n    .limit(PAGE_SIZE);',
+      ),
       write(
-        "The page scans all orders. An index on the customer and date removes that.",
+        "The query still scans the whole table. An index on the customer and date removes that.",
         "db/0042_orders_index.sql",
         "CREATE INDEX CONCURRENTLY orders_by_customer\n  ON orders (customer_id, created_at DESC);\n",
       ),
@@ -89,6 +102,7 @@ export const AGENTS = [
   },
   {
     label: "rate-limits",
+    branch: "feat/throttle",
     task: "Add rate limiting to the public API",
     tokens: 96_000,
     steps: [
@@ -101,6 +115,7 @@ export const AGENTS = [
   },
   {
     label: "session-race",
+    branch: "fix/refresh",
     task: "Users get signed out when two tabs refresh at once",
     isRemote: true,
     tokens: 428_000,
@@ -117,6 +132,7 @@ export const AGENTS = [
   },
   {
     label: "fuzzy-search",
+    branch: "feat/typos",
     task: "Make product search tolerate typos",
     isRemote: true,
     tokens: 835_000,
@@ -133,6 +149,7 @@ export const AGENTS = [
   },
   {
     label: "dark-mode",
+    branch: "feat/theme",
     task: "Add a dark theme to the storefront",
     tokens: 251_000,
     steps: [
@@ -149,6 +166,7 @@ export const AGENTS = [
   },
   {
     label: "webhooks",
+    branch: "fix/retries",
     task: "Retry failed payment webhooks",
     isRemote: true,
     tokens: 143_000,
@@ -163,6 +181,7 @@ export const AGENTS = [
   },
   {
     label: "upgrade-react",
+    branch: "react-19",
     task: "Upgrade the admin app to React 19",
     tokens: 567_000,
     steps: [
@@ -179,6 +198,7 @@ export const AGENTS = [
   },
   {
     label: "api-docs",
+    branch: "docs/api",
     task: "Document the orders API",
     tokens: 118_000,
     isSeen: true,
@@ -196,6 +216,7 @@ export const AGENTS = [
   },
   {
     label: "review-1482",
+    branch: "gift-cards",
     task: "Review the gift card pull request",
     tokens: 74_000,
     isSeen: true,

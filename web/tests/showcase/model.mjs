@@ -2,6 +2,10 @@
 
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { setTimeout as pause } from "node:timers/promises";
+
+/** Claude Code updates its status line, and so its cost, only when it has a quiet moment. */
+const THINKING_MS = 1000;
 
 const inHours = (hours) => String(Math.round(Date.now() / 1000 + hours * 3600));
 const HEADERS = {
@@ -58,6 +62,7 @@ export async function startModel(agents) {
     }
     const taken = body.messages.filter(({ role }) => role === "assistant").length;
     const step = agent.steps[Math.min(taken, agent.steps.length - 1)];
+    await pause(THINKING_MS);
     if (!step.error) return reply(response, body, agent, step);
     const error = { type: "invalid_request_error", message: step.error };
     response.writeHead(400, { "content-type": "application/json" });

@@ -11,6 +11,14 @@ const DEVICES = {
 const DRAWING_MS = 1200;
 
 await browse(async (open) => {
+  const wall = await open(`${janus("url")}/wall`, { viewport: { width: 1640, height: 1000 } });
+  await button(wall, "Open orders-index").click();
+  await button(wall, "Chat").click();
+  await wall.mouse.move(0, 0);
+  await wall.waitForTimeout(DRAWING_MS);
+  await shoot(wall, "readme");
+  await wall.close();
+
   for (const [width, device] of Object.entries(DEVICES)) {
     const page = await open(janus("url"), device);
     const take = async (name) => {

@@ -1,5 +1,5 @@
 // Puts ten real Claude Codes to work with a made-up model, and photographs the dashboard.
-// docs/dashboard.png is one of the pictures.
+// docs/dashboard.png is the picture readme-dark.png, reduced to 256 colours.
 //
 //   scripts/test --run target/debug/playground node $PWD/web/tests/showcase/showcase.mjs FOLDER
 
@@ -44,21 +44,16 @@ appendFileSync(
   "unset ANTHROPIC_AUTH_TOKEN; export CLAUDE_CODE_OAUTH_TOKEN=made-up\n",
 );
 
-for (const { label, task, isRemote, isSeen } of AGENTS) {
+for (const { label, branch, task, isRemote } of AGENTS) {
   const place = isRemote ? ["on", "devbox"] : ["-w"];
   await run("janus", ["harness", "claude", "as", label, ...place, "--no-isolation", "-d"]);
   await run("janus", ["wait", label]);
-  await run("git", [
-    "-C",
-    tab(label).cwd,
-    "switch",
-    "-qc",
-    `${isSeen ? "chore" : "feat"}/${label}`,
-  ]);
+  await run("git", ["-C", tab(label).cwd, "switch", "-qc", branch]);
   await run("janus", ["dismiss", label]);
   await run("janus", ["send", label, task]);
 }
 await until(() => AGENTS.filter(({ label }) => tab(label).state === "working").length <= 4);
+for (const { label, isSeen } of AGENTS) if (isSeen) await run("janus", ["screen", label]);
 
 const environment = { ...process.env, JANUS_TEST_SCREENSHOTS: process.argv[2] };
 await run("node", [new URL("shoot.mjs", import.meta.url).pathname], { env: environment });

@@ -207,6 +207,20 @@ fn world_with_a_stand_in() -> World {
 }
 
 #[test]
+fn rows_say_what_agents_said_and_cost_and_search_finds_it() {
+    let mut world = World::remote();
+    let _model = world.use_agent("claude");
+    // Only a subscription has limits, and only a status line is told of them.
+    world.devbox.unset(&["ANTHROPIC_AUTH_TOKEN"]);
+    world.devbox.export(&[("CLAUDE_CODE_OAUTH_TOKEN", "made-up-token")]);
+    let settings = r#"{"statusLine": {"type": "command", "command": "true"}}"#;
+    world.devbox.write(".claude/settings.json", settings);
+    world.open("harness claude as a on devbox");
+    world.open("harness claude as b beside a");
+    browse(&world, "rows");
+}
+
+#[test]
 fn the_wall_and_the_split_are_live_and_remembered_and_resize_nothing() {
     let world = world_with_a_stand_in();
     world.open("agent b beside a");
@@ -235,9 +249,6 @@ fn settings_set_up_each_channel_and_a_push_opens_its_request() {
 fn a_small_phone_answers_follows_up_and_stops_with_one_thumb() {
     let mut world = World::remote();
     let _model = world.use_agent("claude");
-    // Only a subscription has limits.
-    world.devbox.unset(&["ANTHROPIC_AUTH_TOKEN"]);
-    world.devbox.export(&[("CLAUDE_CODE_OAUTH_TOKEN", "made-up-token")]);
     // The devbox lacks this commit, which gives the tab a notice.
     world.laptop.sh("git commit -q --allow-empty -m Ahead");
     world.open("harness claude as long-label-that-is-wider-than-any-phone-can-show on devbox");
