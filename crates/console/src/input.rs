@@ -150,6 +150,9 @@ fn coded(code: u32, modifiers: u32) -> Key {
         // A terminal that does not name the shifted key leaves only the usual layout to go by.
         (Some('/'), SHIFT) => Key::Char('?'),
         (Some(';'), SHIFT) => Key::Char(':'),
+        (Some('\\'), SHIFT) => Key::Char('|'),
+        (Some(','), SHIFT) => Key::Char('<'),
+        (Some('.'), SHIFT) => Key::Char('>'),
         (Some(character), SHIFT) => plain(character.to_ascii_uppercase()),
         (Some(character), 0) => plain(character),
         _ => Key::Other,

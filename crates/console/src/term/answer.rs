@@ -7,22 +7,25 @@ use janus_protocol::client::Request;
 use janus_protocol::team::{AcpOrder, TeamRequest};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Console, News, Pager};
+use super::{Console, News};
 
 /// All of it is laid out anew for each piece, so a long one is read less often.
 const PAUSE_PER_BYTE: Duration = Duration::from_nanos(250);
 
 /// It is followed for as long as its pager is open. The feed has it either way.
 pub struct Answer {
-    label: String,
+    id: String,
     turn: u64,
-    text: String,
     _following: AbortOnDropHandle<()>,
 }
 
 impl Console {
-    pub(super) fn follow_answer(&mut self, label: String, turn: u64) {
-        let (news, tab) = (self.news.clone(), label.clone());
+    pub(super) fn follow_answer(&mut self, name: String, turn: u64) {
+        let (id, label) = match self.tabs.named(&name) {
+            Some(tab) => (tab.id.clone(), tab.label.clone()),
+            None => (name.clone(), name),
+        };
+        let (news, tab) = (self.news.clone(), id.clone());
         let following = tokio::spawn(async move {
             let (mut reply, mut bytes) = (client::AcpTurn::new(Some(tab), turn), 0);
             let ending = loop {
@@ -42,31 +45,22 @@ impl Console {
         });
         let text =
             format!("The ACP agent of {label} answers. Ctrl-C cancels; q lets it go on.\n\n");
-        let mut pager = Pager::of_text(&text, self.layout().pane_size());
-        pager.answer =
-            Some(Answer { label, turn, text, _following: AbortOnDropHandle::new(following) });
-        (self.pager, self.note) = (Some(pager), None);
+        self.open_sheet(&text).answer =
+            Some(Answer { id, turn, _following: AbortOnDropHandle::new(following) });
     }
 
     pub(super) fn extend_answer(&mut self, turn: u64, more: &str, is_last: bool) {
-        let size = self.layout().pane_size();
-        let Some(pager) = &mut self.pager else { return };
-        if let Some(answer) = pager.answer.as_mut().filter(|answer| answer.turn == turn) {
-            answer.text += more;
-            let grown = Pager::of_text(&answer.text, size);
-            pager.grow_into(grown);
-            pager.answer.take_if(|_| is_last);
+        let Some(sheet) = &mut self.sheet else { return };
+        if sheet.answer.as_ref().is_some_and(|answer| answer.turn == turn) {
+            sheet.append(more);
+            sheet.answer.take_if(|_| is_last);
         }
     }
 
     pub(super) fn cancel_answer(&self) {
-        if let Some(Answer { label, .. }) = self
-            .pager
-            .as_ref()
-            .filter(|pager| pager.search.is_none())
-            .and_then(|pager| pager.answer.as_ref())
-        {
-            let request = TeamRequest::Acp { label: Some(label.clone()), order: AcpOrder::Cancel };
+        let sheet = self.sheet.as_ref().filter(|sheet| sheet.search.is_none());
+        if let Some(Answer { id, .. }) = sheet.and_then(|sheet| sheet.answer.as_ref()) {
+            let request = TeamRequest::Acp { label: Some(id.clone()), order: AcpOrder::Cancel };
             self.ask(Request::Team {
                 request,
                 joined_as: None,

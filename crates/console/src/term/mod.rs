@@ -1,48 +1,67 @@
-//! `janus term`: the tabs on the left, and the selected one's screen on the right.
+//! `janus term`: a list of the tabs, and the screens of one to four of them.
 
 mod answer;
 mod draw;
 mod hub;
 mod keys;
+mod layout;
 mod mouse;
+mod notices;
 mod pager;
+mod panes;
+mod picker;
 mod prompt;
+mod roster;
+mod splits;
+mod tabs;
+mod transcript;
 mod view;
 
-use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use janus_client as client;
-use janus_protocol::client::{Completions, Origin, Reply, Request, TabInfo};
-use janus_protocol::{Size, State};
+use janus_protocol::Size;
+use janus_protocol::client::{Completions, Origin, Reply, Request};
 use janus_screen::RESTORE_DEFAULTS;
 use janus_sys::{RawTerminal, write_all};
 use tokio::sync::mpsc;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout};
+use unicode_width::UnicodeWidthStr;
 
 use crate::input::Splitter;
 use crate::{RESTORE_TITLE, SAVE_TITLE, read_keys};
-use draw::{Layout, Painter};
-use hub::News;
+use draw::Painter;
+use hub::{News, Presence};
+use layout::{ListPlace, size_of};
+use mouse::Drag;
 use pager::Pager;
+use panes::{Output, Panes};
+use picker::Picker;
 use prompt::Prompt;
+use tabs::Tabs;
 use view::View;
 
-/// How long a program may keep a frame unfinished before it is drawn anyway.
-const LONGEST_FRAME: Duration = Duration::from_millis(100);
-
+/// Output in a pane without the focus is drawn at most this often.
+const WATCHED_FRAME: Duration = Duration::from_millis(33);
 const NOTE_SHOWN: Duration = Duration::from_secs(3);
+/// How long the hub may take over the console's last request.
+const LAST_REQUEST: Duration = Duration::from_millis(250);
 
 enum Mode {
     Live,
     /// Ctrl+] has been pressed.
     Armed,
-    Command(Prompt),
-    Closing {
-        label: String,
+    /// A missing label stands for the tab whose id is `current`, even if that closes meanwhile.
+    Command {
+        prompt: Prompt,
+        current: Option<String>,
     },
+    Closing {
+        id: String,
+    },
+    Picking(Picker),
 }
 
 /// Shown until the next key.
@@ -55,18 +74,18 @@ struct Note {
 struct Console {
     origin: Origin,
     window: Size,
+    list_place: ListPlace,
     is_zoomed: bool,
-    tabs: Vec<TabInfo>,
-    /// Hidden tabs that have begun to wait, or have finished.
-    marked: HashSet<String>,
-    view_only: HashSet<String>,
-    is_linked: bool,
-    view: Option<View>,
-    /// A tab to show as soon as it is listed.
-    expected: Option<String>,
+    /// The wheel has turned the list to the page that has this place.
+    list_anchor: Option<usize>,
+    tabs: Tabs,
+    panes: Panes,
+    /// A tab to show as soon as it is listed, and whether to type in it.
+    expected: Option<(String, bool)>,
     mode: Mode,
-    /// Covers the live screen.
-    pager: Option<Pager>,
+    drag: Option<Drag>,
+    /// This text covers all the panes: the keys, a request or a command's result.
+    sheet: Option<Pager>,
     commands: Vec<String>,
     note: Option<Note>,
     /// For the person's terminal, apart from the picture.
@@ -97,104 +116,96 @@ pub async fn run() -> Result<()> {
     let mut terminal = Borrowed(RawTerminal::open().context("term needs a terminal")?);
     janus_sys::give_short_turns(None);
     let RawTerminal { device, signals, .. } = &mut terminal.0;
-    let mut console = Console {
-        window: origin.size,
-        origin,
-        is_zoomed: false,
-        tabs: Vec::new(),
-        marked: HashSet::new(),
-        view_only: HashSet::new(),
-        is_linked: true,
-        view: None,
-        expected: None,
-        mode: Mode::Live,
-        pager: None,
-        commands: Vec::new(),
-        note: None,
-        aside: format!("{SAVE_TITLE}\x1b[?1049h").into(),
-        news,
-        is_leaving: false,
-    };
-    let (mut splitter, mut painter, mut held_until) =
-        (Splitter::default(), Painter::default(), None);
+    let mut console = Console::new(origin, news);
+    let (mut splitter, mut painter) = (Splitter::default(), Painter::default());
+    let (mut presence, mut painted, mut put_off) = (Presence::default(), Instant::now(), None);
     while !console.is_leaving {
-        let expiry = console.note.as_ref().and_then(|note| note.expiry);
+        let alarm = console.deadlines().chain(put_off).min();
         tokio::select! {
             biased;
             keys = read_keys(device, splitter.is_holding()) => {
                 let Some(keys) = keys else { break };
                 splitter.feed(&keys, |key, bytes| console.press(key, bytes));
-                console.view.iter_mut().for_each(View::send_keys);
+                console.panes.views.iter_mut().for_each(View::send_keys);
             }
             size = signals.next_size() => {
                 let Some(size) = size else { break };
                 (console.window, painter) = (size, Painter::default());
-                console.fit();
+                console.settle();
             }
             Some(news) = arriving.recv() => console.hear(news),
-            Some(clipboard) = async { console.view.as_mut()?.next().await } => console.saw_output(clipboard),
-            () = sleep_until(expiry.unwrap_or_else(Instant::now)), if expiry.is_some() => console.note = None,
-            () = sleep_until(held_until.unwrap_or_else(Instant::now)), if held_until.is_some() => {}
+            () = sleep_until(alarm.unwrap_or(painted)), if alarm.is_some() => console.expire(),
+            output = console.panes.next_output() => match output {
+                Output::Focused(clipboard) => console.aside.extend(clipboard),
+                Output::Watched if painted.elapsed() < WATCHED_FRAME => {
+                    put_off = Some(painted + WATCHED_FRAME);
+                    continue;
+                }
+                Output::Watched => {}
+            },
         }
-        let is_torn = console.view.as_ref().is_some_and(|view| view.screen.is_mid_frame());
-        held_until = Some(held_until.unwrap_or(Instant::now() + LONGEST_FRAME))
-            .filter(|&until| is_torn && until > Instant::now());
-        if held_until.is_none() {
-            let output = [std::mem::take(&mut console.aside), painter.paint(&console)?].concat();
-            write_all(device, &output).await?;
-        }
+        presence.move_to(console.tab().filter(|_| console.tabs.is_current).map(|tab| &*tab.id));
+        let output = [std::mem::take(&mut console.aside), painter.paint(&console)?].concat();
+        write_all(device, &output).await?;
+        (painted, put_off) = (Instant::now(), None);
     }
-    if let Some(view) = console.view {
+    if let Some(request) = console.notice_shown() {
+        let _ = timeout(LAST_REQUEST, client::ask(request)).await;
+    }
+    for view in console.panes.views {
         view.finish().await;
     }
     Ok(())
 }
 
 impl Console {
-    fn layout(&self) -> Layout {
-        Layout::of(self.window, self.is_zoomed)
-    }
-
-    fn saw_output(&mut self, clipboard: Vec<u8>) {
-        self.aside.extend(clipboard);
-        let size = self.layout().pane_size();
-        if let Some((pager, view)) = self.pager.as_mut().zip(self.view.as_ref()) {
-            pager.take_late_scrollback(&view.screen, size);
+    fn new(origin: Origin, news: mpsc::Sender<News>) -> Self {
+        Self {
+            window: origin.size,
+            origin,
+            list_place: ListPlace::Left,
+            is_zoomed: false,
+            list_anchor: None,
+            tabs: Tabs::default(),
+            panes: Panes::default(),
+            expected: None,
+            mode: Mode::Live,
+            drag: None,
+            sheet: None,
+            commands: Vec::new(),
+            note: None,
+            aside: format!("{SAVE_TITLE}\x1b[?1049h").into(),
+            news,
+            is_leaving: false,
         }
     }
 
-    fn selected(&self) -> Option<usize> {
-        self.tabs
-            .iter()
-            .position(|tab| self.view.as_ref().is_some_and(|view| view.label == tab.label))
+    /// Returns the times at which the picture changes by itself. An idle console has none.
+    fn deadlines(&self) -> impl Iterator<Item = Instant> {
+        let held = self.panes.views.iter().filter_map(|view| view.held_until);
+        held.chain(self.note.as_ref().and_then(|note| note.expiry)).chain(self.tabs.limits_expiry)
     }
 
-    fn tab(&self) -> Option<&TabInfo> {
-        self.selected().map(|index| &self.tabs[index])
-    }
-
-    fn select(&mut self, index: usize) {
-        if self.selected() != Some(index) && index < self.tabs.len() {
-            self.show(index);
+    fn expire(&mut self) {
+        let now = Instant::now();
+        self.note.take_if(|note| note.expiry.is_some_and(|expiry| expiry <= now));
+        for view in &mut self.panes.views {
+            view.held_until.take_if(|until| *until <= now);
+        }
+        if self.tabs.limits_expiry.is_some_and(|expiry| expiry <= now) {
+            self.tabs.word_limits();
         }
     }
 
-    fn show(&mut self, index: usize) {
-        let label = self.tabs[index].label.clone();
-        self.marked.remove(&label);
-        let (size, is_typing) = (self.layout().pane_size(), !self.view_only.contains(&label));
-        let view = if self.is_linked {
-            View::open(label, size, is_typing)
-        } else {
-            View::closed(label, size)
-        };
-        self.view.replace(view).map(|earlier| tokio::spawn(earlier.finish()));
-        self.pager = None;
+    /// Returns the pager that gets the keys.
+    fn pager(&self) -> Option<&Pager> {
+        self.sheet.as_ref().or_else(|| self.panes.focused()?.scrollback.as_ref())
     }
 
-    fn fit(&mut self) {
-        let size = self.layout().pane_size();
-        self.view.iter_mut().for_each(|view| view.resize(size));
+    fn open_sheet(&mut self, text: &str) -> &mut Pager {
+        let sheet = Pager::of_text(text, size_of(self.layout().stage));
+        self.note = None;
+        self.sheet.insert(sheet)
     }
 
     fn say(&mut self, text: impl Into<String>) {
@@ -208,22 +219,18 @@ impl Console {
 
     fn hear(&mut self, news: News) {
         match news {
-            News::Listing(listing) => self.list(listing.tabs, listing.is_whole),
-            News::HubLost => self.is_linked = false,
+            News::Listing(listing) => self.take_listing(listing),
+            News::HubLost => self.tabs.is_current = false,
+            News::Transcript { id, wanted, text } => self.show_transcript(&id, wanted, text),
             News::Reply(Err(error)) => self.present(format!("{error:#}"), true),
             News::Reply(Ok(Reply::Open { label, typing })) => {
-                if typing {
-                    self.view_only.remove(&label)
-                } else {
-                    self.view_only.insert(label.clone())
-                };
-                (self.expected, self.note) = (Some(label), None);
-                self.list(Vec::new(), false);
+                (self.expected, self.note) = (Some((label, typing)), None);
+                self.show_expected();
             }
             News::Reply(Ok(Reply::Answering { label, turn })) => self.follow_answer(label, turn),
             News::Answer { turn, text, is_last } => self.extend_answer(turn, &text, is_last),
             News::Reply(Ok(Reply::Completions(Completions { line, lines }))) => {
-                if let Mode::Command(prompt) = &mut self.mode {
+                if let Mode::Command { prompt, .. } = &mut self.mode {
                     prompt.complete(&line, lines);
                 }
             }
@@ -237,54 +244,11 @@ impl Console {
 
     fn present(&mut self, text: String, is_error: bool) {
         let text = text.trim();
-        if text.contains('\n') || text.chars().count() >= usize::from(self.window.columns()) {
-            (self.note, self.pager) = (None, Some(Pager::of_text(text, self.layout().pane_size())));
+        if text.contains('\n') || text.width() >= usize::from(self.window.columns()) {
+            self.open_sheet(text);
         } else {
             let expiry = (!is_error).then(|| Instant::now() + NOTE_SHOWN);
             self.note = (!text.is_empty()).then(|| Note { text: text.into(), expiry });
-        }
-    }
-
-    fn list(&mut self, tabs: Vec<TabInfo>, is_whole: bool) {
-        let place = self.selected();
-        for tab in &tabs {
-            let Some(index) = self.tabs.iter().position(|known| known.label == tab.label) else {
-                continue;
-            };
-            let (was, is) = (self.tabs[index].status.state, tab.status.state);
-            let has_finished = was == State::Working && matches!(is, State::Idle | State::Offline);
-            let is_marked_by_hub = tab.unread && !self.tabs[index].unread;
-            if Some(index) != place
-                && (has_finished || is_marked_by_hub || was != is && is == State::Waiting)
-            {
-                self.marked.insert(tab.label.clone());
-                self.aside.push(b'\x07');
-            }
-            self.tabs[index].clone_from(tab);
-        }
-        if is_whole {
-            (self.tabs, self.is_linked) = (tabs, true);
-            let is_listed = |label: &String| self.tabs.iter().any(|tab| tab.label == *label);
-            self.marked.retain(is_listed);
-            self.view_only.retain(is_listed);
-        }
-        let expected = self.tabs.iter().position(|tab| self.expected.as_ref() == Some(&tab.label));
-        self.expected.take_if(|_| expected.is_some());
-        let has_dropped = is_whole && self.view.as_ref().is_some_and(View::has_ended);
-        let neighbour = self.tabs.len().checked_sub(1).map(|last| place.unwrap_or(0).min(last));
-        match expected.or(self.selected()).or(neighbour) {
-            Some(index) if expected.is_some() => self.show(index),
-            Some(index) => {
-                // The pager may say where the work of the tab that has just closed went.
-                let pager = self.pager.take();
-                if has_dropped {
-                    self.show(index)
-                } else {
-                    self.select(index)
-                }
-                self.pager = pager;
-            }
-            None => self.view = None,
         }
     }
 }

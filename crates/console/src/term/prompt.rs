@@ -2,6 +2,16 @@
 
 use crate::input::Key;
 
+/// The words after these commands may be a passphrase or a key.
+const SECRET_COMMANDS: [&str; 3] = ["keys", "answer", "token"];
+
+/// Returns whether a history may keep the line.
+pub fn may_be_kept(line: &str) -> bool {
+    let words = line.split(|each: char| !each.is_alphanumeric());
+    let name = words.filter(|word| !word.is_empty()).find(|word| *word != "janus");
+    !SECRET_COMMANDS.iter().any(|secret| name.is_some_and(|name| name.eq_ignore_ascii_case(secret)))
+}
+
 #[derive(Default)]
 pub struct Prompt {
     pub text: String,
@@ -68,5 +78,18 @@ impl Prompt {
                 .map(Into::into)
                 .collect();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::may_be_kept;
+
+    #[test]
+    fn a_line_that_may_hold_a_secret_is_not_kept_however_it_is_spelled() {
+        for line in ["keys a hunter2 Enter", " janus  answer a --text x", "'token' set", "KEYS a"] {
+            assert!(!may_be_kept(line), "{line}");
+        }
+        assert!(may_be_kept("send a rotate the keys"));
     }
 }

@@ -1,21 +1,32 @@
-//! The selected tab's terminal: a copy of its screen, and the way for keys to reach it.
+//! A pane's terminal: a copy of its tab's screen, and the way for keys to reach it.
+
+use std::task::{Context, Poll};
+use std::time::Duration;
 
 use janus_client::{self as client, Connection};
 use janus_protocol::client::{Request, ViewEvent};
 use janus_protocol::{Body, Frame, Size};
 use janus_screen::Screen;
 use tokio::sync::mpsc;
+use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::Pager;
 use crate::{QUEUED_READS, SEQUENCE_GAP};
 
 /// The host's own limit is the one that counts.
 const SCROLLBACK_LINES: usize = 100_000;
+/// How long a program may keep a frame unfinished before it is drawn anyway.
+const LONGEST_FRAME: Duration = Duration::from_millis(100);
 
 pub struct View {
-    pub label: String,
+    pub id: String,
     pub is_typing: bool,
     pub screen: Screen,
+    /// This covers the live screen while the person has scrolled back.
+    pub scrollback: Option<Pager>,
+    /// Until then the screen is not drawn, since a frame or its first picture is on its way.
+    pub held_until: Option<Instant>,
     typed: Vec<u8>,
     outgoing: mpsc::Sender<Frame>,
     incoming: mpsc::Receiver<Body>,
@@ -23,13 +34,15 @@ pub struct View {
 }
 
 impl View {
-    pub fn closed(label: String, size: Size) -> Self {
+    pub fn closed(id: String, size: Size) -> Self {
         let (screen, outgoing, incoming) =
             (Screen::new(size, SCROLLBACK_LINES), mpsc::channel(1).0, mpsc::channel(1).1);
         Self {
-            label,
+            id,
             is_typing: false,
             screen,
+            scrollback: None,
+            held_until: None,
             typed: Vec::new(),
             outgoing,
             incoming,
@@ -37,11 +50,16 @@ impl View {
         }
     }
 
-    pub fn open(label: String, size: Size, is_typing: bool) -> Self {
+    pub fn open(id: String, size: Size, is_typing: bool) -> Self {
         let ((outgoing, queued), (shown, incoming)) =
             (mpsc::channel(QUEUED_READS), mpsc::channel(1));
-        let request =
-            Request::Attach { label: label.clone(), size, typing: is_typing, stays: true };
+        let request = Request::Attach {
+            label: id.clone(),
+            size,
+            typing: is_typing,
+            stays: true,
+            is_aside: true,
+        };
         let carrier = tokio::spawn(async move {
             let (_, Connection { mut reader, writer }) = client::open(request).await?;
             let showing = async {
@@ -57,10 +75,11 @@ impl View {
         });
         Self {
             is_typing,
+            held_until: Some(Instant::now() + LONGEST_FRAME),
             outgoing,
             incoming,
             carrier: Some(AbortOnDropHandle::new(carrier)),
-            ..Self::closed(label, size)
+            ..Self::closed(id, size)
         }
     }
 
@@ -68,11 +87,22 @@ impl View {
         self.outgoing.is_closed()
     }
 
-    /// Takes in the next output, and returns what it asks of the clipboard.
-    pub async fn next(&mut self) -> Option<Vec<u8>> {
-        match self.incoming.recv().await? {
+    pub fn is_held(&self) -> bool {
+        self.held_until.is_some()
+    }
+
+    /// Takes in output if some has come, and returns what that asks of the clipboard.
+    pub fn poll_output(&mut self, context: &mut Context) -> Option<Vec<u8>> {
+        let Poll::Ready(Some(body)) = self.incoming.poll_recv(context) else { return None };
+        match body {
             Body::Terminal { bytes, .. } => {
-                return Some(self.screen.feed(&bytes).clipboard.unwrap_or_default());
+                let clipboard = self.screen.feed(&bytes).clipboard;
+                let until = self.held_until.unwrap_or_else(|| Instant::now() + LONGEST_FRAME);
+                self.held_until = self.screen.is_mid_frame().then_some(until);
+                if let Some(pager) = &mut self.scrollback {
+                    pager.take_late_scrollback(&self.screen);
+                }
+                return Some(clipboard.unwrap_or_default());
             }
             body => {
                 if let Ok(ViewEvent::Resize { size }) = body.parse() {
@@ -89,6 +119,10 @@ impl View {
             self.screen.resize(size);
             let _ = self.outgoing.try_send(Body::control(&ViewEvent::Resize { size }).into());
         }
+    }
+
+    pub fn scroll_back(&mut self, size: Size) -> &mut Pager {
+        self.scrollback.get_or_insert_with(|| Pager::of_screen(&self.screen, size))
     }
 
     pub fn press(&mut self, bytes: &[u8]) {

@@ -7,13 +7,13 @@ use crate::agents::{for_each_agent, world_with};
 
 for_each_agent!(a_cli_is_launched_answered_and_looks_as_it_does_attached);
 
-fn open(world: &World, columns: u16, rows: u16) -> Window {
+pub fn open(world: &World, columns: u16, rows: u16) -> Window {
     let console = world.window(columns, rows, "janus term");
     console.wait_text("Ctrl+] ?");
     console
 }
 
-fn command(console: &Window, line: &str) {
+pub fn command(console: &Window, line: &str) {
     console.keys(&["C-]", ":", line, "Enter"]);
 }
 
@@ -154,7 +154,7 @@ pub fn scrollback_is_searched_and_text_is_copied() {
         console.wait_text("row 300");
         console.keys(&["PPage"]);
         assert_lacks(console.wait_text("row 260"), "row 300");
-        console.keys(&["/", "row 42 ", "Enter"]);
+        console.keys(&["C-]", "/", "row 42 ", "Enter"]);
         console.wait_text("row 42 ");
         console.keys(&["q"]);
         console.wait_text("row 300");
@@ -214,7 +214,7 @@ fn tabs_are_opened_switched_and_managed_by_keys() {
     console.wait_text("2 ○ hidden");
     console.tmux(&["set-hook", "-g", "alert-bell", "set -g @rang yes"]);
     world.janus("send hidden ask");
-    assert_contains(console.wait_text("permission: proceed"), "hidden *");
+    assert_contains(console.wait_text("    permission"), "hidden *");
     until(|| console.format("#{@rang}"), |rang| rang == "yes");
     console.keys(&["C-]", "j"]);
     assert_lacks(console.wait_text("1. Yes"), "hidden *");
@@ -238,7 +238,8 @@ fn tabs_are_opened_switched_and_managed_by_keys() {
     console.send_bytes(b"\x1b[<0;5;1M\x1b[<0;5;1m");
     console.wait_text("far · typing");
     console.keys(&["C-]", "o"]);
-    until(|| world.laptop.read("opened"), |page| page.contains("/tab/far"));
+    let route = format!("/tab/{}", world.tab("far")["id"].as_str().unwrap());
+    until(|| world.laptop.read("opened"), |page| page.contains(&route));
     command(&console, "close typo");
     console.wait_text("No tab is called");
     command(&console, "connection list");
