@@ -60,7 +60,7 @@ await browse(async (open) => {
   // This is far from the last tap, or the two would count as a double tap.
   await phone
     .locator(".diff-line", { hasText: "customer.region" })
-    .tap({ position: { x: 90, y: 12 } });
+    .tap({ position: { x: 340, y: 12 } });
   for (const [direction, line] of [
     ["up", 12],
     ["down", 13],

@@ -82,7 +82,7 @@ export function BothVersions({
   useEffect(() => {
     const side = (doc: string) => ({
       doc,
-      extensions: [look(path), EditorState.readOnly.of(true)],
+      extensions: [look(path), EditorState.readOnly.of(true), EditorView.lineWrapping],
     });
     const view = new MergeView({
       parent: parent.current ?? undefined,

@@ -126,12 +126,8 @@ async function pressInChanges({ page, press, reports }) {
   await press("Remove the comment");
   await press("Comment at README.md:2");
   await page.locator(".comment textarea").fill("Why?");
-  // The arrows are for a thumb, which may have missed its line.
-  const size = page.viewportSize();
-  await page.setViewportSize({ width: 600, height: 800 });
   await press("Move the comment down");
   await press("Move the comment up");
-  await page.setViewportSize(size);
   await press("Send comments");
   await until(() => janus("screen", "a").includes("Why?"));
   await press("Fetch");
