@@ -49,7 +49,15 @@ pub async fn arrive(address: &Address) -> Result<Option<String>> {
 
 /// Opens a view of that tab, which ends once ssh has signed in.
 pub async fn view_sign_in(label: String, size: Size) -> Result<Connection> {
-    Ok(ask_own::<Reply>(Request::Attach { label, size, typing: true, stays: true }).await?.1)
+    Ok(ask_own::<Reply>(Request::Attach {
+        label,
+        size,
+        typing: true,
+        stays: true,
+        is_aside: false,
+    })
+    .await?
+    .1)
 }
 
 impl Visit {
