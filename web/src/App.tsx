@@ -67,7 +67,7 @@ function Dashboard({ all, count }: { all: Overview; count: number }) {
       <main>
         {all.may_manage && (!isOnPhone || page === "") && (
           <div className="top">
-            <CommandBar current={tab?.label ?? null} />
+            <CommandBar current={tab?.id ?? null} />
           </div>
         )}
         <ConnectionBanner />

@@ -1,6 +1,8 @@
+import { useEffect } from "react";
 import { useCell } from "../cell";
 import { Dock } from "../Dock";
-import { isPhone, panels, prefersChat, setView, type View, viewOf } from "../view";
+import { isSigningIn } from "../status";
+import { isPhone, panels, prefersChat, setTyping, setView, type View, viewOf } from "../view";
 import type { Overview } from "../wire/Overview";
 import type { PageTab } from "../wire/PageTab";
 import { Header } from "./Header";
@@ -13,6 +15,11 @@ export function TabPage({ tab, overview }: { tab: PageTab; overview: Overview })
   const panel = useCell(panels)[tab.id];
   useCell(prefersChat);
   const view = viewOf(tab, overview.may_manage);
+  // No agent runs yet that typing could resize, and ssh's question needs the keyboard.
+  const isAtSsh = isSigningIn(tab);
+  useEffect(() => {
+    if (isAtSsh) setTyping(tab.id, true);
+  }, [isAtSsh, tab.id]);
   // Choosing the open panel once more returns to the terminal or the chat.
   const onView = (chosen: View) =>
     chosen === panel

@@ -1,7 +1,7 @@
 // One view of a tab, with its banners. The tab's own page and every pane are built around this.
 
 import { FileDiff, Folder, type LucideIcon, MessageSquare, SquareTerminal } from "lucide-react";
-import { type ReactNode, useEffect } from "react";
+import type { ReactNode } from "react";
 import { useAttendance } from "../attendance";
 import { useCell } from "../cell";
 import { Chat } from "../chat/Chat";
@@ -59,11 +59,6 @@ export function TabView(props: ViewChoice & { place: string; controls?: ReactNod
   const { may_type: mayType, may_manage: mayManage } = overview;
   const isTyping = useCell(typingIn).has(place) && mayType;
   useAttendance(tab, mayType);
-  // No agent runs yet that typing could resize, and ssh's question needs the keyboard.
-  const isAtSsh = isSigningIn(tab);
-  useEffect(() => {
-    if (isAtSsh) setTyping(place, true);
-  }, [isAtSsh, place]);
 
   const banner = <StateBanner tab={tab} mayManage={mayManage} />;
   if (view === "terminal") {
@@ -108,7 +103,7 @@ export function TabView(props: ViewChoice & { place: string; controls?: ReactNod
       <>
         {banner}
         {toolbar}
-        {isAtSsh && (
+        {isSigningIn(tab) && (
           <Waits
             text="ssh may be asking for a passphrase."
             onShow={() => props.onView("terminal")}

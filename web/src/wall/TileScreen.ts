@@ -14,8 +14,10 @@ import { paint } from "./paint";
 const TILE_INTERVAL_MS = 250;
 /** Between two turns, the page is left alone for this long. */
 const TURN_GAP_MS = 8;
-/** No turn begins for this long after a key, so that the key's echo comes first. */
-const AFTER_KEY_MS = 40;
+/** While a person types, turns are taken this long after a key, between its echo and the next key. */
+const BETWEEN_KEYS_MS = { from: 30, to: 70 };
+/** Typing is over when no key has come for this long. */
+const TYPING_PAUSE_MS = 400;
 const RETRY_MS = 1000;
 const FULL_RESET = new TextEncoder().encode("\x1bc");
 
@@ -33,14 +35,19 @@ addEventListener(
 
 const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 
+function mayDelayEcho() {
+  const sinceKey = performance.now() - lastKey;
+  const isBetweenKeys = sinceKey >= BETWEEN_KEYS_MS.from && sinceKey < BETWEEN_KEYS_MS.to;
+  return sinceKey < TYPING_PAUSE_MS && !isBetweenKeys;
+}
+
 async function takeTurns() {
   if (isTakingTurns) return;
   isTakingTurns = true;
   try {
     for (const tile of queue) {
-      await pause(TURN_GAP_MS);
-      const sinceKey = performance.now() - lastKey;
-      if (sinceKey < AFTER_KEY_MS) await pause(AFTER_KEY_MS - sinceKey);
+      do await pause(TURN_GAP_MS);
+      while (mayDelayEcho());
       // A tile that has left the wall meanwhile has left the queue too.
       if (queue.delete(tile)) tile.catchUp();
     }

@@ -11,7 +11,7 @@ const DEVICES = {
 const DRAWING_MS = 1200;
 
 await browse(async (open) => {
-  const wall = await open(`${janus("url")}/wall`, { viewport: { width: 1640, height: 1000 } });
+  const wall = await open(`${janus("url")}/wall`, { viewport: { width: 1640, height: 1040 } });
   await button(wall, "Open orders-index").click();
   await button(wall, "Chat").click();
   await wall.mouse.move(0, 0);

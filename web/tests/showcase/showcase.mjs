@@ -1,5 +1,5 @@
 // Puts ten real Claude Codes to work with a made-up model, and photographs the dashboard.
-// docs/dashboard.png is the picture readme-dark.png, reduced to 256 colours.
+// docs/dashboard.png is the picture readme-dark.png, taken with the fonts Inter and Symbola.
 //
 //   scripts/test --run target/debug/playground node $PWD/web/tests/showcase/showcase.mjs FOLDER
 
