@@ -13,7 +13,7 @@ CROSS_TARGETS=(aarch64-apple-darwin x86_64-pc-windows-msvc)
 export JANUS_TEST_TOOLS=${JANUS_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/janus-test}
 
 install_packages() {
-    local wanted=("${PACKAGES[@]}") missing=() sudo=() package
+    local wanted=("${PACKAGES[@]}" "$@") missing=() sudo=() package
     command -v npm >/dev/null || wanted+=(npm)
     for package in "${wanted[@]}"; do
         [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")

@@ -373,6 +373,9 @@ fn answer(words: &mut Words) -> Result<Command, String> {
                 ("deny", None) => Choice::Deny,
                 ("deny", Some(reason)) => Choice::DenyBecause(reason.into()),
                 (_, None) => Choice::Named(name),
+                (words, Some(_)) if words.starts_with("deny ") => {
+                    return Err("Put quotes around a reason of several words.".into());
+                }
                 (_, Some(_)) => return Err("--reason goes with deny.".into()),
             }
         }

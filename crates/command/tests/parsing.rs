@@ -98,6 +98,7 @@ fn the_help_begins_with_ten_commands_and_knows_those_of_two_words() {
 fn mistakes_name_the_culprit() {
     for (line, culprit) in [
         ("lst", "lst"),
+        ("answer a deny --reason not yet", "quotes"),
         ("list --jsn", "--jsn"),
         ("harness claude fix it", "fix"),
         ("harness claude as ../x", "../x"),

@@ -13,7 +13,7 @@ use janus_sys::{files, own_environment};
 
 pub use daemons::{HOST_ROLE, ReachedHost};
 pub use settings::{
-    Driver, Grants, Harness, Project, Recording, Setting, Settings, WorkspaceStart,
+    Driver, Grants, Harness, Predict, Project, Recording, Setting, Settings, WorkspaceStart,
 };
 
 /// What a login gets before any start-up file runs.

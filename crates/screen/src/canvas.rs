@@ -1,6 +1,7 @@
 //! The cells and the cursor: `alacritty_terminal`, with the scrollback and the second screen kept
 //! outside it. Inside, they would be private and cost 24 bytes a cell even while unused.
 
+use std::cell::RefCell;
 use std::mem;
 use std::ops::Range;
 use std::time::Duration;
@@ -38,9 +39,13 @@ impl Timeout for NeverHold {
     }
 }
 
+thread_local! {
+    /// It is only given whole sequences, so one serves every terminal. Each reserves 2 MiB.
+    static PARSER: RefCell<Processor<NeverHold>> = RefCell::new(Processor::new());
+}
+
 pub struct Canvas {
     pub term: Term<VoidListener>,
-    parser: Processor<NeverHold>,
     pub scrollback: Scrollback,
     /// The primary screen, while the alternate one covers it.
     pub covered: Option<Grid>,
@@ -48,6 +53,8 @@ pub struct Canvas {
     pub region: Range<usize>,
     pub tab_stops: Vec<bool>,
     has_wide_characters: bool,
+    /// Rows may lack their blank ends, so nothing may be written before `expand`.
+    is_shrunk: bool,
 }
 
 impl Canvas {
@@ -55,12 +62,12 @@ impl Canvas {
         let config = Config { scrolling_history: 0, ..Config::default() };
         let mut canvas = Self {
             term: Term::new(config, &TermSize::new(1, 1), VoidListener),
-            parser: Processor::new(),
             scrollback: Scrollback::new(scrollback_lines),
             covered: None,
             region: 0..0,
             tab_stops: Vec::new(),
             has_wide_characters: false,
+            is_shrunk: false,
         };
         canvas.install(Grid::new(size.rows().into(), size.columns().into(), 0));
         canvas
@@ -78,6 +85,35 @@ impl Canvas {
         self.region = 0..rows;
         self.tab_stops.truncate(columns);
         self.tab_stops.extend((self.tab_stops.len()..columns).map(is_default_tab_stop));
+    }
+
+    fn grids(&mut self) -> impl Iterator<Item = &mut Grid> {
+        [self.term.grid_mut()].into_iter().chain(&mut self.covered)
+    }
+
+    pub fn shrink(&mut self) {
+        self.is_shrunk = true;
+        for grid in self.grids() {
+            let cursors = [grid.cursor.point.line, grid.saved_cursor.point.line];
+            for line in (0..grid.screen_lines()).map(Line::from).filter(|it| !cursors.contains(it))
+            {
+                let cells = &grid[line][..];
+                let used = cells.iter().rposition(|cell| *cell != Cell::default());
+                // One blank stays, since the last cell says whether a row is wrapped.
+                if let Some(kept) = cells.get(..used.map_or(1, |last| last + 2)) {
+                    grid[line] = alacritty_terminal::grid::Row::from_vec(kept.into(), kept.len());
+                }
+            }
+        }
+    }
+
+    pub fn expand(&mut self) {
+        if mem::take(&mut self.is_shrunk) {
+            for grid in self.grids() {
+                let columns = grid.columns();
+                (0..grid.screen_lines()).for_each(|line| grid[Line::from(line)].grow(columns));
+            }
+        }
     }
 
     pub fn grid(&self) -> &Grid {
@@ -115,7 +151,7 @@ impl Canvas {
 
     /// Hands the emulator one whole sequence.
     pub fn run(&mut self, sequence: &[u8]) {
-        self.parser.advance(&mut self.term, sequence);
+        PARSER.with_borrow_mut(|parser| parser.advance(&mut self.term, sequence));
     }
 
     pub fn place_cursor(&mut self, row: usize, column: usize) {
@@ -259,6 +295,14 @@ impl Canvas {
         self.term.grid_mut().reset_region(..);
     }
 
+    /// Moves the rows above the bottom one into the scrollback, and starts afresh at the top.
+    pub fn scroll_all_off(&mut self) {
+        self.keep_top_rows(self.rows() - 1);
+        let grid = self.term.grid_mut();
+        (0..grid.screen_lines()).for_each(|line| grid[Line::from(line)].reset(&Cell::default()));
+        self.place_cursor(0, 0);
+    }
+
     fn keep_top_rows(&mut self, count: usize) {
         if self.covered.is_none() {
             (0..count).for_each(|index| self.scrollback.push(Row::of(self.term.grid(), index)));
@@ -325,6 +369,7 @@ impl Canvas {
         if size == self.size() {
             return;
         }
+        self.expand();
         let mut active = mem::replace(self.term.grid_mut(), Grid::new(1, 1, 0));
         match &mut self.covered {
             Some(primary) => {

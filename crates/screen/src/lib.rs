@@ -6,9 +6,11 @@
 mod canvas;
 mod csi;
 mod emoji;
+mod flood;
 mod modes;
 mod osc;
 mod pen;
+mod prediction;
 mod report;
 mod row;
 mod saving;
@@ -21,6 +23,7 @@ mod viewer;
 use janus_protocol::Size;
 
 pub use modes::{MouseUse, RESTORE_DEFAULTS};
+pub use prediction::Predictor;
 pub use report::{Blocker, Report, Reported};
 pub use row::{Line, Row};
 pub use saving::SavedScreen;
@@ -62,8 +65,24 @@ impl Screen {
     pub fn feed(&mut self, bytes: &[u8]) -> Effects {
         let mut effects =
             Effects { display: Vec::with_capacity(bytes.len()), ..Effects::default() };
-        self.scanner.scan(bytes, |token| self.terminal.apply(token, &mut effects));
+        self.terminal.canvas.expand();
+        // With fewer lines than fill the screen, none scrolls straight off.
+        if memchr::memchr_iter(b'\n', bytes).nth(self.terminal.canvas.rows()).is_some() {
+            self.feed_flood(bytes, &mut effects);
+        } else {
+            self.scanner.scan(bytes, |token| self.terminal.apply(token, &mut effects));
+        }
         effects
+    }
+
+    /// Compresses the scrollback. A flood is spared that, since most of its rows are soon dropped.
+    pub fn pack_history(&mut self) {
+        self.terminal.canvas.scrollback.pack();
+    }
+
+    /// Frees the blank ends of the rows until the next output.
+    pub fn shrink(&mut self) {
+        self.terminal.canvas.shrink();
     }
 
     pub fn size(&self) -> Size {
@@ -186,7 +205,7 @@ impl Screen {
     /// Sequences that return a terminal which has been shown this screen's stream to its defaults,
     /// with the cursor on a fresh line below the text.
     pub fn undo(mut self) -> Vec<u8> {
-        let mut effects = Effects::default();
+        let mut effects = self.feed(b"");
         self.terminal.switch_screen(false, &mut effects);
         self.terminal.reset_palette(&mut effects);
         let last_text = self.rows().rposition(|row| !row.is_blank());

@@ -4,6 +4,17 @@ use alacritty_terminal::vte::ansi::{Attr, Color, Handler, NamedColor, Rgb};
 
 use crate::canvas::Canvas;
 
+const COLOURS: [NamedColor; 8] = [
+    NamedColor::Black,
+    NamedColor::Red,
+    NamedColor::Green,
+    NamedColor::Yellow,
+    NamedColor::Blue,
+    NamedColor::Magenta,
+    NamedColor::Cyan,
+    NamedColor::White,
+];
+
 /// Returns `None` at the first parameter that it does not know. The emulator can then take the
 /// whole sequence, since setting an attribute again changes nothing.
 pub fn set_common(canvas: &mut Canvas, parameters: &[u8]) -> Option<()> {
@@ -18,6 +29,10 @@ pub fn set_common(canvas: &mut Canvas, parameters: &[u8]) -> Option<()> {
             1 => Attr::Bold,
             2 => Attr::Dim,
             22 => Attr::CancelBoldDim,
+            code @ 30..=37 => Attr::Foreground(Color::Named(COLOURS[usize::from(code - 30)])),
+            code @ 90..=97 => {
+                Attr::Foreground(Color::Named(COLOURS[usize::from(code - 90)].to_bright()))
+            }
             38 => Attr::Foreground(color(&mut numbers)?),
             39 => Attr::Foreground(Color::Named(NamedColor::Foreground)),
             48 => Attr::Background(color(&mut numbers)?),
@@ -48,8 +63,8 @@ mod tests {
     use crate::Screen;
 
     const PARAMETERS: &[&str] = &[
-        "", "0", "1", "2", "3", "4:3", "5", "22", "31", "38", "38;2", "38;5", "38:5:9", "39",
-        "48;2", "48;5", "49", "58;5", "007", "255", "256", "70000",
+        "", "0", "1", "2", "3", "4:3", "5", "22", "30", "31", "37", "90", "95", "97", "38", "38;2",
+        "38;5", "38:5:9", "39", "48;2", "48;5", "49", "58;5", "007", "255", "256", "70000",
     ];
 
     proptest! {

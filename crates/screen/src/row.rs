@@ -59,6 +59,11 @@ impl<'a> Row<'a> {
         }
     }
 
+    /// The blank ones at the end may be missing, though never in the cursor's row.
+    pub(crate) fn cells(self) -> &'a [Cell] {
+        self.cells
+    }
+
     pub(crate) fn columns(self) -> usize {
         self.cells.len()
     }
@@ -70,7 +75,7 @@ impl<'a> Row<'a> {
 
     /// Can only be compared: some programs mark a choice by its background alone.
     pub fn background(self, column: usize) -> impl PartialEq {
-        self.cells.get(column).map(|cell| cell.bg)
+        self.cells.get(column).map_or(DEFAULT_BACKGROUND, |cell| cell.bg)
     }
 
     pub fn text(self) -> String {
@@ -97,7 +102,8 @@ impl<'a> Row<'a> {
 
     /// The text without its faint parts, which is how programs draw a hint in an empty input box.
     pub fn text_without_hints(self) -> String {
-        collect_text(self.cells.iter().filter(|cell| !cell.flags.contains(Flags::DIM)))
+        let cells = &self.cells[..self.cells.len().min(self.trimmed().cells.len() + 1)];
+        collect_text(cells.iter().filter(|cell| !cell.flags.contains(Flags::DIM)))
     }
 
     pub(crate) fn padded_text(self) -> String {
@@ -210,7 +216,7 @@ fn is_blank(cell: &Cell) -> bool {
 }
 
 #[inline(always)]
-fn looks_alike(one: &Cell, other: &Cell) -> bool {
+pub fn looks_alike(one: &Cell, other: &Cell) -> bool {
     one.fg == other.fg
         && one.bg == other.bg
         && (one.flags ^ other.flags).difference(LAYOUT).is_empty()
@@ -236,7 +242,7 @@ fn encode_link(uri: Option<&str>, out: &mut Vec<u8>) {
     let _ = write!(out, "\x1b]8;;{}\x1b\\", uri.unwrap_or_default());
 }
 
-fn encode_style(cell: &Cell, out: &mut Vec<u8>) {
+pub fn encode_style(cell: &Cell, out: &mut Vec<u8>) {
     out.extend_from_slice(b"\x1b[0");
     for (flag, code) in ATTRIBUTES {
         if cell.flags.contains(flag) {

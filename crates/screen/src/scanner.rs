@@ -61,6 +61,10 @@ impl Scanner {
         }
     }
 
+    pub fn is_between_tokens(&self) -> bool {
+        self.state == State::Ground
+    }
+
     fn enter(&mut self, state: State, held: &[u8]) {
         self.state = state;
         self.overflowed = false;
@@ -81,14 +85,7 @@ impl Scanner {
             ESC => self.enter(State::Escape, &[ESC]),
             DEL => {}
             b' '..DEL => {
-                let is_text = |byte| (b' '..DEL).contains(&byte);
-                // With no early exit, a block is checked in one step.
-                let blocks =
-                    bytes.as_chunks::<16>().0.iter().take_while(|block| {
-                        block.iter().fold(true, |all, &byte| all & is_text(byte))
-                    });
-                let checked = blocks.count() * 16;
-                let length = checked + run(&bytes[checked..], is_text);
+                let length = printable_length(bytes);
                 emit(Token::Ascii(&bytes[..length]));
                 return length;
             }
@@ -174,7 +171,16 @@ impl Scanner {
     }
 }
 
-fn run(bytes: &[u8], belongs: impl Fn(u8) -> bool) -> usize {
+/// Returns how many of the first bytes are printable ASCII.
+pub fn printable_length(bytes: &[u8]) -> usize {
+    let is_text = |byte| (b' '..DEL).contains(&byte);
+    // With no early exit, a block is checked in one step.
+    let is_all_text = |block: &&[u8; 16]| block.iter().fold(true, |all, &byte| all & is_text(byte));
+    let checked = bytes.as_chunks::<16>().0.iter().take_while(is_all_text).count() * 16;
+    checked + run(&bytes[checked..], is_text)
+}
+
+pub fn run(bytes: &[u8], belongs: impl Fn(u8) -> bool) -> usize {
     bytes.iter().position(|&byte| !belongs(byte)).unwrap_or(bytes.len())
 }
 

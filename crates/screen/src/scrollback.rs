@@ -5,6 +5,8 @@
 use std::borrow::Cow;
 use std::collections::VecDeque;
 
+use miniz_oxide::deflate::compress_to_vec;
+use miniz_oxide::inflate::decompress_to_vec;
 use serde::{Deserialize, Serialize};
 
 use crate::row::{Line, Row};
@@ -13,14 +15,37 @@ use crate::scanner::{Scanner, Token};
 const BLOCK_BYTES: usize = 32 << 10;
 /// Bounds memory when every row is unusually heavy; the oldest rows then go early.
 const MAX_MEAN_ROW_BYTES: usize = 1 << 10;
-const LINE_ENDS: u8 = b'\n';
-const LINE_GOES_ON: u8 = 0x1f;
+pub const LINE_ENDS: u8 = b'\n';
+pub const LINE_GOES_ON: u8 = 0x1f;
+
+const COMPRESSION_LEVEL: u8 = 2;
 
 struct Block {
-    packed: Box<[u8]>,
+    /// These are the rows themselves, unless they are fewer than `bytes`. Then they are deflated.
+    stored: Vec<u8>,
     bytes: usize,
     /// The number of the row after this block's last.
     end: u64,
+}
+
+impl Block {
+    fn is_packed(&self) -> bool {
+        self.stored.len() < self.bytes
+    }
+
+    fn pack(&mut self) {
+        let packed = compress_to_vec(&self.stored, COMPRESSION_LEVEL);
+        if packed.len() < self.bytes {
+            self.stored = packed.as_slice().into();
+        }
+    }
+
+    fn rows(&self) -> Cow<'_, [u8]> {
+        match self.is_packed() {
+            true => decompress_to_vec(&self.stored).unwrap_or_default().into(),
+            false => self.stored.as_slice().into(),
+        }
+    }
 }
 
 pub struct Scrollback {
@@ -45,7 +70,7 @@ pub struct SavedRows {
 }
 
 impl Scrollback {
-    /// Returns the packed blocks that hold at least the last `rows` rows.
+    /// Returns the blocks that hold at least the last `rows` rows, each in the form that it has now.
     pub fn save(&self, rows: usize) -> (SavedRows, Vec<Cow<'_, [u8]>>) {
         let first = self.end.saturating_sub(rows as u64);
         let left_out = self.blocks.partition_point(|block| block.end <= first);
@@ -53,22 +78,21 @@ impl Scrollback {
         let kept = self.blocks.range(left_out..);
         let sizes = kept.clone().map(|block| (block.bytes, block.end));
         let blocks = sizes.chain([(self.newest.len(), self.end)]).collect();
-        let newest = lz4_flex::block::compress(&self.newest).into();
         let is_cut = left_out > 0 && start > self.first_kept();
-        let packed = kept.map(|block| Cow::from(&*block.packed)).chain([newest]);
-        (SavedRows { limit: self.limit, start, blocks, is_cut }, packed.collect())
+        let parts = kept.map(|block| &*block.stored).chain([&*self.newest]).map(Cow::from);
+        (SavedRows { limit: self.limit, start, blocks, is_cut }, parts.collect())
     }
 
-    pub fn restore(saved: &SavedRows, packed: &[&[u8]]) -> Option<Self> {
+    pub fn restore(saved: &SavedRows, parts: &[&[u8]]) -> Option<Self> {
         let block =
-            |(&(bytes, end), &packed): (_, &&[u8])| Block { packed: packed.into(), bytes, end };
-        let mut blocks: VecDeque<_> = saved.blocks.iter().zip(packed).map(block).collect();
+            |(&(bytes, end), &stored): (_, &&[u8])| Block { stored: stored.into(), bytes, end };
+        let mut blocks: VecDeque<_> = saved.blocks.iter().zip(parts).map(block).collect();
         let last = blocks.pop_back()?;
         Some(Self {
             limit: saved.limit,
             block_bytes: blocks.iter().map(|block| block.bytes).sum(),
             blocks,
-            newest: lz4_flex::block::decompress(&last.packed, last.bytes).ok()?,
+            newest: last.stored,
             start: saved.start,
             end: last.end,
         })
@@ -98,20 +122,37 @@ impl Scrollback {
             row.trimmed().encode(&mut self.newest);
             self.newest.push(LINE_ENDS);
         }
-        self.end += 1;
+        self.count_new_rows(1);
+    }
+
+    /// Adds rows that are encoded already, each with the mark that ends it.
+    pub fn push_encoded(&mut self, rows: &[u8], count: u64) {
+        self.newest.extend_from_slice(rows);
+        self.count_new_rows(count);
+    }
+
+    fn count_new_rows(&mut self, count: u64) {
+        self.end += count;
         if self.newest.len() >= BLOCK_BYTES {
             self.seal_block();
         }
     }
 
+    pub fn pack(&mut self) {
+        if self.newest.len() >= BLOCK_BYTES / 4 {
+            self.seal_block();
+        }
+        self.blocks.iter_mut().filter(|block| !block.is_packed()).for_each(Block::pack);
+        self.newest.shrink_to_fit();
+    }
+
     fn seal_block(&mut self) {
-        let packed = lz4_flex::block::compress(&self.newest).as_slice().into();
-        self.blocks.push_back(Block { packed, bytes: self.newest.len(), end: self.end });
-        self.block_bytes += self.newest.len();
-        self.newest.clear();
-        let max_bytes = self.limit * MAX_MEAN_ROW_BYTES + 2 * BLOCK_BYTES;
+        let stored = std::mem::take(&mut self.newest);
+        self.block_bytes += stored.len();
+        self.blocks.push_back(Block { bytes: stored.len(), stored, end: self.end });
+        let max_bytes = self.limit * MAX_MEAN_ROW_BYTES + BLOCK_BYTES;
         while let Some(oldest) = self.blocks.front()
-            && (oldest.end <= self.first_kept() || self.block_bytes > max_bytes)
+            && (oldest.end <= self.first_kept() || self.block_bytes - oldest.bytes > max_bytes)
         {
             self.start = oldest.end;
             self.block_bytes -= oldest.bytes;
@@ -133,8 +174,7 @@ impl Scrollback {
         let mut first = self.start;
         for block in &self.blocks {
             if block.end > from {
-                let rows = lz4_flex::block::decompress(&block.packed, block.bytes);
-                split_rows(&rows.unwrap_or_default(), from.saturating_sub(first), &mut take);
+                split_rows(&block.rows(), from.saturating_sub(first), &mut take);
             }
             first = block.end;
         }

@@ -51,7 +51,7 @@ impl Terminal {
         }
     }
 
-    fn active_charset(&self) -> StandardCharset {
+    pub fn active_charset(&self) -> StandardCharset {
         self.canvas.grid().cursor.charsets[self.charset]
     }
 

@@ -26,6 +26,10 @@ const CALM_BYTES: usize = 8 << 10;
 /// A viewer that lacks more of the scrollback than this sees a picture while the rows arrive.
 const PREVIEW_ROWS: u64 = 200;
 
+/// Nobody can read this much in that time, so even a viewer that could keep pace skips it.
+const FLOOD_BYTES: usize = 256 << 10;
+const FLOOD_TIME: Duration = Duration::from_millis(100);
+
 enum Mode {
     Streaming { backlog: usize },
     Skipping(Skipping),
@@ -47,6 +51,8 @@ pub struct Viewer {
     outbox: VecDeque<u8>,
     in_flight: usize,
     last_keys: Option<Instant>,
+    /// This much has been streamed since that moment.
+    recent: Option<(usize, Instant)>,
 }
 
 impl Viewer {
@@ -58,6 +64,7 @@ impl Viewer {
             outbox: VecDeque::new(),
             in_flight: 0,
             last_keys: None,
+            recent: None,
         }
     }
 
@@ -92,9 +99,12 @@ impl Viewer {
             Mode::Streaming { backlog } => {
                 self.outbox.extend(display);
                 *backlog += display.len();
-                if *backlog > MAX_BACKLOG_BYTES {
+                self.recent = self.recent.map(|(bytes, since)| (bytes + display.len(), since));
+                if *backlog > MAX_BACKLOG_BYTES
+                    || self.recent.is_some_and(|(bytes, _)| bytes > FLOOD_BYTES)
+                {
                     self.mode = Mode::Skipping(Skipping {
-                        unseen_bytes: *backlog,
+                        unseen_bytes: CALM_BYTES,
                         ..Skipping::from(screen.rows_scrolled())
                     });
                 }
@@ -126,6 +136,9 @@ impl Viewer {
     }
 
     pub fn next_piece(&mut self, screen: &Screen, now: Instant) -> Option<Vec<u8>> {
+        if self.recent.is_none_or(|(_, since)| now - since > FLOOD_TIME) {
+            self.recent = Some((0, now));
+        }
         if self.due(screen, now).is_some_and(|due| due <= now) {
             self.catch_up(screen, now);
         }
@@ -171,7 +184,7 @@ impl Viewer {
                 (skipping.last_picture, skipping.is_preview) = (Some(now), true);
             } else {
                 self.outbox = snapshot::full(&screen.terminal, skipping.history_from).into();
-                self.mode = Mode::Streaming { backlog: 0 };
+                (self.mode, self.recent) = (Mode::Streaming { backlog: 0 }, None);
             }
             return;
         }

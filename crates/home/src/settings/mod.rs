@@ -112,6 +112,14 @@ pub struct Terminal {
     pub driver: Driver,
     #[serde(deserialize_with = "scrollback")]
     pub scrollback: usize,
+    pub predict: Predict,
+}
+
+/// Whether keys show before a slow link has echoed them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Predict {
+    Auto,
+    Never,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -207,13 +215,26 @@ impl<'de> Deserialize<'de> for Driver {
     }
 }
 
+impl<'de> Deserialize<'de> for Predict {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_any(Checked {
+            expected: "auto or never",
+            parse: |text| match text.to_ascii_lowercase().as_str() {
+                "auto" => Some(Self::Auto),
+                "never" => Some(Self::Never),
+                _ => None,
+            },
+        })
+    }
+}
+
 fn push_rule<'de, D: Deserializer<'de>>(input: D) -> Result<PushRule, D::Error> {
     input.deserialize_any(Checked { expected: "own, all or none", parse: PushRule::named })
 }
 
 impl Default for Terminal {
     fn default() -> Self {
-        Self { driver: Driver::Builtin, scrollback: 10_000 }
+        Self { driver: Driver::Builtin, scrollback: 10_000, predict: Predict::Auto }
     }
 }
 

@@ -150,7 +150,7 @@ fn left_out((Omission { what, reason, grant }, spared): (Omission, Vec<&str>)) -
     let but = if spared.is_empty() {
         String::new()
     } else {
-        format!(", which only {} gets", spared.join(" and "))
+        format!(", which goes only to {}", spared.join(", "))
     };
     let finding = Finding::new("left out", Verdict::Absent, format!("{what}: {reason}{but}"));
     Finding { advice: grant.map(|grant| format!("janus grant <tab> {grant}")), ..finding }

@@ -147,7 +147,8 @@ impl Window {
                         (Reader::new(input), output)
                     }
                 };
-                view(ViewOrder::Open { size: None, typing: true, history_from }).await;
+                view(ViewOrder::Open { size: None, typing: true, history_from, predicts: false })
+                    .await;
                 tokio::select! {
                     _ = follow(reader, &view, exited) => {}
                     _ = Writer::new(output).drain(queued) => {}

@@ -19,7 +19,7 @@ pub use uplink::{Link, Uplink};
 
 /// What a viewer at the other end of a link asks of a terminal.
 pub enum ViewOrder {
-    Open { size: Option<Size>, typing: bool, history_from: u64 },
+    Open { size: Option<Size>, typing: bool, history_from: u64, predicts: bool },
     Resize(Size),
     Credit(usize),
     Keys(Bytes),

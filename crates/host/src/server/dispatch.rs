@@ -107,9 +107,9 @@ impl Dispatcher {
         let host = &self.server.host;
         match message {
             ToHost::Request { id, request } => self.request(id, *request).await,
-            ToHost::View { stream, tab, size, typing, history_from } => {
+            ToHost::View { stream, tab, size, typing, history_from, predicts } => {
                 self.views.insert(stream, tab);
-                self.view(stream, ViewOrder::Open { size, typing, history_from }).await;
+                self.view(stream, ViewOrder::Open { size, typing, history_from, predicts }).await;
             }
             ToHost::Resize { stream, size } => self.view(stream, ViewOrder::Resize(size)).await,
             ToHost::Credit { stream, cost } => self.view(stream, ViewOrder::Credit(cost)).await,

@@ -2,14 +2,25 @@
 
 use std::time::{Duration, Instant};
 
+use janus_protocol::link::Echo;
 use janus_protocol::{HostId, LogEvent};
-use tokio::time::{sleep_until, timeout};
+use janus_sys::{Discipline, Pty};
+use tokio::time::{sleep_until, timeout, timeout_at};
 
 use super::{Order, Terminal};
+use crate::keeping::journal::Journal;
 use crate::link::Lane;
 
 /// Small enough that a flood cannot keep a thread from other terminals.
-const READ_BYTES: usize = 32 << 10;
+pub const READ_BYTES: usize = 32 << 10;
+/// Output that comes in such pieces, this close together, is a flood. That is gathered for a moment,
+/// since the screen passes over the lines that scroll straight off.
+const FLOOD_BYTES: usize = 1 << 10;
+const FLOOD_GAP: Duration = Duration::from_millis(2);
+const GATHERED_BYTES: usize = 256 << 10;
+const GATHER: Duration = Duration::from_millis(3);
+/// A terminal that has had no output for this long gives back what memory it can.
+const REST: Duration = Duration::from_millis(200);
 const HEAVY_STEP: Duration = Duration::from_millis(2);
 /// How long heavy work keeps a terminal out of the quick lane.
 const HEAVY_MEMORY: Duration = Duration::from_secs(1);
@@ -45,11 +56,15 @@ impl Terminal {
         loop {
             let now = Instant::now();
             self.look_if_due(now, LOOK_SLACK);
-            self.views.flush(&self.screen, now);
+            self.views.flush(&self.screen, || echo_of(&self.pty), now);
             if self.lane(now) != lane {
                 return Some((self, None));
             }
-            let wake = self.next_look.into_iter().chain(self.views.due(&self.screen, now)).min();
+            let rest = self.last_output.map(|last| last + REST);
+            let wake = [self.next_look, self.views.due(&self.screen, now), rest]
+                .into_iter()
+                .flatten()
+                .min();
             let typing = self.input.next(self.agent.is_typing(now));
             tokio::select! {
                 biased;
@@ -81,10 +96,14 @@ impl Terminal {
                     self.end(exit);
                 }
                 output = self.pty.read_ready(READ_BYTES), if self.is_open => {
-                    self.digest(&output.unwrap_or_default()).await;
+                    let output = self.gather(output.unwrap_or_default()).await;
+                    self.digest(&output).await;
                 }
                 () = sleep_until(wake.unwrap_or(now).into()), if wake.is_some() => {
                     self.look_if_due(Instant::now(), Duration::ZERO);
+                    if self.last_output.take_if(|last| last.elapsed() >= REST).is_some() {
+                        self.weigh(Self::rest);
+                    }
                 }
             }
         }
@@ -116,12 +135,41 @@ impl Terminal {
         host.lanes.within(Lane::Bulk, || self.weigh(|terminal| terminal.obey(order)));
     }
 
+    /// Each piece goes into the journal as it is read, so that a crash loses none.
+    async fn gather(&mut self, mut output: Vec<u8>) -> Vec<u8> {
+        self.note_output(&output);
+        if output.len() >= FLOOD_BYTES
+            && self.last_output.is_some_and(|last| last.elapsed() < FLOOD_GAP)
+        {
+            let deadline = (Instant::now() + GATHER).into();
+            // Keys go first, since they may be there to stop the flood.
+            while output.len() < GATHERED_BYTES
+                && self.orders.is_empty()
+                && let Ok(Ok(more)) = timeout_at(deadline, self.pty.read_ready(READ_BYTES)).await
+                && !more.is_empty()
+            {
+                self.note_output(&more);
+                output.extend(more);
+            }
+        }
+        output
+    }
+
+    fn rest(&mut self) {
+        self.screen.pack_history();
+        if !self.views.has_typist() {
+            self.screen.shrink();
+        }
+        self.checkpoint_if(Journal::is_due_at_rest);
+    }
+
     async fn digest(&mut self, output: &[u8]) {
-        if self.weigh(|terminal| terminal.take_output(output)) || output.len() == READ_BYTES {
+        if self.weigh(|terminal| terminal.take_output(output)) || output.len() >= READ_BYTES {
             self.last_heavy = Some(Instant::now());
             // The runtime looks for other terminals' output only between tasks.
             tokio::task::yield_now().await;
         }
+        self.last_output = Some(Instant::now());
         // Only the CPU limits a local recording. A slow network must not slow an agent.
         if self.host.id == HostId::LOCAL {
             self.host.logs.let_recorder_catch_up(self.tab).await;
@@ -132,11 +180,19 @@ impl Terminal {
     async fn read_last_words(&mut self) {
         let _ = timeout(LAST_WORDS, async {
             while self.is_open {
-                let output = self.pty.read_ready(READ_BYTES).await;
-                self.take_output(&output.unwrap_or_default());
+                let output = self.pty.read_ready(READ_BYTES).await.unwrap_or_default();
+                self.note_output(&output);
+                self.take_output(&output);
                 tokio::task::yield_now().await;
             }
         })
         .await;
+    }
+}
+
+fn echo_of(pty: &Pty) -> Echo {
+    match pty.discipline() {
+        Discipline { by_line: true, echoes: false } => Echo::Hidden,
+        _ => Echo::Possible,
     }
 }

@@ -41,6 +41,9 @@ use views::Views;
 /// The state is read at most this often, however fast the output comes.
 const LOOK_INTERVAL: Duration = Duration::from_millis(10);
 
+/// Output that trickles on never lets a terminal rest, so its scrollback is packed this often.
+const PACKING_INTERVAL: Duration = Duration::from_secs(1);
+
 /// A running program, with all that its terminal needs.
 pub struct Process {
     pub program: Running,
@@ -91,6 +94,9 @@ pub struct Terminal {
     next_look: Option<Instant>,
     /// When it last did more than the quick lane allows.
     last_heavy: Option<Instant>,
+    /// There is none once the terminal has come to rest.
+    last_output: Option<Instant>,
+    last_packed: Instant,
     published: Option<Status>,
     input: Input,
     views: Views,
@@ -134,6 +140,8 @@ impl Terminal {
             assistant: None,
             next_look: Some(now),
             last_heavy: None,
+            last_output: Some(now),
+            last_packed: now,
             published: None,
             input: Input::default(),
             views: Views::default(),
@@ -172,7 +180,6 @@ impl Terminal {
 
     fn take_output(&mut self, output: &[u8]) {
         self.is_open = !output.is_empty();
-        self.note_output(output);
         let effects = self.show(output);
         self.input.reply(effects.replies);
         if let Some(clipboard) = effects.clipboard {
@@ -180,6 +187,10 @@ impl Terminal {
         }
         let now = Instant::now();
         self.agent.saw_output(effects.reports, now);
+        if now - self.last_packed > PACKING_INTERVAL && output.len() < event_loop::READ_BYTES {
+            self.screen.pack_history();
+            self.last_packed = now;
+        }
         self.checkpoint_if(Journal::is_due);
         self.look_soon(now);
     }
@@ -246,7 +257,7 @@ impl Terminal {
         }
         self.next_look = self.agent.next_look(now).filter(|_| self.exit.is_none());
         self.note_agent();
-        if self.next_look.is_none() {
+        if self.next_look.is_none() && self.last_output.is_none() {
             self.checkpoint_if(Journal::is_due_at_rest);
         }
     }

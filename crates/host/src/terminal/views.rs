@@ -1,10 +1,11 @@
 //! A terminal's viewers. The one that typed last sets the size and gets the clipboard.
 
+use std::collections::VecDeque;
 use std::time::Instant;
 
 use bytes::Bytes;
-use janus_protocol::link::FromHost;
-use janus_protocol::{Body, CREDIT_STEP, Size, frame_cost};
+use janus_protocol::link::{Echo, FromHost};
+use janus_protocol::{Body, CREDIT_STEP, ECHO_GRACE, Size, frame_cost};
 use janus_screen::{Screen, Viewer};
 
 use super::input::Credit;
@@ -23,6 +24,8 @@ struct View {
     /// It takes the terminal's size.
     mirrors: bool,
     told_size: Option<Size>,
+    /// If it guesses at echoes, each batch of its keys is acknowledged at one of these times.
+    acknowledgements: Option<VecDeque<Instant>>,
 }
 
 impl View {
@@ -52,7 +55,7 @@ impl Views {
     ) -> Option<(Bytes, Option<Credit>)> {
         let index = self.all.iter().position(|view| view.stream == stream && view.link.is(link));
         match order {
-            ViewOrder::Open { size, typing, history_from } => {
+            ViewOrder::Open { size, typing, history_from, predicts } => {
                 let viewer = Viewer::new(size.unwrap_or(screen.size()), history_from);
                 self.all.push(View {
                     link: link.clone(),
@@ -63,6 +66,7 @@ impl Views {
                     owed: 0,
                     mirrors: size.is_none(),
                     told_size: None,
+                    acknowledgements: predicts.then(VecDeque::new),
                 });
             }
             ViewOrder::Resize(size) => self.all[index?].viewer.redraw(screen, size),
@@ -71,7 +75,8 @@ impl Views {
             ViewOrder::Keys(keys) => {
                 let index = index.filter(|&index| self.all[index].typing)?;
                 self.all[index..].rotate_left(1);
-                let View { viewer, owed, .. } = self.all.last_mut()?;
+                let View { viewer, owed, acknowledgements, .. } = self.all.last_mut()?;
+                acknowledgements.iter_mut().for_each(|times| times.push_back(now + ECHO_GRACE));
                 viewer.saw_keys(now);
                 *owed += frame_cost(keys.len());
                 let credit = (*owed >= CREDIT_STEP).then(|| Credit {
@@ -122,7 +127,7 @@ impl Views {
         }
     }
 
-    pub fn flush(&mut self, screen: &Screen, now: Instant) {
+    pub fn flush(&mut self, screen: &Screen, echo: impl Fn() -> Echo, now: Instant) {
         for view in &mut self.all {
             while let Some(piece) = view.viewer.next_piece(screen, now) {
                 let size = screen.size();
@@ -135,10 +140,19 @@ impl Views {
                 view.scrolled = row;
                 view.link.tell(&FromHost::Scrolled { stream: view.stream, row });
             }
+            while let Some(times) = &mut view.acknowledgements
+                && times.front().is_some_and(|&time| time <= now)
+            {
+                times.pop_front();
+                view.link.tell(&FromHost::Typed { stream: view.stream, echo: echo() });
+            }
         }
     }
 
     pub fn due(&self, screen: &Screen, now: Instant) -> Option<Instant> {
-        self.all.iter().filter_map(|view| view.viewer.due(screen, now)).min()
+        let pictures = self.all.iter().filter_map(|view| view.viewer.due(screen, now));
+        let acknowledgements =
+            self.all.iter().filter_map(|view| view.acknowledgements.as_ref()?.front());
+        pictures.chain(acknowledgements.copied()).min()
     }
 }

@@ -66,7 +66,9 @@ pub async fn serve(hub: Arc<Hub>, mut stream: Stream) -> Result<()> {
                     let role = view::Role::of(typing);
                     let _presence = (!is_aside).then(|| view::presence(&tab));
                     let viewing = match stays {
-                        true => Either::Left(view::stay(&tab, size, role, reader, writer)),
+                        true => {
+                            Either::Left(view::stay(&hub.tabs, &tab, size, role, reader, writer))
+                        }
                         false => {
                             Either::Right(view::serve(&hub.tabs, &tab, size, role, reader, writer))
                         }

@@ -1,15 +1,16 @@
 //! Connects a client's terminal to a tab, and keeps it connected as the source of its screen
 //! changes.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use bytes::Bytes;
+use janus_home::Predict;
 use janus_protocol::client::ViewEvent;
 use janus_protocol::link::ToHost;
 use janus_protocol::wire::{Reader, Writer};
 use janus_protocol::{self as protocol, CREDIT_STEP, Size, VIEW_WINDOW, frame_cost};
-use janus_screen::RESTORE_DEFAULTS;
+use janus_screen::{Predictor, RESTORE_DEFAULTS};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::timeout;
 
@@ -48,6 +49,7 @@ enum Span {
 }
 
 struct Viewer<'a, R, W> {
+    tabs: &'a Tabs,
     tab: &'a Tab,
     size: Size,
     role: Role,
@@ -56,6 +58,8 @@ struct Viewer<'a, R, W> {
     history_from: u64,
     /// What it shows came from the host.
     is_current: bool,
+    /// There is one while it types into a program on another machine.
+    predictor: Option<Predictor>,
     reader: Reader<R>,
     writer: Writer<W>,
 }
@@ -78,7 +82,7 @@ pub async fn serve(
     reader: Reader<impl AsyncRead + Unpin>,
     writer: Writer<impl AsyncWrite + Unpin>,
 ) -> Result<()> {
-    let mut viewer = Viewer::new(tab, size, role, Span::UntilProgramEnds, reader, writer);
+    let mut viewer = Viewer::new(tabs, tab, size, role, Span::UntilProgramEnds, reader, writer);
     let farewell = async {
         let event = tab.until(|state| match state.record.as_closed(&tabs.recorder) {
             Some(closed) => state.is_gone().then(|| ViewEvent::Closed { tab: closed.into() }),
@@ -108,13 +112,14 @@ pub fn presence(tab: &Tab) -> impl Sized {
 
 /// Stays through sleep and wake, until the tab is closed.
 pub async fn stay(
+    tabs: &Tabs,
     tab: &Tab,
     size: Size,
     role: Role,
     reader: Reader<impl AsyncRead + Unpin>,
     writer: Writer<impl AsyncWrite + Unpin>,
 ) -> Result<()> {
-    let mut viewer = Viewer::new(tab, size, role, Span::UntilTabCloses, reader, writer);
+    let mut viewer = Viewer::new(tabs, tab, size, role, Span::UntilTabCloses, reader, writer);
     tokio::select! {
         result = viewer.follow() => result,
         () = tab.wait_for(TabState::is_gone) => Ok(()),
@@ -123,6 +128,7 @@ pub async fn stay(
 
 impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'a, R, W> {
     fn new(
+        tabs: &'a Tabs,
         tab: &'a Tab,
         size: Size,
         role: Role,
@@ -130,7 +136,18 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'a, R, W> {
         reader: Reader<R>,
         writer: Writer<W>,
     ) -> Self {
-        Self { tab, size, role, span, history_from: 0, is_current: false, reader, writer }
+        Self {
+            tabs,
+            tab,
+            size,
+            role,
+            span,
+            history_from: 0,
+            is_current: false,
+            predictor: None,
+            reader,
+            writer,
+        }
     }
 
     fn mirrors(&self) -> bool {
@@ -162,6 +179,8 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'a, R, W> {
                 result = watch => return result,
                 () = tab.leaves(&source) => {}
             }
+            self.predict(Predictor::withdraw).await?;
+            self.predictor = None;
         }
     }
 
@@ -182,13 +201,29 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'a, R, W> {
         Ok(self.writer.send(protocol::Body::Terminal { stream: 0, bytes: bytes.into() }).await?)
     }
 
+    /// Passes on what a step of the predictor draws, if there is one.
+    async fn predict(&mut self, step: impl FnOnce(&mut Predictor) -> Vec<u8>) -> Result<()> {
+        match self.predictor.as_mut().map(step) {
+            Some(drawing) if !drawing.is_empty() => self.show(drawing).await,
+            _ => Ok(()),
+        }
+    }
+
     async fn watch_host(&mut self, host: &HostClient) -> Result<()> {
         let (stream, mut events) = host.open_view();
         let _close = Finally(|| host.close_view(stream));
         let Self { size, history_from, .. } = *self;
         let typing = self.role == Role::Typing;
         let size = (!self.mirrors()).then_some(size);
-        host.tell(&ToHost::View { stream, tab: self.tab.id, size, typing, history_from });
+        let predicts = typing
+            && !self.tab.placement().is_local()
+            && self
+                .tabs
+                .home
+                .settings()
+                .is_ok_and(|settings| settings.terminal.predict == Predict::Auto);
+        self.predictor = predicts.then(|| Predictor::new(self.size));
+        host.tell(&ToHost::View { stream, tab: self.tab.id, size, typing, history_from, predicts });
         let (mut typed, mut owed) = (0, 0);
         loop {
             tokio::select! {
@@ -196,12 +231,19 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'a, R, W> {
                     ViewNews::Show(bytes) => {
                         owed += frame_cost(bytes.len());
                         self.is_current = true;
-                        self.show(bytes).await?;
+                        if predicts {
+                            self.predict(|predictor| predictor.output(&bytes)).await?;
+                        } else {
+                            self.show(bytes).await?;
+                        }
                         if owed >= CREDIT_STEP {
                             host.credit(stream, std::mem::take(&mut owed));
                         }
                     }
                     ViewNews::Credit(cost) => typed -= cost,
+                    ViewNews::Typed(echo) => {
+                        self.predict(|predictor| predictor.acknowledge(echo, Instant::now())).await?;
+                    }
                     ViewNews::Scrolled(row) => self.history_from = row,
                     ViewNews::Sized(size) => {
                         self.writer.message(&ViewEvent::Resize { size }).await?;
@@ -211,7 +253,8 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'a, R, W> {
                     Input::Keys(bytes) if typing => {
                         typed += frame_cost(bytes.len());
                         let is_submitted = bytes.contains(&b'\r');
-                        host.type_into(stream, bytes);
+                        host.type_into(stream, bytes.clone());
+                        self.predict(|predictor| predictor.keys(&bytes, Instant::now())).await?;
                         self.tab.attend();
                         self.tab.attention.renew();
                         if is_submitted {
@@ -223,6 +266,7 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'a, R, W> {
                     Input::Resize(size) => {
                         self.size = size;
                         host.tell(&ToHost::Resize { stream, size });
+                        self.predict(|predictor| predictor.resize(size)).await?;
                     }
                 },
                 else => return Ok(()),

@@ -91,7 +91,7 @@ pub async fn serve(
     };
     let (keys, output) = (Reader::new(keys_in), Writer::new(output_out));
     tokio::select! {
-        result = view::stay(&tab, request.size, view::Role::of(request.typing), keys, output) => result,
+        result = view::stay(&hub.tabs, &tab, request.size, view::Role::of(request.typing), keys, output) => result,
         result = up => result,
         result = typing => result,
         result = down => result,

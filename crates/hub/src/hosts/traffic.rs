@@ -131,6 +131,7 @@ impl Traffic {
             FromHost::Credit { stream, cost } => {
                 self.client.show(stream, ViewNews::Credit(cost))?
             }
+            FromHost::Typed { stream, echo } => self.client.show(stream, ViewNews::Typed(echo))?,
             FromHost::Scrolled { stream, row } => {
                 self.client.show(stream, ViewNews::Scrolled(row))?
             }

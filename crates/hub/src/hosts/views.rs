@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
 use bytes::Bytes;
+use janus_protocol::link::Echo;
 use janus_protocol::{Size, VIEW_WINDOW, frame_cost};
 use tokio::sync::mpsc;
 
@@ -12,6 +13,7 @@ pub enum ViewNews {
     Show(Bytes),
     /// Keys of this cost have reached the program.
     Credit(usize),
+    Typed(Echo),
     Scrolled(u64),
     Sized(Size),
 }
@@ -22,6 +24,8 @@ struct View {
     shown: usize,
     /// The cost of the keys that have gone and have not been credited.
     typed: usize,
+    /// This many batches of keys have gone and have not been acknowledged.
+    batches: u64,
     may_scroll: bool,
     has_new_size: bool,
 }
@@ -36,7 +40,8 @@ impl Views {
     pub fn open(&mut self) -> (u32, mpsc::UnboundedReceiver<ViewNews>) {
         let (news, receiver) = mpsc::unbounded_channel();
         self.last_id = self.last_id.wrapping_add(1);
-        let view = View { news, shown: 0, typed: 0, may_scroll: false, has_new_size: false };
+        let view =
+            View { news, shown: 0, typed: 0, batches: 0, may_scroll: false, has_new_size: false };
         self.open.insert(self.last_id, view);
         (self.last_id, receiver)
     }
@@ -48,6 +53,7 @@ impl Views {
     pub fn count_keys(&mut self, id: u32, cost: usize) {
         if let Some(view) = self.open.get_mut(&id) {
             view.typed += cost;
+            view.batches += 1;
         }
     }
 
@@ -73,6 +79,10 @@ impl Views {
                     "the host credited keys that were never sent"
                 );
                 view.typed -= cost;
+            }
+            ViewNews::Typed(_) => {
+                ensure!(view.batches > 0, "the host acknowledged keys that were never sent");
+                view.batches -= 1;
             }
             // It follows output, and is passed on only once for each piece of that.
             ViewNews::Scrolled(_) if !std::mem::take(&mut view.may_scroll) => return Ok(()),

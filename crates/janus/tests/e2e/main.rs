@@ -42,6 +42,7 @@ mod own_work;
 mod parcels;
 mod pending_close;
 mod ports;
+mod prediction;
 mod profiles;
 mod progress;
 mod providers;

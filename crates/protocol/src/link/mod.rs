@@ -44,6 +44,9 @@ pub enum ToHost {
         size: Option<Size>,
         typing: bool,
         history_from: u64,
+        /// The viewer guesses at echoes, so each batch of its keys is to get a `Typed`.
+        #[serde(default)]
+        predicts: bool,
     },
     Resize {
         stream: u32,
@@ -101,6 +104,11 @@ pub enum FromHost {
         stream: u32,
         cost: usize,
     },
+    /// The program has had [`crate::ECHO_GRACE`] to echo the next batch of the stream's keys.
+    Typed {
+        stream: u32,
+        echo: Echo,
+    },
     /// What has been sent on the stream holds the scrollback up to this row.
     Scrolled {
         stream: u32,
@@ -136,4 +144,13 @@ pub async fn ask<C: HostCall>(
         FromHost::Reply { result, .. } => Ok(serde_json::from_value(result?)?),
         _ => bail!("The host did not answer."),
     }
+}
+
+/// What a terminal's settings say of its echo.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Echo {
+    Possible,
+    /// It reads a whole line and shows none of it, as for a password.
+    Hidden,
 }

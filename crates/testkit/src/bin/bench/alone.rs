@@ -1,6 +1,6 @@
 //! What is measured on Janus alone.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -29,7 +29,11 @@ fn open_dashboard(world: &World) -> Child {
 }
 
 /// There are recordings of these CLIs.
-const RECORDED: [&str; 4] = ["claude", "codex", "opencode", "gemini"];
+pub const RECORDED: [&str; 4] = ["claude", "codex", "opencode", "gemini"];
+
+pub fn recording_of(name: &str) -> PathBuf {
+    format!("{PROJECT}/crates/harness/tests/casts/{name}-turn.cast").into()
+}
 
 pub fn idle() {
     let server = Server::start(Peer::Janus, Place::Local);
@@ -88,7 +92,7 @@ pub fn status() {
 }
 
 /// Ten tabs to each ssh session, one of which replays a real agent's recording over and over.
-pub fn scale(minutes: u64) {
+pub fn scale(minutes: u64, sessions: usize) {
     let server = Server::start(Peer::Janus, Place::Remote);
     let world = &server.world;
     world.devbox.sh(&format!(
@@ -137,7 +141,7 @@ pub fn scale(minutes: u64) {
     (0..5).for_each(add_session);
     let mut page = open_dashboard(world);
     sample(60);
-    (5..50).for_each(add_session);
+    (5..sessions).for_each(add_session);
     (0..minutes).for_each(|_| sample(60));
     drop(server);
     page.wait().unwrap();

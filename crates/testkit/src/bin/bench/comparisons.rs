@@ -2,7 +2,8 @@
 
 use std::time::Instant;
 
-use crate::server::{Peer, Place, Server};
+use crate::alone::{RECORDED, recording_of};
+use crate::server::{Peer, Place, Server, Style};
 use crate::terminal::Terminal;
 use crate::{median, milliseconds_since, percentile};
 
@@ -11,9 +12,11 @@ const FLOOD: &str = "seq -f '12:00:00 id=%.0f build linking warning unused modul
 
 type Measure = fn(&Server) -> f64;
 
-pub const ALL: [(&str, Place, Measure); 14] = [
-    ("CPU seconds to drain 50 MB, plain", Place::Local, |server| drain(server, false)),
-    ("CPU seconds to drain 50 MB, coloured", Place::Local, |server| drain(server, true)),
+pub const ALL: [(&str, Place, Measure); 16] = [
+    ("CPU seconds to show 50 MB, plain", Place::Local, |server| flood(server, Style::Plain)),
+    ("CPU seconds to show 50 MB, coloured", Place::Local, |server| flood(server, Style::Coloured)),
+    ("CPU seconds to show 50 MB, Chinese", Place::Local, |server| flood(server, Style::Chinese)),
+    ("CPU seconds to show 50 MB of agents' recordings", Place::Local, recordings),
     ("MiB for 20 terminals of 10,000 lines", Place::Local, full),
     ("MiB for 200 empty terminals", Place::Local, empty),
     ("ms to echo a key", Place::Local, |server| median(echoes(server))),
@@ -36,10 +39,28 @@ pub const ALL: [(&str, Place, Measure); 14] = [
     ("ms from a remote launch to its prompt", Place::Remote, launch),
 ];
 
-fn drain(server: &Server, is_coloured: bool) -> f64 {
-    let script = server.log(is_coloured, |bytes, _| bytes >= FLOOD_BYTES);
+fn flood(server: &Server, style: Style) -> f64 {
+    show(server, &server.log(style, |bytes, _| bytes >= FLOOD_BYTES))
+}
+
+fn recordings(server: &Server) -> f64 {
+    let once = RECORDED.map(|name| server.world.recorded(&recording_of(name))).concat();
+    let path = server.world.laptop.write("log", once.repeat(FLOOD_BYTES.div_ceil(once.len())));
+    show(server, &format!("cat {}", path.display()))
+}
+
+/// Returns the CPU seconds that it takes to show the script's output in an attached terminal.
+fn show(server: &Server, script: &str) -> f64 {
+    let whole =
+        format!("stty -echo; echo ready; read go; {script}; echo; echo the-very-end; sleep 1000");
+    let name = server.open(&["sh", "-c", &whole]);
+    let mut terminal = Terminal::open(&server.world.laptop, &server.attach(&name));
+    terminal.time("", "ready");
     let before = server.cpu_seconds();
-    server.add(&script);
+    terminal.time("\r", "the-very-end");
+    // The scrollback that a viewer has skipped is still to come, and so is its packing.
+    terminal.watch_for(500.0);
+    server.await_recording(&name, "the-very-end");
     for recording in server.world.laptop.files(".janus/recordings") {
         assert!(
             !server.world.laptop.read(recording).contains("gap: "),
@@ -50,14 +71,14 @@ fn drain(server: &Server, is_coloured: bool) -> f64 {
 }
 
 fn full(server: &Server) -> f64 {
-    let script = server.log(false, |_, lines| lines == 10_000);
+    let script = server.log(Style::Plain, |_, lines| lines == 10_000);
     (0..20).for_each(|_| drop(server.add(&script)));
-    server.mebibytes()
+    server.mebibytes_at_rest()
 }
 
 fn empty(server: &Server) -> f64 {
     (1..200).for_each(|_| drop(server.add("true")));
-    server.mebibytes()
+    server.mebibytes_at_rest()
 }
 
 fn echoes(server: &Server) -> Vec<f64> {
@@ -97,7 +118,7 @@ fn interrupt(server: &Server) -> f64 {
 }
 
 fn with_full_screen(server: &Server, act: impl Fn(&str)) -> f64 {
-    let name = server.add(&server.log(true, |_, lines| lines == 40));
+    let name = server.add(&server.log(Style::Coloured, |_, lines| lines == 40));
     median((0..30).map(|_| {
         std::thread::sleep(crate::POLL / 5);
         let start = Instant::now();

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use janus_testkit::processes::{self, Signal};
 use janus_testkit::{LinkShape, World, built};
 
-use crate::server::{Peer, Place, Server, kept_bytes};
+use crate::server::{Peer, Place, Server, Style, kept_bytes};
 use crate::{median, milliseconds_since};
 
 const ROUNDS: usize = 5;
@@ -28,7 +28,7 @@ fn longest_pause(world: &World, label: &str, from: usize) -> (f64, usize) {
 
 fn replace(place: Place, name: &str, tabs: usize) {
     let server = Server::start(Peer::Janus, place);
-    let (world, log) = (&server.world, server.log(false, |_, lines| lines == 10_000));
+    let (world, log) = (&server.world, server.log(Style::Plain, |_, lines| lines == 10_000));
     let machine = if place == Place::Local { &world.laptop } else { &world.devbox };
     let script = match place {
         Place::Local => log,

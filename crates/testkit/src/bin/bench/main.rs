@@ -1,7 +1,9 @@
 //! The benchmark. `scripts/bench` builds and runs it.
 
 mod alone;
+mod commands;
 mod comparisons;
+mod echo;
 mod hosts;
 mod network;
 mod search;
@@ -50,14 +52,20 @@ fn main() {
     match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["idle"] => alone::idle(),
         ["status"] => alone::status(),
+        ["commands"] => commands::small(),
+        ["commands", "large"] => commands::large(),
+        ["echo"] => echo::run(""),
+        ["echo", program] => echo::run(program),
         ["hosts"] => hosts::run(),
         ["network"] => network::run(),
         ["search"] => search::run(),
         ["set-up"] => set_up::run(),
         ["travel"] => travel::run(true),
         ["travel", "small"] => travel::run(false),
-        ["scale"] => alone::scale(10),
-        ["scale", minutes] => alone::scale(minutes.parse().unwrap()),
+        ["scale"] => alone::scale(10, 50),
+        ["scale", minutes, sessions] => {
+            alone::scale(minutes.parse().unwrap(), sessions.parse().unwrap())
+        }
         ["transfers"] => transfers::times(transfers::FULL, ""),
         ["transfers", "small"] => transfers::times(transfers::SMALL, ""),
         ["transfers", "memory"] => transfers::memory(2000),

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use janus_testkit::{Random, World};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{median, milliseconds_since};
 
@@ -23,30 +23,33 @@ fn word(rank: usize) -> String {
     syllables.take(3).flatten().map(char::from).collect()
 }
 
+/// Stops the hub, and adds each entry to the transcript of the tab with that id.
+pub fn fill_store<'a>(world: &World, entries: impl Iterator<Item = (&'a str, Value)>) {
+    world.janus("stop");
+    let path = world.laptop.home.join(".janus/hub/store.sqlite");
+    let mut store = rusqlite::Connection::open(path).unwrap();
+    let filling = store.transaction().unwrap();
+    for (number, (tab, entry)) in (1_i64..).zip(entries) {
+        let insert = "INSERT INTO feed (tab, key, entry, revision) VALUES (?1, ?2, ?3, ?2)";
+        filling.prepare_cached(insert).unwrap().execute((tab, number, entry.to_string())).unwrap();
+    }
+    filling.commit().unwrap();
+}
+
 /// Fills the transcripts of closed tabs, and returns all of their text.
 fn fill(world: &World) -> String {
     for _ in 0..TABS {
         world.janus(&format!("close {}", world.open("agent")));
     }
-    let tabs = world.json("list --closed");
-    world.janus("stop");
-    let path = world.laptop.home.join(".janus/hub/store.sqlite");
-    let mut store = rusqlite::Connection::open(path).unwrap();
-    let (filling, mut random, mut all) =
-        (store.transaction().unwrap(), Random::new(1), String::new());
-    for number in 0..ENTRIES {
-        // As in a language, a word is about as rare as its rank is high.
-        let rank = |share| (VOCABULARY as f64).powf(share) as usize;
-        let words = [(); WORDS_IN_AN_ENTRY].map(|()| word(rank(random.fraction())));
-        let text = words.join(" ");
-        let insert = "INSERT INTO feed (tab, key, entry, revision) VALUES (?1, ?2, ?3, ?2)";
-        let entry = json!({"kind": "reply", "text": text}).to_string();
-        let row = (tabs[number % TABS]["id"].as_str(), number as i64, entry);
-        filling.prepare_cached(insert).unwrap().execute(row).unwrap();
-        all += &(text + "\n");
-    }
-    filling.commit().unwrap();
-    all
+    let (tabs, mut random) = (world.json("list --closed"), Random::new(1));
+    // As in a language, a word is about as rare as its rank is high.
+    let mut next_word = || word((VOCABULARY as f64).powf(random.fraction()) as usize);
+    let texts = Vec::from_iter(
+        (0..ENTRIES).map(|_| [(); WORDS_IN_AN_ENTRY].map(|()| next_word()).join(" ")),
+    );
+    let ids = tabs.iter().cycle().map(|tab| tab["id"].as_str().unwrap());
+    fill_store(world, ids.zip(texts.iter().map(|text| json!({"kind": "reply", "text": text}))));
+    texts.join("\n")
 }
 
 pub fn run() {

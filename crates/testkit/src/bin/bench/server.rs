@@ -1,5 +1,5 @@
-//! Janus or tmux, behind one interface. Janus has its defaults, recording on, and all its daemons
-//! are counted. Programs in the terminals are not.
+//! Janus or tmux, behind one interface. Janus has its defaults, recording on, and every process of
+//! either is counted, viewers too. Programs in the terminals are not.
 
 use std::fmt::Write;
 use std::os::unix::fs::MetadataExt;
@@ -19,6 +19,15 @@ const WORDS: [&str; 16] = [
     "build", "linking", "warning", "unused", "module", "request", "timeout", "cache", "commit",
     "socket", "parser", "expected", "value", "thread", "buffer", "retry",
 ];
+
+const CHINESE: &str = "构建链接警告未用模块请求超时缓存提交接口解析预期数值线程缓冲重试完成";
+
+#[derive(Clone, Copy)]
+pub enum Style {
+    Plain,
+    Coloured,
+    Chinese,
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Peer {
@@ -91,6 +100,15 @@ impl Server {
         self.world.janus(&format!("harness program{place}"))
     }
 
+    /// Waits until the recording of that terminal has this text at its end.
+    pub fn await_recording(&self, name: &str, text: &str) {
+        if self.peer == Peer::Janus {
+            let tail =
+                format!("tail -c 200 {} || true", self.world.path(name, "recording").display());
+            until(|| self.world.laptop.sh(&tail), |tail| tail.contains(text));
+        }
+    }
+
     /// Runs the script and then echoes what is typed. Returns once the server has parsed it all.
     pub fn add(&self, script: &str) -> String {
         let name = self.open(&[
@@ -103,11 +121,7 @@ impl Server {
             janus_testkit::Ran::of(&mut self.screen(&name), b"").ok()
         };
         until(screen, |screen| screen.contains("the end"));
-        if self.peer == Peer::Janus {
-            let tail =
-                format!("tail -c 200 {} || true", self.world.path(&name, "recording").display());
-            until(|| self.world.laptop.sh(&tail), |tail| tail.contains("the end"));
-        }
+        self.await_recording(&name, "the end");
         name
     }
 
@@ -135,7 +149,10 @@ impl Server {
 
     fn sum(&self, measure: impl Fn(u32) -> f64) -> f64 {
         let is_counted = |command: &str| match self.peer {
-            Peer::Janus => command.contains("-serve") || command.starts_with("/usr/bin/ssh"),
+            Peer::Janus => {
+                command.contains("-serve")
+                    || ["/usr/bin/ssh", "janus "].iter().any(|start| command.starts_with(start))
+            }
             Peer::Tmux => command.starts_with("tmux -u"),
         };
         processes::at_home_in(&self.world.root())
@@ -170,13 +187,19 @@ impl Server {
         })
     }
 
+    /// Janus packs a terminal a fifth of a second after its last output.
+    pub fn mebibytes_at_rest(&self) -> f64 {
+        std::thread::sleep(crate::POLL * 15);
+        self.mebibytes()
+    }
+
     pub fn mebibytes(&self) -> f64 {
         let bytes = |pid| processes::memory(pid, "smaps_rollup", "Pss") + kept_bytes(pid);
         self.sum(|pid| bytes(pid) as f64 / f64::from(1 << 20))
     }
 
     /// Seeded lines of a build log.
-    pub fn log(&self, is_coloured: bool, is_enough: impl Fn(usize, usize) -> bool) -> String {
+    pub fn log(&self, style: Style, is_enough: impl Fn(usize, usize) -> bool) -> String {
         let (mut text, mut seed, mut lines) = (String::new(), 1u64, 0);
         let mut random = || {
             seed = seed
@@ -195,14 +218,13 @@ impl Server {
             )
             .unwrap();
             for _ in 0..3 + random() % 7 {
-                let word = WORDS[random() % WORDS.len()];
-                match is_coloured {
-                    true => {
-                        write!(text, " \x1b[1;38;2;{};120;221m{word}\x1b[0m", random() % 4 * 60)
-                            .unwrap()
-                    }
-                    false => write!(text, " {word}").unwrap(),
-                }
+                let (index, red) = (random() % WORDS.len(), random() % 4 * 60);
+                let word = WORDS[index];
+                text += &match style {
+                    Style::Plain => format!(" {word}"),
+                    Style::Coloured => format!(" \x1b[1;38;2;{red};120;221m{word}\x1b[0m"),
+                    Style::Chinese => CHINESE.chars().skip(index * 2).take(4).collect(),
+                };
             }
             text.push('\n');
             lines += 1;

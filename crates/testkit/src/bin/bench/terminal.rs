@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{Read, Write};
 use std::process::Child;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use janus_testkit::{DEADLINE, Machine};
 use rustix::event::{PollFd, PollFlags, poll};
@@ -47,17 +47,24 @@ impl Terminal {
         crate::milliseconds_since(start)
     }
 
+    pub fn press(&mut self, keys: &str) {
+        self.master.write_all(keys.as_bytes()).unwrap();
+    }
+
+    /// Returns `None` if nothing comes by then.
+    pub fn read_until(&mut self, deadline: Instant) -> Option<Vec<u8>> {
+        let patience = deadline.checked_duration_since(Instant::now())?.try_into().unwrap();
+        poll(&mut [PollFd::new(&self.master, PollFlags::IN)], Some(&patience))
+            .ok()
+            .filter(|&ready| ready == 1)?;
+        let mut buffer = [0; 1 << 16];
+        let length = self.master.read(&mut buffer).unwrap();
+        Some(buffer[..length].into())
+    }
+
     pub fn watch_for(&mut self, milliseconds: f64) {
-        let start = Instant::now();
-        while crate::milliseconds_since(start) < milliseconds {
-            if poll(
-                &mut [PollFd::new(&self.master, PollFlags::IN)],
-                Some(&crate::POLL.try_into().unwrap()),
-            ) == Ok(1)
-            {
-                assert!(self.master.read(&mut [0; 1 << 16]).unwrap() > 0);
-            }
-        }
+        let deadline = Instant::now() + Duration::from_secs_f64(milliseconds / 1e3);
+        while self.read_until(deadline).is_some() {}
     }
 }
 

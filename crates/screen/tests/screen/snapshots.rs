@@ -2,91 +2,15 @@
 
 use std::time::{Duration, Instant};
 
-use bytes::Bytes;
 use janus_protocol::{Size, frame_cost};
 use janus_screen::{Screen, Viewer};
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::sample::{Index, select};
-use proptest::test_runner::RngSeed;
+use proptest::sample::Index;
+
+use crate::outputs::{output, seeded, size};
 
 const HISTORY: usize = 10_000;
-
-fn piece() -> impl Strategy<Value = Vec<u8>> {
-    let fixed = [
-        "\r\n",
-        "\r\n",
-        "\n",
-        "\r",
-        "\t",
-        "\x08",
-        "漢字",
-        "😀",
-        "e\u{301}",
-        "é",
-        "👩‍💻",
-        "⚠️",
-        "\x1b7",
-        "\x1b8",
-        "\x1bM",
-        "\x1bD",
-        "\x1bE",
-        "\x1bH",
-        "\x1b=",
-        "\x1b(0",
-        "\x1b(B",
-        "\x1b)0",
-        "\x0e",
-        "\x0f",
-        "\x1bc",
-        "\x1b#8",
-        "\x1b[m",
-        "\x1b[1;31m",
-        "\x1b[44m",
-        "\x1b[7;4:3m",
-        "\x1b[38;2;1;22;233m",
-        "\x1b[48;5;200m",
-        "\x1b[58;5;3m",
-        "\x1b[92;2;9m",
-        "\x1b[!p",
-        "\x1b[4h",
-        "\x1b[4l",
-        "\x1b[>5u",
-        "\x1b[<u",
-        "\x1b[=3u",
-        "\x1b[>4;2m",
-        "\x1b[5 q",
-        "\x1b[6n",
-        "\x1b[c",
-        "\x1b]2;title\x07",
-        "\x1b]11;?\x1b\\",
-        "\x1b]4;1;#ff0000\x07",
-        "\x1b]104\x07",
-        "\x1b]8;;https://example.com\x1b\\",
-        "\x1b]8;;\x1b\\",
-        "\x1bP+q544e\x1b\\",
-        "\x1b_Gi=1\x1b\\",
-        "\x1b[22t",
-        "\x1b[23t",
-    ];
-    let modes = [1, 6, 7, 12, 25, 47, 1000, 1003, 1004, 1006, 1049, 1049, 2004, 2026];
-    let text = prop_oneof![
-        6 => "[a-z ]{1,30}",
-        8 => select(fixed.to_vec()).prop_map(String::from),
-        4 => (0..14, "[@A-GI-MPSTXZbdg]").prop_map(|(count, action)| format!("\x1b[{count}{action}")),
-        2 => (0..9, 0..22, "[Hr]").prop_map(|(row, column, action)| format!("\x1b[{row};{column}{action}")),
-        2 => (select(modes.to_vec()), "[hl]").prop_map(|(mode, action)| format!("\x1b[?{mode}{action}")),
-    ];
-    prop_oneof![20 => text.prop_map(String::into_bytes), 1 => vec(any::<u8>(), 1..4)]
-}
-
-fn output() -> impl Strategy<Value = Bytes> {
-    vec(piece(), 0..80).prop_map(|pieces| pieces.concat().into())
-}
-
-fn size() -> impl Strategy<Value = Size> {
-    (8u16..20, 2u16..8).prop_map(|(columns, rows)| Size::new(columns, rows))
-}
 
 /// The end of a snapshot: margins, cursor, pen, modes, title and colours.
 fn modes(screen: &Screen) -> String {
@@ -111,6 +35,7 @@ fn a_saved_screen_has_the_rows_that_were_asked_for_and_says_if_it_lacks_older_on
         screen.feed(format!("line {number} {:60}.\r\n", "").as_bytes());
     }
     let whole = screen.text_with_history();
+    screen.pack_history();
     assert_eq!(saved_and_restored(&screen, usize::MAX).text_with_history(), whole);
     let end = saved_and_restored(&screen, 1000).text_with_history();
     assert!(whole.ends_with(&end) && (1000..2000).contains(&end.lines().count()));
@@ -125,10 +50,7 @@ fn assert_alike(copy: &Screen, original: &Screen) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: std::env::var("PROPTEST_CASES").map_or(1000, |cases| cases.parse().expect("a number")),
-        rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
-    })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn a_snapshot_rebuilds_the_screen_wherever_the_input_is_cut(
@@ -167,6 +89,26 @@ proptest! {
         let display: Vec<u8> = output.chunks(read).flat_map(|bytes| split.feed(bytes).display).collect();
         prop_assert_eq!(String::from_utf8(display).unwrap(), String::from_utf8(expected).unwrap());
         prop_assert_eq!(picture(&split), picture(&whole));
+    }
+
+    #[test]
+    fn a_screen_at_rest_reads_the_same_and_goes_on_the_same(steps in vec((output(), size()), 1..4)) {
+        let [mut resting, mut busy] = [(); 2].map(|()| Screen::new(Size::new(12, 4), HISTORY));
+        let readings = |screen: &Screen| {
+            let rows = screen.rows().map(|row| (row.text_without_hints(), row.background(7) == row.background(0)));
+            (screen.snapshot(), screen.text_with_history(), Vec::from_iter(rows))
+        };
+        for (output, size) in steps {
+            resting.feed(&output);
+            busy.feed(&output);
+            resting.pack_history();
+            resting.shrink();
+            prop_assert_eq!(readings(&resting), readings(&busy));
+            resting.resize(size);
+            busy.resize(size);
+            resting.shrink();
+        }
+        prop_assert_eq!(resting.undo(), busy.undo());
     }
 
     #[test]
@@ -236,6 +178,25 @@ fn a_short_skip_leaves_no_hole_and_no_double_in_the_scrollback() {
     }
     settle(&mut viewer, &screen, &mut terminal);
     assert_eq!(terminal.text_with_history(), lines.concat());
+}
+
+#[test]
+fn a_quick_viewer_gets_pictures_of_a_flood_and_then_its_scrollback() {
+    let (size, start) = (Size::new(40, 5), Instant::now());
+    let (mut screen, mut terminal) = (Screen::new(size, 500), Screen::new(size, 500));
+    let (mut viewer, mut sent) = (Viewer::new(size, 0), 0);
+    for moment in 0..300 {
+        while let Some(piece) = viewer.next_piece(&screen, start + Duration::from_millis(moment)) {
+            terminal.feed(&piece);
+            viewer.credit(frame_cost(piece.len()));
+            sent += piece.len();
+        }
+        let display = screen.feed(format!("line {moment:3}\r\n").repeat(1000).as_bytes()).display;
+        viewer.show(&screen, &display);
+    }
+    assert!(sent < 300_000, "{sent} of 3,000,000 bytes");
+    settle(&mut viewer, &screen, &mut terminal);
+    assert_eq!(terminal.text_with_history(), screen.text_with_history());
 }
 
 #[test]

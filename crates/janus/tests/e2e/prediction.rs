@@ -1,0 +1,97 @@
+//! Predicted echo. The link is held up, so whatever shows meanwhile is a guess.
+
+use std::time::Duration;
+
+use janus_testkit::processes::Signal;
+use janus_testkit::{LinkShape, Window, World, assert_lacks, until};
+
+use crate::agents::{for_agents, world_with};
+
+for_agents!(keys_show_at_once_in_a_cli: claude codex opencode gemini copilot pi qwen);
+
+fn slow_down(world: &World) {
+    world.throttle(LinkShape { round_trip: Duration::from_millis(80), ..LinkShape::default() });
+}
+
+/// Returns a world whose tab `a` is a shell behind a slow link.
+fn world_with_a_shell() -> World {
+    let world = World::remote();
+    world.throttle(LinkShape::default());
+    world.open("agent a on devbox");
+    slow_down(&world);
+    world
+}
+
+/// The first key measures the link, and the echo of the next ones confirms the run.
+fn begin_typing(window: &Window) {
+    for (key, text) in [("q", "q"), ("7", "q7"), ("z", "q7z")] {
+        window.keys(&[key]);
+        window.wait_text(text);
+    }
+}
+
+/// Runs `act` while no key can reach the devbox.
+fn without_link(world: &World, act: impl FnOnce()) {
+    world.signal(&world.devbox, "remote-serve", Signal::STOP);
+    act();
+    world.signal(&world.devbox, "remote-serve", Signal::CONT);
+}
+
+/// A guess is rightly withheld if a busy machine was slow to echo, so this begins anew if need be.
+fn assert_guesses(world: &World, window: &Window) {
+    let attempt = || {
+        window.keys(&["C-u"]);
+        until(|| window.text(), |screen| !screen.contains("q7z"));
+        begin_typing(window);
+        world.wait_text("a", "q7z");
+        let mut is_shown = false;
+        without_link(world, || {
+            window.keys(&["k"]);
+            is_shown = (0..20).any(|_| window.text().contains("q7zk"));
+        });
+        world.wait_text("a", "q7zk");
+        is_shown
+    };
+    until(attempt, |is_shown| *is_shown);
+}
+
+fn keys_show_at_once_in_a_cli(name: &str) {
+    let (world, _model) = world_with(name);
+    world.throttle(LinkShape::default());
+    world.open(&format!("harness {name} as a on devbox"));
+    slow_down(&world);
+    let window = world.window(120, 40, "janus attach a");
+    until(|| window.text(), |screen| !screen.is_empty());
+    assert_guesses(&world, &window);
+}
+
+#[test]
+fn keys_show_at_once_in_attach_and_the_console() {
+    let world = world_with_a_shell();
+    for command in ["janus attach a", "janus term"] {
+        let window = world.window(120, 40, command);
+        window.wait_text("$");
+        assert_guesses(&world, &window);
+    }
+}
+
+#[test]
+fn a_password_that_is_asked_for_in_mid_line_never_shows() {
+    let world = world_with_a_shell();
+    let script = "read -n 3; read -sp ' Password: ' word; echo \" ${#word} letters\"";
+    world.devbox.write(world.path("a", "cwd").join("ask"), script);
+    world.janus("send a bash ask");
+    let window = world.window(120, 40, "janus attach a");
+    window.wait_text("bash ask");
+    begin_typing(&window);
+    window.wait_text("Password:");
+    without_link(&world, || "wyvjw".chars().for_each(|each| window.keys(&[&each.to_string()])));
+    assert_lacks(window.text(), "wyv");
+    window.keys(&["Enter"]);
+    assert_lacks(window.wait_text(" letters"), "wyv");
+}
+
+#[test]
+fn keys_show_at_once_in_the_dashboard() {
+    crate::dashboard::browse(&world_with_a_shell(), "prediction");
+}
