@@ -1,7 +1,7 @@
 // Settings sets up each channel, and a push opens its request. Tab a is a stand-in agent.
 
 import assert from "node:assert/strict";
-import { appendFileSync, readFileSync } from "node:fs";
+import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { browse, button, DESKTOP, janus, navigate, shoot, tab, until, visit } from "./browser.mjs";
 import { assertSigned, decrypt, offerSubscription, startService } from "./pushes.mjs";
 
@@ -56,6 +56,15 @@ await browse(async (open) => {
   await page.getByRole("region", { name: "Notifications" }).locator("pre:not(.failure)").waitFor();
   assert.equal(service.requests.length, 2);
   assert.equal(readFileSync(`${HOME}/called`, "utf8"), "called\n");
+
+  // A save leaves a command of several lines as it is.
+  const config = () => readFileSync(`${HOME}/.janus/config.yaml`, "utf8");
+  writeFileSync(`${HOME}/.janus/config.yaml`, config().replace("echo ", "true\\necho "));
+  await page.getByText("The command to run has several lines.").waitFor();
+  await page.getByLabel("ntfy topic").fill(`${service.address}/other`);
+  await button(page, "Save").click();
+  await until(() => config().includes("/other"));
+  assert(config().includes("true\\necho "), config());
 
   // The page follows the file, and keeps the phone's link out of sight until it is asked for.
   appendFileSync(

@@ -89,10 +89,12 @@ function Devices({ settings: { devices, push_key: key }, change }: Props) {
 
 function OtherChannels({ settings, change }: Props) {
   const [isBusy, once] = useOnce();
+  // A field of one line would drop the line breaks, and so change what the command does.
+  const isScript = settings.command.some((word) => /[\r\n]/.test(word));
   function save(event: SubmitEvent<HTMLFormElement>) {
     event.preventDefault();
     const { field } = wordsOf(new FormData(event.currentTarget));
-    const command = splitWords(field("command"));
+    const command = isScript ? settings.command : splitWords(field("command"));
     if (!command) return toast("The command has a quote that is never closed.", "error");
     const wanted = { ntfy: field("ntfy") || null, command, with_text: settings.with_text };
     once(async () => {
@@ -108,13 +110,19 @@ function OtherChannels({ settings, change }: Props) {
         initial={settings.ntfy ?? ""}
         isWhole
       />
-      <Field
-        title="Command to run"
-        name="command"
-        hint="/home/me/bin/call-me"
-        initial={joinWords(settings.command)}
-        isWhole
-      />
+      {isScript ? (
+        <p className="whole muted">
+          The command to run has several lines. Change it in <code>config.yaml</code>.
+        </p>
+      ) : (
+        <Field
+          title="Command to run"
+          name="command"
+          hint="/home/me/bin/call-me"
+          initial={joinWords(settings.command)}
+          isWhole
+        />
+      )}
       <div className="whole">
         <button type="submit">Save</button>
       </div>
