@@ -55,6 +55,11 @@ pub async fn returns() -> bool {
     false
 }
 
+fn was_killed() -> bool {
+    let is_own_hub = own_tab().is_none() && visit::current().is_none();
+    is_own_hub && Home::locate().is_ok_and(|home| daemon::has_left_its_socket(&home.hub()))
+}
+
 /// Ends the hub alone, if one runs.
 pub async fn end_running(home: &Home) -> Result<()> {
     if let Some(mut watcher) = daemon::connect(&home.hub()).await? {
@@ -128,11 +133,14 @@ pub async fn query<Q: Query>(query: Q) -> Result<Q::Answer> {
     Ok(call(connect().await?, query.into()).await?.0)
 }
 
-/// Asks the next hub if this one is replaced meanwhile, so the request must bear repeating.
+/// Asks the next hub if this one is replaced meanwhile, so the request must bear repeating. If this
+/// one was killed rather than stopped, that starts the next.
 pub async fn outlasting<T>(ask: impl AsyncFn() -> Result<T>) -> Result<T> {
     loop {
         match ask().await.map_err(Failure::from) {
-            Err(failure) if failure.code == FailureCode::Disconnected && returns().await => {}
+            Err(failure)
+                if failure.code == FailureCode::Disconnected
+                    && (returns().await || was_killed()) => {}
             answer => return Ok(answer?),
         }
     }

@@ -33,6 +33,9 @@ pub fn run(words: &mut Words) -> Result<Command, String> {
         Command::Launch { launch, project, detached: false } => {
             Ok(Command::Run { launch, project, closes })
         }
+        Command::Launch { .. } => {
+            Err("run waits for the reply, so it takes no -d. Use harness.".into())
+        }
         _ => Err(words.usage()),
     }
 }

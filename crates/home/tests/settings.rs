@@ -137,3 +137,11 @@ fn a_setting_changes_nothing_else_in_any_layout() {
         }
     }
 }
+
+#[test]
+fn off_means_never() {
+    let [off, never] = ["off", "never"].map(|word| {
+        Settings::parse(&format!("sleep: {{after: {word}}}\nterminal: {{predict: {word}}}"))
+    });
+    assert_eq!(off.unwrap(), never.unwrap());
+}

@@ -189,6 +189,12 @@ impl Scrollback {
         });
     }
 
+    /// Returns how many rows from number `from` on have been dropped for lack of room.
+    pub fn dropped_since(&self, from: u64) -> u64 {
+        let was_cleared_since = self.start > self.first_kept();
+        if was_cleared_since { 0 } else { self.first_kept().saturating_sub(from) }
+    }
+
     pub fn lines(&self) -> Vec<Line> {
         let mut lines = Vec::new();
         self.for_each(0, |row, is_wrapped| {

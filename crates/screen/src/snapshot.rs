@@ -92,6 +92,12 @@ fn move_to(row: usize, column: usize, out: &mut Vec<u8>) {
 
 fn scroll_history_in(canvas: &Canvas, from: u64, out: &mut Vec<u8>) {
     let start = out.len();
+    // A viewer that has earlier rows must not take them to be followed by these.
+    if from > 0
+        && let count @ 1.. = canvas.scrollback.dropped_since(from)
+    {
+        let _ = write!(out, "\x1b[2m[{count} rows are left out]\x1b[0m\r\n");
+    }
     canvas.scrollback.replay(from, out);
     if out.len() > start {
         if !out.ends_with(b"\n") {

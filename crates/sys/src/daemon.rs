@@ -65,6 +65,11 @@ pub async fn connect_silently(folder: &Path) -> std::io::Result<Stream> {
     crate::connect(&folder.join(SOCKET)).await
 }
 
+/// Says of a daemon that does not answer whether it was killed. One that exits removes its socket.
+pub fn has_left_its_socket(folder: &Path) -> bool {
+    folder.join(SOCKET).exists()
+}
+
 /// `None` if no daemon runs.
 pub async fn connect(folder: &Path) -> Result<Option<Peer>> {
     let Ok(mut stream) = connect_silently(folder).await else { return Ok(None) };

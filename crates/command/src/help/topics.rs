@@ -127,7 +127,9 @@ printing until the tab closes; with --json, a line for each new or changed entry
     Topic {
         usage: "search [in <label>] <text...> [--json]",
         summary: "Find text in every transcript, of closed tabs too",
-        details: "It finds these words in a row, in any letter case. The last may be the beginning of a word.",
+        details: "\
+It finds these words in a row, in any letter case. The last may be the beginning of a word.
+For a text that begins with the word in, put -- before it.",
     },
     Topic {
         usage: "interrupt <label>",
@@ -180,7 +182,7 @@ const SCRIPTS: &[Topic] = &[
         usage: "run <name> [options] [--close] with <prompt>",
         summary: "Launch an agent, wait, and print its final reply",
         details: "\
-It takes the options of harness. Exits 1 if the turn failed, and 3 if it needs a person.
+It takes the options of harness but -d. Exits 1 if the turn failed, and 3 if it needs a person.
 --close closes the tab afterwards, unless it needs a person; its work is rescued.",
     },
     Topic {

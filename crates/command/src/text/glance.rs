@@ -29,8 +29,9 @@ pub fn doing(tab: &TabInfo) -> String {
     });
     let text = (tab.progress.map(|progress| progress.to_string()))
         .or(request)
-        .or(status.reason.clone())
+        .or(status.reason.clone().filter(|_| status.state != State::Asleep))
         .or(tab.activity.clone())
+        .or(status.reason.clone())
         .or(tab.task.clone());
     let was_waiting = status.state == State::Reconnecting && tab.last_state == State::Waiting;
     let prefix = if was_waiting { "it was waiting for you; " } else { "" };

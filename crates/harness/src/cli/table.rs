@@ -135,7 +135,9 @@ impl Table {
 
     /// Returns the size that it gets in a window of this size.
     pub fn size_in(&self, window: Size) -> Size {
-        Size::new(window.columns().max(self.min_columns), window.rows())
+        // On a smaller screen the box does not fit, and would seem to be covered by a dialog.
+        let (columns, rows) = if self.has_input_box { (30, 12) } else { (0, 0) };
+        Size::new(window.columns().max(columns).max(self.min_columns), window.rows().max(rows))
     }
 
     pub fn wants(&self, token: Token) -> bool {

@@ -220,8 +220,8 @@ impl<'de> Deserialize<'de> for Predict {
         input.deserialize_any(Checked {
             expected: "auto or never",
             parse: |text| match text.to_ascii_lowercase().as_str() {
-                "auto" => Some(Self::Auto),
-                "never" => Some(Self::Never),
+                "auto" | "on" | "" => Some(Self::Auto),
+                "never" | "off" => Some(Self::Never),
                 _ => None,
             },
         })

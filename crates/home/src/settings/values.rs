@@ -40,6 +40,11 @@ impl<T> Visitor<'_> for Checked<T> {
         self.visit_str("")
     }
 
+    /// YAML reads `off` and `no` as a switch.
+    fn visit_bool<E: Error>(self, is_on: bool) -> Result<T, E> {
+        self.visit_str(if is_on { "on" } else { "off" })
+    }
+
     fn visit_u64<E: Error>(self, number: u64) -> Result<T, E> {
         self.visit_str(&number.to_string())
     }
@@ -71,7 +76,7 @@ pub fn idle_time<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>
     input.deserialize_any(Checked {
         expected: "never, or a time of a second to a year, such as 30m or 2h",
         parse: |text| match text.to_ascii_lowercase().as_str() {
-            "never" | "" => Some(None),
+            "never" | "off" | "" => Some(None),
             _ => parse_duration(text).filter(|time| time.as_secs() > 0).map(Some),
         },
     })

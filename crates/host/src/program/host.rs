@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use janus_home::Home;
 use janus_home::login::Login;
 use janus_protocol::HostId;
 use janus_sys::keeper::Keeper;
-use tokio::sync::OnceCell;
+use tokio::sync::{Notify, OnceCell};
 use tokio::task::spawn_blocking;
 
 use crate::link::{Calls, Custody, Lanes, Logs, Uplink};
@@ -29,10 +30,24 @@ pub struct Host {
     pub workspaces: Arc<Workspaces>,
     pub ports: Ports,
     pub login: Login,
+    /// A terminal has come to rest, and has packed what it could.
+    pub memory_freed: Notify,
     ends_with_login: OnceCell<bool>,
 }
 
+/// Giving memory back takes a walk through the heap, so it is done no more often than this.
+const SHRINKING_INTERVAL: Duration = Duration::from_secs(1);
+
 impl Host {
+    /// This never returns.
+    pub async fn keep_heap_small(&self) {
+        loop {
+            self.memory_freed.notified().await;
+            tokio::time::sleep(SHRINKING_INTERVAL).await;
+            janus_sys::daemon::shrink_heap();
+        }
+    }
+
     pub async fn open(home: Home, id: HostId, keeper: Keeper) -> Result<Arc<Self>> {
         Ok(Arc::new(Self {
             id,
@@ -47,6 +62,7 @@ impl Host {
             calls: Calls::default(),
             ports: Ports::default(),
             login: Login::new(janus_sys::own_environment()),
+            memory_freed: Notify::new(),
             ends_with_login: OnceCell::new(),
         }))
     }

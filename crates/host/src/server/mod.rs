@@ -68,6 +68,8 @@ pub async fn serve(home: Home, id: HostId) -> Result<()> {
     quick.spawn(async move { pump.logs.pump().await });
     let watcher = host.clone();
     tokio::spawn(async move { watcher.ports.keep_watching().await });
+    let tidier = host.clone();
+    tokio::spawn(async move { tidier.keep_heap_small().await });
     let sweep = tokio::spawn(workspace::sweep(host.home.clone()));
     let serving =
         async move { linked.shutdown.run_until_cancelled(serve_links(&linked, listener)).await };

@@ -17,8 +17,12 @@ pub const READ_BYTES: usize = 32 << 10;
 /// since the screen passes over the lines that scroll straight off.
 const FLOOD_BYTES: usize = 1 << 10;
 const FLOOD_GAP: Duration = Duration::from_millis(2);
-const GATHERED_BYTES: usize = 256 << 10;
+/// The allocator maps fresh pages for anything over 128 KiB.
+const GATHERED_BYTES: usize = 120 << 10;
 const GATHER: Duration = Duration::from_millis(3);
+/// A terminal's buffer takes longer than this to fill. Without the pause a flood would wake the
+/// thread for every few lines, and the runtime has no timer as fine.
+const REFILL: Duration = Duration::from_micros(80);
 /// A terminal that has had no output for this long gives back what memory it can.
 const REST: Duration = Duration::from_millis(200);
 const HEAVY_STEP: Duration = Duration::from_millis(2);
@@ -96,7 +100,7 @@ impl Terminal {
                     self.end(exit);
                 }
                 output = self.pty.read_ready(READ_BYTES), if self.is_open => {
-                    let output = self.gather(output.unwrap_or_default()).await;
+                    let output = self.gather(output.unwrap_or_default(), lane).await;
                     self.digest(&output).await;
                 }
                 () = sleep_until(wake.unwrap_or(now).into()), if wake.is_some() => {
@@ -136,20 +140,26 @@ impl Terminal {
     }
 
     /// Each piece goes into the journal as it is read, so that a crash loses none.
-    async fn gather(&mut self, mut output: Vec<u8>) -> Vec<u8> {
+    async fn gather(&mut self, mut output: Vec<u8>, lane: Lane) -> Vec<u8> {
         self.note_output(&output);
         if output.len() >= FLOOD_BYTES
             && self.last_output.is_some_and(|last| last.elapsed() < FLOOD_GAP)
         {
-            let deadline = (Instant::now() + GATHER).into();
+            let deadline = Instant::now() + GATHER;
+            output.reserve_exact(GATHERED_BYTES - output.len());
             // Keys go first, since they may be there to stop the flood.
-            while output.len() < GATHERED_BYTES
+            while output.len() + READ_BYTES <= GATHERED_BYTES
                 && self.orders.is_empty()
-                && let Ok(Ok(more)) = timeout_at(deadline, self.pty.read_ready(READ_BYTES)).await
+                && Instant::now() < deadline
+                && let Ok(Ok(more)) =
+                    timeout_at(deadline.into(), self.pty.read_ready(READ_BYTES)).await
                 && !more.is_empty()
             {
                 self.note_output(&more);
-                output.extend(more);
+                output.extend_from_slice(&more);
+                if lane == Lane::Bulk && more.len() < READ_BYTES {
+                    std::thread::sleep(REFILL);
+                }
             }
         }
         output
@@ -161,6 +171,7 @@ impl Terminal {
             self.screen.shrink();
         }
         self.checkpoint_if(Journal::is_due_at_rest);
+        self.host.memory_freed.notify_one();
     }
 
     async fn digest(&mut self, output: &[u8]) {

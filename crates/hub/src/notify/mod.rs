@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use futures_util::future::join_all;
+use janus_home::Settings;
 use janus_protocol::client::Reply;
 use janus_protocol::{Environment, TabId};
 use janus_sys::locked;
@@ -27,6 +28,8 @@ const TOO_MANY_REQUESTS: u16 = 429;
 pub struct Notifier {
     tabs: Arc<Tabs>,
     access: Arc<Access>,
+    /// These are the last that could be read.
+    settings: Mutex<Arc<Settings>>,
     ntfy_paused_at: Mutex<Option<Instant>>,
 }
 
@@ -62,7 +65,8 @@ impl Call {
 
 impl Notifier {
     pub fn new(tabs: Arc<Tabs>, access: Arc<Access>) -> Arc<Self> {
-        Arc::new(Self { tabs, access, ntfy_paused_at: Mutex::default() })
+        let settings = Mutex::new(Arc::new(tabs.home.settings().unwrap_or_default()));
+        Arc::new(Self { tabs, access, settings, ntfy_paused_at: Mutex::default() })
     }
 
     pub async fn test(&self) -> Result<Reply> {
@@ -76,7 +80,7 @@ impl Notifier {
             url: None,
         };
         let (mut done, mut problems) = (Vec::new(), Vec::new());
-        for (channel, result) in self.send(call).await? {
+        for (channel, result) in self.send(call, &*self.read_settings()?).await {
             match result {
                 Ok(()) => done.push(format!("{channel}: sent")),
                 Err(error) => problems.push(format!("{channel}: {error:#}")),
@@ -90,18 +94,30 @@ impl Notifier {
         Ok(Reply::Report { done, problems })
     }
 
-    async fn has_channel(&self) -> bool {
-        let notify = self.tabs.home.settings().unwrap_or_default().notify;
+    fn read_settings(&self) -> Result<Arc<Settings>> {
+        let settings = Arc::new(self.tabs.home.settings()?);
+        *locked(&self.settings) = settings.clone();
+        Ok(settings)
+    }
+
+    /// A slip elsewhere in the file must not leave a person waiting for a call that never comes.
+    async fn usable_settings(&self) -> Arc<Settings> {
+        if let Err(error) = self.read_settings() {
+            let text = format!("Calls go by the last settings that could be read. {error:#}");
+            notifications::post_once(&self.tabs, "notify", &text).await;
+        }
+        locked(&self.settings).clone()
+    }
+
+    async fn has_channel(&self, Settings { notify, .. }: &Settings) -> bool {
         notify.ntfy.is_some()
             || !notify.command.is_empty()
             || !self.access.push().await.subscriptions.is_empty()
     }
 
     /// Nothing is tried again, since a call that did arrive would then come twice.
-    async fn send_and_report(&self, call: Call) {
-        let results =
-            self.send(call).await.unwrap_or_else(|error| vec![("settings".into(), Err(error))]);
-        for (channel, result) in results {
+    async fn send_and_report(&self, call: Call, settings: &Settings) {
+        for (channel, result) in self.send(call, settings).await {
             if let Err(error) = result {
                 let text = format!("{channel}: {error:#}. `janus notifications test` tries again.");
                 notifications::post_once(&self.tabs, "notify", &text).await;
@@ -110,8 +126,8 @@ impl Notifier {
     }
 
     /// Uses all channels at once, and returns the name of each with what came of it.
-    async fn send(&self, mut call: Call) -> Result<Vec<(String, Result<()>)>> {
-        let (settings, push) = (self.tabs.home.settings()?, self.access.push().await);
+    async fn send(&self, mut call: Call, settings: &Settings) -> Vec<(String, Result<()>)> {
+        let push = self.access.push().await;
         call.url = self.access.page_address().await.map(|page| format!("{page}#/{}", call.route()));
         let environment = &self.tabs.hosts.login.environment(&mut Vec::new()).await;
         let (call, origin) = (&call, settings.dashboard.origin.as_deref());
@@ -133,7 +149,7 @@ impl Notifier {
             Some(("command".into(), ran.map(drop)))
         };
         let (pushes, ntfy, command) = tokio::join!(join_all(pushes), ntfy, command);
-        Ok(pushes.into_iter().chain(ntfy).chain(command).collect())
+        pushes.into_iter().chain(ntfy).chain(command).collect()
     }
 
     async fn publish(

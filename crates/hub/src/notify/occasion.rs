@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use janus_home::Settings;
 use janus_protocol::event::{Happening, TabEvent};
 use janus_protocol::{State, shorten};
 use tokio::time::{Instant, sleep};
@@ -59,17 +60,18 @@ impl Notifier {
         // A request still needs its answer after the person has looked, and other news does not.
         let is_seen = cause != Cause::Request && tab.attention.is_renewed_since(happened);
         let is_repeat = request.is_some() && tab.read(|state| state.record.called_for) == request;
-        if is_seen || is_repeat || !self.has_channel().await {
+        let settings = self.usable_settings().await;
+        if is_seen || is_repeat || !self.has_channel(&settings).await {
             return;
         }
         if request.is_some() {
             tab.amend(&self.tabs, |state| state.record.called_for = request);
         }
-        let call = tab.read(|state| self.word(state, cause, event));
-        self.send_and_report(call).await;
+        let call = tab.read(|state| self.word(state, cause, event, &settings));
+        self.send_and_report(call, &settings).await;
     }
 
-    fn word(&self, state: &TabState, cause: Cause, event: TabEvent) -> Call {
+    fn word(&self, state: &TabState, cause: Cause, event: TabEvent, settings: &Settings) -> Call {
         let (label, status) = (state.record.label.clone(), &state.shown.status);
         let (title, detail, text) = match &event.what {
             Happening::Request { request } => {
@@ -86,8 +88,7 @@ impl Notifier {
         let place = address.map(|address| format!(" on {}", address.host())).unwrap_or_default();
         let detail = detail.map(|detail: String| format!(": {detail}")).unwrap_or_default();
         let mut body = format!("{}{place}{detail}", state.record.kind.program_name());
-        let has_text = self.tabs.home.settings().is_ok_and(|settings| settings.notify.text);
-        if let Some(text) = text.filter(|_| has_text) {
+        if let Some(text) = text.filter(|_| settings.notify.text) {
             body = format!("{body}\n{}", self.tabs.mask.text(&text));
             shorten(&mut body, MAX_TEXT_BYTES);
         }

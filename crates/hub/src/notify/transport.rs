@@ -4,6 +4,7 @@
 //! certificates and proxy, and the hub needs no TLS of its own.
 
 use std::io::Write;
+use std::pin::pin;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -11,9 +12,11 @@ use anyhow::{Context, Result, ensure};
 use janus_protocol::{Environment, plain_line};
 use janus_sys::Confinement;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::time::timeout;
 use url::Url;
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
+const LAST_WORDS: Duration = Duration::from_secs(1);
 const MAX_OUTPUT_BYTES: u64 = 1 << 10;
 
 /// Returns the status of the answer.
@@ -62,9 +65,16 @@ pub async fn run(
         let _ = stdin?.write_all(input).await;
         Some(())
     };
-    let running =
-        async { tokio::join!(feed, beginning_of(stdout), beginning_of(stderr), child.wait()) };
-    let (_, output, errors, status) = tokio::time::timeout(TIME_LIMIT, running)
+    let talking = async { tokio::join!(feed, beginning_of(stdout), beginning_of(stderr)) };
+    let running = async {
+        let mut talking = pin!(talking);
+        tokio::select! {
+            said = &mut talking => (said, child.wait().await),
+            // What it has left running in the background may keep the pipes open.
+            status = child.wait() => (timeout(LAST_WORDS, talking).await.unwrap_or_default(), status),
+        }
+    };
+    let ((_, output, errors), status) = timeout(TIME_LIMIT, running)
         .await
         .ok()
         .with_context(|| format!("{program} did not finish in {} s", TIME_LIMIT.as_secs()))?;

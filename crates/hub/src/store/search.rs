@@ -3,6 +3,7 @@
 //! Triggers note which entries have changed. The index takes those in later and a few at a time, so
 //! that a reply which grows is not indexed again for each word, and an upgrade need not wait.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -131,6 +132,12 @@ fn find(database: &Connection, phrase: &str, tab: Option<TabId>, place: &Regex) 
     let mut matches: Vec<_> = rows.collect::<Result<_, _>>()?;
     let is_cut = matches.len() > MAX_MATCHES;
     matches.truncate(MAX_MATCHES);
+    // A tab that was reopened has its earlier conversation again, under a new id.
+    let mut holders = HashMap::new();
+    matches.retain(|each| {
+        let holder = holders.entry((each.label.clone(), each.excerpt.clone()));
+        *holder.or_insert_with(|| each.id.clone()) == each.id
+    });
     Ok(Found { matches, is_cut })
 }
 

@@ -45,6 +45,9 @@ async fn see_one_through(label: &str, closes: bool) -> Result<String> {
         Ok(state) => bail!("{label} is {state}, and did not finish. `janus wake {label}` goes on."),
         Err(error) => Err(error),
     };
+    let result = result.map_err(Failure::from);
+    // Without a hub nothing is known of the turn, which may still be running.
+    let closes = closes && !result.as_ref().is_err_and(|it| it.code == FailureCode::Disconnected);
     if closes {
         let closed = hub::ask(Request::Close { label: id })
             .await
@@ -55,7 +58,7 @@ async fn see_one_through(label: &str, closes: bool) -> Result<String> {
             Err(error) => print::aside(&format!("{error:#}")),
         }
     }
-    result
+    Ok(result?)
 }
 
 async fn reply_of_ended(label: &str, id: &str) -> Result<String> {

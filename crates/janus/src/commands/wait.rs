@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use janus_command::Wait;
-use janus_protocol::client::{Reply, Request};
+use janus_protocol::client::{List, Reply, Request};
 use janus_protocol::{Failure, FailureCode, State};
 
 use crate::{hub, print};
@@ -31,15 +31,27 @@ async fn report(wait: &Wait) -> Result<()> {
     if let ([label], false) = (&wait.labels[..], wait.is_for_any) {
         return print::text(one(label).await?.name());
     }
+    if wait.is_for_any {
+        // A label that names no open tab must not lose the race, and go unreported.
+        let tabs = hub::outlasting(async || hub::query(List {}).await).await?.tabs;
+        let is_open = |name: &String| tabs.iter().any(|tab| [&tab.label, &tab.id].contains(&name));
+        if let Some(label) = wait.labels.iter().find(|label| !is_open(label)) {
+            one(label).await?;
+        }
+    }
     let mut waits: FuturesUnordered<_> =
         wait.labels.iter().map(|label| async move { (label, one(label).await) }).collect();
     let mut problems = Vec::new();
     while let Some((label, result)) = waits.next().await {
+        let result = match result.map_err(Failure::from) {
+            Err(failure) if failure.code == FailureCode::Disconnected => return Err(failure.into()),
+            result => result,
+        };
         print::text(&format!(
             "{label} {}",
             result.as_ref().map_or("failed", |state| state.name())
         ))?;
-        problems.extend(result.err().map(|error| format!("{error:#}")));
+        problems.extend(result.err().map(|failure| failure.message));
         if wait.is_for_any {
             break;
         }

@@ -95,3 +95,19 @@ fn a_failing_channel_is_reported_and_holds_up_no_other() {
     assert_eq!(test.stdout, "command: sent");
     assert_contains(test.failed(1), "ntfy: it has had too many messages");
 }
+
+#[test]
+fn a_slip_in_the_settings_is_reported_and_calls_go_on() {
+    let world = world_calling(COMMAND);
+    world.laptop.append(".janus/config.yaml", "sleep.after: 2h\n");
+    world.janus("send a ask 1");
+    assert_eq!(titles(&world, 1), ["a needs you"]);
+    assert_contains(world.janus("notifications"), "sleep.after");
+}
+
+#[test]
+fn a_command_may_leave_something_running() {
+    let world = World::local();
+    world.settings("notify: {command: [sh, -c, 'sleep 600 &']}");
+    assert_eq!(world.janus("notifications test"), "command: sent");
+}

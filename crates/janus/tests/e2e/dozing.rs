@@ -1,6 +1,6 @@
 //! `sleep.after`.
 
-use janus_testkit::{World, until};
+use janus_testkit::{World, assert_contains, until};
 use serde_json::json;
 
 use crate::agents::{for_each_agent, texts, world_with};
@@ -14,6 +14,7 @@ fn an_idle_agent_sleeps_and_a_message_wakes_it(name: &str) {
     world.settings(SETTINGS);
     world.janus(&format!("harness {name} as a on devbox with say first"));
     world.wait_for("a", "asleep");
+    assert_contains(world.janus("list"), "  first");
     world.janus("send a recall");
     until(|| texts(&world, "a", "reply"), |replies| *replies == ["first", "first: say first"]);
 }

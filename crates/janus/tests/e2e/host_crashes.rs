@@ -111,10 +111,7 @@ fn lost_scrollback_is_marked() {
         until(|| hosts(&world, &world.laptop), |now| now.len() == 1 && *now != first);
         world.settle("a");
     }
-    until(
-        || notices(&world, "a"),
-        |all| all.contains("only the recording has its older scrollback"),
-    );
+    until(|| notices(&world, "a"), |all| all.contains("only the recording has what is older"));
     let kept = world.janus("screen a --history");
     assert!(whole.ends_with(&kept) && kept.lines().count() > 1000);
 }

@@ -171,6 +171,7 @@ fn a_remote_that_was_upgraded_meanwhile_says_which_side_is_older() {
 fn a_store_of_each_released_format_opens_whole() {
     assert_opens_whole(include_str!("../stores/format-1.sql"));
     assert_opens_whole(include_str!("../stores/format-2.sql"));
+    assert_opens_whole(include_str!("../stores/format-3.sql"));
 }
 
 fn assert_opens_whole(dump: &str) {

@@ -108,3 +108,15 @@ fn a_renamed_tab_keeps_its_program_and_its_schedules() {
     world.janus(&format!("fetch {}", id.as_str().unwrap()));
     assert_eq!(world.laptop.sh("git show janus/better:note"), "kept");
 }
+
+#[test]
+fn an_agent_in_a_tiny_window_is_not_taken_to_be_waiting() {
+    let (world, _model) = world_with("claude");
+    world.open("harness claude as a");
+    let _window = world.window(12, 3, "janus attach a");
+    until(
+        || world.janus("screen a"),
+        |screen| screen.lines().all(|line| line.chars().count() <= 30),
+    );
+    assert_eq!(turn(&world, "a", "say hello"), "idle");
+}

@@ -1,5 +1,6 @@
 //! What scripts are built from: `run`, `events`, waiting for several tabs, and following one.
 
+use janus_testkit::processes::Signal;
 use janus_testkit::{World, assert_contains, until};
 use serde_json::Value;
 
@@ -60,6 +61,7 @@ fn wait_takes_several_tabs_or_the_first_of_them() {
     world.try_janus("wait --any a b --timeout 0.3").failed(124);
     world.janus("keys b C-g");
     assert_eq!(world.janus("wait --any a b"), "b idle");
+    assert_contains(world.try_janus("wait --any b typo").failed(1), "typo");
     world.try_janus("wait a b --timeout 0.3").failed(124);
     world.janus("keys a C-g");
     let mut lines = Vec::from_iter(world.janus("wait a b").lines().map(String::from));
@@ -97,4 +99,15 @@ fn events_tell_a_tabs_life_in_order_and_through_a_restart() {
         .filter(|name| name != "state" && name != "notice")
         .collect();
     assert_eq!(story, ["opened", "request", "finished", "renamed", "closed"]);
+}
+
+#[test]
+fn run_outlasts_a_killed_hub() {
+    let (world, model) = world_with("codex");
+    let window = world.window(80, 24, "janus run codex as a on devbox --close with hold");
+    model.await_hold();
+    world.signal(&world.laptop, "hub-serve", Signal::KILL);
+    until(|| world.processes(&world.laptop, "hub-serve").len(), |hubs| *hubs == 1);
+    model.release();
+    assert_contains(window.wait_text("[exit 0]"), "thinking");
 }

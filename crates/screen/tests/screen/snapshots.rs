@@ -166,6 +166,15 @@ fn a_stalled_viewer_skips_the_flood_and_then_has_the_same_screen_and_scrollback(
 }
 
 #[test]
+fn a_hole_in_a_viewers_scrollback_is_marked() {
+    let size = Size::new(40, 5);
+    let (mut screen, mut terminal) = (Screen::new(size, 10), Screen::new(size, HISTORY));
+    (0..100).for_each(|number| drop(screen.feed(format!("line {number}\r\n").as_bytes())));
+    settle(&mut Viewer::new(size, 6), &screen, &mut terminal);
+    assert!(terminal.text_with_history().starts_with("[80 rows are left out]\nline 86\n"));
+}
+
+#[test]
 fn a_short_skip_leaves_no_hole_and_no_double_in_the_scrollback() {
     let size = Size::new(40, 5);
     let (mut screen, mut terminal) = (Screen::new(size, HISTORY), Screen::new(size, HISTORY));

@@ -16,10 +16,19 @@ const LISTEN: &str = "0A";
 /// Returns the listeners in the namespace, or else in this process's own, in order. This blocks.
 pub fn listening(namespace: Option<Namespace>) -> Vec<Listening> {
     let process = namespace.map_or("self".into(), |namespace| namespace.holder.to_string());
-    let tables = ["tcp", "tcp6"].map(|name| File::open(format!("/proc/{process}/net/{name}")));
+    let path = |name: String| format!("/proc/{process}/net/{name}");
+    // Even an empty table takes milliseconds, since the kernel walks all of its buckets.
+    let is_empty = |suffix| {
+        let counts = fs::read_to_string(path(format!("sockstat{suffix}"))).unwrap_or_default();
+        counts
+            .lines()
+            .any(|line| line.split(' ').take(3).eq([&format!("TCP{suffix}:"), "inuse", "0"]))
+    };
+    let used = ["", "6"].into_iter().filter(|suffix| !is_empty(*suffix));
+    let tables = used.map(|suffix| File::open(path(format!("tcp{suffix}"))));
     // A table has its listeners first, and may have a hundred thousand connections after them.
     let read = |table| BufReader::new(table).lines().skip(1).map_while(|row| parse(&row.ok()?));
-    let mut found: Vec<_> = tables.into_iter().flatten().flat_map(read).collect();
+    let mut found: Vec<_> = tables.flatten().flat_map(read).collect();
     found.sort();
     found
 }
