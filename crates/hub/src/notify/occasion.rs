@@ -9,7 +9,7 @@ use janus_protocol::{State, shorten};
 use tokio::time::{Instant, sleep};
 
 use super::{Call, Cause, Notifier};
-use crate::tab::{Kind, Tab, TabState};
+use crate::tab::{Tab, TabState};
 
 /// A request that `-y` or a script answers, and a turn that the next follows at once, call nobody.
 const GRACE: Duration = Duration::from_millis(1500);
@@ -104,8 +104,7 @@ fn occasion_of(state: &TabState) -> (State, jiff::Timestamp) {
 
 fn cause_of(what: &Happening, state: &TabState) -> Option<Cause> {
     // A shell finishes or fails with every command.
-    let is_agent =
-        matches!(state.record.kind, Kind::Harness(_)) || state.shown.status.conversation.is_some();
+    let is_agent = state.is_agent();
     match what {
         Happening::Request { .. } => Some(Cause::Request),
         Happening::State { state: State::Waiting, .. } if state.shown.status.request.is_none() => {

@@ -9,7 +9,7 @@ use janus_protocol::feed::{Change, Entry, Update};
 use janus_protocol::link::calls::{FeedPage, ReadFeed};
 use janus_protocol::{MAX_LINE_BYTES, shorten};
 
-use super::{Tab, Tabs, glance};
+use super::{Tab, TabState, Tabs, glance};
 use crate::hosts::HostClient;
 
 /// A CLI writes the end of a turn up to this long after it says that the turn is over.
@@ -110,7 +110,9 @@ pub async fn add(tabs: &Tabs, tab: &Tab, entry: Entry) {
 pub async fn settle(tabs: &Tabs, tab: &Tab) {
     if let Some(host) = tab.client() {
         let since = jiff::Timestamp::now().duration_since(tab.read(|state| state.shown.since));
-        tokio::time::sleep(WRITE_LAG.saturating_sub(since.unsigned_abs())).await;
+        if tab.read(TabState::is_agent) {
+            tokio::time::sleep(WRITE_LAG.saturating_sub(since.unsigned_abs())).await;
+        }
         catch_up(tabs, tab, &host).await;
     }
 }

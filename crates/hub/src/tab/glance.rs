@@ -45,6 +45,11 @@ impl TabState {
         }
     }
 
+    /// An agent CLI that was started by hand in a shell counts too.
+    pub fn is_agent(&self) -> bool {
+        matches!(self.record.kind, Kind::Harness(_)) || self.shown.status.conversation.is_some()
+    }
+
     /// A plain shell may stand in any repository, and measuring would run that one's filters.
     fn has_work_to_measure(&self) -> bool {
         self.record.placement.workspace.is_some()

@@ -77,10 +77,17 @@ pub async fn send(tabs: &Tabs, tab: &Tab, text: &str, now: bool) -> Result<SendO
         }
         state => state,
     };
-    Ok(match stored {
-        Ok(()) => Hold::NoHost(state).into(),
-        Err(error) => Hold::NotStored(state, format!("{error:#}")).into(),
-    })
+    let Err(error) = stored else { return Ok(Hold::NoHost(state).into()) };
+    // A message that only this hub's memory holds would be lost with it, so it is not taken.
+    let take_back = |state: &mut TabState| {
+        let place = state.queue.iter().position(|it| it.id == id && !it.is_with_host)?;
+        state.queue.remove(place)
+    };
+    if tab.change(take_back).is_some() {
+        tabs.store.remove_send(id);
+        bail!("{tab} is {state} and the message cannot be stored, so it was not sent: {error:#}");
+    }
+    Ok(Hold::NotStored(state, format!("{error:#}")).into())
 }
 
 /// Puts a message of Janus's own ahead of those that wait. No host may have any of those.

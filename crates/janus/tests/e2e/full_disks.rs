@@ -103,18 +103,18 @@ fn a_rescue_is_dropped_to_make_room_on_the_hubs_full_disk() {
 }
 
 #[test]
-fn a_message_that_is_not_stored_says_so_until_one_is() {
+fn a_message_that_can_be_neither_stored_nor_delivered_is_refused() {
     let world = World::local();
     let Some(disk) = small_home(&world.laptop) else { return };
     world.open("agent a");
     world.janus("sleep a");
     disk.fill();
-    assert_contains(world.janus("send a echo one"), "queued: asleep, and not yet stored");
+    assert_contains(world.try_janus("send a echo one").failed(1), "it was not sent");
     assert_contains(world.janus("list"), "would not survive a restart");
 
     disk.free();
     assert_eq!(world.janus("send a echo two"), "queued: asleep");
     assert_lacks(world.janus("list"), "would not survive a restart");
     world.janus("restart");
-    assert_eq!(world.json("queue a").len(), 2);
+    assert_eq!(world.json("queue a").len(), 1);
 }

@@ -83,7 +83,7 @@ fn setup_has_flags_for_scripts_and_keeps_comments() {
         ),
         (
             "# driver: tmux\nterminal: {driver: builtin}  # why",
-            "# driver: tmux\nterminal: {driver: none}  # why",
+            "# driver: tmux\nterminal: {driver: none}  # why\n",
         ),
     ] {
         world.settings(before);

@@ -81,7 +81,7 @@ pub fn large() {
 fn many_changes() {
     let world = World::remote();
     world.open("agent a on devbox");
-    world.devbox.sh("git clone -q . ../plain");
+    world.devbox.sh("git clone -q . ~/plain");
     for folder in [world.path("a", "cwd"), world.devbox.home.join("plain")] {
         for number in 0..CHANGED_FILES {
             world
@@ -98,10 +98,12 @@ fn many_changes() {
         "janus diff a --stat",
         &changes("--stat"),
     );
-    compare(&world, "`diff` of them", "janus diff a", &changes(""));
-    let commit = over_ssh("git add . && git -c gc.auto=0 commit -qm All");
+    compare(&world, "`diff` of them, which is cut at 2 MiB", "janus diff a || true", &changes(""));
+    let commit =
+        over_ssh("git add . && git -c gc.auto=0 -c user.name=a -c user.email=a commit -qm All");
+    let plain = world.devbox.home.join("plain").display().to_string();
     let fetch =
-        format!("{commit} && git init -q ../other && git -C ../other fetch -q devbox:~/plain");
+        format!("{commit} && git init -q ../other && git -C ../other fetch -q devbox:{plain}");
     compare(&world, "`fetch` of them", "janus fetch a", &fetch);
     compare(
         &world,
