@@ -12,8 +12,9 @@ use janus_protocol::{Reporter, Step};
 use super::Tree;
 use super::scratch::{REFRESH, Scratch};
 
-/// A large file goes straight into a pack, so that git does not hold it in memory.
-const ADD_ALL: &[&str] = &["-c", "core.bigFileThreshold=32m", "add", "--ignore-errors", "--all"];
+/// Every file counts as big and goes straight into one pack. So git holds none in memory, and does
+/// not make a file for each, which can take minutes on a busy disk.
+const ADD_ALL: &[&str] = &["-c", "core.bigFileThreshold=1", "add", "--ignore-errors", "--all"];
 const USUAL_MESSAGE: &str = "Uncommitted work fetched by Janus";
 const SUBMODULE_MODE: &str = "160000";
 const LFS_FILES: &str = ":(top,attr:filter=lfs)";
