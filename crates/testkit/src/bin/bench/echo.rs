@@ -90,7 +90,7 @@ fn delay(
 
 fn through_mosh(world: &World, program: &str, keys: &str) -> [f64; 2] {
     let start = format!(
-        "LANG=C.UTF-8 TERM=xterm-256color mosh-server new -i 127.0.0.1 -c 256 -- {program} 2>/dev/null"
+        "LANG=C.UTF-8 TERM=xterm-256color mosh-server new -i 127.0.0.1 -c 256 -- sh -c 'cd proj; exec {program}' 2>/dev/null"
     );
     let greeting = world.laptop.sh(&start);
     let [.., port, key] = greeting.split_whitespace().collect::<Vec<_>>()[..] else {
