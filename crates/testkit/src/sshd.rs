@@ -91,6 +91,9 @@ impl Sshd {
     /// a passphrase. Any other name fails without touching the network.
     pub fn client_configuration(&self) -> String {
         let (at, address, port) = (self.folder.display(), self.address, self.port);
+        // The usual key exchange takes much of the tests' time. The benchmark keeps it.
+        let exchange =
+            if cfg!(debug_assertions) { " KexAlgorithms curve25519-sha256\n" } else { "" };
         format!(
             "Host devbox-new\n UserKnownHostsFile {at}/learnt\n StrictHostKeyChecking ask\n\
              Host devbox-locked\n IdentityFile {at}/locked\n\
@@ -98,7 +101,7 @@ impl Sshd {
              Host devbox*\n HostName {address}\n Port {port}\n HostKeyAlias scratch\n\
              Host * !devbox*\n ProxyCommand false\n\
              Host *\n UserKnownHostsFile {at}/known\n GlobalKnownHostsFile /dev/null\n StrictHostKeyChecking yes\n\
-             UpdateHostKeys no\n IdentitiesOnly yes\n IdentityAgent none\n"
+             UpdateHostKeys no\n IdentitiesOnly yes\n IdentityAgent none\n{exchange}"
         )
     }
 

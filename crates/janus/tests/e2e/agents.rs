@@ -3,8 +3,8 @@
 use janus_testkit::{Model, Ran, World, assert_contains, assert_lacks, until};
 use serde_json::{Value, json};
 
-/// Runs a test with each of the CLIs that are named. Those that are slow to start are left to the
-/// whole run, unless they come first or the test is marked `always`.
+/// Runs a test with each of the CLIs that are named. All but the first are left to the whole run,
+/// unless the test is marked `always`.
 macro_rules! for_agents {
     (always $test:ident: $($name:ident)*) => {
         mod $test {
@@ -14,13 +14,8 @@ macro_rules! for_agents {
     ($test:ident: $first:ident $($name:ident)*) => {
         mod $test {
             crate::agents::for_agents!(@usual $test $first);
-            $(crate::agents::for_agents!(@by_speed $test $name);)*
+            $(crate::agents::for_agents!(@usual $test $name #[ignore = "`scripts/test --all` runs it"]);)*
         }
-    };
-    (@by_speed $test:ident claude) => { crate::agents::for_agents!(@usual $test claude); };
-    (@by_speed $test:ident codex) => { crate::agents::for_agents!(@usual $test codex); };
-    (@by_speed $test:ident $name:ident) => {
-        crate::agents::for_agents!(@usual $test $name #[ignore = "`scripts/test --all` runs it"]);
     };
     (@usual $test:ident $name:ident $(#[$mark:meta])?) => {
         #[test]

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use janus_testkit::{AGENTS, World, assert_contains, assert_lacks, until};
+use janus_testkit::{World, assert_contains, assert_lacks, until};
+
+use crate::agents::for_each_agent;
 
 /// Runs the script with tab `a` on each machine in turn, and tab `b` on the other.
 pub fn browse_from_both_sides(script: &str, prepare: impl Fn(&mut World)) {
@@ -35,20 +37,20 @@ fn a_remote_claude_is_launched_answered_and_read() {
     browse(&world, "main-job");
 }
 
-#[test]
-fn every_cli_has_a_chat() {
-    for name in AGENTS {
-        let mut world = World::remote();
-        let _model = world.use_agent(name);
-        for place in ["--no-workspace", "on devbox"] {
-            world.open(&format!("harness {name} as a -y {place}"));
-            browse(&world, "chat");
-            world.janus("close a");
-        }
+for_each_agent!(all: every_cli_has_a_chat);
+
+fn every_cli_has_a_chat(name: &str) {
+    let mut world = World::remote();
+    let _model = world.use_agent(name);
+    for place in ["--no-workspace", "on devbox"] {
+        world.open(&format!("harness {name} as a -y {place}"));
+        browse(&world, "chat");
+        world.janus("close a");
     }
 }
 
 #[test]
+#[ignore = "`scripts/test --all` runs it"]
 fn every_kind_of_request_is_answered_from_a_phone() {
     let mut world = World::remote();
     let _model = world.use_agent("opencode");
@@ -183,6 +185,7 @@ fn changes_are_reviewed_and_comments_reach_the_agent() {
 }
 
 #[test]
+#[ignore = "`scripts/test --all` runs it"]
 fn teams_acp_schedules_and_suggestions_are_all_in_the_page() {
     let (world, _model) = crate::agents::world_with("opencode");
     let tabs = r#"{"type": "agent", "name": "a"}, {"type": "agent", "name": "far", "remote": "devbox", "schedule": ["tidy every monday at 9:00 git gc"]}"#;
@@ -191,6 +194,7 @@ fn teams_acp_schedules_and_suggestions_are_all_in_the_page() {
 }
 
 #[test]
+#[ignore = "`scripts/test --all` runs it"]
 fn several_agents_are_compared_and_one_is_reopened_moved_and_forked() {
     let mut world = World::remote();
     let _model = world.use_agent("claude");

@@ -28,7 +28,9 @@ fn a_woken_agent_has_its_conversation_and_its_options(name: &str) {
     let (pid, conversation) =
         (world.pid("a"), until(|| world.tab("a")["conversation"].clone(), |id| id.is_string()));
     world.janus("sleep a");
-    assert!(!processes::is_alive(pid) && world.processes(&world.devbox, name).is_empty());
+    assert!(!processes::is_alive(pid));
+    // The git that measures the tab's changes may still run, in a sandbox that names the CLI's files.
+    until(|| world.processes(&world.devbox, name).len(), |count| *count == 0);
     assert_contains(world.janus("screen a"), "remember me");
     assert_eq!(world.janus("send a recall"), "queued: asleep");
 

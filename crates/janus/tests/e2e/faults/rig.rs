@@ -57,8 +57,6 @@ impl Rig {
         let world = &rig.world;
         world.settings(tab::HARNESSES);
         world.throttle(LinkShape::default());
-        // The default key exchange of some versions would be a large part of a round's cost.
-        world.configure_ssh("Host *\n KexAlgorithms curve25519-sha256");
         work::write_project(&world.laptop.project);
         world.laptop.sh("git add .; git commit -qm Many; git repack -qad; git push -q origin main");
         world.devbox.sh("git pull -q origin main");
