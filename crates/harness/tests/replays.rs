@@ -34,7 +34,11 @@ impl Replay {
             ..Default::default()
         }));
         let start = Instant::now();
-        let agent = Agent::new(cli, options, start);
+        let mut agent = Agent::new(cli, options, start);
+        if name == "codex" {
+            // A host would read this from its title and its files.
+            agent.saw_event(Event::Conversation(Some("recorded".into())), start);
+        }
         Self {
             screen: Screen::new(Size::new(120, 40), 0),
             agent,

@@ -42,13 +42,13 @@ pub struct Table {
     /// Whether `look` can read the input box.
     pub has_input_box: bool,
     pub drops_early_keys: bool,
-    /// It takes prompts before it has loaded the conversation to resume, and loses them when it
-    /// does. It names the conversation then.
-    pub resumes_late: bool,
+    pub late_conversation: LateConversation,
     /// How long it must look idle after starting before it can be believed.
     pub start_settle: Duration,
     /// How long the input must stand still for Enter to count as a key of its own.
     pub enter_gap: Duration,
+    /// It may take this long to echo a key.
+    pub echo_grace: Duration,
     /// In the middle of a turn, this key submits a message without cutting the turn short.
     pub queue_key: &'static str,
     /// These keys, one after the other, end a turn.
@@ -67,6 +67,15 @@ pub struct Table {
     pub answers_confirmation: Option<&'static str>,
     /// For these kinds of dialog, its record is looked at for what they are about.
     pub recorded_requests: &'static [Need],
+}
+
+/// When it takes input before it has opened its conversation, and may lose that input as it does.
+/// It names the conversation once that is open.
+#[derive(Clone, Copy)]
+pub enum LateConversation {
+    Never,
+    OnResume,
+    Always,
 }
 
 /// What comes back into its input box when a turn is interrupted.
@@ -110,9 +119,11 @@ impl Table {
         is_shell: false,
         has_input_box: true,
         drops_early_keys: false,
-        resumes_late: false,
+        late_conversation: LateConversation::Never,
         start_settle: Duration::ZERO,
         enter_gap: Duration::from_millis(150),
+        // Most of them draw their whole screen anew for each key.
+        echo_grace: Duration::from_millis(200),
         queue_key: "\r",
         interrupt_keys: &["Esc"],
         restores: Restored::Nothing,
@@ -129,6 +140,7 @@ impl Table {
     pub(super) const PLAIN: Self = Self {
         other_tokens: &Token::ALL,
         has_input_box: false,
+        echo_grace: Duration::ZERO,
         interrupt_keys: &["C-c"],
         ..Self::AGENT
     };

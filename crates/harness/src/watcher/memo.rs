@@ -24,7 +24,7 @@ pub struct WatcherMemo {
     is_in_turn: bool,
     has_been_ready: bool,
     has_had_input: bool,
-    is_resuming: bool,
+    awaits_conversation: bool,
     was_interrupted: bool,
     owes_turn: bool,
 }
@@ -44,7 +44,7 @@ impl Watcher {
             is_in_turn: self.is_in_turn,
             has_been_ready: self.has_been_ready,
             has_had_input: self.has_had_input,
-            is_resuming: self.is_resuming,
+            awaits_conversation: self.awaits_conversation,
             was_interrupted: self.was_interrupted,
             owes_turn: self.owes_turn,
         }
@@ -63,7 +63,7 @@ impl Watcher {
             is_in_turn: memo.is_in_turn,
             has_been_ready: memo.has_been_ready,
             has_had_input: memo.has_had_input,
-            is_resuming: memo.is_resuming,
+            awaits_conversation: memo.awaits_conversation,
             was_interrupted: memo.was_interrupted,
             owes_turn: memo.owes_turn,
             ..self

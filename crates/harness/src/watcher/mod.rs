@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use janus_protocol::{Dialog, Outcome, State, Status};
 use janus_screen::{Blocker, Report, Reported, Screen};
 
-use crate::cli::{Activity, Cli, Sight, Timing};
+use crate::cli::{Activity, Cli, LateConversation, Sight, Timing};
 use crate::evidence::cursor_line;
 use crate::keys::Key;
 use crate::menu::{Menu, has_words};
@@ -30,7 +30,8 @@ const IDLE_DEBOUNCE: Duration = Duration::from_millis(200);
 /// A splash screen can stand for long on a busy machine.
 const UNKNOWN_AT_START: Duration = Duration::from_secs(20);
 const FIRST_DRAWING: Duration = Duration::from_secs(10);
-const LONGEST_RESUME: Duration = Duration::from_secs(30);
+/// A CLI that has not named its conversation after this long is taken to be ready all the same.
+const LONGEST_OPENING: Duration = Duration::from_secs(30);
 const UNKNOWN_MENU_AT_START: Duration = Duration::from_secs(2);
 const UNKNOWN_LATER: Duration = Duration::from_millis(400);
 /// A dialog stays on the screen for a moment after the program has reported that it is over.
@@ -68,8 +69,8 @@ pub struct Watcher {
     started: Instant,
     title: (String, Instant),
     idle_since: Option<Instant>,
-    /// It shows its input box, but has yet to say that it has its conversation back.
-    is_resuming: bool,
+    /// It shows its input box, but has yet to say that it has opened its conversation.
+    awaits_conversation: bool,
     /// Something was submitted: the tab counts as working until it has been idle this long.
     grace: Option<Duration>,
     /// What the last submission was given, which it needs again if the CLI has queued it.
@@ -114,7 +115,11 @@ impl Watcher {
             started: now,
             title: (String::new(), now),
             idle_since: None,
-            is_resuming: options.is_resuming && cli.table().resumes_late,
+            awaits_conversation: match cli.table().late_conversation {
+                LateConversation::Never => false,
+                LateConversation::OnResume => options.is_resuming,
+                LateConversation::Always => true,
+            },
             grace: options.has_first_prompt.then_some(FIRST_PROMPT_GRACE),
             last_grace: Duration::ZERO,
             has_events: false,
@@ -178,7 +183,7 @@ impl Watcher {
                 if self.status.conversation.is_some() && id != self.status.conversation {
                     self.status.outcome.take_if(|outcome| *outcome == Outcome::Error);
                 }
-                (self.status.conversation, self.is_resuming) = (id, false);
+                (self.status.conversation, self.awaits_conversation) = (id, false);
             }
             _ => {}
         }
@@ -336,6 +341,12 @@ impl Watcher {
             // A CLI may report that it is idle before it has drawn its input box.
             (_, Activity::Unknown)
                 if !self.has_been_ready && now - self.started < FIRST_DRAWING => {}
+            _ if self.awaits_conversation
+                && !self.has_been_ready
+                && now - self.started < LONGEST_OPENING =>
+            {
+                self.leave_dialog(REPORTED);
+            }
             _ => self.rest(REPORTED, now),
         }
     }
@@ -345,8 +356,8 @@ impl Watcher {
         match sight.activity {
             Activity::Waiting(_) if self.was_just_reported(now) => self.leave_dialog(REPORTED),
             Activity::Waiting(need) => self.wait(need, None, sight.signal, now),
-            Activity::Working | Activity::Idle if self.is_resuming => {
-                self.is_resuming = timing.quiet < LONGEST_RESUME;
+            Activity::Working | Activity::Idle if self.awaits_conversation => {
+                self.awaits_conversation = timing.quiet < LONGEST_OPENING;
                 self.leave_dialog(sight.signal);
             }
             _ if self.has_events && self.is_in_turn => self.enter(State::Working, EVENTS),

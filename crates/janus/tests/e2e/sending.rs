@@ -1,7 +1,7 @@
 //! `send` and `answer` against a stand-in that makes the races happen.
 
 use janus_testkit::processes::Signal;
-use janus_testkit::{World, assert_contains, until};
+use janus_testkit::{MCP_SERVER, World, assert_contains, until};
 
 use crate::{both_places, heard, use_stand_in};
 #[test]
@@ -200,4 +200,30 @@ fn a_send_does_not_answer_a_yes_or_no_question_or_join_an_unfinished_command() {
         world.try_janus(&format!("wait {label} --for idle --timeout 1")).failed(124);
         assert_eq!(world.tab(&label)["state"], state, "{command}");
     }
+}
+
+#[test]
+fn codex_gets_nothing_until_its_conversation_is_open() {
+    let (world, _model) = crate::agents::world_with("codex");
+    let laptop = &world.laptop;
+    // Codex opens its conversation only once each required server has started.
+    laptop.write("naming.py", "PREFIX = 'tool_'");
+    laptop.write("server.py", MCP_SERVER);
+    laptop.sh("mkfifo ~/gate");
+    let script = format!("cd {}; cat gate; exec python3 server.py own", laptop.home.display());
+    laptop.append(
+        ".codex/config.toml",
+        &format!(
+            "[mcp_servers.slow]\nrequired = true\ncommand = 'sh'\nargs = ['-c', '{script}']\n"
+        ),
+    );
+    world.janus("harness codex as a --model scripted-codex");
+    world.wait_text("a", "? for shortcuts");
+
+    assert_eq!(world.janus("send a /plan"), "queued: starting");
+    world.janus("send a plan One step");
+    laptop.sh(": > ~/gate");
+
+    world.wait_for("a", "waiting");
+    assert_eq!(world.tab("a")["request"]["kind"], "plan");
 }

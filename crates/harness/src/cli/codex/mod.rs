@@ -52,6 +52,7 @@ const TABLE: Table = Table {
          .codex/agents .codex/rules .codex/skills",
     records: &[".codex/sessions"],
     tells_of_new_folder: true,
+    late_conversation: super::LateConversation::Always,
     own_files: "/.codex/* !/.codex/*.md !/.codex/*.sh !/.codex/*.py !/.codex/prompts !/.codex/rules \
          !/.codex/skills /.codex/skills/.system",
     // Enter would cut the reply short.

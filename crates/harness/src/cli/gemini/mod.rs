@@ -65,7 +65,7 @@ const TABLE: Table = Table {
          !/.gemini/commands !/.gemini/extensions !/.gemini/policies !/.gemini/skills",
     temporary_files: "gemini-client-error-*.json",
     drops_early_keys: true,
-    resumes_late: true,
+    late_conversation: super::LateConversation::OnResume,
     // It draws its input box before its start-up dialogs.
     start_settle: Duration::from_millis(800),
     runs_pasted_commands: false,
