@@ -14,3 +14,10 @@ END;
 CREATE TRIGGER feed_deleted AFTER DELETE ON feed BEGIN
     INSERT INTO unindexed VALUES (old.number) ON CONFLICT DO NOTHING;
 END;
+-- A workspace can now push to an origin that is a folder, so this notice no longer holds.
+UPDATE tabs SET record = json_remove(record, stale.fullkey)
+FROM (
+    SELECT tabs.id, fullkey FROM tabs, json_each(record, '$.notices')
+    WHERE value LIKE '{"text":"origin: it is a folder, and so read-only here.%'
+) AS stale
+WHERE stale.id = tabs.id;
