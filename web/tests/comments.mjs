@@ -37,6 +37,10 @@ await browse(async (open) => {
   await page.getByText("Line 1 of gone.txt is no longer in the diff").waitFor();
   await shoot(page, "comments");
 
+  await button(page, "Close tab").click();
+  await page.getByText("You have not sent 4 comments").waitFor();
+  await button(page.getByRole("dialog"), "Cancel").click();
+
   // The person clicks twice, leaves and comes back, all before the hub has answered.
   const send = await holdRequest(page, "Comments on your changes");
   await button(page, "Send comments").dblclick();

@@ -6,6 +6,7 @@ import { Connections } from "../dialogs/Connections";
 import { Recording } from "../dialogs/Recording";
 import { RenameForm } from "../dialogs/Rename";
 import { ForkForm, MoveForm } from "../dialogs/Travel";
+import { Comments } from "../files/changes/comments";
 import { unsavedFiles } from "../files/drafts";
 import { ask, askWords } from "../hub";
 import { canWake, hasEnded, hasProgram } from "../status";
@@ -77,6 +78,11 @@ function closingConsequence(tab: PageTab) {
   const unsaved = unsavedFiles(tab);
   if (unsaved.length > 0) {
     sentences.push(`You have unsaved edits in ${unsaved.join(", ")}. Their text stays on Home.`);
+  }
+  const unsent = Comments.of(tab.id).countUnsent();
+  if (unsent > 0) {
+    const count = unsent === 1 ? "1 comment" : `${unsent} comments`;
+    sentences.push(`You have not sent ${count} on its changes, and closing drops that text.`);
   }
   return sentences.join(" ");
 }

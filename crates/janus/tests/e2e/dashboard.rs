@@ -278,3 +278,12 @@ fn every_button_and_menu_item_is_pressed() {
     world.wait_for("taken", "adopted");
     browse(&world, "buttons/all");
 }
+
+#[test]
+fn an_error_leaves_by_itself_a_failed_fork_keeps_its_prompt_and_no_failed_address_is_offered() {
+    let world = World::remote();
+    crate::use_stand_in(&world, "");
+    world.open("harness stand-in as a on devbox");
+    world.failure_of("agent lost on nowhere");
+    browse(&world, "failures");
+}

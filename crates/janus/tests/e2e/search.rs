@@ -1,6 +1,6 @@
-//! `search`. A message to a shell stands in its transcript, so these tests need no agent.
+//! `search`. A message to a shell stands in its transcript, so most of these tests need no agent.
 
-use janus_testkit::{World, assert_contains};
+use janus_testkit::{World, assert_contains, assert_lacks, until};
 
 fn finders(world: &World, words: &[&str]) -> Vec<String> {
     let json = world.run(&[&["search", "--json"], words].concat()).ok();
@@ -38,4 +38,18 @@ fn any_text_can_be_searched_for() {
     assert!(finders(&world, &["录登"]).is_empty());
     assert!(finders(&world, &["straße OR absent"]).is_empty());
     assert_contains(world.try_janus("search *").failed(2), "a letter or a digit");
+}
+
+#[test]
+fn what_a_tab_said_before_it_was_reopened_is_found_once() {
+    let (world, _model) = crate::agents::world_with("claude");
+    world.open("harness claude as a on devbox with say rounding");
+    until(|| finders(&world, &["rounding"]), |all| all.len() == 2);
+    world.janus("close a");
+    world.open("reopen a");
+    crate::agents::turn(&world, "a", "say later");
+    until(|| finders(&world, &["later"]), |all| all.len() == 2);
+
+    assert_eq!(finders(&world, &["rounding"]), ["a", "a"]);
+    assert_lacks(world.janus("search rounding"), "closed");
 }

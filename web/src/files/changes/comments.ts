@@ -36,6 +36,10 @@ export class Comments {
 
   #textOf = (id: string) => this.texts.value[id]?.trim() ?? "";
 
+  countUnsent() {
+    return this.anchors.value.filter(({ id }) => this.#textOf(id)).length;
+  }
+
   /** Returns the new comment's id. It takes the place of any that is still empty. */
   begin(file: ChangedFile, line: Line): string {
     const anchor = anchorAt(crypto.randomUUID(), file, line);
