@@ -79,12 +79,7 @@ pub async fn send(tabs: &Tabs, tab: &Tab, text: &str, now: bool) -> Result<SendO
     };
     let Err(error) = stored else { return Ok(Hold::NoHost(state).into()) };
     // A message that only this hub's memory holds would be lost with it, so it is not taken.
-    let take_back = |state: &mut TabState| {
-        let place = state.queue.iter().position(|it| it.id == id && !it.is_with_host)?;
-        state.queue.remove(place)
-    };
-    if tab.change(take_back).is_some() {
-        tabs.store.remove_send(id);
+    if drop_those(tabs, tab, |message| message.id == id && !message.is_with_host) > 0 {
         bail!("{tab} is {state} and the message cannot be stored, so it was not sent: {error:#}");
     }
     Ok(Hold::NotStored(state, format!("{error:#}")).into())
@@ -277,19 +272,13 @@ pub(super) async fn load(tabs: &Tabs, tab: &Tab) -> Result<()> {
 
 /// Drops the waiting messages and the unconfirmed ones. Fails if some are past taking back.
 pub async fn clear(tabs: &Tabs, tab: &Tab) -> Result<()> {
-    let drop_those = |is_dropped: &dyn Fn(&Queued) -> bool| {
-        tab.change(|state| {
-            for message in state.queue.iter().filter(|message| is_dropped(message)) {
-                tabs.store.remove_send(message.id);
-            }
-            state.queue.retain(|message| !is_dropped(message));
-        });
-    };
-    drop_those(&|message| !message.is_with_host);
+    drop_those(tabs, tab, |message| !message.is_with_host);
     let asked = with_host(tab);
     if let Some(host) = tab.client().filter(|_| !asked.is_empty()) {
         let withdrawn = host.call(Withdraw { tab: tab.id, ids: asked.clone() }).await?;
-        drop_those(&|message| asked.contains(&message.id) && withdrawn.contains(&message.id));
+        drop_those(tabs, tab, |message| {
+            asked.contains(&message.id) && withdrawn.contains(&message.id)
+        });
     }
     tabs.store.forget_unconfirmed(tab.id);
     let left = tab.amend(tabs, |state| {
@@ -303,4 +292,16 @@ pub async fn clear(tabs: &Tabs, tab: &Tab) -> Result<()> {
          out of reach."
     );
     Ok(())
+}
+
+/// Takes messages out of the queue and the store, and returns how many those were.
+fn drop_those(tabs: &Tabs, tab: &Tab, is_dropped: impl Fn(&Queued) -> bool) -> usize {
+    tab.change(|state| {
+        let count = state.queue.len();
+        for message in state.queue.iter().filter(|message| is_dropped(message)) {
+            tabs.store.remove_send(message.id);
+        }
+        state.queue.retain(|message| !is_dropped(message));
+        count - state.queue.len()
+    })
 }
