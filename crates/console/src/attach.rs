@@ -68,8 +68,7 @@ impl Attachment {
                         // Through the mirror, so that even a hostile host can ask this terminal
                         // nothing.
                         Some(Body::Terminal { bytes, .. }) => {
-                            let effects = mirror.feed(&bytes);
-                            let output = [effects.display, effects.clipboard.unwrap_or_default()].concat();
+                            let output = mirror.feed(&bytes).for_typist();
                             if write_all(device, &output).await.is_err() {
                                 return Ending::Left;
                             }

@@ -127,6 +127,11 @@ impl Agent {
         }
     }
 
+    /// Returns how long the program may take to echo a key, before a guess at that echo is wrong.
+    pub fn echo_grace(&self) -> Duration {
+        self.watcher.cli.table().echo_grace
+    }
+
     pub fn status(&self) -> Status {
         let mut status = self.watcher.status.clone();
         if status.state == State::Provisioning && self.watcher.cli.name() != self.own.name() {

@@ -61,6 +61,3 @@ pub const HUB_VARIABLE: &str = "JANUS_HUB";
 pub const TAB_SOCKET: &str = "JANUS_TAB_SOCKET";
 /// Agent CLIs hide variables with SECRET, KEY or TOKEN in their names from the commands they run.
 pub const TAB_SECRET: &str = "JANUS_TAB_PROOF";
-
-/// A key that a program has not echoed in this time is no longer shown as a guess.
-pub const ECHO_GRACE: std::time::Duration = std::time::Duration::from_millis(50);

@@ -45,6 +45,14 @@ pub struct Effects {
     pub reports: Vec<Report>,
 }
 
+impl Effects {
+    /// Returns what goes to the terminal of a person who types.
+    pub fn for_typist(mut self) -> Vec<u8> {
+        self.display.extend(self.clipboard.unwrap_or_default());
+        self.display
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cursor {
     pub row: usize,

@@ -45,8 +45,8 @@ impl Screen {
             }
         }
         drawing.extend((terminal.charset == CharsetIndex::G1).then_some(SHIFT_OUT));
-        let (rows, mut parts) = terminal.canvas.scrollback.save(rows);
-        parts.push(drawing.into());
+        let (rows, blocks) = terminal.canvas.scrollback.save(rows);
+        let parts = blocks.into_iter().map(Cow::from).chain([drawing.into()]).collect();
         let saved = SavedScreen {
             size: self.size(),
             rows,

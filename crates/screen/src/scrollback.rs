@@ -71,7 +71,7 @@ pub struct SavedRows {
 
 impl Scrollback {
     /// Returns the blocks that hold at least the last `rows` rows, each in the form that it has now.
-    pub fn save(&self, rows: usize) -> (SavedRows, Vec<Cow<'_, [u8]>>) {
+    pub fn save(&self, rows: usize) -> (SavedRows, Vec<&[u8]>) {
         let first = self.end.saturating_sub(rows as u64);
         let left_out = self.blocks.partition_point(|block| block.end <= first);
         let start = left_out.checked_sub(1).map_or(self.start, |last| self.blocks[last].end);
@@ -79,7 +79,7 @@ impl Scrollback {
         let sizes = kept.clone().map(|block| (block.bytes, block.end));
         let blocks = sizes.chain([(self.newest.len(), self.end)]).collect();
         let is_cut = left_out > 0 && start > self.first_kept();
-        let parts = kept.map(|block| &*block.stored).chain([&*self.newest]).map(Cow::from);
+        let parts = kept.map(|block| &*block.stored).chain([&*self.newest]);
         (SavedRows { limit: self.limit, start, blocks, is_cut }, parts.collect())
     }
 

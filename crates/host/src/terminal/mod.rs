@@ -8,6 +8,7 @@ mod event_loop;
 mod feed;
 mod input;
 mod orders;
+mod pacing;
 mod sub_agents;
 mod views;
 
@@ -40,9 +41,6 @@ use views::Views;
 
 /// The state is read at most this often, however fast the output comes.
 const LOOK_INTERVAL: Duration = Duration::from_millis(10);
-
-/// Output that trickles on never lets a terminal rest, so its scrollback is packed this often.
-const PACKING_INTERVAL: Duration = Duration::from_secs(1);
 
 /// A running program, with all that its terminal needs.
 pub struct Process {
@@ -187,10 +185,7 @@ impl Terminal {
         }
         let now = Instant::now();
         self.agent.saw_output(effects.reports, now);
-        if now - self.last_packed > PACKING_INTERVAL && output.len() < event_loop::READ_BYTES {
-            self.screen.pack_history();
-            self.last_packed = now;
-        }
+        self.pack_if_trickling(output, now);
         self.checkpoint_if(Journal::is_due);
         self.look_soon(now);
     }
@@ -351,7 +346,10 @@ impl Terminal {
     }
 
     fn view(&mut self, link: Link, stream: u32, order: ViewOrder, now: Instant) {
-        if let Some((keys, credit)) = self.views.obey(&link, stream, order, &self.screen, now) {
+        let grace = self.agent.echo_grace();
+        if let Some((keys, credit)) =
+            self.views.obey(&link, stream, order, &self.screen, grace, now)
+        {
             self.press(keys.into(), credit, now);
         }
         let (current, table) = (self.screen.size(), self.companion.cli.table());

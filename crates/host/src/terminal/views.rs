@@ -1,17 +1,42 @@
 //! A terminal's viewers. The one that typed last sets the size and gets the clipboard.
 
 use std::collections::VecDeque;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use janus_protocol::link::{Echo, FromHost};
-use janus_protocol::{Body, CREDIT_STEP, ECHO_GRACE, Size, frame_cost};
-use janus_screen::{Screen, Viewer};
+use janus_protocol::{Body, CREDIT_STEP, Size, frame_cost};
+use janus_screen::{Cursor, Screen, Viewer};
 
 use super::input::Credit;
 use crate::link::{Link, ViewOrder};
 
 const MIN_ROOMY_COLUMNS: u16 = 80;
+/// Any program has this long to finish its answer to a key.
+const SHORTEST_GRACE: Duration = Duration::from_millis(50);
+const BACKSPACE: u8 = 0x7f;
+
+/// Keys whose echo a viewer may be guessing at.
+struct Batch {
+    came: Instant,
+    cursor: Cursor,
+    /// The program has this long, if it has not moved the cursor by then.
+    grace: Duration,
+}
+
+impl Batch {
+    fn new(keys: &[u8], screen: &Screen, grace: Duration, now: Instant) -> Self {
+        // Nothing is guessed after any other key until that is acknowledged, so it must not wait.
+        let is_text = keys.iter().all(|&byte| !byte.is_ascii_control() || byte == BACKSPACE);
+        let grace = if is_text { grace.max(SHORTEST_GRACE) } else { SHORTEST_GRACE };
+        Self { came: now, cursor: screen.cursor(), grace }
+    }
+
+    fn due(&self, screen: &Screen) -> Instant {
+        let has_answered = screen.cursor().column != self.cursor.column && !screen.is_mid_frame();
+        self.came + if has_answered { SHORTEST_GRACE } else { self.grace }
+    }
+}
 
 struct View {
     link: Link,
@@ -24,8 +49,8 @@ struct View {
     /// It takes the terminal's size.
     mirrors: bool,
     told_size: Option<Size>,
-    /// If it guesses at echoes, each batch of its keys is acknowledged at one of these times.
-    acknowledgements: Option<VecDeque<Instant>>,
+    /// If it guesses at echoes, these batches of its keys have yet to be acknowledged.
+    acknowledgements: Option<VecDeque<Batch>>,
 }
 
 impl View {
@@ -44,13 +69,14 @@ pub struct Views {
 }
 
 impl Views {
-    /// Returns keys that are to reach the program.
+    /// Returns keys that are to reach the program, which has the time `grace` to echo them.
     pub fn obey(
         &mut self,
         link: &Link,
         stream: u32,
         order: ViewOrder,
         screen: &Screen,
+        grace: Duration,
         now: Instant,
     ) -> Option<(Bytes, Option<Credit>)> {
         let index = self.all.iter().position(|view| view.stream == stream && view.link.is(link));
@@ -76,7 +102,9 @@ impl Views {
                 let index = index.filter(|&index| self.all[index].typing)?;
                 self.all[index..].rotate_left(1);
                 let View { viewer, owed, acknowledgements, .. } = self.all.last_mut()?;
-                acknowledgements.iter_mut().for_each(|times| times.push_back(now + ECHO_GRACE));
+                if let Some(batches) = acknowledgements {
+                    batches.push_back(Batch::new(&keys, screen, grace, now));
+                }
                 viewer.saw_keys(now);
                 *owed += frame_cost(keys.len());
                 let credit = (*owed >= CREDIT_STEP).then(|| Credit {
@@ -140,11 +168,16 @@ impl Views {
                 view.scrolled = row;
                 view.link.tell(&FromHost::Scrolled { stream: view.stream, row });
             }
-            while let Some(times) = &mut view.acknowledgements
-                && times.front().is_some_and(|&time| time <= now)
+            while let Some(batches) = &mut view.acknowledgements
+                && let Some(came) =
+                    batches.front().filter(|it| it.due(screen) <= now).map(|it| it.came)
             {
-                times.pop_front();
-                view.link.tell(&FromHost::Typed { stream: view.stream, echo: echo() });
+                batches.pop_front();
+                view.link.tell(&FromHost::Typed {
+                    stream: view.stream,
+                    echo: echo(),
+                    grace: now - came,
+                });
             }
         }
     }
@@ -153,6 +186,6 @@ impl Views {
         let pictures = self.all.iter().filter_map(|view| view.viewer.due(screen, now));
         let acknowledgements =
             self.all.iter().filter_map(|view| view.acknowledgements.as_ref()?.front());
-        pictures.chain(acknowledgements.copied()).min()
+        pictures.chain(acknowledgements.map(|batch| batch.due(screen))).min()
     }
 }

@@ -241,8 +241,8 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Viewer<'a, R, W> {
                         }
                     }
                     ViewNews::Credit(cost) => typed -= cost,
-                    ViewNews::Typed(echo) => {
-                        self.predict(|predictor| predictor.acknowledge(echo, Instant::now())).await?;
+                    ViewNews::Typed(echo, grace) => {
+                        self.predict(|predictor| predictor.acknowledge(echo, grace, Instant::now())).await?;
                     }
                     ViewNews::Scrolled(row) => self.history_from = row,
                     ViewNews::Sized(size) => {

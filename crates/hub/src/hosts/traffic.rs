@@ -131,7 +131,9 @@ impl Traffic {
             FromHost::Credit { stream, cost } => {
                 self.client.show(stream, ViewNews::Credit(cost))?
             }
-            FromHost::Typed { stream, echo } => self.client.show(stream, ViewNews::Typed(echo))?,
+            FromHost::Typed { stream, echo, grace } => {
+                self.client.show(stream, ViewNews::Typed(echo, grace))?
+            }
             FromHost::Scrolled { stream, row } => {
                 self.client.show(stream, ViewNews::Scrolled(row))?
             }

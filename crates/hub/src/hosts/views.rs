@@ -13,7 +13,7 @@ pub enum ViewNews {
     Show(Bytes),
     /// Keys of this cost have reached the program.
     Credit(usize),
-    Typed(Echo),
+    Typed(Echo, std::time::Duration),
     Scrolled(u64),
     Sized(Size),
 }
@@ -80,7 +80,7 @@ impl Views {
                 );
                 view.typed -= cost;
             }
-            ViewNews::Typed(_) => {
+            ViewNews::Typed(..) => {
                 ensure!(view.batches > 0, "the host acknowledged keys that were never sent");
                 view.batches -= 1;
             }

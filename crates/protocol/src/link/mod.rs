@@ -104,10 +104,11 @@ pub enum FromHost {
         stream: u32,
         cost: usize,
     },
-    /// The program has had [`crate::ECHO_GRACE`] to echo the next batch of the stream's keys.
+    /// The program has had the time `grace` to echo the next batch of the stream's keys.
     Typed {
         stream: u32,
         echo: Echo,
+        grace: std::time::Duration,
     },
     /// What has been sent on the stream holds the scrollback up to this row.
     Scrolled {

@@ -11,8 +11,8 @@ mod overlay;
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use janus_protocol::Size;
 use janus_protocol::link::Echo;
-use janus_protocol::{ECHO_GRACE, Size};
 
 use crate::Screen;
 use keys::Key;
@@ -87,9 +87,7 @@ impl Predictor {
 
     pub fn output(&mut self, bytes: &[u8]) -> Vec<u8> {
         let mut out = self.withdraw();
-        let effects = self.screen.feed(bytes);
-        out.extend(effects.display);
-        out.extend(effects.clipboard.unwrap_or_default());
+        out.extend(self.screen.feed(bytes).for_typist());
         if !self.screen.is_mid_frame() {
             self.drop_echoed_keys();
         }
@@ -97,12 +95,12 @@ impl Predictor {
         out
     }
 
-    /// The program has had its time to echo the oldest batch, and all that it wrote has come.
-    pub fn acknowledge(&mut self, echo: Echo, now: Instant) -> Vec<u8> {
+    /// The program has had the time `grace` to echo the oldest batch, and all that it wrote has come.
+    pub fn acknowledge(&mut self, echo: Echo, grace: Duration, now: Instant) -> Vec<u8> {
         let Some(sent) = self.in_flight.pop_front() else { return Vec::new() };
         let mut out = self.withdraw();
         self.acknowledged += 1;
-        self.round_trips.push_front((now - sent).saturating_sub(ECHO_GRACE));
+        self.round_trips.push_front((now - sent).saturating_sub(grace));
         self.round_trips.truncate(ROUND_TRIPS_KEPT);
 
         let overdue = self.overdue_keys();

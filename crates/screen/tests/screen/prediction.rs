@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use janus_protocol::Size;
 use janus_protocol::link::Echo;
-use janus_protocol::{ECHO_GRACE, Size};
 use janus_screen::{Predictor, Screen};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -55,8 +55,10 @@ impl Link {
     fn answer(&mut self, output: &str, echo: Echo) {
         self.in_flight.pop_front();
         self.output(output.as_bytes());
-        self.now += self.round_trip + ECHO_GRACE;
-        self.viewer.feed(&self.predictor.acknowledge(echo, self.now));
+        // A long grace must not make a quick link seem slow.
+        let grace = Duration::from_millis(200);
+        self.now += self.round_trip + grace;
+        self.viewer.feed(&self.predictor.acknowledge(echo, grace, self.now));
     }
 
     fn echo(&mut self) {
