@@ -154,6 +154,7 @@ impl Needs {
     }
 
     pub(crate) fn note_literals(&mut self, settings: &Value) {
+        settings.as_array().into_iter().flatten().for_each(|item| self.note_literals(item));
         for (key, value) in settings.as_object().into_iter().flatten() {
             match value {
                 Value::String(text) if !text.contains(['$', '{']) && key != "apiKeyHelper" => {
@@ -217,4 +218,13 @@ pub(crate) fn is_on(environment: &Environment, name: &str) -> bool {
 /// Reads settings that may have comments and trailing commas.
 pub(crate) fn parse_settings(text: &str) -> Value {
     json5::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default()
+}
+
+#[test]
+fn a_literal_is_found_within_a_list() {
+    let mut needs = Needs::default();
+    needs.note_literals(
+        &serde_json::json!({"Stop": [{"headers": {"Authorization": "Bearer key"}}]}),
+    );
+    assert_eq!(needs.literals, [("Authorization".into(), "key".into())]);
 }

@@ -6,7 +6,7 @@ use janus_protocol::{Environment, Secret};
 use memchr::memmem::Finder;
 use serde_json::Value;
 
-use crate::{Sensitivity, password_in_url};
+use crate::{Sensitivity, passwords_in_urls};
 
 /// Anything shorter would blank ordinary words.
 const MIN_SECRET_BYTES: usize = 8;
@@ -34,12 +34,10 @@ impl Mask {
         }
     }
 
-    /// Learns the value if it is a secret, or else the password in it if it is an address.
+    /// Learns the passwords of the addresses in the value, or else the value if it is a secret.
     pub fn learn_setting(&self, name: &str, value: &str) {
         let whole = (Sensitivity::of(name, value) == Sensitivity::Secret).then_some(value);
-        if let Some(secret) = password_in_url(value).or(whole) {
-            self.learn(&Secret::new(secret));
-        }
+        passwords_or(value, whole).iter().for_each(|secret| self.learn(&Secret::new(*secret)));
     }
 
     /// Learns the secrets in lines of settings, such as those of a `.env`, INI or YAML file.
@@ -52,8 +50,8 @@ impl Mask {
             let value = value.trim().trim_matches([',', '"', '\'']);
             let is_secret = !value.contains([' ', '$', '('])
                 && Sensitivity::of(name, value) == Sensitivity::Secret;
-            let secret = password_in_url(line).or(is_secret.then_some(value));
-            if let Some(secret) = secret.filter(|secret| secret.len() >= MIN_BYTES_IN_A_FILE) {
+            let secrets = passwords_or(line, is_secret.then_some(value));
+            for secret in secrets.into_iter().filter(|it| it.len() >= MIN_BYTES_IN_A_FILE) {
                 self.learn(&Secret::new(secret));
             }
         }
@@ -150,4 +148,10 @@ fn secrets_are_found_in_files_of_settings() {
         assert_eq!(mask.text(secret), "*".repeat(secret.len()));
     }
     assert_eq!(mask.text("postgres an-ordinary-value"), "postgres an-ordinary-value");
+}
+
+/// Returns the passwords of the addresses in the text, or `other` if it has none.
+fn passwords_or<'a>(text: &'a str, other: Option<&'a str>) -> Vec<&'a str> {
+    let passwords: Vec<_> = passwords_in_urls(text).collect();
+    if passwords.is_empty() { Vec::from_iter(other) } else { passwords }
 }

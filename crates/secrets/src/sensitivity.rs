@@ -35,7 +35,7 @@ impl Sensitivity {
         let (name, value) = (name.trim().to_uppercase(), value.trim());
         let any = |list: &str, test: &dyn Fn(&str) -> bool| list.split_whitespace().any(test);
         let has_word = |word: &str| name.split(['_', '.', '-']).any(|own| own == word);
-        if !name.ends_with("PROXY") && password_in_url(value).is_some() {
+        if !name.ends_with("PROXY") && passwords_in_urls(value).next().is_some() {
             return Self::Secret;
         }
         let is_sure = any(SURE_PARTS, &|part| name.contains(part)) || any(SURE_WORDS, &has_word);
@@ -58,9 +58,9 @@ impl Sensitivity {
     }
 }
 
-/// Returns the password of the first address in the text that has one, as it is written there.
-pub fn password_in_url(text: &str) -> Option<&str> {
-    text.match_indices("://").find_map(|(at, _)| {
+/// Returns the passwords of the addresses in the text, as they are written there.
+pub fn passwords_in_urls(text: &str) -> impl Iterator<Item = &str> {
+    text.match_indices("://").filter_map(|(at, _)| {
         let authority = text[at + 3..].split(['/', ' ']).next()?;
         let (user, _) = authority.rsplit_once('@')?;
         // Over HTTP the name alone is often a token.

@@ -24,3 +24,10 @@ fn a_secret_is_masked_wherever_the_output_is_cut() {
         assert_eq!(written, b"CAN ********** and **********CANARY");
     }
 }
+
+#[test]
+fn each_password_in_a_list_of_addresses_is_masked() {
+    let (mask, list) = (Mask::default(), "https://u:CANARY-one@a/ https://u:CANARY-two@b/");
+    mask.learn_setting("PIP_EXTRA_INDEX_URL", list);
+    assert_eq!(mask.text(list), "https://u:**********@a/ https://u:**********@b/");
+}

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use janus_protocol::Environment;
-use janus_secrets::{Sensitivity, password_in_url};
+use janus_secrets::{Sensitivity, passwords_in_urls};
 use toml::{Table, Value};
 use walkdir::{DirEntry, WalkDir};
 
@@ -117,7 +117,7 @@ fn without_credentials(file: &Path, text: &str) -> String {
     };
     let mut kept = original.clone();
     remove_secrets(&mut kept);
-    let has_more = password_in_url(text).is_some() || without_secret_lines(text) != text;
+    let has_more = passwords_in_urls(text).next().is_some() || without_secret_lines(text) != text;
     // Writing the table anew also drops the secrets that lie in comments.
     if kept != original || has_more { kept.to_string() } else { text.into() }
 }
@@ -146,7 +146,7 @@ pub fn without_secret_lines(text: &str) -> String {
         // A line that only goes on with a list of addresses has no name.
         let (name, value) = line.split_once('=').or(line.split_once(' ')).unwrap_or(("", line));
         Sensitivity::of(name.trim_matches('"'), value) != Sensitivity::Plain
-            || password_in_url(name).is_some()
+            || passwords_in_urls(name).next().is_some()
     };
     text.split_inclusive('\n').filter(|line| !is_secret(line)).collect()
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use janus_git::{Config, Scope, Setting, setting_text, url};
 use janus_protocol::link::GitIdentity;
-use janus_secrets::{Sensitivity, password_in_url};
+use janus_secrets::{Sensitivity, passwords_in_urls};
 
 use super::filters;
 use crate::workspace::Source;
@@ -33,7 +33,7 @@ fn holds_secret(Setting { key, value, .. }: &Setting) -> bool {
     let name = key.rsplit('.').next().unwrap_or_default();
     let is_command = starts_with_any(key, NAMING) || key.starts_with("credential.");
     name == "extraheader"
-        || password_in_url(key).is_some()
+        || passwords_in_urls(key).next().is_some()
         || !is_command && Sensitivity::of(name, value) == Sensitivity::Secret
 }
 
