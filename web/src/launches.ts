@@ -10,7 +10,7 @@ const MAX_LAUNCHES = 20;
 
 /** The launch form's fields, by their names. */
 export type Fields = Record<string, string>;
-type Launch = { fields: Fields } | { line: string };
+type Launch = { fields: Fields } | { line: string; current: string | null };
 
 const launches = storedCell<[id: string, Launch][]>("launches", [], sessionStorage);
 
@@ -27,6 +27,6 @@ export function rememberLaunch(answer: Answer, launch: Launch) {
 /** Runs a line as the command bar takes it, and returns whether it succeeded. */
 export async function runLine(line: string, current: string | null) {
   const answer = await ask({ type: "line", line, current });
-  rememberLaunch(answer, { line });
+  rememberLaunch(answer, { line, current });
   return present(line, answer);
 }

@@ -111,6 +111,9 @@ export function FileView(props: {
     const confirmed = () => {
       setDraft(key, null);
       setComparing(false);
+      // The file may have changed behind the dialog. The next look sees that only if the version is
+      // that of the text in the editor.
+      setDisk(disk);
       setInitial(disk?.text === undefined ? undefined : { text: disk.text });
     };
     // The button goes with the unsaved text, so the dialog must give the keys back to the editor.

@@ -67,7 +67,7 @@ export function useLooking(key: string, look: () => Promise<unknown>) {
   latest.current = look;
   useEffect(() => {
     let timer: ReturnType<typeof setTimeout> | undefined;
-    let isOver = key === "";
+    let isOver = false;
     async function round() {
       const start = performance.now();
       if (!document.hidden && !isOver) await latest.current().catch(() => {});

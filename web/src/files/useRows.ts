@@ -10,7 +10,7 @@ export interface Row {
   isFolder: boolean;
 }
 
-type Listing = { names: string[]; version: string | null };
+type Listing = { names: string[]; version: string | null; hasFailed?: boolean };
 type GitMark = "modified" | "new" | "ignored";
 
 /** `changes` counts what this page has done to the tree. */
@@ -20,15 +20,16 @@ export function useRows(tabId: string, open: string[], changes: number) {
   useLooking(JSON.stringify([tabId, open, changes]), async () => {
     const paths = ["", ...open];
     const { versions } = await expect("versions", tabId, { type: "versions", paths });
-    const stale = paths.filter(
-      (path, index) => listings.current.get(path)?.version !== versions[index],
-    );
+    const stale = paths.filter((path, index) => {
+      const listing = listings.current.get(path);
+      return listing?.version !== versions[index] || listing?.hasFailed;
+    });
     for (const path of stale) {
       const version = versions[paths.indexOf(path)] ?? null;
       const listing = await expect("listing", tabId, { type: "list", path }).catch(
         (error: Error) => {
-          if (version) toast(error.message, "error");
-          return { names: [], version };
+          if (version && !listings.current.get(path)?.hasFailed) toast(error.message, "error");
+          return { names: [], version, hasFailed: version !== null };
         },
       );
       listings.current = new Map(listings.current).set(path, listing);

@@ -14,7 +14,7 @@ export const dismissed = storedCell<string[]>("dismissed", []);
 
 function retry(tab: ClosedTab) {
   const launch = launchOf(tab.id);
-  if (launch && "line" in launch) return runLine(launch.line, null);
+  if (launch && "line" in launch) return runLine(launch.line, launch.current);
   const program = tab.program === "shell" ? "" : tab.program;
   openLaunchForm(launch?.fields ?? { program, as: tab.label, on: tab.address ?? "" });
 }

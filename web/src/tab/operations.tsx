@@ -7,6 +7,7 @@ import { Recording } from "../dialogs/Recording";
 import { RenameForm } from "../dialogs/Rename";
 import { ForkForm, MoveForm } from "../dialogs/Travel";
 import { Comments } from "../files/changes/comments";
+import { counted } from "../files/changes/labels";
 import { unsavedFiles } from "../files/drafts";
 import { ask, askWords } from "../hub";
 import { canWake, hasEnded, hasProgram } from "../status";
@@ -81,7 +82,7 @@ function closingConsequence(tab: PageTab) {
   }
   const unsent = Comments.of(tab.id).countUnsent();
   if (unsent > 0) {
-    const count = unsent === 1 ? "1 comment" : `${unsent} comments`;
+    const count = counted(unsent, "comment");
     sentences.push(`You have not sent ${count} on its changes, and closing drops that text.`);
   }
   return sentences.join(" ");

@@ -1,6 +1,7 @@
 // What programs ask of a terminal that xterm.js leaves to its page.
 
 import type { Terminal } from "@xterm/xterm";
+import { fromBase64 } from "../base64";
 
 const MAX_KEY_STACK = 16;
 
@@ -36,7 +37,7 @@ export function onCopy({ parser }: Terminal, copy: (text: string) => void) {
   parser.registerOscHandler(52, (data) => {
     const base64 = /^[^;]*;([A-Za-z0-9+/]{2,})=*$/.exec(data)?.[1];
     if (base64 && base64.length % 4 !== 1) {
-      copy(new TextDecoder().decode(Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0))));
+      copy(new TextDecoder().decode(fromBase64(base64)));
     }
     return true;
   });

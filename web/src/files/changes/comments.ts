@@ -9,7 +9,9 @@ import type { ChangedFile, Line } from "./patch";
 function sharedCell<T>(name: string, initial: T): Cell<T> {
   const cell = storedCell(name, initial);
   addEventListener("storage", ({ key, newValue }) => {
-    if (key === name && newValue) cell.set(JSON.parse(newValue));
+    // Setting the cell stores its value, which must not undo what has been typed since.
+    const isLatest = newValue === localStorage.getItem(name);
+    if (key === name && newValue && isLatest) cell.set(JSON.parse(newValue));
   });
   return cell;
 }
