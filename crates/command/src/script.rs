@@ -51,7 +51,7 @@ pub fn transcript(words: &mut Words) -> Result<Command, String> {
     }
 }
 
-/// A leading `--` makes all that follows the text, even `in`.
+/// After a leading `--`, the text may begin with `in`.
 pub fn search(words: &mut Words) -> Result<Command, String> {
     let json = words.flag("--json");
     let label = words.next_is("in").then(|| words.label()).transpose()?;

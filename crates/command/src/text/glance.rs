@@ -2,12 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use janus_protocol::client::{TabInfo, Verdict};
+use janus_protocol::client::{NoticeInfo, TabInfo, Verdict, Weight};
 use janus_protocol::{State, plain_line};
 use jiff::Timestamp;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::span;
+
+pub fn worded(notice: &NoticeInfo) -> String {
+    match notice.weight {
+        Weight::Warning => format!("! {}", notice.text),
+        Weight::Note => notice.text.clone(),
+    }
+}
 
 pub fn condition(tab: &TabInfo) -> &'static str {
     match tab.verdict {

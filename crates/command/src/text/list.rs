@@ -125,10 +125,7 @@ fn shared_notices(tabs: &[TabInfo]) -> BTreeMap<String, Vec<&str>> {
 
 fn new_notices(tab: &TabInfo) -> impl Iterator<Item = String> {
     let new = tab.notice_details.iter().filter(|notice| notice.is_new);
-    new.map(|notice| match notice.weight {
-        Weight::Warning => format!("! {}", notice.text),
-        Weight::Note => notice.text.clone(),
-    })
+    new.map(super::glance::worded)
 }
 
 struct Page {

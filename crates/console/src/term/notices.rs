@@ -1,16 +1,10 @@
 //! A tab's notices. The last row shows a new one until the person leaves the tab.
 
+use janus_command::text::glance::worded;
 use janus_protocol::State;
 use janus_protocol::client::{NoticeInfo, Request, TabInfo, Verdict, Weight};
 
 use super::Console;
-
-pub fn worded(notice: &NoticeInfo) -> String {
-    match notice.weight {
-        Weight::Warning => format!("! {}", notice.text),
-        Weight::Note => notice.text.clone(),
-    }
-}
 
 pub fn warnings(tab: &TabInfo) -> usize {
     tab.notice_details.iter().filter(|notice| notice.weight == Weight::Warning).count()

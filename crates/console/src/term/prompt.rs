@@ -19,6 +19,8 @@ pub struct Prompt {
     tail: usize,
     /// How far back in the history the text came from.
     age: usize,
+    /// This was typed before the person went back in the history.
+    draft: String,
     /// The words that the last completion could not choose between.
     pub offers: Vec<String>,
 }
@@ -52,13 +54,16 @@ impl Prompt {
             Key::Home | Key::Control('a') => self.tail = self.text.len(),
             Key::End | Key::Control('e') => self.tail = 0,
             Key::Up | Key::Down => {
+                if self.age == 0 {
+                    self.draft = self.text.clone();
+                }
                 self.age = if key == Key::Up {
                     history.len().min(self.age + 1)
                 } else {
                     self.age.saturating_sub(1)
                 };
                 (self.text, self.tail) =
-                    (history.get(history.len() - self.age).cloned().unwrap_or_default(), 0);
+                    (history.get(history.len() - self.age).unwrap_or(&self.draft).clone(), 0);
             }
             _ => {}
         }
@@ -83,7 +88,17 @@ impl Prompt {
 
 #[cfg(test)]
 mod tests {
-    use super::may_be_kept;
+    use super::{Key, Prompt, may_be_kept};
+
+    #[test]
+    fn what_was_typed_comes_back_after_a_look_at_the_history() {
+        let (mut prompt, history) = (Prompt::starting("typed".into()), ["earlier".to_owned()]);
+        let texts = [Key::Down, Key::Up, Key::Down].map(|key| {
+            prompt.press(key, b"", &history);
+            prompt.text.clone()
+        });
+        assert_eq!(texts, ["typed", "earlier", "typed"]);
+    }
 
     #[test]
     fn a_line_that_may_hold_a_secret_is_not_kept_however_it_is_spelled() {

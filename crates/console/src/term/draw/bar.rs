@@ -124,7 +124,10 @@ fn facts(tab: &TabInfo) -> Span<'static> {
         parts.iter().flatten().map(String::as_str).collect::<Vec<_>>().join(" · ")
     };
     if let Some(notice) = notices::foremost(tab) {
-        let text = joined(&[served, Some(format!("Ctrl+] e reads: {}", notices::worded(notice)))]);
+        let text = joined(&[
+            served,
+            Some(format!("Ctrl+] e reads: {}", janus_command::text::glance::worded(notice))),
+        ]);
         return if notice.weight == Weight::Warning { text.yellow() } else { text.into() };
     }
     let warnings = match notices::warnings(tab) {
