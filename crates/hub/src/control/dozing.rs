@@ -37,7 +37,7 @@ async fn look_after(tabs: Arc<Tabs>, tab: Arc<Tab>) {
         } else if tab.read(is_wanted) {
             // A failure becomes a notice of the tab's, and is not tried again unasked.
             let _ = wake::wake(&tabs, &tab, Waker::default()).await;
-            tab.amend(&tabs, |state| state.record.is_dozing = false);
+            tab.stop_dozing(&tabs);
             continue;
         }
         let entries = tab.read(|state| state.shown.entries);
@@ -59,7 +59,7 @@ fn is_idle(state: &TabState) -> bool {
 }
 
 fn is_wanted(state: &TabState) -> bool {
-    state.is_about_to_wake() && state.record.phase.is_at_rest()
+    state.is_about_to_wake() && state.record.phase.is_at_rest() && state.passage.is_none()
 }
 
 /// Returns only once it has ended the program.

@@ -23,7 +23,7 @@ pub async fn end(tabs: &Arc<Tabs>, tab: &Arc<Tab>, intent: Intent) -> Result<()>
     if tab.phase() == Phase::Launching {
         bail!("{tab} has not started yet. Wait for it, or close it.");
     }
-    tab.change(|state| state.record.is_dozing = false);
+    tab.stop_dozing(tabs);
     driver::apply(tabs, tab, Event::End(intent));
     let wanted = match intent {
         Intent::Sleep => "asleep",

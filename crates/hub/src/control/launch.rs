@@ -68,12 +68,10 @@ pub async fn launch_all(tabs: &Arc<Tabs>, all: Launch, origin: Origin) -> Result
         let label = all.label.as_ref().map(|stem| format!("{stem}-{number}"));
         if let Some(label) = &label {
             check_label(label).map_err(Failure::usage)?;
-            let is_free =
-                tabs.registry.find(label).is_err() || tabs.registry.find(label)?.is_closing();
-            ensure!(
-                is_free,
-                "A tab is already called {label}. Choose another label, or close that one."
-            );
+            tabs.registry
+                .find(label)
+                .ok()
+                .map_or(Ok(()), |holder| holder.ensure_gives_up_label())?;
         }
         launches.push(Launch {
             program: Program::Harness(spec),

@@ -19,7 +19,7 @@ use crate::tab::{Notice, Tab, Tabs};
 const DRIVER_PATIENCE: Duration = Duration::from_secs(180);
 const DRIVER_RECHECK: Duration = Duration::from_secs(1);
 const LONGEST_UNASKED_DOWNTIME: Duration = Duration::from_secs(24 * 3600);
-/// This is the hub's one timer while idle. A power cut leaves no other trace of when it happened.
+/// A power cut leaves no other trace of when it happened.
 const HEARTBEAT: Duration = Duration::from_secs(3600);
 const HEARTBEAT_FILE: &str = "alive";
 

@@ -1,4 +1,4 @@
-//! Each tab's record and last picture. The store keeps a record as JSON, and does not look inside.
+//! Each tab's record and last picture. A record is JSON, of which `RECENT` and `SOURCES` name fields.
 
 use anyhow::Result;
 use janus_protocol::TabId;

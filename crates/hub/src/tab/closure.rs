@@ -56,8 +56,7 @@ impl Record {
     /// Returns the name under which the tab's work is, or may be, saved.
     pub fn rescue_name(&self) -> Option<String> {
         let work = &self.closure.as_ref()?.work;
-        let prefix = &self.placement.clone.as_ref()?.rescue_prefix;
-        let name = prefix.trim_end_matches('/').rsplit('/').next()?;
+        let name = self.placement.clone.as_ref()?.rescue_name();
         matches!(work, Work::Rescued(_) | Work::LeftToHost).then(|| plain_line(name))
     }
 

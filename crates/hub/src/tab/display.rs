@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::lifecycle::Reason;
 use super::record::Known;
-use super::{Kind, Phase, TabState, Work};
+use super::{Kind, Phase, TabState};
 use crate::hosts::{Attempt, HostClient, Link, Pane};
 
 const NAVIGATOR: &str = "This is a file navigator. `janus` opens the dashboard, which shows it.";
@@ -99,8 +99,7 @@ impl TabState {
 
     fn decide(&mut self) -> (Status, Source) {
         let (phase, link) = (self.record.phase.clone(), self.link.clone());
-        let closure = self.record.closure.as_ref();
-        let is_waiting_to_close = closure.is_some_and(|closure| closure.work == Work::Waiting);
+        let is_waiting_to_close = self.is_waiting_to_close();
         if let Some(failure) = self.failure().filter(|_| !is_waiting_to_close).map(String::from) {
             let status = self.hub_status(State::Offline, failure.lines().last());
             return (status, Source::Still(self.shown.pane_of(Still::Text(failure))));

@@ -132,6 +132,14 @@ impl fmt::Display for Tab {
 }
 
 impl Tab {
+    /// From now on a message does not wake it.
+    pub fn stop_dozing(&self, tabs: &Tabs) {
+        self.amend(tabs, |state| {
+            state.record.is_dozing = false;
+            state.refresh();
+        });
+    }
+
     pub(super) fn new(record: Record, events: Arc<EventLog>) -> Arc<Self> {
         let id = record.id;
         let state = TabState {

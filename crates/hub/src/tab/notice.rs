@@ -12,7 +12,8 @@ pub enum Notice {
     FromMachine(String),
     /// The same, for something routine that asks for nothing.
     Routine(String),
-    /// The workspace starts at another commit than the launching project is at.
+    /// The workspace starts at another commit than the launching project is at. Only stores of
+    /// format 2 hold this, since `Start` says more.
     OtherCommit { workspace: String, project: String },
     /// This says how the workspace differs from the launching project.
     Start(String),

@@ -36,8 +36,7 @@ impl PreviewSite {
     fn host(&self, tab: TabId, port: u16) -> Option<Secret> {
         let mac = Hmac::<Sha256>::new_from_slice(self.key.expose().as_bytes()).ok()?;
         let signature = mac.chain_update(format!("{tab} {port}")).finalize().into_bytes();
-        let digits: String =
-            signature[..SIGNATURE_BYTES].iter().map(|byte| format!("{byte:02x}")).collect();
+        let digits = hex::encode(&signature[..SIGNATURE_BYTES]);
         Some(Secret::new(format!("{port}-{digits}.localhost:{}", self.port)))
     }
 }

@@ -86,8 +86,7 @@ impl Project {
         }
         let root = self.main_worktree.as_ref().unwrap_or(&self.root);
         let identity = format!("{:?}", (janus_sys::machine_name(), root, &origin, is_projects));
-        let digest: String =
-            Sha256::digest(identity)[..4].iter().map(|byte| format!("{byte:02x}")).collect();
+        let digest = hex::encode(&Sha256::digest(identity)[..4]);
         let stem = Path::new(root).file_name().unwrap_or_default().to_string_lossy();
         let stem: String =
             stem.chars().filter(char::is_ascii_alphanumeric).take(MAX_STEM_CHARS).collect();

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+use janus_protocol::client::MAX_LABEL_CHARS;
 use janus_protocol::client::check_label;
 use janus_protocol::{Failure, HostId, TabId};
 use janus_sys::locked;
@@ -98,7 +99,10 @@ impl Registry {
     /// Returns `stem` if no listed tab has that label, else `stem` with the first free number.
     pub fn free_label(&self, stem: &str) -> String {
         let taken = self.labels();
-        let numbered = (2..).map(|number| format!("{stem}-{number}"));
+        let numbered = (2..).map(|number| {
+            let ending = format!("-{number}");
+            format!("{stem:.*}{ending}", MAX_LABEL_CHARS - ending.len())
+        });
         let mut labels = [stem.to_owned()].into_iter().chain(numbered);
         labels.find(|label| !taken.contains(label)).unwrap_or_default()
     }
@@ -158,13 +162,12 @@ impl Tabs {
     /// A tab that is listed only to show why it failed, or that its close is waiting, must not
     /// block the next launch.
     fn take_label_from(&self, holder: &Tab) -> Result<()> {
+        holder.ensure_gives_up_label()?;
         if holder.read(TabState::is_waiting_to_close) {
             let label = self.registry.free_label(&format!("closing-{}", holder.id.short()));
             holder.amend(self, |state| state.record.label = label);
-        } else if holder.read(|state| state.failure().is_some()) {
-            self.hide(holder);
         } else {
-            bail!("A tab is already called {holder}. Choose another label, or close that one.");
+            self.hide(holder);
         }
         Ok(())
     }
@@ -177,5 +180,16 @@ impl Tabs {
             }
         });
         self.registry.announce();
+    }
+}
+
+impl Tab {
+    /// A new tab may take the label only of one that has failed, or whose close waits for its host.
+    pub fn ensure_gives_up_label(&self) -> Result<()> {
+        ensure!(
+            self.read(|state| state.is_waiting_to_close() || state.failure().is_some()),
+            "A tab is already called {self}. Choose another label, or close that one."
+        );
+        Ok(())
     }
 }

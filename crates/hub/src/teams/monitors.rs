@@ -220,7 +220,14 @@ async fn watch(
                 )
             });
             last_failure = failure;
-            teams.tabs.store.replace(number, &monitor).await?;
+            // A disk that is full for a moment must not end the watch.
+            teams
+                .tabs
+                .store
+                .replace(number, &monitor)
+                .await
+                .map(drop)
+                .unwrap_or_else(janus_sys::log);
             sleep(teams.tabs.home.settings().unwrap_or_default().acp.monitor_interval).await;
         }
         select_all(wake_ups).await;

@@ -314,17 +314,14 @@ async fn fire(
         None => run(&teams, &schedule, &runner).await,
     };
     let is_notable = result.is_err() || tab.is_none();
-    let mut outcome = result.unwrap_or_else(|error| format!("{error:#}"));
+    // It is masked before it is cut, since half of a token would not be recognised.
+    let mut outcome = teams.tabs.mask.text(&result.unwrap_or_else(|error| format!("{error:#}")));
     janus_protocol::shorten(&mut outcome, janus_protocol::MAX_LINE_BYTES);
     if is_notable && !outcome.is_empty() && schedule.last.as_ref() != Some(&outcome) {
         notifications::post(&teams.tabs, &format!("schedule {}", schedule.name), &outcome, None);
     }
     if let Some(stored) = teams.tabs.store.document::<Schedule>(number).await? {
-        teams
-            .tabs
-            .store
-            .replace(number, &Schedule { last: Some(teams.tabs.mask.text(&outcome)), ..stored })
-            .await?;
+        teams.tabs.store.replace(number, &Schedule { last: Some(outcome), ..stored }).await?;
     }
     teams.tabs.registry.announce();
     Ok(())

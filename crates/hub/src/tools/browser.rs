@@ -38,13 +38,15 @@ const MAX_SHOT_BYTES: usize = 5 << 20;
 pub struct Browser {
     page: Page,
     processes: ProcessSet,
+    /// Its proxy keeps it from this machine's own addresses.
+    is_strict: bool,
     /// These must be dropped in this order.
     _parts: (chromiumoxide::Browser, JoinSet<()>, tokio::process::Child, tempfile::TempDir),
 }
 
 impl Browser {
     async fn start(proxy: Proxy, processes: ProcessSet) -> Result<Self> {
-        let (tools, mut tasks) = (proxy.tools.clone(), JoinSet::new());
+        let (tools, is_strict, mut tasks) = (proxy.tools.clone(), proxy.is_strict, JoinSet::new());
         let (profile, listener) = (
             tempfile::tempdir_in(tools.tabs.home.folder("browsers")?)?,
             TcpListener::bind("127.0.0.1:0").await?,
@@ -92,7 +94,7 @@ impl Browser {
                 let _ = asked.execute(HandleJavaScriptDialogParams::new(false)).await;
             }
         });
-        Ok(Self { page, processes, _parts: (browser, tasks, child, profile) })
+        Ok(Self { page, is_strict, processes, _parts: (browser, tasks, child, profile) })
     }
 
     async fn evaluate(&self, script: &str) -> Result<String> {
@@ -200,6 +202,10 @@ pub async fn run(
             *url = parsed.into();
         }
         _ => {}
+    }
+    // A tab that has moved may be trusted less than when its browser started.
+    if kit.browser.lock().await.as_ref().is_some_and(|it| it.is_strict != proxy.is_strict) {
+        close(&kit).await;
     }
     let mut held = kit.browser.lock().await;
     let browser = match &mut *held {

@@ -248,8 +248,13 @@ fn table(columns: &[String], mut rows: Vec<Vec<Value>>, is_heavy: bool) -> Reply
             )],
         };
     }
-    let objects = rows.into_iter().map(|row| {
-        Value::Object(headings.iter().map(|name| name.to_string()).zip(row).collect::<Map<_, _>>())
-    });
+    // A join may give several columns one name.
+    let key = |(place, name): (usize, &String)| match columns[..place].contains(name) {
+        true => format!("{name}:{}", place + 1),
+        false => name.clone(),
+    };
+    let keys: Vec<_> = columns.iter().enumerate().map(key).collect();
+    let objects =
+        rows.into_iter().map(|row| Value::Object(Map::from_iter(keys.iter().cloned().zip(row))));
     Reply::Listing { text, json: objects.collect() }
 }

@@ -1,6 +1,6 @@
 //! `sleep.after`.
 
-use janus_testkit::{World, assert_contains, until};
+use janus_testkit::{World, assert_contains, assert_lacks, until};
 use serde_json::json;
 
 use crate::agents::{for_each_agent, texts, world_with};
@@ -71,4 +71,31 @@ fn an_agent_with_a_background_command_stays_awake() {
         |tab| tab["state"] == "idle" && tab["background"] != json!([]),
     );
     assert_stays_awake(&world, "claude");
+}
+
+#[test]
+fn a_sleep_that_a_person_asks_for_is_not_ended_by_a_message() {
+    let (world, _model) = world_with("claude");
+    world.settings(SETTINGS);
+    world.janus("harness claude as a with say first");
+    world.wait_for("a", "asleep");
+    assert_contains(world.tab("a")["reason"].to_string(), "a message wakes it");
+    world.janus("sleep a");
+    assert_lacks(world.tab("a")["reason"].to_string(), "a message wakes it");
+}
+
+#[test]
+fn a_message_that_comes_during_a_move_wakes_the_agent_afterwards() {
+    let (world, _model) = world_with("claude");
+    world.settings(SETTINGS);
+    world.janus("harness claude as a -w with say first");
+    world.wait_for("a", "asleep");
+    let mut moving = world.while_devbox_is_down(|| {
+        let moving = world.command(&["move", "a", "on", "devbox"]).spawn().unwrap();
+        until(|| world.tab("a")["progress"].clone(), |progress| !progress.is_null());
+        world.janus("send a say second");
+        moving
+    });
+    assert!(moving.wait().unwrap().success());
+    until(|| texts(&world, "a", "reply"), |replies| replies.contains(&"second".into()));
 }

@@ -37,6 +37,8 @@ fn a_database_answers_with_tables_and_reaches_no_other_file() {
         query(&sql.replace("PATH", other.to_str().unwrap())).failed(1);
         assert!(!other.exists(), "{sql}");
     }
+    let twice = &world.json("db sqlite query shop select 1 as id, 2 as id")[0];
+    assert_eq!(*twice, serde_json::json!({"id": 1, "id:2": 2}));
     world.try_janus("db sqlite create ../outside").failed(2);
     let endless = "with recursive n(i) as (select 1 union all select i + 1 from n) select";
     assert_contains(query(&format!("{endless} i from n")).failed(1), "first 1000 rows");
@@ -100,4 +102,15 @@ fn each_tab_has_its_own_browser_which_opens_neither_files_nor_the_dashboard() {
     world.janus("close b");
     until(|| world.processes(&world.laptop, "chromium"), Vec::is_empty);
     assert!(world.laptop.files(".janus/browsers").is_empty());
+}
+
+#[test]
+fn a_tab_that_moves_to_another_machine_loses_the_browser_that_could_reach_this_one() {
+    let (world, page) = (World::remote(), Server::of_page("Private".into()));
+    world.laptop.install("chromium", "/usr/bin/chromium".as_ref());
+    world.open("agent a");
+    world.janus(&format!("browser in a goto http://localhost:{}/", page.port));
+    world.janus("browser in a eval window.mark = 'set'");
+    world.janus("move a on devbox");
+    assert_eq!(world.janus("browser in a eval typeof window.mark"), "undefined");
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::program::Program;
 use crate::{Address, Environment, Size};
 
-const MAX_LABEL_CHARS: usize = 48;
+pub const MAX_LABEL_CHARS: usize = 48;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Launch {

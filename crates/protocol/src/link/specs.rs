@@ -61,6 +61,12 @@ pub struct WorkspaceInfo {
     pub is_offline: bool,
 }
 
+impl WorkspaceInfo {
+    pub fn rescue_name(&self) -> &str {
+        self.rescue_prefix.trim_end_matches('/').rsplit('/').next().unwrap_or_default()
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StartSpec {
     pub tab: TabId,
