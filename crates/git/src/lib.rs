@@ -30,13 +30,25 @@ const MAX_OUTPUT_BYTES: u64 = 256 << 20;
 /// Git's usual level takes several times as long, for a pack that is a little smaller.
 const QUICK_COMPRESSION: &str = "pack.compression=1";
 
-const SETTINGS: [&str; 6] = [
+/// This is the mode of a submodule's entry in a tree or the index.
+pub const SUBMODULE_MODE: &str = "160000";
+/// Prints a pack of the revisions that it is given, for a receiver that has those that they exclude.
+pub const THIN_PACK: [&str; 6] =
+    ["pack-objects", "--quiet", "--revs", "--thin", "--delta-base-offset", "--stdout"];
+
+/// These override the user's own, which are for what a person does with git.
+const SETTINGS: [&str; 9] = [
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "gc.auto=0",
     "maintenance.auto=false",
     "commit.gpgSign=false",
     "protocol.file.allow=always",
+    "color.ui=false",
+    // Git would refuse to save any work because of one file's line ends.
+    "core.safecrlf=false",
+    // Each submodule is dealt with by itself, once its commits are there.
+    "submodule.recurse=false",
 ];
 
 #[derive(Clone)]
@@ -126,7 +138,7 @@ impl Git {
     pub async fn bytes_given(&self, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
         let output = self.run(args, input).await?;
         if !output.status.success() {
-            bail!("git {} failed: {}", args[0], complaint(&output));
+            bail!("git {} failed: {}", name_of(args), complaint(&output));
         }
         Ok(output.stdout)
     }
@@ -138,7 +150,7 @@ impl Git {
             Some(0) => Ok(Some(String::from_utf8_lossy(&output.stdout).trim_end().into())),
             Some(1) => Ok(None),
             _ => {
-                bail!("git {} failed: {}", args[0], complaint(&output))
+                bail!("git {} failed: {}", name_of(args), complaint(&output))
             }
         }
     }
@@ -193,7 +205,7 @@ impl Git {
         let mut stdin = child.stdin.take().context("no pipe")?;
         let write = async move { stdin.write_all(input).await };
         // If git stops reading early, its own status says why.
-        tokio::join!(write, finish(child)).1.with_context(|| format!("git {}", args[0]))
+        tokio::join!(write, finish(child)).1.with_context(|| format!("git {}", name_of(args)))
     }
 }
 
@@ -219,6 +231,11 @@ async fn wait_for_output(mut child: Child) -> std::io::Result<Output> {
     let (stdout, stderr) = (read_all(child.stdout.take()), read_all(child.stderr.take()));
     let (stdout, stderr, status) = tokio::try_join!(stdout, stderr, child.wait())?;
     Ok(Output { status, stdout, stderr })
+}
+
+/// Returns the command, which may follow options.
+fn name_of<'a>(args: &[&'a str]) -> &'a str {
+    args.iter().find(|word| !word.starts_with('-') && !word.contains('=')).unwrap_or(&"")
 }
 
 fn complaint(output: &Output) -> String {

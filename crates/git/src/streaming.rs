@@ -149,12 +149,6 @@ pub(crate) async fn pass_on(
 /// This has no time limit, since a transfer takes as long as its link needs.
 async fn succeed(child: Child, args: &[&str]) -> Result<()> {
     let output = wait_for_output(child).await?;
-    let command = args.iter().find(|word| !word.starts_with('-') && !word.contains('='));
-    ensure!(
-        output.status.success(),
-        "git {} failed: {}",
-        command.unwrap_or(&""),
-        complaint(&output)
-    );
+    ensure!(output.status.success(), "git {} failed: {}", crate::name_of(args), complaint(&output));
     Ok(())
 }

@@ -9,6 +9,7 @@ use crate::keys::{self, Key};
 use crate::watcher::Watcher;
 use crate::{Action, Moment};
 
+/// Two keys that come closer than this may be read as one. Each further try allows this much more.
 const KEY_GAP: Duration = Duration::from_millis(120);
 /// At rest, the same keys would open a CLI's history. So they are repeated only after this long.
 const RETRY: Duration = Duration::from_secs(3);
@@ -65,9 +66,17 @@ impl Interrupting {
         } else if now - self.began >= TIMEOUT {
             return Some(Err("The program has not stopped. Attach to see why.".into()));
         }
+        if let Some((_, last)) = &mut self.pressed
+            && (moment.has_unread_input)()
+        {
+            // The gap counts from when the program has read the key.
+            *last = now;
+        }
         let (count, last) = self.pressed.unwrap_or((0, now));
-        let place = count % table.interrupt_keys.len();
-        let is_due = count == 0 || now - last >= if place == 0 { RETRY } else { KEY_GAP };
+        let (tries, place) =
+            (count / table.interrupt_keys.len(), count % table.interrupt_keys.len());
+        let gap = if place == 0 { RETRY } else { KEY_GAP * (tries as u32 + 1) };
+        let is_due = count == 0 || now - last >= gap;
         // A prompt that was just submitted may not have begun its turn yet.
         let has_begun = watcher.is_in_turn || watcher.is_in_command();
         if is_due && (has_begun || watcher.status.state == State::Waiting) {

@@ -48,9 +48,14 @@ pub async fn examine(
     let described =
         source.as_ref().map(|source| format!("{}, with origin {}", source.root, source.origin()));
     let described = described.map_err(|error| anyhow!("{error:#}"));
-    let advice = "A workspace needs a clone that has a commit and an origin remote. Make one with \
-        git clone.";
-    findings.push(Finding::of("repository", described, Verdict::Broken).advising(advice));
+    findings.push(match repository {
+        Some(_) => Finding::of("repository", described, Verdict::Broken).advising(
+            "A workspace needs a clone that has a commit and an origin remote. Make one with git \
+             clone.",
+        ),
+        None => Finding::of("repository", described, Verdict::Absent)
+            .advising("Launch with --here, or name a clone's path in the address."),
+    });
 
     let mut agents = JoinSet::new();
     for (place, cli) in janus_harness::KNOWN.into_iter().enumerate() {

@@ -26,7 +26,7 @@ const KEPT_UNUSED: Duration = Duration::from_secs(30 * 24 * 3600);
 
 fn folder_of(janus: &Home, source: &Path) -> PathBuf {
     let digest = Sha256::digest(source.as_os_str().as_encoded_bytes());
-    let id: String = digest.iter().take(6).map(|byte| format!("{byte:02x}")).collect();
+    let id = hex::encode(&digest[..6]);
     let name = source.file_name().unwrap_or_default().to_string_lossy();
     janus.path().join(FOLDER).join(format!("{name}-{id}"))
 }

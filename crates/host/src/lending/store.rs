@@ -49,7 +49,7 @@ fn find_in_keychain(item: &KeychainItem) -> Result<Option<String>> {
 fn put_in_keychain(item: &KeychainItem, text: &str) -> Result<()> {
     // `security` prints an item that has a line break in it as hexadecimal.
     let compact = serde_json::from_str::<serde_json::Value>(text)?.to_string();
-    let hex: String = compact.bytes().map(|byte| format!("{byte:02x}")).collect();
+    let hex = hex::encode(compact);
     let add = ["add-generic-password", "-U", "-a", &item.account, "-s", &item.service, "-X", &hex];
     let line = add.map(|word| format!("\"{word}\"")).join(" ") + "\n";
     let status = if line.len() > MAX_LINE_BYTES {

@@ -139,7 +139,7 @@ impl Outside {
 
 impl Shared {
     fn git_in(&self, repository: &Path) -> Git {
-        Git::new(repository, &locked(&self.environment), Confinement::Account)
+        crate::workspace::copy::git_of_source(repository, &locked(&self.environment))
     }
 
     fn push_rule(&self) -> Result<PushRule> {

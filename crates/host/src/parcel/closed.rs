@@ -1,13 +1,13 @@
 //! Makes a parcel from what was rescued of a closed workspace.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use janus_git::Git;
 use janus_home::Home;
 use janus_protocol::link::{Beginning, Position, WorkFacts};
-use janus_sys::files;
+use janus_sys::{files, path_of};
 
 use super::repository::refs_of;
 use super::send::Parcel;
@@ -130,9 +130,19 @@ impl Closed {
         for path in self.position.ambiguous.iter().map(Path::new) {
             parcel.writer.tree(&root, path, Area::Tree, path).await?;
         }
-        let all = walkdir::WalkDir::new(&self.files).max_depth(1).into_iter().flatten();
-        let in_top = all.filter(|entry| entry.file_type().is_file());
-        let paths = in_top.map(|entry| encode(entry.file_name().as_ref())).collect();
+        // A file that git holds too was rescued because a filter changes it, and was not ignored.
+        let work = self.position.work.clone().unwrap_or(self.head());
+        let listing = ["ls-tree", "-r", "-z", "--full-tree", "--name-only", &work];
+        let held = self.git.bytes_given(&listing, &[]).await?;
+        let held: HashSet<_> =
+            held.split(|&byte| byte == 0).map(|name| path_of(name.into())).collect();
+        let all = walkdir::WalkDir::new(&self.files).into_iter().flatten();
+        let paths = all
+            .filter(|entry| !entry.file_type().is_dir())
+            .filter_map(|entry| Some(entry.path().strip_prefix(&self.files).ok()?.to_owned()))
+            .filter(|path| !held.contains(path))
+            .map(|path| encode(&path))
+            .collect();
         parcel.writer.item(&Item::Ignored { paths, copied: Vec::new() }).await
     }
 }

@@ -4,21 +4,21 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use cap_std::fs::Dir;
-use janus_git::{Config, Git, Scope, is_object_id, url};
+use janus_git::{Config, Git, SUBMODULE_MODE, Scope, is_object_id, url};
 use janus_sys::{files, path_of};
 
 use super::send::Parcel;
-use super::status::{self, SUBMODULE_MODE, Status};
+use super::status::{self, Status};
 use super::wire::{Area, Checkout, Index, Item, Repository, encode};
 use crate::workspace::{filters, out_of_sight};
 
 const ORIGIN: &str = "refs/remotes/origin";
 /// With these, an unfinished merge, rebase, cherry-pick or bisection goes on.
-const UNFINISHED: &str = "MERGE_HEAD MERGE_MSG MERGE_MODE MERGE_RR MERGE_AUTOSTASH AUTO_MERGE \
+const UNFINISHED: &str = "MERGE_HEAD MERGE_MSG MERGE_MODE MERGE_AUTOSTASH AUTO_MERGE \
     CHERRY_PICK_HEAD REVERT_HEAD REBASE_HEAD ORIG_HEAD SQUASH_MSG rebase-merge rebase-apply \
     sequencer BISECT_LOG BISECT_NAMES BISECT_START BISECT_TERMS BISECT_EXPECTED_REV";
-/// In a workspace, these are part of its work too.
-const OF_A_WORKSPACE: &str = "logs rr-cache lfs/objects";
+/// In a workspace, these are part of its work too. `MERGE_RR` names entries of `rr-cache`.
+const OF_A_WORKSPACE: &str = "logs rr-cache MERGE_RR lfs/objects";
 const MAX_STATE_BYTES: u64 = 1 << 20;
 const BRANCH_SETTINGS: [&str; 4] = ["remote", "merge", "rebase", "pushremote"];
 

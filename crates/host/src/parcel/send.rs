@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use cap_std::fs::Dir;
-use janus_git::Git;
+use janus_git::{Git, THIN_PACK};
 use janus_protocol::link::calls::SendParcel;
 use janus_protocol::link::{Beginning, Known, LeftBehind, Scope, Sender, WorkFacts};
 use janus_protocol::stream::Stream;
@@ -104,9 +104,7 @@ impl Parcel {
             repository.tips().chain(other).map(|object| format!("{object}\n")).collect();
         let revisions = wanted + &git.exclusions(&known).await?;
         self.writer.item(&Item::Repository(repository.into())).await?;
-        let packing =
-            ["pack-objects", "--quiet", "--revs", "--thin", "--delta-base-offset", "--stdout"];
-        git.read_output(&packing, &revisions, async |pack| self.writer.content(pack).await).await
+        git.read_output(&THIN_PACK, &revisions, async |pack| self.writer.content(pack).await).await
     }
 
     pub fn leave_repository(&mut self, path: &Path) {

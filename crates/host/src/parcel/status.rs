@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use janus_git::SUBMODULE_MODE;
 use janus_sys::path_of;
 
 use crate::results::names;
@@ -14,7 +15,6 @@ pub const COMMAND: [&str; 6] = [
     "--no-renames",
     "--ignore-submodules=dirty",
 ];
-pub const SUBMODULE_MODE: &str = "160000";
 const ABSENT_MODE: &str = "000000";
 
 #[derive(Debug, Default, PartialEq)]

@@ -117,6 +117,7 @@ async fn diff(tree: &Tree, since: Option<&str>, format: &str) -> Result<Vec<u8>>
         "--no-relative",
         "--find-renames",
         "--submodule=short",
+        "--ignore-submodules=untracked",
         "--src-prefix=a/",
         "--dst-prefix=b/",
         format,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
-use janus_git::Git;
+use janus_git::{Git, SUBMODULE_MODE, THIN_PACK};
 use janus_protocol::link::Kinship;
 use janus_protocol::link::calls::Packed;
 use janus_protocol::stream::Stream;
@@ -16,7 +16,6 @@ use super::scratch::{REFRESH, Scratch};
 /// not make a file for each, which can take minutes on a busy disk.
 const ADD_ALL: &[&str] = &["-c", "core.bigFileThreshold=1", "add", "--ignore-errors", "--all"];
 const USUAL_MESSAGE: &str = "Uncommitted work fetched by Janus";
-const SUBMODULE_MODE: &str = "160000";
 const LFS_FILES: &str = ":(top,attr:filter=lfs)";
 const LFS_POINTER: &str = "^version https://git-lfs.github.com/spec/";
 
@@ -74,16 +73,14 @@ async fn commit_work(git: &Git, head: &str, message: &str) -> Result<String> {
 }
 
 async fn send_pack(git: &Git, revisions: &str, stream: &Stream) -> Result<()> {
-    let packing =
-        ["pack-objects", "--quiet", "--revs", "--thin", "--delta-base-offset", "--stdout"];
-    git.read_output(&packing, revisions, async |pack| stream.write_from(pack, |_| {}).await).await
+    git.read_output(&THIN_PACK, revisions, async |pack| stream.write_from(pack, |_| {}).await).await
 }
 
 /// Returns the submodules and nested repositories with work of their own, the changed files of
 /// which git holds only an LFS pointer, and what git could not read.
 async fn left_out(git: &Git, base: &str) -> Result<Vec<String>> {
     let staged = ["diff", "--cached", "--no-renames", base];
-    let raw = [&staged[..], &["--raw", "--"]].concat();
+    let raw = [&staged[..], &["--raw", "--ignore-submodules=none", "--"]].concat();
     let in_lfs = ["--name-only", "--diff-filter=d", "--", LFS_FILES];
     let in_lfs = [&staged[..], &in_lfs].concat();
     let (unstaged, untracked, staged, in_lfs) = tokio::try_join!(
@@ -93,7 +90,8 @@ async fn left_out(git: &Git, base: &str) -> Result<Vec<String>> {
         git.text(&in_lfs),
     )?;
     // Where Git LFS is not installed, git holds such a file itself.
-    let pointers = ["grep", "--cached", "-l", "--full-name", "-e", LFS_POINTER, "--", LFS_FILES];
+    let pointers =
+        ["grep", "--no-color", "--cached", "-l", "--full-name", "-e", LFS_POINTER, "--", LFS_FILES];
     let pointers = if in_lfs.is_empty() { None } else { git.find(&pointers).await? };
     let pointers: BTreeSet<_> = pointers.iter().flat_map(|names| names.lines()).collect();
     let moved = staged.lines().filter(|line| line.split(' ').nth(1) == Some(SUBMODULE_MODE));

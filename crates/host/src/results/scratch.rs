@@ -70,6 +70,8 @@ impl Scratch {
         let git = tree
             .git
             .without_syncing()
+            // Git would write the shared half of a split index into the repository.
+            .with_setting("core.splitIndex", "false")
             .allowed_to_write(folder.path())
             .with("GIT_INDEX_FILE", folder.path().join("index"))
             .with("GIT_OBJECT_DIRECTORY", folder.path().join("objects"));

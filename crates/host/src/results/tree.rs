@@ -44,6 +44,6 @@ impl Tree {
     }
 
     pub async fn head(&self) -> Result<Option<String>> {
-        self.git.find(&["rev-parse", "--quiet", "--verify", "HEAD^{commit}"]).await
+        self.git.commit_of("HEAD").await
     }
 }

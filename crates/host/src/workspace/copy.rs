@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 use janus_git::Git;
 use janus_home::Home;
+use janus_protocol::Environment;
 use janus_protocol::client::check_label;
 use janus_protocol::link::CopySpec;
 use janus_sys::{Confinement, disk, files};
@@ -19,6 +20,16 @@ fn folder_of(home: &Home, name: &str) -> Result<PathBuf> {
 
 pub fn is_one(home: &Home, repository: &Path) -> bool {
     files::real_path(home.path().join(FOLDER)).is_ok_and(|folder| repository.starts_with(folder))
+}
+
+/// Returns git for the source of a workspace, which may be such a copy.
+pub fn git_of_source(folder: &Path, environment: &Environment) -> Git {
+    let git = Git::new(folder, environment, Confinement::Account);
+    // A user may forbid git to find bare repositories, since a download could hide one.
+    match Home::locate().is_ok_and(|home| is_one(&home, folder)) {
+        true => git.with_setting("safe.bareRepository", "all"),
+        false => git,
+    }
 }
 
 fn git_at(folder: &Path) -> Git {

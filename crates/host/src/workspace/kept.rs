@@ -8,7 +8,7 @@ use janus_git::Git;
 use janus_home::Home;
 use janus_protocol::link::Rescue;
 use janus_protocol::{HostId, Reporter, WorkspaceId};
-use janus_sys::{Confinement, files};
+use janus_sys::files;
 use tokio::task::block_in_place;
 
 use super::record::{self, Stage};
@@ -43,7 +43,7 @@ impl<'a> Closed<'a> {
                 janus_sys::machine_name()
             );
         }
-        let source = Git::new(source.as_ref(), &janus_sys::own_environment(), Confinement::Account);
+        let source = super::copy::git_of_source(source.as_ref(), &janus_sys::own_environment());
         Ok(Self { home, name, source: source.exactly_at(source.folder()) })
     }
 

@@ -26,7 +26,6 @@ use janus_home::{Home, Project};
 use janus_protocol::Environment;
 use janus_protocol::link::{Position, SourceKind, WorkspaceInfo};
 use janus_secrets::Mask;
-use janus_sys::Confinement;
 
 use crate::isolation::{self, network::Network};
 use crate::lending::Lender;
@@ -111,7 +110,7 @@ impl Workspace {
     }
 
     pub fn source_git(&self) -> Git {
-        Git::new(self.claim.record.repository().as_ref(), &self.environment, Confinement::Account)
+        copy::git_of_source(self.claim.record.repository().as_ref(), &self.environment)
     }
 
     pub fn commit(&self) -> String {

@@ -9,7 +9,6 @@ use janus_home::Home;
 use janus_protocol::link::calls::FindSource;
 use janus_protocol::link::{Beginning, FoundSource, SourceKind, SourceSearch};
 use janus_protocol::{Environment, WorkspaceId};
-use janus_sys::Confinement;
 use tokio::time::timeout;
 
 use super::copy;
@@ -33,7 +32,7 @@ impl Source {
     /// The commit is empty if the repository has none.
     pub async fn at(root: PathBuf, environment: &Environment) -> Result<Self> {
         let (git, root) =
-            (Git::new(&root, environment, Confinement::Account), root.display().to_string());
+            (super::copy::git_of_source(&root, environment), root.display().to_string());
         let (config, commit, branch, main_worktree) =
             tokio::try_join!(git.config(), git.commit_of("HEAD"), git.branch(), async {
                 Ok(git.main_worktree().await)
@@ -95,10 +94,7 @@ impl Source {
         let tracking = format!("refs/remotes/origin/{short}");
         let mut commit = None;
         for candidate in [&fetched, name, &tracking] {
-            commit = commit.or(self
-                .git
-                .find(&["rev-parse", "--quiet", "--verify", &format!("{candidate}^{{commit}}")])
-                .await?);
+            commit = commit.or(self.git.commit_of(candidate).await?);
         }
         self.git.text(&["update-ref", "-d", &fetched]).await?;
         let problem = outcome
@@ -130,7 +126,7 @@ pub async fn search(
 ) -> Result<(PathBuf, SourceKind)> {
     let classify = async |path: Option<&str>| {
         let root = find_root(path, environment).await?;
-        let git = Git::new(&root, environment, Confinement::Account);
+        let git = super::copy::git_of_source(&root, environment);
         let kind = match &search.kinship {
             _ if copy::is_one(home, &root) => SourceKind::KeptByJanus,
             Some(kinship) if !git.is_related(kinship).await? => SourceKind::Unrelated,
@@ -158,7 +154,7 @@ pub async fn find_for_parcel(home: &Home, call: &FindSource) -> Result<FoundSour
         }
         found => {
             let (root, kind) = found?;
-            (Git::new(&root, &environment, Confinement::Account), kind)
+            (super::copy::git_of_source(&root, &environment), kind)
         }
     };
     let known = if kind == SourceKind::KeptByJanus { git.landmarks().await? } else { Vec::new() };
@@ -167,7 +163,7 @@ pub async fn find_for_parcel(home: &Home, call: &FindSource) -> Result<FoundSour
 
 async fn find_root(path: Option<&str>, environment: &Environment) -> Result<PathBuf> {
     let login = Path::new(environment.text("HOME").unwrap_or("/"));
-    let git_in = |folder: &Path| Git::new(folder, environment, Confinement::Account);
+    let git_in = |folder: &Path| super::copy::git_of_source(folder, environment);
     let Some(path) = path else {
         return git_in(login).root().await?.with_context(|| {
             format!(

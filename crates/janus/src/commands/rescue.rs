@@ -225,7 +225,9 @@ async fn fetch_commits(saved: &Saved, tab: &ClosedTab) -> Result<Vec<String>> {
     let names = listing.lines().filter_map(|line| line.strip_prefix(&prefix));
     let Some(main) = names.clone().min_by_key(|name| rank(name)) else { return Ok(Vec::new()) };
     let commit = git.text(&["rev-parse", &format!("{prefix}{main}^{{commit}}")]).await?;
-    match branch_holding(&git, &tab.label, &commit, main.ends_with("work")).await? {
+    let parts: Vec<_> = main.split('/').collect();
+    let is_of_edits = matches!(parts[..], ["work"] | ["retry" | "later", _, "work"]);
+    match branch_holding(&git, &tab.label, &commit, is_of_edits).await? {
         Some(branch) => print::text(&format!("The branch {branch} of {project} has it already."))?,
         // The tab's id lets this move the branch that an earlier `fetch` of the tab made.
         None => print::text(&git.land(&tab.label, &tab.id, &commit).await?)?,

@@ -26,6 +26,9 @@ pub async fn run(address: Address, command: Command, words: &[String]) -> Result
         Command::Help(_) | Command::Version | Command::Complete(_) | Command::Install { .. } => {
             return super::run(command).await;
         }
+        _ if hub::own_tab().is_some() => {
+            bail!("--hub does not work inside a tab. Run it in another terminal.");
+        }
         Command::Doctor { .. }
         | Command::Restart { .. }
         | Command::Stop { .. }
@@ -41,10 +44,7 @@ pub async fn run(address: Address, command: Command, words: &[String]) -> Result
         | Command::DropFromTrash { .. } => {
             return run_there(&address, words).await;
         }
-        _ => ensure!(
-            hub::own_tab().is_none(),
-            "--hub does not work inside a tab. Run it in another terminal."
-        ),
+        _ => {}
     }
     arrive(&address).await?;
     let visit = visit::current().context("The sign-in did not finish.")?;

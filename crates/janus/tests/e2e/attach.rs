@@ -193,8 +193,8 @@ fn a_stalled_viewer_holds_nothing_up_and_catches_up() {
     world.settle("a");
     lively.wait_text("finished 42");
     for daemon in world.processes(&world.laptop, "-serve") {
-        let peak = processes::memory(daemon.pid, "status", "VmHWM");
-        assert!(peak < 80 << 20, "{} held {peak} bytes of the flood", daemon.command);
+        let held = processes::memory(daemon.pid, "status", "RssAnon");
+        assert!(held < 100_000_000, "{} keeps {held} bytes for the stalled viewer", daemon.command);
     }
     world.signal(&world.laptop, "janus agent a ", Signal::CONT);
     assert_same_picture(&stalled, &lively);

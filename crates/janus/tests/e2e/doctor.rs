@@ -56,3 +56,10 @@ fn it_fails_with_what_to_do() {
     world.devbox.sh("rm .tools/janus");
     assert_contains(world.try_janus("doctor on devbox").failed(1), "janus was not found on devbox");
 }
+
+#[test]
+fn a_machine_with_no_copy_of_the_project_is_no_problem() {
+    let world = World::remote();
+    crate::here::without_a_copy(&world);
+    assert_contains(world.janus("doctor on devbox"), "Launch with --here");
+}

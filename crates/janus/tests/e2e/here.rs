@@ -61,7 +61,7 @@ fn submodules_and_an_unfinished_merge_come_along() {
             "git clone -q --bare . {part}; git {allow} submodule -q add {part} part; git {allow} submodule -q add {part} unused
             git commit -qm Parts; git push -q origin main; git submodule -q deinit unused
             (cd part; git commit -q --allow-empty -m Inner; echo edited > README.md; echo new > new)
-            git switch -qc side; echo side > README.md; git commit -qm Side README.md
+            git config rerere.enabled true; git switch -qc side; echo side > README.md; git commit -qm Side README.md
             git switch -q main; echo main > README.md; git commit -qm Main README.md; git merge side || true"
         ));
         match has_copy {
@@ -77,8 +77,10 @@ fn submodules_and_an_unfinished_merge_come_along() {
         );
         world.open("agent a on devbox --here");
         assert_eq!(world.in_tab("a", &picture), world.laptop.sh(&picture));
-        let finish = "git add README.md; git commit -q --no-edit; git log -1 --format=%s";
-        assert_eq!(world.in_tab("a", finish), "Merge branch 'side'");
+        let finish =
+            "git add README.md; git -c rerere.enabled commit -q --no-edit; git log -1 --format=%s";
+        let said = world.in_tab("a", finish);
+        assert!(said.ends_with("Merge branch 'side'") && !said.contains("error"), "{said}");
     }
 }
 

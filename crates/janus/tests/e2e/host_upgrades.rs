@@ -92,8 +92,8 @@ fn a_host_goes_on_if_the_new_one_cannot_start() {
     for (label, (place, _)) in ["here", "there"].into_iter().zip(both_places(&world)) {
         world.open(&format!("agent {label} {place}"));
     }
-    let look = || (all_hosts(&world), world.pid("here"), world.pid("there"));
-    let before = look();
+    let look = || (world.pid("here"), world.pid("there"));
+    let (hosts, before) = (all_hosts(&world), look());
 
     world.install_everywhere(&built("janus"));
     let complaint = world.try_janus("restart").failed(1);
@@ -105,6 +105,7 @@ fn a_host_goes_on_if_the_new_one_cannot_start() {
         );
     }
     assert_contains(&complaint, "Install the newer one again");
+    assert_eq!(all_hosts(&world), hosts);
     world.install_everywhere(&next_version());
     world.janus("restart");
     for label in ["here", "there"] {

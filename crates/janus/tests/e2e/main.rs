@@ -20,6 +20,7 @@ mod drivers;
 mod failures;
 mod faults;
 mod full_disks;
+mod git_settings;
 mod grants;
 mod here;
 mod hooks;

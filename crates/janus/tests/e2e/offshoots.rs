@@ -182,3 +182,27 @@ fn a_conversation_outlasts_the_drop_of_a_kept_workspace() {
     world.janus("reopen a");
     assert_goes_on(&world, &model, "a", "reopened");
 }
+
+#[test]
+fn a_tab_with_the_longest_label_is_forked() {
+    let (world, label) = (World::local(), "x".repeat(48));
+    world.open(&format!("agent {label} -w"));
+    assert_eq!(world.open(&format!("fork {label}")), format!("{}-2", &label[2..]));
+}
+
+#[test]
+fn a_reopened_workspace_ignores_just_what_it_ignored() {
+    let world = World::remote();
+    world.devbox.sh("git config filter.strip.clean 'head -1'");
+    world.open("agent a on devbox");
+    world.in_tab(
+        "a",
+        "echo '*.nb filter=strip' > .gitattributes; seq 3 > new.nb; mkdir -p app .git/info; \
+         echo app/secret >> .git/info/exclude; echo key > app/secret",
+    );
+    let picture = "git status --short -uall; cat new.nb app/secret";
+    let before = world.in_tab("a", picture);
+    world.janus("close a");
+    world.open("reopen a");
+    assert_eq!(world.in_tab("a", picture), before);
+}

@@ -164,10 +164,7 @@ pub fn sign_ins(environment: &Environment) -> Vec<SignIn> {
         .into_iter()
         .find_map(|name| environment.text(name));
     let from = moved.map_or(folder(environment), Into::into).join(".credentials.json");
-    let suffix = moved.map(|folder| {
-        let start = Sha256::digest(folder).into_iter().take(4);
-        format!("-{}", start.map(|byte| format!("{byte:02x}")).collect::<String>())
-    });
+    let suffix = moved.map(|folder| format!("-{}", hex::encode(&Sha256::digest(folder)[..4])));
     let item = KeychainItem {
         service: format!("Claude Code-credentials{}", suffix.unwrap_or_default()),
         account: environment.text("USER").unwrap_or_default().into(),

@@ -32,10 +32,7 @@ pub fn settings() -> Vec<String> {
         if let Some(tools) = matcher {
             definition["matcher"] = tools.into();
         }
-        let hash: String = Sha256::digest(definition.to_string())
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect();
+        let hash = hex::encode(Sha256::digest(definition.to_string()));
         approvals.push(format!(
             "\"/<session-flags>/config.toml:{key}:0:0\"={{trusted_hash=\"sha256:{hash}\"}}"
         ));

@@ -26,8 +26,8 @@ const TITLE: &str = r#"tui.terminal_title=["spinner","project","session-id"]"#;
 /// It passes a server only the variables that are named.
 const TAB_VARIABLES: [&str; 2] = [janus_protocol::TAB_SOCKET, janus_protocol::TAB_SECRET];
 const DEFAULT_URL: &str = "https://api.openai.com/v1";
-/// Enough of an id to tell conversations apart. The title cuts it short.
 const MAX_ANCESTORS: usize = 100;
+/// This much of an id tells conversations apart. The title cuts it short.
 const MIN_ID_PREFIX: usize = 24;
 /// Its spinner and the sparkles in its empty input box.
 const BRAILLE: std::ops::RangeInclusive<char> = '\u{2800}'..='\u{28ff}';

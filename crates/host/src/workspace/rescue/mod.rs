@@ -54,7 +54,7 @@ async fn save_into_git(
 ) -> Result<Vec<std::path::PathBuf>> {
     progress.report(Step::Reading, 0, None);
     let git = workspace.git()?;
-    let head = git.find(&["rev-parse", "--quiet", "--verify", "HEAD^{commit}"]).await?;
+    let head = git.commit_of("HEAD").await?;
     let scratch = block_in_place(|| scratch_git(&git, tree))
         .with_context(|| format!("cannot write {SCRATCH}"))?;
 

@@ -98,8 +98,7 @@ async fn add_detached(
         if is_reachable(git, commit, &["--branches"]).await {
             continue;
         }
-        let peeled = format!("{commit}^{{commit}}");
-        let found = git.find(&["rev-parse", "--quiet", "--verify", &peeled]).await?;
+        let found = git.commit_of(commit).await?;
         if found.as_deref() == Some(commit) {
             tips.push(Tip::new(format!("detached/{}", &commit[..12]), commit));
         }

@@ -8,8 +8,6 @@ use anyhow::{Result, bail, ensure};
 use janus_git::Git;
 use tokio::task::block_in_place;
 
-const SUBMODULE_MODE: &str = "160000 ";
-
 /// Fails, saying where, if there is any. `git`'s index must hold all of the working tree.
 pub async fn check(git: &Git, source: &Git) -> Result<()> {
     let worktrees = git.text(&["worktree", "list", "--porcelain"]).await?;
@@ -56,7 +54,7 @@ async fn check_nested(git: &Git) -> Result<()> {
     }
     for entry in entries
         .split(|&byte| byte == 0)
-        .filter(|entry| entry.starts_with(SUBMODULE_MODE.as_bytes()))
+        .filter(|entry| entry.starts_with(janus_git::SUBMODULE_MODE.as_bytes()))
     {
         let name = str::from_utf8(entry)?.split_once('\t').map_or("", |(_, name)| name);
         let folder = git.folder().join(name);

@@ -70,7 +70,7 @@ impl Shell {
             .ask(&sum)
             .await?
             .context("Neither sha256sum nor shasum is there, to check what arrived.")?;
-        let own: String = Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
+        let own = hex::encode(Sha256::digest(&bytes));
         ensure!(theirs.starts_with(&own), "What arrived differs from what was sent. Try again.");
         Ok(())
     }
