@@ -24,7 +24,7 @@ pub fn mark(command: &mut Command, mark: u64) {
     }
 }
 
-struct Living {
+struct Process {
     pid: u32,
     mark: Option<u64>,
     session: u32,
@@ -36,16 +36,16 @@ pub fn find_processes(
     is_member: impl Fn(u64) -> bool,
 ) -> Vec<u32> {
     // One reading serves all who asked before it began, or ending n tabs would cost n times n.
-    static LAST: Mutex<(Option<Instant>, Vec<Living>)> = Mutex::new((None, Vec::new()));
-    let (begun, living) = &mut *crate::locked(&LAST);
+    static LAST: Mutex<(Option<Instant>, Vec<Process>)> = Mutex::new((None, Vec::new()));
+    let (begun, all) = &mut *crate::locked(&LAST);
     if *begun <= Some(asked) {
         *begun = Some(Instant::now());
-        let read = |pid| Some(Living { pid, session: live_session(pid)?, mark: mark_of(pid) });
-        *living = all_processes().filter_map(read).collect();
+        let read = |pid| Some(Process { pid, session: session_of(pid)?, mark: mark_of(pid) });
+        *all = all_processes().filter_map(read).collect();
     }
     let belongs =
-        |each: &&Living| each.mark.is_some_and(&is_member) || Some(each.session) == leader;
-    living.iter().filter(belongs).map(|each| each.pid).collect()
+        |each: &&Process| each.mark.is_some_and(&is_member) || Some(each.session) == leader;
+    all.iter().filter(belongs).map(|each| each.pid).filter(|&pid| is_alive(pid)).collect()
 }
 
 pub fn folder_of(pid: u32) -> Option<String> {
@@ -71,16 +71,27 @@ fn all_processes() -> impl Iterator<Item = u32> {
     entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
 }
 
+/// A system call takes a fraction of the time of a file in `/proc`, and this is asked of every
+/// process on the machine.
 fn mark_of(pid: u32) -> Option<u64> {
+    let mut limit = libc::rlimit64 { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: it sets nothing, and writes only to `limit`.
+    if unsafe { libc::prlimit64(pid as i32, libc::RLIMIT_LOCKS, std::ptr::null(), &mut limit) } == 0
+    {
+        return Some(limit.rlim_cur).filter(|&mark| mark != u64::MAX);
+    }
+    // The call is refused for a process that has changed its user or its group, as ssh-agent does.
     let limits = fs::read_to_string(format!("/proc/{pid}/limits")).ok()?;
     let line = limits.lines().find_map(|line| line.strip_prefix("Max file locks"))?;
     line.split_whitespace().next()?.parse().ok()
 }
 
-fn live_session(pid: u32) -> Option<u32> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    let stat = String::from_utf8_lossy(&stat);
-    let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
-    fields.next().filter(|&state| state != "Z")?;
-    fields.nth(2)?.parse().ok()
+fn session_of(pid: u32) -> Option<u32> {
+    // SAFETY: it only reads a number. rustix could not return the kernel's own session, which is 0.
+    unsafe { libc::getsid(pid as i32) }.try_into().ok()
+}
+
+fn is_alive(pid: u32) -> bool {
+    let stat = fs::read(format!("/proc/{pid}/stat")).unwrap_or_default();
+    String::from_utf8_lossy(&stat).rsplit_once(") ").is_some_and(|(_, rest)| !rest.starts_with('Z'))
 }

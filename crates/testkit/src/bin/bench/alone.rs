@@ -13,6 +13,8 @@ use crate::terminal::Terminal;
 use crate::{median, milliseconds_since};
 
 const PROJECT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+/// All the hosts share this machine, and more would leave it no time to measure anything.
+const MAX_REPLAYS: usize = 50;
 
 /// Returns once the page shows a tab. It ends with its world.
 fn open_dashboard(world: &World) -> Child {
@@ -91,7 +93,8 @@ pub fn status() {
     }
 }
 
-/// Ten tabs to each ssh session, one of which replays a real agent's recording over and over.
+/// Ten tabs to each ssh session. In the first sessions, one replays a real agent's recording over and
+/// over.
 pub fn scale(minutes: u64, sessions: usize) {
     let server = Server::start(Peer::Janus, Place::Remote);
     let world = &server.world;
@@ -108,8 +111,9 @@ pub fn scale(minutes: u64, sessions: usize) {
     world.settings(&json!({"harnesses": serde_json::Map::from_iter(players)}).to_string());
     let add_session = |number: usize| {
         // Every five sessions have the same mix, since some recordings cost more than others.
-        let first = world
-            .janus(&format!("harness {}-replay on devbox", RECORDED[number % 5 % RECORDED.len()]));
+        let replay = format!("harness {}-replay", RECORDED[number % 5 % RECORDED.len()]);
+        let program = if number < MAX_REPLAYS { &replay } else { "agent" };
+        let first = world.janus(&format!("{program} on devbox"));
         let shells = [(); 9].map(|()| world.janus(&format!("agent beside {first}")));
         shells.iter().for_each(|label| world.wait_for(label, "idle"));
     };

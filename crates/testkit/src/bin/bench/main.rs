@@ -6,6 +6,7 @@ mod comparisons;
 mod echo;
 mod hosts;
 mod network;
+mod screens;
 mod search;
 mod server;
 mod set_up;
@@ -58,6 +59,7 @@ fn main() {
         ["echo", program] => echo::run(program),
         ["hosts"] => hosts::run(),
         ["network"] => network::run(),
+        ["screens"] => screens::run(),
         ["search"] => search::run(),
         ["set-up"] => set_up::run(),
         ["travel"] => travel::run(true),
