@@ -43,7 +43,7 @@ pub fn idle() {
     let (mut page, mut console) =
         (open_dashboard(&server.world), Terminal::open(&server.world.laptop, &["janus", "term"]));
     // Long enough for the threads that served the launches to have ended.
-    console.watch_for(12_000.0);
+    console.watch_for(25_000.0);
     let before = server.exact_cpu_seconds();
     console.watch_for(10_000.0);
     println!(
