@@ -37,6 +37,10 @@ impl Git {
     /// last fetch from there left it may move anywhere, and any other branch only forwards.
     pub async fn land(&self, label: &str, origin: &str, commit: &str) -> Result<String> {
         let (marker, last) = (marker_of(origin), self.last_landed(origin).await?);
+        let commit = &match &last {
+            Some(last) => self.following(last, commit).await?,
+            None => commit.into(),
+        };
         // A branch called `janus` leaves no room for a folder of that name.
         let separator = if self.resolve("refs/heads/janus").await?.is_some() { '-' } else { '/' };
         let stem = format!("janus{separator}{}", as_part_of_a_ref(label));

@@ -4,6 +4,7 @@ mod adding;
 mod branching;
 mod config;
 mod durability;
+mod following;
 mod history;
 mod streaming;
 pub mod url;

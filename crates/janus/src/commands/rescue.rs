@@ -264,7 +264,9 @@ async fn branch_holding(
     let mut same = None;
     if is_of_edits {
         let tree = git.text(&["rev-parse", &format!("{commit}^{{tree}}")]).await?;
-        let branches = ["--exclude=janus/*", "--branches", &format!("--branches={own}*")];
+        let own_commit = git.commit_of(&format!("refs/heads/{own}")).await?;
+        let branches = ["--exclude=janus/*", "--branches"].into_iter().chain(own_commit.as_deref());
+        let branches: Vec<_> = branches.collect();
         same = git.find_tree(&tree, &format!("{commit}^"), &branches).await;
     }
     let contains = format!("--contains={}", same.as_deref().unwrap_or(commit));

@@ -49,6 +49,7 @@ mod progress;
 mod providers;
 mod reconnect;
 mod recording;
+mod refetching;
 mod requests;
 mod rescue;
 mod rescue_commands;

@@ -1,0 +1,65 @@
+//! Makes a tab's later work follow what the user has merged of its earlier work.
+//!
+//! Each fetch of uncommitted work makes a new commit beside the last. Merging one after the other
+//! would conflict wherever the agent has gone on in the same lines.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use crate::Git;
+
+const MAX_BRANCHES: usize = 200;
+const MESSAGE: &str = "Merge a tab's work with what was fetched of it before\n";
+
+impl Git {
+    /// Returns a commit with the same files, which descends from all that the user's own branches
+    /// have of `last`. That is `commit` itself if it does, or if the tab has set that work aside.
+    pub(crate) async fn following(&self, last: &str, commit: &str) -> Result<String> {
+        let taken = match self.is_ancestor(last, commit).await? {
+            true => None,
+            false => self.part_in_own_branches(last).await?,
+        };
+        let Some(taken) = taken else { return Ok(commit.into()) };
+        let base = self.find(&["merge-base", &taken, commit]).await?;
+        let Some(base) = base.filter(|base| *base != taken) else { return Ok(commit.into()) };
+        let (earlier, later, since) = tokio::try_join!(
+            self.changed_paths(&base, &taken),
+            self.changed_paths(&base, commit),
+            self.changed_paths(&taken, commit)
+        )?;
+        if since.is_empty() {
+            return Ok(taken);
+        } else if !earlier.is_subset(&later) {
+            // A merge of such a commit would undo work that the user has taken, and say nothing.
+            return Ok(commit.into());
+        }
+        let tree = format!("{commit}^{{tree}}");
+        self.as_janus()
+            .text_given(&["commit-tree", &tree, "-p", commit, "-p", &taken], MESSAGE)
+            .await
+    }
+
+    /// Returns the newest commit that `last` shares with a branch that no fetch has made.
+    async fn part_in_own_branches(&self, last: &str) -> Result<Option<String>> {
+        let listing =
+            ["for-each-ref", "--sort=-committerdate", "--format=%(refname)", "refs/heads"];
+        let listing = self.text(&listing).await?;
+        let is_fetched = |name: &&str| {
+            name.starts_with("refs/heads/janus/") || name.starts_with("refs/heads/janus-")
+        };
+        let own: Vec<_> =
+            listing.lines().filter(|name| !is_fetched(name)).take(MAX_BRANCHES).collect();
+        if own.is_empty() {
+            return Ok(None);
+        }
+        self.find(&[&["merge-base", last], &own[..]].concat()).await
+    }
+
+    async fn changed_paths(&self, from: &str, to: &str) -> Result<HashSet<Vec<u8>>> {
+        let listing =
+            ["diff-tree", "-r", "-z", "--name-only", "--ignore-submodules=none", from, to];
+        let names = self.bytes_given(&listing, &[]).await?;
+        Ok(names.split(|&byte| byte == 0).filter(|name| !name.is_empty()).map(Vec::from).collect())
+    }
+}

@@ -1,0 +1,51 @@
+//! A tab goes on after the user has fetched and merged its work.
+
+use janus_testkit::{World, assert_contains};
+
+/// Returns a world in which `main` has merged the file `first`, which tab `a` has not committed.
+fn world_after_a_merge() -> World {
+    let world = World::remote();
+    world.open("agent a on devbox");
+    world.in_tab("a", "echo one > first");
+    world.janus("fetch a -m One");
+    world.laptop.sh("git merge -q janus/a");
+    world
+}
+
+#[test]
+fn later_work_in_the_same_lines_merges_without_a_conflict() {
+    let world = world_after_a_merge();
+    world.janus("fetch a");
+    assert_eq!(world.laptop.sh("git rev-list --count main...janus/a"), "0");
+
+    world.laptop.sh("echo mine > own; git add own; git commit -qm Own");
+    world.in_tab("a", "echo passing >> first");
+    world.janus("fetch a");
+    for (work, expected) in [
+        ("echo two > first", "two\nmine"),
+        ("echo three > first; git add first; git commit -qm Three", "three\nmine"),
+    ] {
+        world.in_tab("a", work);
+        world.janus("fetch a");
+        assert_eq!(world.laptop.sh("git merge -q --no-edit janus/a; cat first own"), expected);
+    }
+}
+
+#[test]
+fn work_that_the_tab_has_set_aside_is_not_undone_by_the_next_merge() {
+    let world = world_after_a_merge();
+    world.in_tab("a", "rm first; echo two > second");
+    world.janus("fetch a");
+    assert_eq!(world.laptop.sh("git merge -q --no-edit janus/a; cat first second"), "one\ntwo");
+}
+
+#[test]
+fn a_rescue_of_the_same_work_leaves_its_branch_alone_after_a_reopen() {
+    let world = world_after_a_merge();
+    world.janus("close a");
+    let name = world.json("list --closed")[0]["saved"]["name"].as_str().unwrap().to_owned();
+    world.open("reopen a");
+    world.janus("fetch a");
+    assert_contains(world.janus(&format!("rescue fetch {name}")), "has it already");
+    assert_eq!(world.laptop.sh("git log -1 --format=%s janus/a"), "One");
+}
