@@ -57,6 +57,9 @@ pub fn in_home(home: &Path, path: &str) -> PathBuf {
     home.join(Path::new(path).strip_prefix("~").unwrap_or(path.as_ref()))
 }
 
+/// This folder of the home holds the copies of projects that the machine has no clone of.
+pub const COPIES_FOLDER: &str = "repositories";
+
 #[derive(Clone, Debug)]
 pub struct Home(PathBuf);
 

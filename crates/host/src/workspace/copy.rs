@@ -5,21 +5,20 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 use janus_git::Git;
-use janus_home::Home;
+use janus_home::{COPIES_FOLDER, Home};
 use janus_protocol::Environment;
 use janus_protocol::client::check_label;
 use janus_protocol::link::CopySpec;
 use janus_sys::{Confinement, disk, files};
 
-const FOLDER: &str = "repositories";
-
 fn folder_of(home: &Home, name: &str) -> Result<PathBuf> {
     check_label(name).map_err(|complaint| anyhow!(complaint))?;
-    Ok(files::real_path(home.folder(FOLDER)?)?.join(name))
+    Ok(files::real_path(home.folder(COPIES_FOLDER)?)?.join(name))
 }
 
 pub fn is_one(home: &Home, repository: &Path) -> bool {
-    files::real_path(home.path().join(FOLDER)).is_ok_and(|folder| repository.starts_with(folder))
+    files::real_path(home.path().join(COPIES_FOLDER))
+        .is_ok_and(|folder| repository.starts_with(folder))
 }
 
 /// Returns git for the source of a workspace, which may be such a copy.
@@ -45,7 +44,8 @@ pub async fn ensure(home: &Home, spec: &CopySpec) -> Result<Git> {
     let folder = folder_of(home, &spec.name)?;
     if !folder.exists() {
         // It gets its name only once it is whole.
-        let draft = tempfile::Builder::new().prefix(".new-").tempdir_in(home.folder(FOLDER)?)?;
+        let draft =
+            tempfile::Builder::new().prefix(".new-").tempdir_in(home.folder(COPIES_FOLDER)?)?;
         let git = git_at(draft.path()).with("GIT_DEFAULT_REF_FORMAT", "files");
         let format =
             if spec.uses_sha256 { "--object-format=sha256" } else { "--object-format=sha1" };

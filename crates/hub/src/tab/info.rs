@@ -15,8 +15,6 @@ impl Tab {
     pub fn info(&self, tabs: &Tabs) -> TabInfo {
         self.read(|state| {
             let (record, placement) = (&state.record, &state.record.placement);
-            let project_name = Path::new(&record.project).file_name();
-            let own_team = || project_name.map_or("/".into(), |name| name.display().to_string());
             let launched_model = match &record.kind {
                 Kind::Harness(harness) => harness.model.clone(),
                 _ => None,
@@ -43,7 +41,7 @@ impl Tab {
                 isolated: placement.is_isolated(),
                 offline: placement.is_offline(),
                 commit: placement.clone.as_ref().map(|clone| clone.commit.clone()),
-                team: record.team.clone().unwrap_or_else(own_team),
+                team: record.team.clone().unwrap_or_else(|| project_name(tabs, &record.project)),
                 role: record.role.clone(),
                 model: record.bookmark.model.clone().or(launched_model),
                 queued: state.queue.len(),
@@ -88,5 +86,16 @@ impl TabState {
         let machine = || self.record.placement.machine().unwrap_or_default().into();
         let mark = reset.map_or_else(machine, |time| rounded(time).to_string());
         Some(format!("{}:{mark}", self.record.kind.program_name()))
+    }
+}
+
+/// The folder of a copy that Janus keeps ends in digits, which mean nothing to a person.
+fn project_name(tabs: &Tabs, project: &str) -> String {
+    let project = Path::new(project);
+    let name = project.file_name().map_or("/".into(), |name| name.display().to_string());
+    let is_copy = project.starts_with(tabs.home.path().join(janus_home::COPIES_FOLDER));
+    match name.rsplit_once('-').filter(|_| is_copy) {
+        Some((stem, _)) => stem.into(),
+        None => name,
     }
 }

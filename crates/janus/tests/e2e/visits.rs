@@ -87,6 +87,7 @@ fn work_goes_there_and_back(world: &World, place: &str) {
     let look = "git status --short --branch; git log --format=%s";
     assert_eq!(world.in_tab("a", look), world.laptop.sh(look));
     until(|| world.devbox.sh("ls .janus/workspaces"), |names| !names.contains("here-"));
+    assert!(!world.tab("a")["team"].to_string().contains('-'));
 
     world.laptop.sh("git commit -qam Later");
     assert_contains(world.janus("push a"), "local/mine");
