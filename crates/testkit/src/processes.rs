@@ -64,6 +64,8 @@ pub fn freeze(find: impl Fn() -> Vec<u32>) -> Vec<u32> {
     let mut frozen = Vec::new();
     loop {
         let count = frozen.len();
+        // A process that is in the middle of a fork stops only once its child exists.
+        crate::until(|| frozen.iter().copied().find(|&pid| is_on_a_core(pid)), Option::is_none);
         let below: Vec<u32> = frozen.iter().copied().flat_map(children).collect();
         for pid in below.into_iter().chain(find()) {
             if !frozen.contains(&pid) {
@@ -75,6 +77,14 @@ pub fn freeze(find: impl Fn() -> Vec<u32>) -> Vec<u32> {
             return frozen;
         }
     }
+}
+
+fn is_on_a_core(pid: u32) -> bool {
+    let mut threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    threads.any(|thread| {
+        let stat = fs::read_to_string(thread.path().join("stat")).unwrap_or_default();
+        stat.rsplit_once(") ").is_some_and(|(_, rest)| rest.starts_with('R'))
+    })
 }
 
 /// Returns once they are gone. The last goes first, as a parent's death can wake its child.
