@@ -37,7 +37,9 @@ impl Replay {
         let mut agent = Agent::new(cli, options, start);
         if name == "codex" {
             // A host would read this from its title and its files.
-            agent.saw_event(Event::Conversation(Some("recorded".into())), start);
+            agent.saw_event(Event::Conversation(None), start);
+            // A recording has none of the hooks' events that would follow.
+            agent.saw_event(Event::Silenced, start);
         }
         Self {
             screen: Screen::new(Size::new(120, 40), 0),

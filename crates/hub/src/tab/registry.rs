@@ -4,8 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, ensure};
-use janus_protocol::client::MAX_LABEL_CHARS;
-use janus_protocol::client::check_label;
+use janus_protocol::client::{MAX_LABEL_CHARS, check_label};
 use janus_protocol::{Failure, HostId, TabId};
 use janus_sys::locked;
 use tokio::sync::watch;

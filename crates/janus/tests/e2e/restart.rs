@@ -174,7 +174,14 @@ fn a_store_of_each_released_format_opens_whole() {
     assert_opens_whole(include_str!("../stores/format-3.sql"));
 }
 
-fn assert_opens_whole(dump: &str) {
+#[test]
+fn an_upgraded_tab_no_longer_says_that_its_origin_is_read_only() {
+    let notices =
+        crate::notices(&assert_opens_whole(include_str!("../stores/format-2.sql")), "far");
+    assert!(notices.contains("github token") && !notices.contains("read-only"), "{notices}");
+}
+
+fn assert_opens_whole(dump: &str) -> World {
     let world = World::local();
     let path = world.laptop.write(".janus/hub/store.sqlite", "");
     let store = rusqlite::Connection::open(path).unwrap();
@@ -197,6 +204,7 @@ fn assert_opens_whole(dump: &str) {
     ] {
         assert_contains(world.janus(command), text);
     }
+    world
 }
 
 #[test]
