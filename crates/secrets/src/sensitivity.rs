@@ -38,6 +38,9 @@ impl Sensitivity {
         if !name.ends_with("PROXY") && passwords_in_urls(value).next().is_some() {
             return Self::Secret;
         }
+        if !name.ends_with("PROXY") && has_secret_option(value) {
+            return Self::Secret;
+        }
         let is_sure = any(SURE_PARTS, &|part| name.contains(part)) || any(SURE_WORDS, &has_word);
         let is_setting = value.is_empty()
             || any(SWITCHES, &|switch| value.eq_ignore_ascii_case(switch))
@@ -56,6 +59,17 @@ impl Sensitivity {
         let looks_random = value.len() >= MIN_RANDOM_CHARS;
         if !is_pointer && (is_sure || looks_random) { Self::Secret } else { Self::LeadsToSecret }
     }
+}
+
+/// Returns whether a list of options, such as `-Xmx1g -Dpassword=…`, has a secret.
+fn has_secret_option(text: &str) -> bool {
+    let mut options =
+        text.split_whitespace().filter_map(|word| word.strip_prefix('-')?.split_once('='));
+    // Without its dashes, an option's value is not searched for options again.
+    options.any(|(name, value)| {
+        Sensitivity::of(&name.replace('-', "_"), value.trim_start_matches('-'))
+            == Sensitivity::Secret
+    })
 }
 
 /// Returns the passwords of the addresses in the text, as they are written there.
@@ -84,6 +98,9 @@ fn secrets_are_told_from_settings() {
         ("//registry.example/:_authToken", "x", Secret),
         ("DATABASE_URL", "postgres://me:secret@db/app", Secret),
         ("INDEX", "https://token@example.com/simple", Secret),
+        ("MAVEN_OPTS", "-Xmx1g -Dpassword=x", Secret),
+        ("TOOL_FLAGS", "--api-key=x", Secret),
+        ("TOOL_FLAGS", "--max-tokens=100 --key=ctrl-a --token-file=a", Plain),
         ("AWS_ACCESS_KEY_ID", "AKIA0123456789", LeadsToSecret),
         ("SSH_AUTH_SOCK", "/run/user/1000/agent", OfSession),
         ("ZELLIJ_SESSION_NAME", "my-long-project-name", OfSession),

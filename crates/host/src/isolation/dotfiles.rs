@@ -21,6 +21,9 @@ const PRIVATE: &str = ".mozilla .config/chromium .config/google-chrome .bash_his
 const SETTINGS: &str = ".inputrc .dircolors .p10k.zsh .vimrc .vim .editorconfig .tool-versions \
     .config/fish/conf.d .config/fish/functions .config/fish/completions .config/nvim \
     .config/starship.toml .config/mise .config/git/ignore .config/git/attributes";
+/// People put the keys of their editor's plug-ins in these.
+const EDITOR_SETTINGS: &str = ".vimrc .vim/vimrc .config/nvim";
+const MAX_EDITOR_DEPTH: usize = 4;
 const TOOLS: &str = ".oh-my-zsh .terminfo .fzf .rustup .cargo/bin .cargo/env .nvm .pyenv .rbenv \
     .asdf .volta .sdkman .bun/bin .deno/bin .local/bin .local/lib .local/share/mise \
     .local/share/fnm .local/share/uv/python .local/share/uv/tools .local/share/pipx";
@@ -57,6 +60,17 @@ pub fn bring(plan: &mut Plan) {
         let Ok(text) = std::fs::read_to_string(&file) else { continue };
         let kept = without_credentials(&file, &text);
         if kept != text {
+            plan.edit(&file, kept);
+        }
+    }
+    let editors = EDITOR_SETTINGS.split_whitespace().map(|name| user.join(name));
+    let files = editors.flat_map(|path| WalkDir::new(path).max_depth(MAX_EDITOR_DEPTH)).flatten();
+    for file in files.map(DirEntry::into_path).filter(|file| is_editor_script(file)) {
+        let Ok(text) = std::fs::read_to_string(&file) else { continue };
+        let kept: String =
+            text.split_inclusive('\n').filter(|line| !assigns_secret(line)).collect();
+        if kept != text {
+            plan.omit_path(&file, "its lines that hold a secret stay out");
             plan.edit(&file, kept);
         }
     }
@@ -104,6 +118,21 @@ fn place(user: &Path, environment: &Environment, name: &str) -> PathBuf {
         (Some(rest), Some(cargo)) => Path::new(cargo).join(rest),
         _ => user.join(name),
     }
+}
+
+fn is_editor_script(file: &Path) -> bool {
+    let is_rc = file.ends_with(".vimrc") || file.ends_with("vimrc");
+    is_rc || file.extension().is_some_and(|ending| ending == "vim" || ending == "lua")
+}
+
+/// Only a whole line with one quoted word counts, since a script still works without such a line.
+fn assigns_secret(line: &str) -> bool {
+    let Some((name, value)) = line.split_once('=') else { return false };
+    let quoted = value.trim().trim_end_matches(',').strip_prefix(['"', '\'']);
+    let word = quoted.and_then(|rest| rest.strip_suffix(['"', '\'']));
+    word.is_some_and(|word| {
+        !word.contains([' ', '<', '"', '\'']) && Sensitivity::of(name, word) == Sensitivity::Secret
+    })
 }
 
 fn is_toml(file: &Path) -> bool {
