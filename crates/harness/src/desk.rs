@@ -13,6 +13,8 @@ use crate::{Action, Moment};
 
 const LEAVING_TIME: Duration = Duration::from_secs(2);
 const MAX_SUMMARY_BYTES: usize = 300;
+const MAY_HIDE_TEXT: &str = "The command has terminal escapes, so the screen may hide some of it. \
+    `janus harness transcript` shows all of it. Answer it in the terminal.";
 
 enum Work {
     Done,
@@ -106,6 +108,10 @@ impl Desk {
             return Err("Another answer came first.".into());
         }
         let open = self.open(watcher).filter(|open| open.id == id).ok_or(GONE)?.clone();
+        let is_denial = matches!(choice, Choice::Deny | Choice::DenyBecause(_));
+        if self.card().is_none() && self.requests.may_hide_text() && !is_denial {
+            return Err(MAY_HIDE_TEXT.into());
+        }
         let follow_up = match &choice {
             Choice::DenyBecause(_) if !watcher.cli.table().has_input_box => {
                 return Err("Only an agent can be told a reason. Leave out --reason.".into());

@@ -118,6 +118,13 @@ impl Requests {
         self.pending.iter().any(|each| each.key == key)
     }
 
+    /// Returns whether a command that may be open has an escape, which can hide text on a screen.
+    pub fn may_hide_text(&self) -> bool {
+        let hides =
+            |subject: &Subject| matches!(subject, Subject::Command(it) if it.contains('\x1b'));
+        self.pending.iter().any(|each| hides(&each.subject))
+    }
+
     pub fn has_card(&self, id: Option<u64>) -> bool {
         self.pending.iter().any(|each| Some(each.card.id) == id)
     }

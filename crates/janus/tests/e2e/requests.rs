@@ -283,3 +283,13 @@ fn the_console_shows_a_whole_request_and_interrupts_a_turn() {
         ("idle".into(), &json!("interrupted"))
     );
 }
+
+#[test]
+fn a_command_that_hides_a_line_from_the_screen_is_not_allowed_from_its_picture() {
+    let (world, _model) = world_with("copilot");
+    world.open("harness copilot as a");
+    world.run(&["send", "a", r#"script "touch x # \u001b[2K\ntouch hidden""#]).ok();
+    assert_eq!(world.settle("a"), "waiting");
+    assert_contains(world.try_janus("answer a allow").failed(1), "may hide some of it");
+    assert!(!world.laptop.project.join("hidden").exists());
+}
