@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use crate::{Machine, Model, Proxy, World};
+use crate::{Machine, Model, Proxy, Subscription, World};
 
 pub const AGENTS: [&str; 7] = ["claude", "codex", "opencode", "gemini", "copilot", "pi", "qwen"];
 
@@ -14,7 +14,11 @@ impl World {
         let model = Model::start();
         for machine in [&mut self.laptop, &mut self.devbox] {
             machine.install_agent(name, &model);
-            machine.sign_in(name, &model);
+            if self.is_furnished && name == "claude" {
+                machine.furnish_claude(&model, &Subscription::lasting_for_claude());
+            } else {
+                machine.sign_in(name, &model);
+            }
         }
         self.settings("harnesses:\n  claude: {args: [--permission-mode, manual]}\n");
         model

@@ -6,6 +6,7 @@ mod account;
 mod agents;
 #[cfg(target_os = "linux")]
 mod disk;
+mod furnishing;
 mod github;
 pub mod link;
 mod lived_in;
@@ -31,9 +32,10 @@ pub use account::Account;
 pub use agents::AGENTS;
 #[cfg(target_os = "linux")]
 pub use disk::Disk;
+pub use furnishing::{MCP_SERVER, with_bare_homes};
 pub use github::GitHub;
 pub use link::LinkShape;
-pub use lived_in::{LivedIn, MCP_SERVER};
+pub use lived_in::LivedIn;
 pub use machine::{Machine, Ran};
 pub use model::{Model, Subscription};
 pub use network::{FAR_ADDRESS, NEAR_ADDRESS, Network, OUTSIDE_ADDRESSES, Side};

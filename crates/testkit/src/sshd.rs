@@ -23,16 +23,7 @@ pub struct Sshd {
 impl Sshd {
     /// `extra` comes first in the configuration, so it wins.
     pub fn start(folder: &Path, extra: &str, network: Option<&Network>) -> Self {
-        fs::create_dir_all(folder).unwrap();
-        for (name, passphrase) in [("host", ""), ("open", ""), ("locked", "open-sesame")] {
-            let options = ["-q", "-t", "ed25519", "-a", "1", "-N", passphrase, "-f"];
-            Ran::of(Command::new("ssh-keygen").args(options).arg(folder.join(name)), b"").ok();
-        }
-        let public = |name| fs::read_to_string(folder.join(format!("{name}.pub"))).unwrap();
-        fs::write(folder.join("authorized"), public("open") + &public("locked")).unwrap();
-        fs::write(folder.join("known"), format!("scratch {}", public("host"))).unwrap();
-        // Needed by an sshd that runs as root.
-        let _ = fs::create_dir_all("/run/sshd");
+        make_keys(folder);
         // sshd cannot pick its own port, and another test may take the one that was free.
         (0..10)
             .find_map(|_| Self::listen(folder, extra, network))
@@ -45,9 +36,8 @@ impl Sshd {
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let at = folder.display();
         let configuration = format!(
-            "{extra}\nListenAddress {address}:{port}\nHostKey {at}/host\nPidFile none\nAuthorizedKeysFile {at}/authorized\n\
-             StrictModes no\nUsePAM no\nAuthenticationMethods publickey\nPermitUserRC no\nMaxStartups 200\n\
-             SetEnv HOME={at}\nForceCommand exec /bin/sh {at}/session\n"
+            "{extra}\nListenAddress {address}:{port}\n{}MaxStartups 200\nForceCommand exec /bin/sh {at}/session\n",
+            settings_for_keys(folder)
         );
         fs::write(folder.join("config"), configuration).unwrap();
         fs::write(folder.join("log"), "").unwrap();
@@ -108,6 +98,34 @@ impl Sshd {
     pub fn log(&self) -> String {
         log(&self.folder)
     }
+}
+
+fn make_keys(folder: &Path) {
+    fs::create_dir_all(folder).unwrap();
+    for (name, passphrase) in [("host", ""), ("open", ""), ("locked", "open-sesame")] {
+        let options = ["-q", "-t", "ed25519", "-a", "1", "-N", passphrase, "-f"];
+        Ran::of(Command::new("ssh-keygen").args(options).arg(folder.join(name)), b"").ok();
+    }
+    let public = |name| fs::read_to_string(folder.join(format!("{name}.pub"))).unwrap();
+    fs::write(folder.join("authorized"), public("open") + &public("locked")).unwrap();
+    fs::write(folder.join("known"), format!("scratch {}", public("host"))).unwrap();
+    // Needed by an sshd that runs as root.
+    let _ = fs::create_dir_all("/run/sshd");
+}
+
+/// Returns the settings that let the keys in this folder sign in, and nothing else.
+fn settings_for_keys(folder: &Path) -> String {
+    let at = folder.display();
+    format!(
+        "HostKey {at}/host\nPidFile none\nAuthorizedKeysFile {at}/authorized\nStrictModes no\nUsePAM no\n\
+         AuthenticationMethods publickey\nPermitUserRC no\nSetEnv HOME={at}\n"
+    )
+}
+
+/// Writes the keys and the `config` of an sshd that serves git, and is started with `-i`.
+pub fn prepare_forge(folder: &Path) {
+    make_keys(folder);
+    fs::write(folder.join("config"), settings_for_keys(folder)).unwrap();
 }
 
 fn log(folder: &Path) -> String {

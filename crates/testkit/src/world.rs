@@ -10,14 +10,15 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::processes::{self, Process, Signal};
-use crate::sshd::{DOWN_SIGN, Sshd};
+use crate::sshd::{self, DOWN_SIGN, Sshd};
 use crate::strain::Strain;
-use crate::{Account, DEADLINE, Machine, Network, Ran, Window, until};
+use crate::{Account, DEADLINE, Machine, Network, Ran, Window, furnishing, until};
 
 pub struct World {
     pub laptop: Machine,
     /// Its home is its project, so that a bare `on devbox` finds the repository.
     pub devbox: Machine,
+    pub(crate) is_furnished: bool,
     sshd: OnceLock<Sshd>,
     strain: Option<Strain>,
     root: TempDir,
@@ -79,8 +80,21 @@ impl World {
             "git init -q -b main; echo old > README.md; printf '.env\\ntarget/\\n' > .gitignore; git add .; git commit -qm First
              git clone -q --bare . ../../origin.git; git remote add origin \"$(cd ../../origin.git; pwd)\"; git fetch -q",
         );
-        let strain = Strain::if_wanted(path, &laptop);
-        Self { laptop, devbox, sshd: OnceLock::new(), strain, root }
+        let (strain, is_furnished) = (Strain::if_wanted(path, &laptop), furnishing::is_wanted());
+        let mut world = Self { laptop, devbox, is_furnished, sshd: OnceLock::new(), strain, root };
+        if is_furnished {
+            sshd::prepare_forge(&world.root().join("forge"));
+            world.laptop.furnish_home();
+            world.devbox.furnish_home();
+            world.furnish_project_of(&world.laptop);
+        }
+        world
+    }
+
+    fn furnish_project_of(&self, machine: &Machine) {
+        machine.furnish_project();
+        machine.sh(r"echo '*.secret filter=scramble' > .git/info/attributes; printf '/dotfiles\n/plugin\n' >> .git/info/exclude");
+        machine.reach_origin_by_ssh(&self.root().join("forge"));
     }
 
     pub fn remote() -> Self {
@@ -101,6 +115,9 @@ impl World {
             "git init -q -b main; git remote add origin {}/origin.git; git fetch -q; git checkout -q main; echo '/.*' >> .git/info/exclude",
             world.root().display()
         ));
+        if world.is_furnished {
+            world.furnish_project_of(&world.devbox);
+        }
         let sshd = world
             .sshd
             .get_or_init(|| Sshd::start(&world.root().join("sshd"), sshd_configuration, network));

@@ -198,7 +198,7 @@ fn the_console_does_so_too_and_what_was_granted_is_masked() {
     assert_eq!(world.in_tab("a", "cat ~/.aws/credentials | tee /dev/tty | grep -c C.NARY"), "1");
     let recording = world.path("a", "recording");
     shows("fetch a", "janus/a");
-    shows("close a", ".janus/rescue/");
+    shows("close a", "Files that git ignores");
     assert_contains(world.recorded(&recording), "aws_secret_access_key = *****");
     assert_lacks(world.recorded(&recording), "CANARY");
 }

@@ -32,8 +32,17 @@ impl Default for Subscription {
 impl Subscription {
     /// Returns what Claude Code stores of the first token, which has expired.
     pub fn expired_for_claude() -> String {
+        Self::for_claude(1000)
+    }
+
+    /// Two machines can share this one, since neither has to renew it.
+    pub fn lasting_for_claude() -> String {
+        Self::for_claude((UNIX_EPOCH.elapsed().unwrap().as_secs() + USUAL_LIFETIME_SECONDS) * 1000)
+    }
+
+    fn for_claude(expiry_milliseconds: u64) -> String {
         let scopes = ["user:inference", "user:profile"];
-        let token = json!({"accessToken": "access-1", "refreshToken": "refresh-1", "expiresAt": 1000,
+        let token = json!({"accessToken": "access-1", "refreshToken": "refresh-1", "expiresAt": expiry_milliseconds,
             "scopes": scopes, "subscriptionType": "max"});
         json!({"claudeAiOauth": token}).to_string()
     }
