@@ -40,6 +40,8 @@ impl Aim {
     /// The program has not described this dialog, so only its plain choices are safe.
     pub fn at_unknown(choice: Choice, watcher: &Watcher) -> Result<Self, String> {
         let is_line = watcher.menu.is_none() && !watcher.cli.table().has_input_box;
+        let is_agents_request =
+            watcher.cli.table().has_input_box && watcher.need == Some(Need::Permission);
         match choice {
             Choice::Text(text) if is_line && watcher.need != Some(Need::Password) => {
                 match text.contains(char::is_control) {
@@ -48,6 +50,7 @@ impl Aim {
                 }
             }
             Choice::Text(_) | Choice::Several(_) => Err(UNREADABLE.into()),
+            _ if choice.is_denial() && is_agents_request => Ok(Self::denying()),
             Choice::DenyBecause(_) => Ok(Self::choosing(Choice::Deny)),
             choice => Ok(Self::choosing(choice)),
         }
@@ -56,8 +59,7 @@ impl Aim {
     pub fn at_described(choice: Choice, card: &Dialog, watcher: &Watcher) -> Self {
         let count = watcher.menu.as_ref().map_or(0, |menu| menu.choices.len());
         match choice {
-            // A CLI's own "No" may open a box for the reason.
-            Choice::Deny => Self { choice: None, typing: ["Esc".into()].into() },
+            Choice::Deny => Self::denying(),
             Choice::Text(text) => {
                 let (key, paste) = (watcher.cli.table().own_answer_key, keys::paste(&text));
                 let back =
@@ -85,6 +87,11 @@ impl Aim {
             }
             choice => Self::choosing(choice),
         }
+    }
+
+    /// A CLI's own "No" may open a box for the reason.
+    fn denying() -> Self {
+        Self { choice: None, typing: ["Esc".into()].into() }
     }
 
     fn choosing(choice: Choice) -> Self {

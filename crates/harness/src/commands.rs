@@ -2,17 +2,28 @@
 
 use janus_screen::Screen;
 
-use crate::cli::{CommandList, Table, is_in_name};
+use crate::cli::{CommandList, Table, UnknownCommand, bare_name, is_in_name};
 
 const DECORATIONS: [char; 7] = [' ', '┃', '│', '›', '❯', '>', '→'];
 
-/// Returns the row that Enter would pick, from the command's name on. `before` has the rows as they
-/// were with an empty input box.
-fn first_offer(screen: &Screen, before: &[String], list: CommandList) -> Option<String> {
+/// Returns the start of the text, if the CLI would take that for a command and so must list it.
+pub fn to_look_up<'a>(text: &'a str, table: &Table) -> Option<&'a str> {
+    let command = match table.unknown_command {
+        UnknownCommand::GoesToModel => text,
+        UnknownCommand::FailsUnlessIndented => text.split(char::is_whitespace).next()?,
+        UnknownCommand::Fails => text.split_whitespace().next()?,
+    };
+    let has_list = table.has_input_box && !matches!(table.command_list, CommandList::NotWhenPasted);
+    bare_name(command).filter(|_| has_list).map(|_| command)
+}
+
+/// Returns the rows of the list, each from the command's name on. `before` has the screen's rows as
+/// they were with an empty input box.
+fn offers(screen: &Screen, before: &[String], list: CommandList) -> Vec<String> {
     let cursor = screen.cursor().row;
     let rows = screen.rows().map(|row| row.text()).enumerate();
-    let mut new = rows.filter(|(place, row)| *place != cursor && !before.contains(row));
-    new.find_map(|(place, row)| {
+    let new = rows.filter(|(place, row)| *place != cursor && !before.contains(row));
+    let offers = new.filter_map(|(place, row)| {
         let row = row.trim_start_matches(DECORATIONS);
         let offer = match list {
             CommandList::WithSlashes => row.strip_prefix('/')?,
@@ -20,23 +31,36 @@ fn first_offer(screen: &Screen, before: &[String], list: CommandList) -> Option<
         };
         let name = offer.split(' ').next()?;
         (!name.is_empty() && name.chars().all(is_in_name)).then(|| offer.into())
-    })
+    });
+    offers.collect()
 }
 
-/// Returns why Enter must not be pressed, unless it would run the command of this name.
-pub fn objection(name: &str, table: &Table, screen: &Screen, before: &[String]) -> Option<String> {
-    if matches!(table.command_list, CommandList::NotWhenPasted) {
-        return None;
-    }
-    let Some(offer) = first_offer(screen, before, table.command_list) else {
-        return Some(format!("{} does not list the command /{name}", table.name));
-    };
+fn is_for(offer: &str, name: &str, table: &Table) -> bool {
     // Other names for the same command may follow in brackets.
     let title = offer.split("  ").next().unwrap_or_default();
     let (own, rest) = title.split_once(' ').unwrap_or((title, ""));
     let others = rest.strip_prefix('(').and_then(|rest| rest.split(')').next()).unwrap_or_default();
-    let is_meant = own == name
+    own == name
         || others.split([',', ' ', '/']).any(|other| other == name)
-        || table.aliases.contains(&(name, own));
-    (!is_meant).then(|| format!("{} would have run /{own} in place of /{name}", table.name))
+        || table.aliases.contains(&(name, own))
+}
+
+/// Returns why the text must not be submitted, judging by the list that its command has opened.
+pub fn objection(text: &str, table: &Table, screen: &Screen, before: &[String]) -> Option<String> {
+    let command = to_look_up(text, table)?;
+    let (name, offers) = (bare_name(command)?, offers(screen, before, table.command_list));
+    let unlisted = format!("{} does not list the command {command}", table.name);
+    if command != text {
+        // The rest of the text closes the list, so the order does not matter.
+        let advice = match table.unknown_command {
+            UnknownCommand::Fails => "Start with another word",
+            _ => "Start with a space",
+        };
+        let is_listed = offers.iter().any(|offer| is_for(offer, name, table));
+        return (!is_listed).then(|| format!("{unlisted}. {advice} to send this as text"));
+    }
+    let Some(first) = offers.first() else { return Some(unlisted) };
+    let other = first.split(' ').next().unwrap_or_default();
+    (!is_for(first, name, table))
+        .then(|| format!("{} would have run /{other} in place of {command}", table.name))
 }

@@ -108,8 +108,7 @@ impl Desk {
             return Err("Another answer came first.".into());
         }
         let open = self.open(watcher).filter(|open| open.id == id).ok_or(GONE)?.clone();
-        let is_denial = matches!(choice, Choice::Deny | Choice::DenyBecause(_));
-        if self.card().is_none() && self.requests.may_hide_text() && !is_denial {
+        if self.card().is_none() && self.requests.may_hide_text() && !choice.is_denial() {
             return Err(MAY_HIDE_TEXT.into());
         }
         let follow_up = match &choice {

@@ -193,8 +193,7 @@ impl Requests {
     pub fn answer(&mut self, card: &Dialog, choice: &Choice) -> Result<Step, String> {
         let pending = self.pending.iter_mut().find(|each| each.card.id == card.id);
         let pending = pending.filter(|each| each.way.is_some()).ok_or(crate::answering::GONE)?;
-        let is_denial = matches!(choice, Choice::Deny | Choice::DenyBecause(_));
-        if card.is_cut && !is_denial {
+        if card.is_cut && !choice.is_denial() {
             return Err("The request is too long to show whole. Answer it in the terminal.".into());
         }
         if matches!(pending.way, Some(Way::Keys)) {

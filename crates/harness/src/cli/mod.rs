@@ -24,7 +24,7 @@ use janus_screen::{Report, Screen};
 use serde_json::Value;
 
 pub use command_names::{bare_name, is_in_name};
-pub use table::{CommandList, LateConversation, Restored, Table};
+pub use table::{CommandList, LateConversation, Restored, Table, UnknownCommand};
 
 use crate::conversation::{self, Intake, Listed, Piece};
 use crate::json::string;

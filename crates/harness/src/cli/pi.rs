@@ -9,8 +9,8 @@ use janus_protocol::gauges::Gauges;
 use serde_json::Value;
 
 use super::{
-    Activity, Cli, CommandList, Setup, Sight, Table, Timing, config_folder, conversation_in,
-    entries, lowest_box, own_or_usual, progress_in, read_settings, texts,
+    Activity, Cli, CommandList, Setup, Sight, Table, Timing, UnknownCommand, config_folder,
+    conversation_in, entries, lowest_box, own_or_usual, progress_in, read_settings, texts,
 };
 use crate::conversation::{self, Intake, Listed, Piece};
 use crate::diff::hunks;
@@ -43,6 +43,7 @@ const TABLE: Table = Table {
     queue_key: "\x1b[13;3u",
     restores: super::Restored::Queue,
     command_list: CommandList::NotWhenPasted,
+    unknown_command: UnknownCommand::GoesToModel,
     ..Table::AGENT
 };
 

@@ -8,9 +8,9 @@ use janus_protocol::{Environment, Need, Outcome};
 use serde_json::{Value, json};
 
 use super::{
-    Activity, Cli, CommandList, Setup, Sight, Table, Timing, config_folder, conversation_in,
-    entries, file_in_any, hook_command, lowest_box, outcome_in, own_or_usual, read_settings,
-    team_server, texts,
+    Activity, Cli, CommandList, Setup, Sight, Table, Timing, UnknownCommand, config_folder,
+    conversation_in, entries, file_in_any, hook_command, lowest_box, outcome_in, own_or_usual,
+    read_settings, team_server, texts,
 };
 use crate::conversation::{self, Intake, Listed, Piece};
 use crate::diff::hunks;
@@ -51,6 +51,7 @@ const TABLE: Table = Table {
     restores: super::Restored::Prompt,
     runs_pasted_commands: false,
     command_list: CommandList::BelowInput,
+    unknown_command: UnknownCommand::Fails,
     aliases: &[("exit", "quit"), ("new", "clear")],
     previous_question_key: Some("Left"),
     answers_confirmation: Some("Submit answers"),

@@ -57,6 +57,7 @@ pub struct Table {
     /// It runs a pasted text that starts with `!` as a shell command.
     pub runs_pasted_commands: bool,
     pub command_list: CommandList,
+    pub unknown_command: UnknownCommand,
     /// Its list shows the second of these names when the first is typed.
     pub aliases: &'static [(&'static str, &'static str)],
     /// On the last choice of a question, this key lets a person type an answer of their own.
@@ -97,6 +98,15 @@ pub enum CommandList {
     NotWhenPasted,
 }
 
+/// What it does with a text whose first word looks like a command, and is none of its own.
+#[derive(Clone, Copy, PartialEq)]
+pub enum UnknownCommand {
+    GoesToModel,
+    /// After a leading space, the word is only text.
+    FailsUnlessIndented,
+    Fails,
+}
+
 impl Table {
     /// This is what most agent CLIs are like.
     pub(super) const AGENT: Self = Self {
@@ -129,6 +139,7 @@ impl Table {
         restores: Restored::Nothing,
         runs_pasted_commands: true,
         command_list: CommandList::WithSlashes,
+        unknown_command: UnknownCommand::FailsUnlessIndented,
         aliases: &[],
         own_answer_key: "",
         previous_question_key: None,

@@ -7,7 +7,8 @@ use janus_protocol::SendId;
 use janus_protocol::link::SendOutcome;
 use serde::{Deserialize, Serialize};
 
-use super::{Attempt, Delivery, Enter, Message, REMEMBERED_OUTCOMES, unconfirmed};
+use super::attempt::{Attempt, Enter, Part, unconfirmed};
+use super::{Delivery, Message, REMEMBERED_OUTCOMES};
 use crate::warm_up::WarmUp;
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
@@ -21,6 +22,8 @@ pub struct DeliveryMemo {
 struct UnderWay {
     id: SendId,
     text: Arc<str>,
+    #[serde(default)]
+    part: Part,
     line_before: String,
     rows_before: Vec<String>,
     met_dialog: bool,
@@ -42,6 +45,7 @@ impl Delivery {
         let describe = |(message, attempt): (&Message, &Attempt)| UnderWay {
             id: message.id,
             text: message.text.clone(),
+            part: attempt.part,
             line_before: attempt.line_before.clone(),
             rows_before: attempt.rows_before.clone(),
             met_dialog: attempt.met_dialog,
@@ -74,6 +78,7 @@ impl Delivery {
         let enter = |(count, was_in_turn)| Enter { pressed: now, count, was_in_turn };
         delivery.attempt = Some(Attempt {
             typed: now,
+            part: message.part,
             line_before: message.line_before,
             rows_before: message.rows_before,
             taken: None,

@@ -1,9 +1,6 @@
 //! Submits messages: each once, whole, alone and in order, or says that it could not.
-//!
-//! The text is typed, and Enter follows only once the program has read the text and shows no
-//! dialog. A fixed delay would not do, since a busy program reads both at once and takes the Enter
-//! for part of the paste.
 
+mod attempt;
 mod memo;
 
 use std::collections::VecDeque;
@@ -13,15 +10,13 @@ use std::time::{Duration, Instant};
 use janus_protocol::client::MAX_TEXT_BYTES;
 use janus_protocol::link::SendOutcome;
 use janus_protocol::{Hold, SendId, State};
-use janus_screen::Screen;
 
-use crate::cli::bare_name;
 use crate::draft::Presence;
-use crate::evidence::cursor_line;
 use crate::warm_up::WarmUp;
 use crate::watcher::Watcher;
-use crate::{Action, Moment, commands, keys};
-use janus_protocol::Need;
+use crate::{Action, Moment};
+pub use attempt::Leftover;
+use attempt::{Attempt, ENTER_RETRY, Progress, unconfirmed};
 pub use memo::DeliveryMemo;
 
 const REMEMBERED_OUTCOMES: usize = 1024;
@@ -29,17 +24,6 @@ const REMEMBERED_OUTCOMES: usize = 1024;
 const KEYBOARD_HOLD: Duration = Duration::from_secs(3);
 /// After this the sender hears that the message is still on its way.
 const SLOW: Duration = Duration::from_secs(15);
-const SHOW_TIMEOUT: Duration = Duration::from_secs(10);
-const ENTER_RETRY: Duration = Duration::from_secs(2);
-/// A list of commands that still offers another after this long will not change.
-const LIST_TIMEOUT: Duration = Duration::from_secs(3);
-const BACKSPACE: u8 = 0x7f;
-const MAX_ENTERS: u32 = 4;
-/// A system that edits lines drops what exceeds 1,024 bytes on macOS and 4,095 on Linux.
-const LINE_PIECE_BYTES: usize = 1000;
-/// In the middle of a line, this hands over what was typed so far and adds nothing.
-const FLUSH_LINE: u8 = 0x04;
-const TAIL_CHARS: usize = 12;
 
 /// Returns the text as it will be typed.
 pub fn check_text(text: &str) -> Result<String, String> {
@@ -62,53 +46,6 @@ struct Message {
     id: SendId,
     text: Arc<str>,
     now: bool,
-}
-
-/// The first message in the queue, once it has been typed.
-struct Attempt {
-    typed: Instant,
-    line_before: String,
-    /// For a CLI's own command, these are the rows before its list opened.
-    rows_before: Vec<String>,
-    /// Since when the program has had it all, and what its input box has shown.
-    taken: Option<(Instant, Option<String>)>,
-    met_dialog: bool,
-    met_person: bool,
-    enter: Option<Enter>,
-}
-
-struct Enter {
-    pressed: Instant,
-    count: u32,
-    was_in_turn: bool,
-}
-
-impl Enter {
-    /// A turn that ran already has opened a request. Only the input box can tell, once it is back.
-    fn may_be_swallowed(&self, watcher: &Watcher) -> bool {
-        self.was_in_turn
-            && watcher.cli.table().has_input_box
-            && watcher.input.is_none()
-            && matches!(watcher.need, Some(Need::Permission | Need::Question))
-    }
-}
-
-enum Progress {
-    Pending,
-    Retype,
-    Ended(SendOutcome),
-}
-
-/// The text of a message that was typed and then given up. `line_before` is the cursor's line as
-/// it was before that text.
-pub enum Leftover {
-    InView {
-        line_before: String,
-    },
-    /// A person's keys came, which may have submitted or cancelled it.
-    WithPerson {
-        line_before: String,
-    },
 }
 
 #[derive(Default)]
@@ -272,9 +209,7 @@ impl Delivery {
                 return None;
             }
             if self.held.is_none() && draft == Presence::None {
-                out.push(Action::Type(keystrokes(&message.text, watcher, moment)));
-                watcher.last_activity = moment.now;
-                self.attempt = Some(Attempt::new(&message.text, moment));
+                self.attempt = Some(Attempt::begin(&message.text, watcher, moment, out));
             }
             return None;
         };
@@ -321,169 +256,4 @@ fn obstacle(watcher: &Watcher, now: bool, has_draft: bool) -> Option<Hold> {
         }
         _ => has_draft.then_some(Hold::Draft),
     }
-}
-
-fn keystrokes(text: &str, watcher: &Watcher, moment: &Moment) -> Vec<u8> {
-    if moment.screen.wants_bracketed_paste() {
-        let pastes = watcher.cli.pastes(text).into_iter().map(|piece| keys::paste(&piece));
-        return pastes.collect::<String>().into();
-    } else if !moment.discipline.by_line {
-        return text.into();
-    }
-    let pieces =
-        |line: &str| line.as_bytes().chunks(LINE_PIECE_BYTES).collect::<Vec<_>>().join(&FLUSH_LINE);
-    text.split('\n').map(pieces).collect::<Vec<_>>().join(&b'\n')
-}
-
-impl Attempt {
-    fn new(text: &str, moment: &Moment) -> Self {
-        let rows = moment.screen.rows().filter(|_| bare_name(text).is_some());
-        Self {
-            rows_before: rows.map(|row| row.text()).collect(),
-            typed: moment.now,
-            line_before: cursor_line(moment.screen),
-            taken: None,
-            met_dialog: false,
-            met_person: false,
-            enter: None,
-        }
-    }
-
-    fn leftover(&self, text: &str, watcher: &Watcher, screen: &Screen) -> Option<Leftover> {
-        let line_before = self.line_before.clone();
-        if self.met_person {
-            return Some(Leftover::WithPerson { line_before });
-        }
-        is_in_input(text, watcher, screen).then_some(Leftover::InView { line_before })
-    }
-
-    fn submit(
-        &mut self,
-        text: &str,
-        watcher: &mut Watcher,
-        moment: &Moment,
-        out: &mut Vec<Action>,
-    ) -> Progress {
-        if self.met_person {
-            return Progress::Ended(unconfirmed("someone typed before it could be submitted"));
-        }
-        if (moment.has_unread_input)()
-            || self.taken.as_ref().is_some_and(|(_, shown)| *shown != watcher.input)
-        {
-            self.taken = None;
-            return Progress::Pending;
-        }
-        let steady_for =
-            moment.now - self.taken.get_or_insert((moment.now, watcher.input.clone())).0;
-        if steady_for < watcher.cli.table().enter_gap {
-            return Progress::Pending;
-        }
-        let is_shown = is_in_input(text, watcher, moment.screen);
-        if self.met_dialog && !is_shown {
-            // No Enter was pressed, so with the input as it was, typing again cannot double
-            // anything.
-            let is_untouched = match &watcher.input {
-                Some(input) => input.is_empty(),
-                None => cursor_line(moment.screen) == self.line_before,
-            };
-            return match (steady_for < ENTER_RETRY, is_untouched) {
-                (true, _) => Progress::Pending,
-                (false, true) => Progress::Retype,
-                (false, false) => {
-                    Progress::Ended(unconfirmed("a dialog opened while it was typed"))
-                }
-            };
-        }
-        if watcher.cli.table().has_input_box && !is_shown {
-            return match steady_for < SHOW_TIMEOUT {
-                true => Progress::Pending,
-                false => Progress::Ended(unconfirmed("the text never showed in the input box")),
-            };
-        }
-        let table = watcher.cli.table();
-        if let Some(name) = bare_name(text).filter(|_| table.has_input_box)
-            && let Some(reason) = commands::objection(name, table, moment.screen, &self.rows_before)
-        {
-            if steady_for < LIST_TIMEOUT {
-                return Progress::Pending;
-            }
-            out.push(Action::Type(vec![BACKSPACE; text.chars().count()]));
-            return Progress::Ended(SendOutcome::Refused { reason });
-        }
-        self.press_enter(text, watcher, moment, out);
-        Progress::Pending
-    }
-
-    fn press_enter(
-        &mut self,
-        text: &str,
-        watcher: &mut Watcher,
-        moment: &Moment,
-        out: &mut Vec<Action>,
-    ) {
-        let count = self.enter.as_ref().map_or(0, |enter| enter.count) + 1;
-        self.enter = Some(Enter { pressed: moment.now, count, was_in_turn: watcher.is_in_turn });
-        let key = if watcher.is_in_turn { watcher.cli.table().queue_key } else { "\r" };
-        out.push(Action::Type(key.into()));
-        watcher.expect_turn(text, moment.now);
-    }
-
-    fn confirm(
-        &mut self,
-        text: &str,
-        watcher: &mut Watcher,
-        moment: &Moment,
-        out: &mut Vec<Action>,
-    ) -> Progress {
-        let Some(enter) = &self.enter else { return Progress::Pending };
-        // A line editor in the system has taken the line, whether or not the program reads yet.
-        if !moment.discipline.by_line && (moment.has_unread_input)() {
-            return Progress::Pending;
-        }
-        let waited = moment.now - enter.pressed;
-        // A turn that begins while the text stays in the box is one that the CLI began by itself.
-        let is_still_there = watcher.input.is_some()
-            && self.taken.as_ref().is_some_and(|(_, shown)| *shown == watcher.input);
-        let has_begun = watcher.is_in_turn && !enter.was_in_turn && !is_still_there;
-        let is_submitted = if watcher.cli.table().has_input_box {
-            watcher.input.as_ref().map_or(watcher.status.state == State::Waiting, String::is_empty)
-        } else {
-            let has_reacted = watcher.last_output > enter.pressed || waited >= ENTER_RETRY;
-            has_reacted
-                && (watcher.cli.table().is_shell || !is_in_input(text, watcher, moment.screen))
-        };
-        if has_begun || is_submitted {
-            watcher.expect_turn(text, moment.now);
-            return Progress::Ended(SendOutcome::Delivered);
-        }
-        if waited >= ENTER_RETRY {
-            let may_retry = watcher.input.is_some()
-                && watcher.status.state != State::Waiting
-                && !self.met_person;
-            if may_retry && enter.count < MAX_ENTERS {
-                self.press_enter(text, watcher, moment, out);
-            } else if waited >= ENTER_RETRY * 2 {
-                return Progress::Ended(unconfirmed("the text is still in the input"));
-            }
-        }
-        Progress::Pending
-    }
-}
-
-/// Whether the input box holds anything, or else the text's end stands right before the cursor.
-fn is_in_input(text: &str, watcher: &Watcher, screen: &Screen) -> bool {
-    if watcher.cli.table().has_input_box {
-        return watcher.input.as_ref().is_some_and(|input| !input.is_empty());
-    }
-    let cursor = screen.cursor();
-    let shown = screen.row(cursor.row).before(cursor.column + 1).text();
-    let backwards = |text: &str| -> Vec<char> {
-        text.chars().rev().filter(|each| !each.is_whitespace()).take(TAIL_CHARS).collect()
-    };
-    let (shown, tail) = (backwards(&shown), backwards(text.lines().last().unwrap_or_default()));
-    !shown.is_empty() && shown.iter().zip(&tail).all(|(one, other)| one == other)
-}
-
-fn unconfirmed(reason: &str) -> SendOutcome {
-    SendOutcome::Unconfirmed { reason: reason.into() }
 }

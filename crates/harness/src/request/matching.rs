@@ -10,6 +10,24 @@ pub fn squeezed(text: &str) -> String {
     text.chars().filter(|each| each.is_ascii_graphic() || each.is_alphanumeric()).collect()
 }
 
+/// Returns the ways in which a screen may show the text, squeezed. A CLI drops a control character,
+/// drops the whole escape sequence that it starts, or spells it out.
+fn renderings(text: &str) -> Vec<String> {
+    if !text.contains(is_unprintable) {
+        return vec![squeezed(text)];
+    }
+    let spell = |each: char| match is_unprintable(each) {
+        true => format!("\\u{:04x}", u32::from(each)),
+        false => each.into(),
+    };
+    let spelled: String = text.chars().map(spell).collect();
+    [text, &strip_ansi_escapes::strip_str(text), &spelled].map(squeezed).into()
+}
+
+fn is_unprintable(each: char) -> bool {
+    each.is_control() && !each.is_whitespace()
+}
+
 /// A dialog's text, squeezed, and the places in it at which its rows begin.
 struct Shown {
     text: String,
@@ -56,7 +74,9 @@ impl Shown {
             Some(squeezed(text)).is_some_and(|sign| !sign.is_empty() && self.text.contains(&sign))
         };
         match subject {
-            Subject::Command(text) | Subject::Plan(text) => self.has_command(&squeezed(text)),
+            Subject::Command(text) | Subject::Plan(text) => {
+                renderings(text).iter().any(|shown| self.has_command(shown))
+            }
             Subject::Edit { path, .. } => path.rsplit('/').next().is_some_and(has),
             // A CLI may show `web_fetch` as `WebFetch`.
             Subject::Tool { name, .. } => {
@@ -76,10 +96,11 @@ fn may_pass_for(other: &Subject, subject: &Subject) -> bool {
         Subject::Edit { path, .. } => path.rsplit('/').next().unwrap_or_default(),
         _ => "",
     };
-    let own: String = squeezed(own).chars().take(END_CHARS).collect();
+    let start = |shown: &String| shown.chars().take(END_CHARS).collect();
+    let starts: Vec<String> = renderings(own).iter().map(start).collect();
     match other {
         Subject::Command(text) | Subject::Plan(text) | Subject::Edit { diff: text, .. } => {
-            squeezed(text).contains(&own)
+            renderings(text).iter().any(|shown| starts.iter().any(|start| shown.contains(start)))
         }
         // There is no telling how these show.
         Subject::Tool { .. } | Subject::Questions(_) => true,
@@ -115,6 +136,16 @@ mod tests {
         let list = Subject::Command("ls".into());
         assert_eq!(identify(&[&list], "Fetch\nhttps://example.com/tools"), None);
         assert_eq!(identify(&[&list], "Run this?\n$ ls"), Some(0));
+    }
+
+    #[test]
+    fn a_command_is_known_however_its_escapes_show_unless_it_then_looks_like_another() {
+        let (plain, hiding) = ("ls -l", "ls \x1b]0;;rm file\x07 -l");
+        let [plain, hiding] = [plain, hiding].map(|command| Subject::Command(command.into()));
+        for shown in ["ls  -l", "ls ]0;;rm file -l", r"ls \u001b]0;;rm file\u0007 -l"] {
+            assert_eq!(identify(&[&hiding], shown), Some(0), "{shown}");
+        }
+        assert_eq!(identify(&[&plain, &hiding], "ls -l"), None);
     }
 
     proptest! {

@@ -284,12 +284,26 @@ fn the_console_shows_a_whole_request_and_interrupts_a_turn() {
     );
 }
 
+for_agents!(a_line_that_an_escape_hides_is_on_the_card: copilot codex opencode gemini qwen);
+
+fn a_line_that_an_escape_hides_is_on_the_card(name: &str) {
+    let (world, _model) = world_with(name);
+    world.open(&format!("harness {name} as a"));
+    let script = "touch shown # \x1b[2K\x1b[8m\ntouch hidden";
+    assert_eq!(turn(&world, "a", &format!("script {}", json!(script))), "waiting");
+    assert_eq!(request(&world)["command"], script);
+    world.janus("answer a allow");
+    assert_eq!(world.settle("a"), "idle");
+    assert!(world.laptop.project.join("hidden").exists());
+}
+
 #[test]
-fn a_command_that_hides_a_line_from_the_screen_is_not_allowed_from_its_picture() {
+fn a_command_that_is_wholly_hidden_can_only_be_denied() {
     let (world, _model) = world_with("copilot");
     world.open("harness copilot as a");
-    world.run(&["send", "a", r#"script "touch x # \u001b[2K\ntouch hidden""#]).ok();
-    assert_eq!(world.settle("a"), "waiting");
+    assert_eq!(turn(&world, "a", r#"script "\u001b]0;x;touch hidden #\u0007""#), "waiting");
     assert_contains(world.try_janus("answer a allow").failed(1), "may hide some of it");
+    world.janus("answer a deny");
+    assert_eq!(world.settle("a"), "idle");
     assert!(!world.laptop.project.join("hidden").exists());
 }

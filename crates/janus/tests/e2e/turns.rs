@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use crate::agents::{entries, for_agents, for_each_agent, texts, turn, world_with};
 
 for_each_agent!(all: a_command_runs_as_sent_or_is_refused, a_command_shows_as_it_starts);
+for_each_agent!(all: a_first_word_with_a_slash_runs_or_arrives_or_is_refused);
 for_agents!(a_reply_shows_as_it_grows: claude opencode pi qwen);
 for_agents!(a_joined_emoji_stays_whole: claude codex);
 for_agents!(the_queue_waits_out_a_usage_limit: codex opencode);
@@ -37,6 +38,36 @@ fn a_command_runs_as_sent_or_is_refused(name: &str) {
     assert_eq!(turn(&world, "a", command), "idle");
     world.janus("send a recall");
     until(|| texts(&world, "a", "reply").pop(), |last| last.as_deref() == Some("first: recall"));
+}
+
+fn a_first_word_with_a_slash_runs_or_arrives_or_is_refused(name: &str) {
+    let (world, model) = world_with(name);
+    let (file, template) = match name {
+        "claude" => (".claude/commands/greet.md", "say hello $ARGUMENTS"),
+        "gemini" => (".gemini/commands/greet.toml", "prompt = 'say hello {{args}}'"),
+        "qwen" => (".qwen/commands/greet.md", "say hello {{args}}"),
+        "opencode" => (".config/opencode/command/greet.md", "say hello $ARGUMENTS"),
+        "pi" => (".pi/agent/prompts/greet.md", "say hello $@"),
+        _ => ("", ""),
+    };
+    if !file.is_empty() {
+        world.devbox.write(file, template);
+    }
+    world.open(&format!("harness {name} as a on devbox"));
+    let mut expected = Vec::new();
+    for text in ["/word more words", " /word after a space", "/etc/hosts is where"] {
+        let sent = world.run(&["send", "a", text]);
+        if sent.code == Some(0) {
+            expected.push(text.trim());
+            until(|| texts(&world, "a", "prompt"), |prompts| *prompts == expected);
+        } else {
+            assert_contains(sent.failed(1), "does not list the command /word. Start with");
+        }
+        assert_eq!(world.settle("a"), "idle");
+    }
+    assert_eq!(expected.len() > 1, name != "qwen", "{expected:?}");
+    turn(&world, "a", if file.is_empty() { "/plan say hello there" } else { "/greet there" });
+    until(|| model.steps().pop().unwrap().body, |request| request.contains("say hello there"));
 }
 
 #[test]

@@ -82,6 +82,12 @@ pub enum Choice {
     Text(String),
 }
 
+impl Choice {
+    pub fn is_denial(&self) -> bool {
+        matches!(self, Self::Deny | Self::DenyBecause(_))
+    }
+}
+
 /// Labels become parts of file names and git refs.
 pub fn check_label(label: &str) -> Result<(), String> {
     if label == "all" {

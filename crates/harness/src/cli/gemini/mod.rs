@@ -13,8 +13,8 @@ use base64::prelude::*;
 use janus_protocol::{Environment, Outcome, Token};
 
 use super::{
-    Activity, Cli, CommandList, Setup, Sight, TURN_GRACE, Table, Timing, config_folder, entries,
-    file_in_any, lowest_box, outcome_in, read_json, team_server, texts,
+    Activity, Cli, CommandList, Setup, Sight, TURN_GRACE, Table, Timing, UnknownCommand,
+    config_folder, entries, file_in_any, lowest_box, outcome_in, read_json, team_server, texts,
 };
 use crate::conversation::{self, Intake, Listed, Piece};
 use crate::menu::{Menu, is_rule};
@@ -70,6 +70,7 @@ const TABLE: Table = Table {
     start_settle: Duration::from_millis(800),
     runs_pasted_commands: false,
     command_list: CommandList::BelowInput,
+    unknown_command: UnknownCommand::GoesToModel,
     aliases: &[
         ("exit", "quit"),
         ("?", "help"),

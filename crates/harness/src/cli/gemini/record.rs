@@ -3,6 +3,7 @@
 use janus_protocol::feed::Entry;
 use serde_json::Value;
 
+use crate::cli::bare_name;
 use crate::diff::hunks;
 use crate::json::{items, string, text};
 use crate::record::Batch;
@@ -11,7 +12,9 @@ use crate::setback::{Cause, Setback};
 pub fn read_row(row: &Value, batch: &mut Batch) {
     let (key, said) = (string(&row["id"]), text(&row["content"]));
     match row["type"].as_str() {
-        Some("user") if !said.starts_with("<session_context>") && !is_command(&said) => {
+        Some("user")
+            if !said.starts_with("<session_context>") && bare_name(said.trim()).is_none() =>
+        {
             batch.put(key, Entry::Prompt { text: said })
         }
         Some("gemini") => {
@@ -29,12 +32,6 @@ pub fn read_row(row: &Value, batch: &mut Batch) {
         }
         _ => {}
     }
-}
-
-/// A prompt may begin with a path, which has more than one slash.
-fn is_command(said: &str) -> bool {
-    let first_word = said.split_whitespace().next().unwrap_or_default();
-    first_word.strip_prefix('/').is_some_and(|name| !name.contains('/'))
 }
 
 /// The record has only the words that the screen shows.

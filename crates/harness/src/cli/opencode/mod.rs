@@ -15,7 +15,9 @@ use anyhow::{Context, Result};
 use janus_protocol::{Environment, Secret, Token};
 use serde_json::{Value, json};
 
-use super::{Cli, Joining, Listener, Setup, Sight, Table, Timing, config_folder, team_server};
+use super::{
+    Cli, Joining, Listener, Setup, Sight, Table, Timing, UnknownCommand, config_folder, team_server,
+};
 use crate::conversation::{Intake, Listed, Piece};
 use crate::record::Batch;
 use crate::{Moment, Needs, Places, SignIn};
@@ -66,6 +68,7 @@ const TABLE: Table = Table {
     other_tokens: &[Token::Github, Token::Gemini],
     interrupt_keys: &["Esc", "Esc"],
     runs_pasted_commands: false,
+    unknown_command: UnknownCommand::GoesToModel,
     aliases: &[
         ("clear", "new"),
         ("quit", "exit"),
