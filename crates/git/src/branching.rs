@@ -13,6 +13,14 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 /// Each version of git refuses to move a branch that is in use with one of these.
 const IN_USE: [&str; 2] = ["cannot force update the branch", "cannot force update the current"];
 
+/// The newest commit of a tab's work.
+#[derive(Clone, Copy)]
+pub struct Work<'a> {
+    pub commit: &'a str,
+    /// Janus made it of what was not committed.
+    pub is_of_edits: bool,
+}
+
 /// Why a branch cannot take the work.
 enum Obstacle {
     OtherCommits,
@@ -35,11 +43,11 @@ impl Git {
     /// Points `janus/<label>`, else the next free number of it, at the commit, and says so once
     /// that is on the disk. `origin` names where the work comes from. A branch that is still as the
     /// last fetch from there left it may move anywhere, and any other branch only forwards.
-    pub async fn land(&self, label: &str, origin: &str, commit: &str) -> Result<String> {
+    pub async fn land(&self, label: &str, origin: &str, work: Work<'_>) -> Result<String> {
         let (marker, last) = (marker_of(origin), self.last_landed(origin).await?);
         let commit = &match &last {
-            Some(last) => self.following(last, commit).await?,
-            None => commit.into(),
+            Some(last) => self.following(last, work).await?,
+            None => work.commit.into(),
         };
         // A branch called `janus` leaves no room for a folder of that name.
         let separator = if self.resolve("refs/heads/janus").await?.is_some() { '-' } else { '/' };
@@ -69,6 +77,14 @@ impl Git {
     /// Returns the commit that last landed from `origin`.
     pub async fn last_landed(&self, origin: &str) -> Result<Option<String>> {
         self.resolve(&marker_of(origin)).await
+    }
+
+    /// Lets the fetches from `origin` go on where those from `earlier` ended.
+    pub async fn continue_landings(&self, earlier: &str, origin: &str) -> Result<()> {
+        if let Some(last) = self.last_landed(earlier).await? {
+            self.text(&["update-ref", &marker_of(origin), &last]).await?;
+        }
+        Ok(())
     }
 
     pub async fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool> {

@@ -7,20 +7,20 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use crate::Git;
+use crate::{Git, Work};
 
 const MAX_BRANCHES: usize = 200;
 const MESSAGE: &str = "Merge a tab's work with what was fetched of it before\n";
 
 impl Git {
     /// Returns a commit with the same files, which descends from all that the user's own branches
-    /// have of `last`. That is `commit` itself if it does, or if the tab has set that work aside.
-    pub(crate) async fn following(&self, last: &str, commit: &str) -> Result<String> {
-        let taken = match self.is_ancestor(last, commit).await? {
-            true => None,
-            false => self.part_in_own_branches(last).await?,
-        };
-        let Some(taken) = taken else { return Ok(commit.into()) };
+    /// have of `last`. That is the work's own commit if it does, or if the tab has set that work aside.
+    pub(crate) async fn following(&self, last: &str, work: Work<'_>) -> Result<String> {
+        let commit = work.commit;
+        if self.is_ancestor(last, commit).await? {
+            return Ok(commit.into());
+        }
+        let Some(taken) = self.part_in_own_branches(last).await? else { return Ok(commit.into()) };
         let base = self.find(&["merge-base", &taken, commit]).await?;
         let Some(base) = base.filter(|base| *base != taken) else { return Ok(commit.into()) };
         let (earlier, later, since) = tokio::try_join!(
@@ -28,7 +28,11 @@ impl Git {
             self.changed_paths(&base, commit),
             self.changed_paths(&taken, commit)
         )?;
-        if since.is_empty() {
+        // Only a commit that Janus made may give way to another with the same files.
+        if since.is_empty()
+            && work.is_of_edits
+            && self.is_ancestor(&format!("{commit}^"), &taken).await?
+        {
             return Ok(taken);
         } else if !earlier.is_subset(&later) {
             // A merge of such a commit would undo work that the user has taken, and say nothing.

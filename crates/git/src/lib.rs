@@ -21,6 +21,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Child;
 use tokio::sync::OnceCell;
 
+pub use branching::Work;
 pub use config::{Config, Scope, Setting, add_setting, setting_text};
 use durability::Syncing;
 pub use durability::parse_version;

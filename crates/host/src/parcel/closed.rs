@@ -40,7 +40,7 @@ impl Closed {
         );
         let ((files, conversations), git) = (rescue.folders(), rescue.source().clone());
         let rescued = rescue.latest_refs().await?;
-        let position = match position {
+        let position = match position.or_else(|| rescue.position()) {
             Some(position) => position,
             None => position_in(&git, &rescued).await?,
         };
@@ -147,7 +147,7 @@ impl Closed {
     }
 }
 
-/// A host that closed the workspace by itself told nobody where it stood, but its rescue shows that.
+/// Works out from its rescue where a workspace stood, if neither the hub nor the host has a note of that.
 async fn position_in(git: &Git, rescued: &BTreeMap<String, String>) -> Result<Position> {
     let resolve = async |name: &str, ending: &str| match rescued.get(name) {
         Some(commit) => {

@@ -58,7 +58,7 @@ pub async fn pack(
     };
     let missing = async { left_out(&git, &git.base_of_own_work(base, &head).await?).await };
     let ((), left_out) = tokio::try_join!(send, missing)?;
-    Ok(Packed { has_changes: commit != *base, commit, left_out })
+    Ok(Packed { has_changes: commit != *base, is_of_edits: commit != head, commit, left_out })
 }
 
 /// Returns HEAD itself if the index holds nothing more.

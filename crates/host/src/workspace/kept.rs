@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use janus_git::Git;
 use janus_home::Home;
-use janus_protocol::link::Rescue;
+use janus_protocol::link::{Position, Rescue};
 use janus_protocol::{HostId, Reporter, WorkspaceId};
 use janus_sys::files;
 use tokio::task::block_in_place;
@@ -59,6 +59,10 @@ impl<'a> Closed<'a> {
     pub fn folders(&self) -> (PathBuf, PathBuf) {
         let Self { home, name, .. } = self;
         (report::files_folder(home, name), report::conversations_folder(home, name))
+    }
+
+    pub fn position(&self) -> Option<Position> {
+        report::saved_position(self.home, self.name)
     }
 
     /// Returns its objects by name. A retry counts before the first attempt, and that before one

@@ -10,13 +10,14 @@ use anyhow::Result;
 use janus_git::Git;
 use janus_home::Home;
 use janus_protocol::WorkspaceId;
-use janus_protocol::link::{KeptFolder, Rescue};
+use janus_protocol::link::{KeptFolder, Position, Rescue};
 use janus_sys::{disk, files};
 use tokio::task::block_in_place;
 
 use super::folders_of;
 
 const FOLDER: &str = "rescue";
+const POSITIONS: &str = "positions";
 
 pub fn ref_prefix(name: &str) -> String {
     format!("refs/janus/rescue/{name}/")
@@ -29,6 +30,20 @@ pub fn files_folder(home: &Home, name: &str) -> PathBuf {
 
 pub fn conversations_folder(home: &Home, name: &str) -> PathBuf {
     home.path().join("conversations").join(name)
+}
+
+/// Notes where the workspace stood, for a reopen whose hub never heard of that. This blocks.
+pub fn save_position(home: &Home, name: &str, position: &Position) -> Result<()> {
+    home.folder(POSITIONS)?;
+    Ok(files::replace(&position_path(home, name), &serde_json::to_vec_pretty(position)?)?)
+}
+
+pub fn saved_position(home: &Home, name: &str) -> Option<Position> {
+    serde_json::from_slice(&fs::read(position_path(home, name)).ok()?).ok()
+}
+
+fn position_path(home: &Home, name: &str) -> PathBuf {
+    home.path().join(POSITIONS).join(format!("{name}.json"))
 }
 
 pub async fn rescued_refs(source: &Git, name: &str) -> Result<Vec<String>> {

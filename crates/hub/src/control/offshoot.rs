@@ -10,10 +10,11 @@ use janus_protocol::link::{Program, Scope, Sender};
 
 use super::launch::{Lineage, Role, launch_from};
 use super::resume;
+use crate::files::fetch;
 use crate::tab::{Opening, Phase, Placement, Record, Seed, Stopover, Tab, Tabs, Work, feed};
 
 pub async fn launch(tabs: &Arc<Tabs>, offshoot: Offshoot, origin: Origin) -> Result<Arc<Tab>> {
-    let (launch, lineage) = match offshoot {
+    match offshoot {
         Offshoot::Fork { label, new_label, address, prompt } => {
             let (mut launch, lineage) = fork(tabs, &*tabs.registry.find(&label)?, address).await?;
             match &mut launch.program {
@@ -22,11 +23,18 @@ pub async fn launch(tabs: &Arc<Tabs>, offshoot: Offshoot, origin: Origin) -> Res
                     ensure!(prompt.is_none(), "{label} is a shell, and takes no prompt.")
                 }
             }
-            (Launch { label: new_label, ..launch }, lineage)
+            launch_from(tabs, Launch { label: new_label, ..launch }, origin, lineage).await
         }
-        Offshoot::Reopen { label, address } => reopen(tabs, &label, address, &origin).await?,
-    };
-    launch_from(tabs, launch, origin, lineage).await
+        Offshoot::Reopen { label, address } => {
+            let (launch, lineage) = reopen(tabs, &label, address, &origin).await?;
+            let closed = lineage.parent.as_ref().map(|parent| parent.id);
+            let tab = launch_from(tabs, launch, origin, lineage).await?;
+            if let Some(closed) = closed {
+                fetch::continue_from(closed, &tab).await.unwrap_or_else(janus_sys::log);
+            }
+            Ok(tab)
+        }
+    }
 }
 
 async fn fork(tabs: &Arc<Tabs>, tab: &Tab, address: Option<Address>) -> Result<(Launch, Lineage)> {

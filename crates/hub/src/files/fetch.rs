@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use janus_git::Git;
+use janus_git::{Git, Work};
 use janus_protocol::client::Reply;
 use janus_protocol::link::calls::{Pack, Packed};
 use janus_protocol::stream::Stream;
@@ -26,9 +26,15 @@ pub async fn fetch(tabs: &Arc<Tabs>, tab: &Tab, message: Option<String>) -> Resu
     land(&git, (tab.id, &tab.label()), packed?).await
 }
 
+/// Lets a reopened tab's fetches go on in the branch that the closed tab's went to.
+pub async fn continue_from(closed: TabId, tab: &Tab) -> Result<()> {
+    let Ok(git) = project_of(tab).await else { return Ok(()) };
+    git.continue_landings(&closed.to_string(), &tab.id.to_string()).await
+}
+
 /// Makes a branch of a pack that has been stored.
 pub async fn land(git: &Git, (id, tab): (TabId, &str), packed: Packed) -> Result<Reply> {
-    let Packed { commit, has_changes, left_out } = packed;
+    let Packed { commit, is_of_edits, has_changes, left_out } = packed;
     ensure_whole(git, &commit).await?;
     let (has_work, origin) = (has_changes || !left_out.is_empty(), id.to_string());
     if !has_work && git.last_landed(&origin).await?.is_some_and(|last| last != commit) {
@@ -36,7 +42,7 @@ pub async fn land(git: &Git, (id, tab): (TabId, &str), packed: Packed) -> Result
             format!("{tab} has no changes now. What the last fetch brought is left as it is.");
         return Ok(Reply::Report { done: vec![done], problems: Vec::new() });
     }
-    let landed = git.land(tab, &origin, &commit).await?;
+    let landed = git.land(tab, &origin, Work { commit: &commit, is_of_edits }).await?;
     let done = match has_work {
         true => landed,
         false => {

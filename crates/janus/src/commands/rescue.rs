@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use bytesize::ByteSize;
 use janus_command::text::{age, table};
-use janus_git::Git;
+use janus_git::{Git, Work};
 use janus_home::Home;
 use janus_host::rescues::{self, Action, Task};
 use janus_protocol::client::{ClosedTab, ClosedTabs, ListRescues, Request, Saved};
@@ -225,12 +225,12 @@ async fn fetch_commits(saved: &Saved, tab: &ClosedTab) -> Result<Vec<String>> {
     let names = listing.lines().filter_map(|line| line.strip_prefix(&prefix));
     let Some(main) = names.clone().min_by_key(|name| rank(name)) else { return Ok(Vec::new()) };
     let commit = git.text(&["rev-parse", &format!("{prefix}{main}^{{commit}}")]).await?;
-    let parts: Vec<_> = main.split('/').collect();
-    let is_of_edits = matches!(parts[..], ["work"] | ["retry" | "later", _, "work"]);
-    match branch_holding(&git, &tab.label, &commit, is_of_edits).await? {
+    let work =
+        Work { commit: &commit, is_of_edits: matches!(rank(main).1, Tip::Edits | Tip::LaterEdits) };
+    match branch_holding(&git, &tab.label, work).await? {
         Some(branch) => print::text(&format!("The branch {branch} of {project} has it already."))?,
         // The tab's id lets this move the branch that an earlier `fetch` of the tab made.
-        None => print::text(&git.land(&tab.label, &tab.id, &commit).await?)?,
+        None => print::text(&git.land(&tab.label, &tab.id, work).await?)?,
     }
     for name in names.clone().filter(|name| *name != main) {
         print::text(&format!("Also here: {prefix}{name}"))?;
@@ -238,17 +238,25 @@ async fn fetch_commits(saved: &Saved, tab: &ClosedTab) -> Result<Vec<String>> {
     Ok(names.map(|each| format!("refs/janus/rescue/{name}/{each}")).collect())
 }
 
-/// The ref with the lowest rank gets the branch. The latest retry comes first, then the first
-/// attempt, and within each of them `work` comes ahead of the branches.
-fn rank(name: &str) -> (Reverse<Option<u32>>, u8) {
+/// The kinds of ref in one attempt at a rescue, with the one that best stands for the work first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Tip {
+    Edits,
+    Branch,
+    LaterEdits,
+    Other,
+}
+
+/// The ref with the lowest rank gets the branch. The latest retry comes first, then the first attempt.
+fn rank(name: &str) -> (Reverse<Option<u32>>, Tip) {
     let parts: Vec<_> = name.split('/').collect();
     match parts[..] {
-        ["retry", attempt, "work"] => (Reverse(attempt.parse().ok()), 0),
-        ["retry", attempt, "heads", ..] => (Reverse(attempt.parse().ok()), 1),
-        ["work"] => (Reverse(None), 0),
-        ["heads", ..] => (Reverse(None), 1),
-        ["later", _, "work"] => (Reverse(None), 2),
-        _ => (Reverse(None), 3),
+        ["retry", attempt, "work"] => (Reverse(attempt.parse().ok()), Tip::Edits),
+        ["retry", attempt, "heads", ..] => (Reverse(attempt.parse().ok()), Tip::Branch),
+        ["work"] => (Reverse(None), Tip::Edits),
+        ["heads", ..] => (Reverse(None), Tip::Branch),
+        ["later", _, "work"] => (Reverse(None), Tip::LaterEdits),
+        _ => (Reverse(None), Tip::Other),
     }
 }
 
@@ -257,8 +265,7 @@ fn rank(name: &str) -> (Reverse<Option<u32>>, u8) {
 async fn branch_holding(
     git: &Git,
     label: &str,
-    commit: &str,
-    is_of_edits: bool,
+    Work { commit, is_of_edits }: Work<'_>,
 ) -> Result<Option<String>> {
     let own = format!("janus/{label}");
     let mut same = None;

@@ -6,6 +6,7 @@ use serde_json::Value;
 use crate::agents::{for_each_agent, texts, turn, world_with};
 use crate::here::{MID_CHANGE, PICTURE, without_a_copy};
 use crate::moving::assert_goes_on;
+use crate::reconnect::on_devbox;
 
 for_each_agent!(all: a_conversation_is_resumed_on_a_server_forked_and_reopened);
 
@@ -205,4 +206,23 @@ fn a_reopened_workspace_ignores_just_what_it_ignored() {
     world.janus("close a");
     world.open("reopen a");
     assert_eq!(world.in_tab("a", picture), before);
+}
+
+#[test]
+fn a_workspace_that_its_host_closed_by_itself_is_reopened_as_it_stood() {
+    let world = World::remote();
+    world.open("agent a on devbox");
+    world.in_tab(
+        "a",
+        "git switch -qc topic; echo tmp/ >> .gitignore; git commit -qam Pushed; git push -q origin topic; mkdir tmp; echo project > tmp/one",
+    );
+    world.janus("stop --local");
+    let listing =
+        until(|| on_devbox(&world, "hosts list --json"), |listing| listing.contains("lingering"));
+    let sessions: Value = serde_json::from_str(&listing).unwrap();
+    on_devbox(&world, &format!("hosts stop {}", sessions[0]["id"].as_str().unwrap()));
+    world.janus("close a");
+    world.open("reopen a");
+    let standing = "git branch --show-current; git log -1 --format=%s; cat tmp/one";
+    assert_eq!(world.in_tab("a", standing), "topic\nPushed\nproject");
 }

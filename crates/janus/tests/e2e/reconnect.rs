@@ -20,9 +20,10 @@ pub fn plug_in(world: &World) {
     world.janus("reconnect");
 }
 
-fn on_devbox(world: &World, line: &str) -> String {
+pub fn on_devbox(world: &World, line: &str) -> String {
     Ran::of(world.devbox.command("janus").args(line.split(' ')), b"").ok()
 }
+
 #[test]
 fn the_agent_works_on_and_nothing_is_missing_or_doubled() {
     let world = World::remote();

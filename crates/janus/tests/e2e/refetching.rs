@@ -49,3 +49,25 @@ fn a_rescue_of_the_same_work_leaves_its_branch_alone_after_a_reopen() {
     assert_contains(world.janus(&format!("rescue fetch {name}")), "has it already");
     assert_eq!(world.laptop.sh("git log -1 --format=%s janus/a"), "One");
 }
+
+#[test]
+fn the_tabs_own_commits_of_work_that_was_merged_still_come() {
+    let world = world_after_a_merge();
+    world.in_tab("a", "echo draft > first; git add first; git commit -qm Draft; echo one > first");
+    for (work, commit) in [("true", "Draft"), ("git commit -qam Final", "Final")] {
+        world.in_tab("a", work);
+        world.janus("fetch a");
+        assert_contains(world.laptop.sh("git log --format=%s main..janus/a"), commit);
+        assert_eq!(world.laptop.sh("git merge -q --no-edit janus/a; cat first"), "one");
+    }
+}
+
+#[test]
+fn a_reopened_tab_goes_on_in_its_branch() {
+    let world = world_after_a_merge();
+    world.janus("close a");
+    world.open("reopen a");
+    world.in_tab("a", "echo two > first");
+    assert_contains(world.janus("fetch a"), "branch janus/a of");
+    assert_eq!(world.laptop.sh("git merge -q --no-edit janus/a; cat first"), "two");
+}

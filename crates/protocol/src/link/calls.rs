@@ -268,6 +268,9 @@ pub struct Whereabouts {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Packed {
     pub commit: String,
+    /// Whether Janus made the commit, of what was not committed.
+    #[serde(default)]
+    pub is_of_edits: bool,
     /// Whether the tree differs from where it started.
     pub has_changes: bool,
     /// The paths whose work the pack does not hold.

@@ -20,7 +20,7 @@ use janus_protocol::{Reporter, Step};
 use janus_sys::locked;
 use tokio::task::block_in_place;
 
-use super::Workspace;
+use super::{Workspace, report};
 pub use conversations::save as save_conversations;
 pub use moving::move_into;
 pub use unique::out_of_sight;
@@ -75,8 +75,15 @@ async fn save_into_git(
     let ambiguous = missed_by_git.iter().filter(is_ambiguous).filter_map(|path| path.to_str());
     let ambiguous = ambiguous.take(MAX_AMBIGUOUS).map(String::from).collect();
     let was_unfinished = UNFINISHED.iter().any(|path| tree.exists(path));
-    *locked(&workspace.position) =
-        Some(Position { head, branch, work: Some(work), staged, ambiguous, was_unfinished });
+    let position = Position { head, branch, work: Some(work), staged, ambiguous, was_unfinished };
+    // The rescued refs tell the rest, and a full disk must not hold up a close for this.
+    if position.head.as_ref() != Some(&workspace.claim.record.commit)
+        || !position.ambiguous.is_empty()
+    {
+        block_in_place(|| report::save_position(&workspace.janus, workspace.name(), &position))
+            .unwrap_or_else(janus_sys::log);
+    }
+    *locked(&workspace.position) = Some(position);
     if let Some(complaint) = not_added {
         bail!("git could not read all of it: {complaint}");
     }
