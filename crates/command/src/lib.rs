@@ -1,5 +1,6 @@
 //! The command language: words in, a [`Command`] or a usage error out. No I/O.
 
+mod completion;
 mod help;
 mod launch;
 mod line;
@@ -14,9 +15,10 @@ use janus_protocol::client::{Choice, Launch, List, ListConnections, Offshoot, Re
 use janus_protocol::team::TeamRequest;
 use janus_protocol::{Address, Grant, Token, parse_port};
 
+pub use completion::{Names, complete};
 use help::unknown;
 pub use help::{help, help_for};
-pub use line::{Names, complete, parse_at, split};
+pub use line::{parse_at, split};
 pub use script::Wait;
 use words::Words;
 

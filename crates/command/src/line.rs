@@ -1,17 +1,9 @@
 //! A command typed bare, in the dashboard, where no shell has split it into words.
 
-use crate::help::{takes_label, usages};
+use crate::help::takes_label;
 use crate::{Command, parse};
 
 const CLAUSES: [&str; 4] = ["on", "here", "as", "with"];
-
-/// What a line can be completed with.
-#[derive(Default)]
-pub struct Names {
-    pub labels: Vec<String>,
-    pub harnesses: Vec<String>,
-    pub addresses: Vec<String>,
-}
 
 /// Quotes group words. A prompt or a message is the rest of the line, exactly as typed.
 pub fn split(line: &str, labels: &[String]) -> Result<Vec<String>, String> {
@@ -96,55 +88,6 @@ fn parse_with_label(words: &[String], current: Option<&str>) -> Result<Command, 
     }
 }
 
-/// Each result is the whole line, with its last word completed.
-pub fn complete(line: &str, names: &Names) -> Vec<String> {
-    let start = line.trim_end_matches(|each: char| !each.is_whitespace());
-    let words: Vec<String> = start.split_whitespace().map(String::from).collect();
-    let before: Vec<&str> = words.iter().map(String::as_str).collect();
-    let mut offers: Vec<&str> = usages()
-        .filter_map(|usage| {
-            let mut own = usage.split(' ');
-            before.iter().all(|word| own.next() == Some(word)).then(|| own.next())?
-        })
-        .flat_map(|word| word.split('|'))
-        .filter(|word| word.starts_with(char::is_alphabetic))
-        .collect();
-    let named: &[String] = match before[..] {
-        ["harness" | "fork" | "run", ..] if before.contains(&"with") => return Vec::new(),
-        ["send" | "msg", _, ..] => &[],
-        ["msg" | "inbox" | "notices"] | ["monitor" | "close" | "diff" | "wait", _, ..] => {
-            &names.labels
-        }
-        ["harness" | "run"] => &names.harnesses,
-        [.., "on"] | ["reconnect"] => &names.addresses,
-        [.., "beside" | "in"] => &names.labels,
-        _ if takes_label(&words) == Some(words.len()) => &names.labels,
-        [.., "as" | "--model" | "--effort" | "--project"] => &[],
-        ["move", _] => {
-            offers.extend(["on", "here"]);
-            &[]
-        }
-        ["answer", _] => {
-            offers.extend(["allow", "deny"]);
-            &[]
-        }
-        ["harness" | "agent", ..] if takes_label(&words).is_none() => {
-            offers.extend(["on", "as", "beside"]);
-            offers.extend((before[0] == "harness").then_some("with"));
-            &[]
-        }
-        _ => &[],
-    };
-    let mut lines = Vec::new();
-    for offer in named.iter().map(String::as_str).chain(offers) {
-        let whole = format!("{start}{offer} ");
-        if whole.starts_with(line) && !lines.contains(&whole) {
-            lines.push(whole);
-        }
-    }
-    lines
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -190,19 +133,5 @@ mod tests {
         ] {
             assert_eq!(parse_at(&words(bare), Some("b")), parse(&words(whole)), "{bare}");
         }
-    }
-
-    #[test]
-    fn commands_labels_and_hosts_complete() {
-        let names = Names {
-            labels: vec!["fix".into()],
-            harnesses: vec!["claude".into()],
-            addresses: vec!["devbox".into()],
-        };
-        assert_eq!(complete("har", &names), ["harness "]);
-        assert_eq!(complete("harness c", &names), ["harness claude ", "harness capture "]);
-        assert_eq!(complete("harness claude on d", &names), ["harness claude on devbox "]);
-        assert_eq!(complete("sleep ", &names), ["sleep fix "]);
-        assert_eq!(complete("harness claude with work on d", &names), [] as [&str; 0]);
     }
 }

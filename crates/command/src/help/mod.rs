@@ -92,6 +92,17 @@ pub fn usages() -> impl Iterator<Item = &'static str> {
     all_topics().map(|topic| topic.usage)
 }
 
+/// Returns the long options that a command's usage or its table of options names.
+pub fn options_of(name: &str) -> impl Iterator<Item = &'static str> {
+    let own = all_topics().filter(move |topic| topic.usage.split(' ').next() == Some(name));
+    let words = own.flat_map(|topic| {
+        let rows =
+            topic.details.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+        topic.usage.split([' ', '[', ']', '|']).chain(rows)
+    });
+    words.filter(|word| word.starts_with("--"))
+}
+
 /// Where the label stands, if these words begin a command that needs one.
 pub fn takes_label(words: &[String]) -> Option<usize> {
     let fits = usages().filter_map(|usage| {
@@ -126,7 +137,14 @@ pub fn manual() -> String {
         let [usage, details] =
             [usage, details].map(|text| text.replace('\\', "\\e").replace('-', "\\-"));
         page += &format!(".TP\n\\fBjanus {usage}\\fR\n{summary}.\n");
-        details.lines().for_each(|line| page += &format!(".br\n\\&{line}\n"));
+        for line in details.lines() {
+            // Sentences fill the page's width, and the rows of a table keep their columns.
+            page += &match line {
+                "" => ".IP\n".into(),
+                row if row.starts_with(' ') => format!(".nf\n\\&{row}\n.fi\n"),
+                text => format!("\\&{text}\n"),
+            };
+        }
     }
     page + ".SH FILES\n.TP\n~/.janus/config.yaml\nThe settings. JANUS_HOME names another folder.\n\
             .SH EXIT STATUS\n0 for success, 1 for failure, 2 for wrong usage, 3 for a run that needs a person, 124 for a wait that timed out."

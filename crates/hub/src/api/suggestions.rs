@@ -22,8 +22,11 @@ async fn names(tabs: &Tabs) -> Result<Names> {
     if let Some(home) = std::env::home_dir() {
         addresses.extend(ssh_hosts(&home, &home.join(".ssh/config"), MAX_INCLUDE_DEPTH));
     }
+    let (labels, mut closed_labels) = (tabs.registry.labels(), tabs.store.recent("$.label").await?);
+    closed_labels.retain(|label| !labels.contains(label));
     Ok(Names {
-        labels: tabs.registry.labels(),
+        labels,
+        closed_labels,
         harnesses: launch::harness_names(&tabs.home),
         addresses: distinct(addresses),
     })

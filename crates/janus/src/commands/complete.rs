@@ -17,6 +17,6 @@ pub async fn run(line: String) -> Result<()> {
     let words = lines.iter().filter_map(|line| line.split_whitespace().last());
     // bash inserts an offer unquoted.
     let is_plain =
-        |word: &&str| word.chars().all(|each| each.is_alphanumeric() || "-_.@:/".contains(each));
+        |word: &&str| word.chars().all(|each| each.is_alphanumeric() || "-_.@:/,".contains(each));
     print::text(&words.filter(is_plain).collect::<Vec<_>>().join("\n"))
 }
