@@ -35,10 +35,8 @@ impl Sensitivity {
         let (name, value) = (name.trim().to_uppercase(), value.trim());
         let any = |list: &str, test: &dyn Fn(&str) -> bool| list.split_whitespace().any(test);
         let has_word = |word: &str| name.split(['_', '.', '-']).any(|own| own == word);
-        if !name.ends_with("PROXY") && passwords_in_urls(value).next().is_some() {
-            return Self::Secret;
-        }
-        if !name.ends_with("PROXY") && has_secret_option(value) {
+        let holds_secret = passwords_in_urls(value).next().is_some() || has_secret_option(value);
+        if holds_secret && !name.ends_with("PROXY") {
             return Self::Secret;
         }
         let is_sure = any(SURE_PARTS, &|part| name.contains(part)) || any(SURE_WORDS, &has_word);

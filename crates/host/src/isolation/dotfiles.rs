@@ -1,13 +1,16 @@
 //! What of the user's home every isolated workspace gets, and what none is ever offered.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use janus_protocol::Environment;
 use janus_secrets::{Sensitivity, passwords_in_urls};
+use regex::{Captures, Regex};
 use toml::{Table, Value};
 use walkdir::{DirEntry, WalkDir};
 
 use super::plan::{Entry, Plan};
+use super::shell::regex;
 
 /// These are never offered, even if the PATH, a link or an import leads there.
 const SECRETS: &str = ".ssh .gnupg .aws .azure .kube .docker .config/gcloud .config/gh \
@@ -23,7 +26,7 @@ const SETTINGS: &str = ".inputrc .dircolors .p10k.zsh .vimrc .vim .editorconfig 
     .config/starship.toml .config/mise .config/git/ignore .config/git/attributes";
 /// People put the keys of their editor's plug-ins in these.
 const EDITOR_SETTINGS: &str = ".vimrc .vim/vimrc .config/nvim";
-const MAX_EDITOR_DEPTH: usize = 4;
+const MAX_SETTINGS_DEPTH: usize = 4;
 const TOOLS: &str = ".oh-my-zsh .terminfo .fzf .rustup .cargo/bin .cargo/env .nvm .pyenv .rbenv \
     .asdf .volta .sdkman .bun/bin .deno/bin .local/bin .local/lib .local/share/mise \
     .local/share/fnm .local/share/uv/python .local/share/uv/tools .local/share/pipx";
@@ -55,22 +58,16 @@ pub fn bring(plan: &mut Plan) {
         }
     }
     // Mise exports what its settings hold, each time that a shell starts.
-    let mise = WalkDir::new(user.join(".config/mise")).max_depth(2).into_iter().flatten();
-    for file in mise.map(DirEntry::into_path).filter(|file| is_toml(file)) {
-        let Ok(text) = std::fs::read_to_string(&file) else { continue };
+    for (file, text) in texts_below(user, ".config/mise", is_toml) {
         let kept = without_credentials(&file, &text);
         if kept != text {
             plan.edit(&file, kept);
         }
     }
-    let editors = EDITOR_SETTINGS.split_whitespace().map(|name| user.join(name));
-    let files = editors.flat_map(|path| WalkDir::new(path).max_depth(MAX_EDITOR_DEPTH)).flatten();
-    for file in files.map(DirEntry::into_path).filter(|file| is_editor_script(file)) {
-        let Ok(text) = std::fs::read_to_string(&file) else { continue };
-        let kept: String =
-            text.split_inclusive('\n').filter(|line| !assigns_secret(line)).collect();
+    for (file, text) in texts_below(user, EDITOR_SETTINGS, is_editor_script) {
+        let kept = with_secrets_emptied(&text);
         if kept != text {
-            plan.omit_path(&file, "its lines that hold a secret stay out");
+            plan.omit_path(&file, "the secrets in it stay out");
             plan.edit(&file, kept);
         }
     }
@@ -84,6 +81,14 @@ pub fn bring(plan: &mut Plan) {
         }
         plan.entries.insert(name.into(), Entry::Copy(kept));
     }
+}
+
+/// Returns the wanted files at and below these paths of the home, each with its text.
+fn texts_below(user: &Path, names: &str, is_wanted: fn(&Path) -> bool) -> Vec<(PathBuf, String)> {
+    let walk = |name| WalkDir::new(user.join(name)).max_depth(MAX_SETTINGS_DEPTH);
+    let files = names.split_whitespace().flat_map(walk).flatten().map(DirEntry::into_path);
+    let read = |file: PathBuf| std::fs::read_to_string(&file).ok().map(|text| (file, text));
+    files.filter(|file| is_wanted(file)).filter_map(read).collect()
 }
 
 /// Returns the name and the text of each file of a package manager's settings that the user has.
@@ -125,14 +130,29 @@ fn is_editor_script(file: &Path) -> bool {
     is_rc || file.extension().is_some_and(|ending| ending == "vim" || ending == "lua")
 }
 
-/// Only a whole line with one quoted word counts, since a script still works without such a line.
-fn assigns_secret(line: &str) -> bool {
-    let Some((name, value)) = line.split_once('=') else { return false };
-    let quoted = value.trim().trim_end_matches(',').strip_prefix(['"', '\'']);
-    let word = quoted.and_then(|rest| rest.strip_suffix(['"', '\'']));
-    word.is_some_and(|word| {
-        !word.contains([' ', '<', '"', '\'']) && Sensitivity::of(name, word) == Sensitivity::Secret
-    })
+/// Empties each quoted word that is assigned to a secret's name, so the script still runs.
+fn with_secrets_emptied(script: &str) -> String {
+    // The classes are of ASCII only, which keeps this quick to compile.
+    static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
+        regex(r#"([A-Za-z0-9_.-]+)(["'\]]*[ \t]*[=:][ \t]*["'])([!#-&(-;=-~]+)(["'])"#)
+    });
+    let empty = |found: &Captures| match Sensitivity::of(&found[1], &found[3]) {
+        Sensitivity::Secret => [&found[1], &found[2], &found[4]].concat(),
+        _ => found[0].into(),
+    };
+    ASSIGNMENT.replace_all(script, empty).into()
+}
+
+#[test]
+fn an_editors_script_loses_its_secrets_and_keeps_its_shape() {
+    for script in [
+        "let g:openai_api_key='CANARY' \" for the plug-in\r\n",
+        "require('ai').setup({ model = 'large', api_key = \"CANARY\", keys = '<C-a>' })",
+        "vim.env['GITHUB_TOKEN'] = 'CANARY' -- at work",
+        "let g:ai = {'password': 'CANARY', 'user': 'me'}",
+    ] {
+        assert_eq!(with_secrets_emptied(script), script.replace("CANARY", ""));
+    }
 }
 
 fn is_toml(file: &Path) -> bool {

@@ -16,7 +16,7 @@ const PLACEHOLDER: &str = "JANUS_LEFT_OUT";
 /// A loop's variable has many values, and a few such variables would multiply without end.
 const MAX_VALUES: usize = 200;
 
-fn regex(pattern: &str) -> Regex {
+pub(super) fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is a constant")
 }
 

@@ -307,22 +307,22 @@ fn a_tools_folder_brings_neither_projects_nor_tokens() {
 
 #[test]
 fn a_secret_in_an_editors_settings_or_among_options_stays_out() {
-    let world = World::local();
-    let laptop = &world.laptop;
-    laptop.write(".vimrc", "set number\nlet g:openai_api_key = \"CANARY\"\n");
-    laptop.write(
-        ".config/nvim/lua/own.lua",
-        "return {\n  api_key = 'CANARY',\n  model = 'small',\n}\n",
-    );
-    laptop.append(".bashrc", "export MAVEN_OPTS='-Xmx1g -Dpassword=CANARY'\n");
-    world.open("agent a -w");
+    crate::on_each_machine(|world, place, machine| {
+        machine.write(".vimrc", "set number\nlet g:openai_api_key = \"CANARY\"\n");
+        machine.write(
+            ".config/nvim/lua/own.lua",
+            "return {\n  api_key = 'CANARY',\n  model = 'small',\n}\n",
+        );
+        machine.append(".bashrc", "export MAVEN_OPTS='-Xmx1g -Dpassword=CANARY'\n");
+        world.open(&format!("agent a {place}"));
 
-    let files =
-        format!("{{~,{}}}/{{.vimrc,.config/nvim/lua/own.lua,.bashrc}}", laptop.home.display());
-    let found = world.in_tab("a", &format!("cat {files}; echo $MAVEN_OPTS"));
-    assert!(found.contains("set number") && found.contains("model = 'small'"), "{found}");
-    assert_lacks(found, "CANARY");
-    for name in [".vimrc", "MAVEN_OPTS"] {
-        assert_contains(crate::notices(&world, "a"), name);
-    }
+        let files =
+            format!("{{~,{}}}/{{.vimrc,.config/nvim/lua/own.lua,.bashrc}}", machine.home.display());
+        let found = world.in_tab("a", &format!("cat {files}; echo $MAVEN_OPTS"));
+        assert!(found.contains("set number") && found.contains("model = 'small'"), "{found}");
+        assert_lacks(found, "CANARY");
+        for name in [".vimrc", "MAVEN_OPTS"] {
+            assert_contains(crate::notices(world, "a"), name);
+        }
+    });
 }
