@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Result;
@@ -123,6 +123,10 @@ impl FeedReader {
         if known.saying.len() < MAX_ENTRY_TEXT_BYTES {
             known.saying += text;
         }
+        self.show_saying(known);
+    }
+
+    fn show_saying(&self, mut known: MutexGuard<Known>) {
         // Half of a secret could not be masked, so the last word waits.
         let (words, _) = known.saying.rsplit_once(char::is_whitespace).unwrap_or_default();
         let change = Change::Saying(words.trim().into());
@@ -248,7 +252,7 @@ impl FeedReader {
             && batch.updates.iter().any(is_prompt)
             && !locked(&self.known).saying.is_empty()
         {
-            self.say_more("");
+            self.show_saying(locked(&self.known));
         }
         bookmark.position = batch.position;
         bookmark.gauges.update(batch.gauges);

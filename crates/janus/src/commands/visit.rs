@@ -29,6 +29,14 @@ pub async fn run(address: Address, command: Command, words: &[String]) -> Result
         _ if hub::own_tab().is_some() => {
             bail!("--hub does not work inside a tab. Run it in another terminal.");
         }
+        Command::FetchRescue(_) => {
+            run_there(&address, words).await?;
+            let machine = address.destination();
+            print::aside(&format!(
+                "That repository is on {machine}. To bring the branch here: git fetch {machine}:<repository> <branch>"
+            ));
+            return Ok(());
+        }
         Command::Doctor { .. }
         | Command::Restart { .. }
         | Command::Stop { .. }
@@ -36,7 +44,6 @@ pub async fn run(address: Address, command: Command, words: &[String]) -> Result
         | Command::StopHosts { .. }
         | Command::Service { .. }
         | Command::Setup(_)
-        | Command::FetchRescue(_)
         | Command::RetryRescue(_)
         | Command::DropRescue(_)
         | Command::ListTrash { .. }
@@ -164,7 +171,11 @@ async fn run_there(address: &Address, words: &[String]) -> Result<()> {
     let command = login::remote_command(&format!("{ROLE} {digits}"));
     let status = over_ssh::run(address, &command, is_at_terminal()).await?;
     ensure!(status.code() != Some(login::NOT_FOUND), login::not_found(address));
-    std::process::exit(status.code().unwrap_or(1))
+    if !status.success() {
+        // The command has said why.
+        std::process::exit(status.code().unwrap_or(1));
+    }
+    Ok(())
 }
 
 /// This is the other end of that.

@@ -287,3 +287,11 @@ fn an_error_leaves_by_itself_a_failed_fork_keeps_its_prompt_and_no_failed_addres
     world.failure_of("agent lost on nowhere");
     browse(&world, "failures");
 }
+
+#[test]
+fn a_failed_launch_is_tried_again_in_its_own_project() {
+    let world = World::local();
+    world.laptop.sh("git init -q ../other; cd ../other; git commit -q --allow-empty -m Other; git remote add origin \"$PWD\"");
+    world.open("agent a --project ../other");
+    browse(&world, "try-again");
+}

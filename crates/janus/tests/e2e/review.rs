@@ -55,3 +55,8 @@ fn files_are_made_found_copied_and_renamed_while_open() {
 fn no_edit_is_lost_on_a_slow_link() {
     browse(&world_with_shell(), "slow-saves");
 }
+
+#[test]
+fn the_page_catches_up_with_what_changed_behind_it() {
+    browse(&world_with_agent("touch kept"), "second-looks");
+}

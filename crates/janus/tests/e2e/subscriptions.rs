@@ -7,7 +7,7 @@ use janus_testkit::processes::Signal;
 use janus_testkit::{Machine, Model, Subscription, World, assert_contains, assert_lacks, until};
 use serde_json::{Value, json};
 
-use crate::agents::{texts, turn};
+use crate::agents::{for_agents, texts, turn, world_with};
 
 const CLAUDES_FILE: &str = ".claude/.credentials.json";
 /// Claude Code renews a token this long before it expires.
@@ -178,6 +178,27 @@ fn opencode_renews_for_the_user() {
 #[test]
 fn gemini_renews_for_the_user() {
     a_renewal_inside_reaches_the_user_at_once("gemini", "id_token");
+}
+
+for_agents!(a_sign_in_file_is_lent_and_its_renewal_taken_back: pi qwen);
+
+/// The scripted model cannot renew for these CLIs, so the test writes what they would.
+fn a_sign_in_file_is_lent_and_its_renewal_taken_back(name: &str) {
+    let (world, _model) = world_with(name);
+    let file = if name == "pi" { ".pi/agent/auth.json" } else { ".qwen/oauth_creds.json" };
+    let signed_in = |token: &str, expiry: u64| match name {
+        "pi" => {
+            json!({"anthropic": {"type": "oauth", "access": token, "refresh": token, "expires": expiry}})
+        }
+        _ => json!({"access_token": token, "refresh_token": token, "expiry_date": expiry}),
+    };
+    world.devbox.write(file, signed_in("earlier", 8_000_000_000_000).to_string());
+    world.open(&format!("harness {name} as a on devbox"));
+    let copy = world.own_home("a").unwrap().join(file);
+    assert_contains(world.devbox.read(&copy), "earlier");
+    let renewed = signed_in("renewed", 9_000_000_000_000);
+    world.devbox.write(copy, renewed.to_string());
+    until(|| stored(&world.devbox, file), |own| *own == renewed);
 }
 
 #[test]

@@ -155,3 +155,17 @@ fn the_servers_hub_adopts_the_tabs_and_their_schedules_go_on_with_the_laptop_shu
     assert_eq!((world.pid("a"), world.json("schedule list").len()), (pid, 1));
     world.devbox.sh("janus wait a --for adopted");
 }
+
+#[test]
+fn a_rescue_is_fetched_on_the_server_and_the_way_here_is_given() {
+    let world = visiting(World::remote());
+    world.open("agent a -w");
+    world.in_tab("a", "echo unsaved > note");
+    world.janus("close a");
+    let name = world.json("list --closed")[0]["saved"]["name"].as_str().unwrap().to_owned();
+    let fetched = world.try_janus(&format!("rescue fetch {name}"));
+    assert_contains(&fetched.stderr, "git fetch devbox:<repository> <branch>");
+    assert_contains(fetched.ok(), "janus/a");
+    let fetch = format!("git fetch -q devbox:{} janus/a", world.devbox.project.display());
+    assert_eq!(world.laptop.sh(&format!("{fetch}; git show FETCH_HEAD:note")), "unsaved");
+}
