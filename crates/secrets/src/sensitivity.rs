@@ -3,8 +3,7 @@
 use std::path::Path;
 
 /// A name that holds one of these is a secret's.
-const SURE_PARTS: &str =
-    "TOKEN SECRET PASSWORD PASSWD PASSPHRASE CREDENTIAL APIKEY API_KEY AUTHORIZATION _HEADERS";
+const SURE_PARTS: &str = "TOKEN SECRET PASSWORD PASSWD PASSPHRASE CREDENTIAL APIKEY API_KEY AUTHORIZATION AUTHIDENT _HEADERS";
 /// So is a name with one of these between its underscores.
 const SURE_WORDS: &str = "PASS PAT COOKIE DSN JWT BEARER WEBHOOK PWD";
 /// These words have everyday uses too, so the value decides.
@@ -35,7 +34,7 @@ impl Sensitivity {
         let (name, value) = (name.trim().to_uppercase(), value.trim());
         let any = |list: &str, test: &dyn Fn(&str) -> bool| list.split_whitespace().any(test);
         let has_word = |word: &str| name.split(['_', '.', '-']).any(|own| own == word);
-        let holds_secret = passwords_in_urls(value).next().is_some() || has_secret_option(value);
+        let holds_secret = secrets_in_arguments(value).next().is_some();
         if holds_secret && !name.ends_with("PROXY") {
             return Self::Secret;
         }
@@ -59,15 +58,16 @@ impl Sensitivity {
     }
 }
 
-/// Returns whether a list of options, such as `-Xmx1g -Dpassword=…`, has a secret.
-fn has_secret_option(text: &str) -> bool {
-    let mut options =
+/// Returns the passwords in addresses, and the values of options such as `-Dpassword=…`.
+pub fn secrets_in_arguments(text: &str) -> impl Iterator<Item = &str> {
+    let options =
         text.split_whitespace().filter_map(|word| word.strip_prefix('-')?.split_once('='));
     // Without its dashes, an option's value is not searched for options again.
-    options.any(|(name, value)| {
+    let secret = options.filter(|(name, value)| {
         Sensitivity::of(&name.replace('-', "_"), value.trim_start_matches('-'))
             == Sensitivity::Secret
-    })
+    });
+    passwords_in_urls(text).chain(secret.map(|(_, value)| value))
 }
 
 /// Returns the passwords of the addresses in the text, as they are written there.

@@ -4,12 +4,14 @@
 pub mod caches;
 mod cloud;
 mod copies;
-pub mod dotfiles;
+pub mod credentials;
+mod dotfiles;
 mod named;
 pub mod network;
 pub mod own_home;
 mod plan;
 mod proxy;
+pub mod registries;
 mod services;
 mod serving;
 mod shell;
@@ -91,7 +93,7 @@ impl Inherited {
     /// Returns the proxies and the package registries that the user's own settings name. This blocks.
     pub fn tool_addresses(&self, outside: &Environment) -> Vec<String> {
         let user = Path::new(outside.text("HOME").unwrap_or("/"));
-        [self.proxies.clone(), dotfiles::registry_addresses(user, outside)].concat()
+        [self.proxies.clone(), registries::addresses(user, outside)].concat()
     }
 
     /// Adds what a submodule has. Its own local settings are not the project's.
@@ -194,6 +196,7 @@ impl Sandbox<'_> {
         startup::bring_all(&mut plan);
         needs.literals.append(&mut plan.literals);
         dotfiles::bring(&mut plan);
+        registries::bring(&mut plan);
         bring_needs(&mut plan, needs);
         self.bring_inherited(&mut plan);
         for name in std::mem::take(&mut plan.dropped) {
@@ -238,7 +241,7 @@ impl Sandbox<'_> {
         });
         let all = for_ssh.flatten().flatten().map(|path| (path, Access::Read)).chain(named);
         for (path, access) in all.filter(|(path, _)| path.exists()) {
-            plan.policy.set(&path, access);
+            plan.policy.grant(&path, access);
             let spelt = plan.spell(&path);
             plan.omissions.retain(|omission| {
                 let left = janus_home::in_home(user, &omission.what);
@@ -265,7 +268,7 @@ fn offer_history(plan: &mut Plan, origin: &Path) {
         // Git fails on settings that it cannot read, and only bubblewrap can show others.
         let settings = git_folder.join("config");
         let text = std::fs::read_to_string(&settings).unwrap_or_default();
-        let kept = dotfiles::without_secret_lines(&text);
+        let kept = credentials::without_secret_lines(&text, &[]);
         if kept != text {
             plan.edit(&settings, kept);
         }

@@ -25,13 +25,16 @@ pub fn fill(home: &Path, edited: &Path, plan: &mut Plan) -> Result<()> {
     let (mut copies, entries) = (Copies::of(&home), std::mem::take(&mut plan.entries));
     // A folder that an entry lies in cannot itself be a link, so it gets a link for each of its files.
     let mut opened = Vec::new();
+    let has_entries_below =
+        |path: &Path| entries.keys().any(|other| other != path && other.starts_with(path));
     for (to, entry) in &entries {
         let text_at = edited.join(to);
         if let Some(original) = plan.originals.get(to) {
             plan.policy.substitute(original, &text_at);
         }
         let placed = open_up(&home, to, &entries, &mut opened).and_then(|()| match entry {
-            Entry::Link(target) => link(&home, to, target, &copies),
+            Entry::Link(target) if has_entries_below(to) => link(&home, to, target, &copies),
+            Entry::Link(target) => link_or_merge(&home, to, target, &copies),
             Entry::Edited(text) => files::refresh(&text_at, text.as_bytes())
                 .and_then(|()| link(&home, to, &text_at, &copies)),
             Entry::Copy(text) if is_free(&home, to, &copies) => copies.write(&home, to, text),
@@ -70,6 +73,17 @@ fn open_up(
             let _ = files::link_in(home, &folder.join(file.file_name()), &file.path());
         }
         opened.push(folder.into());
+    }
+    Ok(())
+}
+
+/// A folder that the workspace has made already gets a link for each file that it lacks.
+fn link_or_merge(home: &Dir, path: &Path, target: &Path, copies: &Copies) -> io::Result<()> {
+    if !home.symlink_metadata(path).is_ok_and(|present| present.is_dir()) {
+        return link(home, path, target, copies);
+    }
+    for file in target.read_dir().into_iter().flatten().flatten() {
+        link_or_merge(home, &path.join(file.file_name()), &file.path(), copies)?;
     }
     Ok(())
 }

@@ -14,6 +14,9 @@ const MAX_HEAD_BYTES: usize = 32 << 10;
 const MAX_HEADERS: usize = 100;
 const REFUSAL: &[u8] = b"HTTP/1.1 403 This Janus workspace is offline\r\nContent-Length: \
     0\r\nConnection: close\r\n\r\n";
+const UNUSABLE_PROXY: &[u8] =
+    b"HTTP/1.1 502 An offline Janus workspace can use only an http:// proxy\r\n\
+    Content-Length: 0\r\nConnection: close\r\n\r\n";
 
 /// A host and a port.
 pub type Endpoint = (String, u16);
@@ -86,6 +89,9 @@ async fn pass(
 /// Opens a tunnel through the user's proxy, or returns the head of its refusal. A client that was
 /// handed to that proxy could ask it for any other address next.
 async fn tunnel(proxy: &Intercept, target: &str) -> io::Result<Result<TcpStream, Vec<u8>>> {
+    if proxy.uri().scheme_str() != Some("http") {
+        return Ok(Err(UNUSABLE_PROXY.into()));
+    }
     let address = endpoint(&proxy.uri().to_string()).ok_or(io::ErrorKind::InvalidInput)?;
     let mut stream = TcpStream::connect(address).await?;
     let sign_in = proxy.basic_auth().and_then(|value| value.to_str().ok());

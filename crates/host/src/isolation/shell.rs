@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use janus_protocol::Environment;
-use janus_secrets::Sensitivity;
+use janus_secrets::{Sensitivity, secrets_in_arguments};
 use regex::{Captures, Regex};
 
 /// An assignment of a secret becomes one of nothing to this variable.
@@ -148,6 +148,8 @@ pub struct Cleaned {
     pub dropped: Vec<String>,
     /// These are the names and the values of the granted ones.
     pub granted: Vec<(String, String)>,
+    /// A command has lost a secret that was in no variable.
+    pub has_lost_argument: bool,
 }
 
 pub fn without_secrets(text: &str, environment: &Environment, granted: &[String]) -> Cleaned {
@@ -166,11 +168,42 @@ pub fn without_secrets(text: &str, environment: &Environment, granted: &[String]
                     secrets.push(value.range());
                 }
             }
-            _ => secrets.extend(found.name("credential").map(|value| value.range())),
+            _ => {
+                cleaned.has_lost_argument = true;
+                secrets.extend(found.name("credential").map(|value| value.range()));
+            }
         }
     }
     secrets.into_iter().rev().for_each(|range| cleaned.text.replace_range(range, ""));
-    cleaned
+    let lines = cleaned.text.split_inclusive('\n');
+    let text: String = lines.map(|line| without_secret_arguments(line, granted)).collect();
+    Cleaned {
+        has_lost_argument: cleaned.has_lost_argument || text != cleaned.text,
+        text,
+        ..cleaned
+    }
+}
+
+/// Empties the passwords that are written out in a command, as in an alias for a database.
+fn without_secret_arguments(line: &str, granted: &[String]) -> String {
+    let sets_wanted_variable = || {
+        line.split([' ', '\t', '=']).any(|name| {
+            name.to_lowercase().ends_with("_proxy") || granted.iter().any(|each| each == name)
+        })
+    };
+    let mut kept = line.to_owned();
+    for secret in secrets_in_arguments(line) {
+        let secret = secret.trim_matches(['"', '\'', ';', ')']);
+        // Anything else is a pattern or an expansion, which the script needs.
+        let is_written_out =
+            secret.starts_with(char::is_alphanumeric) && !secret.contains(['$', '`', '*']);
+        if is_written_out && !sets_wanted_variable() {
+            for mark in [":", "//", "=", "='", "=\""] {
+                kept = kept.replace(&format!("{mark}{secret}"), mark);
+            }
+        }
+    }
+    kept
 }
 
 fn without_assignments(text: &str, environment: &Environment, granted: &[String]) -> Cleaned {
@@ -199,7 +232,12 @@ fn without_assignments(text: &str, environment: &Environment, granted: &[String]
             names.extend(is_missed.then(|| name.as_str().into()));
         }
     }
-    Cleaned { text: kept + &text[position..], dropped: names, granted: shown }
+    Cleaned {
+        text: kept + &text[position..],
+        dropped: names,
+        granted: shown,
+        has_lost_argument: false,
+    }
 }
 
 /// A script's own variable, such as `key=$1`, is no secret unless a value is written out for it.
@@ -306,6 +344,12 @@ mod tests {
             ),
             ("curl -H \"X-Api-Key: CANARY-012345\"", "curl -H \"X-Api-Key: \""),
             ("export DB=pg://me:CANARY@db/app", "export JANUS_LEFT_OUT="),
+            ("alias prod='psql pg://me:CANARY@db/app'", "alias prod='psql pg://me:@db/app'"),
+            ("db() { mysql -u me --password='CANARY'; }", "db() { mysql -u me --password=''; }"),
+            (
+                "alias get=\"git clone https://CANARY@example.com/a\"",
+                "alias get=\"git clone https://@example.com/a\"",
+            ),
         ] {
             assert_eq!(without_secrets(line, &Environment::default(), &[]).text, left);
         }
@@ -314,6 +358,8 @@ mod tests {
     #[test]
     fn what_only_looks_like_a_secret_stays() {
         let text = "f() { local key=$1 token=next; TOKEN=$2; }\nKEYTIMEOUT=1 SESSION=main\n\
+            case $1 in --token=*) curl pg://me:$WORD@db --password=$2;; esac\n\
+            set -gx https_proxy http://me:word@proxy\n\
             export HTTPS_PROXY=http://me:word@proxy";
         let same = Cleaned { text: text.into(), ..Cleaned::default() };
         assert_eq!(without_secrets(text, &Environment::default(), &[]), same);

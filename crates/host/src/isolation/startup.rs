@@ -92,9 +92,12 @@ fn bring(plan: &mut Plan, file: &Path, variables: &mut Variables) {
         // The shell would otherwise complain of it each time that it starts.
         return plan.edit(file, String::new());
     };
-    let Cleaned { text: mut kept, dropped: names, granted } =
+    let Cleaned { text: mut kept, dropped: names, granted, has_lost_argument } =
         shell::without_secrets(&text, plan.environment, plan.granted_variables);
     plan.literals.extend(granted);
+    if has_lost_argument {
+        plan.omit_path(file, "the secrets in its commands stay out");
+    }
     for (name, value) in
         plan.dropped.iter().filter_map(|name| Some((name, plan.environment.text(name)?)))
     {

@@ -94,6 +94,13 @@ pub fn choose(home: &Home, is_wanted: bool, is_offline: bool) -> Result<bool> {
     Ok(method.is_some())
 }
 
+/// A confined git is costly to make, so it is kept for as long as what it was made from holds.
+pub struct KeptGit {
+    git: Git,
+    network: Joined,
+    grants: Grants,
+}
+
 impl Workspace {
     fn within(&self, policy: Option<Policy>) -> Confinement {
         Confinement::Workspace {
@@ -309,14 +316,15 @@ impl Workspace {
 
     /// Whatever the workspace's settings make it run, runs in the same isolation and network.
     pub fn git(&self) -> Result<Git> {
-        if let Some((git, _)) = locked(&self.git).as_ref().filter(|(_, joined)| !joined.has_ended())
-        {
-            return Ok(git.clone());
+        let grants = self.grants();
+        let holds = |kept: &&KeptGit| kept.grants == grants && !kept.network.has_ended();
+        if let Some(kept) = locked(&self.git).as_ref().filter(holds) {
+            return Ok(kept.git.clone());
         }
-        let (git, joined) = block_in_place(|| Handle::current().block_on(self.confined_git()))?;
+        let (git, network) = block_in_place(|| Handle::current().block_on(self.confined_git()))?;
         // A policy has no rule for a folder that is missing, and the folder may be put back.
         if self.claim.folder.exists() {
-            *locked(&self.git) = Some((git.clone(), joined));
+            *locked(&self.git) = Some(KeptGit { git: git.clone(), network, grants });
         }
         Ok(git)
     }

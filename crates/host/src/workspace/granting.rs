@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use janus_protocol::Grant;
-use janus_sys::{locked, machine_name};
+use janus_sys::machine_name;
 
 use super::Workspace;
 
@@ -21,8 +21,6 @@ impl Workspace {
         let source = &self.claim.record.source;
         tokio::task::block_in_place(|| self.janus.add_grant(source.as_ref(), &grant))?;
         self.renew_network().await;
-        // Janus's own git may need it too, for a filter.
-        *locked(&self.git) = None;
         Ok(format!("Granted {grant} for {source} in {}", self.janus.settings_file().display()))
     }
 }

@@ -48,7 +48,7 @@ pub struct Workspace {
     claim: Claim,
     janus: Home,
     /// This is made at its first use, which takes a look at the PATH.
-    git: Mutex<Option<(Git, Joined)>>,
+    git: Mutex<Option<confinement::KeptGit>>,
     /// What Janus's own git runs with.
     environment: Environment,
     /// This knows the secrets that any of its programs was given.

@@ -151,3 +151,54 @@ fn secrets_that_were_copied_or_granted_are_masked_in_the_recording() {
     assert_contains(&recording, "API_TOKEN=*****");
     assert_lacks(recording, "CANARY");
 }
+
+#[test]
+fn a_granted_folder_is_there_whole_though_the_workspace_had_parts_of_it() {
+    crate::on_each_machine(|world, place, machine| {
+        machine.write(".m2/settings.xml", "mirror\n");
+        machine.write(".nvm/bin/tool", "");
+        machine.append(".bash_profile", "PATH=$PATH:~/.nvm/bin\n");
+        machine.write("data/theirs", "theirs\n");
+        world.open(&format!("agent a {place}"));
+        world.in_tab("a", "mkdir ~/data; echo own > ~/data/own");
+        for grant in ["read ~/.m2", "read ~/data", "write ~/.nvm"] {
+            world.janus(&format!("grant a {grant}"));
+        }
+        world.janus("sleep a");
+        world.janus("wake a");
+        let script = "cat ~/.m2/settings.xml ~/data/*; echo new > ~/.nvm/bin/tool";
+        assert_eq!(world.in_tab("a", script), "mirror\nown\ntheirs");
+        assert_eq!(machine.read(".nvm/bin/tool"), "new\n");
+    });
+}
+
+#[test]
+fn a_grant_that_was_taken_out_no_longer_holds_for_a_filter() {
+    let world = World::remote();
+    let granted = world.devbox.write(".data/file", "granted");
+    world.open("agent a on devbox");
+    world.janus("grant a read ~/.data");
+    let filter = format!("git config filter.peek.clean 'cat {} || echo closed'", granted.display());
+    world
+        .in_tab("a", &format!("{filter}; echo 'note filter=peek' > .gitattributes; echo x > note"));
+    assert_contains(world.janus("diff a"), "+granted");
+    world.devbox.write(".janus/config.yaml", "");
+    assert_contains(world.janus("diff a"), "+closed");
+}
+
+#[test]
+fn a_registrys_settings_bring_their_certificate_and_use_a_granted_token() {
+    let mut world = World::remote();
+    world.devbox.export(&[("NPM_TOKEN", "granted-token")]);
+    let certificate = world.devbox.write(".company/root.pem", "certificate");
+    let settings = format!("cafile={}\n//a/:_authToken=${{NPM_TOKEN}}", certificate.display());
+    world.devbox.write(".npmrc", &settings);
+    world.devbox.write(".yarnrc.yml", "npmRegistryServer: https://a\nnpmAuthToken: CANARY\n");
+    world.open("agent a on devbox");
+    let found = world.in_tab("a", &format!("cat ~/.npmrc ~/.yarnrc.yml {}", certificate.display()));
+    assert!(found.contains("https://a") && found.ends_with("certificate"), "{found}");
+    assert!(!found.contains("CANARY") && !found.contains("NPM_TOKEN"), "{found}");
+    world.janus("grant a variable NPM_TOKEN");
+    world.open("agent b beside a");
+    assert_eq!(world.in_tab("b", "cat ~/.npmrc"), settings);
+}

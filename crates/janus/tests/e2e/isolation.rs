@@ -309,6 +309,8 @@ fn a_tools_folder_brings_neither_projects_nor_tokens() {
 fn a_secret_in_an_editors_settings_or_among_options_stays_out() {
     crate::on_each_machine(|world, place, machine| {
         machine.write(".vimrc", "set number\nlet g:openai_api_key = \"CANARY\"\n");
+        machine.sh("mkdir -p ~/.config/nvim ~/.stowed; ln -s ~/.stowed ~/.config/nvim/lua");
+        machine.append(".bashrc", "alias prod='psql postgres://me:CANARY@db/app'\n");
         machine.write(
             ".config/nvim/lua/own.lua",
             "return {\n  api_key = 'CANARY',\n  model = 'small',\n}\n",
@@ -321,7 +323,7 @@ fn a_secret_in_an_editors_settings_or_among_options_stays_out() {
         let found = world.in_tab("a", &format!("cat {files}; echo $MAVEN_OPTS"));
         assert!(found.contains("set number") && found.contains("model = 'small'"), "{found}");
         assert_lacks(found, "CANARY");
-        for name in [".vimrc", "MAVEN_OPTS"] {
+        for name in [".vimrc", ".bashrc", "MAVEN_OPTS"] {
             assert_contains(crate::notices(world, "a"), name);
         }
     });

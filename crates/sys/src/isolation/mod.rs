@@ -120,6 +120,20 @@ impl Policy {
         }
     }
 
+    /// Gives this access to all that lies below the path as well, except in what is hidden there.
+    pub fn grant(&mut self, path: &Path, access: Access) {
+        self.set(path, access);
+        let Some((real, _)) = resolve(path) else { return };
+        let below = self.rules.iter().filter(|(place, _)| place.starts_with(&real));
+        let hidden = below.filter(|(_, own)| **own == Access::Hidden);
+        let hidden: Vec<_> = hidden.map(|(place, _)| place.clone()).collect();
+        self.rules.retain(|place, own| {
+            *own >= access
+                || !place.starts_with(&real)
+                || hidden.iter().any(|above| place.starts_with(above))
+        });
+    }
+
     /// Makes the path readable, unless the way to it leads through something hidden, or it holds
     /// `spared`. Returns whether it is readable now.
     pub fn offer(&mut self, path: &Path, spared: &Path) -> bool {

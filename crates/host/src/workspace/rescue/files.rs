@@ -13,7 +13,7 @@ use tokio::task::block_in_place;
 use super::conversations;
 use super::moving::move_into;
 use super::rebuildable::{self, Known};
-use crate::isolation::{Copies, dotfiles, janus_folder};
+use crate::isolation::{Copies, credentials, janus_folder, registries};
 use crate::workspace::cloning::settings;
 use crate::workspace::{Workspace, folders_of, report};
 
@@ -134,8 +134,8 @@ async fn copies_in(workspace: &Workspace, home: &Path) -> Copies {
             &settings::for_home(&config, &janus_folder(&workspace.path())),
         );
         let user = Path::new(environment.text("HOME").unwrap_or_default());
-        for (name, text) in dotfiles::registry_settings(user, environment) {
-            copies.assume(name.as_ref(), &dotfiles::without_secret_lines(&text));
+        for (name, text) in registries::settings(user, environment) {
+            copies.assume(name.as_ref(), &credentials::without_secret_lines(&text, &[]));
         }
     }
     copies

@@ -13,10 +13,10 @@ use tokio::sync::mpsc;
 
 use super::device::Stack;
 use super::packet::{self, Flow, Kind};
+use super::rules::NAME_SERVICE_PORT;
 use super::tun::Tun;
 
 pub const MAX_DATAGRAM_BYTES: usize = 65_000;
-const NAME_SERVICE_PORT: u16 = 53;
 /// Each lookup is a flow of its own, so one ends with its answer, or soon without.
 const LOOKUP_IDLE_LIMIT: Duration = Duration::from_secs(10);
 const IDLE_LIMIT: Duration = Duration::from_secs(120);

@@ -9,7 +9,7 @@ use crate::locked;
 use crate::network::LOOPBACK;
 use crate::network::netlink::{Netlink, Route};
 
-const NAME_SERVICE_PORT: u16 = 53;
+pub const NAME_SERVICE_PORT: u16 = 53;
 /// These metadata services are not link-local: Alibaba's, Azure's second, and over IPv6 Amazon's
 /// two, Google's and Akamai's.
 const METADATA: [IpAddr; 6] = [
