@@ -8,6 +8,8 @@ import type { Dialog } from "./wire/Dialog";
 import type { Inquiry } from "./wire/Inquiry";
 import type { PageTab } from "./wire/PageTab";
 
+const LONG_LINES = 7;
+
 type Answer = (...words: string[]) => Promise<unknown>;
 
 export function Request({ tab, mayAnswer }: { tab: PageTab; mayAnswer: boolean }) {
@@ -45,7 +47,9 @@ function Wording({ request: { text, source, kind, diff, is_cut: isCut } }: { req
           {lines.length > 1 && <span className="chip">{lines.length} lines</span>}
         </p>
       )}
-      <pre className="question">{diff === null ? body : <DiffLines text={body} />}</pre>
+      <pre className={lines.length > LONG_LINES ? "question long" : "question"}>
+        {diff === null ? body : <DiffLines text={body} />}
+      </pre>
       {isCut && <p className="failure">This is too long to show whole.</p>}
       {source === "screen" && (kind === "permission" || kind === "plan") && (
         <p className="muted">This was read off the screen, which may not show all of it.</p>

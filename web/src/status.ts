@@ -13,7 +13,8 @@ export const reasonOf = (tab: PageTab) =>
 /** Returns the one line that says most about the tab now. */
 export function doingOf(tab: PageTab) {
   if (isWaitingOutOfReach(tab)) return "Was waiting for you when its machine went out of reach";
-  const isReasonNews = tab.verdict === "failed" || !["idle", "working"].includes(tab.state);
+  const isReasonNews =
+    tab.verdict === "failed" || !["idle", "working", "asleep"].includes(tab.state);
   return (isReasonNews ? reasonOf(tab) : null) ?? tab.activity ?? tab.reason ?? tab.task ?? "";
 }
 
@@ -21,8 +22,7 @@ export const hasEnded = (tab: PageTab) =>
   ["asleep", "stopped", "offline", "adopted"].includes(tab.state);
 export const canWake = (tab: PageTab) =>
   hasEnded(tab) && tab.state !== "adopted" && !tab.is_closing;
-export const isUnseen = (tab: PageTab) =>
-  tab.unread && (tab.state === "idle" || tab.state === "offline");
+export const isUnseen = (tab: PageTab) => tab.unread && tab.verdict !== null;
 export const hasFailed = (tab: PageTab) => tab.verdict === "failed";
 export const hasProgram = (tab: PageTab) => tab.kind !== "files" && tab.kind !== "joined";
 

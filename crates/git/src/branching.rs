@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use janus_protocol::link::Kinship;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::Git;
@@ -77,6 +78,16 @@ impl Git {
     /// Returns the commit that last landed from `origin`.
     pub async fn last_landed(&self, origin: &str) -> Result<Option<String>> {
         self.resolve(&marker_of(origin)).await
+    }
+
+    /// Returns what this repository has, for a fetch from `origin`. The sender does not keep the commit
+    /// that it made of its edits last time, so the large files of that are named as well.
+    pub async fn kinship_for_fetch(&self, origin: &str) -> Result<Kinship> {
+        let (mut kinship, last) = tokio::try_join!(self.kinship(), self.last_landed(origin))?;
+        if let Some(last) = last {
+            kinship.landmarks.extend(self.largest_files(&last).await?);
+        }
+        Ok(kinship)
     }
 
     /// Lets the fetches from `origin` go on where those from `earlier` ended.

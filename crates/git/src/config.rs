@@ -28,6 +28,17 @@ pub struct Setting {
 pub struct Config(pub Vec<Setting>);
 
 impl Git {
+    /// Has a repository that lies inside this one commit as this one does, unless it knows an author.
+    pub async fn lend_identity(&self, inner: &Git) -> Result<()> {
+        let (outer, own) = tokio::try_join!(self.config(), inner.config())?;
+        for key in ["user.name", "user.email"] {
+            if let (Some(value), None) = (outer.get(key), own.get(key)) {
+                inner.text(&["config", "--", key, value]).await?;
+            }
+        }
+        Ok(())
+    }
+
     /// Returns the settings that are in files, without those that Janus gives its own git.
     pub async fn config(&self) -> Result<Config> {
         let listing =

@@ -20,6 +20,9 @@ impl Git {
         if self.is_ancestor(last, commit).await? {
             return Ok(commit.into());
         }
+        if work.is_of_edits && self.substance(last).await? == self.substance(commit).await? {
+            return Ok(last.into());
+        }
         let Some(taken) = self.part_in_own_branches(last).await? else { return Ok(commit.into()) };
         let base = self.find(&["merge-base", &taken, commit]).await?;
         let Some(base) = base.filter(|base| *base != taken) else { return Ok(commit.into()) };
@@ -42,6 +45,13 @@ impl Git {
         self.as_janus()
             .text_given(&["commit-tree", &tree, "-p", commit, "-p", &taken], MESSAGE)
             .await
+    }
+
+    /// Returns the commit's tree, parents and message, which is all of it but who made it and when.
+    async fn substance(&self, commit: &str) -> Result<String> {
+        self.text(&["rev-list", "-1", "--format=%T %P%n%B", commit, "--"])
+            .await
+            .map(|text| text.lines().skip(1).collect())
     }
 
     /// Returns the newest commit that `last` shares with a branch that no fetch has made.

@@ -1,13 +1,18 @@
 //! What two repositories have in common, and where a workspace's own work begins.
 
-use anyhow::{Context, Result};
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
+use anyhow::{Context, Result};
 use janus_protocol::link::Kinship;
 
 use crate::Git;
 
 /// Landmarks are taken from this many of the latest commits.
 const MAX_COMMITS_WALKED: &str = "--max-count=4096";
+const LARGE_FILE_BYTES: u64 = 16 << 10;
+/// With the landmarks, their ids still fit a message that is sent at once.
+const MAX_LARGE_FILES: usize = 150;
 const SHORT_COMMIT_DIGITS: usize = 10;
 
 impl Git {
@@ -48,11 +53,24 @@ impl Git {
         Ok(found.map(|(id, kind)| (id.into(), kind.into())).collect())
     }
 
-    /// Returns a line for each known commit that this repository has too, which leaves it out of a
-    /// pack.
+    /// Returns the ids of the commit's largest files.
+    pub async fn largest_files(&self, commit: &str) -> Result<Vec<String>> {
+        let listing = self.text(&["ls-tree", "-r", "--long", "--full-tree", commit]).await?;
+        let sized = listing.lines().filter_map(|line| {
+            let mut fields = line.split_whitespace().skip(2);
+            let id = fields.next()?;
+            Some((Reverse(fields.next()?.parse::<u64>().ok()?), id))
+        });
+        let large: BTreeSet<_> = sized.filter(|(size, _)| size.0 >= LARGE_FILE_BYTES).collect();
+        Ok(large.into_iter().take(MAX_LARGE_FILES).map(|(_, id)| id.into()).collect())
+    }
+
+    /// Returns a line for each known commit or file that this repository has too, which leaves it out
+    /// of a pack.
     pub async fn exclusions(&self, known: &[String]) -> Result<String> {
-        let commits = self.present(known).await?.into_iter().filter(|(_, kind)| kind == "commit");
-        Ok(commits.map(|(commit, _)| format!("^{commit}\n")).collect())
+        let present = self.present(known).await?.into_iter();
+        let objects = present.filter(|(_, kind)| kind == "commit" || kind == "blob");
+        Ok(objects.map(|(id, _)| format!("^{id}\n")).collect())
     }
 
     /// Returns the commit that a name stands for. The name may be anybody's text.
@@ -127,14 +145,23 @@ impl Git {
     /// Returns the newest commits of other people's branches that `head` builds on. A branch that
     /// was pushed to from here is not theirs.
     async fn taken_in(&self, start: &str, head: &str) -> Result<Vec<String>> {
-        let pushes = ["log", "--walk-reflogs", "--grep-reflog=update by push", "--format=%gD"];
-        let pushes = self.text(&[&pushes[..], &["--glob=refs/remotes/*", "--"]].concat()).await?;
-        let own = pushes.lines().filter_map(|entry| Some(entry.rsplit_once("@{")?.0));
-        let own: Vec<_> = own.map(|name| name.trim_start_matches("refs/remotes/")).collect();
+        let logs = ["log", "--walk-reflogs", "--format=%H %gD %gs", "--glob=refs/remotes/*", "--"];
+        let logs = self.text(&logs).await?;
+        let entries = logs.lines().filter_map(|line| {
+            let (commit, rest) = line.split_once(' ')?;
+            Some((commit, rest.split_once("@{")?.0.trim_start_matches("refs/remotes/"), rest))
+        });
+        let pushes = entries.clone().filter(|(.., rest)| rest.ends_with("update by push"));
+        let own: Vec<_> = pushes.map(|(_, name, _)| name).collect();
         let listing = ["for-each-ref", "--format=%(objectname) %(refname:lstrip=2) %(symref)"];
         let listing = self.text(&[&listing[..], &["refs/remotes"]].concat()).await?;
         let tips = listing.lines().filter_map(|line| line.strip_suffix(' ')?.split_once(' '));
-        let theirs = tips.filter(|(_, name)| !own.contains(name)).map(|(tip, _)| tip);
+        // What a branch held before it was rewritten is still not this repository's work.
+        let earlier = entries.map(|(commit, name, _)| (commit, name));
+        let theirs = tips
+            .chain(earlier.filter(|(_, name)| !name.ends_with("/HEAD")))
+            .filter(|(_, name)| !own.contains(name))
+            .map(|(tip, _)| tip);
         let excluded: String = theirs.chain([start]).map(|tip| format!("^{tip}\n")).collect();
         let walk = ["rev-list", "--boundary", "--stdin"];
         let commits = self.text_given(&walk, &format!("{head}\n{excluded}")).await?;

@@ -6,6 +6,19 @@ use crate::cli::{CommandList, Table, UnknownCommand, bare_name, is_in_name};
 
 const DECORATIONS: [char; 7] = [' ', '┃', '│', '›', '❯', '>', '→'];
 
+/// Returns why a text that starts with `!` is not even to be typed.
+pub fn refusal(text: &str, table: &Table) -> Option<String> {
+    let command = text.strip_prefix('!')?;
+    let problem = if !table.runs_pasted_commands {
+        format!("{} would pass this to the model, not run it. Type it in the terminal", table.name)
+    } else if command.trim().is_empty() && table.has_input_box {
+        "there is no command after the !. Add one".into()
+    } else {
+        return None;
+    };
+    Some(format!("{problem}, or start it with a space to send it as text"))
+}
+
 /// Returns the start of the text, if the CLI would take that for a command and so must list it.
 pub fn to_look_up<'a>(text: &'a str, table: &Table) -> Option<&'a str> {
     let command = match table.unknown_command {

@@ -160,7 +160,7 @@ impl Desk {
     }
 
     pub fn advance(&mut self, watcher: &mut Watcher, moment: &Moment, out: &mut Vec<Action>) {
-        out.extend(self.look_up(watcher));
+        out.extend(self.look_up(watcher, moment.now));
         self.requests.observe(watcher, moment.now);
         self.submit_answers(watcher, moment.now);
         self.is_stuck &= watcher.need.is_some();
@@ -175,10 +175,17 @@ impl Desk {
         }
     }
 
-    /// Asks once for each dialog what the record says of it.
-    fn look_up(&mut self, watcher: &Watcher) -> Option<Action> {
+    /// Returns whether the record has been asked about a dialog since the tab was last at rest.
+    pub fn has_looked_up(&self) -> bool {
+        self.looked_up.is_some()
+    }
+
+    /// Asks once for each dialog what the record says of it. Claude Code calls no hook for some.
+    fn look_up(&mut self, watcher: &Watcher, now: Instant) -> Option<Action> {
+        self.looked_up.take_if(|_| watcher.status.state == State::Idle);
         let &Dialog { id, kind, .. } = watcher.status.request.as_ref()?;
-        let is_recorded = watcher.cli.table().recorded_requests.contains(&kind);
+        let is_recorded = watcher.cli.table().recorded_requests.contains(&kind)
+            || kind == Need::Permission && self.requests.is_description_late(now);
         if !is_recorded || self.looked_up.replace(id) == Some(id) {
             return None;
         }

@@ -36,6 +36,8 @@ pub enum Event {
     Silenced,
     Conversation(Option<String>),
     Asked(Asked),
+    /// The record has no answer to this yet. A program that was ended may have left it so.
+    Unanswered(Asked),
     /// The request with this key has been answered or withdrawn.
     Settled(String),
     /// These are the commands of its background tasks, by their ids.

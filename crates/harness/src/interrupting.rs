@@ -33,6 +33,7 @@ enum Prompt {
     Awaited(Instant),
     /// It came back, and the key that takes it out has been pressed. A second press would exit.
     Clearing(Instant),
+    LeavingMode(Instant),
 }
 
 impl Interrupting {
@@ -96,7 +97,15 @@ impl Interrupting {
         }
         let now = moment.now;
         match (self.prompt, watcher.input.clone().as_deref()) {
-            (Prompt::Clearing(since), input) => input == Some("") || now - since >= TIMEOUT,
+            // Claude Code stays in its mode for shell commands once the command is gone.
+            (Prompt::Clearing(since), Some("!")) => {
+                out.push(Action::Type(keys::encode("Backspace", moment.screen)));
+                self.prompt = Prompt::LeavingMode(since);
+                false
+            }
+            (Prompt::Clearing(since) | Prompt::LeavingMode(since), input) => {
+                input == Some("") || now - since >= TIMEOUT
+            }
             (_, Some(input)) if !input.is_empty() => {
                 let is_queue = self.restores == Restored::Queue;
                 let key = if is_queue { "Enter" } else { "C-c" };

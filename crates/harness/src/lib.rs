@@ -159,6 +159,10 @@ impl Agent {
         self.watcher.last_activity = now;
         match event {
             Event::Asked(asked) => self.desk.requests.add(asked, now),
+            Event::Unanswered(asked) if self.desk.has_looked_up() => {
+                self.desk.requests.add(asked, now)
+            }
+            Event::Unanswered(_) => {}
             Event::Settled(key) => self.desk.requests.settle(&key),
             Event::Failed(setback) => self.aftermath.learn(setback, &self.watcher),
             Event::Retrying(setback) => self.aftermath.retrying = setback,

@@ -13,6 +13,8 @@ use crate::watcher::Watcher;
 const MAX_PENDING: usize = 50;
 /// A dialog and its description come this far apart at most. After that the screen has to do.
 const DESCRIPTION_LAG: Duration = Duration::from_secs(2);
+/// A hook that has not told of an open dialog by then is unlikely to.
+const HOOK_LAG: Duration = Duration::from_millis(700);
 /// A program may say that it works between two of its dialogs.
 const BETWEEN_DIALOGS: Duration = Duration::from_secs(1);
 /// A request whose dialog has not opened by then was decided without one.
@@ -92,6 +94,14 @@ impl Requests {
         if self.pending.len() == MAX_PENDING || self.has(&key) {
             return;
         }
+        // The record and a hook may both tell of one request, and only the hook can be answered.
+        let is_twin = |each: &Pending| each.subject == subject && each.notes == notes;
+        let has_hook = |each: &Pending| matches!(each.way, Some(Way::Hook(_)));
+        if matches!(way, Way::Hook(_)) {
+            self.pending.retain(|each| !is_twin(each) || !matches!(each.way, Some(Way::Keys)));
+        } else if self.pending.iter().any(|each| is_twin(each) && has_hook(each)) {
+            return;
+        }
         // A choice that would be cut must not be offered, since all of it would be granted.
         let always = always.filter(|what| visible(what).len() <= MAX_CHOICE_BYTES);
         let mut card = Dialog { id: unique_number(), ..card(&subject, &notes, 0) };
@@ -112,6 +122,10 @@ impl Requests {
             last_possible: now,
             shown: None,
         });
+    }
+
+    pub fn is_description_late(&self, now: Instant) -> bool {
+        self.unexplained_since.is_some_and(|since| now - since >= HOOK_LAG)
     }
 
     pub fn has(&self, key: &str) -> bool {

@@ -83,7 +83,7 @@ impl Batch {
     /// Returns what a look at the end of a record tells the tab.
     pub fn into_events(self) -> Vec<Event> {
         let settled = self.settled.into_iter().rev().take(MAX_SETTLED).map(Event::Settled);
-        let open = self.open.into_iter().map(Event::Asked);
+        let open = self.open.into_iter().map(Event::Unanswered);
         settled.chain(open).chain(self.setback.map(Event::Failed)).collect()
     }
 

@@ -3,6 +3,7 @@
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 const MAX_REASON_BYTES: usize = 500;
 
@@ -42,7 +43,7 @@ impl Setback {
     }
 
     pub fn describe(&self) -> String {
-        let mut text = self.text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let mut text = in_words(&self.text).split_whitespace().collect::<Vec<_>>().join(" ");
         janus_protocol::shorten(&mut text, MAX_REASON_BYTES);
         match self.cause {
             Cause::Other if text.is_empty() => "failed".into(),
@@ -54,6 +55,22 @@ impl Setback {
             }
         }
     }
+}
+
+/// A CLI may end its text with the provider's whole answer, of which a person needs the message.
+fn in_words(text: &str) -> String {
+    let reworded = text.find('{').and_then(|start| {
+        let answer: Value = serde_json::from_str(&text[start..]).ok()?;
+        let message = answer["error"]["message"].as_str().or(answer["message"].as_str())?;
+        Some(format!("{}{message}", &text[..start]))
+    });
+    reworded.unwrap_or(text.into())
+}
+
+#[test]
+fn a_providers_answer_is_told_by_its_message() {
+    assert_eq!(in_words(r#"400 {"type":"error","error":{"message":"Too long"}}"#), "400 Too long");
+    assert_eq!(in_words("expected { here"), "expected { here");
 }
 
 fn time_of_day(time: Timestamp) -> String {

@@ -131,7 +131,8 @@ impl Machine {
         );
         self.write(".ssh/forge", client);
         self.sh(&format!(
-            r#"cp {forge}/open ~/.ssh/CANARY-key; git config core.sshCommand "/usr/bin/ssh -F $HOME/.ssh/forge"
+            r#"cp {forge}/open ~/.ssh/CANARY-key; mkdir -p ~/.config/git
+            git config -f ~/.config/git/config core.sshCommand "/usr/bin/ssh -F $HOME/.ssh/forge"
             git remote set-url origin "ssh://forge$(git remote get-url origin)""#
         ));
     }

@@ -214,6 +214,7 @@ fn port_lines(tab: &TabInfo) -> Vec<String> {
     let forwards = tab
         .forwards
         .iter()
+        .filter(|_| tab.status.state != janus_protocol::State::Adopted)
         .map(|each| format!("port {} is forwarded to localhost:{}", each.port, each.local));
     links.chain(more).chain(forwards).collect()
 }

@@ -14,7 +14,7 @@ use janus_protocol::{Hold, SendId, State};
 use crate::draft::Presence;
 use crate::warm_up::WarmUp;
 use crate::watcher::Watcher;
-use crate::{Action, Moment};
+use crate::{Action, Moment, commands};
 pub use attempt::Leftover;
 use attempt::{Attempt, ENTER_RETRY, Progress, unconfirmed};
 pub use memo::DeliveryMemo;
@@ -184,11 +184,7 @@ impl Delivery {
         }
         let message = self.queue.front()?;
         let Some(attempt) = &mut self.attempt else {
-            if message.text.starts_with('!') && !watcher.cli.table().runs_pasted_commands {
-                let reason = format!(
-                    "{} would pass this to the model, not run it. Type it in the terminal, or start it with a space to send it as text",
-                    watcher.cli.name()
-                );
+            if let Some(reason) = commands::refusal(&message.text, watcher.cli.table()) {
                 watcher.last_activity = moment.now;
                 out.extend(self.finish(SendOutcome::Refused { reason }));
                 return None;

@@ -152,12 +152,12 @@ impl Assistant {
                     Choice::Named(_) => janus_harness::position_of(choice, &dialog.choices),
                 }
             });
-        self.orders
-            .try_send(Order::Answer(
-                index.context("That is not one of the choices. `janus list` shows them.")?,
-            ))
-            .ok();
-        self.progress.send_modify(|progress| progress.request = None);
+        let index = index.context("That is not one of the choices. `janus list` shows them.")?;
+        // In one step, so that the session finds the request gone once it has the answer.
+        self.progress.send_modify(|progress| {
+            progress.request = None;
+            let _ = self.orders.try_send(Order::Answer(index));
+        });
         Ok(())
     }
 

@@ -31,10 +31,10 @@ use super::{Order, Permission, Progress, Recorder};
 const START_PATIENCE: Duration = Duration::from_secs(120);
 const CANCEL_PATIENCE: Duration = Duration::from_secs(10);
 const MAX_OPEN_REQUESTS: usize = 64;
+const EXITED: &str = "it exited";
 const AUTHENTICATION_REQUIRED: i32 = -32000;
 /// How agents pass on a provider's refusal of the key.
-const SIGNS_OF_NO_SIGN_IN: [&str; 5] =
-    ["401", "unauthorized", "api key", "api_key", "authentication"];
+const SIGNS_OF_NO_SIGN_IN: [&str; 4] = ["unauthorized", "api key", "api_key", "authentication"];
 
 pub type Ends = (mpsc::Receiver<Order>, watch::Sender<Progress>, Recorder);
 
@@ -118,22 +118,51 @@ struct Session {
 
 impl Session {
     async fn serve(mut self) -> Result<Infallible> {
-        let id = timeout(START_PATIENCE, self.open()).await.context("it did not start")??;
+        let (id, mut prompt) = self.start().await?;
         self.progress.send_modify(|progress| progress.session = Some(id.to_string()));
         loop {
+            if let Some(text) = prompt.take() {
+                let result = self.turn(&id, text).await?;
+                self.progress.send_modify(|progress| progress.end_turn(result, &self.record));
+            }
             tokio::select! {
-                order = self.orders.recv() => if let Order::Prompt(text) = order.context("it was \
-                    dismissed")? {
-                    let result = self.turn(&id, text).await?;
-                    self.progress.send_modify(|progress| progress.end_turn(result, &self.record));
-                },
+                order = self.orders.recv() => {
+                    if let Order::Prompt(text) = order.context("it was dismissed")? {
+                        prompt = Some(text);
+                    }
+                }
+                () = self.agent.incoming_closed() => bail!(EXITED),
                 _ = self.events.recv() => {}
             }
         }
     }
 
-    async fn open(&mut self) -> Result<SessionId> {
-        let Self { agent, plan, events, record, .. } = self;
+    /// Opens the conversation. Returns it with the prompt that came meanwhile and was not cancelled.
+    async fn start(&mut self) -> Result<(SessionId, Option<String>)> {
+        let Self { agent, plan, events, orders, progress, record } = self;
+        let mut opening =
+            std::pin::pin!(timeout(START_PATIENCE, Self::open(agent, plan, events, record)));
+        let mut prompt = None;
+        loop {
+            tokio::select! {
+                opened = &mut opening => return Ok((opened.context("it did not start")??, prompt)),
+                Some(order) = orders.recv() => match order {
+                    Order::Prompt(text) => prompt = Some(text),
+                    Order::Cancel if prompt.take().is_some() => {
+                        progress.send_modify(|it| it.end_turn(Ok(Outcome::Interrupted), record));
+                    }
+                    Order::Cancel | Order::Answer(_) => {}
+                },
+            }
+        }
+    }
+
+    async fn open(
+        agent: &ConnectionTo<Agent>,
+        plan: &Plan,
+        events: &mut mpsc::Receiver<Event>,
+        record: &Recorder,
+    ) -> Result<SessionId> {
         let greeting = agent
             .send_request(InitializeRequest::new(ProtocolVersion::V1))
             .block_task()
@@ -151,15 +180,14 @@ impl Session {
             )
         }));
         if let Some(id) = plan.resume.clone() {
-            let loading = agent
-                .send_request(
-                    LoadSessionRequest::new(id.clone(), &plan.folder).mcp_servers(servers.clone()),
-                )
-                .block_task();
+            let request =
+                LoadSessionRequest::new(id.clone(), &plan.folder).mcp_servers(servers.clone());
             // It replays the conversation, which the feed has already.
-
             let is_loaded = greeting.agent_capabilities.load_session
-                && tokio::select! { loaded = loading => loaded.is_ok(), () = async { while events.recv().await.is_some() {} } => false };
+                && tokio::select! {
+                    loaded = agent.send_request(request).block_task() => loaded.is_ok(),
+                    () = async { while events.recv().await.is_some() {} } => false,
+                };
             while events.try_recv().is_ok() {}
             if is_loaded {
                 return Ok(id.into());
@@ -215,6 +243,7 @@ impl Session {
                     Ok(answer) if answer.stop_reason == StopReason::EndTurn => Ok(Outcome::Done),
                     Ok(answer) if answer.stop_reason == StopReason::Cancelled => Ok(Outcome::Interrupted),
                     Ok(answer) => Err(format!("It stopped early: {:?}.", answer.stop_reason)),
+                    Err(_) if self.agent.is_incoming_closed() => bail!(EXITED),
                     Err(error) => Err(explain(&error, &self.plan)),
                 }),
                 () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => bail!("it did not heed the cancel"),
@@ -259,7 +288,10 @@ fn explain(error: &Error, plan: &Plan) -> String {
         error.data.as_ref().map(|data| format!(" {data}")).unwrap_or_default(),
     );
     let said = format!("{code} {}{details}", error.message).to_lowercase();
-    if code == AUTHENTICATION_REQUIRED || SIGNS_OF_NO_SIGN_IN.iter().any(|sign| said.contains(sign))
+    let has_status = said.split(|each: char| !each.is_alphanumeric()).any(|word| word == "401");
+    if code == AUTHENTICATION_REQUIRED
+        || has_status
+        || SIGNS_OF_NO_SIGN_IN.iter().any(|sign| said.contains(sign))
     {
         format!("{} It said: {}", plan.signed_out, error.message)
     } else {

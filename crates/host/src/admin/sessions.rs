@@ -3,11 +3,11 @@
 use anyhow::Result;
 use janus_home::Home;
 use janus_protocol::HostId;
-use janus_protocol::link::calls::{Describe, Description, Expire, Shutdown};
+use janus_protocol::link::calls::{Description, Expire, Shutdown};
 use janus_protocol::link::{Rescue, ask};
-use janus_sys::daemon;
 use serde::Serialize;
 
+use crate::link::describe_host;
 use crate::workspace::Record;
 
 #[derive(Serialize)]
@@ -17,7 +17,7 @@ pub struct Session {
     pub machine: String,
     pub workspace: String,
     pub source: String,
-    /// `connected`, `lingering`, or `dead` when no host runs, as after a reboot.
+    /// `connected`, `lingering`, `unresponsive`, or `dead` when no host runs, as after a reboot.
     pub state: &'static str,
     pub tabs: usize,
     /// After this its agents are stopped, and its clone is rescued and deleted.
@@ -29,15 +29,11 @@ pub async fn list(home: &Home) -> Result<Vec<Session>> {
     for (record, silence) in
         Record::all(home).into_iter().filter(|(record, _)| record.owner != HostId::LOCAL)
     {
-        let described = match daemon::connect(&home.host(record.owner)).await? {
-            Some(mut peer) => ask(&mut peer.stream, Describe {}).await.ok(),
-            None => None,
-        };
-        let (state, tabs) = match described {
-            Some(Description { is_linked, tabs }) => {
-                (if is_linked { "connected" } else { "lingering" }, tabs)
-            }
-            _ => ("dead", 0),
+        let (state, tabs) = match describe_host(home, record.owner).await {
+            Ok(Some(Description { is_linked: true, tabs })) => ("connected", tabs),
+            Ok(Some(Description { is_linked: false, tabs })) => ("lingering", tabs),
+            Ok(None) => ("dead", 0),
+            Err(_) => ("unresponsive", 0),
         };
         let linger = record.lease.linger_seconds.filter(|_| state != "connected");
         let seconds_left = linger.map(|linger| linger.saturating_sub(silence.as_secs()));

@@ -36,6 +36,7 @@ use plan::{Entry, Plan};
 pub use proxy::Endpoint;
 pub use services::Services;
 pub use serving::{Service, Serving};
+pub use startup::learn_secrets as learn_start_up_secrets;
 
 /// What ssh needs besides a key.
 const FOR_THE_KEY_AGENT: [&str; 3] = [".ssh/config", ".ssh/known_hosts", ".ssh/*.pub"];

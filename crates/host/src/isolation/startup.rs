@@ -1,8 +1,10 @@
 //! Brings the shells' start-up files and all that they source, less the secrets that they set.
 
-use std::path::Path;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
-use janus_secrets::Sensitivity;
+use janus_protocol::Environment;
+use janus_secrets::{Mask, Sensitivity};
 
 use super::plan::{Entry, Plan};
 use super::shell::{self, Cleaned, Variables};
@@ -22,10 +24,7 @@ const MIN_UNIQUE_BYTES: usize = 16;
 
 pub fn bring_all(plan: &mut Plan) {
     let mut variables = Variables::of(plan.environment);
-    let home = glob::Pattern::escape(&plan.user.to_string_lossy());
-    let found =
-        FILES.split_whitespace().filter_map(|name| glob::glob(&format!("{home}/{name}")).ok());
-    for file in found.flatten().flatten() {
+    for file in files_in(plan.user) {
         bring(plan, &file, &mut variables);
     }
     bring_fish_variables(plan);
@@ -34,6 +33,41 @@ pub fn bring_all(plan: &mut Plan) {
         plan.bring_folder(&folder);
     }
     ZSH_FILES.iter().for_each(|name| bring(plan, &folder.join(name), &mut variables));
+}
+
+fn files_in(user: &Path) -> Vec<PathBuf> {
+    let home = glob::Pattern::escape(&user.to_string_lossy());
+    let found =
+        FILES.split_whitespace().filter_map(|name| glob::glob(&format!("{home}/{name}")).ok());
+    found.flatten().flatten().collect()
+}
+
+/// Has the mask learn the secrets that start-up files write out. A program that is not isolated
+/// gets those even if the shell that launched it lacked them. This blocks.
+pub fn learn_secrets(environment: &Environment, mask: &Mask) {
+    let Some(user) = environment.text("HOME").map(Path::new) else { return };
+    let (mut variables, mut seen) = (Variables::of(environment), HashSet::new());
+    let mut read = |file: PathBuf, variables: &mut Variables| {
+        let mut unread = vec![file];
+        while let Some(file) = unread.pop() {
+            let Some(real) = file.canonicalize().ok().filter(|real| seen.insert(real.clone()))
+            else {
+                continue;
+            };
+            let text = read_script(&real).unwrap_or_default();
+            let names = shell::without_secrets(&text, environment, &[]).dropped;
+            if !names.is_empty() {
+                let values = shell::without_secrets(&text, environment, &names).granted;
+                let written_out = values.iter().filter(|(_, value)| !value.contains(['$', '`']));
+                written_out.for_each(|(name, value)| mask.learn_setting(name, value));
+            }
+            let folder = real.parent().unwrap_or(&real);
+            shell::follow(&text, folder, variables, &mut |sourced, _| unread.push(sourced));
+        }
+    };
+    files_in(user).into_iter().for_each(|file| read(file, &mut variables));
+    let folder = variables.first("ZDOTDIR").map_or(user, Path::new).to_owned();
+    ZSH_FILES.iter().for_each(|name| read(folder.join(name), &mut variables));
 }
 
 /// Fish keeps what `set -U` has set in a file of its own, which it must be able to replace.

@@ -4,6 +4,7 @@ mod calls;
 mod custody;
 mod lanes;
 mod log;
+mod neighbour;
 mod responder;
 mod uplink;
 
@@ -14,6 +15,7 @@ pub use calls::Calls;
 pub use custody::{Charge, Custody};
 pub use lanes::{Lane, Lanes};
 pub use log::Logs;
+pub use neighbour::describe_host;
 pub use responder::{Incoming, Peer, Responder};
 pub use uplink::{Link, Uplink};
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use janus_git::Git;
+use janus_git::{Git, SUBMODULE_MODE};
 use janus_home::Home;
 use janus_protocol::link::{Beginning, Position, WorkFacts};
 use janus_sys::{files, path_of};
@@ -17,6 +17,8 @@ use crate::workspace::{ARRIVED, kept};
 pub struct Closed {
     git: Git,
     base: String,
+    /// `base` stands in for the commit that the workspace began at.
+    has_lost_start: bool,
     position: Position,
     /// These are the rescue's objects, by their names under its prefix.
     rescued: BTreeMap<String, String>,
@@ -29,7 +31,7 @@ impl Closed {
         home: &Home,
         name: String,
         source: &str,
-        base: String,
+        mut base: String,
         position: Option<Position>,
     ) -> Result<Self> {
         let rescue = kept::Closed::new(home, &name, source)?;
@@ -44,6 +46,12 @@ impl Closed {
             Some(position) => position,
             None => position_in(&git, &rescued).await?,
         };
+        // Discarded work may have begun at a commit that only the launching project has.
+        let has_lost_start =
+            position.head.is_none() && rescued.is_empty() && git.commit_of(&base).await?.is_none();
+        if has_lost_start {
+            base = git.commit_of("HEAD").await?.unwrap_or(base);
+        }
         let Position { head, work, staged, .. } = position.clone();
         let needed: Vec<_> =
             [head, work, staged, Some(base.clone())].into_iter().flatten().collect();
@@ -59,7 +67,7 @@ impl Closed {
                  be opened again."
             );
         }
-        Ok(Self { git, base, position, rescued, files, conversations })
+        Ok(Self { git, base, has_lost_start, position, rescued, files, conversations })
     }
 
     fn head(&self) -> String {
@@ -105,6 +113,11 @@ impl Closed {
         if self.position.was_unfinished {
             parcel.left_behind.push("the unfinished merge or rebase, though its files did".into());
         }
+        if self.has_lost_start {
+            parcel
+                .left_behind
+                .push("the commit that it began at, which `janus push` can bring".into());
+        }
         let own_home = Some(self.conversations.clone()).filter(|home| {
             home.read_dir()
                 .into_iter()
@@ -132,10 +145,20 @@ impl Closed {
         }
         // A file that git holds too was rescued because a filter changes it, and was not ignored.
         let work = self.position.work.clone().unwrap_or(self.head());
-        let listing = ["ls-tree", "-r", "-z", "--full-tree", "--name-only", &work];
-        let held = self.git.bytes_given(&listing, &[]).await?;
-        let held: HashSet<_> =
-            held.split(|&byte| byte == 0).map(|name| path_of(name.into())).collect();
+        let listing =
+            self.git.bytes_given(&["ls-tree", "-r", "-z", "--full-tree", &work], &[]).await?;
+        let mut held = HashSet::new();
+        for entry in listing.split(|&byte| byte == 0) {
+            let Some(tab) = entry.iter().position(|&byte| byte == b'\t') else { continue };
+            let path = path_of(entry[tab + 1..].into());
+            // The receiver has filled those submodules that its own source has.
+            if entry.starts_with(SUBMODULE_MODE.as_bytes())
+                && !parcel.known.contains_key(&encode(&path))
+            {
+                parcel.leave_repository(&path);
+            }
+            held.insert(path);
+        }
         let all = walkdir::WalkDir::new(&self.files).into_iter().flatten();
         let paths = all
             .filter(|entry| !entry.file_type().is_dir())

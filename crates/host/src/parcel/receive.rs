@@ -179,6 +179,7 @@ impl Filling<'_> {
             let git = git.with("GIT_DEFAULT_REF_FORMAT", "files");
             git.text(&["init", "--quiet", "--template=", &format!("--object-format={format}")])
                 .await?;
+            self.git.lend_identity(&git).await?;
             // This fails for a repository that is no submodule.
             let _ = self.git.text(&["submodule", "--quiet", "init", "--", &repository.path]).await;
         }

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use janus_protocol::link::calls::{Dial, Done};
 use janus_protocol::stream::Stream;
-use janus_sys::network::{begin_carrying, connect_to_loopback, end_carrying};
+use janus_sys::network::{Listening, begin_carrying, connect_to_loopback, end_carrying};
 use tokio::net::TcpStream;
 use tokio::task::spawn_blocking;
 
@@ -34,18 +34,19 @@ pub async fn dial(tab: Arc<Watched>, call: Dial, stream: Stream, lanes: &Lanes) 
 async fn connect(tab: Arc<Watched>, &Dial { port, is_own, .. }: &Dial) -> Result<TcpStream> {
     let network = tab.subject.network.clone();
     let namespace = network.as_ref().map(|network| network.namespace);
-    if !is_own && network.is_none() {
-        return Ok(connect_to_loopback(port).await?);
-    }
     let find = move || {
         let mut round = Round::new();
-        let sockets = match is_own {
-            true => tab.look(&mut round).iter().map(|server| server.socket).collect(),
-            false => round.listeners(namespace).to_vec(),
-        };
-        sockets.into_iter().find(|socket| socket.address.port() == port)
+        let is_at_port = |socket: &Listening| socket.address.port() == port;
+        // Another tab may listen on the same port of the other loopback address.
+        let own = tab.look(&mut round).iter().map(|server| server.socket).find(is_at_port);
+        let any = || round.listeners(namespace).iter().copied().find(is_at_port);
+        if is_own { own } else { own.or_else(any) }
     };
-    let target = spawn_blocking(find).await?.context("the tab does not listen there")?.target();
+    let target = match spawn_blocking(find).await? {
+        Some(socket) => socket.target(),
+        None if !is_own && network.is_none() => return Ok(connect_to_loopback(port).await?),
+        None => bail!("the tab does not listen there"),
+    };
     Ok(match network {
         Some(network) => network.sockets.connect(target).await?,
         None => TcpStream::connect(target).await?,

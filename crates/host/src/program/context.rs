@@ -7,6 +7,7 @@ use anyhow::{Result, bail, ensure};
 use janus_git::Git;
 use janus_harness::{Cli, Needs, PROGRAM_VARIABLE, is_conversation_id};
 use janus_home::{Grants, Settings};
+use janus_protocol::link::calls::LEFT_OUT;
 use janus_protocol::link::{Place, Wake};
 use janus_protocol::{Environment, TAB_SECRET, TAB_SOCKET, TabId, Token, Tokens, WorkspaceId};
 use janus_secrets::Mask;
@@ -91,7 +92,12 @@ impl LaunchContext {
                 credentials::inject(&tokens, &mut context.environment);
                 return Ok(context);
             }
-            Place::Folder { path } => return Ok(Self { folder: path.into(), ..context }),
+            Place::Folder { path } => {
+                block_in_place(|| {
+                    isolation::learn_start_up_secrets(&context.environment, &context.mask)
+                });
+                return Ok(Self { folder: path.into(), ..context });
+            }
             Place::Workspace { id, tokens, forwarded, is_trusted } => {
                 (id, tokens, forwarded, is_trusted)
             }
@@ -145,6 +151,9 @@ impl LaunchContext {
         let Enclosed { confinement, mut environment, mut omissions } =
             workspace.enclose_program(&outside, &mut self.needs, has_github_token)?;
         self.needs.literals.iter().for_each(|(name, value)| mask.learn_setting(name, value));
+        if confinement.policy().is_none() {
+            isolation::learn_start_up_secrets(&outside, mask);
+        }
         workspace.lend(cli, &outside, &environment)?;
         credentials::inject(&tokens, &mut environment);
         self.grants = workspace.grants();
@@ -321,6 +330,6 @@ fn left_out(omissions: &[Omission]) -> Option<String> {
     let more = omissions.len() - names.len();
     names.extend((more > 0).then(|| format!("and {more} more")));
     (!names.is_empty()).then(|| {
-        format!("left out: {}. `janus doctor` says why, and how to grant it", names.join(", "))
+        format!("{LEFT_OUT}{}. `janus doctor` says why, and how to grant it", names.join(", "))
     })
 }

@@ -34,18 +34,17 @@ pub async fn pack(
          was fetched. Push its work from the tab.",
         tree.path.display()
     );
-    let (scratch, head, exclusions) = tokio::try_join!(
-        Scratch::after(tree, &[REFRESH, ADD_ALL]),
-        tree.head(),
-        tree.git.exclusions(&project.landmarks)
-    )?;
+    let (scratch, head) = tokio::try_join!(Scratch::after(tree, &[REFRESH, ADD_ALL]), tree.head())?;
     let head = head.context("The repository has no commit yet.")?;
     let (git, base) = (scratch.git.as_janus(), tree.base.as_ref().unwrap_or(&head));
     // A commit with the user's own message is the user's, if the workspace's git knows who that is.
     let is_users =
         message.is_some() && scratch.git.text(&["var", "GIT_AUTHOR_IDENT"]).await.is_ok();
     let author = if is_users { &scratch.git } else { &git };
-    let commit = commit_work(author, &head, message.unwrap_or(USUAL_MESSAGE)).await?;
+    let (commit, exclusions) = tokio::try_join!(
+        commit_work(author, &head, message.unwrap_or(USUAL_MESSAGE)),
+        git.exclusions(&project.landmarks)
+    )?;
 
     let revisions = format!("{commit}\n{exclusions}");
     let send = async {

@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use janus_protocol::link::calls::{Describe, TakeOver};
+use janus_protocol::link::calls::TakeOver;
 use janus_protocol::link::{Adoption, Owner, TabDescription, ask};
 use janus_protocol::{HostId, HubId, LASTING_SINCE};
-use janus_sys::daemon;
 use tokio::task::block_in_place;
 
 use super::Server;
-use crate::link::Charge;
+use crate::link::{Charge, describe_host};
 use crate::program::Host;
 use crate::terminal::Order;
 use crate::workspace::Record;
@@ -74,10 +73,9 @@ pub async fn list_unattended(host: Arc<Host>, hub: HubId) -> Result<Vec<String>>
         if owner.is_none_or(|owner| owner.hub == hub) {
             continue;
         }
-        let is_linked = match daemon::connect(&host.home.host(id)).await? {
-            Some(mut peer) => ask(&mut peer.stream, Describe {}).await?.is_linked,
-            None => false,
-        };
+        // A host that does not answer could not be adopted either.
+        let Ok(described) = describe_host(&host.home, id).await else { continue };
+        let is_linked = described.is_some_and(|it| it.is_linked);
         labels.extend(tabs.into_iter().filter(|_| !is_linked).map(|tab| tab.label));
     }
     Ok(labels)

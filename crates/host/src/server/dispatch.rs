@@ -23,7 +23,7 @@ use crate::workspace::Lease;
 /// How often the time of the last contact is written down, for a sweep after a reboot.
 const RENEW_INTERVAL: Duration = Duration::from_secs(60);
 
-/// Returns whether the peer was a hub.
+/// Returns whether the peer was a hub, or took this host over for one.
 pub async fn serve(server: Arc<Server>, mut stream: Stream) -> bool {
     let Ok(version) = greeting::exchange(&mut stream).await else { return false };
     let (input, output) = tokio::io::split(stream);
@@ -35,6 +35,7 @@ pub async fn serve(server: Arc<Server>, mut stream: Stream) -> bool {
         views: HashMap::new(),
         version,
         peer: Peer::Stranger,
+        has_taken_over: false,
         renewed: Instant::now(),
     };
     tokio::select! {
@@ -51,7 +52,7 @@ pub async fn serve(server: Arc<Server>, mut stream: Stream) -> bool {
         let close = Order::View { link: link.clone(), stream, order: ViewOrder::Close };
         server.tabs.order(tab, close).await;
     }
-    matches!(dispatcher.peer, Peer::Hub | Peer::OtherHub)
+    dispatcher.has_taken_over || matches!(dispatcher.peer, Peer::Hub | Peer::OtherHub)
 }
 
 struct Dispatcher {
@@ -60,6 +61,7 @@ struct Dispatcher {
     views: HashMap<u32, TabId>,
     version: u32,
     peer: Peer,
+    has_taken_over: bool,
     renewed: Instant,
 }
 
@@ -134,6 +136,7 @@ impl Dispatcher {
         if let HostRequest::Hello(hello) = request {
             return self.greet(hello, incoming).await;
         }
+        self.has_taken_over |= matches!(request, HostRequest::TakeOver(_));
         let begin = || requests::begin(&self.server, request, incoming);
         if let Some((tab, order)) = self.server.host.lanes.within(Lane::Bulk, begin) {
             self.server.tabs.order(tab, order).await;

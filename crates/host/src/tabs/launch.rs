@@ -64,7 +64,7 @@ pub async fn launch(
     context.enter_tab(&socket)?;
     notices.append(&mut context.notices);
     let mut notes = std::mem::take(&mut context.notes);
-    notes.extend(context.left_out.take().filter(|_| spec.wake.is_none()));
+    notes.extend(context.left_out.take());
     let mut setup = Setup {
         spec: &harness,
         folder: &context.folder,

@@ -11,6 +11,7 @@ use janus_protocol::{Reporter, Step};
 use janus_sys::{ProcessSet, disk, files, locked};
 use tokio::task::block_in_place;
 
+use super::cloning::objects::ALTERNATES;
 use super::record::Stage;
 use super::{Workspace, folders_of, report, rescue};
 
@@ -75,7 +76,6 @@ impl Workspace {
     /// A person may take a kept clone elsewhere, so it gets objects of its own. Without room for
     /// them it goes on borrowing from Janus's folder, which is kept with it.
     async fn stop_borrowing(&self) -> Result<()> {
-        const ALTERNATES: &str = ".git/objects/info/alternates";
         let tree = files::open_folder(&self.claim.folder)?;
         if tree.exists(ALTERNATES) && !disk::is_full(&self.claim.folder) {
             self.git()?.text(&["repack", "-a", "-q", "--window=0"]).await?;

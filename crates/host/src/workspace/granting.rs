@@ -13,7 +13,7 @@ impl Workspace {
             let path = janus_home::in_home(&std::env::home_dir().unwrap_or_default(), path);
             ensure!(
                 path.exists(),
-                "{} does not exist on {}. Put ~ in quotes to mean the home on the tab's machine.",
+                "{} does not exist on {}. A relative path starts at the home there, and so does a ~ in quotes.",
                 path.display(),
                 machine_name()
             );

@@ -67,6 +67,10 @@ pub struct Workspace {
 impl Workspace {
     /// Takes up a workspace of which nothing is known but its record.
     fn found(home: &Home, claim: Claim) -> Self {
+        if claim.folder.exists() {
+            let own = crate::isolation::janus_folder(&claim.folder);
+            cloning::objects::follow_move(&claim.folder, &own).unwrap_or_else(janus_sys::log);
+        }
         Self {
             claim,
             janus: home.clone(),

@@ -72,6 +72,10 @@ pub async fn perform(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result
         Request::Forward { label, port, local } => {
             Reply::Text { text: hub.ports.forwards.open(&find(&label)?, port, local)? }
         }
+        Request::AwaitForwardEnd { local } => {
+            hub.ports.forwards.end_of(local).await;
+            Reply::Done
+        }
         Request::ListOutdated(query) => query.answer(describe(recovery::outdated(tabs).await)),
         Request::ListClosed => ClosedTabs { tabs: rescues::closed_tabs(tabs).await? }.into(),
         Request::ListRescues(query) => {
@@ -88,14 +92,13 @@ pub async fn perform(hub: &Arc<Hub>, caller: Caller, request: Request) -> Result
         }
         Request::FollowTranscript(query) => query.answer(feed::changes(tabs, &query).await?),
         Request::Search(query) => {
-            let tab = match &query.label {
-                Some(label) => Some(tabs.latest(label).await?),
-                None => None,
-            };
-            query.answer(tabs.store.search(&query.text, tab).await?)
+            if let Some(label) = &query.label {
+                tabs.latest(label).await?;
+            }
+            query.answer(tabs.store.search(&query.text, query.label.clone()).await?)
         }
         Request::ReadEvents(query) => query.answer(match query.after {
-            Some(number) => tabs.events.after(number).await,
+            Some(number) => crate::tab::events::masked(tabs.events.after(number).await, &tabs.mask),
             None => Events { events: Vec::new(), last: tabs.events.last(), missed: false },
         }),
         Request::ListNotices { label: None } => notices::list(&tabs.registry.listed())?,

@@ -48,10 +48,12 @@ async fn look_after(tabs: Arc<Tabs>, tab: Arc<Tab>) {
     }
 }
 
-/// Only a conversation can be opened again where it was, and a server would end with the agent.
+/// Only a conversation can be opened again where it was, and a server would end with the agent. A
+/// failed turn stays in sight.
 fn is_idle(state: &TabState) -> bool {
     state.record.phase == Phase::Running
         && state.state() == State::Idle
+        && !state.has_failed()
         && state.record.conversation.is_some()
         && state.queue.is_empty()
         && state.passage.is_none()

@@ -11,6 +11,7 @@ use tokio::time::timeout;
 
 use super::end;
 use super::wake::{self, Waker};
+use crate::hosts::Link;
 use crate::tab::{Event, Intent, Kind, Phase, Tab, TabState, Tabs, driver};
 
 const NOBODY_THERE: &str =
@@ -148,8 +149,11 @@ pub async fn reconnect(
     }
     let tries = down.into_iter().map(|(session, tab)| async move {
         let is_up = matches!(timeout(RECONNECT_REPORT, session.connected()).await, Ok(Ok(_)));
-        let result =
-            if is_up || tab.phase() == Phase::Closed { Ok(()) } else { Err(why_down(&tab)) };
+        let result = match session.link() {
+            Link::Adopted(_) => Err(anyhow!("another hub has adopted it")),
+            _ if is_up || tab.phase() == Phase::Closed => Ok(()),
+            _ => Err(why_down(&tab)),
+        };
         // A person has asked to hear no more of a hidden tab.
         (!tab.read(TabState::is_gone) || result.is_ok()).then_some((tab, result))
     });

@@ -15,6 +15,7 @@ const OTHERS_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Returns what was done, and from when it holds.
 pub async fn grant(tabs: &Arc<Tabs>, tab: &Tab, grant: Grant) -> Result<String> {
+    tab.ensure_not_adopted()?;
     let placement = tab.placement();
     let id = placement.workspace.with_context(|| {
         format!("{tab} has no workspace, so it already reaches all that you can.")
@@ -26,6 +27,8 @@ pub async fn grant(tabs: &Arc<Tabs>, tab: &Tab, grant: Grant) -> Result<String> 
     let host = tabs.session_of(tab).reach().await;
     let host =
         host.with_context(|| format!("The link to {tab} is down. Try again once it is back."))?;
+    let listens_on =
+        |port| tab.read(|state| state.shown.status.ports.iter().any(|own| own.port == port));
     let when = match grant {
         _ if !placement.is_isolated() => format!("{tab} is not isolated, and did not need it."),
         Grant::Push(PushRule::All) => "It holds at once. Every workspace of that project can now \
@@ -35,6 +38,11 @@ pub async fn grant(tabs: &Arc<Tabs>, tab: &Tab, grant: Grant) -> Result<String> 
             if placement.is_offline() && !address.is_loopback() =>
         {
             format!("{tab} is offline, and reaches only ports of its machine's loopback.")
+        }
+        Grant::Port(Destination { address: None, port }) if listens_on(port) => {
+            format!(
+                "{tab} listens on {port} itself, so this holds once that server has stopped. It cannot listen there again."
+            )
         }
         Grant::Port(Destination { address: None, port }) => {
             format!(

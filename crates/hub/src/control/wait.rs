@@ -15,7 +15,7 @@ pub async fn wait(tabs: &Tabs, label: &str, states: &[State], text: Option<&str>
         Err(unknown) => match tabs.store.closed_tabs::<Record>(Some(label.into())).await?.pop() {
             Some(record) => {
                 let failure = record.closure.and_then(|closure| closure.failure);
-                bail!(failure.unwrap_or(format!("{label} is closed.")))
+                bail!(failure.unwrap_or(format!("{} is closed.", record.label)))
             }
             None => return Err(unknown),
         },

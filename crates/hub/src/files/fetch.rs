@@ -46,7 +46,7 @@ pub async fn land(git: &Git, (id, tab): (TabId, &str), packed: Packed) -> Result
     let done = match has_work {
         true => landed,
         false => {
-            format!("{tab} has no changes. Its branch here holds only the commit that it is at.")
+            format!("{tab} has no changes, so only the commit that it is at came. {landed}")
         }
     };
     let problem = |name| {
@@ -65,7 +65,7 @@ async fn transfer(
     message: Option<String>,
     progress: &Reporter,
 ) -> Result<Packed> {
-    let project = git.kinship().await?;
+    let project = git.kinship_for_fetch(&tab.id.to_string()).await?;
     let (host, root) = reach(tabs, tab).await?;
     let receiving = async |stream: &mut Stream| receive(git, stream, progress).await;
     let (packed, ()) =

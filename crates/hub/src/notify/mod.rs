@@ -119,7 +119,9 @@ impl Notifier {
     async fn send_and_report(&self, call: Call, settings: &Settings) {
         for (channel, result) in self.send(call, settings).await {
             if let Err(error) = result {
-                let text = format!("{channel}: {error:#}. `janus notifications test` tries again.");
+                let cause = format!("{error:#}");
+                let cause = cause.trim_end_matches('.');
+                let text = format!("{channel}: {cause}. `janus notifications test` tries again.");
                 notifications::post_once(&self.tabs, "notify", &text).await;
             }
         }

@@ -51,10 +51,7 @@ impl Forwards {
             !leads_to_itself(tab, port, local),
             "{tab} has this machine's network, so its port {port} is localhost:{port} already."
         );
-        let holder = self.tabs.registry.open().into_iter().find_map(|other| {
-            other.read(|state| state.record.forwards.get(&local).copied()).map(|to| (other, to))
-        });
-        match holder {
+        match self.holder_of(local) {
             Some((other, to)) if other.id == tab.id && to == port => {}
             Some((other, to)) => {
                 bail!("Port {local} is taken: it leads to port {to} of {other}. {other_port}")
@@ -76,6 +73,21 @@ impl Forwards {
         Ok(format!(
             "localhost:{local} leads to port {port} of {tab}. To end that: janus connection close port:{port} in {tab}"
         ))
+    }
+
+    /// Returns the tab that this port of the machine leads to, and the port there.
+    fn holder_of(&self, local: u16) -> Option<(Arc<Tab>, u16)> {
+        self.tabs.registry.open().into_iter().find_map(|tab| {
+            tab.read(|state| state.record.forwards.get(&local).copied()).map(|port| (tab, port))
+        })
+    }
+
+    pub async fn end_of(&self, local: u16) {
+        let Some((tab, _)) = self.holder_of(local) else { return };
+        tab.wait_for(|state| {
+            state.record.phase.is_closing() || !state.record.forwards.contains_key(&local)
+        })
+        .await;
     }
 
     /// Ends the forwards to this port of the tab, and their connections.

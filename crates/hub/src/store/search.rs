@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use janus_protocol::client::Found;
 use janus_protocol::feed::{Entry, Match};
-use janus_protocol::{Failure, TabId, plain_line};
+use janus_protocol::{Failure, plain_line};
 use regex::{Regex, RegexBuilder};
 use rusqlite::{Connection, params};
 
@@ -31,13 +31,14 @@ const UNINDEXED: &str = "
     SELECT number, iif(entry ->> 'withdrawn', NULL, entry) FROM unindexed LEFT JOIN feed USING (number)
     ORDER BY number DESC LIMIT ?";
 const MATCHES: &str = "
-    SELECT tabs.id, tabs.label, tabs.closed_at IS NULL, feed.number, entry ->> 'kind', entry
+    SELECT tabs.id, tabs.label, tabs.closed_at IS NULL, feed.number, entry ->> 'kind', entry, key
     FROM words CROSS JOIN feed ON feed.number = words.rowid CROSS JOIN tabs ON tabs.id = feed.tab
-    WHERE words MATCH ?1 AND (?2 IS NULL OR feed.tab = ?2) AND words.rowid BETWEEN ?3 AND ?4
+    WHERE words MATCH ?1 AND (?2 IS NULL OR ?2 IN (tabs.label, tabs.id)) AND words.rowid BETWEEN ?3 AND ?4
     ORDER BY words.rowid DESC LIMIT ?5";
 const SPAN: &str = "
-    SELECT coalesce((SELECT min(number) FROM feed WHERE tab = ?1), 0),
-           coalesce((SELECT max(number) FROM feed WHERE tab = ?1), 0)";
+    SELECT coalesce(min((SELECT min(number) FROM feed WHERE tab = tabs.id)), 0),
+           coalesce(max((SELECT max(number) FROM feed WHERE tab = tabs.id)), 0)
+    FROM tabs WHERE ?1 IN (label, id)";
 
 /// These scripts put no spaces between words, so each of their letters is indexed as one.
 static UNSPACED: LazyLock<Regex> = LazyLock::new(|| {
@@ -60,7 +61,8 @@ impl Store {
     }
 
     /// Finds the entries that have these words in a row. The last may be the beginning of one.
-    pub async fn search(&self, text: &str, tab: Option<TabId>) -> Result<Found> {
+    /// `tab` is an id, or a label that several tabs may have had.
+    pub async fn search(&self, text: &str, tab: Option<String>) -> Result<Found> {
         ensure!(
             text.len() <= MAX_TEXT_BYTES,
             Failure::usage(format!("A search takes up to {MAX_TEXT_BYTES} bytes."))
@@ -116,8 +118,7 @@ fn index_batch(database: &Connection) -> Result<bool> {
     Ok(true)
 }
 
-fn find(database: &Connection, phrase: &str, tab: Option<TabId>, place: &Regex) -> Result<Found> {
-    let tab = tab.map(String::from);
+fn find(database: &Connection, phrase: &str, tab: Option<String>, place: &Regex) -> Result<Found> {
     let (first, last): (i64, i64) = match &tab {
         Some(tab) => database.query_row(SPAN, [tab], |row| row.try_into())?,
         None => (0, i64::MAX),
@@ -125,19 +126,21 @@ fn find(database: &Connection, phrase: &str, tab: Option<TabId>, place: &Regex) 
     let mut query = database.prepare_cached(MATCHES)?;
     let rows =
         query.query_map(params![phrase, tab, first, last, MAX_MATCHES as u32 + 1], |row| {
-            let (id, label, is_open, number, kind, json): (_, _, _, _, _, String) =
+            let (id, label, is_open, number, kind, json, key): (_, _, _, _, _, String, String) =
                 row.try_into()?;
-            Ok(Match { id, label, is_open, number, kind, excerpt: excerpt(&text_of(&json), place) })
+            let excerpt = excerpt(&text_of(&json), place);
+            Ok((key, Match { id, label, is_open, number, kind, excerpt }))
         })?;
     let mut matches: Vec<_> = rows.collect::<Result<_, _>>()?;
     let is_cut = matches.len() > MAX_MATCHES;
     matches.truncate(MAX_MATCHES);
     // A tab that was reopened has its earlier conversation again, under a new id.
     let mut holders = HashMap::new();
-    matches.retain(|each| {
-        let holder = holders.entry((each.label.clone(), each.excerpt.clone()));
+    matches.retain(|(key, each)| {
+        let holder = holders.entry((each.label.clone(), key.clone(), each.excerpt.clone()));
         *holder.or_insert_with(|| each.id.clone()) == each.id
     });
+    let matches = matches.into_iter().map(|(_, each)| each).collect();
     Ok(Found { matches, is_cut })
 }
 

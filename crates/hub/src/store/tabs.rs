@@ -97,7 +97,7 @@ impl Store {
         R: DeserializeOwned + Send + 'static,
     {
         let sql =
-            "SELECT record FROM tabs WHERE closed_at IS NOT NULL AND (?1 IS NULL OR label = ?1)
+            "SELECT record FROM tabs WHERE closed_at IS NOT NULL AND (?1 IS NULL OR ?1 IN (label, id))
                    ORDER BY closed_at DESC, rowid DESC LIMIT ?2";
         self.run(move |database| {
             oldest_first(database, sql, params![label, MAX_CLOSED_TABS as u32])

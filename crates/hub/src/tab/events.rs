@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 
 use janus_protocol::client::Events;
 use janus_protocol::event::{Happening, TabEvent};
-use janus_protocol::{Outcome, State};
+use janus_protocol::{Dialog, Outcome, State};
+use janus_secrets::Mask;
 use jiff::Timestamp;
 use tokio::sync::watch;
 
@@ -62,6 +63,25 @@ impl EventLog {
         let events = kept.events.iter().skip(kept.events.len().saturating_sub(wanted)).cloned();
         Events { events: events.collect(), last: kept.last, missed: wanted > kept.events.len() }
     }
+}
+
+/// Events end up in logs and chats, unlike the request that a person reads before answering it.
+pub fn masked(mut events: Events, mask: &Mask) -> Events {
+    for event in &mut events.events {
+        let texts: Vec<&mut String> = match &mut event.what {
+            Happening::State { reason: text, .. }
+            | Happening::Failed { reason: text }
+            | Happening::Closed { failure: text } => text.iter_mut().collect(),
+            Happening::Notice { text, .. } => vec![text],
+            Happening::Request { request } => {
+                let Dialog { text, choices, command, diff, .. } = &mut **request;
+                [text].into_iter().chain(choices).chain(command).chain(diff).collect()
+            }
+            _ => Vec::new(),
+        };
+        texts.into_iter().for_each(|text| *text = mask.text(text));
+    }
+    events
 }
 
 /// A request holds its text about twice.

@@ -71,7 +71,11 @@ impl TabState {
         if self.has_failed() {
             return Some(Verdict::Failed);
         }
-        let has_stopped = matches!(self.state(), State::Idle | State::Offline);
+        let has_stopped = match self.state() {
+            State::Idle | State::Offline => true,
+            State::Asleep => self.record.is_dozing,
+            _ => false,
+        };
         (has_stopped && self.record.known.unread).then_some(Verdict::Finished)
     }
 

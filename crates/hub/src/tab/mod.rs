@@ -6,7 +6,7 @@ mod closure;
 mod description;
 mod display;
 pub mod driver;
-mod events;
+pub mod events;
 pub mod feed;
 mod glance;
 mod handle;

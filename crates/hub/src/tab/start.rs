@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use janus_protocol::link::calls::{self, Started};
+use janus_protocol::link::calls::{self, LEFT_OUT, Started};
 use janus_protocol::link::{Disposal, Place, Program, StartSpec, Wake};
 use janus_protocol::{Environment, Failure, FailureCode, Size, Step, Tokens};
 use jiff::Timestamp;
@@ -105,6 +105,10 @@ impl Start {
             state.record.credentials = credentials;
             state.launch_step = LaunchStep::default();
             state.record.is_dozing = false;
+            state.record.notices.retain(|notice| match notice {
+                Notice::Routine(text) => !text.starts_with(LEFT_OUT) || notes.contains(text),
+                _ => true,
+            });
             notes.into_iter().for_each(|note| state.add_notice(Notice::Routine(note)));
             notices.into_iter().for_each(|notice| state.add_notice(Notice::FromMachine(notice)));
         });

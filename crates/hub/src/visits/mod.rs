@@ -3,19 +3,20 @@
 //! A visit is a stopover there, so it has the sign-in, the redialling and the streams of any session.
 //! That machine is asked for nothing but its own hub, and can ask nothing in return.
 
+mod courier;
 mod project;
+mod tunnels;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
-use janus_protocol::client::{Arrival, Errand, Reply, Welcome};
+use anyhow::{Context, Result, bail};
+use janus_protocol::client::{Arrival, Errand, Welcome};
 use janus_protocol::link::calls::{DialHub, Door, MeetHub};
 use janus_protocol::wire::{Reader, Writer};
 use janus_protocol::{Address, Environment, Failure, FailureCode, Reporter};
-use janus_sys::network::{begin_carrying, end_carrying};
-use janus_sys::{locked, serve_up_to};
+use janus_sys::locked;
 use serde::Serialize;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::{OnceCell, watch};
@@ -23,14 +24,11 @@ use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::hosts::{Attempt, HostClient, Link, Origin};
-use crate::ports::LoopbackListener;
 use crate::tab::{Kind, Placement, Record, Stopover, Tabs};
 
 /// A visit ends once nothing has used it for this long. A page may be left and come back to.
 const IDLE: Duration = Duration::from_secs(600);
 const IDLE_WITH_TUNNELS: Duration = Duration::from_secs(24 * 3600);
-const MAX_TUNNELS: usize = 64;
-const MAX_CONNECTIONS_PER_TUNNEL: usize = 256;
 
 pub struct Visits {
     tabs: Arc<Tabs>,
@@ -76,6 +74,9 @@ impl Visits {
             }
             Errand::Tunnel { port } => {
                 answer(async { visit.tunnel(port) }, &mut reader, &mut writer).await
+            }
+            Errand::Forward { label, port, local } => {
+                answer(visit.forward(label, port, local), &mut reader, &mut writer).await
             }
             Errand::CopyProject { origin } => {
                 project::lend_copy(tabs, &visit, address, origin, reader, writer).await
@@ -215,36 +216,5 @@ impl Visit {
         // The first bytes follow the call at once, which saves a round trip.
         let pending = host.begin(DialHub { door }, &Reporter::silent()).await?;
         host.stream_of(&pending).carry(source, target).await
-    }
-
-    fn tunnel(self: &Arc<Self>, port: u16) -> Result<Reply> {
-        let mut tunnels = locked(&self.tunnels);
-        if tunnels.contains_key(&port) {
-            return Ok(Reply::Done);
-        }
-        ensure!(tunnels.len() < MAX_TUNNELS, "{MAX_TUNNELS} ports lead there already.");
-        let listener = LoopbackListener::bind(port)
-            .with_context(|| format!("Cannot listen on port {port} of this machine"))?;
-        let visit = self.clone();
-        let serve = move |mut connection: tokio::net::TcpStream| {
-            let visit = visit.clone();
-            async move {
-                let _user = visit.users.subscribe();
-                visit.users.send_replace(());
-                begin_carrying(&connection)?;
-                let (source, target) = connection.split();
-                visit
-                    .carry(Door::Port(port), source, target)
-                    .await
-                    .map_err(std::io::Error::other)?;
-                end_carrying(&connection);
-                Ok(())
-            }
-        };
-        let serving = async move {
-            serve_up_to(MAX_CONNECTIONS_PER_TUNNEL, || listener.accept(), serve).await
-        };
-        tunnels.insert(port, AbortOnDropHandle::new(tokio::spawn(serving)));
-        Ok(Reply::Done)
     }
 }

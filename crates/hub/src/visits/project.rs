@@ -5,60 +5,24 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use janus_git::Git;
-use janus_protocol::client::{Call, Cargo, Manifest, Origin, Reply, Request, StandIn};
-use janus_protocol::link::calls::{Door, Packed};
+use janus_protocol::client::{Cargo, Manifest, Origin, Reply, StandIn};
+use janus_protocol::link::calls::Packed;
 use janus_protocol::link::{Scope, Unpacked};
 use janus_protocol::stream::Stream;
 use janus_protocol::wire::{Reader, Writer};
-use janus_protocol::{Address, Failure, Reporter, VERSION, WorkspaceId, greeting, plain_line};
-use serde::de::DeserializeOwned;
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, DuplexStream, ReadHalf, WriteHalf};
-use tokio_util::task::AbortOnDropHandle;
+use janus_protocol::{Address, Failure, Reporter, WorkspaceId, plain_line};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 
 use super::Visit;
+use super::courier::Courier;
 use crate::files::courier::{next_piece, pass_on};
 use crate::files::fetch::land;
 use crate::files::push::plan;
 use crate::hosts;
 use crate::tab::{Kind, Opening, Placement, Preparation, Project, Record, Seed, Stopover, Tabs};
 
-const BUFFER_BYTES: usize = 256 << 10;
 /// A copy stays this long after a command that did not wait until it had been used.
 const COPY_LIFE: Duration = Duration::from_secs(900);
-
-/// One request to the other hub.
-struct Courier {
-    reader: Reader<ReadHalf<DuplexStream>>,
-    writer: Writer<WriteHalf<DuplexStream>>,
-    _carrying: AbortOnDropHandle<Result<()>>,
-}
-
-impl Courier {
-    async fn send(visit: &Arc<Visit>, label: &str, cargo: Cargo) -> Result<Self> {
-        let secret = visit.welcome.get().context("The link is down. Try again.")?.secret.clone();
-        let ((mut near, far), visit) = (tokio::io::duplex(BUFFER_BYTES), visit.clone());
-        let _carrying = AbortOnDropHandle::new(tokio::spawn(async move {
-            let (source, target) = tokio::io::split(far);
-            visit.carry(Door::Socket, source, target).await
-        }));
-        let version = greeting::exchange(&mut near).await.context("The link dropped. Try again")?;
-        ensure!(
-            version == VERSION,
-            "The hub there is of another version. Run `janus restart` for it."
-        );
-        let (input, output) = tokio::io::split(near);
-        let mut courier =
-            Self { reader: Reader::new(input), writer: Writer::new(output), _carrying };
-        let request = Request::Courier { label: label.into(), cargo };
-        courier.writer.message(&Call { secret, request }).await?;
-        Ok(courier)
-    }
-
-    async fn reply<T: DeserializeOwned>(mut self) -> Result<T> {
-        let reply = self.reader.message::<Result<T, Failure>>().await;
-        Ok(reply.context("The link dropped. Try again")??)
-    }
-}
 
 async fn repository(origin: &Origin) -> Result<(Project, Git)> {
     let project = Project::find(origin).await?;

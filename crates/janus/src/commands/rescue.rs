@@ -1,6 +1,7 @@
 //! `rescue`. No link is open to a closed tab's machine, so this terminal goes there by ssh.
 
 use std::cmp::Reverse;
+use std::io::IsTerminal;
 use std::path::Path;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -208,11 +209,12 @@ async fn fetch_commits(saved: &Saved, tab: &ClosedTab) -> Result<Vec<String>> {
     let prefix = format!("refs/janus/kept/{name}/");
     let git = Git::new(project.as_ref(), &janus_sys::own_environment(), Confinement::Account);
     git.clear_stale_locks(prefix.trim_end_matches('/')).await?;
-    // Unlike Janus's other git, this one keeps the terminal, for ssh's questions.
+    // Unlike Janus's other git, this one keeps the terminal, for ssh's questions and its own progress.
     let status = Command::new("git")
         .args(["-C", project])
         .args(git.sync_options())
-        .args(["fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--"])
+        .args(["fetch", "--no-tags", "--no-prune", "--no-write-fetch-head"])
+        .args([if std::io::stderr().is_terminal() { "--progress" } else { "--quiet" }, "--"])
         .args([repository, &format!("refs/janus/rescue/{name}/*:{prefix}*")])
         .status()
         .await

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use futures_util::future::join_all;
 use janus_command::text;
 use janus_protocol::client::{AwaitStart, Launched, List, ReadLastReply, Request};
-use janus_protocol::{Failure, FailureCode, State};
+use janus_protocol::{Failure, FailureCode, Outcome, State, Status};
 
 use super::wait;
 use crate::{hub, print};
@@ -38,10 +38,9 @@ async fn see_one_through(label: &str, closes: bool) -> Result<String> {
     }
     start.warnings.iter().for_each(|warning| print::aside(&format!("{label}: {warning}")));
     let id = start.id;
-    let result = match wait::until(&id, Vec::new(), None).await {
+    let result = match wait::until(|| id.clone(), Vec::new(), None).await {
         Ok(State::Waiting) => return Err(needs_person(label, &what_it_asks(&id).await?)),
-        Ok(State::Idle) => Ok(hub::query(ReadLastReply { label: id.clone() }).await?.text),
-        Ok(State::Offline) => reply_of_ended(label, &id).await,
+        Ok(State::Idle | State::Offline) => final_reply(label, &id).await,
         Ok(state) => bail!("{label} is {state}, and did not finish. `janus wake {label}` goes on."),
         Err(error) => Err(error),
     };
@@ -61,19 +60,28 @@ async fn see_one_through(label: &str, closes: bool) -> Result<String> {
     Ok(result?)
 }
 
-async fn reply_of_ended(label: &str, id: &str) -> Result<String> {
+async fn status_of(id: &str) -> Result<Status> {
     let tab = hub::query(List {}).await?.tabs.into_iter().find(|tab| tab.id == id);
-    match tab.map(|tab| tab.status) {
-        Some(status) if status.exit_status != Some(0) => {
+    Ok(tab.map(|tab| tab.status).unwrap_or_default())
+}
+
+async fn final_reply(label: &str, id: &str) -> Result<String> {
+    let status = status_of(id).await?;
+    match status.state {
+        State::Offline if status.exit_status != Some(0) => {
             bail!("{label} went offline: {}.", status.reason.unwrap_or_default())
+        }
+        State::Idle if status.outcome == Some(Outcome::Interrupted) => {
+            bail!(
+                "{label} was interrupted. `janus harness transcript {label}` shows how far it came."
+            )
         }
         _ => Ok(hub::query(ReadLastReply { label: id.into() }).await?.text),
     }
 }
 
 async fn what_it_asks(id: &str) -> Result<Vec<String>> {
-    let tab = hub::query(List {}).await?.tabs.into_iter().find(|tab| tab.id == id);
-    let status = tab.map(|tab| tab.status).unwrap_or_default();
+    let status = status_of(id).await?;
     Ok(status.request.as_ref().map_or(Vec::from_iter(status.reason.clone()), text::request_lines))
 }
 

@@ -62,9 +62,8 @@ pub async fn run(address: Address, command: Command, words: &[String]) -> Result
         Command::Ask { request: Request::Push { label, reference }, .. } => {
             Errand::Push { label, reference, origin: hub::own_origin(None)? }
         }
-        Command::Ask { request: Request::Forward { local, .. }, .. } => {
-            visit.errand::<Reply>(Errand::Tunnel { port: local }).await?;
-            return super::run(command).await;
+        Command::Ask { request: Request::Forward { label, port, local }, .. } => {
+            Errand::Forward { label, port, local }
         }
         Command::Ask { request: Request::ListPorts { .. }, .. } | Command::Console => {
             tunnel_links(visit).await.unwrap_or_else(|error| eprintln!("{error:#}"));

@@ -1,5 +1,7 @@
 //! `wait`.
 
+use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -27,7 +29,26 @@ pub async fn run(wait: Wait) -> Result<()> {
 
 /// Prints each tab's state as it gets there.
 async fn report(wait: &Wait) -> Result<()> {
-    let one = async |label: &String| until(label, wait.states.clone(), wait.text.clone()).await;
+    let ids = OnceCell::new();
+    // A hub that restarts is asked again, and by then a label may be another tab's.
+    let learn_ids = async {
+        if let Ok(listing) = hub::query(List {}).await {
+            let _ = ids.set(listing.tabs.into_iter().map(|tab| (tab.label, tab.id)).collect());
+        }
+        std::future::pending().await
+    };
+    tokio::select! {
+        biased;
+        result = report_each(wait, &ids) => result,
+        never = learn_ids => never,
+    }
+}
+
+async fn report_each(wait: &Wait, ids: &OnceCell<HashMap<String, String>>) -> Result<()> {
+    let one = async |label: &String| {
+        let name = || ids.get().and_then(|ids| ids.get(label)).unwrap_or(label).clone();
+        until(name, wait.states.clone(), wait.text.clone()).await
+    };
     if let ([label], false) = (&wait.labels[..], wait.is_for_any) {
         return print::text(one(label).await?.name());
     }
@@ -60,9 +81,14 @@ async fn report(wait: &Wait) -> Result<()> {
     Ok(())
 }
 
-pub async fn until(label: &str, states: Vec<State>, text: Option<String>) -> Result<State> {
-    let request = Request::Wait { label: label.into(), states, text };
-    match hub::outlasting(async || hub::ask(request.clone()).await).await? {
+/// `name` gives the tab's label or id, each time that a hub is asked.
+pub async fn until(
+    name: impl Fn() -> String,
+    states: Vec<State>,
+    text: Option<String>,
+) -> Result<State> {
+    let request = || Request::Wait { label: name(), states: states.clone(), text: text.clone() };
+    match hub::outlasting(async || hub::ask(request()).await).await? {
         Reply::State { state } => Ok(state),
         _ => anyhow::bail!("The hub named no state."),
     }

@@ -188,3 +188,28 @@ fn opencode_with_a_key_that_its_provider_refuses_is_not_signed_in() {
         "opencode is not signed in on devbox",
     );
 }
+
+/// It starts once the gate has been opened, notes each prompt, and fails it as too long.
+const GATED_AGENT: &str = r#"answer() { read -r line; id=${line#*\"id\":}; echo "{\"jsonrpc\":\"2.0\",\"id\":${id%%[,\}]*},$1}"; }
+    cat ~/gate; answer '"result":{"protocolVersion":1}'; answer '"result":{"sessionId":"one"}'
+    answer '"error":{"code":-32603,"message":"too long: 214017 tokens"}'; echo "$line" >> ~/prompts; read -r line"#;
+
+#[test]
+fn a_prompt_that_is_cancelled_during_the_start_is_not_sent_and_a_dead_agent_is_replaced() {
+    let world = World::local();
+    world.laptop.install_script("gated", GATED_AGENT);
+    world.laptop.sh("mkfifo ~/gate");
+    world.settings("acp: {command: [gated]}");
+    world.open("agent a");
+    std::thread::scope(|scope| {
+        scope.spawn(|| world.try_janus("acp in a cancelled"));
+        world.wait_for("a", "working");
+        world.janus("acp in a cancel");
+    });
+    world.laptop.sh(": > ~/gate; rm ~/gate; touch ~/gate");
+    assert_lacks(world.try_janus("acp in a second").failed(1), "signed in");
+    assert_lacks(until(|| world.laptop.read("prompts"), |all| all.contains("second")), "cancelled");
+
+    assert_contains(world.try_janus("acp in a fatal").failed(1), "has stopped");
+    assert_contains(world.try_janus("acp in a fourth").failed(1), "too long");
+}

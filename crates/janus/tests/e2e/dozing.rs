@@ -99,3 +99,15 @@ fn a_message_that_comes_during_a_move_wakes_the_agent_afterwards() {
     assert!(moving.wait().unwrap().success());
     until(|| texts(&world, "a", "reply"), |replies| replies.contains(&"second".into()));
 }
+
+#[test]
+fn a_failed_turn_stays_awake_and_an_unread_result_stays_finished() {
+    let (world, _model) = world_with("codex");
+    world.settings(SETTINGS);
+    world.try_janus("run codex as a with fail").failed(1);
+    assert_stays_awake(&world, "codex");
+    assert_eq!(
+        [&world.tab("a")["verdict"], &world.tab("later")["verdict"]],
+        ["failed", "finished"]
+    );
+}

@@ -32,6 +32,7 @@ fn a_grant_is_written_on_the_tabs_machine_and_holds_after_a_wake() {
             .read(".janus/config.yaml")
             .starts_with("# Mine\nterminal: {scrollback: 500}\n")
     );
+    assert_lacks(crate::notices(&world, "a"), "NPM_TOKEN");
     let report = world.janus("doctor on devbox");
     assert_lacks(&report, "<tab> variable NPM_TOKEN");
     assert_contains(report, "read '~/data', variable NPM_TOKEN");

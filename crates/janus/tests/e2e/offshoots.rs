@@ -226,3 +226,24 @@ fn a_workspace_that_its_host_closed_by_itself_is_reopened_as_it_stood() {
     let standing = "git branch --show-current; git log -1 --format=%s; cat tmp/one";
     assert_eq!(world.in_tab("a", standing), "topic\nPushed\nproject");
 }
+
+#[test]
+fn a_discarded_tab_is_reopened_though_its_machine_never_had_its_start() {
+    let world = World::remote();
+    world.laptop.sh("git commit -q --allow-empty -m Unpushed");
+    world.open("agent a on devbox --here");
+    world.janus("close a --discard");
+    world.open("reopen a");
+    assert_contains(crate::notices(&world, "a"), "the commit that it began at");
+}
+
+#[test]
+fn a_submodule_knows_the_author_and_a_reopen_says_that_it_is_empty() {
+    let world = World::remote();
+    world.laptop.sh("git -c protocol.file.allow=always submodule -q add $(git remote get-url origin) lib; git commit -qm Lib");
+    world.open("agent a on devbox --here");
+    assert_eq!(world.in_tab("a", "git -C lib config user.name"), "Laptop User");
+    world.janus("close a");
+    world.open("reopen a");
+    assert_contains(crate::notices(&world, "a"), "the repository in lib");
+}

@@ -95,3 +95,15 @@ fn a_kept_workspace_needs_no_other_folder() {
     std::fs::remove_dir_all(clone.with_added_extension("janus")).unwrap();
     assert_eq!(world.laptop.sh_in(&clone, "git show HEAD:README.md"), "old");
 }
+
+#[test]
+fn a_pushed_commit_stays_out_of_the_diff_after_it_was_amended() {
+    let world = World::remote();
+    world.open("agent a on devbox");
+    world.laptop.sh("echo mine > users; git add users; git commit -qm Mine");
+    world.janus("push a");
+    world.in_tab("a", "git rebase -q local/main");
+    world.laptop.sh("git commit -q --amend -m Reworded");
+    world.janus("push a");
+    assert_eq!(world.janus("diff a"), "");
+}

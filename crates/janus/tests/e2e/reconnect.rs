@@ -342,3 +342,13 @@ fn a_reconnect_with_no_environment_does_not_spoil_later_tries() {
     world.laptop.write(".ssh/config", config.replacen("Host *\n ProxyCommand false", "", 1));
     world.wait_for("a", "idle");
 }
+
+#[test]
+fn a_host_that_stands_still_does_not_hide_the_others() {
+    let world = World::remote();
+    world.open("agent a on devbox");
+    world.signal(&world.devbox, "host-serve", Signal::STOP);
+    world.open("agent b on devbox");
+    let listing = on_devbox(&world, "hosts list");
+    assert!(listing.contains("unresponsive") && listing.contains("connected"), "{listing}");
+}

@@ -71,3 +71,21 @@ fn a_reopened_tab_goes_on_in_its_branch() {
     assert_contains(world.janus("fetch a"), "branch janus/a of");
     assert_eq!(world.laptop.sh("git merge -q --no-edit janus/a; cat first"), "two");
 }
+
+#[test]
+fn a_large_file_comes_once_and_the_same_edits_keep_their_commit() {
+    let world = World::remote();
+    world.open("agent a on devbox");
+    world.in_tab("a", "head -c 2000000 /dev/urandom > large");
+    world.janus("fetch a");
+    let first = world.laptop.sh("git rev-parse janus/a");
+    for work in ["true", "echo new > small", "git add .; git commit -qm Both"] {
+        world.in_tab("a", work);
+        world.janus("fetch a");
+        assert_eq!(world.laptop.sh("git rev-parse janus/a") == first, work == "true");
+    }
+    assert_eq!(
+        world.laptop.sh("find .git/objects -size +1000k | wc -l; git fsck --no-dangling"),
+        "1"
+    );
+}

@@ -307,3 +307,19 @@ fn a_command_that_is_wholly_hidden_can_only_be_denied() {
     assert_eq!(world.settle("a"), "idle");
     assert!(!world.laptop.project.join("hidden").exists());
 }
+
+#[test]
+fn a_command_that_auto_mode_cannot_check_is_shown_whole() {
+    let (world, _model) = world_with("claude");
+    world.settings("harnesses: {claude: {args: [--permission-mode, auto]}}");
+    world.open("harness claude as a");
+    for (answer, file) in [("deny", "refused"), ("allow", "made")] {
+        let script = format!("perl -e 1; touch {file}\n{}", "echo more\n".repeat(60));
+        assert_eq!(turn(&world, "a", &format!("script {}", json!(script))), "waiting");
+        assert_contains(world.janus("screen a"), "Auto mode can't check");
+        until(|| request(&world), |shown| shown["command"] == script);
+        world.janus(&format!("answer a {answer}"));
+        assert_eq!(world.settle("a"), "idle");
+    }
+    assert_eq!(world.laptop.sh("git status --short"), "?? made");
+}

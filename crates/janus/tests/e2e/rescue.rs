@@ -166,3 +166,17 @@ fn work_that_git_keeps_out_of_sight_is_rescued_too() {
     );
     assert_eq!(world.laptop.sh("cat ~/.janus/rescue/*/notes"), "a\nb");
 }
+
+#[test]
+fn pushed_work_is_rescued_once_the_origin_has_dropped_it() {
+    crate::on_each_machine(|world, place, machine| {
+        world.open(&format!("agent a {place}"));
+        let push = "git switch -qc $name main; git commit -q --allow-empty -m $name; git push -qu origin $name";
+        world.in_tab("a", &format!("for name in deleted rewritten kept; do {push}; done"));
+        world
+            .laptop
+            .sh("cd ../../origin.git; git branch -qD deleted; git branch -f rewritten main");
+        world.janus("close a");
+        assert_eq!(machine.rescued(), ["heads/deleted", "heads/rewritten"]);
+    });
+}

@@ -332,3 +332,18 @@ fn what_finished_while_the_hub_was_away_is_unread_and_stays_so() {
         (&finished["since"], &true.into())
     );
 }
+
+#[test]
+fn a_workspace_works_after_its_home_was_moved() {
+    let mut world = World::local();
+    world.open("agent a -w");
+    world.in_tab("a", "echo work > note; git add note; git commit -qm Work");
+    world.janus("stop");
+    until(|| world.processes(&world.laptop, "-serve"), Vec::is_empty);
+    world.laptop.sh("mv ~/.janus ~/.moved");
+    let moved = world.laptop.home.join(".moved");
+    world.laptop.set("JANUS_HOME", moved.to_str().unwrap());
+    world.janus("restore");
+    world.janus("fetch a");
+    assert_eq!(world.laptop.sh("git show janus/a:note"), "work");
+}

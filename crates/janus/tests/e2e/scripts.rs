@@ -111,3 +111,46 @@ fn run_outlasts_a_killed_hub() {
     model.release();
     assert_contains(window.wait_text("[exit 0]"), "thinking");
 }
+
+#[test]
+fn run_does_not_pass_half_a_reply_off_as_the_result() {
+    let (world, model) = world_with("claude");
+    std::thread::scope(|scope| {
+        let run = scope.spawn(|| world.try_janus("run claude as a with hold"));
+        model.await_hold();
+        world.wait_text("a", "thinking");
+        world.janus("interrupt a");
+        assert_contains(run.join().unwrap().failed(1), "a was interrupted");
+    });
+}
+
+#[test]
+fn wait_keeps_to_its_tab_when_another_takes_the_label_before_a_restart() {
+    let world = World::local();
+    use_stand_in(&world, "");
+    world.open("harness stand-in as a");
+    world.janus("send a work");
+    world.open("agent quick");
+    let window = world.window(80, 24, "janus wait quick a");
+    window.wait_text("quick idle");
+    world.janus("rename a b");
+    world.janus("rename quick a");
+    world.janus("restart");
+    world.janus("close b");
+    window.wait_text("a failed");
+}
+
+#[test]
+fn events_hold_no_secret_that_a_request_shows() {
+    let (mut world, _model) = world_with("claude");
+    world.laptop.set("DEPLOY_TOKEN", "CANARY-in-a-command");
+    world.open("harness claude as a");
+    let _window = world.window(80, 24, "janus events > ~/events");
+    let heard =
+        || (world.janus("rename a b"), world.janus("rename b a"), world.laptop.read("events")).2;
+    until(heard, |events| events.contains("renamed"));
+    world.janus("send a run touch CANARY-in-a-command");
+    let events =
+        until(|| world.laptop.read("events"), |events| events.contains(r#""event":"request""#));
+    assert!(events.contains("touch ***") && !events.contains("CANARY"), "{events}");
+}

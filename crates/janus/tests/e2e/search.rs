@@ -53,3 +53,12 @@ fn what_a_tab_said_before_it_was_reopened_is_found_once() {
     assert_eq!(finders(&world, &["rounding"]), ["a", "a"]);
     assert_lacks(world.janus("search rounding"), "closed");
 }
+
+#[test]
+fn runs_under_one_label_are_all_found() {
+    let (world, _model) = crate::agents::world_with("claude");
+    for word in ["first", "second", "second"] {
+        world.janus(&format!("run claude as job --close with say zebra {word}"));
+    }
+    assert_eq!(world.json("search in job say zebra").len(), 3);
+}

@@ -125,3 +125,19 @@ fn an_edit_outside_a_sparse_checkout_is_not_lost() {
     assert_eq!(world.in_tab("a", "ls; mkdir -p apps/web; echo mine > apps/web/page"), "README.md");
     assert_contains(world.janus("close a"), "kept");
 }
+
+#[test]
+fn a_forks_upstream_comes_along_without_its_credentials() {
+    crate::on_each_machine(|world, place, machine| {
+        machine.sh("git remote add upstream https://me:CANARY@example.com/a.git
+            git update-ref refs/remotes/upstream/next $(git commit-tree -m Theirs -p HEAD HEAD^{tree})");
+        world.open(&format!("agent a {place}"));
+        let seen = world.in_tab(
+            "a",
+            "git rebase -q upstream/next; git log -1 --format=%s; git remote get-url upstream",
+        );
+        assert!(seen.starts_with("Theirs\nhttps://") && !seen.contains("CANARY"), "{seen}");
+        assert_eq!(world.janus("diff a"), "");
+        assert_eq!(world.janus("close a"), "Closed a.");
+    });
+}

@@ -167,3 +167,17 @@ fn a_token_stays_masked_when_it_wraps_and_after_the_hub_restarts() {
             && world.laptop.files_holding("-TAIL").is_empty()
     );
 }
+
+#[test]
+fn a_secret_that_only_a_start_up_file_sets_is_masked() {
+    let world = World::local();
+    world.laptop.write(".later", "export NEW_TOKEN='CANARY-added-later'\n");
+    world.laptop.append(".bash_profile", ". ~/.later\n");
+    for place in ["--no-workspace", "--no-isolation"] {
+        world.open(&format!("agent a {place}"));
+        world.in_tab("a", ". ~/.later; echo is $NEW_TOKEN > /dev/tty");
+        let recording = world.path("a", "recording");
+        world.janus("close a");
+        assert_contains(world.recorded(&recording), "is *****");
+    }
+}

@@ -326,3 +326,16 @@ fn a_new_conversation_forgets_a_failed_turn(name: &str) {
     until(|| world.try_janus("wait a").stdout, |state| state == "idle");
     assert!(["done".into(), Value::Null].contains(&world.tab("a")["outcome"]));
 }
+
+for_agents!(the_queue_goes_on_after_a_shell_command_was_interrupted: claude codex);
+
+fn the_queue_goes_on_after_a_shell_command_was_interrupted(name: &str) {
+    let (world, _model) = world_with(name);
+    world.open(&format!("harness {name} as a"));
+    assert_contains(world.try_janus("send a !").failed(1), "no command after the !");
+    world.janus("send a !touch begun; sleep 1000");
+    until(|| world.laptop.project.join("begun").exists(), |has_begun| *has_begun);
+    world.janus("interrupt a");
+    world.janus("send a say next");
+    until(|| texts(&world, "a", "reply"), |replies| replies.contains(&"next".into()));
+}

@@ -169,3 +169,25 @@ fn a_rescue_is_fetched_on_the_server_and_the_way_here_is_given() {
     let fetch = format!("git fetch -q devbox:{} janus/a", world.devbox.project.display());
     assert_eq!(world.laptop.sh(&format!("{fetch}; git show FETCH_HEAD:note")), "unsaved");
 }
+
+#[test]
+fn a_forward_listens_here_only_while_the_server_has_it() {
+    let Some(network) = Network::create("a forward between two machines") else { return };
+    network.sh(Side::Far, "ip link set lo up");
+    let world = visiting(World::remote_across(&network));
+    world.open("agent a -w");
+    let is_free = |port| std::net::TcpListener::bind(("127.0.0.1", port)).is_ok();
+    let _service =
+        network.within(Side::Far, || std::net::TcpListener::bind("127.0.0.1:15432").unwrap());
+    assert_contains(
+        world.try_janus("forward a 3000 15432").failed(1),
+        "On devbox: Port 15432 is taken",
+    );
+    assert!(is_free(15432));
+
+    world.janus("forward a 3000 15433");
+    world.janus("restart");
+    assert!(!is_free(15433));
+    world.janus("connection close port:3000 in a");
+    until(|| is_free(15433), |is_free| *is_free);
+}

@@ -195,6 +195,10 @@ pub enum Request {
     AwaitWork {
         labels: Vec<String>,
     },
+    /// Waits until this port of the hub's machine is no forward.
+    AwaitForwardEnd {
+        local: u16,
+    },
     CloseSeveral {
         labels: Vec<String>,
         disposal: Disposal,

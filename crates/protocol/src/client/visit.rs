@@ -25,6 +25,12 @@ pub enum Errand {
     Tunnel {
         port: u16,
     },
+    /// The other hub is to make this forward, and the same port of this machine is to lead to it.
+    Forward {
+        label: String,
+        port: u16,
+        local: u16,
+    },
     /// Copies the project there, and answers with a [`StandIn`]. Any further message deletes that.
     CopyProject {
         origin: Origin,

@@ -227,6 +227,9 @@ pub struct WorkspaceClosed {
     pub position: Option<Position>,
 }
 
+/// The note that names what a workspace lacks starts so. Each start's replaces the last.
+pub const LEFT_OUT: &str = "left out: ";
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Started {
     pub notices: Vec<String>,

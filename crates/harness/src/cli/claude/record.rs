@@ -6,6 +6,7 @@ use serde_json::Value;
 use crate::diff::new_file_diff;
 use crate::json::{items, string, text, time_at};
 use crate::record::{Batch, call};
+use crate::request::{Asked, Way};
 use crate::setback::{Cause, Setback};
 
 const INPUT_TOKENS: [&str; 3] =
@@ -32,6 +33,7 @@ fn read_message(row: &Value, batch: &mut Batch) {
                 let change = edit(&row["toolUseResult"])
                     .map_or(Change::Output(text(&result["content"])), Change::Put);
                 batch.change(string(&result["tool_use_id"]), change);
+                batch.settle(&result["tool_use_id"]);
             }
             let said_text = text(&message["content"]);
             if let Some(command) = within("bash-input", &said_text) {
@@ -63,6 +65,15 @@ fn read_message(row: &Value, batch: &mut Batch) {
             batch.put(key, Entry::Reply { text: text(&message["content"]) });
             for each in items(&message["content"]).filter(|block| block["type"] == "tool_use") {
                 batch.put(string(&each["id"]), call(&each["name"], "Bash", &each["input"]));
+                let name = string(&each["name"]);
+                if ["Bash", "Edit", "Write"].contains(&name.as_str()) {
+                    batch.open.push(Asked::of_tool(
+                        string(&each["id"]),
+                        &name,
+                        &each["input"],
+                        Way::Keys,
+                    ));
+                }
             }
             batch.note_model(&message["model"]);
             // Each block of a message repeats its counts, and they share this key.

@@ -2,7 +2,7 @@
 
 pub mod filters;
 mod heritage;
-mod objects;
+pub mod objects;
 pub mod settings;
 mod submodules;
 mod untracked;
@@ -183,7 +183,7 @@ impl Workspace {
         Ok(clone.open_with(path, options.append(true).create(true))?.write_all(text.as_bytes())?)
     }
 
-    /// Makes a repository with the source's objects, tags and `origin/*` branches.
+    /// Makes a repository with the source's objects, tags and remote-tracking branches.
     async fn copy_history(&self, source: &Source) -> Result<()> {
         let folder = self.path().join(".git");
         let git = Git::new(&self.path(), &self.environment, self.unconfined()).without_syncing();
@@ -198,7 +198,7 @@ impl Workspace {
         let listing = [
             "for-each-ref",
             "--format=%(objectname) %(refname) %(symref)",
-            "refs/remotes/origin/",
+            "refs/remotes/",
             "refs/tags/",
         ];
         let rules: Vec<_> = ["rev-parse"]

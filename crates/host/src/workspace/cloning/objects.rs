@@ -12,6 +12,8 @@ use anyhow::{Context, Result};
 use janus_sys::files;
 use tokio_util::sync::CancellationToken;
 
+pub const ALTERNATES: &str = ".git/objects/info/alternates";
+const MAX_PATH_BYTES: u64 = 4096;
 /// Git follows a chain of borrowed stores no further than this.
 const MAX_ALTERNATE_DEPTH: usize = 5;
 /// A `git gc` in the source replaces files while they are being copied.
@@ -35,6 +37,20 @@ pub async fn share(from: PathBuf, own: PathBuf, read_only: PathBuf) -> Result<()
             false => fs::copy(from, to).map(drop),
         };
     place_all(from, links, link_or_copy).await
+}
+
+/// Has a clone that borrows do so from this `read_only` folder, in case both have been moved or
+/// copied along with `JANUS_HOME`. This blocks.
+pub fn follow_move(clone: &Path, read_only: &Path) -> Result<()> {
+    let (tree, links) = (files::open_folder(clone)?, read_only.join("objects"));
+    let Ok(borrowed) = files::read_in(&tree, ALTERNATES.as_ref(), MAX_PATH_BYTES) else {
+        return Ok(());
+    };
+    let ending = Path::new(read_only.file_name().unwrap_or_default()).join("objects");
+    if Path::new(&borrowed) != links && Path::new(&borrowed).ends_with(ending) {
+        tree.write(ALTERNATES, links.as_os_str().as_encoded_bytes())?;
+    }
+    Ok(())
 }
 
 async fn place_all(from: PathBuf, to: PathBuf, place: Placer) -> Result<()> {

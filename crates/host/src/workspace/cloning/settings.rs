@@ -77,7 +77,7 @@ pub fn for_clone(
             && !holds_secret(setting)
             && (!is_isolated || works_in_isolation(setting))
     });
-    let mut text = text_of(inherited) + &origin(source);
+    let mut text = text_of(inherited) + &origin(source) + &other_remotes(source);
     for (key, launching) in [("user.name", &identity.name), ("user.email", &identity.email)] {
         text.extend(
             special.get(key).or(launching.as_deref()).map(|value| setting_text(key, value)),
@@ -108,6 +108,27 @@ fn origin(source: &Source) -> String {
     }
     text.extend(keys.iter().filter_map(|key| Some(setting_text(key, config.get(key)?))));
     text
+}
+
+/// Returns the addresses of remotes such as a fork's `upstream`, without their credentials.
+fn other_remotes(source: &Source) -> String {
+    let copy = |Setting { key, value, .. }: &Setting| {
+        let (name, kind) = key.strip_prefix("remote.")?.rsplit_once('.')?;
+        let value = match kind {
+            _ if name == "origin" => return None,
+            "url" | "pushurl" => url::portable(value, source.root.as_ref()),
+            "fetch" | "tagopt" => value.clone(),
+            _ => return None,
+        };
+        Some(setting_text(key, &value))
+    };
+    source
+        .config
+        .0
+        .iter()
+        .filter(|setting| setting.scope != Scope::Global)
+        .filter_map(copy)
+        .collect()
 }
 
 pub fn proxies(config: &Config) -> Vec<String> {

@@ -43,6 +43,7 @@ pub async fn fill(git: &Git, source: &Path, filled: &mut Vec<PathBuf>) -> Result
             let updates: String =
                 tips.lines().map(|id| format!("update refs/remotes/janus/{id} {id}\n")).collect();
             own.text_given(&["update-ref", "--stdin"], &updates).await?;
+            git.lend_identity(&own).await?;
             filled.push(own.folder().into());
             Box::pin(fill(&own, &copy, filled)).await
         };

@@ -3,12 +3,15 @@
 use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
 use janus_git::Git;
 use janus_protocol::{Reporter, Step};
 use janus_sys::disk;
+use tokio::sync::OnceCell;
 use tokio::task::block_in_place;
+use tokio::time::timeout;
 
 use super::tips::{Tip, is_reachable};
 use crate::workspace::record::Stage;
@@ -16,7 +19,8 @@ use crate::workspace::{Workspace, report};
 
 /// Janus's own refs do not count as a safe place: another rescue may be dropped.
 const USERS_REFS: [&str; 2] = ["--exclude=refs/janus/*", "--all"];
-const PUSHED_REFS: [&str; 1] = ["--remotes=origin"];
+const TRACKING_REFS: [&str; 1] = ["--remotes=origin"];
+const ORIGIN_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Saves each tip that is not safe elsewhere, and returns once all of them are on the disk.
 pub async fn save(
@@ -86,6 +90,17 @@ async fn unsaved(
     let tags = source.text(&listing).await?;
     let tags: HashSet<_> = tags.lines().collect();
 
+    let at_origin = OnceCell::new();
+    let is_pushed = async |tip: &Tip| {
+        if tip.name.starts_with("tags/") || !holds(git, tip, &TRACKING_REFS).await {
+            return false;
+        }
+        let asking = async || commits_at_origin(git, &source).await.unwrap_or_default();
+        let commits =
+            Vec::from_iter(at_origin.get_or_init(asking).await.iter().map(String::as_str));
+        !commits.is_empty() && holds(git, tip, &commits).await
+    };
+
     let (mut unsaved, mut relied_on) = (Vec::new(), HashSet::new());
     for tip in tips.into_iter().filter(|tip| !tags.contains(tip.object.as_str())) {
         let is_new = tip.object != record.commit;
@@ -93,7 +108,7 @@ async fn unsaved(
             if is_new {
                 relied_on.insert(source.common_folder().await?);
             }
-        } else if !tip.name.starts_with("tags/") && holds(git, &tip, &PUSHED_REFS).await {
+        } else if is_pushed(&tip).await {
             if is_new && Path::new(&record.origin).is_absolute() {
                 relied_on.insert(record.origin.clone().into());
             }
@@ -107,6 +122,20 @@ async fn unsaved(
     // The user's own git put the work there, and by default git does not wait for the disk.
     block_in_place(|| relied_on.iter().try_for_each(|folder| disk::sync_tree(folder)))?;
     Ok(unsaved)
+}
+
+/// Returns the clone's commits that the origin has now. A branch that was pushed may have been deleted
+/// or rewritten since, so only the default branch is trusted to have kept what it had.
+async fn commits_at_origin(git: &Git, source: &Git) -> Result<Vec<String>> {
+    let listing = ["ls-remote", "--symref", "origin", "HEAD", "refs/heads/*"];
+    let listing = timeout(ORIGIN_PATIENCE, source.text(&listing)).await??;
+    let values = listing.lines().filter_map(|line| Some(line.split_once('\t')?.0));
+    let present = git.present(&Vec::from_iter(values.clone().map(String::from))).await?;
+    let mut commits: Vec<_> = present.into_iter().map(|(commit, _)| commit).collect();
+    for default in values.filter_map(|value| value.strip_prefix("ref: refs/heads/")) {
+        commits.extend(git.commit_of(&format!("refs/remotes/origin/{default}")).await?);
+    }
+    Ok(commits)
 }
 
 /// Returns whether these refs reach the tip, or a commit that was made of the same edits.
