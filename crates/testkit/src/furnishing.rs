@@ -99,13 +99,20 @@ pub(crate) fn is_wanted() -> bool {
     IS_WANTED.get()
 }
 
-/// The world that is made here is not furnished even under `JANUS_TEST_LIVED_IN`. This is for a test
-/// that sets up the same things in its own way.
-pub fn with_bare_homes<T>(make: impl FnOnce() -> T) -> T {
-    let before = IS_WANTED.replace(false);
-    let made = make();
-    IS_WANTED.set(before);
-    made
+/// While this lives, the test's worlds are not furnished even under `JANUS_TEST_LIVED_IN`. It is for a
+/// test that needs bash, or sets up the same things in its own way.
+pub struct BareHomes {
+    was_wanted: bool,
+}
+
+pub fn bare_homes() -> BareHomes {
+    BareHomes { was_wanted: IS_WANTED.replace(false) }
+}
+
+impl Drop for BareHomes {
+    fn drop(&mut self) {
+        IS_WANTED.set(self.was_wanted);
+    }
 }
 
 impl Machine {

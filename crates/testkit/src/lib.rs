@@ -32,7 +32,7 @@ pub use account::Account;
 pub use agents::AGENTS;
 #[cfg(target_os = "linux")]
 pub use disk::Disk;
-pub use furnishing::{MCP_SERVER, with_bare_homes};
+pub use furnishing::{MCP_SERVER, bare_homes};
 pub use github::GitHub;
 pub use link::LinkShape;
 pub use lived_in::LivedIn;

@@ -1,7 +1,7 @@
 //! A furnished devbox that belongs to an ordinary account, with its project in a folder of its own
 //! and an origin behind the same sshd.
 
-use crate::{Account, Machine, Model, Ran, Subscription, World, with_bare_homes};
+use crate::{Account, Machine, Model, Ran, Subscription, World, bare_homes};
 
 const PROJECT: &str = r#"cd; rm -rf .git .gitignore README.md
 cat >> dotfiles/gitconfig <<END
@@ -39,7 +39,8 @@ pub struct LivedIn {
 impl LivedIn {
     /// `prepare` runs before the devbox is handed to its account.
     pub fn new(prepare: impl FnOnce(&mut Machine)) -> Self {
-        let (mut world, model) = (with_bare_homes(World::remote), Model::start());
+        let _bare = bare_homes();
+        let (mut world, model) = (World::remote(), Model::start());
         let account = Account::create("a lived-in home of an ordinary account");
         let name = account
             .as_ref()

@@ -109,7 +109,8 @@ impl Closed {
         }
         repository.checkout = Some(checkout);
         parcel.add_history(&self.git, repository, std::slice::from_ref(&self.base)).await?;
-        self.add_files(parcel).await?;
+        let held = self.survey_tree(parcel).await?;
+        self.add_files(parcel, &held).await?;
         if self.position.was_unfinished {
             parcel.left_behind.push("the unfinished merge or rebase, though its files did".into());
         }
@@ -128,22 +129,8 @@ impl Closed {
         Ok((own_home, Some(self.conversations.join(ARRIVED))))
     }
 
-    async fn add_files(&self, parcel: &mut Parcel) -> Result<()> {
-        let Ok(root) = files::open_folder(&self.files) else { return Ok(()) };
-        for entry in root.entries()? {
-            let name = PathBuf::from(entry?.file_name());
-            let area = match name.to_str() {
-                Some("home") => Area::Home,
-                Some("tmp") => Area::Tmp,
-                _ => Area::Tree,
-            };
-            let to = if area == Area::Tree { &name } else { Path::new("") };
-            parcel.writer.tree(&root, &name, area, to).await?;
-        }
-        for path in self.position.ambiguous.iter().map(Path::new) {
-            parcel.writer.tree(&root, path, Area::Tree, path).await?;
-        }
-        // A file that git holds too was rescued because a filter changes it, and was not ignored.
+    /// Returns the paths that git holds of the work, and names the repositories that stay empty.
+    async fn survey_tree(&self, parcel: &mut Parcel) -> Result<HashSet<PathBuf>> {
         let work = self.position.work.clone().unwrap_or(self.head());
         let listing =
             self.git.bytes_given(&["ls-tree", "-r", "-z", "--full-tree", &work], &[]).await?;
@@ -159,6 +146,25 @@ impl Closed {
             }
             held.insert(path);
         }
+        Ok(held)
+    }
+
+    async fn add_files(&self, parcel: &mut Parcel, held: &HashSet<PathBuf>) -> Result<()> {
+        let Ok(root) = files::open_folder(&self.files) else { return Ok(()) };
+        for entry in root.entries()? {
+            let name = PathBuf::from(entry?.file_name());
+            let area = match name.to_str() {
+                Some("home") => Area::Home,
+                Some("tmp") => Area::Tmp,
+                _ => Area::Tree,
+            };
+            let to = if area == Area::Tree { &name } else { Path::new("") };
+            parcel.writer.tree(&root, &name, area, to).await?;
+        }
+        for path in self.position.ambiguous.iter().map(Path::new) {
+            parcel.writer.tree(&root, path, Area::Tree, path).await?;
+        }
+        // A file that git holds too was rescued because a filter changes it, and was not ignored.
         let all = walkdir::WalkDir::new(&self.files).into_iter().flatten();
         let paths = all
             .filter(|entry| !entry.file_type().is_dir())

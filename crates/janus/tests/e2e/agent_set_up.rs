@@ -14,6 +14,7 @@ fn add_to_json(machine: &Machine, path: &str, key: &str, value: Value) {
 }
 
 fn instructions_skills_and_servers_come_along(name: &str) {
+    let _bare = janus_testkit::bare_homes();
     let (world, model) = world_with(name);
     let machine = &world.laptop;
     let script = machine.write("tools/server.py", MCP_SERVER);

@@ -402,6 +402,7 @@ fn claude_is_read_from_its_screen_when_it_does_not_report() {
 
 #[test]
 fn claudes_panel_of_changes_is_no_part_of_its_dialog() {
+    let _bare = janus_testkit::bare_homes();
     let (world, _model) = world_with("claude");
     world.laptop.sh("echo old > notes.txt && touch big.txt && git add . && git commit -qm files");
     world.open("harness claude as a");

@@ -72,6 +72,7 @@ fn a_cli_is_launched_answered_and_looks_as_it_does_attached(name: &str) {
 
 #[test]
 fn the_pane_is_what_the_program_draws_directly() {
+    let _bare = janus_testkit::bare_homes();
     let mut world = World::remote();
     let _model = world.use_agent("claude");
     let sample =

@@ -8,6 +8,7 @@ fn words(text: String) -> String {
 
 #[test]
 fn it_reports_versions_the_repository_and_the_tokens_on_either_machine() {
+    let _bare = janus_testkit::bare_homes();
     let mut world = World::remote();
     let _model = world.use_agent("claude");
     world.laptop.write(".janus/github-token", "CANARY-123");

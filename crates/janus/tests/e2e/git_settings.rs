@@ -50,6 +50,7 @@ fn work_is_fetched_rescued_and_reopened_on_a_machine_with_no_copy() {
 
 #[test]
 fn a_submodules_new_commit_comes_along_and_fetch_says_that_it_lacks_one() {
+    let _bare = janus_testkit::bare_homes();
     let world = world_with_settings();
     let part = format!("{}/part.git", world.root().display());
     world.laptop.sh(&format!(

@@ -8,6 +8,7 @@ use crate::agents::{turn, world_with};
 
 #[test]
 fn a_grant_is_written_on_the_tabs_machine_and_holds_after_a_wake() {
+    let _bare = janus_testkit::bare_homes();
     let mut world = World::remote();
     world.devbox.export(&[("NPM_TOKEN", "granted-token")]);
     world.devbox.write("data/file", "granted-file");

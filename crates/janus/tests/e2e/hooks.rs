@@ -8,6 +8,7 @@ const REFUSING: &str = r"refusing() { mkdir -p $(dirname $1); printf '#!/bin/sh\
 
 #[test]
 fn a_commit_hook_runs_inside_wherever_it_is_kept() {
+    let _bare = janus_testkit::bare_homes();
     for arrangement in [
         "refusing .git/hooks/pre-commit",
         "refusing scripts/check; git add .; git commit -qm Hook; ln -s ../../scripts/check .git/hooks/pre-commit",
@@ -48,6 +49,7 @@ fn world_with_encryption() -> World {
 
 #[test]
 fn a_filter_that_cannot_run_refuses_its_files_and_says_why() {
+    let _bare = janus_testkit::bare_homes();
     let world = world_with_encryption();
     world.open("agent a -w");
     assert_contains(world.tab("a")["notices"].to_string(), "filter: git-crypt fails here");

@@ -25,6 +25,7 @@ fn assert_no_scratch(world: &World) {
 
 #[test]
 fn this_program_is_installed_after_asking_and_a_launch_finds_it() {
+    let _bare = janus_testkit::bare_homes();
     let world = World::remote();
     world.devbox.sh("rm .tools/janus");
     world.devbox.append(".bashrc", "echo Welcome\n");

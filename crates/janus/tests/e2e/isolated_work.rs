@@ -88,6 +88,7 @@ fn builds_and_job_control_work() {
 
 #[test]
 fn a_project_can_be_granted_paths_variables_sockets_and_the_key_agent() {
+    let _bare = janus_testkit::bare_homes();
     for (way, is_remote) in
         [Way::Bubblewrap, Way::Landlock(9), Way::Landlock(3)].into_iter().flat_map(on_both_sides)
     {
@@ -250,6 +251,7 @@ fn a_cli_uses_its_own_sign_in_and_offline_reaches_only_its_provider(name: &str) 
 
 #[test]
 fn offline_cuts_the_network_and_is_refused_where_it_cannot() {
+    let _bare = janus_testkit::bare_homes();
     crate::on_each_machine(|world, place, _| {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let reach = format!(

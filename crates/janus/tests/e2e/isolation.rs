@@ -286,6 +286,7 @@ fn links_in_a_clis_files_lead_the_host_nowhere() {
 
 #[test]
 fn a_tools_folder_brings_neither_projects_nor_tokens() {
+    let _bare = janus_testkit::bare_homes();
     let mut world = World::local();
     let path = format!(
         "{}:{}/go/bin:/usr/bin:/bin",

@@ -76,6 +76,7 @@ fn a_start_up_file_that_never_ends_falls_back_and_says_so() {
 }
 #[test]
 fn a_background_job_that_keeps_printing_does_not_break_the_link() {
+    let _bare = janus_testkit::bare_homes();
     let world = World::remote();
     world.devbox.append(
         ".bashrc",

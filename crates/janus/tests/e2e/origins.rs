@@ -120,6 +120,7 @@ fn a_push_that_is_not_forced_never_drops_what_came_meanwhile() {
 
 #[test]
 fn the_origins_own_refusal_and_sshs_complaint_are_shown() {
+    let _bare = janus_testkit::bare_homes();
     let world = World::remote();
     let hook = world.root().join("origin.git/hooks/pre-receive");
     world.laptop.sh(&format!(
@@ -220,6 +221,7 @@ fn a_submodule_reaches_its_own_origin() {
 
 #[test]
 fn large_files_come_and_go_through_the_host() {
+    let _bare = janus_testkit::bare_homes();
     let world = World::local();
     world.laptop.sh("git lfs install; git lfs track '*.bin'; echo theirs > old.bin; git add .
         git commit -qm Large; git push -q origin main; rm -r .git/lfs");

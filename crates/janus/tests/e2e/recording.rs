@@ -4,6 +4,7 @@ use janus_testkit::{World, assert_contains, assert_lacks, until};
 
 #[test]
 pub fn asciinema_plays_a_recording_which_holds_output_only() {
+    let _bare = janus_testkit::bare_homes();
     let world = World::remote();
     for (place, _) in crate::both_places(&world) {
         let label = world.open(&format!("agent {place}"));

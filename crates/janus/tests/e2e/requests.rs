@@ -316,8 +316,20 @@ fn a_command_that_auto_mode_cannot_check_is_shown_whole() {
     for (answer, file) in [("deny", "refused"), ("allow", "made")] {
         let script = format!("perl -e 1; touch {file}\n{}", "echo more\n".repeat(60));
         assert_eq!(turn(&world, "a", &format!("script {}", json!(script))), "waiting");
-        assert_contains(world.janus("screen a"), "Auto mode can't check");
+        if answer == "deny" {
+            world.wait_text("a", "enter to stay in auto mode");
+            until(|| request(&world), |shown| shown["choices"] == json!([]));
+            // It ignores keys for a moment after a dialog opens.
+            let press = || {
+                world
+                    .janus("screen a")
+                    .contains("enter to stay")
+                    .then(|| world.janus("keys a Enter"))
+            };
+            until(press, Option::is_none);
+        }
         until(|| request(&world), |shown| shown["command"] == script);
+        assert_contains(world.janus("screen a"), "Auto mode can't check");
         world.janus(&format!("answer a {answer}"));
         assert_eq!(world.settle("a"), "idle");
     }

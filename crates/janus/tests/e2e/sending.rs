@@ -82,6 +82,7 @@ fn text_that_would_act_as_keys_is_refused() {
 
 #[test]
 pub fn a_send_is_not_typed_into_a_shells_password_prompt() {
+    let _bare = janus_testkit::bare_homes();
     let world = World::local();
     world.open("agent a");
     world.run(&["send", "a", "read -s -p Password: secret"]).ok();
