@@ -33,6 +33,7 @@ await browse(async (open) => {
   await shoot(page, "thumb-request");
   for (const name of ["Allow", "Deny", "Send", "Changes", "Tabs"])
     await assertInReach(button(page, name));
+  assert((await page.locator(".question").boundingBox()).height > height / 4);
   await page.locator(".question").evaluate((text) => text.scrollTo(0, text.scrollHeight));
   assert.match(await page.locator(".question").innerText(), /line-39/);
   await button(page, "Allow").tap();

@@ -170,6 +170,10 @@ impl Aftermath {
     }
 
     pub fn amend(&self, status: &mut Status) {
+        // A limit may be from before the program started, as after a wake or a move.
+        if status.state == State::Idle && matches!(self.stage, Stage::Holding { .. }) {
+            status.outcome.get_or_insert(Outcome::Error);
+        }
         match (status.state, &self.stage) {
             // Whoever waits for the turn's end is to learn the reason with it.
             (State::Idle, Stage::Diagnosing(_)) => status.state = State::Working,

@@ -360,3 +360,27 @@ fn a_remote_vite_page_updates_by_itself_when_the_agent_edits() {
     wait_for_ports(&world, "other", 1);
     browse(&world, "ports");
 }
+
+#[test]
+fn a_forward_reaches_its_own_tab_when_another_has_the_port_on_the_other_loopback() {
+    let (world, port) = (World::local(), free_port());
+    for (label, address) in [("a", "127.0.0.1"), ("b", "::1")] {
+        world.laptop.write(format!("{label}/who"), label);
+        world.open(&format!("agent {label}"));
+        world.janus(&format!(
+            "send {label} python3 -m http.server {port} -b {address} -d ~/{label}"
+        ));
+        wait_for_ports(&world, label, 1);
+    }
+    let local = free_port();
+    world.janus(&format!("forward b {port} {local}"));
+    assert_eq!(get(&world, &format!("localhost:{local}/who")), "b200");
+}
+
+#[test]
+fn a_grant_says_that_the_tabs_own_server_comes_first() {
+    let world = World::local();
+    world.open("agent a -w");
+    serve(&world, "a");
+    assert_contains(world.janus("grant a port 3000"), "a listens on 3000 itself");
+}

@@ -80,3 +80,13 @@ fn the_console_shows_progress_and_goes_on_working() {
 fn the_dashboard_shows_progress_on_a_desktop_and_a_phone() {
     browse(&world_with_a_held_rescue(), "progress");
 }
+
+#[test]
+fn a_rescues_fetch_shows_gits_own_progress() {
+    let world = World::remote();
+    world.open("agent a on devbox");
+    world.in_tab("a", "echo work > notes.txt");
+    world.janus("close a");
+    let screen = world.window(100, 30, "janus rescue fetch a; cat").wait_text("Fetched into");
+    assert_contains(screen, "Unpacking objects");
+}

@@ -96,6 +96,17 @@ fn an_offline_workspace_signs_in_to_the_companys_proxy() {
     assert_contains(proxy.heads(), "Proxy-Authorization: Basic bWU6cHJveHktd29yZA==");
 }
 
+#[test]
+fn an_offline_workspace_says_that_it_cannot_use_a_socks_proxy() {
+    let (mut world, _model) = world_behind_proxy("claude");
+    world.devbox.export(&[("HTTPS_PROXY", "socks5://127.0.0.1:1")]);
+    world.laptop.write(".janus/claude-token", "forwarded-token");
+    world.open("harness claude as a on devbox --offline -y");
+    world.janus("send a !curl -v https://api.anthropic.com 2>&1 | grep -o 'only an.*' > answer");
+    let answer = world.path("a", "cwd").join("answer");
+    until(|| world.devbox.read(&answer), |text| text.contains("only an http:// proxy"));
+}
+
 fn an_offline_workspace_reaches_the_gateway_that_the_user_has_set(name: &str) {
     let (world, model) = world_with(name);
     world.open(&format!("harness {name} as a on devbox --offline"));

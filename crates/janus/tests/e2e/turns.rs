@@ -203,6 +203,7 @@ fn a_limit_outlasts_a_sleep() {
     world.janus("send a say next");
     world.janus("wake a");
     until(|| world.janus("list"), |list| list.contains("(1 queued: usage limit until "));
+    until(|| world.tab("a"), |tab| tab["verdict"] == "failed");
     assert_eq!(model.prompts(), ["limit 3600"]);
 }
 
