@@ -5,6 +5,8 @@ use std::path::Path;
 use janus_secrets::{Sensitivity, passwords_in_urls};
 use toml::{Table, Value};
 
+const LINE_ENDS: [char; 2] = ['\r', '\n'];
+
 pub fn is_toml(file: &Path) -> bool {
     file.extension().is_some_and(|ending| ending == "toml")
 }
@@ -66,7 +68,7 @@ fn is_secret_line(line: &str, granted: &[String]) -> bool {
 }
 
 pub fn without_secret_lines(text: &str, granted: &[String]) -> String {
-    text.split_inclusive('\n').filter(|line| !is_secret_line(line, granted)).collect()
+    text.split_inclusive(LINE_ENDS).filter(|line| !is_secret_line(line, granted)).collect()
 }
 
 /// In YAML a name stays, since the one above it would otherwise have nothing below it.
@@ -76,7 +78,7 @@ fn without_secret_values(yaml: &str, granted: &[String]) -> String {
         Some((name, _)) if !is_secret_line(name, granted) => format!("{name}: \"\"\n"),
         _ => String::new(),
     };
-    yaml.split_inclusive('\n').map(keep).collect()
+    yaml.split_inclusive(LINE_ENDS).map(keep).collect()
 }
 
 #[test]
@@ -102,8 +104,8 @@ fn a_line_signs_in_however_it_is_spelt_unless_it_names_a_granted_variable() {
         ),
         (
             ".npmrc",
-            "\u{feff}_auth = CANARY0123456789==\r\n; _password=CANARY\r\nfund=false",
-            "fund=false",
+            "\u{feff}_auth = CANARY0123456789==\r\n; _password=CANARY\rfund=false",
+            "\nfund=false",
         ),
         (
             ".yarnrc",
