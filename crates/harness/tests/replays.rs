@@ -225,6 +225,18 @@ fn prose_is_not_a_dialog() {
     );
 }
 #[test]
+fn talk_above_a_dialog_is_not_its_choices() {
+    let dialog = "\n──────────\n  A notice\n\n  enter to go on · esc to cancel\n";
+    for talk in ["❯ a prompt\n  goes on\n", "● A tool\n  ⎿  $ ls\n", "● 1. Yes\n  2. No\n"]
+    {
+        let mut replay = Replay::new("claude");
+        replay.after(&format!("{talk}{dialog}"), 60.0);
+        let status = replay.agent.status();
+        assert_eq!(status.state, State::Waiting);
+        assert_eq!(status.request.unwrap_or_default().choices, [""; 0], "{talk}");
+    }
+}
+#[test]
 fn a_menu_that_nobody_knows_is_waiting_and_holds_messages() {
     for name in ["claude", "codex", "opencode", "gemini", "any-program"] {
         let mut replay = Replay::new(name);

@@ -255,7 +255,7 @@ fn a_plan_is_shown_whole_and_left_to_a_person(name: &str) {
 fn a_shells_question_is_shown_and_takes_text() {
     let world = World::local();
     world.open("agent a");
-    world.run(&["send", "a", "read -p 'Continue? [y/n] ' answer; echo got-$answer"]).ok();
+    world.run(&["send", "a", "printf 'Continue? [y/n] '; read answer; echo got-$answer"]).ok();
     world.wait_for("a", "waiting");
     assert_contains(world.janus("list"), "│ Continue? [y/n]");
     world.janus("answer a --text y");
@@ -319,14 +319,12 @@ fn a_command_that_auto_mode_cannot_check_is_shown_whole() {
         if answer == "deny" {
             world.wait_text("a", "enter to stay in auto mode");
             until(|| request(&world), |shown| shown["choices"] == json!([]));
-            // It ignores keys for a moment after a dialog opens.
+            // It ignores keys for a moment after a dialog opens. One too many would answer the next.
             let press = || {
-                world
-                    .janus("screen a")
-                    .contains("enter to stay")
-                    .then(|| world.janus("keys a Enter"))
+                world.janus("keys a Enter");
+                world.run(&["wait", "a", "--text", "Yes", "--timeout", "10"]).code
             };
-            until(press, Option::is_none);
+            until(press, |&code| code == Some(0));
         }
         until(|| request(&world), |shown| shown["command"] == script);
         assert_contains(world.janus("screen a"), "Auto mode can't check");

@@ -187,7 +187,7 @@ impl Cli for Claude {
     fn look(&self, moment: &Moment, timing: &Timing) -> Sight {
         let rows = rows_without_panel(moment.screen);
         let Some((input, footer)) = input_box(moment.screen, &rows) else {
-            return match Menu::find(&rows).filter(|menu| !is_earlier_prompt(menu, &rows)) {
+            return match Menu::find(&rows).filter(|menu| !is_earlier_talk(menu, &rows)) {
                 Some(menu) => Sight::dialog(need_of(&menu), menu),
                 None => Sight::new(Activity::Unknown, "screen"),
             };
@@ -261,11 +261,13 @@ fn input_box<'a>(screen: &Screen, rows: &'a [String]) -> Option<(String, &'a [St
     is_box.then(|| (text.into(), &rows[bottom + 1..]))
 }
 
-/// A prompt has the same mark as a choice, and a dialog with no choices may stand below it.
-fn is_earlier_prompt(menu: &Menu, rows: &[String]) -> bool {
+/// Prompts, replies and tool calls have marks as choices do, and a dialog with no choices may stand
+/// below them.
+fn is_earlier_talk(menu: &Menu, rows: &[String]) -> bool {
     let from_first = &rows[menu.rows.0..];
-    from_first[0].strip_prefix("❯ ").is_some_and(|text| !text.starts_with("1. "))
-        && from_first.iter().any(|row| row.starts_with("───"))
+    let is_prompt = from_first[0].strip_prefix("❯ ").is_some_and(|text| !text.starts_with("1. "));
+    from_first[0].starts_with('●')
+        || is_prompt && from_first.iter().any(|row| row.starts_with("───"))
 }
 
 fn need_of(menu: &Menu) -> Need {
