@@ -51,9 +51,14 @@ impl Mask {
             let is_secret = !value.contains([' ', '$', '('])
                 && Sensitivity::of(name, value) == Sensitivity::Secret;
             let secrets = passwords_or(line, is_secret.then_some(value));
-            for secret in secrets.into_iter().filter(|it| it.len() >= MIN_BYTES_IN_A_FILE) {
-                self.learn(&Secret::new(secret));
-            }
+            secrets.into_iter().for_each(|secret| self.learn_unless_example(secret));
+        }
+    }
+
+    /// Learns a secret that stands in a file, unless it is short enough to be an example.
+    pub fn learn_unless_example(&self, secret: &str) {
+        if secret.len() >= MIN_BYTES_IN_A_FILE {
+            self.learn(&Secret::new(secret));
         }
     }
 

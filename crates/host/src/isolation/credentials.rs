@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use janus_secrets::{Sensitivity, passwords_in_urls};
+use serde_json::Value as Json;
 use toml::{Table, Value};
 
 const LINE_ENDS: [char; 2] = ['\r', '\n'];
@@ -71,14 +72,37 @@ pub fn without_secret_lines(text: &str, granted: &[String]) -> String {
     text.split_inclusive(LINE_ENDS).filter(|line| !is_secret_line(line, granted)).collect()
 }
 
-/// In YAML a name stays, since the one above it would otherwise have nothing below it.
+/// A value in YAML may span lines, or share one. So a file with a secret is written anew, as JSON,
+/// which is YAML too. One that cannot be parsed is of no use to its program.
 fn without_secret_values(yaml: &str, granted: &[String]) -> String {
-    let keep = |line: &str| match line.split_once(": ") {
-        _ if !is_secret_line(line, granted) => line.into(),
-        Some((name, _)) if !is_secret_line(name, granted) => format!("{name}: \"\"\n"),
-        _ => String::new(),
-    };
-    yaml.split_inclusive(LINE_ENDS).map(keep).collect()
+    let Ok(original) = serde_saphyr::from_str::<Json>(yaml) else { return String::new() };
+    let mut kept = original.clone();
+    empty_secrets("", &mut kept, granted);
+    let has_more = without_secret_lines(yaml, granted) != yaml;
+    match kept {
+        Json::Null if has_more => String::new(),
+        _ if has_more || kept != original => format!(
+            "{kept:#}
+"
+        ),
+        _ => yaml.into(),
+    }
+}
+
+fn empty_secrets(name: &str, value: &mut Json, granted: &[String]) {
+    match value {
+        Json::Object(fields) => {
+            fields.retain(|name, _| passwords_in_urls(name).next().is_none());
+            fields.iter_mut().for_each(|(name, inner)| empty_secrets(name, inner, granted));
+        }
+        Json::Array(items) => items.iter_mut().for_each(|item| empty_secrets(name, item, granted)),
+        _ => {
+            let text = value.as_str().map_or(value.to_string(), Into::into);
+            if !value.is_null() && is_secret_line(&format!("{name} {text}"), granted) {
+                *value = "".into();
+            }
+        }
+    }
 }
 
 #[test]
@@ -112,12 +136,23 @@ fn a_line_signs_in_however_it_is_spelt_unless_it_names_a_granted_variable() {
             "\"//a/:_authToken\" \"CANARY=\"\nregistry \"https://a\"\n",
             "registry \"https://a\"\n",
         ),
-        (
-            ".yarnrc.yml",
-            "a:\n  npmAuthToken: CANARY=\n  npmAuthIdent: 'me:CANARY'\n",
-            "a:\n  npmAuthToken: \"\"\n  npmAuthIdent: \"\"\n",
-        ),
     ] {
         assert_eq!(without_credentials(file.as_ref(), text, &granted), kept);
+    }
+}
+
+#[test]
+fn yaml_loses_its_secrets_in_every_layout() {
+    let expected = serde_json::json!({"a": {"npmAuthToken": "", "npmAlwaysAuth": true}});
+    for yaml in [
+        "a:\n  npmAuthToken: CANARY=\n  npmAlwaysAuth: true\n",
+        "\u{feff}a:\r\n  npmAuthToken: 'me:CANARY'\r\n  npmAlwaysAuth: true\r\n",
+        "a:\r  npmAuthToken: 123456789\r  npmAlwaysAuth: true",
+        "a: {npmAuthToken: CANARY, npmAlwaysAuth: true}",
+        "a:\n  npmAuthToken: >-\n    CANARY\n  npmAlwaysAuth: true",
+        "a:\n  npmAuthToken:\n    CANARY\n  npmAlwaysAuth: true\n# npmAuthToken: CANARY",
+    ] {
+        let kept = without_credentials(".yarnrc.yml".as_ref(), yaml, &[]);
+        assert_eq!(kept.parse::<Json>().unwrap(), expected, "{yaml}");
     }
 }

@@ -90,11 +90,15 @@ fn is_editor_script(file: &Path) -> bool {
 
 /// Empties each quoted word that is assigned to a secret's name, so the script still runs.
 fn with_secrets_emptied(script: &str) -> String {
-    // The classes are of ASCII only, which keeps this quick to compile.
+    // Classes such as `\w` would make this slow to compile.
     static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
-        regex(r#"([A-Za-z0-9_.-]+)(["'\]]*[ \t]*[=:][ \t]*["'])([!#-&(-;=-~]+)(["'])"#)
+        regex(
+            r#"(?x) ([A-Za-z0-9_.-]+ (?:\]?\[["'][A-Za-z0-9_.-]+["']?)*)
+            (["'\]]*[\ \t]*[=:][\ \t]*["']) ([^\x00-\x20"'<]+) (["'])"#,
+        )
     });
-    let empty = |found: &Captures| match Sensitivity::of(&found[1], &found[3]) {
+    let dotted = |name: &str| name.replace(['"', '\'', ']'], "").replace('[', ".");
+    let empty = |found: &Captures| match Sensitivity::of(&dotted(&found[1]), &found[3]) {
         Sensitivity::Secret => [&found[1], &found[2], &found[4]].concat(),
         _ => found[0].into(),
     };
@@ -107,8 +111,11 @@ fn an_editors_script_loses_its_secrets_and_keeps_its_shape() {
         "let g:openai_api_key='CANARY' \" for the plug-in\r\n",
         "require('ai').setup({ model = 'large', api_key = \"CANARY\", keys = '<C-a>' })",
         "vim.env['GITHUB_TOKEN'] = 'CANARY' -- at work",
+        "let g:secrets['openai'] = 'CANARY'",
+        "M.tokens[\"work\"][\"github\"] = \"CANARY\"",
         "let g:ai = {'password': 'CANARY', 'user': 'me'}",
     ] {
-        assert_eq!(with_secrets_emptied(script), script.replace("CANARY", ""));
+        let emptied = with_secrets_emptied(&script.replace("CANARY", "Kanarienvögel"));
+        assert_eq!(emptied, script.replace("CANARY", ""));
     }
 }

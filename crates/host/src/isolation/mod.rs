@@ -185,7 +185,6 @@ impl Sandbox<'_> {
         if self.places.is_offline {
             offer_history(&mut plan, self.origin.as_ref());
         }
-        plan.policy.set(janus_sys::daemon::own_program()?, Access::Read);
         cloud::bring(&mut plan, needs, helper_command);
 
         let keeps = |name: &str| {
@@ -205,6 +204,8 @@ impl Sandbox<'_> {
             plan.omit(Omission { what: name, reason: "it may hold a secret".into(), grant });
         }
         self.apply_grants(&mut plan);
+        // It runs outside too, so not even a grant of its folder may let a workspace replace it.
+        plan.policy.set(janus_sys::daemon::own_program()?, Access::Read);
         Ok((plan, environment))
     }
 

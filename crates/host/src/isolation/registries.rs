@@ -21,8 +21,10 @@ pub fn bring(plan: &mut Plan) {
         if kept != original {
             plan.omit_path(&place(user, environment, name), "its lines that sign in stay out");
         }
-        let files =
-            kept.lines().map(setting_in).filter(|(name, _)| CERTIFICATE_SETTINGS.contains(name));
+        let files = original
+            .lines()
+            .map(setting_in)
+            .filter(|(name, _)| CERTIFICATE_SETTINGS.contains(name));
         for file in
             files.map(|(_, path)| janus_home::in_home(user, path)).filter(|file| file.is_file())
         {

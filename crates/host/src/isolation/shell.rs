@@ -33,13 +33,18 @@ static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
 static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"\$(?<bare>[A-Za-z_]\w*)|\$\{(?<name>\w+)(?::?[-=](?<otherwise>[^{}]*))?\}")
 });
-/// These write a secret out without assigning it: as a variable's default, and in an HTTP header.
+/// These write a secret out without assigning it: as a variable's default, as what `read` or `printf`
+/// puts in a variable, in an HTTP header, and as a password after its option.
 static IN_PASSING: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r#"(?x)
         \$\{ (?<variable>\w+) :?[-=] ["']? (?<default>[^{}$`"']+) ["']? \}
+        | \b (?:read(?:\ +-\w+)*|printf\ +-v) \ + (?<filled>\w+) \ * (?:<<<|["']?%s["']?) \ *
+          ["']? (?<filling>\w[^\s$`"';&|<>]*)
         | (?<header>(?i:[\w-]*(?:authorization|token|api-key))) : \ * (?:(?i:bearer|basic|token)\ +)?
           (?<credential>[\w.+/=~-]{12,})
+        | (?: \b(?:mysql|mariadb)\w* (?:\ [^\n;|]*?)? \ -p | \ --password\ + ) ["']?
+          (?<password>[\w%!][^\s$`"';&|<>)]{5,})
         "#,
     )
 });
@@ -148,15 +153,16 @@ pub struct Cleaned {
     pub dropped: Vec<String>,
     /// These are the names and the values of the granted ones.
     pub granted: Vec<(String, String)>,
-    /// A command has lost a secret that was in no variable.
-    pub has_lost_argument: bool,
+    /// Commands have lost these secrets, which were in no variable.
+    pub arguments: Vec<String>,
 }
 
 pub fn without_secrets(text: &str, environment: &Environment, granted: &[String]) -> Cleaned {
     let mut cleaned = without_assignments(text, environment, granted);
     let mut secrets = Vec::new();
     for found in IN_PASSING.captures_iter(&cleaned.text) {
-        match (found.name("variable"), found.name("default")) {
+        let either = |one, other| found.name(one).or(found.name(other));
+        match (either("variable", "filled"), either("default", "filling")) {
             (Some(name), Some(value)) => {
                 let (name, text) = (name.as_str().to_owned(), value.as_str());
                 if granted.contains(&name) {
@@ -169,23 +175,25 @@ pub fn without_secrets(text: &str, environment: &Environment, granted: &[String]
                 }
             }
             _ => {
-                cleaned.has_lost_argument = true;
-                secrets.extend(found.name("credential").map(|value| value.range()));
+                let Some(value) = either("credential", "password") else { continue };
+                cleaned.arguments.push(value.as_str().into());
+                secrets.push(value.range());
             }
         }
     }
-    secrets.into_iter().rev().for_each(|range| cleaned.text.replace_range(range, ""));
-    let lines = cleaned.text.split_inclusive('\n');
-    let text: String = lines.map(|line| without_secret_arguments(line, granted)).collect();
-    Cleaned {
-        has_lost_argument: cleaned.has_lost_argument || text != cleaned.text,
-        text,
-        ..cleaned
+    for range in secrets.into_iter().rev() {
+        // A here-string with no word after it would be a syntax error.
+        let is_whole_word = cleaned.text[..range.start].trim_end().ends_with("<<<");
+        cleaned.text.replace_range(range, if is_whole_word { "''" } else { "" });
     }
+    let lines = cleaned.text.split_inclusive('\n');
+    let clean = |line| without_secret_arguments(line, granted, &mut cleaned.arguments);
+    let text = lines.map(clean).collect();
+    Cleaned { text, ..cleaned }
 }
 
 /// Empties the passwords that are written out in a command, as in an alias for a database.
-fn without_secret_arguments(line: &str, granted: &[String]) -> String {
+fn without_secret_arguments(line: &str, granted: &[String], lost: &mut Vec<String>) -> String {
     let sets_wanted_variable = || {
         line.split([' ', '\t', '=']).any(|name| {
             name.to_lowercase().ends_with("_proxy") || granted.iter().any(|each| each == name)
@@ -193,17 +201,25 @@ fn without_secret_arguments(line: &str, granted: &[String]) -> String {
     };
     let mut kept = line.to_owned();
     for secret in secrets_in_arguments(line) {
-        let secret = secret.trim_matches(['"', '\'', ';', ')']);
-        // Anything else is a pattern or an expansion, which the script needs.
-        let is_written_out =
-            secret.starts_with(char::is_alphanumeric) && !secret.contains(['$', '`', '*']);
-        if is_written_out && !sets_wanted_variable() {
+        if let Some(secret) = written_out(secret).filter(|_| !sets_wanted_variable()) {
+            lost.push(secret.into());
             for mark in [":", "//", "=", "='", "=\""] {
                 kept = kept.replace(&format!("{mark}{secret}"), mark);
             }
         }
     }
     kept
+}
+
+/// Returns the value without its quotes, unless it is a pattern, an expansion, a format or an option's
+/// description, which the script needs.
+fn written_out(value: &str) -> Option<&str> {
+    let is_literal = value.strip_prefix('\'').is_some_and(|rest| rest.contains('\''));
+    let value = value.trim_matches(['"', '\'', ';', ')']);
+    let is_syntax = !is_literal && value.contains(['$', '`', '*'])
+        || value.starts_with(['$', '[', '(', '{', '<', ':', '-', '\\'])
+        || ["", "%s"].contains(&value);
+    (!is_syntax).then_some(value)
 }
 
 fn without_assignments(text: &str, environment: &Environment, granted: &[String]) -> Cleaned {
@@ -236,7 +252,7 @@ fn without_assignments(text: &str, environment: &Environment, granted: &[String]
         text: kept + &text[position..],
         dropped: names,
         granted: shown,
-        has_lost_argument: false,
+        arguments: Vec::new(),
     }
 }
 
@@ -343,8 +359,17 @@ mod tests {
                 "curl -H 'Authorization: Bearer ' a",
             ),
             ("curl -H \"X-Api-Key: CANARY-012345\"", "curl -H \"X-Api-Key: \""),
+            ("read -r GH_TOKEN <<< 'CANARY'; read A <<<b", "read -r GH_TOKEN <<< ''; read A <<<b"),
+            ("read GH_TOKEN <<< CANARY", "read GH_TOKEN <<< ''"),
+            ("printf -v GH_TOKEN '%s' \"CANARY\"", "printf -v GH_TOKEN '%s' \"\""),
             ("export DB=pg://me:CANARY@db/app", "export JANUS_LEFT_OUT="),
             ("alias prod='psql pg://me:CANARY@db/app'", "alias prod='psql pg://me:@db/app'"),
+            (
+                "db() { db --password='Ca$$ary' pg://me:%40CANARY@db; }",
+                "db() { db --password='' pg://me:@db; }",
+            ),
+            ("alias db='mysql -u me -pCANARY app'", "alias db='mysql -u me -p app'"),
+            ("db() { mongosh --password '!CANARY' app; }", "db() { mongosh --password '' app; }"),
             ("db() { mysql -u me --password='CANARY'; }", "db() { mysql -u me --password=''; }"),
             (
                 "alias get=\"git clone https://CANARY@example.com/a\"",
@@ -359,6 +384,7 @@ mod tests {
     fn what_only_looks_like_a_secret_stays() {
         let text = "f() { local key=$1 token=next; TOKEN=$2; }\nKEYTIMEOUT=1 SESSION=main\n\
             case $1 in --token=*) curl pg://me:$WORD@db --password=$2;; esac\n\
+            printf https://%s:%s@host; _arguments '--token=[Your token]'; mysql -p database\n\
             set -gx https_proxy http://me:word@proxy\n\
             export HTTPS_PROXY=http://me:word@proxy";
         let same = Cleaned { text: text.into(), ..Cleaned::default() };

@@ -55,7 +55,9 @@ pub fn learn_secrets(environment: &Environment, mask: &Mask) {
                 continue;
             };
             let text = read_script(&real).unwrap_or_default();
-            let names = shell::without_secrets(&text, environment, &[]).dropped;
+            let Cleaned { dropped: names, arguments, .. } =
+                shell::without_secrets(&text, environment, &[]);
+            arguments.iter().for_each(|secret| mask.learn_unless_example(secret));
             if !names.is_empty() {
                 let values = shell::without_secrets(&text, environment, &names).granted;
                 let written_out = values.iter().filter(|(_, value)| !value.contains(['$', '`']));
@@ -126,10 +128,10 @@ fn bring(plan: &mut Plan, file: &Path, variables: &mut Variables) {
         // The shell would otherwise complain of it each time that it starts.
         return plan.edit(file, String::new());
     };
-    let Cleaned { text: mut kept, dropped: names, granted, has_lost_argument } =
+    let Cleaned { text: mut kept, dropped: names, granted, arguments } =
         shell::without_secrets(&text, plan.environment, plan.granted_variables);
     plan.literals.extend(granted);
-    if has_lost_argument {
+    if !arguments.is_empty() {
         plan.omit_path(file, "the secrets in its commands stay out");
     }
     for (name, value) in

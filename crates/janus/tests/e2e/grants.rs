@@ -175,6 +175,18 @@ fn a_granted_folder_is_there_whole_though_the_workspace_had_parts_of_it() {
 }
 
 #[test]
+fn a_grant_of_its_folder_leaves_janus_itself_read_only() {
+    let world = World::remote();
+    world
+        .devbox
+        .sh("mkdir ~/own; cp $(command -v janus) ~/own; ln -sf ~/own/janus $(command -v janus)");
+    world.devbox.write(".janus/config.yaml", "projects: {'~': {allow: {write: [~/own]}}}");
+    world.open("agent a on devbox");
+    let script = "cd ~/own; touch beside && echo granted; rm -f janus 2>/dev/null; ls";
+    assert_eq!(world.in_tab("a", script), "granted\nbeside\njanus");
+}
+
+#[test]
 fn a_grant_that_was_taken_out_no_longer_holds_for_a_filter() {
     let world = World::remote();
     let granted = world.devbox.write(".data/file", "granted");
