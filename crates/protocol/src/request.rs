@@ -106,6 +106,16 @@ impl Dialog {
         }
     }
 
+    /// Returns all that the program has worded.
+    pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let Self { text, choices, command, path, diff, questions, .. } = self;
+        let asked = questions.iter_mut().flatten().flat_map(|Inquiry { text, options, .. }| {
+            let options = options.iter_mut();
+            options.flat_map(|each| [&mut each.label, &mut each.description]).chain([text])
+        });
+        [text].into_iter().chain(choices).chain(command).chain(path).chain(diff).chain(asked)
+    }
+
     /// Cuts long texts, so that no request can make a listing too large to send.
     pub fn shorten(&mut self) {
         let parts = [&mut self.command, &mut self.path, &mut self.diff].into_iter().flatten();

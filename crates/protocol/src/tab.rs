@@ -146,6 +146,10 @@ pub struct Status {
     pub exit_status: Option<i32>,
     pub conversation: Option<String>,
     pub request: Option<Dialog>,
+    /// A host adds this for its hub, if the request holds a secret that the host knows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(skip))]
+    pub masked_request: Option<Box<Dialog>>,
     /// This says why the first queued message has not been typed.
     pub held: Option<String>,
     /// These commands run on after the turn. It is unknown for most programs.
@@ -184,7 +188,7 @@ impl Status {
         if let Some(AcpStatus { name, session, .. }) = &mut self.acp {
             session.iter_mut().chain([name]).for_each(|text| shorten(text, MAX_LINE_BYTES));
         }
-        self.request.iter_mut().for_each(Dialog::shorten);
+        self.request.iter_mut().chain(self.masked_request.as_deref_mut()).for_each(Dialog::shorten);
         self.refused.truncate(MAX_PORTS);
         self.ports.truncate(MAX_PORTS);
         for port in &mut self.ports {

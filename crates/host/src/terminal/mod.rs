@@ -19,7 +19,7 @@ use janus_harness::{Action, Agent, Moment, Options};
 use janus_protocol::feed::Entry;
 use janus_protocol::link::calls::{Answered, Done, ScreenText, Sent};
 use janus_protocol::link::{FromHost, SendOutcome};
-use janus_protocol::{Failure, Hold, LogEvent, SendId, Size, State, Status, TabId};
+use janus_protocol::{Dialog, Failure, Hold, LogEvent, SendId, Size, State, Status, TabId};
 use janus_screen::Screen;
 use janus_secrets::{Mask, MaskedStream};
 use janus_sys::{ProcessSet, Pty};
@@ -323,10 +323,21 @@ impl Terminal {
             if status.state == State::Idle {
                 self.companion.feed.end_saying();
             }
-            self.host
-                .uplink
-                .tell(&FromHost::Status { tab: self.tab, status: status.clone().into() });
+            let told = self.with_secrets_masked(status.clone());
+            self.host.uplink.tell(&FromHost::Status { tab: self.tab, status: told.into() });
             self.published = Some(status);
+        }
+    }
+
+    /// A person must see the request as it is, so the masked one is a copy.
+    fn with_secrets_masked(&self, status: Status) -> Status {
+        let mut masked = status.request.clone();
+        let texts = masked.iter_mut().flat_map(Dialog::texts_mut);
+        texts.for_each(|text| *text = self.mask.text(text));
+        Status {
+            masked_request: (masked != status.request).then_some(masked).flatten().map(Box::new),
+            reason: status.reason.as_ref().map(|reason| self.mask.text(reason)),
+            ..status
         }
     }
 

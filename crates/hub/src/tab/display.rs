@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use janus_protocol::link::Picture;
-use janus_protocol::{State, Status};
+use janus_protocol::{Dialog, State, Status};
 use jiff::Timestamp;
 
 use super::lifecycle::Reason;
@@ -51,6 +51,8 @@ pub enum LaunchStep {
 
 pub struct Shown {
     pub status: Status,
+    /// This is the latest request that the host has masked a secret in.
+    pub masked_request: Option<Box<Dialog>>,
     pub source: Source,
     pub since: Timestamp,
     /// How often each state has been entered, so that a waiter misses no short one.
@@ -69,6 +71,7 @@ impl Shown {
     pub fn new(conversation: Option<String>) -> Self {
         Self {
             status: Status { conversation, ..Status::default() },
+            masked_request: None,
             source: Source::Still(Pane::of(None)),
             since: Timestamp::now(),
             entries: Default::default(),
@@ -214,7 +217,7 @@ impl TabState {
         }
     }
 
-    fn set_status(&mut self, status: Status) {
+    fn set_status(&mut self, mut status: Status) {
         let (shown, known) = (&mut self.shown, &mut self.record.known);
         if status.state != shown.status.state {
             shown.entries[status.state as usize] += 1;
@@ -229,6 +232,7 @@ impl TabState {
                 *known = Known { state: status.state, since: shown.since, unread };
             }
         }
+        shown.masked_request = status.masked_request.take().or(shown.masked_request.take());
         shown.status = status;
     }
 }

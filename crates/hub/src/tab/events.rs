@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use janus_protocol::client::Events;
 use janus_protocol::event::{Happening, TabEvent};
-use janus_protocol::{Dialog, Outcome, State};
+use janus_protocol::{Outcome, State};
 use janus_secrets::Mask;
 use jiff::Timestamp;
 use tokio::sync::watch;
@@ -73,10 +73,7 @@ pub fn masked(mut events: Events, mask: &Mask) -> Events {
             | Happening::Failed { reason: text }
             | Happening::Closed { failure: text } => text.iter_mut().collect(),
             Happening::Notice { text, .. } => vec![text],
-            Happening::Request { request } => {
-                let Dialog { text, choices, command, diff, .. } = &mut **request;
-                [text].into_iter().chain(choices).chain(command).chain(diff).collect()
-            }
+            Happening::Request { request } => request.texts_mut().collect(),
             _ => Vec::new(),
         };
         texts.into_iter().for_each(|text| *text = mask.text(text));
@@ -142,7 +139,8 @@ impl TabState {
         if let Some(request) = &status.request
             && self.told.request.replace(request.id) != Some(request.id)
         {
-            self.tell(Happening::Request { request: request.clone().into() });
+            let masked = self.shown.masked_request.clone().filter(|masked| masked.id == request.id);
+            self.tell(Happening::Request { request: masked.unwrap_or(request.clone().into()) });
         }
         let before = std::mem::replace(&mut self.told.last_state, record.known.state);
         let has_stopped = match record.known.state {

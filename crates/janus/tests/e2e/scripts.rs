@@ -143,14 +143,16 @@ fn wait_keeps_to_its_tab_when_another_takes_the_label_before_a_restart() {
 #[test]
 fn events_hold_no_secret_that_a_request_shows() {
     let (mut world, _model) = world_with("claude");
-    world.laptop.set("DEPLOY_TOKEN", "CANARY-in-a-command");
-    world.open("harness claude as a");
+    world.laptop.set("DEPLOY_TOKEN", "CANARY-here");
+    world.devbox.append(".bash_profile", "export RELEASE_TOKEN=CANARY-there\n");
+    world.open("harness claude as a on devbox --no-isolation");
     let _window = world.window(80, 24, "janus events > ~/events");
     let heard =
         || (world.janus("rename a b"), world.janus("rename b a"), world.laptop.read("events")).2;
     until(heard, |events| events.contains("renamed"));
-    world.janus("send a run touch CANARY-in-a-command");
+    world.janus("send a run touch CANARY-here CANARY-there");
     let events =
         until(|| world.laptop.read("events"), |events| events.contains(r#""event":"request""#));
     assert!(events.contains("touch ***") && !events.contains("CANARY"), "{events}");
+    assert_contains(world.janus("list"), "touch CANARY-here CANARY-there");
 }
