@@ -124,6 +124,9 @@ pub enum FileAnswer {
     Changes {
         diff: String,
         is_cut: bool,
+        /// The changes to these files are not in the diff.
+        #[serde(default)]
+        unreadable: Vec<String>,
         #[serde(default)]
         version: Option<String>,
     },

@@ -3,4 +3,8 @@ import type { Hit } from "./Hit";
 import type { Obstacle } from "./Obstacle";
 import type { TrashItem } from "./TrashItem";
 
-export type FileAnswer = { "type": "done" } | { "type": "listing", names: Array<string>, version: string | null, } | { "type": "versions", versions: Array<string | null>, } | { "type": "git_status", lines: Array<string>, } | { "type": "found", hits: Array<Hit>, is_partial: boolean, } | { "type": "clash", paths: Array<string>, } | { "type": "trash", items: Array<TrashItem>, more: number, days: number, } | { "type": "not_restored", obstacle: Obstacle, } | { "type": "located", path: string, } | { "type": "changes", diff: string, is_cut: boolean, version: string | null, };
+export type FileAnswer = { "type": "done" } | { "type": "listing", names: Array<string>, version: string | null, } | { "type": "versions", versions: Array<string | null>, } | { "type": "git_status", lines: Array<string>, } | { "type": "found", hits: Array<Hit>, is_partial: boolean, } | { "type": "clash", paths: Array<string>, } | { "type": "trash", items: Array<TrashItem>, more: number, days: number, } | { "type": "not_restored", obstacle: Obstacle, } | { "type": "located", path: string, } | { "type": "changes", diff: string, is_cut: boolean, 
+/**
+ * The changes to these files are not in the diff.
+ */
+unreadable: Array<string>, version: string | null, };

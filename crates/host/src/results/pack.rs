@@ -10,11 +10,8 @@ use janus_protocol::stream::Stream;
 use janus_protocol::{Reporter, Step};
 
 use super::Tree;
-use super::scratch::{REFRESH, Scratch};
+use super::scratch::{ADD_ALL, REFRESH, Scratch};
 
-/// Every file counts as big and goes straight into one pack. So git holds none in memory, and does
-/// not make a file for each, which can take minutes on a busy disk.
-const ADD_ALL: &[&str] = &["-c", "core.bigFileThreshold=1", "add", "--ignore-errors", "--all"];
 const USUAL_MESSAGE: &str = "Uncommitted work fetched by Janus";
 const LFS_FILES: &str = ":(top,attr:filter=lfs)";
 const LFS_POINTER: &str = "^version https://git-lfs.github.com/spec/";

@@ -17,6 +17,9 @@ use super::Tree;
 
 /// This command sees through "assume unchanged".
 pub const REFRESH: &[&str] = &["update-index", "-q", "--unmerged", "--really-refresh"];
+/// Every file counts as big and goes straight into one pack. So git holds none in memory, and does
+/// not make a file for each, which can take minutes on a busy disk.
+pub const ADD_ALL: &[&str] = &["-c", "core.bigFileThreshold=1", "add", "--ignore-errors", "--all"];
 const FOLDER: &str = "git";
 /// These are usually in memory, or on another disk than the user's home.
 const SPARE_FOLDERS: [&str; 3] = ["/dev/shm", "/tmp", "/var/tmp"];

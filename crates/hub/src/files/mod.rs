@@ -92,7 +92,7 @@ pub async fn diff(
     let diffs = chosen.iter().map(|tab| diff_of(tabs, tab, base.clone(), is_stat));
     let (mut done, mut problems) = (Vec::new(), Vec::new());
     for (tab, result) in chosen.iter().zip(futures_util::future::join_all(diffs).await) {
-        let (diff, is_cut) = match result {
+        let (diff, gaps) = match result {
             Err(error) if chosen.len() > 1 => {
                 problems.push(format!("{tab}: {error:#}"));
                 continue;
@@ -104,27 +104,32 @@ pub async fn diff(
             (_, "") => format!("== {tab}\n No changes.\n"),
             (_, diff) => format!("== {tab}\n{diff}\n"),
         });
-        problems.extend(
-            is_cut.then(|| {
-                format!("The diff was cut at 2 MiB. `janus fetch {tab}` brings all of it.")
-            }),
-        );
+        problems.extend(gaps);
     }
     Ok(Reply::Report { done, problems })
 }
 
-/// Also returns whether it was cut.
+/// Also returns a sentence for each thing that it lacks.
 async fn diff_of(
     tabs: &Arc<Tabs>,
     tab: &Tab,
     base: Option<String>,
     is_stat: bool,
-) -> Result<(String, bool)> {
+) -> Result<(String, Vec<String>)> {
     let (host, root) = reach(tabs, tab).await?;
     let call = Diff { root, base, is_stat };
     let changes = async |progress: &_| host.call_with_progress(call, progress).await;
     match tab.with_progress(Step::Reading, changes).await {
-        Ok(FileAnswer::Changes { diff, is_cut, .. }) => Ok((diff, is_cut)),
+        Ok(FileAnswer::Changes { diff, is_cut, unreadable, .. }) => {
+            let cut = is_cut.then(|| {
+                format!("The diff was cut at 2 MiB. `janus fetch {tab}` brings all of it.")
+            });
+            let unread = unreadable.iter().map(|name| {
+                let name = janus_protocol::plain_line(name);
+                format!("{name} cannot be read in {tab}, so its changes are left out. Check its owner and mode.")
+            });
+            Ok((diff, cut.into_iter().chain(unread).collect()))
+        }
         Ok(_) => bail!("The host sent no diff."),
         Err(failure) => Err(tabs.session_of(tab).blame(failure)),
     }

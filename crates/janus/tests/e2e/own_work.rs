@@ -107,3 +107,19 @@ fn a_pushed_commit_stays_out_of_the_diff_after_it_was_amended() {
     world.janus("push a");
     assert_eq!(world.janus("diff a"), "");
 }
+
+#[test]
+fn a_file_that_cannot_be_read_is_named_and_hides_no_other_change() {
+    crate::on_each_machine(|world, place, _| {
+        world.open(&format!("agent a {place}"));
+        world.in_tab("a", "echo shown > open; echo more | tee 'locked out' >> README.md");
+        world.in_tab("a", "chmod 000 'locked out' README.md");
+        for (command, shown) in [("diff a", "+shown"), ("diff --stat a", "1 insertion")] {
+            let ran = world.try_janus(command);
+            assert_contains(&ran.stdout, shown);
+            let complaint = ran.failed(1);
+            assert_contains(&complaint, "locked out cannot be read");
+            assert_contains(&complaint, "README.md cannot be read");
+        }
+    });
+}

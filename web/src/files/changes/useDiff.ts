@@ -7,9 +7,14 @@ import { type ChangedFile, type Parsed, parseDiff } from "./patch";
 
 const CUT_NOTE = "Only the first 2 MiB are shown. Fetch the work to see all of it.";
 
+function gapsOf(isCut: boolean, unreadable: string[]) {
+  const unread = `These files cannot be read, so their changes are left out: ${unreadable.join(", ")}`;
+  return [isCut && CUT_NOTE, unreadable.length > 0 && unread].filter(Boolean).join(" ");
+}
+
 /** There are no `files` until the first answer. `note` says what is wrong or missing. */
 export function useDiff(tabId: string) {
-  const [shown, setShown] = useState<{ files: ChangedFile[]; isCut: boolean }>();
+  const [shown, setShown] = useState<{ files: ChangedFile[]; gaps: string }>();
   const [failure, setFailure] = useState("");
   const last = useRef<{ version: string | null; parsed: Parsed }>(undefined);
   useLooking(tabId, async () => {
@@ -17,9 +22,9 @@ export function useDiff(tabId: string) {
       const known = last.current?.version ?? null;
       const answer = await askFiles(tabId, { type: "changes", known });
       if (answer.type === "changes") {
-        const { diff, version, is_cut: isCut } = answer;
+        const { diff, version, unreadable, is_cut: isCut } = answer;
         last.current = { version, parsed: parseDiff(diff, isCut, last.current?.parsed) };
-        setShown({ files: [...last.current.parsed.values()], isCut });
+        setShown({ files: [...last.current.parsed.values()], gaps: gapsOf(isCut, unreadable) });
       }
       setFailure("");
     } catch (error) {
@@ -27,5 +32,5 @@ export function useDiff(tabId: string) {
       if (connection.value === "up") setFailure((error as Error).message);
     }
   });
-  return { files: shown?.files, note: failure || (shown?.isCut ? CUT_NOTE : "") };
+  return { files: shown?.files, note: failure || shown?.gaps || "" };
 }
