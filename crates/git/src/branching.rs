@@ -7,6 +7,7 @@ use janus_protocol::link::Kinship;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::Git;
+use crate::following::Sequel;
 
 /// How many of the latest commits are compared with work that may be among them.
 const MAX_COMMITS_COMPARED: &str = "--max-count=10000";
@@ -46,10 +47,11 @@ impl Git {
     /// last fetch from there left it may move anywhere, and any other branch only forwards.
     pub async fn land(&self, label: &str, origin: &str, work: Work<'_>) -> Result<String> {
         let (marker, last) = (marker_of(origin), self.last_landed(origin).await?);
-        let commit = &match &last {
+        let sequel = match &last {
             Some(last) => self.following(last, work).await?,
-            None => work.commit.into(),
+            None => Sequel::Joined(work.commit.into()),
         };
+        let commit = if let Sequel::Joined(commit) = &sequel { commit } else { work.commit };
         // A branch called `janus` leaves no room for a folder of that name.
         let separator = if self.resolve("refs/heads/janus").await?.is_some() { '-' } else { '/' };
         let stem = format!("janus{separator}{}", as_part_of_a_ref(label));
@@ -71,6 +73,12 @@ impl Git {
             && !self.is_ancestor(&last, commit).await?
         {
             remarks += &format!(" The fetch before this one is commit {last:.12}.");
+        }
+        if let Sequel::Apart { undone } = &sequel {
+            remarks += &format!(
+                " The tab has undone its changes to {undone:?}, which you have merged. \
+                 Merging this branch will not undo them."
+            );
         }
         Ok(format!("Fetched into the branch {branch} of {}.{remarks}", self.folder().display()))
     }

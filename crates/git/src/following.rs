@@ -12,20 +12,28 @@ use crate::{Git, Work};
 const MAX_BRANCHES: usize = 200;
 const MESSAGE: &str = "Merge a tab's work with what was fetched of it before\n";
 
+pub(crate) enum Sequel {
+    /// This commit has the work's files, and descends from all that the user has merged.
+    Joined(String),
+    /// The tab has undone its changes to this file, which the user has merged. Merging a commit
+    /// that joins the two would undo them for the user too, and say nothing.
+    Apart { undone: String },
+}
+
 impl Git {
-    /// Returns a commit with the same files, which descends from all that the user's own branches
-    /// have of `last`. That is the work's own commit if it does, or if the tab has set that work aside.
-    pub(crate) async fn following(&self, last: &str, work: Work<'_>) -> Result<String> {
+    /// Relates the work to what the user's own branches have of `last`.
+    pub(crate) async fn following(&self, last: &str, work: Work<'_>) -> Result<Sequel> {
         let commit = work.commit;
+        let as_it_is = || Ok(Sequel::Joined(commit.into()));
         if self.is_ancestor(last, commit).await? {
-            return Ok(commit.into());
+            return as_it_is();
         }
         if work.is_of_edits && self.substance(last).await? == self.substance(commit).await? {
-            return Ok(last.into());
+            return Ok(Sequel::Joined(last.into()));
         }
-        let Some(taken) = self.part_in_own_branches(last).await? else { return Ok(commit.into()) };
+        let Some(taken) = self.part_in_own_branches(last).await? else { return as_it_is() };
         let base = self.find(&["merge-base", &taken, commit]).await?;
-        let Some(base) = base.filter(|base| *base != taken) else { return Ok(commit.into()) };
+        let Some(base) = base.filter(|base| *base != taken) else { return as_it_is() };
         let (earlier, later, since) = tokio::try_join!(
             self.changed_paths(&base, &taken),
             self.changed_paths(&base, commit),
@@ -36,15 +44,15 @@ impl Git {
             && work.is_of_edits
             && self.is_ancestor(&format!("{commit}^"), &taken).await?
         {
-            return Ok(taken);
-        } else if !earlier.is_subset(&later) {
-            // A merge of such a commit would undo work that the user has taken, and say nothing.
-            return Ok(commit.into());
+            return Ok(Sequel::Joined(taken));
+        } else if let Some(undone) = earlier.difference(&later).min() {
+            return Ok(Sequel::Apart { undone: String::from_utf8_lossy(undone).into() });
         }
         let tree = format!("{commit}^{{tree}}");
         self.as_janus()
             .text_given(&["commit-tree", &tree, "-p", commit, "-p", &taken], MESSAGE)
             .await
+            .map(Sequel::Joined)
     }
 
     /// Returns the commit's tree, parents and message, which is all of it but who made it and when.

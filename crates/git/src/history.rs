@@ -55,13 +55,18 @@ impl Git {
 
     /// Returns the ids of the commit's largest files.
     pub async fn largest_files(&self, commit: &str) -> Result<Vec<String>> {
-        let listing = self.text(&["ls-tree", "-r", "--long", "--full-tree", commit]).await?;
-        let sized = listing.lines().filter_map(|line| {
-            let mut fields = line.split_whitespace().skip(2);
-            let id = fields.next()?;
-            Some((Reverse(fields.next()?.parse::<u64>().ok()?), id))
+        // Unlike a listing of the tree, this does not have a partial clone download what it lacks.
+        let filter = format!("--filter=blob:limit={LARGE_FILE_BYTES}");
+        let listing = ["rev-list", "--objects", "--no-walk", "--quiet", "--missing=allow-any"];
+        let omitted = [&listing[..], &[&filter, "--filter-print-omitted", commit, "--"]].concat();
+        let ids = self.text(&omitted).await?.replace('~', "");
+        let measuring = ["cat-file", "--batch-check=%(objectsize) %(objectname)"];
+        let sizes = self.text_given(&measuring, &ids).await?;
+        let sized = sizes.lines().filter_map(|line| {
+            let (size, id) = line.split_once(' ')?;
+            Some((Reverse(size.parse::<u64>().ok()?), id))
         });
-        let large: BTreeSet<_> = sized.filter(|(size, _)| size.0 >= LARGE_FILE_BYTES).collect();
+        let large: BTreeSet<_> = sized.collect();
         Ok(large.into_iter().take(MAX_LARGE_FILES).map(|(_, id)| id.into()).collect())
     }
 

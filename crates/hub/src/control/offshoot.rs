@@ -27,7 +27,10 @@ pub async fn launch(tabs: &Arc<Tabs>, offshoot: Offshoot, origin: Origin) -> Res
         }
         Offshoot::Reopen { label, address } => {
             let (launch, lineage) = reopen(tabs, &label, address, &origin).await?;
-            let closed = lineage.parent.as_ref().map(|parent| parent.id);
+            // A tab that starts over must not replace what was fetched of the closed one.
+            let sender = lineage.opening.seed.as_ref().map(|seed| &seed.sender);
+            let has_its_work = !matches!(sender, Some(Sender::Closed { position: None, .. }));
+            let closed = lineage.parent.as_ref().filter(|_| has_its_work).map(|parent| parent.id);
             let tab = launch_from(tabs, launch, origin, lineage).await?;
             if let Some(closed) = closed {
                 fetch::continue_from(closed, &tab).await.unwrap_or_else(janus_sys::log);

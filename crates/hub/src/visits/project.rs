@@ -42,24 +42,20 @@ pub async fn fetch(
     message: Option<String>,
     origin: Origin,
 ) -> Result<Reply> {
-    let (_, git) = repository(&origin).await?;
-    let receiving = async {
-        let cargo = Cargo::Pack { project: git.kinship().await?, message };
-        let mut courier = Courier::send(visit, &label, cargo).await?;
-        if let Some(first) = next_piece(&mut courier.reader).await? {
-            let storing = git.store_pack("fetch", async |mut input| {
-                input.write_all(&first).await?;
-                while let Some(bytes) = next_piece(&mut courier.reader).await? {
-                    input.write_all(&bytes).await?;
-                }
-                Ok(input.flush().await?)
-            });
-            storing.await?;
-        }
-        courier.reply::<Packed>().await
-    };
-    let (packed, manifest) = tokio::try_join!(receiving, manifest(visit, &label))?;
-    land(&git, (manifest.tab, &label), packed).await
+    let ((_, git), manifest) = tokio::try_join!(repository(&origin), manifest(visit, &label))?;
+    let project = git.kinship_for_fetch(&manifest.tab.to_string()).await?;
+    let mut courier = Courier::send(visit, &label, Cargo::Pack { project, message }).await?;
+    if let Some(first) = next_piece(&mut courier.reader).await? {
+        let storing = git.store_pack("fetch", async |mut input| {
+            input.write_all(&first).await?;
+            while let Some(bytes) = next_piece(&mut courier.reader).await? {
+                input.write_all(&bytes).await?;
+            }
+            Ok(input.flush().await?)
+        });
+        storing.await?;
+    }
+    land(&git, (manifest.tab, &label), courier.reply::<Packed>().await?).await
 }
 
 pub async fn push(

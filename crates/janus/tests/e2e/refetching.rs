@@ -35,7 +35,7 @@ fn later_work_in_the_same_lines_merges_without_a_conflict() {
 fn work_that_the_tab_has_set_aside_is_not_undone_by_the_next_merge() {
     let world = world_after_a_merge();
     world.in_tab("a", "rm first; echo two > second");
-    world.janus("fetch a");
+    assert_contains(world.janus("fetch a"), r#"undone its changes to "first""#);
     assert_eq!(world.laptop.sh("git merge -q --no-edit janus/a; cat first second"), "one\ntwo");
 }
 
@@ -70,6 +70,38 @@ fn a_reopened_tab_goes_on_in_its_branch() {
     world.in_tab("a", "echo two > first");
     assert_contains(world.janus("fetch a"), "branch janus/a of");
     assert_eq!(world.laptop.sh("git merge -q --no-edit janus/a; cat first"), "two");
+}
+
+#[test]
+fn a_tab_that_was_discarded_and_reopened_leaves_its_fetched_work_alone() {
+    let world = World::remote();
+    world.open("agent a on devbox");
+    world.in_tab("a", "echo one > first");
+    world.janus("fetch a");
+    world.janus("close a --discard");
+    world.open("reopen a");
+    world.in_tab("a", "echo two > second");
+    world.janus("fetch a");
+    assert_eq!(world.laptop.sh("git show janus/a:first janus/a-2:second"), "one\ntwo");
+}
+
+#[test]
+fn a_fetch_into_a_partial_clone_asks_its_origin_for_nothing() {
+    let _bare = janus_testkit::bare_homes();
+    let world = World::remote();
+    world.laptop.sh(
+        "mkdir far; head -c 20000 /dev/urandom > far/large; git add .; git commit -qm Far; git push -q origin main
+        origin=$(git remote get-url origin); git -C $origin config uploadpack.allowFilter true
+        find . -mindepth 1 -delete; git clone -q --no-local --filter=blob:none --sparse $origin .",
+    );
+    world.devbox.sh("git pull -q origin main");
+    world.open("agent a on devbox");
+    for work in ["echo one > first", "echo two > first"] {
+        world.in_tab("a", work);
+        world.janus("fetch a");
+    }
+    let missing = "git rev-list --objects --missing=print janus/a | grep -c '^?'";
+    assert_eq!(world.laptop.sh(missing), "1");
 }
 
 #[test]
