@@ -131,6 +131,11 @@ impl Outside {
         Ok(Self { shared, _task: task })
     }
 
+    /// Returns git as it reaches the origin for the workspace.
+    pub fn git_in(&self, repository: &Path) -> Git {
+        self.shared.git_in(repository)
+    }
+
     pub fn renew(&self, outside: &Environment, helpers: &BTreeMap<String, String>) {
         *locked(&self.shared.environment) = outside.clone();
         locked(&self.shared.helpers).extend(helpers.clone());

@@ -124,6 +124,7 @@ impl<'a> Closed<'a> {
         let folder = report::files_folder(self.home, self.name);
         block_in_place(|| files::remove_large_tree(&folder, &|_| {}))
             .with_context(|| format!("Cannot delete {}", folder.display()))?;
+        report::forget_position(self.home, self.name);
         let id = report::id_of(self.home, self.name);
         if [".git", "HEAD"].iter().any(|name| self.source.folder().join(name).exists()) {
             let refs = report::rescued_refs(&self.source, self.name).await?;

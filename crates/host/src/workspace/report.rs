@@ -42,6 +42,10 @@ pub fn saved_position(home: &Home, name: &str) -> Option<Position> {
     serde_json::from_slice(&fs::read(position_path(home, name)).ok()?).ok()
 }
 
+pub fn forget_position(home: &Home, name: &str) {
+    let _ = fs::remove_file(position_path(home, name));
+}
+
 fn position_path(home: &Home, name: &str) -> PathBuf {
     home.path().join(POSITIONS).join(format!("{name}.json"))
 }

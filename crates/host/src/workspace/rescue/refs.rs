@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use janus_git::Git;
 use janus_protocol::{Reporter, Step};
-use janus_sys::disk;
+use janus_sys::{disk, locked};
 use tokio::sync::OnceCell;
 use tokio::task::block_in_place;
 use tokio::time::timeout;
@@ -95,7 +95,7 @@ async fn unsaved(
         if tip.name.starts_with("tags/") || !holds(git, tip, &TRACKING_REFS).await {
             return false;
         }
-        let asking = async || commits_at_origin(git, &source).await.unwrap_or_default();
+        let asking = async || commits_at_origin(workspace, git).await.unwrap_or_default();
         let commits =
             Vec::from_iter(at_origin.get_or_init(asking).await.iter().map(String::as_str));
         !commits.is_empty() && holds(git, tip, &commits).await
@@ -126,7 +126,15 @@ async fn unsaved(
 
 /// Returns the clone's commits that the origin has now. A branch that was pushed may have been deleted
 /// or rewritten since, so only the default branch is trusted to have kept what it had.
-async fn commits_at_origin(git: &Git, source: &Git) -> Result<Vec<String>> {
+async fn commits_at_origin(workspace: &Workspace, git: &Git) -> Result<Vec<String>> {
+    let source = workspace.source_git();
+    let as_for_the_tab = locked(&workspace.outside).as_ref().map(|it| it.git_in(source.folder()));
+    // Nobody expects a close to open a window that asks for a password.
+    let source = as_for_the_tab
+        .unwrap_or(source)
+        .with("GIT_ASKPASS", "")
+        .with("SSH_ASKPASS_REQUIRE", "never")
+        .with("GCM_INTERACTIVE", "never");
     let listing = ["ls-remote", "--symref", "origin", "HEAD", "refs/heads/*"];
     let listing = timeout(ORIGIN_PATIENCE, source.text(&listing)).await??;
     let values = listing.lines().filter_map(|line| Some(line.split_once('\t')?.0));
