@@ -87,6 +87,8 @@ fn a_failed_install_leaves_the_old_program() {
     assert_fails("neither a release archive nor a checkout");
     world.laptop.write("proj/release.tar.gz", "\ntouch ~/ran\n");
     assert_fails("not a release archive");
+    world.laptop.sh("tar -czf release.tar.gz README.md");
+    assert_fails("one folder with bin/janus");
     world.devbox.install_script("head", "echo No space left on device >&2; exit 1");
     assert_fails("No space left");
     assert!(!world.devbox.home.join("ran").exists());

@@ -62,9 +62,10 @@ impl Source {
             }
             Self::Archive(file) => {
                 shell.upload(file, &packed).await?;
-                let taken = shell.ask(&format!("{unpack} && cp files/*/bin/janus janus")).await?;
+                let take = "test -f files/*/bin/janus 2>/dev/null && cp files/*/bin/janus janus";
+                let taken = shell.ask(&format!("{unpack} && {take}")).await?;
                 taken.map(drop).with_context(|| {
-                    format!("{} is not a release archive of Janus.", file.display())
+                    format!("{} is not a release archive of Janus, which has one folder with bin/janus in it.", file.display())
                 })
             }
             Self::Checkout(folder) => {
