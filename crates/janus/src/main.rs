@@ -46,8 +46,8 @@ fn run() -> Result<()> {
     let (named, words) = janus_command::split_hub(&words).map_err(Failure::usage)?;
     let command = janus_command::parse(words).map_err(Failure::usage)?;
     match named.map_or_else(usual_hub, |address| Ok(Some(address)))? {
-        Some(address) => roles::single_threaded(commands::visit::run(address, command, words)),
-        None => roles::single_threaded(commands::run(command)),
+        Some(address) => roles::single_threaded(|| commands::visit::run(address, command, words)),
+        None => roles::single_threaded(|| commands::run(command)),
     }
 }
 

@@ -27,43 +27,43 @@ pub fn run(words: &[String]) -> Option<Result<()>> {
     }
     Some(match words[..] {
         ["remote-serve"] => {
-            single_threaded(async { janus_host::relay::serve(Home::locate()?).await })
+            single_threaded(|| async { janus_host::relay::serve(Home::locate()?).await })
         }
-        ["remote-doctor"] => single_threaded(crate::commands::serve_doctor()),
-        ["remote-rescue"] => single_threaded(crate::commands::serve_rescue()),
+        ["remote-doctor"] => single_threaded(|| crate::commands::serve_doctor()),
+        ["remote-rescue"] => single_threaded(|| crate::commands::serve_rescue()),
         [crate::commands::REMEDY_ROLE, ref rest @ ..] => {
-            single_threaded(crate::commands::serve_remedy(rest == ["--run"]))
+            single_threaded(|| crate::commands::serve_remedy(rest == ["--run"]))
         }
         ["hook"] | ["hook", "--pass"] => {
             // Any failure of a hook would show in the agent's conversation.
-            let _ = single_threaded(hook(words.len() > 1));
+            let _ = single_threaded(|| hook(words.len() > 1));
             Ok(())
         }
         [janus_host::OUTSIDE_ROLE, folder, ref rest @ ..] => {
-            single_threaded(janus_host::ask_outside(folder.as_ref(), rest))
+            single_threaded(|| janus_host::ask_outside(folder.as_ref(), rest))
         }
         ["print-environment"] => janus_home::login::report().map(|report| println!("{report}")),
-        ["hub-serve"] => {
-            tell_starter(single_threaded(async { janus_hub::serve(Home::locate()?, false).await }))
-        }
-        ["service-serve", ref home @ ..] => single_threaded(async {
+        ["hub-serve"] => tell_starter(single_threaded(|| async {
+            janus_hub::serve(Home::locate()?, false).await
+        })),
+        ["service-serve", ref home @ ..] => single_threaded(|| async {
             let home = home.first().map_or_else(Home::locate, |path| Home::at(path.into()))?;
             crate::hub::end_running(&home).await?;
             janus_hub::serve(home, true).await
         }),
-        ["window-serve", socket] => single_threaded(janus_host::serve_window(socket.as_ref())),
+        ["window-serve", socket] => single_threaded(|| janus_host::serve_window(socket.as_ref())),
         [HOST_ROLE, id] => tell_starter(host(id)),
-        [keeper::ROLE, folder] => tell_starter(single_threaded(keeper::serve(folder.as_ref()))),
-        [janus_host::REVIVAL_ROLE, id] => single_threaded(async {
+        [keeper::ROLE, folder] => tell_starter(single_threaded(|| keeper::serve(folder.as_ref()))),
+        [janus_host::REVIVAL_ROLE, id] => single_threaded(|| async {
             let id = id.to_owned().try_into()?;
             Home::locate()?.start_host(id, janus_sys::own_environment).await.map(drop)
         }),
-        [janus_host::CHECK_ROLE, id] => single_threaded(async {
+        [janus_host::CHECK_ROLE, id] => single_threaded(|| async {
             crate::print::text(
                 janus_host::check_take_over(&Home::locate()?, id.to_owned().try_into()?).await?,
             )
         }),
-        [visit::ROLE, digits] => single_threaded(visit::serve(digits)),
+        [visit::ROLE, digits] => single_threaded(|| visit::serve(digits)),
         _ => return None,
     })
 }
@@ -90,6 +90,7 @@ async fn hook(passes_on: bool) -> Result<()> {
     Ok(std::io::stdout().flush()?)
 }
 
+#[inline(never)]
 fn host(id: &str) -> Result<()> {
     let threads = std::thread::available_parallelism()?
         .get()
@@ -98,8 +99,10 @@ fn host(id: &str) -> Result<()> {
     finish(runtime, janus_host::serve(Home::locate()?, id.to_owned().try_into()?))
 }
 
-pub fn single_threaded(work: impl Future<Output = Result<()>>) -> Result<()> {
-    finish(Builder::new_current_thread().enable_all().build()?, work)
+/// A role's future is large, and is made in this frame so that no other role's stack has to hold it.
+#[inline(never)]
+pub fn single_threaded<F: Future<Output = Result<()>>>(work: impl FnOnce() -> F) -> Result<()> {
+    finish(Builder::new_current_thread().enable_all().build()?, work())
 }
 
 fn finish(runtime: Runtime, work: impl Future<Output = Result<()>>) -> Result<()> {
