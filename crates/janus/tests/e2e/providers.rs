@@ -108,6 +108,7 @@ fn an_offline_workspace_says_that_it_cannot_use_a_socks_proxy() {
 }
 
 fn an_offline_workspace_reaches_the_gateway_that_the_user_has_set(name: &str) {
+    let _bare = janus_testkit::bare_homes();
     let (world, model) = world_with(name);
     world.open(&format!("harness {name} as a on devbox --offline"));
     assert_eq!(turn(&world, "a", "say hello"), "idle");

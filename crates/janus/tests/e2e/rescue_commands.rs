@@ -135,6 +135,7 @@ fn work_gets_a_branch_whatever_the_label_and_the_projects_branches() {
 
 #[test]
 fn work_on_a_shallow_clone_comes_once_the_project_has_its_history() {
+    let _bare = janus_testkit::bare_homes();
     let world = World::remote();
     let origin = world.laptop.sh("git remote get-url origin");
     world.devbox.sh(&format!(
