@@ -245,9 +245,12 @@ impl Agent {
             return Vec::new();
         }
         self.watcher.follow(cli);
-        self.delivery.start_anew();
         (self.draft, self.aftermath) = Default::default();
-        if guest.is_none() { self.delivery.refuse_all() } else { Vec::new() }
+        let mut ended = Vec::from_iter(self.delivery.start_anew());
+        if guest.is_none() {
+            ended.extend(self.delivery.refuse_all());
+        }
+        ended
     }
 
     pub fn advance(&mut self, moment: &Moment) -> Vec<Action> {

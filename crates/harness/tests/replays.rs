@@ -6,7 +6,7 @@ use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use janus_harness::{Action, Agent, Event, Moment, Options};
+use janus_harness::{Action, Agent, Cli, Event, Moment, Options};
 use janus_protocol::client::Choice;
 use janus_protocol::link::{HarnessSpec, Program, SendOutcome};
 use janus_protocol::{Outcome, SendId, Size, State, Status};
@@ -33,9 +33,13 @@ impl Replay {
             name: name.into(),
             ..Default::default()
         }));
+        Self::of(cli, options)
+    }
+
+    fn of(cli: &'static dyn Cli, options: &Options) -> Self {
         let start = Instant::now();
         let mut agent = Agent::new(cli, options, start);
-        if name == "codex" {
+        if cli.name() == "codex" {
             // A host would read this from its title and its files.
             agent.saw_event(Event::Conversation(None), start);
             // A recording has none of the hooks' events that would follow.
@@ -338,6 +342,33 @@ fn a_request_that_opens_as_enter_is_pressed_is_no_proof_of_delivery() {
         let ended = Action::SendEnded(id, SendOutcome::Delivered);
         assert_eq!(replay.actions, Vec::from_iter(again.into_iter().chain([ended])));
     }
+}
+
+#[test]
+fn a_message_waits_until_a_refused_command_has_left_the_input() {
+    let mut replay = Replay::new("gemini");
+    send_to_gemini(&mut replay, "the text");
+    replay.after(&gemini_with(""), 1.0);
+    replay.agent.send(SendId::random(), "/word".into(), true);
+    replay.agent.send(SendId::random(), "the text".into(), true);
+    replay.after("", 0.5);
+    replay.after(&gemini_with("/word"), 6.0);
+    let last = replay.actions.last();
+    assert!(matches!(last, Some(Action::SendEnded(_, SendOutcome::Refused { .. }))), "{last:?}");
+    replay.after(&gemini_with(""), 0.5);
+    assert_eq!(replay.actions.last(), Some(&Action::Type(b"the text".into())));
+}
+
+#[test]
+fn a_command_that_starts_a_cli_in_a_shell_is_delivered_whatever_that_shows() {
+    let mut replay = Replay::of(janus_harness::for_program(&Program::Shell), &Options::default());
+    replay.after("$ ", 1.0);
+    let id = SendId::random();
+    replay.agent.send(id, "claude auth login".into(), false);
+    replay.after("", 0.5);
+    assert_eq!(replay.actions.last(), Some(&Action::Type(b"\r".into())));
+    let ended = replay.agent.host(Some(janus_harness::behind("claude")));
+    assert_eq!(ended, [Action::SendEnded(id, SendOutcome::Delivered)]);
 }
 
 #[test]

@@ -15,7 +15,7 @@ use crate::evidence::cursor_line;
 use crate::watcher::Watcher;
 use crate::{Action, Moment, commands, keys};
 
-const SHOW_TIMEOUT: Duration = Duration::from_secs(10);
+pub(super) const SHOW_TIMEOUT: Duration = Duration::from_secs(10);
 pub(super) const ENTER_RETRY: Duration = Duration::from_secs(2);
 /// A list of commands that still offers another after this long will not change.
 const LIST_TIMEOUT: Duration = Duration::from_secs(3);

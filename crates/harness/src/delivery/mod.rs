@@ -16,7 +16,7 @@ use crate::warm_up::WarmUp;
 use crate::watcher::Watcher;
 use crate::{Action, Moment, commands};
 pub use attempt::Leftover;
-use attempt::{Attempt, ENTER_RETRY, Progress, unconfirmed};
+use attempt::{Attempt, ENTER_RETRY, Progress, SHOW_TIMEOUT, unconfirmed};
 pub use memo::DeliveryMemo;
 
 const REMEMBERED_OUTCOMES: usize = 1024;
@@ -60,6 +60,8 @@ pub struct Delivery {
     pub barrier: Option<Hold>,
     undecided_since: Option<Instant>,
     hidden_since: Option<Instant>,
+    /// A refused command was erased then, and the input box has not been seen empty since.
+    erased: Option<Instant>,
     pub outcomes: VecDeque<(SendId, SendOutcome)>,
 }
 
@@ -90,9 +92,12 @@ impl Delivery {
         ended
     }
 
-    /// Another program has the terminal now.
-    pub fn start_anew(&mut self) {
+    /// Another program has the terminal now. A message that was submitted has started it, and its
+    /// screen says nothing about that message.
+    pub fn start_anew(&mut self) -> Option<Action> {
         self.warm_up = WarmUp::default();
+        self.attempt.take_if(|attempt| attempt.enter.is_some())?;
+        self.finish(SendOutcome::Delivered)
     }
 
     pub fn queued(&self) -> Vec<SendId> {
@@ -204,7 +209,12 @@ impl Delivery {
                 watcher.last_activity = moment.now;
                 return None;
             }
-            if self.held.is_none() && draft == Presence::None {
+            // The next message would take what is left of it on the screen for its own text.
+            let is_empty = watcher.input.as_ref().is_some_and(String::is_empty);
+            self.erased = self.erased.filter(|&at| !is_empty && moment.now - at < SHOW_TIMEOUT);
+            if self.erased.is_some() {
+                watcher.last_activity = moment.now;
+            } else if self.held.is_none() && draft == Presence::None {
                 self.attempt = Some(Attempt::begin(&message.text, watcher, moment, out));
             }
             return None;
@@ -229,7 +239,11 @@ impl Delivery {
             Progress::Retype => self.attempt = None,
             Progress::Ended(outcome) => {
                 let leftover = match outcome {
-                    SendOutcome::Delivered | SendOutcome::Refused { .. } => None,
+                    SendOutcome::Delivered => None,
+                    SendOutcome::Refused { .. } => {
+                        self.erased = Some(moment.now);
+                        None
+                    }
                     _ => attempt.leftover(&message.text, watcher, moment.screen),
                 };
                 self.attempt = None;
