@@ -184,6 +184,7 @@ fn a_request_that_ignored_its_answer_can_be_answered_again() {
 /// Some programs ask on one line, without a dialog.
 #[test]
 fn a_send_does_not_answer_a_yes_or_no_question_or_join_an_unfinished_command() {
+    let _bare = janus_testkit::bare_homes();
     let world = World::local();
     world.laptop.install_script("asker", "printf 'Run it? (Y)es/(N)o [Yes]: '; exec cat");
     world.settings("harnesses: {asker: {command: [asker]}}");

@@ -62,6 +62,7 @@ fn a_woken_agent_has_its_conversation_and_its_options(name: &str) {
 }
 #[test]
 fn agents_in_one_folder_each_get_their_own_conversation_back_after_a_reboot() {
+    let _bare = janus_testkit::bare_homes();
     let (world, _model) = world_with("claude");
     world.open("harness claude as unused");
     let labels = ["a", "b", "c"];

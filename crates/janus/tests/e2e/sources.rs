@@ -41,6 +41,7 @@ const SHAPES: [(&str, &str); 13] = [
 
 #[test]
 fn each_shape_launches_and_its_work_is_rescued() {
+    let _bare = janus_testkit::bare_homes();
     for (shape, options) in SHAPES {
         let world = World::local();
         let script = format!(
@@ -66,6 +67,7 @@ fn each_shape_launches_and_its_work_is_rescued() {
 
 #[test]
 fn a_shallow_or_partial_workspace_gets_the_rest_from_its_origin() {
+    let _bare = janus_testkit::bare_homes();
     for option in ["--depth 1", "--filter=tree:0"] {
         let world = World::local();
         world.laptop.sh(&format!(
@@ -117,6 +119,7 @@ fn copy_takes_folders() {
 
 #[test]
 fn an_edit_outside_a_sparse_checkout_is_not_lost() {
+    let _bare = janus_testkit::bare_homes();
     let world = World::local();
     world.laptop.sh(&format!(
         "{HISTORY}; git clone -q --sparse $ORIGIN source; cd source; janus agent a -w"

@@ -13,6 +13,7 @@ fn token_notices(world: &World, label: &str) -> Vec<String> {
 }
 #[test]
 fn all_five_reach_workspace_processes_and_nothing_else() {
+    let _bare = janus_testkit::bare_homes();
     let world = World::remote();
     for name in ["github", "claude", "codex", "opencode", "gemini"] {
         set(&world, &format!("token set {name}"), &format!("CANARY-123-{name}\r\n"));
@@ -116,6 +117,7 @@ fn a_token_typed_at_a_terminal_is_not_shown() {
 
 #[test]
 fn git_push_uses_the_forwarded_token_and_offers_it_to_no_other_host() {
+    let _bare = janus_testkit::bare_homes();
     let world = World::remote();
     let github = GitHub::start(&world.root(), "CANARY-123");
     world
@@ -149,6 +151,7 @@ fn git_push_uses_the_forwarded_token_and_offers_it_to_no_other_host() {
 
 #[test]
 fn a_token_stays_masked_when_it_wraps_and_after_the_hub_restarts() {
+    let _bare = janus_testkit::bare_homes();
     let mut world = World::remote();
     let long = format!("CANARY-{}-TAIL", "0123456789".repeat(10));
     world.devbox.write(".janus/claude-token", &long);

@@ -291,6 +291,7 @@ fn a_kept_workspace_is_still_kept_and_named() {
 
 #[test]
 fn the_tmp_of_an_isolated_tab_comes_along() {
+    let _bare = janus_testkit::bare_homes();
     let world = released_world();
     let tabs = || ["here", "there"].into_iter().zip(both_places(&world));
     for (label, (place, _)) in tabs() {
@@ -310,6 +311,7 @@ fn the_tmp_of_an_isolated_tab_comes_along() {
 
 #[test]
 fn a_sign_in_that_a_sleeping_tab_had_renewed_goes_back_without_a_wake() {
+    let _bare = janus_testkit::bare_homes();
     let (world, model) = crate::subscriptions::world_behind_proxy("claude");
     world.install_everywhere(&released());
     world.devbox.write(".claude.json", r#"{"hasCompletedOnboarding": true}"#);

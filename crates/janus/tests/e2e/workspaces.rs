@@ -68,6 +68,7 @@ fn every_address_form_finds_its_repository() {
 
 #[test]
 fn the_repository_may_lie_above_the_login_directory() {
+    let _bare = janus_testkit::bare_homes();
     let mut world = World::remote();
     world.devbox.sh("mkdir -p deep/home; cp .bash_profile .bashrc deep/home");
     world.set_on_devbox("HOME", &format!("{}/deep/home", world.devbox.home.display()));
