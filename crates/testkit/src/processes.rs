@@ -47,7 +47,14 @@ pub fn children(pid: u32) -> Vec<u32> {
 }
 
 pub fn parent(pid: u32) -> u32 {
-    read(pid, "stat").rsplit_once(") ").unwrap().1.split(' ').nth(1).unwrap().parse().unwrap()
+    parent_and_group(pid).unwrap().0
+}
+
+/// Returns `None` if the process has ended.
+pub fn parent_and_group(pid: u32) -> Option<(u32, u32)> {
+    let stat = read(pid, "stat");
+    let mut fields = stat.rsplit_once(") ")?.1.split(' ').skip(1).map(|field| field.parse().ok());
+    fields.next()?.zip(fields.next()?)
 }
 
 pub fn is_alive(pid: u32) -> bool {

@@ -48,11 +48,10 @@ impl Strain {
 }
 
 fn slow_down(root: PathBuf, ended: &mpsc::Receiver<()>) {
-    // A shell would take a job that stands still for one that was suspended.
-    let is_slowed = |pid: &u32| {
-        let name = processes::read(*pid, "comm");
-        processes::read(*pid, "environ").contains("JANUS_TAB_PROGRAM=")
-            && !["bash", "sh", "janus", "bwrap"].contains(&name.trim())
+    let is_slowed = |&pid: &u32| {
+        processes::read(pid, "environ").contains("JANUS_TAB_PROGRAM=")
+            && !is_called(pid, &["bash", "sh", "zsh", "janus", "bwrap"])
+            && !is_job_of_a_shell(pid)
     };
     loop {
         let all = processes::at_home_in(&root).into_iter().map(|process| process.pid);
@@ -66,4 +65,16 @@ fn slow_down(root: PathBuf, ended: &mpsc::Receiver<()>) {
             }
         }
     }
+}
+
+fn is_called(pid: u32, names: &[&str]) -> bool {
+    names.contains(&processes::read(pid, "comm").trim())
+}
+
+/// A shell would take a job that stands still for one that was suspended.
+fn is_job_of_a_shell(pid: u32) -> bool {
+    processes::parent_and_group(pid).is_none_or(|(parent, group)| {
+        is_called(parent, &["bash", "sh", "zsh"])
+            && processes::parent_and_group(parent).is_none_or(|(_, other)| other != group)
+    })
 }
