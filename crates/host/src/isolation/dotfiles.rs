@@ -65,7 +65,7 @@ pub fn bring(plan: &mut Plan) {
     for (file, text) in texts_below(user, EDITOR_SETTINGS, is_editor_script) {
         let kept = with_secrets_emptied(&text);
         if kept != text {
-            plan.omit_path(&file, "the secrets in it stay out");
+            plan.omit_secrets_in(&file, "the rest of it comes along");
             plan.edit(&file, kept);
         }
     }

@@ -1,6 +1,7 @@
 //! An isolated workspace: what its processes may reach, and the home that they get in place of the
 //! user's.
 
+mod arguments;
 pub mod caches;
 mod cloud;
 mod copies;
@@ -246,8 +247,13 @@ impl Sandbox<'_> {
             plan.policy.grant(&path, access);
             let spelt = plan.spell(&path);
             plan.omissions.retain(|omission| {
-                let left = janus_home::in_home(user, &omission.what);
-                omission.what != spelt && (!left.starts_with(&path) || plan.policy.hides(&left))
+                let what = if let Some(Grant::Read(file)) = &omission.grant {
+                    file
+                } else {
+                    &omission.what
+                };
+                let left = janus_home::in_home(user, what);
+                *what != spelt && (!left.starts_with(&path) || plan.policy.hides(&left))
             });
             if let Some(to) = plan.place_in_home(&path) {
                 // Only the copies in a granted folder stay, which a CLI needs to be able to change.

@@ -185,6 +185,16 @@ impl<'a> Plan<'a> {
         self.omit(Omission { grant: Some(Grant::Read(what.clone())), what, reason: reason.into() });
     }
 
+    /// The file comes, without its secrets.
+    pub fn omit_secrets_in(&mut self, path: &Path, reason: &str) {
+        let grant = Some(Grant::Read(self.spell(path)));
+        self.omit(Omission {
+            what: format!("secrets in {}", self.spell(path)),
+            reason: reason.into(),
+            grant,
+        });
+    }
+
     pub fn omit(&mut self, omission: Omission) {
         if self.omissions.iter().all(|other| other.what != omission.what) {
             self.omissions.push(omission);

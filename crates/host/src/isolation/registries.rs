@@ -19,7 +19,10 @@ pub fn bring(plan: &mut Plan) {
     for (name, original) in settings(user, environment) {
         let kept = without_credentials(name.as_ref(), &original, plan.granted_variables);
         if kept != original {
-            plan.omit_path(&place(user, environment, name), "its lines that sign in stay out");
+            plan.omit_secrets_in(
+                &place(user, environment, name),
+                "it comes without its lines that sign in",
+            );
         }
         let files = original
             .lines()

@@ -8,8 +8,10 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use janus_protocol::Environment;
-use janus_secrets::{Sensitivity, secrets_in_arguments};
+use janus_secrets::Sensitivity;
 use regex::{Captures, Regex};
+
+use super::arguments;
 
 /// An assignment of a secret becomes one of nothing to this variable.
 const PLACEHOLDER: &str = "JANUS_LEFT_OUT";
@@ -34,7 +36,7 @@ static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"\$(?<bare>[A-Za-z_]\w*)|\$\{(?<name>\w+)(?::?[-=](?<otherwise>[^{}]*))?\}")
 });
 /// These write a secret out without assigning it: as a variable's default, as what `read` or `printf`
-/// puts in a variable, in an HTTP header, and as a password after its option.
+/// puts in a variable, and in an HTTP header.
 static IN_PASSING: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r#"(?x)
@@ -43,8 +45,6 @@ static IN_PASSING: LazyLock<Regex> = LazyLock::new(|| {
           ["']? (?<filling>\w[^\s$`"';&|<>]*)
         | (?<header>(?i:[\w-]*(?:authorization|token|api-key))) : \ * (?:(?i:bearer|basic|token)\ +)?
           (?<credential>[\w.+/=~-]{12,})
-        | (?: \b(?:mysql|mariadb)\w* (?:\ [^\n;|]*?)? \ -p | \ --password\ + ) ["']?
-          (?<password>[\w%!][^\s$`"';&|<>)]{5,})
         "#,
     )
 });
@@ -175,7 +175,7 @@ pub fn without_secrets(text: &str, environment: &Environment, granted: &[String]
                 }
             }
             _ => {
-                let Some(value) = either("credential", "password") else { continue };
+                let Some(value) = found.name("credential") else { continue };
                 cleaned.arguments.push(value.as_str().into());
                 secrets.push(value.range());
             }
@@ -200,26 +200,10 @@ fn without_secret_arguments(line: &str, granted: &[String], lost: &mut Vec<Strin
         })
     };
     let mut kept = line.to_owned();
-    for secret in secrets_in_arguments(line) {
-        if let Some(secret) = written_out(secret).filter(|_| !sets_wanted_variable()) {
-            lost.push(secret.into());
-            for mark in [":", "//", "=", "='", "=\""] {
-                kept = kept.replace(&format!("{mark}{secret}"), mark);
-            }
-        }
+    for range in arguments::secrets_in(line).into_iter().rev().filter(|_| !sets_wanted_variable()) {
+        lost.push(kept.drain(range).collect());
     }
     kept
-}
-
-/// Returns the value without its quotes, unless it is a pattern, an expansion, a format or an option's
-/// description, which the script needs.
-fn written_out(value: &str) -> Option<&str> {
-    let is_literal = value.strip_prefix('\'').is_some_and(|rest| rest.contains('\''));
-    let value = value.trim_matches(['"', '\'', ';', ')']);
-    let is_syntax = !is_literal && value.contains(['$', '`', '*'])
-        || value.starts_with(['$', '[', '(', '{', '<', ':', '-', '\\'])
-        || ["", "%s"].contains(&value);
-    (!is_syntax).then_some(value)
 }
 
 fn without_assignments(text: &str, environment: &Environment, granted: &[String]) -> Cleaned {
@@ -290,7 +274,7 @@ pub fn words(mut text: &str) -> impl Iterator<Item = &str> {
 
 /// Returns the length of the word at the start of the text. A quote that is not closed ends it,
 /// since the word may itself stand inside quotes, as in an alias.
-fn word_length(text: &str) -> usize {
+pub(super) fn word_length(text: &str) -> usize {
     let (bytes, mut at) = (text.as_bytes(), 0);
     while let Some(&byte) = bytes.get(at) {
         let is_expansion = at > 0 && bytes[at - 1] == b'$';
@@ -364,17 +348,6 @@ mod tests {
             ("printf -v GH_TOKEN '%s' \"CANARY\"", "printf -v GH_TOKEN '%s' \"\""),
             ("export DB=pg://me:CANARY@db/app", "export JANUS_LEFT_OUT="),
             ("alias prod='psql pg://me:CANARY@db/app'", "alias prod='psql pg://me:@db/app'"),
-            (
-                "db() { db --password='Ca$$ary' pg://me:%40CANARY@db; }",
-                "db() { db --password='' pg://me:@db; }",
-            ),
-            ("alias db='mysql -u me -pCANARY app'", "alias db='mysql -u me -p app'"),
-            ("db() { mongosh --password '!CANARY' app; }", "db() { mongosh --password '' app; }"),
-            ("db() { mysql -u me --password='CANARY'; }", "db() { mysql -u me --password=''; }"),
-            (
-                "alias get=\"git clone https://CANARY@example.com/a\"",
-                "alias get=\"git clone https://@example.com/a\"",
-            ),
         ] {
             assert_eq!(without_secrets(line, &Environment::default(), &[]).text, left);
         }

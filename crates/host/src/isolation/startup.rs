@@ -42,8 +42,8 @@ fn files_in(user: &Path) -> Vec<PathBuf> {
     found.flatten().flatten().collect()
 }
 
-/// Has the mask learn the secrets that start-up files write out. A program that is not isolated
-/// gets those even if the shell that launched it lacked them. This blocks.
+/// Has the mask learn the secrets that start-up files write out. The shell that launched a tab may
+/// have lacked them. This blocks.
 pub fn learn_secrets(environment: &Environment, mask: &Mask) {
     let Some(user) = environment.text("HOME").map(Path::new) else { return };
     let (mut variables, mut seen) = (Variables::of(environment), HashSet::new());
@@ -132,7 +132,7 @@ fn bring(plan: &mut Plan, file: &Path, variables: &mut Variables) {
         shell::without_secrets(&text, plan.environment, plan.granted_variables);
     plan.literals.extend(granted);
     if !arguments.is_empty() {
-        plan.omit_path(file, "the secrets in its commands stay out");
+        plan.omit_secrets_in(file, "its commands come without them");
     }
     for (name, value) in
         plan.dropped.iter().filter_map(|name| Some((name, plan.environment.text(name)?)))

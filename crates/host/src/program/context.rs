@@ -151,9 +151,6 @@ impl LaunchContext {
         let Enclosed { confinement, mut environment, mut omissions } =
             workspace.enclose_program(&outside, &mut self.needs, has_github_token)?;
         self.needs.literals.iter().for_each(|(name, value)| mask.learn_setting(name, value));
-        if confinement.policy().is_none() {
-            isolation::learn_start_up_secrets(&outside, mask);
-        }
         workspace.lend(cli, &outside, &environment)?;
         credentials::inject(&tokens, &mut environment);
         self.grants = workspace.grants();

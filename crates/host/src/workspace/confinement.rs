@@ -253,9 +253,10 @@ impl Workspace {
         }
     }
 
-    /// Has the mask learn the secrets in the files that `copy` and `allow.read` give the workspace.
-    /// This blocks.
+    /// Has the mask learn the secrets in start-up files, and in the files that `copy` and `allow.read`
+    /// give the workspace. This blocks.
     pub fn learn_given_secrets(&self, outside: &Environment) {
+        isolation::learn_start_up_secrets(outside, &self.mask);
         let source = Path::new(&self.claim.record.source);
         let project = self.janus.settings().unwrap_or_default().project(source);
         let user = Path::new(outside.text("HOME").unwrap_or_default());

@@ -77,7 +77,7 @@ fn compare(way: Way) {
             }
         }
     }
-    let notice = "left out: ~/.npmrc, DEPLOY_PASSWORD, NPM_TOKEN, STRIPE_SECRET.";
+    let notice = "left out: secrets in ~/.npmrc, DEPLOY_PASSWORD, NPM_TOKEN, STRIPE_SECRET.";
     assert_contains(world.tab("a")["notices"].to_string(), notice);
     assert_lacks(world.janus("screen a"), "no such file");
 }

@@ -144,8 +144,8 @@ fn wait_keeps_to_its_tab_when_another_takes_the_label_before_a_restart() {
 fn events_hold_no_secret_that_a_request_shows() {
     let (mut world, _model) = world_with("claude");
     world.laptop.set("DEPLOY_TOKEN", "CANARY-here");
-    world.devbox.append(".bash_profile", "export RELEASE_TOKEN=CANARY-there\n");
-    world.open("harness claude as a on devbox --no-isolation");
+    world.devbox.write(".zshrc", "export RELEASE_TOKEN=CANARY-there\n");
+    world.open("harness claude as a on devbox");
     let _window = world.window(80, 24, "janus events > ~/events");
     let heard =
         || (world.janus("rename a b"), world.janus("rename b a"), world.laptop.read("events")).2;
