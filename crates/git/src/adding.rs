@@ -5,6 +5,7 @@ use std::process::Stdio;
 use anyhow::{Context, Result, ensure};
 
 use crate::streaming::pass_on;
+use crate::unreadable::unreadable_in;
 use crate::{Git, QUICK_COMPRESSION, complaint, finish};
 
 impl Git {
@@ -34,6 +35,6 @@ impl Git {
             return Ok(Some(complaint(&output)));
         }
         ensure!(output.status.success(), "git add failed: {}", complaint(&output));
-        Ok(None)
+        Ok(unreadable_in(&output).first().map(|path| format!("{path} cannot be opened")))
     }
 }

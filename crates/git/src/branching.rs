@@ -77,7 +77,8 @@ impl Git {
         if let Sequel::Apart { undone } = &sequel {
             remarks += &format!(
                 " The tab has undone its changes to {undone:?}, which you have merged. \
-                 Merging this branch will not undo them."
+                 Merging this branch will not undo them, and may conflict in other files that you have merged; \
+                 `git merge -X theirs` takes the tab's side there."
             );
         }
         Ok(format!("Fetched into the branch {branch} of {}.{remarks}", self.folder().display()))

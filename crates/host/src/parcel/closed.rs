@@ -9,9 +9,11 @@ use janus_home::Home;
 use janus_protocol::link::{Beginning, Position, WorkFacts};
 use janus_sys::{files, path_of};
 
+use super::files::PRIVATE_MODE;
 use super::repository::refs_of;
 use super::send::Parcel;
 use super::wire::{Area, Checkout, Item, encode};
+use crate::outside::CREATED_REFS;
 use crate::workspace::{ARRIVED, kept};
 
 pub struct Closed {
@@ -42,7 +44,7 @@ impl Closed {
         );
         let ((files, conversations), git) = (rescue.folders(), rescue.source().clone());
         let rescued = rescue.latest_refs().await?;
-        let position = match position.or_else(|| rescue.position()) {
+        let mut position = match position.or_else(|| rescue.position()) {
             Some(position) => position,
             None => position_in(&git, &rescued).await?,
         };
@@ -51,6 +53,9 @@ impl Closed {
             position.head.is_none() && rescued.is_empty() && git.commit_of(&base).await?.is_none();
         if has_lost_start {
             base = git.commit_of("HEAD").await?.unwrap_or(base);
+        }
+        if position.head.is_none() && position.branch.is_none() {
+            position.branch = git.branch().await?;
         }
         let Position { head, work, staged, .. } = position.clone();
         let needed: Vec<_> =
@@ -100,8 +105,15 @@ impl Closed {
         refs.extend(branch.iter().map(|name| (format!("refs/heads/{name}"), self.head())));
         repository.refs.extend(refs);
         stashes.sort();
-        let mut checkout =
-            Checkout { head: Some(self.head()), branch, work, staged, ..Checkout::default() };
+        let settings = self.tracking();
+        let mut checkout = Checkout {
+            head: Some(self.head()),
+            branch,
+            work,
+            staged,
+            settings,
+            ..Checkout::default()
+        };
         for (_, commit) in stashes.into_iter().rev() {
             let message =
                 self.git.text(&["log", "-1", "--no-show-signature", "--format=%s", commit]).await?;
@@ -111,6 +123,11 @@ impl Closed {
         parcel.add_history(&self.git, repository, std::slice::from_ref(&self.base)).await?;
         let held = self.survey_tree(parcel).await?;
         self.add_files(parcel, &held).await?;
+        if let Some(text) = &self.position.created_refs {
+            let (area, path) = (Area::CreatedRefs, CREATED_REFS.into());
+            parcel.writer.item(&Item::File { area, path, mode: PRIVATE_MODE }).await?;
+            parcel.writer.content(text.as_bytes()).await?;
+        }
         if self.position.was_unfinished {
             parcel.left_behind.push("the unfinished merge or rebase, though its files did".into());
         }
@@ -127,6 +144,16 @@ impl Closed {
                 .any(|entry| entry.file_name() != ARRIVED)
         });
         Ok((own_home, Some(self.conversations.join(ARRIVED))))
+    }
+
+    /// Returns the settings by which the branch tracks the origin's.
+    fn tracking(&self) -> Vec<(String, String)> {
+        let Position { branch: Some(branch), upstream: Some(upstream), .. } = &self.position else {
+            return Vec::new();
+        };
+        let setting =
+            |(name, value): (&str, &str)| (format!("branch.{branch}.{name}"), value.into());
+        [("remote", "origin"), ("merge", upstream)].map(setting).into()
     }
 
     /// Returns the paths that git holds of the work, and names the repositories that stay empty.

@@ -59,11 +59,15 @@ impl Original {
     pub async fn add_to(&self, parcel: &mut Parcel, extent: Extent) -> Result<()> {
         let git = self.git.with("GIT_OPTIONAL_LOCKS", "0");
         let (listing, tracked, (repository, mut objects)) = tokio::try_join!(
-            git.bytes_given(&status::COMMAND, &[]),
+            git.walk(&status::COMMAND),
             git.bytes_given(&["ls-files", "-z", "-v", "--stage"], &[]),
             self.describe(extent),
         )?;
-        let mut status = Status::parse(&listing);
+        let mut status = Status::parse(&listing.output);
+        let unreadable = listing.unreadable.iter().map(|path| self.path.join(path));
+        parcel
+            .left_behind
+            .extend(unreadable.map(|path| format!("{}, which cannot be read", path.display())));
         objects.append(&mut status.blobs);
         parcel.add_history(&git, repository, &objects).await?;
 
@@ -130,8 +134,13 @@ impl Original {
     }
 
     async fn add_nested(&self, parcel: &mut Parcel, path: &Path, extent: Extent) -> Result<()> {
-        let Ok(tree) = self.tree.open_dir(path) else { return Ok(()) };
         let whole_path = self.path.join(path);
+        let Ok(tree) = self.tree.open_dir(path) else {
+            if self.tree.is_dir(path) {
+                parcel.leave_repository(&whole_path);
+            }
+            return Ok(());
+        };
         if !tree.exists(".git") {
             // The receiver may have filled this submodule from its own source.
             parcel.writer.item(&Item::Deleted { path: encode(&whole_path) }).await?;

@@ -14,7 +14,7 @@ const MAX_DIFF_BYTES: usize = 2 << 20;
 
 struct Diff {
     text: Vec<u8>,
-    /// Git cannot read these files, so their changes are not in the text.
+    /// Git cannot read these files and folders, so their changes are not in the text.
     unreadable: Vec<String>,
 }
 
@@ -83,26 +83,31 @@ async fn diff(tree: &Tree, since: Option<&str>, format: &str) -> Result<Diff> {
         "--",
     ];
     let command = [&settings[..], &asked].concat();
+    let mut unreadable = Vec::from_iter(index.unreadable.iter().cloned());
+    if !unreadable.is_empty() {
+        // Git would show the files in such a folder as deleted.
+        let below: Vec<_> = unreadable.iter().map(|path| format!(":(top,literal){path}")).collect();
+        let listing = ["ls-files", "-z", "--full-name", "--"].into_iter();
+        let listing: Vec<_> = listing.chain(below.iter().map(String::as_str)).collect();
+        pass_over(&index.git, &index.git.bytes_given(&listing, &[]).await?).await?;
+    }
     if let Ok(text) = index.git.bytes_given(&command, &[]).await {
-        return Ok(Diff { text, unreadable: Vec::new() });
+        return Ok(Diff { text, unreadable });
     }
     // Git gives up at the first file that it cannot read, such as one that a container has made.
-    let unreadable = pass_over_unreadable(&index.git).await?;
+    index.git.find(ADD_ALL).await?;
+    let not_added = ["diff-files", "--name-only", "--no-relative", "--ignore-submodules", "-z"];
+    let listing = index.git.bytes_given(&not_added, &[]).await?;
+    pass_over(&index.git, &listing).await?;
+    let files = listing.split(|&byte| byte == 0).filter(|name| !name.is_empty());
+    unreadable.extend(files.map(names::encode));
     Ok(Diff { text: index.git.bytes_given(&command, &[]).await?, unreadable })
 }
 
-/// Makes the scratch index pass over the changed files that git cannot read, and returns them.
-async fn pass_over_unreadable(git: &Git) -> Result<Vec<String>> {
-    git.find(ADD_ALL).await?;
-    let not_added = ["diff-files", "--name-only", "--no-relative", "--ignore-submodules", "-z"];
-    let listing = git.bytes_given(&not_added, &[]).await?;
-    // The names start at the top of the repository, and the tab's folder may be below that.
+/// Has the scratch index take these files for unchanged. Each name starts at the top of the
+/// repository, which may be above the tab's folder, and ends in a zero.
+async fn pass_over(git: &Git, names: &[u8]) -> Result<()> {
     let top = git.text(&["rev-parse", "--show-toplevel"]).await?;
-    let passing_over = ["-C", &top, "update-index", "--assume-unchanged", "-z", "--stdin"];
-    git.bytes_given(&passing_over, &listing).await?;
-    Ok(listing
-        .split(|&byte| byte == 0)
-        .filter(|name| !name.is_empty())
-        .map(names::encode)
-        .collect())
+    let marking = ["-C", &top, "update-index", "--assume-unchanged", "-z", "--stdin"];
+    git.bytes_given(&marking, names).await.map(drop)
 }

@@ -1,6 +1,7 @@
 //! Sends a tree's work to the hub as a git pack, straight from git's output to the link.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use janus_git::{Git, SUBMODULE_MODE, THIN_PACK};
@@ -53,7 +54,10 @@ pub async fn pack(
         Ok(())
     };
     let missing = async { left_out(&git, &git.base_of_own_work(base, &head).await?).await };
-    let ((), left_out) = tokio::try_join!(send, missing)?;
+    let ((), mut left_out) = tokio::try_join!(send, missing)?;
+    left_out
+        .retain(|name| !scratch.unreadable.iter().any(|path| Path::new(name).starts_with(path)));
+    left_out.extend(scratch.unreadable.iter().cloned());
     Ok(Packed { has_changes: commit != *base, is_of_edits: commit != head, commit, left_out })
 }
 

@@ -3,6 +3,7 @@
 //! Looking at a tree or packing its work therefore writes nothing into that repository, and works
 //! even when the repository's disk is full.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -28,6 +29,8 @@ const ROOM_BYTES: usize = 1 << 20;
 
 pub struct Scratch {
     pub git: Git,
+    /// Git could not look at these folders and files.
+    pub unreadable: BTreeSet<String>,
     _folder: TempDir,
 }
 
@@ -79,11 +82,13 @@ impl Scratch {
             .with("GIT_INDEX_FILE", folder.path().join("index"))
             .with("GIT_OBJECT_DIRECTORY", folder.path().join("objects"));
         // Status 1 means that some paths were passed over, which a lack of room can cause too.
+        let mut unreadable = BTreeSet::new();
         for command in adding {
-            let is_whole = git.find(command).await?.is_some();
-            anyhow::ensure!(is_whole || has_room(parent), "No space left on device");
+            let walk = git.walk(command).await?;
+            anyhow::ensure!(!walk.is_partial || has_room(parent), "No space left on device");
+            unreadable.extend(walk.unreadable);
         }
-        Ok(Self { git, _folder: folder })
+        Ok(Self { git, unreadable, _folder: folder })
     }
 }
 

@@ -51,8 +51,8 @@ pub async fn land(git: &Git, (id, tab): (TabId, &str), packed: Packed) -> Result
     };
     let problem = |name| {
         format!(
-            "The work inside {name} did not come: it is a repository of its own, a file that Git \
-             LFS holds, or unreadable. Push it from the tab."
+            "The work inside {name} did not come. If that is a repository of its own or a file that Git \
+             LFS holds, push it from the tab. Otherwise it cannot be read: check its owner and mode."
         )
     };
     Ok(Reply::Report { done: vec![done], problems: left_out.iter().map(problem).collect() })

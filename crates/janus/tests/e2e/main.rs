@@ -76,6 +76,7 @@ mod tokens;
 mod tools;
 mod trash;
 mod turns;
+mod unreadable;
 mod upgrade;
 mod visits;
 mod workspaces;

@@ -228,6 +228,22 @@ fn a_workspace_that_its_host_closed_by_itself_is_reopened_as_it_stood() {
 }
 
 #[test]
+fn a_reopened_tab_pushes_on_to_its_branch() {
+    let world = World::remote();
+    world.open("agent a on devbox");
+    world.in_tab(
+        "a",
+        "git switch -qc topic; git commit -q --allow-empty -m One; git push -qu origin topic",
+    );
+    world.janus("close a");
+    world.open("reopen a");
+    assert_eq!(
+        world.in_tab("a", "git commit -q --allow-empty -m Two; git push -q && echo pushed"),
+        "pushed"
+    );
+}
+
+#[test]
 fn a_discarded_tab_is_reopened_though_its_machine_never_had_its_start() {
     let world = World::remote();
     world.laptop.sh("git commit -q --allow-empty -m Unpushed");
@@ -235,6 +251,7 @@ fn a_discarded_tab_is_reopened_though_its_machine_never_had_its_start() {
     world.janus("close a --discard");
     world.open("reopen a");
     assert_contains(crate::notices(&world, "a"), "the commit that it began at");
+    assert_eq!(world.in_tab("a", "git branch --show-current"), "main");
 }
 
 #[test]

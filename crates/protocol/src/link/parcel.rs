@@ -87,6 +87,12 @@ pub struct Position {
     pub ambiguous: Vec<String>,
     /// A merge or a rebase was under way.
     pub was_unfinished: bool,
+    /// The branch tracked this ref of the origin.
+    #[serde(default)]
+    pub upstream: Option<String>,
+    /// This is the text of the workspace's note of the branches that it may push to again.
+    #[serde(default)]
+    pub created_refs: Option<String>,
 }
 
 /// What tells a copy of a project from any other repository.

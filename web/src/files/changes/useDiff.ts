@@ -8,7 +8,7 @@ import { type ChangedFile, type Parsed, parseDiff } from "./patch";
 const CUT_NOTE = "Only the first 2 MiB are shown. Fetch the work to see all of it.";
 
 function gapsOf(isCut: boolean, unreadable: string[]) {
-  const unread = `These files cannot be read, so their changes are left out: ${unreadable.join(", ")}`;
+  const unread = `These cannot be read, so their changes are left out: ${unreadable.join(", ")}`;
   return [isCut && CUT_NOTE, unreadable.length > 0 && unread].filter(Boolean).join(" ");
 }
 

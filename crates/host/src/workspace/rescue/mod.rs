@@ -21,6 +21,8 @@ use janus_sys::locked;
 use tokio::task::block_in_place;
 
 use super::{Workspace, report};
+use crate::isolation::janus_folder;
+use crate::outside::CREATED_REFS;
 pub use conversations::save as save_conversations;
 pub use moving::move_into;
 pub use unique::out_of_sight;
@@ -75,7 +77,11 @@ async fn save_into_git(
     let ambiguous = missed_by_git.iter().filter(is_ambiguous).filter_map(|path| path.to_str());
     let ambiguous = ambiguous.take(MAX_AMBIGUOUS).map(String::from).collect();
     let was_unfinished = UNFINISHED.iter().any(|path| tree.exists(path));
-    let position = Position { head, branch, work: Some(work), staged, ambiguous, was_unfinished };
+    let (work, upstream) = (Some(work), upstream_of(&git, branch.as_deref()).await);
+    let created_refs = janus_folder(&workspace.path()).join(CREATED_REFS);
+    let created_refs = std::fs::read_to_string(created_refs).ok();
+    let position =
+        Position { head, branch, work, staged, ambiguous, was_unfinished, upstream, created_refs };
     // The rescued refs tell the rest, and a full disk must not hold up a close for this.
     if position.head.as_ref() != Some(&workspace.claim.record.commit)
         || !position.ambiguous.is_empty()
@@ -88,6 +94,12 @@ async fn save_into_git(
         bail!("git could not read all of it: {complaint}");
     }
     Ok(missed_by_git)
+}
+
+async fn upstream_of(git: &Git, branch: Option<&str>) -> Option<String> {
+    let (section, config) = (format!("branch.{}", branch?), git.config().await.ok()?);
+    config.get(&format!("{section}.remote")).filter(|remote| *remote == "origin")?;
+    config.get(&format!("{section}.merge")).map(Into::into)
 }
 
 /// Returns the commits made of what was not committed, and git's complaint if it left files out.

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
@@ -60,16 +61,21 @@ async fn check_nested(git: &Git) -> Result<()> {
         let folder = git.folder().join(name);
         if !folder.join(".git").exists() {
             // Git does not look inside the folder of a submodule that was never checked out.
-            let is_empty =
-                fs::read_dir(&folder).map_or(true, |mut entries| entries.next().is_none());
+            let is_empty = match fs::read_dir(&folder) {
+                Ok(mut entries) => entries.next().is_none(),
+                Err(error) => error.kind() != ErrorKind::PermissionDenied,
+            };
             ensure!(is_empty, "the submodule folder {name} holds files");
             continue;
         }
         let nested = git.exactly_at(&folder);
         let changes = nested
-            .text(&["status", "--porcelain", "--ignored", "--untracked-files=normal"])
+            .walk(&["status", "--porcelain", "--ignored", "--untracked-files=normal"])
             .await?;
-        ensure!(changes.is_empty(), "the nested repository {name} has uncommitted files");
+        ensure!(
+            changes.output.is_empty() && changes.unreadable.is_empty(),
+            "the nested repository {name} has uncommitted files"
+        );
         check_commits(&nested, &folder).await?;
         Box::pin(check_nested(&nested)).await?;
     }
