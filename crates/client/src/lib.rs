@@ -62,8 +62,10 @@ fn was_killed() -> bool {
 
 /// Ends the hub alone, if one runs.
 pub async fn end_running(home: &Home) -> Result<()> {
-    if let Some(mut watcher) = daemon::connect(&home.hub()).await? {
-        call::<Reply>(home.start_hub().await?, Request::Exit).await?;
+    if let Some(mut watcher) = daemon::connect(&home.hub()).await?
+        && let Some(peer) = daemon::connect(&home.hub()).await?
+    {
+        call::<Reply>((peer, home.read_hub_secret()?), Request::Exit).await?;
         // Not the lock: another command may have started the next hub by the time it is free.
         let _ = watcher.stream.read(&mut [0]).await;
     }

@@ -4,10 +4,11 @@ use anyhow::{Context, Result};
 use janus_protocol::link::ask;
 use janus_protocol::link::calls::HandOver;
 use janus_protocol::{Environment, Failure, HostId, LASTING_SINCE, Secret};
-use janus_sys::daemon::{self, Peer};
+use janus_sys::daemon::{self, Peer, StartTurn};
 
 use crate::Home;
 
+const HUB_ROLE: &str = "hub-serve";
 pub const HOST_ROLE: &str = "host-serve";
 
 pub struct ReachedHost {
@@ -19,12 +20,22 @@ pub struct ReachedHost {
 impl Home {
     /// Starts the hub if none runs. Also returns the secret that a person's client shows it.
     pub async fn start_hub(&self) -> Result<(Peer, Secret)> {
-        let peer =
-            daemon::connect_or_start(&self.hub(), &["hub-serve"], || self.daemon_environment())
-                .await?;
-        let secret =
-            std::fs::read_to_string(self.hub_secret()).context("Cannot read the hub's secret")?;
-        Ok((peer, Secret::new(secret)))
+        let peer = daemon::connect_or_start(&self.hub(), &[HUB_ROLE], || self.daemon_environment())
+            .await?;
+        Ok((peer, self.read_hub_secret()?))
+    }
+
+    /// Starts a hub of this program once `ending` has ended the last. A waiting client of another
+    /// installation would otherwise start its own in between.
+    pub async fn replace_hub(&self, ending: impl Future<Output = Result<()>>) -> Result<()> {
+        let turn = StartTurn::take(&self.hub()).await?;
+        ending.await?;
+        turn.connect_or_start(&[HUB_ROLE], || self.daemon_environment()).await.map(drop)
+    }
+
+    pub fn read_hub_secret(&self) -> Result<Secret> {
+        let secret = std::fs::read_to_string(self.hub_secret());
+        secret.map(Secret::new).context("Cannot read the hub's secret")
     }
 
     /// Starts the host if none runs, whatever its version.

@@ -88,33 +88,55 @@ pub async fn connect_or_start(
     if let Some(peer) = connect(folder).await? {
         return Ok(peer);
     }
-    files::create_private_folder(folder)
-        .with_context(|| format!("Cannot create {}", folder.display()))?;
-    let turn = files::lock_file(&folder.join(START_LOCK))?;
-    let _turn = spawn_blocking(move || turn.lock().map(|()| turn)).await??;
-    if let Some(peer) = connect(folder).await? {
-        return Ok(peer);
+    StartTurn::take(folder).await?.connect_or_start(args, environment).await
+}
+
+/// While one process holds this, no other starts the daemon.
+pub struct StartTurn {
+    folder: PathBuf,
+    _lock: File,
+}
+
+impl StartTurn {
+    pub async fn take(folder: &Path) -> Result<Self> {
+        files::create_private_folder(folder)
+            .with_context(|| format!("Cannot create {}", folder.display()))?;
+        let turn = files::lock_file(&folder.join(START_LOCK))?;
+        let lock = spawn_blocking(move || turn.lock().map(|()| turn)).await??;
+        Ok(Self { folder: folder.into(), _lock: lock })
     }
-    let log = folder.join(LOG);
-    if fs::metadata(&log).is_ok_and(|log| log.len() > MAX_LOG_BYTES) {
-        fs::remove_file(&log)?;
+
+    pub async fn connect_or_start(
+        self,
+        args: &[&str],
+        environment: impl FnOnce() -> Environment,
+    ) -> Result<Peer> {
+        let folder = self.folder.as_path();
+        if let Some(peer) = connect(folder).await? {
+            return Ok(peer);
+        }
+        let log = folder.join(LOG);
+        if fs::metadata(&log).is_ok_and(|log| log.len() > MAX_LOG_BYTES) {
+            fs::remove_file(&log)?;
+        }
+        let mut child =
+            crate::command(own_program()?, &environment(), folder, &Confinement::Account)?
+                .args(args)
+                .stdin(Stdio::null())
+                .stdout(Stdio::piped())
+                .stderr(files::append(&log)?)
+                .spawn()?;
+        let (mut said, mut complaint) =
+            (BufReader::new(child.stdout.take().context("no pipe")?), String::new());
+        said.read_line(&mut complaint).await?;
+        if !complaint.trim().is_empty() {
+            said.read_to_string(&mut complaint).await?;
+            bail!("{}", complaint.trim_end());
+        }
+        connect(folder)
+            .await?
+            .with_context(|| format!("janus {} did not start. See {}.", args[0], log.display()))
     }
-    let mut child = crate::command(own_program()?, &environment(), folder, &Confinement::Account)?
-        .args(args)
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(files::append(&log)?)
-        .spawn()?;
-    let (mut said, mut complaint) =
-        (BufReader::new(child.stdout.take().context("no pipe")?), String::new());
-    said.read_line(&mut complaint).await?;
-    if !complaint.trim().is_empty() {
-        said.read_to_string(&mut complaint).await?;
-        bail!("{}", complaint.trim_end());
-    }
-    connect(folder)
-        .await?
-        .with_context(|| format!("janus {} did not start. See {}.", args[0], log.display()))
 }
 
 /// Returns once no daemon runs in `folder`.

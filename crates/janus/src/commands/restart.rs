@@ -17,7 +17,7 @@ pub async fn run(upgrade: bool) -> Result<()> {
         "A tab cannot start a hub. Run `janus restart` in another terminal."
     );
     let home = janus_home::Home::locate()?;
-    hub::end_running(&home).await?;
+    home.replace_hub(hub::end_running(&home)).await?;
     ask(Request::Begin { is_restart: true }).await?;
     let tabs = hub::query(ListOutdated {}).await?.tabs;
     let (outdated, others): (Vec<_>, Vec<_>) = tabs.iter().partition(|tab| {

@@ -113,3 +113,16 @@ fn a_host_goes_on_if_the_new_one_cannot_start() {
     }
     assert_eq!(look(), before);
 }
+
+#[test]
+fn a_busy_script_of_the_earlier_installation_does_not_bring_its_hub_back() {
+    let world = World::local();
+    world.open("agent a");
+    let script = format!("while :; do {} list; done", built("janus").display());
+    let _windows = [(); 2].map(|()| world.window(80, 24, &script));
+    world.laptop.install("janus", &next_version());
+    for _ in 0..5 {
+        world.janus("restart");
+        assert_eq!(world.labels(), ["a"]);
+    }
+}
