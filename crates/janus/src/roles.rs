@@ -29,8 +29,8 @@ pub fn run(words: &[String]) -> Option<Result<()>> {
         ["remote-serve"] => {
             single_threaded(|| async { janus_host::relay::serve(Home::locate()?).await })
         }
-        ["remote-doctor"] => single_threaded(|| crate::commands::serve_doctor()),
-        ["remote-rescue"] => single_threaded(|| crate::commands::serve_rescue()),
+        ["remote-doctor"] => single_threaded(crate::commands::serve_doctor),
+        ["remote-rescue"] => single_threaded(crate::commands::serve_rescue),
         [crate::commands::REMEDY_ROLE, ref rest @ ..] => {
             single_threaded(|| crate::commands::serve_remedy(rest == ["--run"]))
         }

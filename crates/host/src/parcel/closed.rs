@@ -34,7 +34,7 @@ impl Closed {
         name: String,
         source: &str,
         mut base: String,
-        position: Option<Position>,
+        position: Option<Box<Position>>,
     ) -> Result<Self> {
         let rescue = kept::Closed::new(home, &name, source)?;
         ensure!(
@@ -44,7 +44,7 @@ impl Closed {
         );
         let ((files, conversations), git) = (rescue.folders(), rescue.source().clone());
         let rescued = rescue.latest_refs().await?;
-        let mut position = match position.or_else(|| rescue.position()) {
+        let mut position = match position.map(|known| *known).or_else(|| rescue.position()) {
             Some(position) => position,
             None => position_in(&git, &rescued).await?,
         };

@@ -149,7 +149,7 @@ fn rescued(tabs: &Arc<Tabs>, record: &Record, closed: &[Record], origin: &Origin
     let clone = clone.context("The tab had no workspace yet.")?;
     let sharers = closed.iter().filter(|other| other.placement.workspace == workspace);
     let position = sharers.filter_map(|other| other.closure.as_ref()?.position.clone()).next_back();
-    let name = clone.rescue_name().into();
+    let (name, position) = (clone.rescue_name().into(), position.map(Box::new));
     let sender = Sender::Closed { name, source: clone.source, base: clone.commit, position };
     let stopover = Stopover::open(tabs, record, address, origin)?;
     let (session, scope) = (stopover.session.clone(), Scope::Everything);

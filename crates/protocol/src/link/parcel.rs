@@ -26,7 +26,7 @@ pub enum Sender {
         name: String,
         source: String,
         base: String,
-        position: Option<Position>,
+        position: Option<Box<Position>>,
     },
 }
 
