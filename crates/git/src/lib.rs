@@ -26,7 +26,7 @@ pub use branching::Work;
 pub use config::{Config, Scope, Setting, add_setting, setting_text};
 use durability::Syncing;
 pub use durability::parse_version;
-pub use unreadable::Walk;
+pub use unreadable::{Walk, folder_that_stopped};
 
 /// A workspace's own settings can make git run, or print, for ever.
 const PATIENCE: std::time::Duration = std::time::Duration::from_secs(1800);

@@ -17,10 +17,19 @@ pub struct Walk {
     pub unreadable: BTreeSet<String>,
 }
 
+/// Returns the folder for which `git add` has given up, if that can be listed and not entered.
+pub fn folder_that_stopped(error: &anyhow::Error) -> Option<String> {
+    let text = error.to_string();
+    let (_, rest) = text.split_once("fatal: unable to stat '")?;
+    let (folder, _) = rest.strip_suffix("': Permission denied")?.rsplit_once('/')?;
+    Some(format!("{folder}/"))
+}
+
 impl Git {
     /// Runs a command that goes through the working tree.
     pub async fn walk(&self, args: &[&str]) -> Result<Walk> {
-        let output = self.run(args, &[]).await?;
+        // An answer from the cache comes without the warnings.
+        let output = self.with_setting("core.untrackedCache", "false").run(args, &[]).await?;
         let is_partial = output.status.code() == Some(1);
         ensure!(
             output.status.success() || is_partial,
@@ -42,7 +51,9 @@ pub(crate) fn unreadable_in(output: &Output) -> BTreeSet<String> {
         // This is a tracked file in a folder that can be listed and not entered.
         None => line
             .strip_suffix(": Permission denied")
-            .filter(|file| !file.contains(": "))
+            .filter(|file| {
+                !["warning: ", "error: ", "fatal: "].iter().any(|start| file.starts_with(start))
+            })
             .map(Into::into),
     };
     let mut paths: Vec<String> = complaint(output).lines().filter_map(path_in).collect();

@@ -12,21 +12,22 @@ use super::shell::{regex, word_length};
 const MIN_SEPARATE_BYTES: usize = 6;
 
 /// Each match ends where a value begins. A value that has a name is a secret only if that says so.
-static BEFORE_VALUE: LazyLock<Regex> = LazyLock::new(|| {
-    regex(
-        r#"(?x-u)
-        [\s'"] --? (?<option>[\w.-]+) =
-        | [?&] (?<query>[\w-]+) =
-        | " (?<field>\w+) \\?" \ * : \ *
-        | \ (?<separate>--(?:password|token|api-key|secret)) \ +
-        | \ password=
-        | \b (?:mysql|mariadb)\w* (?:\ (?u:[^;|])*?)? \ -p
-        | \b sshpass \ + -p \ *
-        | \b redis-cli (?:\ (?u:[^;|])*?)? \ -a \ +
-        | \b curl (?:\ (?u:[^;|])*?)? \ (?:-u|--user) \ * ["']? [\w.@$-]+ :
-        "#,
-    )
-});
+const AFTER_A_NAME: &str = r#"(?x-u)
+    (?:^|[\s'"]) --? (?<option>[\w.-]+) =
+    | [?&] (?<query>[\w-]+) =
+    | " (?<field>\w+) \\?" \ * : \ *
+    | (?:^|\s) (?<separate>--(?:password|token|api-key)) \ +
+    | [\s'"] password=
+    "#;
+/// These matches span a command's other options, so they are looked for apart.
+const IN_A_COMMAND: &str = r#"(?x-u)
+    \b (?:mysql|mariadb)\w* (?:\ (?u:[^;|&])*?)? \ -p
+    | \b sshpass \ + -p \ *
+    | \b redis-cli (?:\ (?u:[^;|&])*?)? \ -a \ +
+    | \b curl (?:\ (?u:[^;|])*?)? \ (?:-[a-zA-Z]*u|--user) \ * \\?["']? [\w.@$-]+ :
+    "#;
+static BEFORE_VALUE: LazyLock<[Regex; 2]> =
+    LazyLock::new(|| [AFTER_A_NAME, IN_A_COMMAND].map(regex));
 
 /// Returns where the secrets are in the line, in order and without their quotes.
 pub fn secrets_in(line: &str) -> Vec<Range<usize>> {
@@ -34,8 +35,10 @@ pub fn secrets_in(line: &str) -> Vec<Range<usize>> {
     let in_addresses = passwords_in_urls(line)
         .filter(|password| is_written_out(password, None))
         .map(|password| start_of(password)..start_of(password) + password.len());
-    let in_options =
-        BEFORE_VALUE.captures_iter(line).filter_map(|found| secret_after(line, &found));
+    let in_options = BEFORE_VALUE
+        .iter()
+        .flat_map(|pattern| pattern.captures_iter(line))
+        .filter_map(|found| secret_after(line, &found));
     let mut ranges: Vec<_> = in_addresses.chain(in_options).collect();
     ranges.sort_by_key(|range| range.start);
     ranges.dedup_by(|range, earlier| range.start < earlier.end);
@@ -56,37 +59,33 @@ fn secret_after(line: &str, found: &Captures) -> Option<Range<usize>> {
             Sensitivity::of(&name.as_str().replace('-', "_"), value) == Sensitivity::Secret
         }
         (_, Some(_)) => value.len() >= MIN_SEPARATE_BYTES,
-        _ => true,
+        // After `docker run --name mysql`, this option maps ports.
+        _ => !value.contains(':') || value.contains(char::is_alphabetic),
     };
     (is_secret && is_written_out(value, quote)).then_some(range)
 }
 
-/// Returns the value that begins there, and the quote that it stands in, if it has its own.
+/// Returns the value that begins there, and the quote that it stands in, if it has its own. It never
+/// holds half a pair of quotes, so the line can do without it.
 fn value_at(line: &str, start: usize) -> (Range<usize>, Option<&'static str>) {
-    let (rest, around) = (&line[start..], open_quote(&line[..start]));
-    for quote in ["\\\"", "\"", "'"].into_iter().filter(|quote| Some(*quote) != around) {
+    let (before, rest) = line.split_at(start);
+    for quote in ["\\\"", "\"", "'"].into_iter().filter(|quote| !is_open(quote, before)) {
         if let Some(length) = rest.strip_prefix(quote).and_then(|inner| inner.find(quote)) {
             return (start + quote.len()..start + quote.len() + length, Some(quote));
         }
     }
-    // The quote around an alias ends the word, even if another follows in the line.
-    let end = around.and_then(|quote| rest.find(quote)).unwrap_or(rest.len());
-    (start..start + word_length(rest[..end].trim_end_matches('\\')), None)
+    let unquoted = rest.split(['"', '\'']).next().unwrap_or_default().trim_end_matches('\\');
+    let unquoted = unquoted.trim_end_matches(['\r', '\n']).trim_end_matches('\\');
+    (start..start + word_length(unquoted), None)
 }
 
-/// Returns the outermost quote that is open at the end of the text.
-fn open_quote(text: &str) -> Option<&'static str> {
-    let (mut open, mut characters) = (None, text.chars());
-    while let Some(each) = characters.next() {
-        match (each, open) {
-            ('\\', None | Some("\"")) => drop(characters.next()),
-            ('\'', None) => open = Some("'"),
-            ('"', None) => open = Some("\""),
-            ('\'', Some("'")) | ('"', Some("\"")) => open = None,
-            _ => {}
-        }
-    }
-    open
+/// Returns whether such a quote after this text would close a pair.
+fn is_open(quote: &str, text: &str) -> bool {
+    // Quoting begins anew inside a command's substitution.
+    let inside = text.rsplit_once("$(").filter(|(_, inner)| quote != "'" && !inner.contains(')'));
+    let text = inside.map_or(text, |(_, inner)| inner);
+    let escaped = if quote == "\"" { text.matches("\\\"").count() } else { 0 };
+    (text.matches(quote).count() - escaped) % 2 == 1
 }
 
 /// The script needs its patterns, expansions, formats and descriptions of options.
@@ -116,6 +115,15 @@ fn a_secret_is_found_whole_in_each_form() {
         "alias a='curl --user \"me:«CANARY»\" example.com'",
         "psql \"host=db password=«CANARY» user=me\"",
         "redis-cli -h db -a «CANARY»; ls -a all",
+        "ip=\"$(curl -s \"https://example.com/ip?token=«CANARY»\")\"",
+        "ip=\"$(app --password \"«two words»\")\"",
+        "alias a='curl -su \"me:«CANARY»\" \"$URL\"'",
+        "alias a='curl \"https://example.com/?token=«CANARY»\" -o \"$HOME/x\"'",
+        "alias a='curl \"https://example.com/?token=\"$T --token=«CANARY» \"x\"'",
+        "mysqldump --password=«CANARY» app > a.sql && mkdir -p old",
+        "curl \"https://example.com/?token=«CANARY»\" -u me:$WORD",
+        "psql \"password=«CANARY» host=db\"",
+        "--token=«CANARY»\\\r\n",
         "sshpass -p «CANARY» ssh -p 22 db",
         "curl -d \"{\\\"password\\\":\\\"«CANARY»\\\"}\"",
         "curl -d '{\"user\": \"me\", \"api_key\": \"«CANARY»\"}'",
@@ -123,5 +131,21 @@ fn a_secret_is_found_whole_in_each_form() {
         let line = marked.replace(['«', '»'], "");
         let found: Vec<_> = secrets_in(&line).into_iter().map(|range| &line[range]).collect();
         assert_eq!(found, [marked.split(['«', '»']).nth(1).unwrap()], "{marked}");
+    }
+}
+
+#[cfg(test)]
+proptest::proptest! {
+    #![proptest_config(proptest::prelude::ProptestConfig {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
+    })]
+
+    #[test]
+    fn the_secrets_of_any_line_lie_in_it_one_after_the_other(
+        line in r#"(--token=| --password |mysql -p|\?token=|pg://me:|@|\$\(|\)|CANARY|["'\\é &])*"#,
+    ) {
+        let found = secrets_in(&line);
+        assert!(found.iter().all(|range| line.get(range.clone()).is_some()));
+        assert!(found.windows(2).all(|pair| pair[0].end <= pair[1].start));
     }
 }

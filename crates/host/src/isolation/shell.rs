@@ -201,7 +201,10 @@ fn without_secret_arguments(line: &str, granted: &[String], lost: &mut Vec<Strin
     };
     let mut kept = line.to_owned();
     for range in arguments::secrets_in(line).into_iter().rev().filter(|_| !sets_wanted_variable()) {
-        lost.push(kept.drain(range).collect());
+        // An option would otherwise take the next word for its value.
+        let is_whole_word = line[..range.start].ends_with(' ');
+        lost.push(line[range.clone()].into());
+        kept.replace_range(range, if is_whole_word { "left-out" } else { "" });
     }
     kept
 }
@@ -347,6 +350,7 @@ mod tests {
             ("read GH_TOKEN <<< CANARY", "read GH_TOKEN <<< ''"),
             ("printf -v GH_TOKEN '%s' \"CANARY\"", "printf -v GH_TOKEN '%s' \"\""),
             ("export DB=pg://me:CANARY@db/app", "export JANUS_LEFT_OUT="),
+            ("alias db='sshpass -p CANARY ssh db'", "alias db='sshpass -p left-out ssh db'"),
             ("alias prod='psql pg://me:CANARY@db/app'", "alias prod='psql pg://me:@db/app'"),
         ] {
             assert_eq!(without_secrets(line, &Environment::default(), &[]).text, left);
@@ -358,6 +362,7 @@ mod tests {
         let text = "f() { local key=$1 token=next; TOKEN=$2; }\nKEYTIMEOUT=1 SESSION=main\n\
             case $1 in --token=*) curl pg://me:$WORD@db --password=$2;; esac\n\
             printf https://%s:%s@host; _arguments '--token=[Your token]'; mysql -p database\n\
+            docker run --name mysql -p3306:3306 mysql; docker build --secret id=a,src=.npmrc .\n\
             set -gx https_proxy http://me:word@proxy\n\
             export HTTPS_PROXY=http://me:word@proxy";
         let same = Cleaned { text: text.into(), ..Cleaned::default() };

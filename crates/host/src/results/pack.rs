@@ -84,7 +84,7 @@ async fn left_out(git: &Git, base: &str) -> Result<Vec<String>> {
     let in_lfs = ["--name-only", "--diff-filter=d", "--", LFS_FILES];
     let in_lfs = [&staged[..], &in_lfs].concat();
     let (unstaged, untracked, staged, in_lfs) = tokio::try_join!(
-        git.text(&["diff", "--name-only", "--ignore-submodules=none"]),
+        git.walk(&["diff", "--name-only", "--ignore-submodules=none"]),
         git.text(&["ls-files", "--others", "--exclude-standard", "--full-name", ":/"]),
         git.text(&raw),
         git.text(&in_lfs),
@@ -95,8 +95,10 @@ async fn left_out(git: &Git, base: &str) -> Result<Vec<String>> {
     let pointers = if in_lfs.is_empty() { None } else { git.find(&pointers).await? };
     let pointers: BTreeSet<_> = pointers.iter().flat_map(|names| names.lines()).collect();
     let moved = staged.lines().filter(|line| line.split(' ').nth(1) == Some(SUBMODULE_MODE));
-    let names = unstaged
+    let changed = String::from_utf8_lossy(&unstaged.output);
+    let names = changed
         .lines()
+        .chain(unstaged.unreadable.iter().map(String::as_str))
         .chain(untracked.lines())
         .chain(in_lfs.lines().filter(|name| pointers.contains(name)))
         .chain(moved.filter_map(|line| Some(line.split_once('\t')?.1)));

@@ -9,7 +9,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use janus_git::Git;
+use janus_git::{Git, Walk, folder_that_stopped};
 use janus_sys::files;
 use tempfile::TempDir;
 use tokio::task::block_in_place;
@@ -84,11 +84,30 @@ impl Scratch {
         // Status 1 means that some paths were passed over, which a lack of room can cause too.
         let mut unreadable = BTreeSet::new();
         for command in adding {
-            let walk = git.walk(command).await?;
+            let walk = walk_around(&git, command, &mut unreadable).await?;
             anyhow::ensure!(!walk.is_partial || has_room(parent), "No space left on device");
             unreadable.extend(walk.unreadable);
         }
         Ok(Self { git, unreadable, _folder: folder })
+    }
+}
+
+/// Runs the command again without each folder that makes it give up, and notes those.
+async fn walk_around(
+    git: &Git,
+    command: &[&str],
+    unreadable: &mut BTreeSet<String>,
+) -> Result<Walk> {
+    let mut paths = Vec::new();
+    loop {
+        let words: Vec<_> =
+            command.iter().copied().chain(paths.iter().map(String::as_str)).collect();
+        let error = match git.walk(&words).await {
+            Ok(walk) => return Ok(walk),
+            Err(error) => error,
+        };
+        let folder = folder_that_stopped(&error).filter(|folder| unreadable.insert(folder.clone()));
+        paths.extend([":/".into(), format!(":(top,exclude,literal){}", folder.ok_or(error)?)]);
     }
 }
 

@@ -32,8 +32,9 @@ impl Workspace {
             let name = Path::new(entry.file_name());
             name != "node_modules" && (!is_gits_own || name == "refs")
         };
-        let mut entries = WalkDir::new(clone).into_iter().filter_entry(may_be_work).flatten();
+        let mut entries = WalkDir::new(clone).into_iter().filter_entry(may_be_work);
         entries.any(|entry| {
+            let Ok(entry) = entry else { return true };
             let changed = entry.metadata().ok().and_then(|file| file.modified().ok());
             !entry.file_type().is_dir() && changed.is_none_or(|changed| changed > copied)
         })

@@ -3,12 +3,14 @@
 use janus_testkit::{Account, World, assert_contains, assert_lacks};
 
 /// Each leaves the only copy of `PRECIOUS` where git cannot see it, below the folder `shut`.
-const WAYS: [&str; 5] = [
+const WAYS: [&str; 7] = [
     "mkdir shut; echo PRECIOUS > shut/new; chmod 000 shut",
     "mkdir -p shut/deep; echo PRECIOUS > shut/deep/new; chmod 000 shut/deep",
     "mkdir shut; touch shut/old; git add shut; git commit -qm Old; echo PRECIOUS > shut/old; chmod 400 shut",
     "mkdir shut; touch shut/old; git add shut; git commit -qm Old; echo PRECIOUS > shut/new; chmod 100 shut",
     "mkdir shut; echo old > shut/old; git add shut; git commit -qm Old; echo PRECIOUS > shut/old; chmod 000 shut",
+    "mkdir shut; echo PRECIOUS > shut/new; chmod 400 shut",
+    "mkdir shut; touch 'shut/a: b'; git add shut; git commit -qm Old; echo PRECIOUS > 'shut/a: b'; chmod 400 shut",
 ];
 
 /// Root could read anything, so the tab is an ordinary account's.
@@ -41,7 +43,12 @@ fn diff_and_fetch_name_the_folder_and_a_close_keeps_it() {
 
 #[test]
 fn a_move_names_the_folder_and_keeps_it() {
-    each_way("a move of a folder that cannot be read", &WAYS[..1], |world| {
+    let cached = "git config core.untrackedCache true; git config status.showUntrackedFiles all";
+    let way = format!(
+        "{cached}; {}; touch open; touch -d yesterday . shut; git status; git status",
+        WAYS[0]
+    );
+    each_way("a move of a folder that cannot be read", &[WAYS[0], &way], |world| {
         assert_contains(world.janus("move a here"), "shut/, which cannot be read");
         assert_eq!(world.in_tab("a", "cat open"), "shown");
         janus_testkit::until(|| world.janus("rescue list"), |listing| listing.contains("shut/"));
