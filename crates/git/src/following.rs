@@ -12,6 +12,7 @@ use crate::{Git, Work};
 const MAX_BRANCHES: usize = 200;
 const MESSAGE: &str = "Merge a tab's work with what was fetched of it before\n";
 
+/// How a fetch stands to the earlier fetches that the user has merged.
 pub(crate) enum Sequel {
     /// This commit has the work's files, and descends from all that the user has merged.
     Joined(String),

@@ -8,7 +8,7 @@ use janus_sys::daemon::{self, Peer, StartTurn};
 
 use crate::Home;
 
-const HUB_ROLE: &str = "hub-serve";
+pub const HUB_ROLE: &str = "hub-serve";
 pub const HOST_ROLE: &str = "host-serve";
 
 pub struct ReachedHost {

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use janus_protocol::{Environment, HostId};
 use janus_sys::{files, own_environment};
 
-pub use daemons::{HOST_ROLE, ReachedHost};
+pub use daemons::{HOST_ROLE, HUB_ROLE, ReachedHost};
 pub use settings::{
     Driver, Grants, Harness, Predict, Project, Recording, Setting, Settings, WorkspaceStart,
 };

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
-use janus_home::{HOST_ROLE, Home};
+use janus_home::{HOST_ROLE, HUB_ROLE, Home};
 use janus_protocol::client::{Reply, Request};
 use janus_sys::keeper;
 use tokio::runtime::{Builder, Runtime};
@@ -16,13 +16,13 @@ const MAX_HOOK_HOSTS: usize = 20;
 
 pub fn run(words: &[String]) -> Option<Result<()>> {
     let words: Vec<_> = words.iter().map(String::as_str).collect();
-    if let ["hub-serve" | "service-serve" | HOST_ROLE | keeper::ROLE | janus_host::CHECK_ROLE, ..] =
+    if let [HUB_ROLE | "service-serve" | HOST_ROLE | keeper::ROLE | janus_host::CHECK_ROLE, ..] =
         words[..]
     {
         janus_sys::allow_many_open_files();
         janus_sys::daemon::share_one_heap();
     }
-    if let ["hub-serve" | "service-serve" | "remote-serve", ..] = words[..] {
+    if let [HUB_ROLE | "service-serve" | "remote-serve", ..] = words[..] {
         janus_sys::give_short_turns(None);
     }
     Some(match words[..] {
@@ -43,7 +43,7 @@ pub fn run(words: &[String]) -> Option<Result<()>> {
             single_threaded(|| janus_host::ask_outside(folder.as_ref(), rest))
         }
         ["print-environment"] => janus_home::login::report().map(|report| println!("{report}")),
-        ["hub-serve"] => tell_starter(single_threaded(|| async {
+        [HUB_ROLE] => tell_starter(single_threaded(|| async {
             janus_hub::serve(Home::locate()?, false).await
         })),
         ["service-serve", ref home @ ..] => single_threaded(|| async {

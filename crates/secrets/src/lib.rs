@@ -5,4 +5,4 @@ mod sensitivity;
 pub mod tokens;
 
 pub use mask::{Mask, MaskedStream};
-pub use sensitivity::{Sensitivity, passwords_in_urls, secrets_in_arguments};
+pub use sensitivity::{Sensitivity, passwords_in_urls};

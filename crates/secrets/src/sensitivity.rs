@@ -59,7 +59,7 @@ impl Sensitivity {
 }
 
 /// Returns the passwords in addresses, and the values of options such as `-Dpassword=…`.
-pub fn secrets_in_arguments(text: &str) -> impl Iterator<Item = &str> {
+fn secrets_in_arguments(text: &str) -> impl Iterator<Item = &str> {
     let options =
         text.split_whitespace().filter_map(|word| word.strip_prefix('-')?.split_once('='));
     // Without its dashes, an option's value is not searched for options again.

@@ -74,8 +74,9 @@ fn value_at(line: &str, start: usize) -> (Range<usize>, Option<&'static str>) {
             return (start + quote.len()..start + quote.len() + length, Some(quote));
         }
     }
-    let unquoted = rest.split(['"', '\'']).next().unwrap_or_default().trim_end_matches('\\');
-    let unquoted = unquoted.trim_end_matches(['\r', '\n']).trim_end_matches('\\');
+    let unquoted = rest.split(['"', '\'']).next().unwrap_or_default();
+    // A last backslash belongs to the quote or the line break after it.
+    let unquoted = unquoted.trim_end_matches(['\r', '\n', '\\']);
     (start..start + word_length(unquoted), None)
 }
 

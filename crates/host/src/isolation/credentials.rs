@@ -81,10 +81,7 @@ fn without_secret_values(yaml: &str, granted: &[String]) -> String {
     let has_more = without_secret_lines(yaml, granted) != yaml;
     match kept {
         Json::Null if has_more => String::new(),
-        _ if has_more || kept != original => format!(
-            "{kept:#}
-"
-        ),
+        _ if has_more || kept != original => format!("{kept:#}\n"),
         _ => yaml.into(),
     }
 }

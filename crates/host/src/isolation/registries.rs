@@ -58,16 +58,16 @@ fn web_addresses(text: &str) -> impl Iterator<Item = &str> {
     words.filter_map(|word| word.get(word.find("http://").or(word.find("https://"))?..))
 }
 
-#[test]
-fn addresses_are_found_in_each_kind_of_settings() {
-    let text = "\u{feff}# http://old\r\nregistry=http://localhost:4873/\r\nindex = \"sparse+https://mirror/\"\n";
-    assert_eq!(Vec::from_iter(web_addresses(text)), ["http://localhost:4873/", "https://mirror/"]);
-}
-
 /// Returns where the user keeps what usually has this path in a home.
 pub fn place(user: &Path, environment: &Environment, name: &str) -> PathBuf {
     match (name.strip_prefix(".cargo/"), environment.text("CARGO_HOME")) {
         (Some(rest), Some(cargo)) => Path::new(cargo).join(rest),
         _ => user.join(name),
     }
+}
+
+#[test]
+fn addresses_are_found_in_each_kind_of_settings() {
+    let text = "\u{feff}# http://old\r\nregistry=http://localhost:4873/\r\nindex = \"sparse+https://mirror/\"\n";
+    assert_eq!(Vec::from_iter(web_addresses(text)), ["http://localhost:4873/", "https://mirror/"]);
 }

@@ -9,7 +9,6 @@ use janus_home::Home;
 use janus_protocol::link::{Beginning, Position, WorkFacts};
 use janus_sys::{files, path_of};
 
-use super::files::PRIVATE_MODE;
 use super::repository::refs_of;
 use super::send::Parcel;
 use super::wire::{Area, Checkout, Item, encode};
@@ -124,9 +123,10 @@ impl Closed {
         let held = self.survey_tree(parcel).await?;
         self.add_files(parcel, &held).await?;
         if let Some(text) = &self.position.created_refs {
-            let (area, path) = (Area::CreatedRefs, CREATED_REFS.into());
-            parcel.writer.item(&Item::File { area, path, mode: PRIVATE_MODE }).await?;
-            parcel.writer.content(text.as_bytes()).await?;
+            parcel
+                .writer
+                .private_file(Area::CreatedRefs, CREATED_REFS.into(), text.as_bytes())
+                .await?;
         }
         if self.position.was_unfinished {
             parcel.left_behind.push("the unfinished merge or rebase, though its files did".into());

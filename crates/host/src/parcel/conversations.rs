@@ -9,8 +9,7 @@ use janus_protocol::Environment;
 use janus_protocol::link::Carried;
 use tokio::task::block_in_place;
 
-use super::files::PRIVATE_MODE;
-use super::wire::{Area, Item, Writer, encode};
+use super::wire::{Area, Writer, encode};
 
 /// Where a sender's conversations are.
 pub enum Records<'a> {
@@ -30,10 +29,7 @@ pub async fn send(
     for carried in all {
         for Piece { name, content } in block_in_place(|| pieces(carried, records, arrived))? {
             let path = encode(&Path::new(&carried.new_id).join(name));
-            writer
-                .item(&Item::File { area: Area::Conversations, path, mode: PRIVATE_MODE })
-                .await?;
-            writer.content(&content[..]).await?;
+            writer.private_file(Area::Conversations, path, &content).await?;
         }
     }
     Ok(())

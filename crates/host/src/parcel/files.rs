@@ -24,6 +24,12 @@ impl Writer {
         Ok(())
     }
 
+    /// Adds a file with this content, which only its owner is to read.
+    pub async fn private_file(&mut self, area: Area, path: String, content: &[u8]) -> Result<()> {
+        self.item(&Item::File { area, path, mode: PRIVATE_MODE }).await?;
+        self.content(content).await
+    }
+
     /// Returns the names in it, if it is a folder.
     async fn entry(
         &mut self,

@@ -335,7 +335,9 @@ impl Terminal {
         let texts = masked.iter_mut().flat_map(Dialog::texts_mut);
         texts.for_each(|text| *text = self.mask.text(text));
         Status {
-            masked_request: (masked != status.request).then_some(masked).flatten().map(Box::new),
+            masked_request: masked
+                .filter(|copy| Some(copy) != status.request.as_ref())
+                .map(Box::new),
             reason: status.reason.as_ref().map(|reason| self.mask.text(reason)),
             ..status
         }
