@@ -51,13 +51,27 @@ pub(crate) fn unreadable_in(output: &Output) -> BTreeSet<String> {
         // This is a tracked file in a folder that can be listed and not entered.
         None => line
             .strip_suffix(": Permission denied")
-            .filter(|file| {
-                !["warning: ", "error: ", "fatal: "].iter().any(|start| file.starts_with(start))
-            })
+            .filter(|file| is_path_in_tree(file))
             .map(Into::into),
     };
     let mut paths: Vec<String> = complaint(output).lines().filter_map(path_in).collect();
     paths.sort();
     paths.dedup_by(|path, above| above.ends_with('/') && path.starts_with(above.as_str()));
     paths.into_iter().collect()
+}
+
+/// Git's other complaints end in the same words, and so do those of a filter that it runs. Git names
+/// a tracked file from the top of the repository, with nothing ahead of it.
+fn is_path_in_tree(text: &str) -> bool {
+    let has_prefix =
+        ["warning: ", "error: ", "fatal: "].iter().any(|start| text.starts_with(start));
+    let names_absolute_path = text.starts_with('/') || text.contains(": /");
+    text.contains('/') && !has_prefix && !names_absolute_path
+}
+
+#[test]
+fn a_filters_complaint_is_no_path_in_the_tree() {
+    assert!(["shut/old", "shut/a: b", "a: b/old"].into_iter().all(is_path_in_tree));
+    let others = ["cat: /home/me/key", "/home/me/filter: 2: cannot create log", "cat: key"];
+    assert!(!others.into_iter().any(is_path_in_tree));
 }
