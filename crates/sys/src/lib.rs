@@ -39,6 +39,8 @@ pub struct Discipline {
     /// The program gets whole lines, which the system edits.
     pub by_line: bool,
     pub echoes: bool,
+    /// It is set as GNU Readline sets it, and as neither `read` nor `stty raw` does.
+    pub is_like_readline: bool,
 }
 
 /// Locks even after a panic elsewhere, so that one failed task does not fail all the others.

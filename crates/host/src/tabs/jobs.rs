@@ -9,6 +9,10 @@ use janus_sys::ProcessSet;
 use crate::ports::PLUMBING;
 
 const MAX_JOBS: usize = 10;
+const SHELLS: [&str; 13] = [
+    "sh", "ash", "dash", "bash", "zsh", "fish", "ksh", "mksh", "csh", "tcsh", "nu", "elvish",
+    "pwsh",
+];
 
 /// This blocks.
 pub fn list(ListJobs { tab, workspace }: ListJobs) -> Vec<String> {
@@ -27,9 +31,16 @@ pub fn has_detached(HasDetachedJobs { tab, workspace }: HasDetachedJobs) -> bool
 fn jobs_in(processes: &ProcessSet) -> impl Iterator<Item = (u32, Vec<String>)> + use<> {
     let commands = processes.members().into_iter().map(|pid| (pid, janus_sys::arguments_of(pid)));
     commands.filter(|(_, words)| {
-        let Some((program, rest)) = words.split_first() else { return false };
-        let name = Path::new(program).file_name().unwrap_or_default().to_string_lossy();
-        let is_the_shell = name.ends_with("sh") && rest.iter().all(|word| word.starts_with('-'));
-        !is_the_shell && !PLUMBING.contains(&&*name)
+        let name = words.first().and_then(|program| Path::new(program).file_name());
+        name.is_some_and(|name| !PLUMBING.iter().any(|each| name == *each))
+            && interactive_shell(words).is_none()
     })
+}
+
+/// Returns the shell's name, if these are the arguments of a shell that runs no script.
+pub fn interactive_shell(words: &[String]) -> Option<&str> {
+    let (program, rest) = words.split_first()?;
+    // A login shell's name begins with a hyphen.
+    let name = Path::new(program).file_name()?.to_str()?.trim_start_matches('-');
+    (SHELLS.contains(&name) && rest.iter().all(|word| word.starts_with('-'))).then_some(name)
 }

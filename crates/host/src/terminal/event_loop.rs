@@ -4,7 +4,6 @@ use std::time::{Duration, Instant};
 
 use janus_protocol::link::Echo;
 use janus_protocol::{HostId, LogEvent};
-use janus_sys::{Discipline, Pty};
 use tokio::time::{sleep_until, timeout};
 
 use super::pacing::{READ_BYTES, REST};
@@ -46,7 +45,8 @@ impl Terminal {
         loop {
             let now = Instant::now();
             self.look_if_due(now, LOOK_SLACK);
-            self.views.flush(&self.screen, || echo_of(&self.pty), now);
+            let echo = if self.views.may_be_guessing() { self.echo() } else { Echo::Possible };
+            self.views.flush(&self.screen, echo, now);
             if self.lane(now) != lane {
                 return Some((self, None));
             }
@@ -149,12 +149,5 @@ impl Terminal {
             }
         })
         .await;
-    }
-}
-
-fn echo_of(pty: &Pty) -> Echo {
-    match pty.discipline() {
-        Discipline { by_line: true, echoes: false } => Echo::Hidden,
-        _ => Echo::Possible,
     }
 }

@@ -4,6 +4,7 @@
 mod acp_orders;
 mod checkpoint;
 mod companion;
+mod echo;
 mod event_loop;
 mod feed;
 mod input;

@@ -22,6 +22,7 @@ struct Batch {
     cursor: Cursor,
     /// The program has this long, if it has not moved the cursor by then.
     grace: Duration,
+    begins_with_text: bool,
 }
 
 impl Batch {
@@ -29,7 +30,8 @@ impl Batch {
         // Nothing is guessed after any other key until that is acknowledged, so it must not wait.
         let is_text = keys.iter().all(|&byte| !byte.is_ascii_control() || byte == BACKSPACE);
         let grace = if is_text { grace.max(SHORTEST_GRACE) } else { SHORTEST_GRACE };
-        Self { came: now, cursor: screen.cursor(), grace }
+        let begins_with_text = keys.first().is_some_and(|byte| !byte.is_ascii_control());
+        Self { came: now, cursor: screen.cursor(), grace, begins_with_text }
     }
 
     fn due(&self, screen: &Screen) -> Instant {
@@ -57,6 +59,15 @@ impl View {
     /// A tmux window may type too, but is there whether or not a person is.
     fn is_typist(&self) -> bool {
         self.typing && !self.mirrors
+    }
+
+    /// Acknowledges the oldest batches for as long as they are due.
+    fn acknowledge(&mut self, echo: Echo, now: Instant, is_due: impl Fn(&Batch) -> bool) {
+        while let Some(batches) = &mut self.acknowledgements
+            && let Some(batch) = batches.pop_front_if(|batch| is_due(batch))
+        {
+            self.link.tell(&FromHost::Typed { stream: self.stream, echo, grace: now - batch.came });
+        }
     }
 }
 
@@ -155,8 +166,18 @@ impl Views {
         }
     }
 
-    pub fn flush(&mut self, screen: &Screen, echo: impl Fn() -> Echo, now: Instant) {
+    /// Returns whether a viewer has typed text whose echo would have it guess at the next keys.
+    pub fn may_be_guessing(&self) -> bool {
+        let mut batches = self.all.iter().flat_map(|view| &view.acknowledgements).flatten();
+        batches.any(|batch| batch.begins_with_text)
+    }
+
+    pub fn flush(&mut self, screen: &Screen, echo: Echo, now: Instant) {
         for view in &mut self.all {
+            if echo == Echo::Hidden {
+                // This must reach the viewer before any echo does.
+                view.acknowledge(echo, now, |_| true);
+            }
             while let Some(piece) = view.viewer.next_piece(screen, now) {
                 let size = screen.size();
                 if view.mirrors && view.told_size.replace(size) != Some(size) {
@@ -168,17 +189,7 @@ impl Views {
                 view.scrolled = row;
                 view.link.tell(&FromHost::Scrolled { stream: view.stream, row });
             }
-            while let Some(batches) = &mut view.acknowledgements
-                && let Some(came) =
-                    batches.front().filter(|it| it.due(screen) <= now).map(|it| it.came)
-            {
-                batches.pop_front();
-                view.link.tell(&FromHost::Typed {
-                    stream: view.stream,
-                    echo: echo(),
-                    grace: now - came,
-                });
-            }
+            view.acknowledge(echo, now, |batch| batch.due(screen) <= now);
         }
     }
 

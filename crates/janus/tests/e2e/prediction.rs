@@ -91,6 +91,45 @@ fn a_password_that_is_asked_for_in_mid_line_never_shows() {
     assert_lacks(window.wait_text(" letters"), "wyv");
 }
 
+/// The program turns to the password at the fourth key, and the link fails before it can say so.
+#[test]
+fn a_password_that_is_typed_before_its_prompt_has_come_never_shows() {
+    let by_the_terminal = "read -n 4; read -sp ' Password: ' word";
+    let by_itself = r#"for _ in 1 2 3 4; do read -sn 1 key; printf $key; done; read -s word"#;
+    let like_an_editor = format!(r"printf '\033[?2004h'; stty -icrnl; {by_itself}; stty icrnl");
+    let world = world_with_a_shell();
+    let window = world.window(120, 40, "janus attach a");
+    let readers = [(by_the_terminal, "bash"), (by_itself, "."), (&like_an_editor, "bash")];
+    for (number, (script, runner)) in readers.into_iter().enumerate() {
+        let script =
+            format!("clear; printf 'name{number}: '; {script}; echo \" ${{#word}} letters\"");
+        world.devbox.write(world.path("a", "cwd").join("ask"), &script);
+        window.keys(&[&format!("{runner} ./ask"), "Enter"]);
+        window.wait_text(&format!("name{number}:"));
+        begin_typing(&window);
+        without_link(&world, || {
+            "kwyvjw".chars().for_each(|each| window.keys(&[&each.to_string()]));
+            (0..20).for_each(|_| assert_lacks(window.text(), "wyv"));
+        });
+        world.wait_text("a", "q7zk");
+        window.keys(&["C-j"]);
+        window.wait_text(" letters");
+    }
+}
+
+#[test]
+fn keys_show_at_once_at_each_kind_of_prompt() {
+    let world = world_with_a_shell();
+    let window = world.window(120, 40, "janus attach a");
+    let without_bracketed_paste = "bind 'set enable-bracketed-paste off'";
+    for (number, command) in [without_bracketed_paste, "exec dash"].into_iter().enumerate() {
+        window.keys(&["C-u", "PS1='> '; export PS1; ", command, "Enter"]);
+        window.keys(&[&format!("echo ready$(({number}))"), "Enter"]);
+        window.wait_text(&format!("ready{number}"));
+        assert_guesses(&world, &window);
+    }
+}
+
 #[test]
 fn keys_show_at_once_in_the_dashboard() {
     crate::dashboard::browse(&world_with_a_shell(), "prediction");

@@ -147,11 +147,11 @@ pub async fn ask<C: HostCall>(
     }
 }
 
-/// What a terminal's settings say of its echo.
+/// Whether a viewer may guess at the echo of its next keys.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Echo {
     Possible,
-    /// It reads a whole line and shows none of it, as for a password.
+    /// The program hides what it reads, or might begin to after any key.
     Hidden,
 }

@@ -1,8 +1,8 @@
 //! Shows a viewer's keys before a slow link has echoed them.
 //!
 //! A guess is that a key appears at the cursor. Guesses show only after the program has echoed a key
-//! of the same run of typing, so a password never shows: its prompt ends the run, and none of its keys
-//! is echoed. They are erased before any output is passed on, so they leave nothing behind.
+//! of the same run of typing, and the host bars them unless that program edits ordinary text. So a
+//! password never shows. They are erased before any output is passed on, so they leave nothing behind.
 
 mod keys;
 mod line;
@@ -32,7 +32,7 @@ const MAX_PENDING_KEYS: usize = 100;
 enum Trust {
     Unconfirmed,
     Confirmed,
-    /// The terminal reads a line without echo.
+    /// The host says that the program may be about to read a password.
     Barred,
 }
 

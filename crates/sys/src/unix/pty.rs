@@ -82,6 +82,9 @@ impl Pty {
         termios::tcgetattr(self.fd()).map_or(Discipline::default(), |modes| Discipline {
             by_line: modes.local_modes.contains(LocalModes::ICANON),
             echoes: modes.local_modes.contains(LocalModes::ECHO),
+            is_like_readline: !modes.local_modes.intersects(LocalModes::ICANON | LocalModes::ECHO)
+                && modes.local_modes.contains(LocalModes::ISIG)
+                && !modes.input_modes.contains(InputModes::ICRNL),
         })
     }
 
