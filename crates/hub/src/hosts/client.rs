@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::marker::PhantomData;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
@@ -27,6 +27,13 @@ const MAX_ID: u32 = 1 << 31;
 struct Waiter {
     answer: oneshot::Sender<Result<Value, Failure>>,
     progress: Reporter,
+}
+
+/// This says why the link ended, if that is because the host could not start.
+type Refusal = Arc<OnceLock<Failure>>;
+
+fn explain(refusal: &Refusal, error: StreamError) -> Failure {
+    refusal.get().cloned().unwrap_or(error.into())
 }
 
 #[derive(Default)]
@@ -62,6 +69,7 @@ pub struct HostClient {
     pub(super) streams: Streams,
     outlet: Outlet,
     open: Arc<Mutex<Open>>,
+    refusal: Refusal,
 }
 
 impl PartialEq for HostClient {
@@ -81,6 +89,7 @@ pub struct Pending<R> {
     id: u32,
     answer: oneshot::Receiver<Result<Value, Failure>>,
     ended: CancellationToken,
+    refusal: Refusal,
     reply: PhantomData<fn() -> R>,
 }
 
@@ -89,7 +98,7 @@ impl<R: DeserializeOwned> Pending<R> {
         let value = tokio::select! {
             biased;
             Ok(answer) = self.answer => answer?,
-            () = self.ended.cancelled() => return Err(StreamError::LinkEnded.into()),
+            () = self.ended.cancelled() => return Err(explain(&self.refusal, StreamError::LinkEnded)),
         };
         // The parser's own text may quote a secret.
         serde_json::from_value(value)
@@ -115,6 +124,7 @@ impl HostClient {
             streams,
             outlet,
             open: Arc::default(),
+            refusal: Arc::default(),
         }
     }
 
@@ -162,13 +172,15 @@ impl HostClient {
         if self.is_outdated() {
             self.outlet.send(Body::Control(message));
         } else {
-            self.streams.send_message(id, message, progress).await?;
+            let sent = self.streams.send_message(id, message, progress).await;
+            sent.map_err(|error| explain(&self.refusal, error))?;
         }
         // The hub has one thread, so no reply can be read before this waiter is in place.
         let (sender, answer) = oneshot::channel();
         let waiter = Waiter { answer: sender, progress: progress.clone() };
         locked(&self.open).requests.insert(id, waiter);
-        Ok(Pending { id, answer, ended: self.ended.clone(), reply: PhantomData })
+        let (ended, refusal) = (self.ended.clone(), self.refusal.clone());
+        Ok(Pending { id, answer, ended, refusal, reply: PhantomData })
     }
 
     /// Opens the stream of a call that has just begun.
@@ -254,6 +266,13 @@ impl HostClient {
         let waiter = locked(&self.open).requests.remove(&id);
         let _ = waiter.context("the host answered what was never asked")?.answer.send(answer);
         Ok(())
+    }
+
+    /// Fails every call with the reason why the host could not start, and returns that failure.
+    pub(super) fn refuse_all(&self, reason: &str) -> Failure {
+        let failure = self.refusal.get_or_init(|| Failure::new(reason)).clone();
+        self.ended.cancel();
+        failure
     }
 
     pub(super) fn advance(&self, id: u32, Progress { step, done, total }: Progress) {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use futures_util::FutureExt;
-use janus_protocol::link::calls::{Entrust, Hello, Linger, Shutdown};
+use janus_protocol::link::calls::{Entrust, Greeting, Hello, Linger, Shutdown};
 use janus_protocol::link::{Owner, TabDescription};
 use janus_protocol::{
     Address, Environment, Failure, HostId, Reporter, Size, client, plain_line, shorten,
@@ -279,6 +279,7 @@ impl Session {
                 carrier.filter(|_| reason.is::<HostLeft>() && self.stage() != Stage::Ending);
             match (self.stage(), &self.address) {
                 (Stage::Ending, _) => return std::future::pending().await,
+                (Stage::New, _) if reason.is::<Failure>() => return Err(reason),
                 (Stage::New, _) => bail!(ENDED_EARLY),
                 (_, Some(address)) if self.linger.is_zero() => {
                     bail!("The connection to {} dropped: {reason:#}.", address.host())
@@ -295,20 +296,35 @@ impl Session {
         let _end_on_drop = client.ended.clone().drop_guard();
         let mut traffic = Traffic::new(self.observer.clone(), self.id, client.clone(), channel);
         let hello = Hello { linger_seconds: self.linger_seconds(), machine, hub: Some(hub) };
-        let mut reply = pin!(client.call(hello));
+        let mut reply = pin!(client.begin(hello, &Reporter::silent()).await?.reply());
+        let come_up = |greeting| {
+            self.observer.clone().greeted(self, greeting);
+            self.set_link(Link::Up(client.clone()));
+        };
+        // A new host has nothing to tell, so a launch need not spend a round trip on hearing that.
+        let is_new = self.stage() == Stage::New;
+        if is_new {
+            come_up(Greeting::default());
+        }
         // The reply is looked for after each frame, so that it is acted on before the next one.
         let greeting = loop {
             match tokio::task::unconstrained(&mut reply).now_or_never() {
                 Some(greeting) => break greeting?,
-                None => traffic.step().await?,
+                None => match traffic.step().await {
+                    Err(error) if is_new && error.is::<HostLeft>() => {
+                        bail!(client.refuse_all(&error.to_string()))
+                    }
+                    stepped => stepped?,
+                },
             }
         };
         if let Some(mut machine) = greeting.adopted_by.clone() {
             shorten(&mut machine, MAX_NAME_BYTES);
             return Ok(Adopted(plain_line(&machine)));
         }
-        self.observer.clone().greeted(self, greeting);
-        self.set_link(Link::Up(client.clone()));
+        if !is_new {
+            come_up(greeting);
+        }
         loop {
             traffic.step().await?;
         }
@@ -321,7 +337,7 @@ impl Session {
                 pane.say(&format!("Connecting to {}", address.destination()));
                 let ssh = Ssh::sign_in(address, environment, &pane, true).await?;
                 redial.offer(&ssh, environment);
-                return ssh.join(self.id).await;
+                return ssh.join_new(self.id).await;
             }
             _ if self.linger.is_zero() => {
                 return Err(anyhow!(

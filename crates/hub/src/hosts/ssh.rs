@@ -6,7 +6,7 @@ use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use bytes::BytesMut;
 use janus_protocol::relay::{self, FromRelay, ToRelay};
 use janus_protocol::wire::{QUEUE_FRAMES, Writer};
@@ -36,8 +36,12 @@ const NEWER_OPTIONS: [(&str, &str); 4] = [
 const CONNECT_TIMEOUT: &str = "ConnectTimeout=20";
 const JOIN_TIMEOUT: Duration = Duration::from_secs(25);
 
+/// This is told a host's version, and the reason if that is an earlier installation's.
+type Waiter = oneshot::Sender<(u32, Option<String>)>;
+
 struct Joined {
-    version: Option<oneshot::Sender<(u32, Option<String>)>>,
+    /// There is none if the host is taken to be of this version.
+    version: Option<Waiter>,
     arrivals: mpsc::Sender<Result<Body, String>>,
 }
 
@@ -110,37 +114,47 @@ impl Ssh {
 
     /// Starts the host if it does not run.
     pub async fn join(self: Arc<Self>, host: HostId) -> Result<Channel> {
-        let (version, joined) = oneshot::channel();
-        let (arrivals, mut incoming) = mpsc::channel(INCOMING_FRAMES);
-        let number = {
-            let mut channels = locked(&self.channels);
-            channels.last = channels.last.checked_add(1).context("too many channels")?;
-            let number = channels.last;
-            channels.joined.insert(number, Joined { version: Some(version), arrivals });
-            number
-        };
-        let _ = self
-            .outgoing
-            .send(Body::control(&ToRelay::Join { channel: number, host }).into())
-            .await;
+        let (waiter, joined) = oneshot::channel();
+        let mut channel = self.clone().open_channel(host, Some(waiter)).await?;
         match timeout(JOIN_TIMEOUT, self.ended.run_until_cancelled(joined)).await {
-            Ok(Some(Ok((version, upgrade_problem)))) => Ok(Channel {
-                version,
-                upgrade_problem,
-                number,
-                outgoing: self.outgoing.clone(),
-                incoming,
-                carrier: Some(self),
-            }),
+            Ok(Some(Ok((version, upgrade_problem)))) => {
+                Ok(Channel { version, upgrade_problem, ..channel })
+            }
             // Nothing pings a link that has no channel, so this is the only notice of its silence.
             Err(_) => {
                 self.ended.cancel();
                 bail!(ENDED_EARLY)
             }
-            _ => Err(anyhow!(
-                incoming.try_recv().ok().and_then(Result::err).unwrap_or(ENDED_EARLY.into())
-            )),
+            _ => {
+                let reason = channel.incoming.try_recv().ok().and_then(Result::err);
+                Err(anyhow!(reason.unwrap_or(ENDED_EARLY.into())))
+            }
         }
+    }
+
+    /// Does not wait for the relay's answer. A host that has never run is started from the relay's
+    /// own program, so its version is known.
+    pub async fn join_new(self: Arc<Self>, host: HostId) -> Result<Channel> {
+        self.open_channel(host, None).await
+    }
+
+    async fn open_channel(
+        self: Arc<Self>,
+        host: HostId,
+        version: Option<Waiter>,
+    ) -> Result<Channel> {
+        let (arrivals, incoming) = mpsc::channel(INCOMING_FRAMES);
+        let number = {
+            let mut channels = locked(&self.channels);
+            channels.last = channels.last.checked_add(1).context("too many channels")?;
+            let number = channels.last;
+            channels.joined.insert(number, Joined { version, arrivals });
+            number
+        };
+        let outgoing = self.outgoing.clone();
+        let _ = outgoing.send(Body::control(&ToRelay::Join { channel: number, host }).into()).await;
+        let (version, carrier) = (VERSION, Some(self));
+        Ok(Channel { version, upgrade_problem: None, number, outgoing, incoming, carrier })
     }
 }
 
@@ -215,7 +229,10 @@ async fn route(
                             .joined
                             .get_mut(&channel)
                             .and_then(|joined| joined.version.take());
-                        waiter.map(|waiter| waiter.send((version, upgrade_problem)));
+                        match waiter {
+                            Some(waiter) => drop(waiter.send((version, upgrade_problem))),
+                            None => ensure!(version == VERSION, "the host is of another version"),
+                        }
                         continue;
                     }
                     FromRelay::Left { channel, reason } => {

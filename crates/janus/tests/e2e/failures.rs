@@ -119,6 +119,14 @@ fn a_session_that_ends_early() {
 }
 
 #[test]
+fn a_host_that_cannot_start_says_why() {
+    let world = World::remote();
+    world.devbox.write(".janus/hosts", "This is no folder.");
+    assert_contains(world.failure_of("agent on devbox"), ".janus/hosts");
+    until(|| world.labels(), Vec::is_empty);
+}
+
+#[test]
 fn a_link_that_drops_during_the_clone_leaves_no_clone() {
     let world = World::remote();
     world.devbox.install_script(
