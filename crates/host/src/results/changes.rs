@@ -7,7 +7,7 @@ use janus_git::Git;
 use janus_protocol::client::ChangeSize;
 use janus_protocol::files::FileAnswer;
 
-use super::scratch::{ADD_ALL, REFRESH, Scratch};
+use super::scratch::{REFRESH, Scratch};
 use super::{Tree, names};
 
 const MAX_DIFF_BYTES: usize = 2 << 20;
@@ -95,7 +95,7 @@ async fn diff(tree: &Tree, since: Option<&str>, format: &str) -> Result<Diff> {
         return Ok(Diff { text, unreadable });
     }
     // Git gives up at the first file that it cannot read, such as one that a container has made.
-    index.git.find(ADD_ALL).await?;
+    index.add_readable().await?;
     let not_added = ["diff-files", "--name-only", "--no-relative", "--ignore-submodules", "-z"];
     let listing = index.git.bytes_given(&not_added, &[]).await?;
     pass_over(&index.git, &listing).await?;

@@ -66,6 +66,11 @@ impl Scratch {
         })
     }
 
+    /// Adds the content of every file that git can read.
+    pub async fn add_readable(&self) -> Result<()> {
+        walk_around(&self.git, ADD_ALL, &mut BTreeSet::new()).await.map(drop)
+    }
+
     async fn try_in(
         parent: &Path,
         tree: &Tree,

@@ -3,7 +3,7 @@
 use janus_testkit::{Account, World, assert_contains, assert_lacks};
 
 /// Each leaves the only copy of `PRECIOUS` where git cannot see it, below the folder `shut`.
-const WAYS: [&str; 7] = [
+const WAYS: [&str; 8] = [
     "mkdir shut; echo PRECIOUS > shut/new; chmod 000 shut",
     "mkdir -p shut/deep; echo PRECIOUS > shut/deep/new; chmod 000 shut/deep",
     "mkdir shut; touch shut/old; git add shut; git commit -qm Old; echo PRECIOUS > shut/old; chmod 400 shut",
@@ -11,6 +11,7 @@ const WAYS: [&str; 7] = [
     "mkdir shut; echo old > shut/old; git add shut; git commit -qm Old; echo PRECIOUS > shut/old; chmod 000 shut",
     "mkdir shut; echo PRECIOUS > shut/new; chmod 400 shut",
     "mkdir shut; touch 'shut/a: b'; git add shut; git commit -qm Old; echo PRECIOUS > 'shut/a: b'; chmod 400 shut",
+    "mkdir shut; echo PRECIOUS > shut/new; chmod 400 shut; echo more >> README.md; chmod 000 README.md",
 ];
 
 /// Root could read anything, so the tab is an ordinary account's.
