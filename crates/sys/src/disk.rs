@@ -1,5 +1,6 @@
 //! Makes what was written last through a power cut. All of this blocks.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -28,8 +29,11 @@ pub fn sync_folder(folder: &Path) -> io::Result<()> {
 
 /// Makes the name of `path` last.
 pub fn sync_parent(path: &Path) -> io::Result<()> {
-    let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty());
-    sync_folder(parent.unwrap_or(Path::new(".")))
+    sync_folder(parent_of(path))
+}
+
+fn parent_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
@@ -39,19 +43,25 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
 
 /// Makes a file last, or a folder with all that is in it. A path that is missing is passed over.
 pub fn sync_tree(root: &Path) -> io::Result<()> {
-    if !root.exists() {
-        return Ok(());
-    }
+    sync_trees(&[root.into()])
+}
+
+/// Does that for several paths on one file system, at the cost of one.
+pub fn sync_trees(roots: &[PathBuf]) -> io::Result<()> {
+    let roots: Vec<_> = roots.iter().filter(|root| root.symlink_metadata().is_ok()).collect();
     let limit = if cfg!(target_os = "linux") { MAX_SEPARATE_SYNCS } else { usize::MAX };
-    let entries: io::Result<Vec<_>> = walk(root).take(limit).collect();
+    let entries: io::Result<Vec<_>> =
+        roots.iter().flat_map(|root| walk(root)).take(limit).collect();
     let is_synced =
         entries.is_ok_and(|entries| entries.len() < limit && sync_each(&entries).is_ok());
     if !is_synced {
         // This also reaches files that cannot be opened, and reports a disk that fails.
-        platform::sync_file_system(root)?;
+        let plain = roots.iter().find(|root| !root.is_symlink());
+        platform::sync_file_system(plain.map_or(parent_of(roots[0]), |root| root))?;
     }
+    let parents: BTreeSet<_> = roots.iter().map(|root| parent_of(root)).collect();
     // On macOS this is the step that empties the drive's own cache.
-    sync_parent(root)
+    parents.into_iter().try_for_each(sync_folder)
 }
 
 fn sync_each(entries: &[(PathBuf, fs::Metadata)]) -> io::Result<()> {

@@ -108,6 +108,12 @@ pub fn birthmark(path: &Path) -> io::Result<String> {
     Ok(format!("{} {}", crate::platform::file_number(&file), born.unwrap_or_default().as_nanos()))
 }
 
+/// Returns when the file or its attributes last changed. No program can set that time, and Windows
+/// does not tell it.
+pub fn time_of_change(file: &fs::Metadata) -> Option<std::time::SystemTime> {
+    crate::platform::time_of_change(file)
+}
+
 pub fn append(path: &Path) -> io::Result<File> {
     private_file().append(true).create(true).open(path)
 }

@@ -98,7 +98,7 @@ async fn fill(workspace: &Workspace, strays: Strays, reader: &mut Reader) -> Res
         }
     }
     workspace.note_copy()?;
-    block_in_place(|| workspace.folders().iter().try_for_each(|folder| disk::sync_tree(folder)))?;
+    block_in_place(|| workspace.sync())?;
     let folder = workspace.start_folder().display().to_string();
     Ok(Unpacked { left_behind: filling.left_behind, folder })
 }

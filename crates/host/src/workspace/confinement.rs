@@ -115,7 +115,7 @@ impl Workspace {
         self.within(None)
     }
 
-    /// The workspace is synced in one step once it has been made, so this git syncs nothing.
+    /// The workspace is synced once it has been made, so this git syncs nothing.
     pub(super) fn first_git(&self) -> Git {
         Git::new(&self.claim.folder, &self.environment, self.unconfined())
             .exactly_at(&self.claim.folder)

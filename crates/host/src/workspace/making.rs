@@ -1,16 +1,15 @@
-//! Makes a workspace, which counts as ready only once all of it is on the disk.
+//! Makes a workspace, which counts as ready only once it would outlast a power cut.
 
 use anyhow::{Context, Result};
 use janus_home::Home;
 use janus_protocol::link::{GitIdentity, WorkspaceSpec};
 use janus_protocol::{HostId, Reporter};
-use janus_sys::disk;
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
-use super::cloning::MISSING_SUBMODULES;
+use super::cloning::{Cloned, MISSING_SUBMODULES};
 use super::record::Stage;
-use super::{Claim, Lease, Record, Source, Workspace, confinement, folders_of, source};
+use super::{Claim, Lease, Record, Source, Workspace, confinement, source};
 
 impl Workspace {
     pub(super) async fn create(
@@ -64,13 +63,9 @@ impl Workspace {
 
     /// Returns notices of what the clone lacks, although its repository has it.
     async fn fill(&self, source: &Source, identity: &GitIdentity) -> Result<Vec<String>> {
-        let notices = self.clone_from(source, identity).await?;
+        let Cloned { notices, additions } = self.clone_from(source, identity).await?;
         block_in_place(|| {
-            // A power cut would otherwise leave empty files, which look like the agent's edits.
-            for folder in folders_of(&self.claim.folder) {
-                disk::sync_tree(&folder)
-                    .with_context(|| format!("Cannot write {} to the disk", folder.display()))?;
-            }
+            self.sync_new(&source.commit, &additions)?;
             self.claim.advance(Stage::Ready)
         })?;
         Ok(notices)

@@ -6,6 +6,7 @@ mod closing;
 mod confinement;
 pub mod copy;
 mod copying;
+mod durability;
 mod granting;
 pub mod kept;
 mod making;

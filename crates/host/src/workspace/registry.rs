@@ -8,6 +8,7 @@ use janus_home::Home;
 use janus_protocol::link::calls::WorkspaceClosed;
 use janus_protocol::link::{Disposal, OpenedWorkspace, Rescue, WorkspaceSpec};
 use janus_protocol::{HostId, Reporter, Tokens, WorkspaceId};
+use janus_sys::keeper::Keeper;
 use janus_sys::locked;
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
@@ -29,7 +30,11 @@ pub async fn sweep(home: Home) {
             && is_due(&claim.record, silence)
         {
             let record = claim.record.clone();
-            Workspace::found(&home, claim).close(&Reporter::silent()).await;
+            let workspace = Workspace::found(&home, claim);
+            if record.stage == Stage::Ready {
+                workspace.restore_lost_files().await.unwrap_or_else(janus_sys::log);
+            }
+            workspace.close(&Reporter::silent()).await;
             if record.has_expired(silence) {
                 janus_sys::daemon::remove_if_dead(&home.host(record.owner));
             }
@@ -79,7 +84,9 @@ pub struct Workspaces {
 
 impl Workspaces {
     /// Takes up what an earlier host with this id left, on the terms that it had.
-    pub async fn adopt(home: &Home, host: HostId) -> Arc<Self> {
+    pub async fn adopt(home: &Home, host: HostId, keeper: &Keeper) -> Arc<Self> {
+        // A keeper that still runs proves that the machine has not gone down.
+        let may_have_lost_power = !keeper.is_running().await;
         let (mut slots, mut lease) = (HashMap::new(), Lease::default());
         for (record, _) in Record::all(home) {
             if record.owner == host
@@ -89,6 +96,9 @@ impl Workspaces {
             {
                 lease = claim.record.lease.clone();
                 let workspace = Arc::new(Workspace::found(home, claim));
+                let checked =
+                    if may_have_lost_power { workspace.restore_lost_files().await } else { Ok(()) };
+                checked.map_or_else(janus_sys::log, |()| workspace.sync_soon());
                 // A host that was killed may not have taken a renewed sign-in back.
                 let resumed = workspace.clone();
                 tokio::task::spawn_blocking(move || {

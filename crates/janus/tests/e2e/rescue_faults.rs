@@ -200,8 +200,28 @@ fn a_power_cut_after_a_launch_leaves_a_workspace_that_closes_clean() {
     let Some([project, janus]) = two_disks(&world) else { return };
     let clone = work_in_a(&world, "");
     cut_power(&world, &[&project, &janus]);
+    world.janus("wake a");
     assert_eq!(world.laptop.read(clone.join("README.md")), "old\n");
     assert_eq!(world.janus("close a"), "Closed a.");
+}
+
+#[test]
+fn a_power_cut_just_after_a_launch_takes_no_file_and_undoes_no_edit() {
+    let world = World::local();
+    let Some([project, janus]) = two_disks(&world) else { return };
+    world
+        .laptop
+        .sh("mkdir -p src/deep .claude; for n in $(seq 1200); do echo $n > src/deep/$n; done
+        git add -A; git commit -qm Files; echo '{}' > .claude/settings.local.json");
+    let edits = "cd src/deep; echo edited > 1; : > 2; rm 3; git add 1; sync 1 2 ../../.git/index";
+    let clone = work_in_a(&world, &format!("git config core.fsync all; {edits}"));
+    cut_power(&world, &[&project, &janus]);
+
+    world.janus("wake a");
+    let status = world.laptop.sh_in(&clone, "echo status; git status --short");
+    assert_eq!(status, "status\nM  src/deep/1\n M src/deep/2\n D src/deep/3");
+    let contents = "cat src/deep/1 src/deep/1200 .claude/settings.local.json";
+    assert_eq!(world.laptop.sh_in(&clone, contents), "edited\n1200\n{}");
 }
 
 #[test]

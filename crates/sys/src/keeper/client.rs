@@ -80,6 +80,10 @@ impl Keeper {
         Self { folder, revival, connection: Default::default() }
     }
 
+    pub async fn is_running(&self) -> bool {
+        daemon::connect(&self.folder).await.is_ok_and(|peer| peer.is_some())
+    }
+
     /// Returns what an earlier host has left, once `check` has passed it. Else nothing is touched.
     pub async fn take_over<T>(
         &self,

@@ -100,6 +100,13 @@ pub fn file_number(file: &std::fs::Metadata) -> u64 {
     std::os::unix::fs::MetadataExt::ino(file)
 }
 
+pub fn time_of_change(file: &std::fs::Metadata) -> Option<std::time::SystemTime> {
+    use std::os::unix::fs::MetadataExt;
+    let (seconds, nanoseconds) =
+        (file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);
+    Some(std::time::UNIX_EPOCH + std::time::Duration::new(seconds, nanoseconds))
+}
+
 pub fn is_executable(path: &Path) -> bool {
     path.metadata().is_ok_and(|file| file.permissions().mode() & 0o111 != 0)
 }

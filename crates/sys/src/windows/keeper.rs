@@ -50,6 +50,10 @@ impl Keeper {
         Self(())
     }
 
+    pub async fn is_running(&self) -> bool {
+        false
+    }
+
     pub async fn take_over<T>(
         &self,
         _: impl Fn(Vec<Handle>) -> Result<T>,

@@ -159,6 +159,10 @@ pub fn file_number(_: &std::fs::Metadata) -> u64 {
     0
 }
 
+pub fn time_of_change(_: &std::fs::Metadata) -> Option<std::time::SystemTime> {
+    None
+}
+
 pub fn is_executable(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ending == "exe")
 }

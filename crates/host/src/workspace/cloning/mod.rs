@@ -37,13 +37,19 @@ struct Making<'a> {
     notices: Vec<String>,
 }
 
+pub struct Cloned {
+    /// These say what the clone lacks, although its repository has it.
+    pub notices: Vec<String>,
+    /// These paths in the clone are not the commit's files, but copies or submodules.
+    pub additions: Vec<PathBuf>,
+}
+
 impl Workspace {
-    /// Returns notices of what the clone lacks, although its repository has it.
     pub(super) async fn clone_from(
         &self,
         source: &Source,
         identity: &GitIdentity,
-    ) -> Result<Vec<String>> {
+    ) -> Result<Cloned> {
         let record = &self.claim.record;
         let top = self.janus.path().ancestors().last().unwrap_or(self.user());
         let anywhere = Git::new(top, &self.environment, Confinement::Account);
@@ -59,11 +65,15 @@ impl Workspace {
         let git = filters::turned_off(self.first_git(), &source.config);
         let target = source.branch.as_deref().map_or(vec!["--detach"], |branch| vec!["-B", branch]);
         let checkout = ["checkout", "--quiet", "--force", "--no-recurse-submodules"];
-        // Janus's own copy of a project is empty until a parcel has stocked it.
-        if !source.commit.is_empty() {
-            let git = git.with_setting("checkout.workers", "0");
-            git.text(&[&checkout, &target[..], &[&source.commit]].concat()).await?;
-        }
+        let checking_out = async {
+            // Janus's own copy of a project is empty until a parcel has stocked it.
+            if !source.commit.is_empty() {
+                let git = git.with_setting("checkout.workers", "0");
+                git.text(&[&checkout, &target[..], &[&source.commit]].concat()).await?;
+            }
+            Ok(())
+        };
+        tokio::try_join!(checking_out, self.sync_history())?;
 
         let (copier, common) = (Copier::new(&self.path())?, heritage.common.clone());
         let mut making = Making {
@@ -96,8 +106,10 @@ impl Workspace {
     }
 
     /// Filters come last, since nothing may run unconfined in the clone once they have run.
-    async fn finish(&self, making: Making<'_>) -> Result<Vec<String>> {
+    async fn finish(&self, making: Making<'_>) -> Result<Cloned> {
         let Making { source, copier, mut inherited, checkouts, mut notices } = making;
+        let submodules = checkouts.iter().map(|each| &each.tree).filter(|tree| *tree != "");
+        let additions = submodules.chain(&copier.targets).cloned().collect();
         let is_copy = |link: &Path| self.project.copy.iter().any(|name| link.starts_with(name));
         block_in_place(|| {
             let targets = copier.finish()?.into_iter().filter(|(link, _)| !is_copy(link));
@@ -113,7 +125,7 @@ impl Workspace {
         if self.uses_lfs() {
             notices.push("lfs: large files are pointers; `git lfs pull` fetches them".into());
         }
-        Ok(notices)
+        Ok(Cloned { notices, additions })
     }
 
     fn user(&self) -> &Path {

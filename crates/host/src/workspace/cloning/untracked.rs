@@ -12,17 +12,20 @@ use walkdir::WalkDir;
 /// Copies files into one clone.
 pub struct Copier {
     clone: Dir,
+    /// These paths in the clone have been copied to.
+    pub targets: Vec<PathBuf>,
     /// Each is a link in the clone, with what its original leads to.
     links: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Copier {
     pub fn new(clone: &Path) -> Result<Self> {
-        Ok(Self { clone: files::open_folder(clone)?, links: Vec::new() })
+        Ok(Self { clone: files::open_folder(clone)?, targets: Vec::new(), links: Vec::new() })
     }
 
     /// Copies a file, or a folder with all in it. A link stays a link. This blocks.
     pub fn copy(&mut self, from: &Path, to: &Path) -> Result<()> {
+        self.targets.push(to.into());
         for entry in WalkDir::new(from).follow_root_links(false) {
             let entry = entry?;
             let target: PathBuf = to.join(entry.path().strip_prefix(from)?).components().collect();
