@@ -42,5 +42,11 @@ pub fn interactive_shell(words: &[String]) -> Option<&str> {
     let (program, rest) = words.split_first()?;
     // A login shell's name begins with a hyphen.
     let name = Path::new(program).file_name()?.to_str()?.trim_start_matches('-');
-    (SHELLS.contains(&name) && rest.iter().all(|word| word.starts_with('-'))).then_some(name)
+    let takes_value = |option: &str| match name {
+        "fish" => ["-C", "--init-command"].contains(&option),
+        _ => ["-o", "+o", "-O", "+O", "--rcfile", "--init-file"].contains(&option),
+    };
+    let is_option =
+        |(before, word): (&String, &String)| word.starts_with(['-', '+']) || takes_value(before);
+    (SHELLS.contains(&name) && words.iter().zip(rest).all(is_option)).then_some(name)
 }

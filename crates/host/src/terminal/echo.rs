@@ -3,9 +3,11 @@
 //! Any program may stop echoing after any key, to read a password, and a viewer learns of that a
 //! round trip too late. So keys are guessed only while they go to an editor of ordinary text.
 
+use std::collections::VecDeque;
 use std::path::Path;
 
 use janus_protocol::link::Echo;
+use janus_screen::Screen;
 use janus_sys::Discipline;
 
 use super::Terminal;
@@ -14,27 +16,75 @@ use crate::tabs::jobs::interactive_shell;
 /// These have no line editor, and leave the editing to the terminal.
 const PLAIN_SHELLS: [&str; 2] = ["sh", "dash"];
 const EDITORS: [&str; 4] = ["vi", "vim", "nvim", "nano"];
+const MAX_PROMPTS: usize = 8;
+
+/// How the lines began that a shell's editor has lately read up to Enter.
+///
+/// A shell lends its editor to `read`, which may stop after a few keys and go on to a password.
+/// Only the prompt tells that from a command line.
+#[derive(Default)]
+pub struct Prompts(VecDeque<String>);
 
 /// What a terminal shows of the program that reads its keys.
 struct Reader {
+    /// These are its arguments.
+    words: Vec<String>,
     discipline: Discipline,
-    /// A line editor asks for this while it edits, and not while a command or a builtin reads.
+    /// A line editor asks for this only while it edits.
     wants_bracketed_paste: bool,
 }
 
 impl Terminal {
     pub(super) fn echo(&self) -> Echo {
-        let wants_bracketed_paste = self.screen.wants_bracketed_paste();
-        let reader = Reader { discipline: self.pty.discipline(), wants_bracketed_paste };
-        let takes_text = match self.pid().filter(|_| self.companion.cli.table().is_shell) {
-            Some(shell) => {
-                let pid = self.pty.foreground_job(shell).unwrap_or(shell);
-                reader.takes_text(&janus_sys::arguments_of(pid))
-            }
-            None => reader.is_editing(),
+        let reader = self.reader();
+        let takes_text = match self.companion.cli.table().is_shell {
+            true if reader.is_shells_editor() => self.prompts.knows(&self.screen),
+            true => reader.takes_text(),
+            false => reader.is_editing(),
         };
         if takes_text { Echo::Possible } else { Echo::Hidden }
     }
+
+    /// `keys` are about to be written to the program.
+    pub(super) fn learn_prompt(&mut self, keys: &[u8]) {
+        if keys.contains(&b'\r') && self.reader().is_shells_editor() {
+            self.prompts.learn(&self.screen);
+        }
+    }
+
+    fn reader(&self) -> Reader {
+        let shell = self.pid().filter(|_| self.companion.cli.table().is_shell);
+        let pid = shell.map(|shell| self.pty.foreground_job(shell).unwrap_or(shell));
+        Reader {
+            words: pid.map(janus_sys::arguments_of).unwrap_or_default(),
+            discipline: self.pty.discipline(),
+            wants_bracketed_paste: self.screen.wants_bracketed_paste(),
+        }
+    }
+}
+
+impl Prompts {
+    /// A shell's first line is a command line.
+    fn knows(&self, screen: &Screen) -> bool {
+        self.0.is_empty() || self.0.contains(&start_of_line(screen))
+    }
+
+    fn learn(&mut self, screen: &Screen) {
+        let start = start_of_line(screen);
+        self.0.retain(|other| *other != start);
+        self.0.push_front(start);
+        self.0.truncate(MAX_PROMPTS);
+    }
+}
+
+/// Returns the cursor's line up to its first sign, such as `ada@`, `$` or `Code:`. The rest of a
+/// prompt changes with the folder and the branch.
+fn start_of_line(screen: &Screen) -> String {
+    let last = screen.cursor().row;
+    let first = (0..last).rev().take_while(|&row| screen.row(row).is_wrapped()).last();
+    let text = screen.row(first.unwrap_or(last)).text();
+    let mut pieces = text.trim_start().split_inclusive(|each: char| !each.is_alphanumeric());
+    pieces.next().unwrap_or_default().into()
 }
 
 impl Reader {
@@ -42,19 +92,21 @@ impl Reader {
         self.wants_bracketed_paste && !self.discipline.by_line
     }
 
-    /// `words` are the reader's arguments.
-    fn takes_text(&self, words: &[String]) -> bool {
-        let Discipline { by_line, echoes, is_like_readline } = self.discipline;
-        match interactive_shell(words) {
-            Some(name) if by_line => echoes && PLAIN_SHELLS.contains(&name),
-            // Before 5.1, bash does not ask for bracketed paste.
-            Some(_) => self.is_editing() || is_like_readline,
-            None => {
-                let name = words.first().and_then(|program| Path::new(program).file_name());
-                let is_editor = name.is_some_and(|name| EDITORS.iter().any(|each| name == *each));
-                self.is_editing() && (is_editor || janus_harness::started_as(words).is_some())
-            }
+    fn is_shells_editor(&self) -> bool {
+        // Before 5.1, bash does not ask for bracketed paste.
+        interactive_shell(&self.words).is_some()
+            && (self.is_editing() || self.discipline.is_like_readline)
+    }
+
+    /// Returns whether it is a shell without a line editor, a text editor or an agent CLI.
+    fn takes_text(&self) -> bool {
+        let Discipline { by_line, echoes, .. } = self.discipline;
+        if let Some(name) = interactive_shell(&self.words) {
+            return by_line && echoes && PLAIN_SHELLS.contains(&name);
         }
+        let name = self.words.first().and_then(|program| Path::new(program).file_name());
+        let is_editor = name.is_some_and(|name| EDITORS.iter().any(|each| name == *each));
+        self.is_editing() && (is_editor || janus_harness::started_as(&self.words).is_some())
     }
 }
 
@@ -67,8 +119,9 @@ mod tests {
     const LINES: Discipline = Discipline { by_line: true, echoes: true, ..RAW };
 
     fn takes_text(command: &str, discipline: Discipline, wants_bracketed_paste: bool) -> bool {
-        let words: Vec<_> = command.split(' ').map(String::from).collect();
-        Reader { discipline, wants_bracketed_paste }.takes_text(&words)
+        let words = command.split(' ').map(String::from).collect();
+        let reader = Reader { words, discipline, wants_bracketed_paste };
+        reader.is_shells_editor() || reader.takes_text()
     }
 
     #[test]
@@ -76,13 +129,25 @@ mod tests {
         for command in ["-zsh", "/usr/bin/fish -l", "vim notes", "claude", "node /bin/gemini"] {
             assert!(takes_text(command, RAW, true), "{command}");
         }
-        assert!(takes_text("/bin/bash -l", READLINE, false));
+        for command in ["/bin/bash -l", "bash --rcfile mine -o vi", "zsh +o rcs", "fish -C true"] {
+            assert!(takes_text(command, READLINE, false), "{command}");
+        }
         assert!(takes_text("-sh", LINES, false));
     }
 
     #[test]
     fn any_other_reader_may_want_a_password() {
-        for command in ["ssh far", "ssh", "mosh", "sudo -i", "bash ask", "weechat", "tmux", ""] {
+        for command in [
+            "ssh far",
+            "ssh",
+            "mosh",
+            "sudo -i",
+            "bash ask",
+            "bash -C ask",
+            "bash -o vi ask",
+            "tmux",
+            "",
+        ] {
             for discipline in [RAW, READLINE, LINES] {
                 assert!(!takes_text(command, discipline, true), "{command}");
             }
@@ -92,5 +157,22 @@ mod tests {
             assert!(!takes_text("bash", discipline, false));
         }
         assert!(!takes_text("sh", Discipline { echoes: false, ..LINES }, false));
+    }
+
+    #[test]
+    fn a_prompt_is_known_in_another_folder_and_on_a_wrapped_line() {
+        let showing = |line: &str| {
+            let mut screen = Screen::new(janus_protocol::Size::new(20, 5), 0);
+            screen.feed(format!("earlier\r\n{line}").as_bytes());
+            screen
+        };
+        let mut prompts = Prompts::default();
+        prompts.learn(&showing("reader@box ~> cd a"));
+        let knows = |line| prompts.knows(&showing(line));
+        assert_eq!(
+            ["reader@box ~/a> l", "reader@box ~> a line of three rows or so"].map(knows),
+            [true; 2]
+        );
+        assert_eq!(["read> 12", "Code: 12", "12", ""].map(knows), [false; 4]);
     }
 }

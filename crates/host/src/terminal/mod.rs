@@ -36,6 +36,7 @@ use crate::program::Host;
 use checkpoint::{Change, Occasion};
 pub use checkpoint::{Kept, Past, Pause};
 pub use companion::{Circumstances, Companion};
+use echo::Prompts;
 use input::{Credit, Input};
 pub use orders::Order;
 use views::Views;
@@ -99,6 +100,7 @@ pub struct Terminal {
     published: Option<Status>,
     input: Input,
     views: Views,
+    prompts: Prompts,
     senders: Vec<(SendId, Responder<Sent>)>,
     answerer: Option<Responder<Answered>>,
     interrupters: Vec<Responder<Done>>,
@@ -144,6 +146,7 @@ impl Terminal {
             published: None,
             input: Input::default(),
             views: Views::default(),
+            prompts: Prompts::default(),
             senders: Vec::new(),
             answerer: None,
             interrupters: Vec::new(),
@@ -272,7 +275,10 @@ impl Terminal {
 
     fn act(&mut self, action: Action) {
         match action {
-            Action::Type(bytes) => self.input.push(bytes),
+            Action::Type(bytes) => {
+                self.learn_prompt(&bytes);
+                self.input.push(bytes);
+            }
             Action::SendEnded(id, outcome) => {
                 self.note_change(&Change::Outcome(id, outcome.clone()));
                 if let SendOutcome::Refused { reason } = &outcome {
@@ -355,6 +361,7 @@ impl Terminal {
 
     fn press(&mut self, bytes: Vec<u8>, credit: Option<Credit>, now: Instant) {
         self.with_moment(now, |agent, moment| agent.saw_keys(&bytes, moment));
+        self.learn_prompt(&bytes);
         self.input.press(bytes, credit);
         self.look_soon(now);
     }

@@ -99,7 +99,14 @@ fn a_password_that_is_typed_before_its_prompt_has_come_never_shows() {
     let like_an_editor = format!(r"printf '\033[?2004h'; stty -icrnl; {by_itself}; stty icrnl");
     let world = world_with_a_shell();
     let window = world.window(120, 40, "janus attach a");
-    let readers = [(by_the_terminal, "bash"), (by_itself, "."), (&like_an_editor, "bash")];
+    let by_the_shells_editor = "read -en 4 -p ' Code: '; read -s word";
+    window.wait_text("$");
+    let readers = [
+        (by_the_terminal, "bash"),
+        (by_itself, "."),
+        (&like_an_editor, "bash"),
+        (by_the_shells_editor, "."),
+    ];
     for (number, (script, runner)) in readers.into_iter().enumerate() {
         let script =
             format!("clear; printf 'name{number}: '; {script}; echo \" ${{#word}} letters\"");
