@@ -215,7 +215,7 @@ const WORK_FILES_AND_PORTS: &[Topic] = &[
         details: "Your origin/* branches go with it. No working tree is touched.",
     },
     Topic {
-        usage: "move <label> on <address>|here [--now]",
+        usage: "move <label> (on <address> | here) [--now]",
         summary: "Move a tab to another machine, with its conversation and its work",
         details: "\
 It waits for the turn's end unless told --now. Tabs that share the workspace move too. Running

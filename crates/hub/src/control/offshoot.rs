@@ -103,11 +103,14 @@ async fn reopen(
 ) -> Result<(Launch, Lineage)> {
     let closed: Vec<Record> = tabs.store.closed_tabs(None).await?;
     let has_run = |record: &Record| record.closure.as_ref().is_some_and(|closure| closure.has_run);
-    let is_named = |record: &&Record| {
-        has_run(record) && (record.label == name || record.id.to_string() == name)
-    };
-    let record = closed.iter().rfind(is_named).cloned().with_context(|| {
-        format!("No closed tab is called {name:?}. `janus list --closed` shows them.")
+    let named =
+        || closed.iter().filter(|record| record.label == name || record.id.to_string() == name);
+    ensure!(
+        named().next().is_some(),
+        "No closed tab is called {name:?}. `janus list --closed` shows them."
+    );
+    let record = named().rfind(|record| has_run(record)).cloned().with_context(|| {
+        format!("{name} was closed before its program had started. Launch it again.")
     })?;
     ensure!(
         record.closure.as_ref().is_none_or(|closure| closure.work != Work::Adopted),

@@ -45,6 +45,7 @@ fn the_message_shows_in_the_tab_and_outlives_it() {
     assert_contains(window.wait_text("[exit 1]"), "Remote path not found: /nowhere");
     assert_eq!(world.try_janus("wait a").failed(1), "Remote path not found: /nowhere");
     assert_clean(&world);
+    assert_contains(world.try_janus("reopen a").failed(1), "before its program had started");
 }
 
 #[test]
