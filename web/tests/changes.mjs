@@ -30,4 +30,7 @@ await browse(async (open) => {
     execFileSync("git", ["show", "janus/a:my notes.txt"], { encoding: "utf8" }),
     "one\ntwo\nthree\n",
   );
+
+  sh("a", "echo secret > shut; chmod 000 shut");
+  await page.getByText("These cannot be read, so their changes are left out: shut").waitFor();
 });
