@@ -6,6 +6,7 @@ use std::io::Write;
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
 use cap_std::fs::Dir;
@@ -91,12 +92,15 @@ async fn fill(workspace: &Workspace, strays: Strays, reader: &mut Reader) -> Res
     let git = workspace.git()?.without_syncing().with("GIT_LFS_SKIP_SMUDGE", "1");
     let tree = janus_sys::files::open_folder(&workspace.path())?;
     let mut filling = Filling { workspace, git, tree, strays, left_behind: Vec::new() };
-    loop {
-        match reader.item().await? {
-            Item::End => break,
-            item => filling.take(item, reader).await?,
+    let taking = async {
+        loop {
+            match reader.item().await? {
+                Item::End => return Ok(()),
+                item => filling.take(item, reader).await?,
+            }
         }
-    }
+    };
+    tokio::try_join!(taking, workspace.sync_checkout())?;
     workspace.note_copy()?;
     block_in_place(|| workspace.sync())?;
     let folder = workspace.start_folder().display().to_string();
@@ -186,10 +190,14 @@ impl Filling<'_> {
         let own = git.text(&["rev-parse", "--absolute-git-dir"]).await?;
         let own = self.tree.open_dir(Path::new(&own).strip_prefix(self.git.folder())?)?;
         take_history(&git, &own, repository, reader).await?;
-        match &repository.checkout {
-            Some(checkout) => check_out(&git, repository, checkout, self.strays).await,
-            None => set_refs(&git, repository, Update::NeverBack).await,
+        let Some(checkout) = &repository.checkout else {
+            return set_refs(&git, repository, Update::NeverBack).await;
+        };
+        if self.strays == Strays::Delete && checkout.head.is_some() {
+            // This only saves time, and a new repository has no index.
+            let _ = vouch_for_index(&own);
         }
+        check_out(&git, repository, checkout, self.strays).await
     }
 
     /// What only the other machine's settings ignored could be committed here by mistake.
@@ -218,6 +226,14 @@ impl Filling<'_> {
         self.tree.create_dir_all(".git/info")?;
         append(&self.tree, EXCLUSIONS, &new.map(|rule| format!("\n{rule}\n")).collect::<String>())
     }
+}
+
+/// Git reads each file that is as new as the index, in case it has changed within that second. That
+/// is most of a new clone, which nothing has touched. The `read-tree` that follows writes the index
+/// anew, with its true time.
+fn vouch_for_index(git_folder: &Dir) -> std::io::Result<()> {
+    let index = git_folder.open_with("index", cap_std::fs::OpenOptions::new().write(true))?;
+    index.into_std().set_modified(SystemTime::now() + Duration::from_secs(1))
 }
 
 fn append(folder: &Dir, path: &str, text: &str) -> Result<()> {

@@ -104,7 +104,9 @@ impl Parcel {
             repository.tips().chain(other).map(|object| format!("{object}\n")).collect();
         let revisions = wanted + &git.exclusions(&known).await?;
         self.writer.item(&Item::Repository(repository.into())).await?;
-        git.read_output(&THIN_PACK, &revisions, async |pack| self.writer.content(pack).await).await
+        git.read_output(&THIN_PACK, &revisions, async |pack| self.writer.content(pack).await)
+            .await?;
+        self.writer.flush().await
     }
 
     pub fn leave_repository(&mut self, path: &Path) {

@@ -159,6 +159,14 @@ impl Writer {
     async fn frame(&mut self, bytes: Bytes) -> Result<()> {
         codec().encode(bytes, &mut self.buffer).context("A list in the parcel is over 64 MiB")?;
         if self.buffer.len() >= PIECE_BYTES {
+            self.flush().await?;
+        }
+        Ok(())
+    }
+
+    /// Lets the receiver begin on what has been written.
+    pub async fn flush(&mut self) -> Result<()> {
+        if !self.buffer.is_empty() {
             self.stream.write(self.buffer.split().freeze()).await?;
         }
         Ok(())
@@ -166,7 +174,7 @@ impl Writer {
 
     pub async fn finish(mut self) -> Result<()> {
         self.item(&Item::End).await?;
-        self.stream.write(self.buffer.freeze()).await?;
+        self.flush().await?;
         self.stream.finish();
         Ok(())
     }

@@ -64,6 +64,12 @@ impl Workspace {
         sync_whole(&self.claim.folder).with_context(|| self.unwritable())
     }
 
+    /// Syncs the checked-out files now, unless that has been done.
+    pub async fn sync_checkout(&self) -> Result<()> {
+        let clone = self.path();
+        spawn_blocking(move || sync_if_marked(&clone)).await?.with_context(|| self.unwritable())
+    }
+
     /// Does nothing unless the checked-out files have yet to be synced.
     pub(super) fn sync_soon(&self) {
         let clone = self.path();
@@ -75,10 +81,8 @@ impl Workspace {
             // A host that exits does not wait for a plain thread.
             std::thread::spawn(move || {
                 // The workspace may have been synced or deleted meanwhile.
-                let is_due = || mark_of(&clone).exists();
-                if is_due()
-                    && let Err(error) = sync_whole(&clone)
-                    && is_due()
+                if let Err(error) = sync_if_marked(&clone)
+                    && mark_of(&clone).exists()
                 {
                     janus_sys::log(format!("cannot sync {}: {error}", clone.display()));
                 }
@@ -127,6 +131,10 @@ fn mark_of(clone: &Path) -> PathBuf {
     janus_folder(clone).join(MARK)
 }
 
+fn sync_if_marked(clone: &Path) -> io::Result<()> {
+    if mark_of(clone).exists() { sync_whole(clone) } else { Ok(()) }
+}
+
 fn sync_whole(clone: &Path) -> io::Result<()> {
     disk::sync_trees(&folders_of(clone))?;
     // A mark that stays, or comes back, costs the next host only a look.
@@ -143,7 +151,11 @@ fn is_lost(clone: &Path, name: &Path, made: SystemTime) -> bool {
     let is_untouched =
         |file: &fs::Metadata| files::time_of_change(file).is_some_and(|it| it < made);
     if let Ok(file) = clone.join(name).symlink_metadata() {
-        return file.is_file() && file.len() % PAGE_BYTES == 0 && is_untouched(&file);
+        // Some file systems keep the length, and have zeros in place of what was lost.
+        let has_zeros = || fs::read(clone.join(name)).is_ok_and(|bytes| bytes.contains(&0));
+        return file.is_file()
+            && is_untouched(&file)
+            && (file.len() % PAGE_BYTES == 0 || has_zeros());
     }
     // Deleting or renaming something changes the folder that it is in. The top one was synced.
     let above = name.ancestors().skip(1).filter(|folder| *folder != "");
@@ -170,6 +182,7 @@ mod tests {
             fs::create_dir_all(path(name).parent().unwrap()).unwrap();
             fs::write(path(name), if name == "a/empty" { "" } else { "text" }).unwrap();
         }
+        fs::write(path("a/zeroed"), [0; 4]).unwrap();
         let made = next_tick(scratch.path());
         fs::write(path("a/emptied"), "").unwrap();
         fs::remove_file(path("b/deleted")).unwrap();
@@ -177,7 +190,7 @@ mod tests {
         fs::rename(path("c"), path("e")).unwrap();
 
         let is_lost = |name: &str| is_lost(scratch.path(), name.as_ref(), made);
-        assert_eq!(["a/empty", "a/missing", "a/deep/missing"].map(is_lost), [true; 3]);
+        assert_eq!(["a/empty", "a/zeroed", "a/missing", "a/deep/missing"].map(is_lost), [true; 4]);
         let edited = ["a/emptied", "b/deleted", "top", "c/d/kept", "e/d/kept", "e/d/other"];
         assert_eq!(edited.map(is_lost), [false; 6]);
     }

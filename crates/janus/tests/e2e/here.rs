@@ -194,3 +194,13 @@ fn the_original_is_free_once_a_launch_or_a_fork_has_returned() {
     world.open("reopen a");
     assert_contains(world.janus("list"), "its work was discarded");
 }
+
+/// Git tells such an edit from the checked-out file only if the index has its true time.
+#[test]
+fn an_edit_that_keeps_a_files_size_and_second_is_seen() {
+    let world = World::remote();
+    world.laptop.sh("echo one > same; git add same; git commit -qm Same; echo new > README.md");
+    world.open("agent a on devbox --here");
+    let edit = "echo two > same; [ ! .git/index -nt same ] && git status --short";
+    assert_eq!(world.in_tab("a", edit).trim(), "M README.md\n M same");
+}
