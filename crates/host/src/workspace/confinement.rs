@@ -115,7 +115,7 @@ impl Workspace {
         self.within(None)
     }
 
-    /// The workspace is synced once it has been made, so this git syncs nothing.
+    /// What this git writes is synced afterwards, all at once.
     pub(super) fn first_git(&self) -> Git {
         Git::new(&self.claim.folder, &self.environment, self.unconfined())
             .exactly_at(&self.claim.folder)

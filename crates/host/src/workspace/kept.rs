@@ -105,7 +105,10 @@ impl<'a> Closed<'a> {
     /// Tries again to rescue and delete the kept workspace, and returns what the rescue then holds.
     pub async fn retry(&self, progress: &Reporter) -> Result<Rescue> {
         match block_in_place(|| self.claim())? {
-            Some(workspace) => Ok(workspace.close(progress).await),
+            Some(workspace) => {
+                workspace.restore_lost_files().await;
+                Ok(workspace.close(progress).await)
+            }
             None => self.inspect().await,
         }
     }

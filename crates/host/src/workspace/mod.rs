@@ -16,6 +16,7 @@ mod record;
 mod registry;
 mod report;
 mod rescue;
+mod restoring;
 mod setup;
 mod source;
 

@@ -32,7 +32,7 @@ pub async fn sweep(home: Home) {
             let record = claim.record.clone();
             let workspace = Workspace::found(&home, claim);
             if record.stage == Stage::Ready {
-                workspace.restore_lost_files().await.unwrap_or_else(janus_sys::log);
+                workspace.restore_lost_files().await;
             }
             workspace.close(&Reporter::silent()).await;
             if record.has_expired(silence) {
@@ -71,7 +71,7 @@ async fn earlier_report(home: &Home, id: WorkspaceId) -> Result<Rescue> {
 /// Opening and closing one workspace take turns.
 #[derive(Default)]
 struct Slot {
-    workspace: tokio::sync::Mutex<Option<Arc<Workspace>>>,
+    workspace: Arc<tokio::sync::Mutex<Option<Arc<Workspace>>>>,
     closing: CancellationToken,
 }
 
@@ -96,16 +96,20 @@ impl Workspaces {
             {
                 lease = claim.record.lease.clone();
                 let workspace = Arc::new(Workspace::found(home, claim));
-                let checked =
-                    if may_have_lost_power { workspace.restore_lost_files().await } else { Ok(()) };
-                checked.map_or_else(janus_sys::log, |()| workspace.sync_soon());
                 // A host that was killed may not have taken a renewed sign-in back.
                 let resumed = workspace.clone();
                 tokio::task::spawn_blocking(move || {
                     resumed.lender().settle().unwrap_or_else(janus_sys::log)
                 });
-                let workspace = Some(workspace).into();
-                slots.insert(record.id, Arc::new(Slot { workspace, ..Slot::default() }));
+                let slot = Slot::default();
+                let mut held = slot.workspace.clone().lock_owned().await;
+                if may_have_lost_power || workspace.was_being_restored() {
+                    // This may run a slow filter, for which only this workspace has to wait.
+                    tokio::spawn(async move { held.insert(workspace).restore_lost_files().await });
+                } else {
+                    held.insert(workspace).sync_soon();
+                }
+                slots.insert(record.id, Arc::new(slot));
             }
         }
         Arc::new(Self { home: home.clone(), owner: host, lease: lease.into(), slots: slots.into() })

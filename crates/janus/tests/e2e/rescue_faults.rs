@@ -225,6 +225,19 @@ fn a_power_cut_just_after_a_launch_takes_no_file_and_undoes_no_edit() {
 }
 
 #[test]
+fn a_power_cut_just_after_a_launch_undoes_no_swap_of_folders() {
+    let world = World::local();
+    let Some([project, janus]) = two_disks(&world) else { return };
+    world.laptop.sh("mkdir old new; seq 9000 > old/data; seq 9 9000 | head -c 4096 > new/data
+        git add -A; git commit -qm Files");
+    let clone = work_in_a(&world, "sync new/data; rm -r old; mv new old; sync . old");
+    cut_power(&world, &[&project, &janus]);
+
+    world.janus("wake a");
+    assert_eq!(world.laptop.sh_in(&clone, "head -n 1 old/data; ls -d */"), "9\nold/");
+}
+
+#[test]
 fn a_close_on_a_full_disk_keeps_the_workspace_for_a_retry() {
     for folder in [".janus", ".git"] {
         let world = World::remote();
