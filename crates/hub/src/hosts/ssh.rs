@@ -6,7 +6,7 @@ use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 use bytes::BytesMut;
 use janus_protocol::relay::{self, FromRelay, ToRelay};
 use janus_protocol::wire::{QUEUE_FRAMES, Writer};
@@ -33,8 +33,9 @@ const NEWER_OPTIONS: [(&str, &str); 4] = [
     ("stdinnull", "no"),
     ("forkafterauthentication", "no"),
 ];
+const REPLACED: &str = "janus was replaced on that machine while it was starting. Try again.";
 const CONNECT_TIMEOUT: &str = "ConnectTimeout=20";
-const JOIN_TIMEOUT: Duration = Duration::from_secs(25);
+pub(super) const JOIN_TIMEOUT: Duration = Duration::from_secs(25);
 
 /// This is told a host's version, and the reason if that is an earlier installation's.
 type Waiter = oneshot::Sender<(u32, Option<String>)>;
@@ -225,13 +226,12 @@ async fn route(
             let (arrivals, arrival) = match channel {
                 0 => match body.parse()? {
                     FromRelay::Joined { channel, version, upgrade_problem } => {
-                        let waiter = locked(channels)
-                            .joined
-                            .get_mut(&channel)
-                            .and_then(|joined| joined.version.take());
-                        match waiter {
-                            Some(waiter) => drop(waiter.send((version, upgrade_problem))),
-                            None => ensure!(version == VERSION, "the host is of another version"),
+                        let mut channels = locked(channels);
+                        let Some(joined) = channels.joined.get_mut(&channel) else { continue };
+                        if let Some(waiter) = joined.version.take() {
+                            let _ = waiter.send((version, upgrade_problem));
+                        } else if version != VERSION {
+                            let _ = joined.arrivals.try_send(Err(REPLACED.into()));
                         }
                         continue;
                     }

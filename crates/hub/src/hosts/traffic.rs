@@ -16,6 +16,7 @@ use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{Instant, Interval, MissedTickBehavior, interval};
 
 use super::channel::Channel;
+use super::ssh::JOIN_TIMEOUT;
 use super::{HostClient, Observer, ViewNews};
 
 const MAX_CALLS: usize = 256;
@@ -41,6 +42,8 @@ pub struct Traffic {
     channel: Channel,
     pings: Interval,
     last_heard: Instant,
+    /// This is longer while the host may still be starting.
+    silence_limit: Duration,
     calls: JoinSet<()>,
     call_handles: HashMap<u64, AbortHandle>,
     /// The cost of the output that the recorder has yet to write.
@@ -63,6 +66,7 @@ impl Traffic {
             channel,
             pings,
             last_heard: Instant::now(),
+            silence_limit: JOIN_TIMEOUT,
             calls: JoinSet::new(),
             call_handles: HashMap::new(),
             unrecorded: Arc::default(),
@@ -76,7 +80,7 @@ impl Traffic {
             () = self.client.ended.cancelled() => bail!("it stopped reading"),
             _ = self.pings.tick(), if self.host != HostId::LOCAL => self.ping(),
             arrival = self.channel.incoming.recv() => {
-                self.last_heard = Instant::now();
+                (self.last_heard, self.silence_limit) = (Instant::now(), HUB_SILENCE_LIMIT);
                 self.take(arrival.context("it was closed")?.map_err(HostLeft)?)
             }
         }
@@ -87,7 +91,7 @@ impl Traffic {
         self.client.tell(&ToHost::Ping);
         let Some(ssh) = &self.channel.carrier else { return Ok(()) };
         let silence = self.last_heard.elapsed();
-        if silence >= HOST_SILENCE_LIMIT || silence.min(ssh.silence()) >= HUB_SILENCE_LIMIT {
+        if silence >= HOST_SILENCE_LIMIT || silence.min(ssh.silence()) >= self.silence_limit {
             ssh.ended.cancel();
             bail!("it went silent");
         }
