@@ -1,10 +1,9 @@
 //! Decides whether a viewer may show its keys before the program has echoed them.
 //!
 //! Any program may stop echoing after any key, to read a password, and a viewer learns of that a
-//! round trip too late. So keys are guessed only while they go to an editor of ordinary text.
+//! round trip too late. So keys are guessed only in an agent CLI and on a shell's command line.
 
 use std::collections::VecDeque;
-use std::path::Path;
 
 use janus_protocol::link::Echo;
 use janus_screen::Screen;
@@ -15,7 +14,6 @@ use crate::tabs::jobs::interactive_shell;
 
 /// These have no line editor, and leave the editing to the terminal.
 const PLAIN_SHELLS: [&str; 2] = ["sh", "dash"];
-const EDITORS: [&str; 4] = ["vi", "vim", "nvim", "nano"];
 const MAX_PROMPTS: usize = 8;
 
 /// How the lines began that a shell's editor has lately read up to Enter.
@@ -23,7 +21,12 @@ const MAX_PROMPTS: usize = 8;
 /// A shell lends its editor to `read`, which may stop after a few keys and go on to a password.
 /// Only the prompt tells that from a command line.
 #[derive(Default)]
-pub struct Prompts(VecDeque<String>);
+pub enum Prompts {
+    /// No line has been entered, so nothing can be asking a question.
+    #[default]
+    First,
+    Seen(VecDeque<String>),
+}
 
 /// What a terminal shows of the program that reads its keys.
 struct Reader {
@@ -47,8 +50,9 @@ impl Terminal {
 
     /// `keys` are about to be written to the program.
     pub(super) fn learn_prompt(&mut self, keys: &[u8]) {
-        if keys.contains(&b'\r') && self.reader().is_shells_editor() {
-            self.prompts.learn(&self.screen);
+        if keys.iter().any(|key| b"\r\n".contains(key)) {
+            let start = self.reader().is_shells_editor().then(|| start_of_line(&self.screen));
+            self.prompts.end_line(start);
         }
     }
 
@@ -64,27 +68,39 @@ impl Terminal {
 }
 
 impl Prompts {
-    /// A shell's first line is a command line.
     fn knows(&self, screen: &Screen) -> bool {
-        self.0.is_empty() || self.0.contains(&start_of_line(screen))
+        match self {
+            Self::First => true,
+            Self::Seen(starts) => starts.contains(&start_of_line(screen)),
+        }
     }
 
-    fn learn(&mut self, screen: &Screen) {
-        let start = start_of_line(screen);
-        self.0.retain(|other| *other != start);
-        self.0.push_front(start);
-        self.0.truncate(MAX_PROMPTS);
+    /// There is no `start` unless a shell's editor has read the line.
+    fn end_line(&mut self, start: Option<String>) {
+        let mut starts = match std::mem::take(self) {
+            Self::First => VecDeque::new(),
+            Self::Seen(starts) => starts,
+        };
+        if let Some(start) = start {
+            starts.retain(|other| *other != start);
+            starts.push_front(start);
+            starts.truncate(MAX_PROMPTS);
+        }
+        *self = Self::Seen(starts);
     }
 }
 
-/// Returns the cursor's line up to its first sign, such as `ada@`, `$` or `Code:`. The rest of a
-/// prompt changes with the folder and the branch.
+/// Returns the first word of the cursor's line, up to the sign that follows its first name. That is
+/// `ada@`, `[ada@`, `$` or `Code:`. The rest of a prompt changes with the folder and the branch.
 fn start_of_line(screen: &Screen) -> String {
     let last = screen.cursor().row;
     let first = (0..last).rev().take_while(|&row| screen.row(row).is_wrapped()).last();
     let text = screen.row(first.unwrap_or(last)).text();
-    let mut pieces = text.trim_start().split_inclusive(|each: char| !each.is_alphanumeric());
-    pieces.next().unwrap_or_default().into()
+    let word = text.split_whitespace().next().unwrap_or_default();
+    let name = word.trim_start_matches(|each: char| !each.is_alphanumeric());
+    let mut rest = name.trim_start_matches(char::is_alphanumeric).chars();
+    rest.next();
+    word[..word.len() - rest.as_str().len()].into()
 }
 
 impl Reader {
@@ -98,15 +114,14 @@ impl Reader {
             && (self.is_editing() || self.discipline.is_like_readline)
     }
 
-    /// Returns whether it is a shell without a line editor, a text editor or an agent CLI.
+    /// Returns whether it is a shell without a line editor, or an agent CLI. A text editor does not
+    /// count, since it may have a terminal inside.
     fn takes_text(&self) -> bool {
         let Discipline { by_line, echoes, .. } = self.discipline;
         if let Some(name) = interactive_shell(&self.words) {
             return by_line && echoes && PLAIN_SHELLS.contains(&name);
         }
-        let name = self.words.first().and_then(|program| Path::new(program).file_name());
-        let is_editor = name.is_some_and(|name| EDITORS.iter().any(|each| name == *each));
-        self.is_editing() && (is_editor || janus_harness::started_as(&self.words).is_some())
+        self.is_editing() && janus_harness::started_as(&self.words).is_some()
     }
 }
 
@@ -125,8 +140,8 @@ mod tests {
     }
 
     #[test]
-    fn prompts_editors_and_agents_take_text() {
-        for command in ["-zsh", "/usr/bin/fish -l", "vim notes", "claude", "node /bin/gemini"] {
+    fn prompts_and_agents_take_text() {
+        for command in ["-zsh", "/usr/bin/fish -l", "claude", "node /bin/gemini"] {
             assert!(takes_text(command, RAW, true), "{command}");
         }
         for command in ["/bin/bash -l", "bash --rcfile mine -o vi", "zsh +o rcs", "fish -C true"] {
@@ -146,6 +161,7 @@ mod tests {
             "bash -C ask",
             "bash -o vi ask",
             "tmux",
+            "nvim notes",
             "",
         ] {
             for discipline in [RAW, READLINE, LINES] {
@@ -159,15 +175,31 @@ mod tests {
         assert!(!takes_text("sh", Discipline { echoes: false, ..LINES }, false));
     }
 
+    fn showing(line: &str) -> Screen {
+        let mut screen = Screen::new(janus_protocol::Size::new(20, 5), 0);
+        screen.feed(format!("earlier\r\n{line}").as_bytes());
+        screen
+    }
+
+    #[test]
+    fn no_prompt_is_trusted_after_a_line_that_was_typed_ahead() {
+        let mut prompts = Prompts::default();
+        assert!(prompts.knows(&showing("$ l")));
+        prompts.end_line(None);
+        assert!(!prompts.knows(&showing("Code: 12")));
+    }
+
+    #[test]
+    fn a_bracket_alone_does_not_make_a_prompt() {
+        let lines = ["[ada@box ~]$ ls", "[1/2] Code: 12", "$", "$ ls", "(venv) $ ls"];
+        let starts = lines.map(|line| start_of_line(&showing(line)));
+        assert_eq!(starts, ["[ada@", "[1/", "$", "$", "(venv)"]);
+    }
+
     #[test]
     fn a_prompt_is_known_in_another_folder_and_on_a_wrapped_line() {
-        let showing = |line: &str| {
-            let mut screen = Screen::new(janus_protocol::Size::new(20, 5), 0);
-            screen.feed(format!("earlier\r\n{line}").as_bytes());
-            screen
-        };
         let mut prompts = Prompts::default();
-        prompts.learn(&showing("reader@box ~> cd a"));
+        prompts.end_line(Some(start_of_line(&showing("reader@box ~> cd a"))));
         let knows = |line| prompts.knows(&showing(line));
         assert_eq!(
             ["reader@box ~/a> l", "reader@box ~> a line of three rows or so"].map(knows),

@@ -45,7 +45,7 @@ impl Terminal {
         loop {
             let now = Instant::now();
             self.look_if_due(now, LOOK_SLACK);
-            let echo = if self.views.may_be_guessing() { self.echo() } else { Echo::Possible };
+            let echo = if self.views.owes_acknowledgement() { self.echo() } else { Echo::Possible };
             self.views.flush(&self.screen, echo, now);
             if self.lane(now) != lane {
                 return Some((self, None));

@@ -22,7 +22,6 @@ struct Batch {
     cursor: Cursor,
     /// The program has this long, if it has not moved the cursor by then.
     grace: Duration,
-    begins_with_text: bool,
 }
 
 impl Batch {
@@ -30,8 +29,7 @@ impl Batch {
         // Nothing is guessed after any other key until that is acknowledged, so it must not wait.
         let is_text = keys.iter().all(|&byte| !byte.is_ascii_control() || byte == BACKSPACE);
         let grace = if is_text { grace.max(SHORTEST_GRACE) } else { SHORTEST_GRACE };
-        let begins_with_text = keys.first().is_some_and(|byte| !byte.is_ascii_control());
-        Self { came: now, cursor: screen.cursor(), grace, begins_with_text }
+        Self { came: now, cursor: screen.cursor(), grace }
     }
 
     fn due(&self, screen: &Screen) -> Instant {
@@ -166,10 +164,8 @@ impl Views {
         }
     }
 
-    /// Returns whether a viewer has typed text whose echo would have it guess at the next keys.
-    pub fn may_be_guessing(&self) -> bool {
-        let mut batches = self.all.iter().flat_map(|view| &view.acknowledgements).flatten();
-        batches.any(|batch| batch.begins_with_text)
+    pub fn owes_acknowledgement(&self) -> bool {
+        self.all.iter().flat_map(|view| &view.acknowledgements).any(|batches| !batches.is_empty())
     }
 
     pub fn flush(&mut self, screen: &Screen, echo: Echo, now: Instant) {
