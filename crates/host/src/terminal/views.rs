@@ -62,7 +62,8 @@ impl View {
     /// Acknowledges the oldest batches for as long as they are due.
     fn acknowledge(&mut self, echo: Echo, now: Instant, is_due: impl Fn(&Batch) -> bool) {
         while let Some(batches) = &mut self.acknowledgements
-            && let Some(batch) = batches.pop_front_if(|batch| is_due(batch))
+            && batches.front().is_some_and(&is_due)
+            && let Some(batch) = batches.pop_front()
         {
             self.link.tell(&FromHost::Typed { stream: self.stream, echo, grace: now - batch.came });
         }
