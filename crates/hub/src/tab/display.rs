@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::lifecycle::Reason;
 use super::record::Known;
-use super::{Kind, Phase, TabState};
+use super::{Kind, Notice, Phase, TabState};
 use crate::hosts::{Attempt, HostClient, Link, Pane};
 
 const NAVIGATOR: &str = "This is a file navigator. `janus` opens the dashboard, which shows it.";
@@ -220,6 +220,9 @@ impl TabState {
     fn set_status(&mut self, mut status: Status) {
         let (shown, known) = (&mut self.shown, &mut self.record.known);
         if status.state != shown.status.state {
+            if status.state == State::Working && self.record.phase == Phase::Running {
+                self.record.notices.retain(|notice| *notice != Notice::CutShort);
+            }
             shown.entries[status.state as usize] += 1;
             shown.since = Timestamp::now();
             if status.state == known.state && known.since != Timestamp::UNIX_EPOCH {

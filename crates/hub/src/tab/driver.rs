@@ -6,11 +6,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use janus_protocol::Failure;
+use janus_protocol::{Failure, State};
 use tokio::task::AbortHandle;
 
-use super::lifecycle::{self, Effect, Task};
-use super::{Event, Phase, Start, Tab, TabState, Tabs, close, queue, remove, start};
+use super::lifecycle::{self, Effect, Reason, Task};
+use super::{Event, Kind, Notice, Phase, Start, Tab, TabState, Tabs, close, queue, remove, start};
 
 /// A reboot ends the agents first, and systemd gives the rest up to 90 seconds to follow.
 const SHUTDOWN_WINDOW: Duration = Duration::from_secs(120);
@@ -99,12 +99,26 @@ fn enter(state: &mut TabState, phase: Phase) {
     if let Some((_, task)) = state.activity.running.take_if(|(task, _)| !phase.needs(*task)) {
         task.abort();
     }
+    if cuts_turn_short(state, &phase) {
+        state.add_notice(Notice::CutShort);
+    }
     if matches!(phase, Phase::Ended(_) | Phase::Adopted(_)) {
         state.reported = None;
         queue::take_back(state);
     }
     state.record.phase = phase;
     state.refresh();
+}
+
+/// A move tells of this itself, and a program that exits has failed or finished.
+fn cuts_turn_short(state: &TabState, next: &Phase) -> bool {
+    let (Phase::Ending(reason) | Phase::Ended(reason)) = next else { return false };
+    let is_in_turn =
+        state.record.known.state == State::Working || state.shown.status.request.is_some();
+    matches!(reason, Reason::Asleep | Reason::Stopped | Reason::Lost)
+        && matches!(state.record.kind, Kind::Harness(_))
+        && state.record.phase == Phase::Running
+        && is_in_turn
 }
 
 fn run(tabs: &Arc<Tabs>, tab: &Arc<Tab>, task: Task) {

@@ -6,7 +6,7 @@ use janus_protocol::State;
 use janus_protocol::client::{Forward, TabInfo, Verdict};
 use jiff::Timestamp;
 
-use super::{Kind, Tab, TabState, Tabs};
+use super::{Kind, Notice, Tab, TabState, Tabs};
 
 /// A CLI may work out when a limit ends from how long that is off, and so be out by a little.
 const RESET_PRECISION_SECONDS: i64 = 600;
@@ -76,7 +76,8 @@ impl TabState {
             State::Asleep => self.record.is_dozing,
             _ => false,
         };
-        (has_stopped && self.record.known.unread).then_some(Verdict::Finished)
+        let was_cut_short = self.record.notices.contains(&Notice::CutShort);
+        (has_stopped && self.record.known.unread && !was_cut_short).then_some(Verdict::Finished)
     }
 
     /// No CLI names its account, but the longest limit of one account ends at one time, on every

@@ -31,6 +31,8 @@ pub enum Notice {
     WakeUnreached,
     /// A message may or may not have been typed, for this reason. Clearing the queue takes it back.
     Unconfirmed(String),
+    /// The agent was ended in the middle of a turn. Its next turn takes this back.
+    CutShort,
     /// Janus was down for too long to restore the tab unasked.
     DownTooLong,
     /// A forward was ended, because another program had taken this port while no hub ran.
@@ -59,6 +61,7 @@ impl Notice {
             | Self::WakeUnreached
             | Self::ForwardLost(_)
             | Self::OtherProject
+            | Self::CutShort
             | Self::DownTooLong => None,
         }
     }
@@ -85,7 +88,10 @@ impl Notice {
 
     /// Returns whether it tells of one occasion, so that the same words again are news.
     pub fn is_of_an_occasion(&self) -> bool {
-        matches!(self, Self::Unconfirmed(_) | Self::WakeFailed(_) | Self::WakeUnreached)
+        matches!(
+            self,
+            Self::CutShort | Self::Unconfirmed(_) | Self::WakeFailed(_) | Self::WakeUnreached
+        )
     }
 
     pub fn describe(&self, label: &str) -> String {
@@ -120,6 +126,9 @@ impl Notice {
             }
             Self::OtherProject => {
                 "adopt: it is of another project. For `fetch`, run `janus adopt` again in your copy of that".into()
+            }
+            Self::CutShort => {
+                format!("turn: it was cut short. `janus send {label} go on` takes it up again")
             }
             Self::DownTooLong => {
                 "restore: Janus was down for over 24 hours, so it waits for `janus restore`".into()

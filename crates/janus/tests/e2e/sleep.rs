@@ -313,3 +313,24 @@ fn a_close_names_the_messages_that_were_never_sent() {
     assert_contains(world.janus("close a"), "`janus queue a` has their text");
     assert_contains(world.janus("queue a"), "echo later");
 }
+
+#[test]
+fn a_turn_that_a_sleep_cuts_short_does_not_pass_for_finished() {
+    let (world, _model) = world_with("claude");
+    world.open("harness claude as a on devbox");
+    let verdict_and_notice = || {
+        let was_cut_short = crate::notices(&world, "a").contains("turn: it was cut short");
+        (world.tab("a")["verdict"].as_str().map(String::from), was_cut_short)
+    };
+    for (prompt, state) in [("run touch made", "waiting"), ("hold", "working")] {
+        world.janus(&format!("send a {prompt}"));
+        world.wait_for("a", state);
+        world.janus("sleep a");
+        world.janus("wake a");
+        assert_eq!(world.settle("a"), "idle");
+        assert_eq!(verdict_and_notice(), (None, true));
+
+        assert_eq!(turn(&world, "a", "say done"), "idle");
+        assert_eq!(verdict_and_notice(), (Some("finished".into()), false));
+    }
+}
