@@ -6,7 +6,9 @@ use anyhow::{Result, anyhow, bail};
 use janus_protocol::client::{Reply, StartReport, Weight};
 use janus_protocol::link::Disposal;
 use janus_protocol::{Outcome, State};
+use tokio::time::timeout;
 
+use crate::hosts::PROMPT_QUIET;
 use crate::tab::{Phase, Record, Source, Tab, TabState, Tabs};
 
 pub async fn wait(tabs: &Tabs, label: &str, states: &[State], text: Option<&str>) -> Result<State> {
@@ -45,6 +47,7 @@ pub async fn wait(tabs: &Tabs, label: &str, states: &[State], text: Option<&str>
     tokio::select! {
         biased;
         reason = lost => Err(anyhow!(reason)),
+        () = ssh_asks(&tab), if states.is_empty() && text.is_none() => Ok(State::Waiting),
         met = met => met,
     }
 }
@@ -145,10 +148,13 @@ async fn ssh_asks(tab: &Tab) {
     if let Source::SignIn(pane) = tab.source() {
         let mut changes = pane.changes();
         while tab.source() == Source::SignIn(pane.clone()) {
-            if pane.is_in_a_line() {
+            if !pane.is_in_a_line() {
+                let _ = changes.changed().await;
+            } else if timeout(PROMPT_QUIET, changes.changed()).await.is_err()
+                && tab.source() == Source::SignIn(pane.clone())
+            {
                 return;
             }
-            let _ = changes.changed().await;
         }
     }
     std::future::pending().await

@@ -26,7 +26,7 @@ use janus_sys::locked;
 
 pub use client::{HostClient, RelayFailure};
 pub use pane::Pane;
-pub use redial::{Attempt, Redials};
+pub use redial::{Attempt, PROMPT_QUIET, Redials};
 pub use session::{Link, Origin, Plan, Session};
 pub use sign_in::ENDED_EARLY;
 pub use ssh::arguments as ssh_arguments;

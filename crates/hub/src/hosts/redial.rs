@@ -16,7 +16,7 @@ use super::ssh::Ssh;
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const MAX_BACKOFF: Duration = Duration::from_secs(30);
 /// An unfinished line that stands this long is a prompt.
-const PROMPT_QUIET: Duration = Duration::from_millis(300);
+pub const PROMPT_QUIET: Duration = Duration::from_millis(300);
 /// A finished line that stands this long may ask a person to do something elsewhere.
 const MESSAGE_QUIET: Duration = Duration::from_secs(3);
 /// It may also be a banner on a link that went silent, so the attempt ends after this long.

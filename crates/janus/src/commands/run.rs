@@ -34,12 +34,15 @@ async fn see_one_through(label: &str, closes: bool) -> Result<String> {
     let start =
         hub::outlasting(async || hub::query(AwaitStart { label: label.into() }).await).await?;
     if start.is_at_sign_in {
-        return Err(needs_person(label, &["ssh asks something.".into()]));
+        return Err(needs_person(
+            label,
+            Status { reason: Some("ssh asks something.".into()), ..Status::default() },
+        ));
     }
     start.warnings.iter().for_each(|warning| print::aside(&format!("{label}: {warning}")));
     let id = start.id;
     let result = match wait::until(|| id.clone(), Vec::new(), None).await {
-        Ok(State::Waiting) => return Err(needs_person(label, &what_it_asks(&id).await?)),
+        Ok(State::Waiting) => return Err(needs_person(label, status_of(&id).await?)),
         Ok(State::Idle | State::Offline) => final_reply(label, &id).await,
         Ok(state) => bail!("{label} is {state}, and did not finish. `janus wake {label}` goes on."),
         Err(error) => Err(error),
@@ -80,15 +83,14 @@ async fn final_reply(label: &str, id: &str) -> Result<String> {
     }
 }
 
-async fn what_it_asks(id: &str) -> Result<Vec<String>> {
-    let status = status_of(id).await?;
-    Ok(status.request.as_ref().map_or(Vec::from_iter(status.reason.clone()), text::request_lines))
-}
-
-fn needs_person(label: &str, lines: &[String]) -> anyhow::Error {
+fn needs_person(label: &str, status: Status) -> anyhow::Error {
+    let (lines, shortcut) = match &status.request {
+        Some(request) => (text::request_lines(request), format!("`janus answer {label}` or ")),
+        None => (Vec::from_iter(status.reason), String::new()),
+    };
     let asked: String = lines.iter().map(|line| format!("    {line}\n")).collect();
     let message = format!(
-        "{label} needs you:\n{asked}Answer with `janus answer {label}` or `janus attach {label}`. \
+        "{label} needs you:\n{asked}Answer with {shortcut}`janus attach {label}`. \
          Then `janus wait {label}` and `janus harness transcript {label} --last` give the reply."
     );
     Failure::with_code(FailureCode::NeedsPerson, message).into()

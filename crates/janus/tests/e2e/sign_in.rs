@@ -150,3 +150,12 @@ fn ssh_gets_no_option_that_would_time_a_person_or_that_it_may_not_know() {
     assert_lacks(direct.to_lowercase(), "remotecommand");
     assert_lacks(command_line("b", "devbox-behind"), "ConnectTimeout");
 }
+
+#[test]
+fn a_script_hears_that_ssh_asks_and_goes_on_once_it_has_answered() {
+    let world = World::remote();
+    world.janus("agent a on devbox-locked");
+    assert_eq!(world.janus("wait a"), "waiting");
+    world.janus("keys a open-sesame Enter");
+    assert_eq!(world.janus("wait a"), "idle");
+}
