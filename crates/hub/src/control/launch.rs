@@ -161,7 +161,12 @@ pub async fn launch_from(
         .clone()
         .or(parent.as_ref().map(|parent| parent.label.clone()))
         .unwrap_or(usual_label.into());
-    let tab = tabs.register(record, launch.label, &stem)?;
+    // A profile that was mended and launched again is to have its own labels.
+    let has_failed = |label: &String| {
+        tabs.registry.find(label).is_ok_and(|holder| holder.read(|state| state.failure().is_some()))
+    };
+    let label = launch.label.or(record.role.clone().filter(has_failed));
+    let tab = tabs.register(record, label, &stem)?;
 
     let Origin { environment, size, .. } = origin;
     (opening.is_offline, opening.is_unisolated) = (launch.offline, launch.no_isolation);

@@ -159,3 +159,17 @@ fn a_machine_that_is_out_of_reach_holds_up_no_other_profile() {
     assert!(far.try_wait().unwrap().is_none());
     far.kill().and_then(|()| far.wait()).unwrap();
 }
+
+#[test]
+fn a_mended_profile_gets_the_label_of_its_failed_tab() {
+    let world = World::remote();
+    let launch_on = |address: &str| {
+        write(&world, "crew", json!([{"type": "agent", "name": "far", "remote": address}]));
+        world.janus("profile launch crew");
+    };
+    launch_on("devbox:nowhere");
+    assert_contains(world.try_janus("wait far").failed(1), "not found");
+    launch_on("devbox");
+    assert_eq!(world.settle("far"), "idle");
+    assert_eq!(world.json("list").len(), 1);
+}
