@@ -6,17 +6,12 @@ use anyhow::{Context, Result, ensure};
 use janus_harness::conversation;
 use janus_protocol::Address;
 use janus_protocol::client::{Launch, Offshoot, Origin};
-use janus_protocol::link::{Disposal, Program, Scope, Sender};
+use janus_protocol::link::{Program, Scope, Sender};
 
 use super::launch::{Lineage, Role, launch_from};
 use super::resume;
 use crate::files::fetch;
-use crate::tab::{
-    Notice, Opening, Phase, Placement, Record, Seed, Stopover, Tab, Tabs, Work, feed,
-};
-
-const DISCARDED: &str =
-    "start: its work was discarded when it was closed, so it begins again without that";
+use crate::tab::{Opening, Phase, Placement, Record, Seed, Stopover, Tab, Tabs, Work, feed};
 
 pub async fn launch(tabs: &Arc<Tabs>, offshoot: Offshoot, origin: Origin) -> Result<Arc<Tab>> {
     match offshoot {
@@ -36,12 +31,7 @@ pub async fn launch(tabs: &Arc<Tabs>, offshoot: Offshoot, origin: Origin) -> Res
             let sender = lineage.opening.seed.as_ref().map(|seed| &seed.sender);
             let has_its_work = !matches!(sender, Some(Sender::Closed { position: None, .. }));
             let closed = lineage.parent.as_ref().filter(|_| has_its_work).map(|parent| parent.id);
-            let was_discarded =
-                lineage.parent.as_ref().is_some_and(|parent| parent.disposal == Disposal::Discard);
             let tab = launch_from(tabs, launch, origin, lineage).await?;
-            if was_discarded && !has_its_work {
-                tab.amend(tabs, |state| state.add_notice(Notice::Start(DISCARDED.into())));
-            }
             if let Some(closed) = closed {
                 fetch::continue_from(closed, &tab).await.unwrap_or_else(janus_sys::log);
             }

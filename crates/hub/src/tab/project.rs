@@ -120,8 +120,8 @@ pub struct Standing {
     git: Git,
     commit: String,
     branch: Option<String>,
-    /// This many files and folders have changes that are not committed.
-    edits: usize,
+    /// This counts what has changes that are not committed, such as "2 files and 1 new folder".
+    edits: Option<String>,
 }
 
 impl Standing {
@@ -130,7 +130,7 @@ impl Standing {
         let status = ["status", "--porcelain", "--no-renames", "--", ":/", ":(top,exclude).janus"];
         let (commit, branch, edits) =
             tokio::join!(git.commit_of("HEAD"), git.branch(), git.text(&status));
-        let edits = edits.unwrap_or_default().lines().count();
+        let edits = count_edits(&edits.unwrap_or_default());
         Some(Self { commit: commit.ok()??, branch: branch.ok()?, edits, git })
     }
 
@@ -150,8 +150,7 @@ impl Standing {
                 clone.source
             ));
         }
-        let edits =
-            (self.edits > 0).then(|| format!("your changes to {}", counted(self.edits, "file")));
+        let edits = self.edits.as_ref().map(|edits| format!("your changes to {edits}"));
         if clone.commit == self.commit {
             return Some(format!("start: {} are left out. --here brings them", edits?));
         }
@@ -190,4 +189,12 @@ fn counted(count: usize, noun: &str) -> String {
 
 pub fn short(commit: &str) -> String {
     commit.chars().take(COMMIT_DIGITS).collect()
+}
+
+/// Git names a folder that it does not track without looking through it, and may quote the name.
+fn count_edits(status: &str) -> Option<String> {
+    let folders = status.lines().filter(|line| line.trim_end_matches('"').ends_with('/')).count();
+    let counts = [(status.lines().count() - folders, "file"), (folders, "new folder")];
+    let present = counts.into_iter().filter(|(count, _)| *count > 0);
+    present.map(|(count, noun)| counted(count, noun)).reduce(|one, two| format!("{one} and {two}"))
 }

@@ -140,10 +140,9 @@ fn a_setting_makes_it_the_usual_start() {
 #[test]
 fn an_ordinary_launch_says_what_it_leaves_out() {
     let world = World::remote();
-    world.laptop.sh("git switch -qc topic; git commit -q --allow-empty -m One; git commit -q --allow-empty -m Two; echo x > README.md");
+    world.laptop.sh("git switch -qc topic; git commit -q --allow-empty -m One; git commit -q --allow-empty -m Two; echo x > README.md; mkdir new; touch new/1 new/2");
     world.open("agent a on devbox");
-    let said =
-        "Its main is 2 commits behind your topic, and your changes to 1 file are left out. --here";
+    let said = "Its main is 2 commits behind your topic, and your changes to 1 file and 1 new folder are left out. --here";
     assert_contains(world.janus("list"), said);
     assert_contains(world.janus("screen a").replace('\n', ""), "on the branch main");
 }

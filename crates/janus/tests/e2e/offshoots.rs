@@ -250,7 +250,7 @@ fn a_discarded_tab_is_reopened_though_its_machine_never_had_its_start() {
     world.open("agent a on devbox --here");
     world.janus("close a --discard");
     world.open("reopen a");
-    assert_contains(crate::notices(&world, "a"), "its work was discarded");
+    assert_eq!(crate::notices(&world, "a").matches("its work was discarded").count(), 1);
     assert_contains(crate::notices(&world, "a"), "the commit that it began at");
     assert_eq!(world.in_tab("a", "git branch --show-current"), "main");
 }
