@@ -127,7 +127,8 @@ fn put_back(tree: &Dir, original: &Path, name: &Path) -> io::Result<()> {
     Ok(())
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests {
     use super::*;
 
