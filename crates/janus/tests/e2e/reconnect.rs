@@ -270,7 +270,10 @@ fn a_clone_past_its_linger_is_swept_but_never_a_live_or_a_young_one() {
         .sh("export JANUS_HOME=~/other; janus agent x on devbox; janus wait x; janus close x");
     until(|| world.devbox.rescued(), |rescued| *rescued == ["work"]);
     assert_eq!(world.devbox.rescued_file("work", "dead"), "");
-    assert_eq!(world.devbox.sh("ls .janus/workspaces | sed -n 's/-.*json//p'"), "live\nyoung");
+    until(
+        || world.devbox.sh("ls .janus/workspaces | sed -n 's/-.*json//p'"),
+        |left| left == "live\nyoung",
+    );
 }
 
 #[test]
