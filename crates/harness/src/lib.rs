@@ -197,6 +197,12 @@ impl Agent {
             && moment.has_foreground_job
             && (!moment.discipline.by_line || key == Key::Other);
         if self.watcher.status.state != State::Waiting && !is_for_a_job {
+            // A message's text is about to leave the line, so that is not how an empty one looks.
+            if let Some(line_before) = self.delivery.line_before_message(moment.screen)
+                && !self.draft.has_keys()
+            {
+                self.draft.adopt(line_before.into());
+            }
             self.draft.saw_key(key, moment.screen, moment.now);
         }
     }

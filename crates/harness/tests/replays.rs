@@ -415,3 +415,28 @@ fn a_message_is_never_added_to_one_that_a_key_interrupted() {
     replay.after("\r\x1b[K> ", 10.0);
     assert_eq!(replay.actions[1], Action::Type(b"second".into()));
 }
+
+#[test]
+fn a_key_that_crosses_a_messages_enter_leaves_no_draft_on_an_empty_line() {
+    let mut replay = Replay::new("unknown");
+    let report = |state| format!("\x1b]7501;state={state}\x07");
+    let has_typed = |replay: &Replay, text: &str| {
+        let holds = |bytes: &[u8]| String::from_utf8_lossy(bytes).contains(text);
+        replay.actions.iter().any(|action| matches!(action, Action::Type(bytes) if holds(bytes)))
+    };
+    replay.after(&format!("> {}", report("done")), 2.0);
+    replay.agent.send(SendId::random(), "first".into(), false);
+    replay.after("", STEP);
+    replay.print("first");
+    assert!((0..100).any(|_| {
+        replay.step();
+        has_typed(&replay, "\r")
+    }));
+
+    replay.press(b"\x07");
+    replay.after(&report("working"), 0.1);
+    replay.after(&format!("\n> {}", report("done")), 2.0);
+    replay.agent.send(SendId::random(), "second".into(), false);
+    replay.after("", 2.0);
+    assert!(has_typed(&replay, "second"), "{:?}", replay.agent.status().held);
+}

@@ -10,8 +10,10 @@ use std::time::{Duration, Instant};
 use janus_protocol::client::MAX_TEXT_BYTES;
 use janus_protocol::link::SendOutcome;
 use janus_protocol::{Hold, SendId, State};
+use janus_screen::Screen;
 
 use crate::draft::Presence;
+use crate::evidence::cursor_line;
 use crate::warm_up::WarmUp;
 use crate::watcher::Watcher;
 use crate::{Action, Moment, commands};
@@ -136,6 +138,12 @@ impl Delivery {
                     && !attempt.met_dialog
                     && now - attempt.typed < KEYBOARD_HOLD
             })
+    }
+
+    /// Returns the cursor's line as it was before the message that is being typed on it.
+    pub fn line_before_message(&self, screen: &Screen) -> Option<&str> {
+        let before = self.attempt.as_ref()?.line_before.as_str();
+        cursor_line(screen).starts_with(before).then_some(before)
     }
 
     pub fn saw_key(&mut self, state: State) {
