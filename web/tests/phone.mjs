@@ -44,9 +44,13 @@ await browse(async (open) => {
   await phone.keyboard.type("c");
   await until(() => tab("a").state === "idle");
   await shows(phone, "^C");
-  const cursor = await phone.locator(".xterm-cursor").boundingBox();
   const keys = await phone.locator(".phone-keys").boundingBox();
-  assert(cursor.y > 0 && cursor.y + cursor.height <= keys.y && keys.y + keys.height <= 450);
+  assert(keys.y + keys.height <= 450);
+  await until(async () => {
+    // Each redraw replaces the cursor's element, which then has no box.
+    const cursor = await phone.locator(".xterm-cursor").boundingBox();
+    return cursor && cursor.y > 0 && cursor.y + cursor.height <= keys.y;
+  });
   assert.equal(await phone.evaluate(() => document.documentElement.scrollWidth), 390);
   await shoot(phone, "phone-keyboard");
 
