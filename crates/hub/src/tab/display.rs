@@ -232,7 +232,7 @@ impl TabState {
                     && matches!(status.state, State::Idle | State::Offline);
                 let has_news = has_finished || status.state == State::Waiting;
                 let unread = known.unread || has_news && self.viewers == 0;
-                *known = Known { state: status.state, since: shown.since, unread };
+                *known = Known { state: status.state, since: shown.since, unread, ..*known };
             }
         }
         shown.masked_request = status.masked_request.take().or(shown.masked_request.take());

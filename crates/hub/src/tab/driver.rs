@@ -6,7 +6,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use janus_protocol::{Failure, State};
+use janus_protocol::Failure;
 use tokio::task::AbortHandle;
 
 use super::lifecycle::{self, Effect, Reason, Task};
@@ -113,12 +113,10 @@ fn enter(state: &mut TabState, phase: Phase) {
 /// A move tells of this itself, and a program that exits has failed or finished.
 fn cuts_turn_short(state: &TabState, next: &Phase) -> bool {
     let (Phase::Ending(reason) | Phase::Ended(reason)) = next else { return false };
-    let is_in_turn =
-        state.record.known.state == State::Working || state.shown.status.request.is_some();
     matches!(reason, Reason::Asleep | Reason::Stopped | Reason::Lost)
         && matches!(state.record.kind, Kind::Harness(_))
         && state.record.phase == Phase::Running
-        && is_in_turn
+        && state.record.known.is_in_turn
 }
 
 fn run(tabs: &Arc<Tabs>, tab: &Arc<Tab>, task: Task) {

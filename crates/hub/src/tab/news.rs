@@ -161,6 +161,7 @@ fn observe(tabs: &Arc<Tabs>, tab: &Arc<Tab>, status: Status) {
             record.acp_session = Some(session);
         }
         let has_news = known != (record.conversation.clone(), record.acp_session.clone());
+        record.known.is_in_turn = status.state == State::Working || status.request.is_some();
         state.reported = Some(status.clone());
         state.refresh();
         has_news || status.state != before

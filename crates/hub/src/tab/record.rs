@@ -123,6 +123,10 @@ pub struct Known {
     pub state: State,
     pub since: Timestamp,
     pub unread: bool,
+    /// Its host last said that it worked or had a request open. `state` cannot tell this, since a
+    /// tab also waits when ssh asks something.
+    #[serde(default)]
+    pub is_in_turn: bool,
 }
 
 impl Record {

@@ -315,17 +315,25 @@ fn a_close_names_the_messages_that_were_never_sent() {
 }
 
 #[test]
-fn a_turn_that_a_sleep_cuts_short_does_not_pass_for_finished() {
+fn a_turn_that_is_cut_short_does_not_pass_for_finished() {
     let (world, _model) = world_with("claude");
     world.open("harness claude as a on devbox");
     let verdict_and_notice = || {
         let was_cut_short = crate::notices(&world, "a").contains("turn: it was cut short");
         (world.tab("a")["verdict"].as_str().map(String::from), was_cut_short)
     };
-    for (prompt, state) in [("run touch made", "waiting"), ("hold", "working")] {
+    let sleep: fn(&World) = |world| drop(world.janus("sleep a"));
+    let stop: fn(&World) = |world| drop(world.janus("stop-all"));
+    let reboot: fn(&World) = |world| {
+        world.reboot(&world.devbox);
+        world.wait_for("a", "offline");
+    };
+    let turns = [("run touch made", "waiting"), ("hold", "working")];
+    let cases = [sleep, stop, reboot].into_iter().flat_map(|end| turns.map(|turn| (end, turn)));
+    for (end, (prompt, state)) in cases {
         world.janus(&format!("send a {prompt}"));
         world.wait_for("a", state);
-        world.janus("sleep a");
+        end(&world);
         world.janus("wake a");
         assert_eq!(world.settle("a"), "idle");
         assert_eq!(verdict_and_notice(), (None, true));
