@@ -94,6 +94,7 @@ fn a_password_that_is_asked_for_in_mid_line_never_shows() {
 /// The program turns to the password at the fourth key, and the link fails before it can say so.
 #[test]
 fn a_password_that_is_typed_before_its_prompt_has_come_never_shows() {
+    let _bare = janus_testkit::bare_homes();
     let by_the_terminal = "read -n 4; read -sp ' Password: ' word";
     let by_itself = r#"for _ in 1 2 3 4; do read -sn 1 key; printf $key; done; read -s word"#;
     let like_an_editor = format!(r"printf '\033[?2004h'; stty -icrnl; {by_itself}; stty icrnl");
@@ -126,11 +127,14 @@ fn a_password_that_is_typed_before_its_prompt_has_come_never_shows() {
 
 #[test]
 fn keys_show_at_once_at_each_kind_of_prompt() {
+    let _bare = janus_testkit::bare_homes();
     let world = world_with_a_shell();
     let window = world.window(120, 40, "janus attach a");
     let without_bracketed_paste = "bind 'set enable-bracketed-paste off'";
     for (number, command) in [without_bracketed_paste, "exec dash"].into_iter().enumerate() {
         window.keys(&["C-u", "PS1='> '; export PS1; ", command, "Enter"]);
+        // Janus learns a prompt only from a line that is entered while it shows.
+        until(|| window.text(), |screen| screen.trim_end().ends_with("\n>"));
         window.keys(&[&format!("echo ready$(({number}))"), "Enter"]);
         window.wait_text(&format!("ready{number}"));
         assert_guesses(&world, &window);
