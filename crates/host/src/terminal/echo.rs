@@ -42,7 +42,7 @@ impl Terminal {
         let reader = self.reader();
         let takes_text = match self.companion.cli.table().is_shell {
             true if reader.is_shells_editor() => self.prompts.knows(&self.screen),
-            true => reader.takes_text(),
+            true => reader.is_plain_shell() || reader.is_agent(),
             false => reader.is_editing(),
         };
         if takes_text { Echo::Possible } else { Echo::Hidden }
@@ -114,13 +114,14 @@ impl Reader {
             && (self.is_editing() || self.discipline.is_like_readline)
     }
 
-    /// Returns whether it is a shell without a line editor, or an agent CLI. A text editor does not
-    /// count, since it may have a terminal inside.
-    fn takes_text(&self) -> bool {
+    fn is_plain_shell(&self) -> bool {
         let Discipline { by_line, echoes, .. } = self.discipline;
-        if let Some(name) = interactive_shell(&self.words) {
-            return by_line && echoes && PLAIN_SHELLS.contains(&name);
-        }
+        let name = interactive_shell(&self.words);
+        by_line && echoes && name.is_some_and(|name| PLAIN_SHELLS.contains(&name))
+    }
+
+    /// A text editor looks the same but does not count, since it may have a terminal inside.
+    fn is_agent(&self) -> bool {
         self.is_editing() && janus_harness::started_as(&self.words).is_some()
     }
 }
@@ -136,7 +137,7 @@ mod tests {
     fn takes_text(command: &str, discipline: Discipline, wants_bracketed_paste: bool) -> bool {
         let words = command.split(' ').map(String::from).collect();
         let reader = Reader { words, discipline, wants_bracketed_paste };
-        reader.is_shells_editor() || reader.takes_text()
+        reader.is_shells_editor() || reader.is_plain_shell() || reader.is_agent()
     }
 
     #[test]

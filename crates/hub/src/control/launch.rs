@@ -162,10 +162,10 @@ pub async fn launch_from(
         .or(parent.as_ref().map(|parent| parent.label.clone()))
         .unwrap_or(usual_label.into());
     // A profile that was mended and launched again is to have its own labels.
-    let has_failed = |label: &String| {
+    let names_failed_launch = |label: &String| {
         tabs.registry.find(label).is_ok_and(|holder| holder.read(|state| state.failure().is_some()))
     };
-    let label = launch.label.or(record.role.clone().filter(has_failed));
+    let label = launch.label.or(record.role.clone().filter(names_failed_launch));
     let tab = tabs.register(record, label, &stem)?;
 
     let Origin { environment, size, .. } = origin;
