@@ -83,6 +83,8 @@ impl Scratch {
             .without_syncing()
             // Git would write the shared half of a split index into the repository.
             .with_setting("core.splitIndex", "false")
+            // It runs `git status` in each submodule, whose index the agent may need just then.
+            .with("GIT_OPTIONAL_LOCKS", "0")
             .allowed_to_write(folder.path())
             .with("GIT_INDEX_FILE", folder.path().join("index"))
             .with("GIT_OBJECT_DIRECTORY", folder.path().join("objects"));

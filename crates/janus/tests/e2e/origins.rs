@@ -220,6 +220,22 @@ fn a_submodule_reaches_its_own_origin() {
 }
 
 #[test]
+fn a_diff_takes_no_lock_in_a_submodule() {
+    let world = World::local();
+    let part = format!("{}/part.git", world.root().display());
+    world.laptop.sh(&format!(
+        "git clone -q --bare . {part}; git -c protocol.file.allow=always submodule -q add {part} part
+        git commit -qm Part"
+    ));
+    world.open("agent a");
+    // Git would write the index anew, to note the file's time.
+    let index = "stat -c '%i %y' .git/modules/part/index";
+    let before = world.laptop.sh(&format!("{index}; touch -d 2001-01-01 part/README.md"));
+    world.janus("diff a");
+    assert_eq!(world.laptop.sh(index), before);
+}
+
+#[test]
 fn large_files_come_and_go_through_the_host() {
     let _bare = janus_testkit::bare_homes();
     let world = World::local();
